@@ -1,0 +1,40 @@
+//! A kernel launch and its outcome.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use crate::Fault;
+
+/// The fields of an AQL kernel dispatch packet, and where it came from.
+#[derive(Clone, Debug, Default)]
+pub struct Dispatch {
+    /// The address of the 64-byte kernel descriptor.
+    pub kernel_object: u64,
+    pub kernarg_address: u64,
+    /// In work-items. The last workgroup of an axis may be partial.
+    pub grid_size: [u32; 3],
+    pub workgroup_size: [u16; 3],
+    /// Bytes of LDS for each workgroup.
+    pub group_segment_size: u32,
+    /// Bytes of scratch for each work-item.
+    pub private_segment_size: u32,
+    /// Kernels may read the packet and the queue, so both should lie in allocations.
+    pub packet_address: u64,
+    pub queue_address: u64,
+    pub dispatch_id: u64,
+    /// Whether all workgroups must be able to wait for one another.
+    pub cooperative: bool,
+    /// Setting this flag ends the dispatch soon, with [`crate::FaultKind::Cancelled`].
+    pub cancel: Option<Arc<AtomicBool>>,
+}
+
+/// What became of a dispatch.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// Instructions executed, each counted once for a wave.
+    pub wave_instructions: u64,
+    /// What the sanitizer saw, once for each kind and instruction. These do not stop the kernel.
+    pub findings: Vec<Fault>,
+    /// What stopped the kernel, if it did not run to its end.
+    pub fault: Option<Fault>,
+}

@@ -1,0 +1,120 @@
+//! Faults and sanitizer findings, as data.
+
+use std::fmt;
+
+use crate::Allocation;
+
+/// Something that a kernel did wrong, and where.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{kind} (pc {pc:#x}, workgroup {workgroup:?}, work-item {work_item:?})")]
+pub struct Fault {
+    pub kind: FaultKind,
+    /// The address of the instruction, or 0 if the fault belongs to none.
+    pub pc: u64,
+    pub workgroup: [u32; 3],
+    /// For a scalar instruction, the wave's first active work-item.
+    pub work_item: [u32; 3],
+}
+
+/// The kinds of faults and findings. `Display` gives a phrase for the user.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// A fault outside all mapped memory. A finding in an allocation's padding, or past the end of
+    /// LDS or scratch. `nearest` is the closest live allocation, for global memory.
+    #[error("out-of-bounds {access}")]
+    OutOfBounds { access: MemoryAccess, nearest: Option<Allocation> },
+    /// A fault: the address lies in no live allocation, but in one that was removed lately.
+    #[error("{access} after its allocation was freed")]
+    UseAfterFree { access: MemoryAccess, freed: Allocation },
+    /// A fault: a write to memory that may only be read.
+    #[error("{access}, which is read-only")]
+    ReadOnly { access: MemoryAccess, allocation: Allocation },
+    /// A fault for a global atomic, and otherwise a finding.
+    #[error("misaligned {access}")]
+    Misaligned { access: MemoryAccess },
+    /// A finding: the workgroup has not written these bytes of LDS.
+    #[error("{access}, which was never written")]
+    Uninitialized { access: MemoryAccess },
+    /// A finding: another wave touched the same LDS with no barrier between, and one of them wrote.
+    #[error("{access} races with a {other_operation} by work-item {other_work_item:?}")]
+    Race {
+        access: MemoryAccess,
+        other_operation: Operation,
+        other_pc: u64,
+        other_work_item: [u32; 3],
+    },
+    /// The words at `pc` are no gfx1100 instruction.
+    #[error("illegal instruction {word:#010x}")]
+    IllegalInstruction { word: u32 },
+    /// A real instruction that the software GPU does not run, such as a graphics one.
+    #[error("the software GPU does not run `{instruction}`: {reason}")]
+    Unsupported { instruction: String, reason: &'static str },
+    /// Control reached an address that is misaligned or lies in no executable allocation.
+    #[error("jump to {target:#x}, which is not code")]
+    BadJump { target: u64 },
+    /// `s_trap`. LLVM's trap has id 2.
+    #[error("trap {id}")]
+    Trap { id: u8 },
+    /// The packet or the kernel descriptor cannot be run.
+    #[error("invalid dispatch: {reason}")]
+    InvalidDispatch { reason: String },
+    #[error("the dispatch was cancelled")]
+    Cancelled,
+    /// A bug in the software GPU.
+    #[error("internal error in the software GPU: {message}")]
+    Internal { message: String },
+}
+
+/// One work-item's access to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryAccess {
+    pub space: Space,
+    pub operation: Operation,
+    /// For LDS and scratch, the offset from their start.
+    pub address: u64,
+    pub size: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    Global,
+    /// CUDA's shared memory.
+    Lds,
+    /// CUDA's local memory.
+    Scratch,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Read,
+    Write,
+    Atomic,
+}
+
+impl fmt::Display for MemoryAccess {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { space, operation, address, size } = self;
+        write!(f, "{size}-byte {operation} of {space} memory at {address:#x}")
+    }
+}
+
+impl fmt::Display for Space {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Global => "global",
+            Self::Lds => "shared",
+            Self::Scratch => "local",
+        })
+    }
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Atomic => "atomic update",
+        })
+    }
+}
