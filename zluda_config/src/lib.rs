@@ -1,1 +1,8 @@
-//! See `docs/architecture.md`.
+//! What every library and command of the project shares: the `ZLUDA_*` settings, the log, and where files are.
+
+pub mod logger;
+pub mod paths;
+pub mod settings;
+mod value;
+
+pub use value::{ByteSize, ComputeCapability, Device, Value, WaveSize};

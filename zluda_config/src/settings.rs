@@ -1,0 +1,119 @@
+//! The one table of settings. Each is an environment variable, and `docs/settings.md` is generated from the rows.
+
+use std::marker::PhantomData;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::sync::Once;
+
+use log::LevelFilter;
+
+use crate::{ByteSize, ComputeCapability, Device, Value, WaveSize};
+
+/// One setting. An empty variable counts as unset.
+pub struct Setting<T> {
+    pub name: &'static str,
+    default: &'static str,
+    complaint: Once,
+    value: PhantomData<fn() -> T>,
+}
+
+impl<T: Value> Setting<T> {
+    /// Reads the environment. A bad value is reported once and replaced by the default.
+    pub fn get(&self) -> T {
+        if let Some(text) = std::env::var_os(self.name).filter(|text| !text.is_empty()) {
+            match T::parse(&text) {
+                Some(value) => return value,
+                None => self.complaint.call_once(|| {
+                    log::warn!("ignoring {}={text:?}: expected {}", self.name, T::EXPECTED)
+                }),
+            }
+        }
+        T::parse(self.default.as_ref()).expect("a test parses every default")
+    }
+}
+
+/// A row of the table, as the manual shows it.
+pub struct Row {
+    pub name: &'static str,
+    pub default: &'static str,
+    pub values: &'static str,
+    pub meaning: &'static str,
+}
+
+macro_rules! settings {
+    ($($(#[doc = $doc:literal])+ $id:ident: $kind:ty = $default:literal;)+) => {
+        $(
+            $(#[doc = $doc])+
+            pub static $id: Setting<$kind> = Setting {
+                name: concat!("ZLUDA_", stringify!($id)),
+                default: $default,
+                complaint: Once::new(),
+                value: PhantomData,
+            };
+        )+
+
+        pub const ALL: &[Row] = &[$(Row {
+            name: concat!("ZLUDA_", stringify!($id)),
+            default: $default,
+            values: <$kind as Value>::EXPECTED,
+            meaning: concat!($($doc),+),
+        }),+];
+
+        #[test]
+        fn every_default_parses() {
+            $(assert!(<$kind as Value>::parse($default.as_ref()).is_some(), "{}", $id.name);)+
+        }
+    };
+}
+
+settings! {
+    /// Which GPU runs the kernels. With `auto`, `zluda run` falls back to the software GPU; the bare library does not.
+    DEVICE: Device = "auto";
+    /// How much is written to stderr.
+    LOG: LevelFilter = "warn";
+    /// The compute capability that programs are told. It also chooses among the PTX entries of a fatbin.
+    CC: ComputeCapability = "8.6";
+    /// The driver version that programs are told, as `cuDriverGetVersion` gives it.
+    DRIVER_VERSION: NonZeroU32 = "13050";
+    /// Compiles for this wave size instead of the GPU's usual one.
+    WAVE: Option<WaveSize> = "";
+
+    /// The folder of compiled kernels. By default `zluda` in the user's cache folder.
+    CACHE_DIR: Option<PathBuf> = "";
+    /// The size above which the least recently used kernels leave the cache.
+    CACHE_SIZE: ByteSize = "4G";
+    /// Seconds that the compiler may spend on one kernel.
+    COMPILE_TIMEOUT: NonZeroU32 = "600";
+
+    /// The folder that `zluda setup` fills. By default `zluda` in the user's data folder.
+    DATA_DIR: Option<PathBuf> = "";
+    /// The folder that holds HIP's library. When set, no other is searched.
+    HIP_DIR: Option<PathBuf> = "";
+    /// The comgr library that compiles kernels. By default the one beside HIP.
+    COMGR: Option<PathBuf> = "";
+
+    /// Checks every memory access of every kernel on the software GPU. `zluda run --sanitize` sets it.
+    SANITIZE: bool = "0";
+    /// How many software GPUs there are.
+    SIM_DEVICES: NonZeroU32 = "1";
+    /// The memory of each software GPU. Only what a program allocates is taken from the host.
+    SIM_MEMORY: ByteSize = "8G";
+    /// The host threads that run kernels. By default one for each core.
+    SIM_THREADS: Option<NonZeroU32> = "";
+    /// Shuffles the order in which waves run, with this seed.
+    SIM_SEED: Option<u64> = "";
+    /// Runs kernels without the host's AVX2 instructions.
+    SIM_PORTABLE: bool = "0";
+    /// A file that gets one JSON line for each dispatch, with `kernel` and `wave_instructions`.
+    SIM_STATS: Option<PathBuf> = "";
+    /// A file that gets one JSON line for each fault and each finding of the sanitizer.
+    SIM_REPORTS: Option<PathBuf> = "";
+}
+
+/// The `ZLUDA_*` variables in the environment that are no setting: most likely misspelt.
+pub fn unknown_names() -> Vec<String> {
+    let names = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
+    names
+        .filter(|name| name.starts_with("ZLUDA_") && ALL.iter().all(|row| row.name != name))
+        .collect()
+}
