@@ -25,7 +25,7 @@ pub struct HostFile<'a> {
 #[derive(Clone, Debug)]
 pub struct Found<'a> {
     /// The archive member, if the file is an archive.
-    pub member: Option<&'a str>,
+    pub member: Option<String>,
     /// Empty for a bare `.fatbin`.
     pub section: &'static str,
     pub container: Container<'a>,
@@ -45,8 +45,9 @@ pub fn scan(file: &[u8]) -> Result<HostFile<'_>, Error> {
         Format::Container => host.add_containers(None, "", file)?,
         Format::Archive => {
             let archive = goblin::archive::Archive::parse(file).map_err(bad_host)?;
-            for (name, member, _) in archive.summarize() {
-                host.add_object(Some(name), slice(file, member.offset, member.size() as u64)?)?;
+            for member in (0..archive.len()).filter_map(|index| archive.get_at(index)) {
+                let bytes = slice(file, member.offset, member.size() as u64)?;
+                host.add_object(Some(member.extended_name()), bytes)?;
             }
         }
         _ => host.add_object(None, file)?,
@@ -55,7 +56,7 @@ pub fn scan(file: &[u8]) -> Result<HostFile<'_>, Error> {
 }
 
 impl<'a> HostFile<'a> {
-    fn add_object(&mut self, member: Option<&'a str>, file: &'a [u8]) -> Result<(), Error> {
+    fn add_object(&mut self, member: Option<&str>, file: &'a [u8]) -> Result<(), Error> {
         let is_coff =
             bytes_at(file, 0) == Some(goblin::pe::header::COFF_MACHINE_X86_64.to_le_bytes());
         let sections = match Format::of(file) {
@@ -79,7 +80,7 @@ impl<'a> HostFile<'a> {
 
     fn add_containers(
         &mut self,
-        member: Option<&'a str>,
+        member: Option<&str>,
         section: &'static str,
         mut rest: &'a [u8],
     ) -> Result<(), Error> {
@@ -87,7 +88,7 @@ impl<'a> HostFile<'a> {
         while let Some(start) = rest.iter().position(|&byte| byte != 0) {
             let container = Container::parse(&rest[start..])?;
             rest = &rest[start + container.bytes().len()..];
-            self.containers.push(Found { member, section, container });
+            self.containers.push(Found { member: member.map(str::to_owned), section, container });
         }
         Ok(())
     }

@@ -178,7 +178,7 @@ fn containers_are_found_in_every_member_of_an_archive() {
     let found: Vec<_> = host
         .containers
         .iter()
-        .map(|found| (found.member.unwrap(), found.is_relocatable()))
+        .map(|found| (found.member.as_deref().unwrap(), found.is_relocatable()))
         .collect();
     let alone = scan(&members[0].1).unwrap().containers.len();
     assert_eq!(found[..alone], vec![("a.o", false); alone]);
