@@ -1,1 +1,36 @@
-//! See `docs/architecture.md`.
+//! AMD's HIP runtime behind safe types, loaded at run time. This crate knows nothing of CUDA.
+//!
+//! [`load`] finds HIP 6 or 7 and gives its [`Device`]s. Each object frees itself when it is dropped. Work that takes
+//! raw addresses is `unsafe`; [`DeviceArray`] is the safe way to use memory, and [`CachingAllocator`] the fast way to
+//! get it.
+
+#[macro_use]
+mod sys;
+
+mod allocator;
+mod array;
+mod device;
+mod error;
+mod event;
+mod fault;
+#[cfg(test)]
+mod header_test;
+mod kernel;
+mod memory;
+mod platform;
+mod runtime;
+mod stream;
+mod virtual_memory;
+
+pub use allocator::{Buffer, CachingAllocator, Usage};
+pub use array::DeviceArray;
+pub use device::{Attribute, Device};
+pub use error::{Error, Result};
+pub use event::{Event, EventOptions};
+pub use fault::{MemoryFault, on_memory_fault};
+pub use kernel::{Dispatch, Kernel, Sequence};
+pub use memory::{Imported, MemoryKind, Registration, advise};
+pub use runtime::{LoadError, Runtime, load, shut_down};
+pub use stream::{Condition, Pattern, Priority, Rows, Stream, Word};
+pub use sys::IpcHandle;
+pub use virtual_memory::{Access, Mapping, Physical, Reservation};

@@ -1,0 +1,139 @@
+//! Finding, loading and starting HIP. A process has one HIP, and it is never unloaded.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
+
+use libloading::Library;
+use zluda_config::paths::{self, Installation};
+use zluda_config::{Device as Choice, settings};
+
+use crate::sys::{self, Api};
+use crate::{Device, Error, platform};
+
+/// The HIP of this process.
+#[derive(Debug)]
+pub struct Runtime {
+    /// Major and minor.
+    pub version: (u32, u32),
+    pub devices: Vec<Device>,
+    /// Whether the program had loaded HIP itself. Then HIP has applied `CUDA_VISIBLE_DEVICES`; otherwise nobody has.
+    pub was_loaded: bool,
+}
+
+/// Why there is no HIP. Each message names its remedy.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error(
+        "no HIP runtime: sought {names} in {folders}; install ROCm 6 or 7, or run `zluda setup`"
+    )]
+    NotFound { names: String, folders: String },
+    #[error("cannot load {}: {cause}; {remedy}", path.display())]
+    Unloadable { path: PathBuf, cause: String, remedy: &'static str },
+    #[error("{} is HIP {major}, and HIP 6 or 7 is needed; install one, or run `zluda setup`", path.display())]
+    WrongVersion { path: PathBuf, major: u32 },
+    #[error(
+        "{} finds no AMD GPU; check the amdgpu driver and your access to /dev/kfd, or set ZLUDA_DEVICE=sim for the software GPU",
+        path.display()
+    )]
+    NoDevice { path: PathBuf },
+    #[error("{} does not start: {cause}; run `zluda doctor`", path.display())]
+    Broken { path: PathBuf, cause: Error },
+}
+
+/// HIP gives each stream a hardware queue until there are this many of one priority. Streams that share a queue
+/// wait for each other, and HIP's own limit is 4.
+const HARDWARE_QUEUES: &str = "16";
+const OLD_HIP: &str = "libamdhip64.so.5";
+
+/// Loads and starts HIP at the first call, over the software GPU if `ZLUDA_DEVICE` says so.
+pub fn load() -> Result<&'static Runtime, LoadError> {
+    static RUNTIME: OnceLock<Result<Runtime, LoadError>> = OnceLock::new();
+    RUNTIME.get_or_init(start).as_ref().map_err(Clone::clone)
+}
+
+/// Makes every later call fail with [`Error::Unavailable`], and destructors leak.
+///
+/// For the end of the process, when HIP's own objects are gone, and for the child of a `fork`.
+pub fn shut_down() {
+    sys::SHUT_DOWN.store(true, Ordering::Relaxed);
+}
+
+fn start() -> Result<Runtime, LoadError> {
+    let choice = settings::DEVICE.get();
+    let resident = paths::hip_names(Choice::Amd)
+        .iter()
+        .chain([&OLD_HIP])
+        .find_map(|name| Some((PathBuf::from(name), platform::resident_library(name)?)));
+    let was_loaded = resident.is_some();
+
+    // HIP reads these once, as it starts. It knows nothing of CUDA's order of devices, so it must see them all.
+    let _visible = (!was_loaded).then(|| platform::Variable::unset("CUDA_VISIBLE_DEVICES"));
+    let _queues = platform::Variable::default_to("GPU_MAX_HW_QUEUES", HARDWARE_QUEUES);
+
+    let (path, library) = match resident {
+        Some(found) => found,
+        None => open(choice)?,
+    };
+    let library: &Library = Box::leak(Box::new(library));
+    // SAFETY: the library is never unloaded, and only the version is asked of it before the version is known.
+    sys::API.get_or_init(|| unsafe { Api::bind(library) });
+    let started = version(&path).and_then(|version| {
+        let devices = devices(&path)?;
+        log::info!("HIP {}.{} from {}", version.0, version.1, path.display());
+        Ok(Runtime { version, devices, was_loaded })
+    });
+    started.inspect_err(|_| shut_down())
+}
+
+fn open(choice: Choice) -> Result<(PathBuf, Library), LoadError> {
+    let (folders, names) = (paths::hip_dirs(choice), paths::hip_names(choice));
+    let Some(path) = paths::find_library(&folders, names) else {
+        if let Some(path) = paths::find_library(&folders, &[OLD_HIP]) {
+            return Err(LoadError::WrongVersion { path, major: 5 });
+        }
+        let folders: Vec<_> = folders.iter().map(|folder| folder.display().to_string()).collect();
+        return Err(LoadError::NotFound { names: names.join(" or "), folders: folders.join(", ") });
+    };
+    if choice == Choice::Sim {
+        // HIP binds to whichever library already has the soname of AMD's HSA runtime.
+        let tree = Installation::find().unwrap_or_else(|| Installation::at("."));
+        let remedy = "keep the folders of `cargo xtask dist` together";
+        std::mem::forget(open_library(&tree.software_gpu(), remedy)?);
+    }
+    let library = open_library(&path, "repair ROCm, or run `zluda setup`")?;
+    Ok((path, library))
+}
+
+fn open_library(path: &Path, remedy: &'static str) -> Result<Library, LoadError> {
+    platform::open_library(path).map_err(|error| {
+        let cause =
+            std::error::Error::source(&error).map_or(error.to_string(), |it| it.to_string());
+        LoadError::Unloadable { path: path.into(), cause, remedy }
+    })
+}
+
+fn version(path: &Path) -> Result<(u32, u32), LoadError> {
+    // SAFETY: every HIP has this signature.
+    let number = unsafe { query!(hipRuntimeGetVersion()) }.map_err(|cause| refusal(path, cause))?;
+    match (number as u32 / 10_000_000, number as u32 / 100_000 % 100) {
+        version @ (6 | 7, _) => Ok(version),
+        (major, _) => Err(LoadError::WrongVersion { path: path.into(), major }),
+    }
+}
+
+fn devices(path: &Path) -> Result<Vec<Device>, LoadError> {
+    // SAFETY: the calls take no pointer but the result's.
+    let count = unsafe { query!(hipGetDeviceCount()).and_then(|n| call!(hipInit(0)).map(|()| n)) };
+    match count.map_err(|cause| refusal(path, cause))? {
+        0 => Err(LoadError::NoDevice { path: path.into() }),
+        count => Ok(Device::all(count)),
+    }
+}
+
+fn refusal(path: &Path, cause: Error) -> LoadError {
+    match cause.status() {
+        Some(sys::hipErrorNoDevice) => LoadError::NoDevice { path: path.into() },
+        _ => LoadError::Broken { path: path.into(), cause },
+    }
+}

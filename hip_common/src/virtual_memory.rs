@@ -1,0 +1,170 @@
+//! Address ranges and device memory as separate things, and the mappings between them.
+
+use std::sync::Arc;
+
+use crate::sys::{self, Raw, hipMemAccessDesc, hipMemAllocationProp, hipMemLocation};
+use crate::{Device, Error, Result, allocator};
+
+/// Addresses with no memory behind them.
+#[derive(Debug)]
+pub struct Reservation {
+    address: u64,
+    size: usize,
+    /// What HIP has reserved, which includes the padding for alignment.
+    whole: (u64, usize),
+}
+
+/// Device memory that has no address.
+#[derive(Debug)]
+pub struct Physical {
+    raw: Raw,
+}
+
+/// The whole of a [`Physical`], at some place in a [`Reservation`]. Work that uses it must be complete on drop.
+#[derive(Debug)]
+pub struct Mapping {
+    address: u64,
+    size: usize,
+    _keeps: (Arc<Reservation>, Arc<Physical>),
+}
+
+/// A `hipMemAccessFlags`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    None = 0,
+    Read = 1,
+    ReadWrite = 3,
+}
+
+fn location(device: Device) -> hipMemLocation {
+    hipMemLocation { r#type: sys::hipMemLocationTypeDevice, id: device.ordinal }
+}
+
+fn properties(device: Device, handle_type: u32) -> hipMemAllocationProp {
+    hipMemAllocationProp {
+        r#type: sys::hipMemAllocationTypePinned,
+        requestedHandleType: handle_type,
+        location: location(device),
+        win32HandleMetaData: 0,
+        allocFlags: 0,
+    }
+}
+
+impl Reservation {
+    /// Reserves at `wish` if that is free. `alignment` is a power of two.
+    pub fn new(size: usize, alignment: usize, wish: u64) -> Result<Self> {
+        let reserve = |padding: usize| {
+            let whole = size.checked_add(padding).ok_or(Error::OUT_OF_MEMORY)?;
+            // SAFETY: the result is an address.
+            let start = unsafe { query!(hipMemAddressReserve(whole, 0, wish, 0)) }?;
+            Ok(Self {
+                address: start.next_multiple_of(alignment as u64),
+                size,
+                whole: (start, whole),
+            })
+        };
+        // HIP ignores the alignment.
+        let exact = reserve(0)?;
+        if exact.address == exact.whole.0 { Ok(exact) } else { reserve(alignment) }
+    }
+
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        // SAFETY: every mapping keeps its reservation, so none is left.
+        unsafe { release!(hipMemAddressFree(self.whole.0, self.whole.1)) }
+    }
+}
+
+impl Physical {
+    /// What sizes and addresses must be multiples of.
+    pub fn granularity(device: Device) -> Result<usize> {
+        // SAFETY: the result is a `size_t`.
+        unsafe { query!(hipMemGetAllocationGranularity(&properties(device, 0), 0)) }
+    }
+
+    pub fn new(device: Device, size: usize) -> Result<Self> {
+        Self::create(device, size, 0)
+    }
+
+    /// Memory that [`Self::export`] accepts.
+    pub fn shareable(device: Device, size: usize) -> Result<Self> {
+        Self::create(device, size, sys::hipMemHandleTypePosixFileDescriptor)
+    }
+
+    fn create(device: Device, size: usize, handle_type: u32) -> Result<Self> {
+        allocator::flushing_on_shortage(|| {
+            device.select()?;
+            // SAFETY: the result is a handle.
+            Ok(Self {
+                raw: unsafe { query!(hipMemCreate(size, &properties(device, handle_type), 0)) }?,
+            })
+        })
+    }
+
+    /// A file descriptor, which the caller closes.
+    pub fn export(&self) -> Result<i32> {
+        let kind = sys::hipMemHandleTypePosixFileDescriptor;
+        // SAFETY: the result is an `int`.
+        unsafe { query!(hipMemExportToShareableHandle(self.raw, kind, 0)) }
+    }
+
+    pub fn import(device: Device, descriptor: i32) -> Result<Self> {
+        device.select()?;
+        let kind = sys::hipMemHandleTypePosixFileDescriptor;
+        // Before 7.1, HIP reads the descriptor through the pointer. Since, the pointer is the descriptor, as in CUDA.
+        let by_value = crate::load().is_ok_and(|runtime| runtime.version >= (7, 1));
+        let argument = if by_value { descriptor as usize } else { &raw const descriptor as usize };
+        // SAFETY: the argument is what this HIP expects.
+        Ok(Self { raw: unsafe { query!(hipMemImportFromShareableHandle(argument, kind)) }? })
+    }
+}
+
+impl Drop for Physical {
+    fn drop(&mut self) {
+        // SAFETY: every mapping keeps its memory, so none is left.
+        unsafe { release!(hipMemRelease(self.raw)) }
+    }
+}
+
+impl Mapping {
+    /// No device has access to a new mapping.
+    ///
+    /// # Safety
+    /// Nothing else is mapped in the range, and `memory` has at least `size` bytes.
+    pub unsafe fn new(
+        range: Arc<Reservation>,
+        address: u64,
+        size: usize,
+        memory: Arc<Physical>,
+    ) -> Result<Self> {
+        let offset = address.checked_sub(range.address).ok_or(Error::OutOfRange)?;
+        if offset.saturating_add(size as u64) > range.size as u64 {
+            return Err(Error::OutOfRange);
+        }
+        // SAFETY: the caller's contract, and the check above.
+        unsafe { call!(hipMemMap(address, size, 0, memory.raw, 0)) }?;
+        Ok(Self { address, size, _keeps: (range, memory) })
+    }
+
+    pub fn set_access(&self, device: Device, access: Access) -> Result<()> {
+        let description = hipMemAccessDesc { location: location(device), flags: access as u32 };
+        // SAFETY: the range is mapped.
+        unsafe { call!(hipMemSetAccess(self.address, self.size, &description, 1)) }
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the range is mapped.
+        unsafe { release!(hipMemUnmap(self.address, self.size)) }
+    }
+}
