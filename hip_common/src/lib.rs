@@ -7,6 +7,8 @@
 #[macro_use]
 mod sys;
 
+pub mod comgr;
+
 mod allocator;
 mod array;
 mod device;

@@ -1,1 +1,24 @@
-//! See `docs/architecture.md`.
+//! PTX to code objects, as a service.
+//!
+//! [`Service::open`] indexes a module and compiles nothing. [`Service::compile`] builds one kernel in a worker process
+//! under a time limit, so that no crash or hang of the compiler reaches the caller. Every result is kept on disk, named
+//! by all that decides it. The cache is only an aid: whatever is wrong with it costs time and nothing else.
+
+mod disk;
+mod file;
+mod key;
+mod module;
+mod pool;
+mod protocol;
+mod resources;
+mod service;
+pub mod worker;
+
+pub use disk::{DiskCache, Usage};
+pub use file::{FileError, modules_in_file};
+pub use module::{Module, Source};
+pub use resources::Resources;
+pub use service::{Config, Error, Kernel, Service, options_from_settings};
+
+/// The hash of the compiler's source.
+const COMPILER_ID: &str = env!("COMPILER_ID");

@@ -1,0 +1,131 @@
+//! comgr's C interface, and the numbers that differ between its generations.
+
+use std::ffi::c_char;
+use std::path::Path;
+
+use libloading::Library;
+
+use super::Error;
+
+/// Every comgr object is a structure of one 64-bit word, which is passed as that word is.
+pub(super) type Handle = u64;
+
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub(super) enum DataKind {
+    Source = 1,
+    Log = 5,
+    Bitcode = 6,
+    Relocatable = 7,
+    Executable = 8,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Action {
+    LinkBitcode,
+    CompileToExecutable,
+    LinkToExecutable,
+}
+
+#[derive(Clone, Copy)]
+enum Generation {
+    Two,
+    Three,
+}
+
+macro_rules! functions {
+    ($($name:ident($($argument:ident: $kind:ty),*);)*) => {
+        pub(super) struct Api {
+            $($name: unsafe extern "C" fn($($kind),*) -> u32,)*
+            generation: Generation,
+            _library: Library,
+        }
+
+        impl Api {
+            fn bind(library: Library, generation: Generation) -> Result<Self, libloading::Error> {
+                // SAFETY: the signatures are those of amd_comgr.h, and the library lives as long as the pointers.
+                unsafe {
+                    Ok(Api {
+                        $($name: *library.get(concat!("amd_comgr_", stringify!($name)))?,)*
+                        generation,
+                        _library: library,
+                    })
+                }
+            }
+
+            $(
+                /// # Safety
+                /// The arguments meet the contract in amd_comgr.h.
+                pub(super) unsafe fn $name(&self, $($argument: $kind),*) -> Result<(), Error> {
+                    // SAFETY: the caller's contract.
+                    match unsafe { (self.$name)($($argument),*) } {
+                        0 => Ok(()),
+                        status => Err(Error::Call { function: concat!("amd_comgr_", stringify!($name)), status }),
+                    }
+                }
+            )*
+        }
+    };
+}
+
+functions! {
+    create_data(kind: DataKind, data: *mut Handle);
+    release_data(data: Handle);
+    set_data(data: Handle, size: usize, bytes: *const u8);
+    set_data_name(data: Handle, name: *const c_char);
+    get_data(data: Handle, size: *mut usize, bytes: *mut u8);
+    create_data_set(set: *mut Handle);
+    destroy_data_set(set: Handle);
+    data_set_add(set: Handle, data: Handle);
+    action_data_get_data(set: Handle, kind: DataKind, index: usize, data: *mut Handle);
+    create_action_info(info: *mut Handle);
+    destroy_action_info(info: Handle);
+    action_info_set_isa_name(info: Handle, name: *const c_char);
+    action_info_set_language(info: Handle, language: u32);
+    action_info_set_option_list(info: Handle, options: *const *const c_char, count: usize);
+    action_info_set_logging(info: Handle, logging: bool);
+    do_action(action: u32, info: Handle, input: Handle, output: Handle);
+}
+
+impl Api {
+    pub(super) fn load(path: &Path) -> Result<Self, Error> {
+        let failed = |error: libloading::Error| {
+            let cause = std::error::Error::source(&error)
+                .map_or_else(|| error.to_string(), ToString::to_string);
+            Error::Load { path: path.into(), cause }
+        };
+        // SAFETY: comgr's initialisers only register LLVM's options.
+        let library = unsafe { Library::new(path) }.map_err(failed)?;
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: this function has the same signature in every version, and gets two valid outputs.
+        unsafe {
+            let get_version = library
+                .get::<unsafe extern "C" fn(*mut usize, *mut usize)>("amd_comgr_get_version");
+            get_version.map_err(failed)?(&mut major, &mut minor);
+        }
+        let generation = match (major, minor) {
+            (2, 8..) => Generation::Two,
+            (3, _) => Generation::Three,
+            _ => return Err(Error::Version { path: path.into(), major, minor }),
+        };
+        Api::bind(library, generation).map_err(failed)
+    }
+
+    pub(super) fn language_llvm_ir(&self) -> u32 {
+        match self.generation {
+            Generation::Two => 5,
+            Generation::Three => 4,
+        }
+    }
+
+    pub(super) fn action_number(&self, action: Action) -> u32 {
+        match (action, self.generation) {
+            (Action::LinkBitcode, Generation::Two) => 4,
+            (Action::LinkBitcode, Generation::Three) => 3,
+            (Action::CompileToExecutable, Generation::Two) => 0x11,
+            (Action::CompileToExecutable, Generation::Three) => 0xe,
+            (Action::LinkToExecutable, Generation::Two) => 9,
+            (Action::LinkToExecutable, Generation::Three) => 7,
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The modules in a file that a user names: PTX, a fatbin, or a program, library or archive that holds fatbins.
+
+use fatbin::{Format, Found, Kind, NoPtx};
+
+use crate::Source;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FileError {
+    #[error(transparent)]
+    Damaged(#[from] fatbin::Error),
+    #[error(transparent)]
+    NoPtx(#[from] NoPtx),
+}
+
+/// Each module's units of PTX, chosen for `architecture` as the driver chooses them, or why it has none.
+/// A module is unpacked only when the iterator reaches it.
+pub fn modules_in_file<'a>(
+    name: &'a str,
+    file: &'a [u8],
+    architecture: u32,
+) -> Box<dyn Iterator<Item = Result<Vec<Source>, FileError>> + 'a> {
+    let only = |module| Box::new(std::iter::once(module));
+    if let Some(architecture) = fatbin::cubin_architecture(file) {
+        return only(Err(NoPtx { found: vec![(Kind::Cubin, architecture)] }.into()));
+    }
+    let containers = match fatbin::scan(file) {
+        Err(error) => return only(Err(error.into())),
+        Ok(host) if host.containers.is_empty() && Format::of(file) == Format::Text => {
+            return only(Ok(vec![Source::new(name, decode_text(file))]));
+        }
+        Ok(host) => host.containers,
+    };
+
+    let numbered = containers.into_iter().zip(1..);
+    let (relocatable, whole): (Vec<_>, Vec<_>) =
+        numbered.partition(|(found, _)| found.is_relocatable());
+    // What the device link made of the relocatable units holds no PTX, and the units stand for it.
+    let is_link_result = |found: &Found| {
+        !relocatable.is_empty() && found.container.choose_ptx(architecture).is_err()
+    };
+    let mut modules: Vec<_> = whole
+        .into_iter()
+        .filter(|(found, _)| !is_link_result(found))
+        .map(|unit| vec![unit])
+        .collect();
+    modules.extend((!relocatable.is_empty()).then_some(relocatable));
+    Box::new(modules.into_iter().map(move |units| unpack(name, &units, architecture)))
+}
+
+/// A unit without PTX, like those of NVIDIA's device runtime, matters only if the others turn out to need it.
+fn unpack(
+    name: &str,
+    units: &[(Found, usize)],
+    architecture: u32,
+) -> Result<Vec<Source>, FileError> {
+    let (mut sources, mut missing) = (Vec::new(), None);
+    for (found, number) in units {
+        match found.container.choose_ptx(architecture) {
+            Ok(entry) => {
+                sources.push(Source::new(format!("{name}#{number}"), entry.unpack()?.into_owned()))
+            }
+            Err(error) => missing = missing.or(Some(error)),
+        }
+    }
+    match missing {
+        Some(error) if sources.is_empty() => Err(error.into()),
+        _ => Ok(sources),
+    }
+}
+
+/// Windows' editors and shells save UTF-16, with a byte-order mark. Text saved from memory can end in a NUL.
+fn decode_text(file: &[u8]) -> Vec<u8> {
+    let (pairs, unit): (_, fn([u8; 2]) -> u16) = match file {
+        [0xff, 0xfe, rest @ ..] => (rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => (rest, u16::from_be_bytes),
+        _ => return file.strip_suffix(&[0]).unwrap_or(file).to_vec(),
+    };
+    let units: Vec<u16> = pairs.as_chunks().0.iter().copied().map(unit).collect();
+    String::from_utf16_lossy(&units).into_bytes()
+}

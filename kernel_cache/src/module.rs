@@ -1,0 +1,76 @@
+//! A module's text, with what the index found in it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::key::Key;
+
+/// One unit of PTX.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    /// Stands for the file in messages. It is part of the cache key, so it should be the same in every run.
+    pub name: String,
+    pub text: String,
+}
+
+impl Source {
+    /// Bytes that are not UTF-8, which only comments can hold, are replaced.
+    pub fn new(name: impl Into<String>, text: Vec<u8>) -> Self {
+        let text = String::from_utf8(text)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+        Source { name: name.into(), text }
+    }
+
+    pub fn as_unit(&self) -> ptx::Unit<'_> {
+        ptx::Unit { name: &self.name, text: &self.text }
+    }
+}
+
+pub(crate) fn units(sources: &[Source]) -> Vec<ptx::Unit<'_>> {
+    sources.iter().map(Source::as_unit).collect()
+}
+
+/// Units of PTX, linked together and indexed.
+#[derive(Debug)]
+pub struct Module {
+    pub(crate) sources: Vec<Source>,
+    pub(crate) key: Key,
+    pub(crate) info: ptx::ModuleInfo,
+}
+
+impl Module {
+    pub fn info(&self) -> &ptx::ModuleInfo {
+        &self.info
+    }
+
+    pub fn sources(&self) -> &[Source] {
+        &self.sources
+    }
+
+    /// One kernel as the LLVM IR that is given to comgr.
+    pub fn llvm(&self, kernel: &str, options: &ptx::Options) -> Result<ptx::Compiled, ptx::Error> {
+        ptx::compile(&units(&self.sources), kernel, options)
+    }
+
+    /// An error that belongs to a kernel as a whole, placed at the line that declares it.
+    pub(crate) fn error_at_kernel(&self, kernel: &str, message: String) -> ptx::Error {
+        let location = self.sources.iter().find_map(|source| {
+            let (index, text) =
+                source.text.lines().enumerate().find(|(_, line)| declares(line, kernel))?;
+            let excerpt = text.chars().take(160).collect();
+            Some(ptx::Location {
+                file: source.name.clone(),
+                line: index as u32 + 1,
+                column: 1,
+                excerpt,
+                caret: 0,
+            })
+        });
+        ptx::Diagnostic { kind: ptx::Kind::Internal, message, location }.into()
+    }
+}
+
+fn declares(line: &str, kernel: &str) -> bool {
+    line.split_once(".entry").is_some_and(|(_, rest)| {
+        rest.trim_start().split([' ', '\t', '(', '{']).next() == Some(kernel)
+    })
+}

@@ -1,0 +1,167 @@
+//! The parent's side of the worker processes: starting, reusing and ending them.
+//!
+//! This runs inside someone else's program, which may reap children, ignore `SIGCHLD`, die of `SIGPIPE` or fork. So a
+//! worker is reached by a socket alone: its death is the socket's end, and closing the socket ends it.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+
+use parking_lot::{Condvar, Mutex};
+use tempfile::TempDir;
+
+use crate::key::Key;
+use crate::protocol::{self, Reply, Request};
+use crate::{COMPILER_ID, Config, Module, worker};
+
+/// Why a worker gave no reply.
+#[derive(Debug)]
+pub(crate) enum Failure {
+    CannotStart(io::Error),
+    /// With what is known of the cause.
+    Crashed(String),
+    TimedOut,
+}
+
+/// At most one worker for each core.
+#[derive(Default)]
+pub(crate) struct Pool {
+    state: Mutex<State>,
+    vacancy: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// The process that the other fields belong to.
+    owner: u32,
+    idle: Vec<Worker>,
+    busy: usize,
+}
+
+impl Pool {
+    /// Has a worker answer a request, which may be about a module.
+    pub fn run(
+        &self,
+        config: &Config,
+        module: Option<&Module>,
+        request: &Request,
+    ) -> Result<Reply, Failure> {
+        let attempt = |mut worker: Worker| Ok((worker.ask(module, request)?, worker));
+        let result = match self.reserve(module.map(|module| module.key)).map(attempt) {
+            // A worker that was used before may have left for lack of work.
+            None | Some(Err(Failure::Crashed(_))) => {
+                Worker::start(config).map_err(Failure::CannotStart).and_then(attempt)
+            }
+            Some(result) => result,
+        };
+        let mut state = self.state.lock();
+        state.busy -= 1;
+        self.vacancy.notify_one();
+        let (reply, worker) = result?;
+        state.idle.push(worker);
+        Ok(reply)
+    }
+
+    /// Waits for a turn, and takes an idle worker if there is one: best, one that has the module.
+    fn reserve(&self, module: Option<Key>) -> Option<Worker> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let mut state = self.state.lock();
+        if state.owner != std::process::id() {
+            // After a fork the workers are still the parent's, and dropping them would end them.
+            std::mem::forget(std::mem::replace(
+                &mut *state,
+                State { owner: std::process::id(), ..State::default() },
+            ));
+        }
+        self.vacancy.wait_while(&mut state, |state| state.busy >= cores);
+        state.busy += 1;
+        match state.idle.iter().position(|worker| worker.module == module) {
+            Some(index) => Some(state.idle.remove(index)),
+            None => state.idle.pop(),
+        }
+    }
+}
+
+struct Worker {
+    child: Child,
+    socket: UnixStream,
+    /// What it has printed.
+    output: File,
+    /// The module whose text it holds.
+    module: Option<Key>,
+    /// comgr writes some 70 files for each call, and leaves them when it crashes.
+    _scratch: TempDir,
+}
+
+impl Worker {
+    fn start(config: &Config) -> io::Result<Worker> {
+        let scratch = tempfile::Builder::new().prefix("zluda-").tempdir()?;
+        let output = tempfile::tempfile()?;
+        let (socket, their_socket) = UnixStream::pair()?;
+        socket.set_read_timeout(Some(config.timeout))?;
+        socket.set_write_timeout(Some(config.timeout))?;
+        let child = Command::new(&config.worker)
+            .args([worker::SUBCOMMAND, COMPILER_ID])
+            .args([&config.comgr, scratch.path()])
+            .env_remove("LD_PRELOAD")
+            .env("TMPDIR", scratch.path())
+            // comgr 3 would keep a second copy of every kernel.
+            .env("AMD_COMGR_CACHE", "0")
+            .stdin(OwnedFd::from(their_socket))
+            .stdout(output.try_clone()?)
+            .stderr(output.try_clone()?)
+            // Ctrl-C is for the program to handle.
+            .process_group(0)
+            .spawn()?;
+        Ok(Worker { child, socket, output, module: None, _scratch: scratch })
+    }
+
+    fn ask(&mut self, module: Option<&Module>, request: &Request) -> Result<Reply, Failure> {
+        let mut exchange = || {
+            if let Some(module) =
+                module.filter(|module| self.module.replace(module.key) != Some(module.key))
+            {
+                protocol::send(&self.socket, &Request::Module(module.sources().into()))?;
+            }
+            protocol::send(&self.socket, request)?;
+            protocol::receive(&self.socket)
+        };
+        exchange().map_err(|error| {
+            if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut) {
+                // The socket is open, so the process id is still the worker's.
+                let _ = self.child.kill();
+                Failure::TimedOut
+            } else {
+                Failure::Crashed(self.cause_of_death())
+            }
+        })
+    }
+
+    fn cause_of_death(&mut self) -> String {
+        let status =
+            self.end().map_or_else(|_| "its status is unknown".into(), |status| status.to_string());
+        let mut printed = Vec::new();
+        // What could be read is all that there is to tell.
+        let _ =
+            self.output.rewind().and_then(|()| (&self.output).take(4096).read_to_end(&mut printed));
+        let printed = String::from_utf8_lossy(&printed);
+        let lines = printed.lines().filter(|line| !line.is_empty()).take(2);
+        lines.chain([status.as_str()]).collect::<Vec<_>>().join("; ")
+    }
+
+    /// Fails if the program has reaped the child itself.
+    fn end(&mut self) -> io::Result<std::process::ExitStatus> {
+        let _ = self.socket.shutdown(Shutdown::Both);
+        self.child.wait()
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        let _ = self.end();
+    }
+}

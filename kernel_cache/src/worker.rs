@@ -1,0 +1,125 @@
+//! The worker process: it compiles the kernels that its parent sends, and ends when the parent does.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use hip_common::comgr::{self, Comgr};
+
+use crate::protocol::{self, Output, Product, Refusal, Reply, Request};
+use crate::{COMPILER_ID, Kernel, Resources, Source, module};
+
+/// The first argument of the `zluda` command that makes it a worker. The others go to [`serve`].
+pub const SUBCOMMAND: &str = "compile-worker";
+
+/// A worker holds 100 MB of LLVM, which a long-running program should get back.
+const IDLE_LIMIT: Duration = Duration::from_secs(20);
+/// LLVM recurses deeply on long kernels.
+const STACK_SIZE: usize = 256 << 20;
+
+/// Serves requests on the socket that is standard input. Returns only if it was not started by a [`crate::Service`].
+pub fn serve(arguments: &[OsString]) -> io::Result<()> {
+    let [compiler_id, comgr, scratch] = arguments else {
+        return Err(io::Error::other(format!("`{SUBCOMMAND}` is for the library's own use")));
+    };
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let comgr = if compiler_id == COMPILER_ID {
+        Comgr::load(Path::new(comgr)).map_err(|error| error.to_string())
+    } else {
+        Err("the zluda command and the library come from different builds; install both anew"
+            .into())
+    };
+
+    let (sender, requests) = mpsc::channel();
+    let (replies, scratch) = (socket.try_clone()?, PathBuf::from(scratch));
+    let compiler_scratch = scratch.clone();
+    std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
+        // The message of a panic goes to stderr, which the parent reads once the socket has closed.
+        let _ = catch_unwind(AssertUnwindSafe(|| answer_all(&comgr, &requests, &replies)));
+        leave(&compiler_scratch)
+    })?;
+    // This thread always listens, so that a compiler that hangs does not outlive the parent.
+    while let Ok(request) = protocol::receive(&socket) {
+        let _ = sender.send(request);
+    }
+    leave(&scratch)
+}
+
+fn leave(scratch: &Path) -> ! {
+    // The parent removes the folder too, unless it has gone.
+    let _ = std::fs::remove_dir_all(scratch);
+    // SAFETY: `_exit` has no precondition. `exit` would run LLVM's destructors under a compile that is still going.
+    unsafe { libc::_exit(0) }
+}
+
+fn answer_all(
+    comgr: &Result<Comgr, String>,
+    requests: &mpsc::Receiver<Request>,
+    replies: &UnixStream,
+) {
+    let mut sources = Vec::new();
+    while let Ok(request) = requests.recv_timeout(IDLE_LIMIT) {
+        let reply = match (request, comgr) {
+            (Request::Module(new), _) => {
+                sources = new.into_owned();
+                continue;
+            }
+            (_, Err(reason)) => Err(Refusal::Unavailable(reason.clone())),
+            (Request::Compile { kernel, options, output }, Ok(comgr)) => {
+                compile(comgr, &sources, &kernel, &options, output)
+            }
+            (Request::Link { target, objects }, Ok(comgr)) => comgr
+                .link(target.processor(), objects.iter().map(|object| object.as_slice()))
+                .map(bytes)
+                .map_err(refused),
+        };
+        if protocol::send(replies, &reply).is_err() {
+            return;
+        }
+    }
+}
+
+fn compile(
+    comgr: &Comgr,
+    sources: &[Source],
+    kernel: &str,
+    options: &ptx::Options,
+    output: Output,
+) -> Reply {
+    let compiled =
+        ptx::compile(&module::units(sources), kernel, options).map_err(Refusal::BadPtx)?;
+    let job = comgr::Job {
+        llvm: &compiled.llvm,
+        processor: options.target.processor(),
+        wave64: options.wave == ptx::WaveSize::Wave64,
+        device_libraries: compiled.needs_device_libraries,
+    };
+    match output {
+        Output::Assembly => comgr.assembly(&job).map(bytes).map_err(refused),
+        Output::Relocatable => comgr.relocatable(&job).map(bytes).map_err(refused),
+        Output::CodeObject => {
+            let code_object = comgr.compile(&job).map_err(refused)?;
+            let resources = Resources::read(&code_object)
+                .ok_or(Refusal::Llvm("the code object describes no kernel".into()))?;
+            Ok(Product::Kernel(Kernel {
+                code_object,
+                abi: compiled.abi,
+                resources,
+                warnings: compiled.warnings,
+            }))
+        }
+    }
+}
+
+fn bytes(bytes: Vec<u8>) -> Product {
+    Product::Bytes(bytes.into())
+}
+
+fn refused(error: comgr::Error) -> Refusal {
+    Refusal::Llvm(error.to_string())
+}
