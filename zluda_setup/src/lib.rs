@@ -1,1 +1,15 @@
-//! See `docs/architecture.md`.
+//! Fetches pinned packages into the user's data folder: once, without root, and with progress on stderr.
+//!
+//! Packages come by name through the registries' own clients, pip and rattler, so the user's mirrors, proxies and
+//! certificates apply. Python 3.10 with pip is all that must be there.
+
+mod error;
+mod hip;
+mod loosen;
+mod python;
+mod store;
+
+pub use error::Error;
+pub use hip::fetch_hip;
+pub use loosen::loosen_libraries;
+pub use store::Store;

@@ -1,0 +1,127 @@
+//! `zluda run`
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, bail};
+use zluda_config::paths::{self, Installation};
+use zluda_config::{Device, Value, settings};
+use zluda_inject::Launch;
+
+/// Runs a program with our CUDA driver. Its exit status, signals and streams are its own.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  zluda run -- ./my_program --size 1024\n  zluda run --sanitize -- python3 train.py"
+)]
+pub struct Arguments {
+    /// Which GPU to use. `auto` takes the software GPU if there is no AMD one [default: $ZLUDA_DEVICE, or auto]
+    #[arg(long, value_name = "auto|amd|sim", value_parser = parse_device)]
+    device: Option<Device>,
+    /// Check every memory access of every kernel, on the software GPU. A finding makes the exit status non-zero.
+    #[arg(long)]
+    sanitize: bool,
+    /// The program and its arguments.
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+fn parse_device(text: &str) -> Result<Device, String> {
+    Device::parse(text.as_ref()).ok_or_else(|| format!("expected {}", Device::EXPECTED))
+}
+
+pub fn main(mut arguments: Arguments) -> anyhow::Result<ExitCode> {
+    for name in settings::unknown_names() {
+        log::warn!("{name} is not a setting, and has no effect; docs/settings.md lists them");
+    }
+    let installation = Installation::find()
+        .context("this command is not in the bin/ of an installed folder; `cargo xtask dist` makes one in target/dist")?;
+    let sanitize = arguments.sanitize || settings::SANITIZE.get();
+    let device = match arguments.device.unwrap_or_else(|| settings::DEVICE.get()) {
+        Device::Amd if sanitize => {
+            bail!("the sanitizer is part of the software GPU, and cannot check an AMD GPU")
+        }
+        Device::Auto if sanitize => Device::Sim,
+        Device::Auto if !has_amd_gpu() => {
+            log::warn!("no AMD GPU was found, so kernels run on the software GPU, which is slow");
+            Device::Sim
+        }
+        Device::Auto => Device::Amd,
+        chosen => chosen,
+    };
+
+    let driver = installation.driver();
+    let mut launch = Launch {
+        program: arguments.command.remove(0),
+        arguments: arguments.command,
+        environment: vec![(
+            settings::DEVICE.name.into(),
+            if device == Device::Sim { "sim" } else { "amd" }.into(),
+        )],
+        library_dirs: driver.parent().into_iter().map(PathBuf::from).collect(),
+        libraries: vec![driver],
+    };
+    if device == Device::Sim {
+        // Our driver would load it by itself, but a native HIP program does not.
+        launch.libraries.push(installation.software_gpu());
+        launch.libraries.extend(hip_for_native_program(&launch.program));
+    }
+    if let Some(missing) = launch.libraries.iter().find(|library| !library.is_file()) {
+        bail!("{} is missing; keep the installed folder whole", missing.display());
+    }
+    if sanitize { run_sanitized(launch) } else { Err(launch.replace_process().into()) }
+}
+
+/// The kernel's compute driver, or its stand-in under WSL, is there exactly if a GPU is.
+fn has_amd_gpu() -> bool {
+    let under_wsl = || {
+        Path::new("/dev/dxg").exists() && Path::new("/opt/rocm/lib/libhsa-runtime64.so.1").exists()
+    };
+    Path::new("/dev/kfd").exists() || under_wsl()
+}
+
+/// The HIP to load into a program that is linked to it. The one that set-up fetches is on no search path, since the
+/// libraries beside it would hide the system's.
+fn hip_for_native_program(program: &OsStr) -> Option<PathBuf> {
+    let names = paths::hip_names(Device::Sim);
+    let is_path = Path::new(program).components().count() > 1;
+    let dirs = if is_path { OsString::new() } else { std::env::var_os("PATH")? };
+    let file = std::env::split_paths(&dirs).find_map(|dir| map_file(&dir.join(program)))?;
+    let needed = goblin::elf::Elf::parse(&file).ok()?.libraries;
+    names
+        .iter()
+        .any(|name| needed.contains(name))
+        .then(|| paths::find_library(&paths::hip_dirs(Device::Sim), names))?
+}
+
+fn map_file(path: &Path) -> Option<memmap2::Mmap> {
+    // SAFETY: the mapping is only read, and the file is an executable about to run, which must not change either.
+    unsafe { memmap2::Mmap::map(&std::fs::File::open(path).ok()?) }.ok()
+}
+
+/// Every process of the program appends its findings to one file, and they decide the status.
+fn run_sanitized(mut launch: Launch) -> anyhow::Result<ExitCode> {
+    let temporary = tempfile::NamedTempFile::new()
+        .context("cannot make a file for the sanitizer's findings")?;
+    let reports = std::path::absolute(
+        settings::SIM_REPORTS.get().unwrap_or_else(|| temporary.path().into()),
+    )?;
+    let count = || {
+        std::fs::read(&reports)
+            .map_or(0, |lines| lines.iter().filter(|&&byte| byte == b'\n').count())
+    };
+    launch.environment.push((settings::SANITIZE.name.into(), "1".into()));
+    launch.environment.push((settings::SIM_REPORTS.name.into(), reports.clone().into()));
+
+    let before = count();
+    let status = launch.run()?;
+    let found = count().saturating_sub(before);
+    drop(temporary);
+    if found > 0 {
+        log::error!("the sanitizer made {found} report{}", if found == 1 { "" } else { "s" });
+        if status.success() {
+            return Ok(ExitCode::FAILURE);
+        }
+    }
+    zluda_inject::exit_like(status)
+}
