@@ -113,7 +113,7 @@ settings! {
 /// The `ZLUDA_*` variables in the environment that are no setting: most likely misspelt.
 pub fn unknown_names() -> Vec<String> {
     let names = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
-    names
-        .filter(|name| name.starts_with("ZLUDA_") && ALL.iter().all(|row| row.name != name))
-        .collect()
+    // `cargo xtask env` sets ZLUDA_DIST, for tests.
+    let is_known = |name: &str| name == "ZLUDA_DIST" || ALL.iter().any(|row| row.name == name);
+    names.filter(|name| name.starts_with("ZLUDA_") && !is_known(name)).collect()
 }

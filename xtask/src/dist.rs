@@ -1,0 +1,53 @@
+//! The release build, laid out as it is installed.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+use crate::shell;
+
+/// Cargo's name for each file, and its place.
+const FILES: &[(&str, &str)] = &[
+    ("zluda", "bin/zluda"),
+    ("libzluda.so", "lib/libcuda.so.1"),
+    ("libsim_hsa.so", "lib/sim/libhsa-runtime64.so.1"),
+];
+
+/// Some programs open the library by the name that is meant for linkers.
+const LINKS: &[(&str, &str)] = &[("lib/libcuda.so", "libcuda.so.1")];
+
+const DOCUMENTS: &[&str] = &["README.md", "LICENSE-MIT", "LICENSE-APACHE"];
+
+pub fn dir() -> PathBuf {
+    shell::target_dir().join("dist")
+}
+
+pub fn build() -> anyhow::Result<PathBuf> {
+    shell::run(shell::cargo().args(["build", "--release", "--workspace", "--exclude", "xtask"]))?;
+    // This program is `debug/xtask` in cargo's folder, wherever the user has put that.
+    let built = std::env::current_exe()?
+        .ancestors()
+        .nth(2)
+        .context("xtask is not in cargo's folder")?
+        .join("release");
+    let dist = dir();
+    for (file, place) in FILES {
+        install(&built.join(file), &dist.join(place))?;
+    }
+    for document in DOCUMENTS {
+        install(&shell::root().join(document), &dist.join(document))?;
+    }
+    for (link, target) in LINKS.iter().filter(|(link, _)| !dist.join(link).is_symlink()) {
+        std::os::unix::fs::symlink(target, dist.join(link))?;
+    }
+    Ok(dist)
+}
+
+/// Replaces the file and does not rewrite it, since a running program may have it mapped.
+fn install(from: &Path, to: &Path) -> anyhow::Result<()> {
+    let partial = to.with_extension("partial");
+    fs::create_dir_all(to.parent().context("a file has a folder")?)?;
+    fs::copy(from, &partial).with_context(|| format!("cannot copy {}", from.display()))?;
+    Ok(fs::rename(partial, to)?)
+}

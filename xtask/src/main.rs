@@ -1,0 +1,63 @@
+//! The project's own tasks, run as `cargo xtask TASK`.
+
+mod debian;
+mod demo;
+mod dist;
+mod shell;
+mod suite;
+mod test;
+mod tools;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::tools::Tools;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Builds a CUDA example with NVIDIA's nvcc and runs it on our driver.
+    Demo,
+    Test(test::Arguments),
+    /// Makes a release build in target/dist.
+    Dist,
+    /// Prints `export` lines for the tools that set-up fetched.
+    Env {
+        /// First fetch the tools that only tests use.
+        #[arg(long)]
+        all: bool,
+    },
+    /// Runs benchmarks, each beside its baseline.
+    Bench {
+        /// Only this one.
+        name: Option<String>,
+    },
+}
+
+fn main() -> ExitCode {
+    let result = match Task::parse() {
+        Task::Demo => demo::run(),
+        Task::Test(arguments) => test::run(&arguments),
+        Task::Dist => dist::build().map(|dist| println!("{}", dist.display())),
+        Task::Env { all } => (if all { Tools::for_tests() } else { Tools::essential() })
+            .map(|tools| tools.print_exports()),
+        Task::Bench { name } => bench(name.as_deref().unwrap_or("*")),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<test::Failed>() => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn bench(name: &str) -> anyhow::Result<()> {
+    let tools = Tools::for_tests()?;
+    dist::build()?;
+    shell::run(
+        shell::cargo().args(["bench", "--workspace", "--bench", name]).envs(tools.variables()),
+    )
+}
