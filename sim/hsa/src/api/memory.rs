@@ -1,0 +1,176 @@
+//! Allocation, copies, sharing and virtual memory.
+
+use std::os::fd::{BorrowedFd, IntoRawFd};
+
+use super::{In, Out, export};
+use crate::agent::{Agent, Attribute, Pool};
+use crate::copy_engine::{Side, Transfer};
+use crate::memory::IpcHandle;
+use crate::runtime::runtime;
+use crate::signal::Signal;
+use crate::status::{Result, Status};
+
+/// `hsa_amd_memory_access_desc_t`
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Grant {
+    permission: u32,
+    agent: u64,
+}
+
+fn signals(handles: &In<u64>, count: u32) -> Result<Vec<&'static Signal>> {
+    handles.slice(count as usize)?.iter().map(|&handle| Signal::from_handle(handle)).collect()
+}
+
+/// From an `hsa_pitched_ptr_t` and an offset into it.
+fn side(pointer: &In<[u64; 3]>, offset: &In<[u32; 3]>) -> Result<Side> {
+    let [start, row_pitch, slice_pitch] = pointer.read()?;
+    let whole = Side { start, row_pitch, slice_pitch };
+    Ok(Side { start: whole.at(offset.read()?.map(u64::from)), ..whole })
+}
+
+export! {
+    fn hsa_amd_memory_pool_allocate(pool: u64, size: u64, _flags: u32, address: Out<u64>) {
+        address.fill(|| runtime().memory.allocate(Pool::from_handle(pool)?, size))
+    }
+
+    fn hsa_amd_memory_pool_free(address: u64) {
+        if address == 0 { Ok(()) } else { runtime().memory.free(address) }
+    }
+
+    fn hsa_amd_memory_lock_to_pool(address: u64, size: u64, _agents: usize, _agent_count: i32, pool: u64, _flags: u32, device_address: Out<u64>) {
+        device_address.fill(|| runtime().memory.pin(address, size, Pool::from_handle(pool)?).map(|()| address))
+    }
+
+    fn hsa_amd_memory_unlock(address: u64) {
+        runtime().memory.unpin(address)
+    }
+
+    // The caller puts the size of its `hsa_amd_pointer_info_t` in the first word. An unknown address is no error.
+    fn hsa_amd_pointer_info(address: u64, info: Out<u8>, _allocator: usize, agent_count: Out<u32>, _agents: usize) {
+        let size = In(info.0.cast_const().cast::<u32>()).read()?;
+        let fields = runtime().memory.pointer_info(address).map_or([0; 7], |found| {
+            let (kind, flags) = ((found.origin as u64) << 32, found.pool.flags().into());
+            [kind, found.base, found.base, found.size, 0, found.pool.owner.handle(), flags]
+        });
+        let mut bytes: Vec<u8> = fields.iter().flat_map(|field| field.to_le_bytes()).collect();
+        bytes[..4].copy_from_slice(&size.to_le_bytes());
+        bytes.truncate(size as usize);
+        // The list of agents is optional, and HIP does not ask for it.
+        let _ = agent_count.fill(|| Ok(0));
+        info.write_attribute(Attribute(bytes))
+    }
+
+    fn hsa_memory_copy(to: Out<u8>, from: In<u8>, size: usize) {
+        to.write_attribute(Attribute(from.slice(size)?.into()))
+    }
+
+    fn hsa_amd_memory_copy_engine_status(_to_agent: u64, _from_agent: u64, free_engines: Out<u32>) {
+        free_engines.fill(|| Ok(0b11))
+    }
+
+    fn hsa_amd_memory_async_copy(to: u64, to_agent: u64, from: u64, from_agent: u64, size: u64, dependency_count: u32, dependencies: In<u64>, completion: u64) {
+        let agent = match Agent::from_handle(to_agent)? {
+            Agent::Cpu => Agent::from_handle(from_agent)?,
+            gpu => gpu,
+        };
+        let (to, from, dependencies) = (Side::linear(to), Side::linear(from), signals(&dependencies, dependency_count)?);
+        Transfer { agent, to, from, extent: [size, 1, 1], dependencies, completion: Signal::from_handle(completion)? }.submit()
+    }
+
+    fn hsa_amd_memory_async_copy_on_engine(
+        to: u64,
+        to_agent: u64,
+        from: u64,
+        from_agent: u64,
+        size: u64,
+        dependency_count: u32,
+        dependencies: In<u64>,
+        completion: u64,
+        _engine: u32,
+        _force: bool,
+    ) {
+        hsa_amd_memory_async_copy(to, to_agent, from, from_agent, size, dependency_count, dependencies, completion).into_result()
+    }
+
+    fn hsa_amd_memory_async_copy_rect(
+        to: In<[u64; 3]>,
+        to_offset: In<[u32; 3]>,
+        from: In<[u64; 3]>,
+        from_offset: In<[u32; 3]>,
+        extent: In<[u32; 3]>,
+        agent: u64,
+        _direction: u32,
+        dependency_count: u32,
+        dependencies: In<u64>,
+        completion: u64,
+    ) {
+        let copy = Transfer {
+            agent: Agent::from_handle(agent)?,
+            to: side(&to, &to_offset)?,
+            from: side(&from, &from_offset)?,
+            extent: extent.read()?.map(u64::from),
+            dependencies: signals(&dependencies, dependency_count)?,
+            completion: Signal::from_handle(completion)?,
+        };
+        copy.submit()
+    }
+
+    fn hsa_amd_ipc_memory_create(address: u64, _size: u64, handle: Out<IpcHandle>) {
+        handle.fill(|| runtime().memory.export(address))
+    }
+
+    fn hsa_amd_ipc_memory_attach(handle: In<IpcHandle>, _size: u64, _agent_count: u32, _agents: usize, address: Out<u64>) {
+        address.fill(|| runtime().memory.import(handle.read()?))
+    }
+
+    fn hsa_amd_ipc_memory_detach(address: u64) {
+        runtime().memory.free(address)
+    }
+
+    fn hsa_amd_vmem_address_reserve(address: Out<u64>, size: u64, hint: u64, _flags: u64) {
+        address.fill(|| runtime().memory.virtual_memory.reserve(hint, size))
+    }
+
+    fn hsa_amd_vmem_address_free(address: u64, size: u64) {
+        runtime().memory.virtual_memory.unreserve(address, size)
+    }
+
+    fn hsa_amd_vmem_handle_create(pool: u64, size: u64, _kind: u32, _flags: u64, handle: Out<u64>) {
+        handle.fill(|| runtime().memory.virtual_memory.create(Pool::from_handle(pool)?, size))
+    }
+
+    fn hsa_amd_vmem_handle_release(handle: u64) {
+        runtime().memory.virtual_memory.release(handle)
+    }
+
+    fn hsa_amd_vmem_map(address: u64, size: u64, offset: u64, handle: u64, _flags: u64) {
+        runtime().memory.virtual_memory.map(address, size, offset, handle)
+    }
+
+    fn hsa_amd_vmem_unmap(address: u64, size: u64) {
+        runtime().memory.virtual_memory.unmap(address, size)
+    }
+
+    fn hsa_amd_vmem_set_access(address: u64, size: u64, grants: In<Grant>, count: usize) {
+        let grants = grants.slice(count)?.iter().map(|grant| Ok((Agent::from_handle(grant.agent)?, grant.permission)));
+        runtime().memory.virtual_memory.set_access(address, size, &grants.collect::<Result<Vec<_>>>()?)
+    }
+
+    fn hsa_amd_vmem_get_access(address: u64, permission: Out<u32>, agent: u64) {
+        permission.fill(|| runtime().memory.virtual_memory.access(address, Agent::from_handle(agent)?))
+    }
+
+    fn hsa_amd_vmem_export_shareable_handle(descriptor: Out<i32>, handle: u64, _flags: u64) {
+        descriptor.fill(|| Ok(runtime().memory.virtual_memory.export(handle)?.into_raw_fd()))
+    }
+
+    fn hsa_amd_vmem_import_shareable_handle(descriptor: i32, handle: Out<u64>) {
+        if descriptor < 0 {
+            return Err(Status::INVALID_ARGUMENT);
+        }
+        // SAFETY: the descriptor is only duplicated, which fails if it is not open. It stays the caller's.
+        let file = unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned().map_err(|_| Status::INVALID_ARGUMENT)?;
+        handle.fill(|| runtime().memory.virtual_memory.import(file.into()))
+    }
+}

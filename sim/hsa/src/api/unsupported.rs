@@ -1,0 +1,31 @@
+//! Functions that HIP must find, and that have no work to do here or cannot be done.
+
+use crate::status::Status;
+
+pub(super) fn refuse(what: &str) -> Status {
+    log::error!("the software GPU does not have {what}");
+    Status::ERROR
+}
+
+/// None of them reads an argument, and the C convention lets the caller pass any.
+macro_rules! constant {
+    ($($($name:ident),+ => $status:expr;)*) => {$($(
+        #[unsafe(no_mangle)]
+        extern "C" fn $name() -> Status {
+            $status
+        }
+    )+)*};
+}
+
+constant! {
+    // Every agent reaches all memory, and all of it is coherent.
+    hsa_amd_agents_allow_access, hsa_amd_coherency_set_type, hsa_memory_register, hsa_memory_deregister => Status::SUCCESS;
+    // Times are always recorded.
+    hsa_amd_profiling_set_profiler_enabled, hsa_amd_profiling_async_copy_enable => Status::SUCCESS;
+    // These only steer scheduling and ROCr's log.
+    hsa_amd_queue_set_priority, hsa_amd_queue_cu_set_mask, hsa_amd_enable_logging => Status::SUCCESS;
+
+    hsa_amd_interop_map_buffer, hsa_amd_interop_unmap_buffer, hsa_amd_image_create => refuse("graphics interop");
+    hsa_ext_image_import, hsa_ext_image_export => refuse("image copies outside of kernels");
+    hsa_amd_svm_attributes_set, hsa_amd_svm_attributes_get, hsa_amd_svm_prefetch_async => refuse("shared virtual memory");
+}

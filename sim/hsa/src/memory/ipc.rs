@@ -1,0 +1,86 @@
+//! Buffers shared between processes. Exporting one moves its pages into a file, which others open through `/proc`.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
+use std::time::Duration;
+
+use rdna3::MemoryKind;
+
+use super::{Buffer, Memory, PAGE, mapping};
+use crate::agent::{Agent, Pool};
+use crate::status::{Result, Status};
+
+/// How long an export waits for a moment when no kernel runs.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// `hsa_amd_ipc_memory_t`
+#[derive(Clone, Copy)]
+#[repr(C, packed(4))]
+pub struct IpcHandle {
+    process: u32,
+    descriptor: i32,
+    /// Tells the file from a later one with the same descriptor.
+    inode: u64,
+    size: u64,
+    pool: u64,
+}
+
+const _: () = assert!(size_of::<IpcHandle>() == 32);
+
+impl Memory {
+    pub fn export(&self, address: u64) -> Result<IpcHandle> {
+        // A write between copying the pages and replacing them would be lost.
+        let _alone = self.activity.try_write_for(PATIENCE).ok_or_else(|| {
+            log::error!("the software GPU cannot export memory while kernels keep running; synchronise first");
+            Status::OUT_OF_RESOURCES
+        })?;
+        let mut buffers = self.buffers.lock();
+        let buffer = buffers.get_mut(&address).ok_or(Status::INVALID_ARGUMENT)?;
+        let file = match buffer.file.take() {
+            Some(file) => file,
+            None => move_into_file(buffer)?,
+        };
+        let file = buffer.file.insert(file);
+        let inode = file.metadata()?.ino();
+        Ok(IpcHandle {
+            process: std::process::id(),
+            descriptor: file.as_raw_fd(),
+            inode,
+            size: buffer.size,
+            pool: buffer.pool.handle(),
+        })
+    }
+
+    /// [`Memory::free`] undoes it.
+    pub fn import(&self, handle: IpcHandle) -> Result<u64> {
+        let IpcHandle { process, descriptor, inode, size, pool } = handle;
+        let path = format!("/proc/{process}/fd/{descriptor}");
+        let is_exported = std::fs::metadata(&path)
+            .is_ok_and(|found| found.ino() == inode && found.len() >= size && size > 0);
+        if !is_exported {
+            return Err(Status::INVALID_ARGUMENT);
+        }
+        let file = File::options().read(true).write(true).open(path)?;
+        let block = self.prepared_block(size, MemoryKind::Device, |mapping| {
+            mapping.share(
+                mapping.address()..mapping.address() + size.next_multiple_of(PAGE),
+                &file,
+                0,
+            )
+        })?;
+        // The other process may have more devices than this one.
+        let pool = Pool::from_handle(pool).unwrap_or(Agent::Gpu(0).pools()[0]);
+        Ok(self.keep(Buffer { block, size, pool, charge: None, file: Some(file) }))
+    }
+}
+
+fn move_into_file(buffer: &Buffer) -> std::io::Result<File> {
+    let (address, size) = (buffer.block.address(), buffer.size.next_multiple_of(PAGE));
+    let mut file = mapping::anonymous_file()?;
+    // SAFETY: these are the buffer's pages, and no kernel or copy is running.
+    file.write_all(unsafe { std::slice::from_raw_parts(address as *const u8, size as usize) })?;
+    buffer.block.mapping.share(address..address + size, &file, 0)?;
+    Ok(file)
+}

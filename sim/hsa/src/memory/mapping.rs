@@ -1,0 +1,174 @@
+//! The operating system's memory: owned mappings and anonymous files.
+
+use std::ffi::c_int;
+use std::fs::File;
+use std::io::{self, Write};
+use std::ops::Range;
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::sync::LazyLock;
+
+use rdna3::Access;
+
+use super::PAGE;
+
+/// What fresh device memory holds. No byte is zero, and it is a NaN as `f32` and as `f64`.
+const GARBAGE: u32 = 0xfff5_dead;
+/// The size of the file whose pages stand for large fresh allocations until they are written.
+const GARBAGE_FILE_SIZE: u64 = 2 << 20;
+
+const READ_WRITE: c_int = libc::PROT_READ | libc::PROT_WRITE;
+const ANONYMOUS: c_int = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+
+/// Whole pages of the address space, unmapped on drop. Rust holds no references into one whose pages are replaced.
+pub struct Mapping {
+    address: u64,
+    size: u64,
+}
+
+impl Mapping {
+    /// Readable, writable and zero.
+    pub fn new(size: u64) -> io::Result<Mapping> {
+        Mapping::anonymous(0, size, READ_WRITE)
+    }
+
+    /// Addresses without memory, at `hint` if that is free.
+    pub fn reserve(hint: u64, size: u64) -> io::Result<Mapping> {
+        Mapping::anonymous(hint, size, libc::PROT_NONE)
+    }
+
+    fn anonymous(hint: u64, size: u64, protection: c_int) -> io::Result<Mapping> {
+        let size = size.checked_next_multiple_of(PAGE).ok_or(io::ErrorKind::OutOfMemory)?;
+        // SAFETY: without MAP_FIXED nothing is replaced.
+        let address = unsafe { map(hint, size, protection, ANONYMOUS, -1, 0) }?;
+        Ok(Mapping { address, size })
+    }
+
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    pub fn range(&self) -> Range<u64> {
+        self.address..self.address + self.size
+    }
+
+    /// Fills the first `size` bytes, which are whole pages of a new mapping. A large one takes no memory until written.
+    pub fn fill_with_garbage(&self, size: u64) -> io::Result<()> {
+        static FILE: LazyLock<io::Result<File>> = LazyLock::new(|| garbage_file(GARBAGE_FILE_SIZE));
+        let whole = size - size % GARBAGE_FILE_SIZE;
+        for offset in (0..whole).step_by(GARBAGE_FILE_SIZE as usize) {
+            let file = FILE.as_ref().map_err(io::Error::kind)?;
+            let part = self.address + offset..self.address + offset + GARBAGE_FILE_SIZE;
+            self.replace(
+                part,
+                READ_WRITE,
+                libc::MAP_PRIVATE | libc::MAP_NORESERVE,
+                file.as_raw_fd(),
+                0,
+            )?;
+        }
+        assert!(size <= self.size);
+        // SAFETY: the bytes lie in the mapping, which is writable and not yet known to anyone else.
+        unsafe {
+            std::slice::from_raw_parts_mut(
+                (self.address + whole) as *mut u32,
+                (size - whole) as usize / 4,
+            )
+        }
+        .fill(GARBAGE);
+        Ok(())
+    }
+
+    /// Makes `range` show the file from `offset` on.
+    pub fn share(&self, range: Range<u64>, file: &File, offset: u64) -> io::Result<()> {
+        self.replace(range, READ_WRITE, libc::MAP_SHARED, file.as_raw_fd(), offset)
+    }
+
+    /// Frees the memory of `range`, and keeps its addresses.
+    pub fn release(&self, range: Range<u64>) -> io::Result<()> {
+        self.replace(range, libc::PROT_NONE, ANONYMOUS, -1, 0)
+    }
+
+    fn replace(
+        &self,
+        range: Range<u64>,
+        protection: c_int,
+        flags: c_int,
+        fd: c_int,
+        offset: u64,
+    ) -> io::Result<()> {
+        assert!(self.address <= range.start && range.end <= self.range().end);
+        // SAFETY: the pages are this mapping's own.
+        unsafe {
+            map(
+                range.start,
+                range.end - range.start,
+                protection,
+                flags | libc::MAP_FIXED,
+                fd,
+                offset,
+            )
+        }
+        .map(drop)
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the pages are this mapping's own.
+        unsafe { libc::munmap(self.address as _, self.size as usize) };
+    }
+}
+
+/// # Safety
+/// With `MAP_FIXED`, nothing else relies on the pages.
+unsafe fn map(
+    address: u64,
+    size: u64,
+    protection: c_int,
+    flags: c_int,
+    fd: c_int,
+    offset: u64,
+) -> io::Result<u64> {
+    // SAFETY: the caller's contract.
+    match unsafe { libc::mmap(address as _, size as usize, protection, flags, fd, offset as i64) } {
+        libc::MAP_FAILED => Err(io::Error::last_os_error()),
+        mapped => Ok(mapped as u64),
+    }
+}
+
+/// Memory that several mappings and processes can share.
+pub fn anonymous_file() -> io::Result<File> {
+    // SAFETY: the name is a C string, and a descriptor that is returned is new.
+    unsafe {
+        match libc::memfd_create(c"software-gpu".as_ptr(), libc::MFD_CLOEXEC) {
+            -1 => Err(io::Error::last_os_error()),
+            fd => Ok(File::from_raw_fd(fd)),
+        }
+    }
+}
+
+pub fn garbage_file(size: u64) -> io::Result<File> {
+    let mut file = anonymous_file()?;
+    let piece = GARBAGE.to_le_bytes().repeat(16 << 10);
+    for offset in (0..size).step_by(piece.len()) {
+        file.write_all(&piece[..piece.len().min((size - offset) as usize)])?;
+    }
+    Ok(file)
+}
+
+/// What the program's own pages allow, found by bringing them in as a real driver's pinning does.
+pub fn probe(pages: &Range<u64>) -> Option<Access> {
+    let (address, size) = (pages.start as _, (pages.end - pages.start) as usize);
+    // SAFETY: these calls change no contents, and fail on pages that are not mapped.
+    unsafe {
+        if libc::madvise(address, size, libc::MADV_POPULATE_WRITE) == 0 {
+            Some(Access::ReadWrite)
+        } else if libc::madvise(address, size, libc::MADV_POPULATE_READ) == 0 {
+            Some(Access::Read)
+        } else {
+            // Linux before 5.14 knows neither, and can only say whether the pages exist.
+            let is_old = libc::madvise(address, 0, libc::MADV_POPULATE_READ) != 0;
+            (is_old && libc::msync(address, size, libc::MS_ASYNC) == 0).then_some(Access::ReadWrite)
+        }
+    }
+}

@@ -1,0 +1,270 @@
+//! All memory that kernels can reach. Device addresses are host addresses.
+//!
+//! This file has the allocations from pools; its children have pinned memory, virtual memory and sharing.
+
+mod cells;
+mod ipc;
+mod mapping;
+mod pins;
+mod virtual_memory;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fs::File;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::{Mutex, RwLock};
+use rdna3::{Access, AddressSpace, Allocation, MemoryKind};
+
+pub use self::ipc::IpcHandle;
+pub use self::mapping::Mapping;
+use crate::agent::{Agent, Pool};
+use crate::runtime::runtime;
+use crate::status::{Result, Status};
+
+pub const PAGE: u64 = 4096;
+/// The gap after each allocation, in which an overrun faults rather than reach a neighbour.
+const GUARD: u64 = 64 << 10;
+/// How many freed allocations keep their addresses under the sanitizer, so that a late access is seen.
+const QUARANTINE: usize = 4096;
+
+pub struct Memory {
+    space: Arc<AddressSpace>,
+    device_capacity: u64,
+    /// Bytes taken of each device's memory.
+    used: Vec<AtomicU64>,
+    buffers: Mutex<BTreeMap<u64, Buffer>>,
+    quarantine: Option<Mutex<VecDeque<Mapping>>>,
+    /// Shared by whatever reads or writes device memory, and held alone to move a buffer's pages.
+    activity: RwLock<()>,
+    pins: Mutex<pins::Pins>,
+    pub cells: cells::Cells,
+    pub virtual_memory: virtual_memory::VirtualMemory,
+}
+
+/// Memory that kernels see for as long as it lives.
+pub struct Block {
+    _exposure: Exposure,
+    mapping: Mapping,
+}
+
+/// An entry in the address space, removed on drop. Declare it before the mapping that backs it.
+pub struct Exposure(Allocation);
+
+/// An allocation that HIP owns.
+struct Buffer {
+    block: Block,
+    size: u64,
+    pool: Pool,
+    /// `None` for another process's memory.
+    charge: Option<Charge>,
+    /// Its pages, once they are shared with other processes.
+    file: Option<File>,
+}
+
+/// A part of a device's capacity, returned on drop.
+struct Charge {
+    agent: Agent,
+    bytes: u64,
+}
+
+/// What `hsa_amd_pointer_info` tells.
+pub struct PointerInfo {
+    pub origin: Origin,
+    pub base: u64,
+    pub size: u64,
+    pub pool: Pool,
+}
+
+/// `hsa_amd_pointer_type_t`
+#[derive(Clone, Copy)]
+pub enum Origin {
+    Pool = 1,
+    Pinned = 2,
+    OtherProcess = 4,
+}
+
+impl Memory {
+    pub fn new(
+        space: Arc<AddressSpace>,
+        device_count: usize,
+        device_capacity: u64,
+        sanitize: bool,
+    ) -> Memory {
+        Memory {
+            space,
+            device_capacity,
+            used: (0..device_count).map(|_| AtomicU64::new(0)).collect(),
+            buffers: Mutex::default(),
+            quarantine: sanitize.then(Mutex::default),
+            activity: RwLock::default(),
+            pins: Mutex::default(),
+            cells: cells::Cells::default(),
+            virtual_memory: virtual_memory::VirtualMemory::default(),
+        }
+    }
+
+    pub fn capacity(&self, agent: Agent) -> u64 {
+        match agent {
+            // SAFETY: `sysconf` takes a plain number.
+            Agent::Cpu => (unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) }) as u64 * PAGE,
+            Agent::Gpu(_) => self.device_capacity,
+        }
+    }
+
+    pub fn available(&self, device: usize) -> u64 {
+        self.device_capacity - self.used[device].load(Ordering::Relaxed)
+    }
+
+    pub fn allocate(&self, pool: Pool, size: u64) -> Result<u64> {
+        if size == 0 {
+            return Err(Status::INVALID_ARGUMENT);
+        }
+        let charge = self.charge(pool.owner, size)?;
+        let block = match pool.owner {
+            Agent::Cpu => self.block(size, MemoryKind::Host)?,
+            Agent::Gpu(_) => self.prepared_block(size, MemoryKind::Device, |mapping| {
+                mapping.fill_with_garbage(charge.bytes)
+            })?,
+        };
+        Ok(self.keep(Buffer { block, size, pool, charge: Some(charge), file: None }))
+    }
+
+    pub fn free(&self, address: u64) -> Result {
+        let Block { _exposure: exposure, mapping } =
+            self.buffers.lock().remove(&address).ok_or(Status::INVALID_ALLOCATION)?.block;
+        drop(exposure);
+        if let Some(quarantine) = &self.quarantine {
+            mapping.release(mapping.range())?;
+            let mut quarantine = quarantine.lock();
+            quarantine.truncate(QUARANTINE - 1);
+            quarantine.push_front(mapping);
+        }
+        Ok(())
+    }
+
+    /// Zeroed memory for the runtime's own use.
+    pub fn block(&self, size: u64, kind: MemoryKind) -> Result<Block> {
+        self.prepared_block(size, kind, |_| Ok(()))
+    }
+
+    /// Shows kernels `size` bytes of a mapping, and lets them touch the rest of the last page as hardware does.
+    ///
+    /// # Safety
+    /// Those pages stay mapped for as long as the result lives.
+    pub unsafe fn expose(
+        &self,
+        base: u64,
+        size: u64,
+        kind: MemoryKind,
+        access: Access,
+    ) -> Result<Exposure> {
+        let allocation =
+            Allocation { base, size, mapped_size: size.next_multiple_of(PAGE), kind, access };
+        self.forget_pins_in(base..base + allocation.mapped_size);
+        // SAFETY: the caller's contract; the exposure removes the entry.
+        unsafe { self.space.insert(allocation) }.map_err(|_| Status::INVALID_ALLOCATION)?;
+        Ok(Exposure(allocation))
+    }
+
+    pub fn pointer_info(&self, address: u64) -> Option<PointerInfo> {
+        let buffers = self.buffers.lock();
+        match buffers
+            .range(..=address)
+            .next_back()
+            .filter(|(base, buffer)| address - *base < buffer.size)
+        {
+            Some((&base, &Buffer { size, pool, ref charge, .. })) => {
+                let origin = if charge.is_some() { Origin::Pool } else { Origin::OtherProcess };
+                Some(PointerInfo { origin, base, size, pool })
+            }
+            None => self.pins.lock().find(address),
+        }
+    }
+
+    /// Runs something that reads or writes device memory.
+    pub fn while_in_use<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _shared = self.activity.read_recursive();
+        work()
+    }
+
+    /// Copies as a DMA engine does. The error is the first address that it could not reach.
+    pub fn copy(&self, to: u64, from: u64, size: u64) -> std::result::Result<(), u64> {
+        self.check(from, size, |_| true)?;
+        self.check(to, size, |access| access == Access::ReadWrite)?;
+        // SAFETY: both ranges lie in live allocations, and HIP frees none while a copy uses it.
+        self.while_in_use(|| unsafe {
+            std::ptr::copy(from as *const u8, to as *mut u8, size as usize)
+        });
+        Ok(())
+    }
+
+    fn check(
+        &self,
+        mut address: u64,
+        size: u64,
+        allows: impl Fn(Access) -> bool,
+    ) -> std::result::Result<(), u64> {
+        let end = address.checked_add(size).ok_or(address)?;
+        while address < end {
+            let found =
+                self.space.find(address).filter(|found| allows(found.access)).ok_or(address)?;
+            address = found.base + found.mapped_size;
+        }
+        Ok(())
+    }
+
+    fn prepared_block(
+        &self,
+        size: u64,
+        kind: MemoryKind,
+        prepare: impl FnOnce(&Mapping) -> std::io::Result<()>,
+    ) -> Result<Block> {
+        let mapping = Mapping::new(size.saturating_add(GUARD))?;
+        prepare(&mapping)?;
+        // SAFETY: the block drops the exposure before the mapping.
+        let exposure = unsafe { self.expose(mapping.address(), size, kind, Access::ReadWrite) }?;
+        Ok(Block { _exposure: exposure, mapping })
+    }
+
+    fn keep(&self, buffer: Buffer) -> u64 {
+        let address = buffer.block.address();
+        self.buffers.lock().insert(address, buffer);
+        address
+    }
+
+    fn charge(&self, agent: Agent, size: u64) -> Result<Charge> {
+        let capacity = self.capacity(agent);
+        let bytes = size
+            .checked_next_multiple_of(PAGE)
+            .filter(|&bytes| bytes <= capacity)
+            .ok_or(Status::OUT_OF_RESOURCES)?;
+        if let Agent::Gpu(device) = agent {
+            let add = |used: u64| used.checked_add(bytes).filter(|&total| total <= capacity);
+            self.used[device]
+                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, add)
+                .map_err(|_| Status::OUT_OF_RESOURCES)?;
+        }
+        Ok(Charge { agent, bytes })
+    }
+}
+
+impl Block {
+    pub fn address(&self) -> u64 {
+        self.mapping.address()
+    }
+}
+
+impl Drop for Exposure {
+    fn drop(&mut self) {
+        runtime().memory.space.remove(self.0.base);
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        if let Agent::Gpu(device) = self.agent {
+            runtime().memory.used[device].fetch_sub(self.bytes, Ordering::Relaxed);
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! AQL queues. Each has a thread that takes its packets in order, so queues run beside each other and the host.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+
+use rdna3::{Dispatch, MemoryKind};
+
+use crate::agent::{Agent, MAX_QUEUE_SIZE};
+use crate::memory::Block;
+use crate::runtime::runtime;
+use crate::signal::{Signal, Waker};
+use crate::status::{Result, Status};
+
+/// The start of `amd_queue_t`, which is the handle. HIP and kernels read it directly.
+#[repr(C)]
+pub struct Header {
+    kind: u32,
+    features: u32,
+    ring: u64,
+    doorbell: u64,
+    size: u64,
+    id: u64,
+    _reserved: [u64; 2],
+    pub write_index: AtomicU64,
+    lds_aperture_high: u32,
+    scratch_aperture_high: u32,
+    _unused: [u64; 7],
+    pub read_index: AtomicU64,
+}
+
+const _: () = assert!(
+    std::mem::offset_of!(Header, write_index) == 56
+        && std::mem::offset_of!(Header, read_index) == 128
+);
+
+/// The ring follows the whole `amd_queue_t`.
+const RING_OFFSET: u64 = 256;
+const QUEUE_COOPERATIVE: u32 = 2;
+const FEATURE_KERNEL_DISPATCH: u32 = 1;
+
+/// A packet as 16 words. The low byte of the first is its type.
+type Slot = [AtomicU32; 16];
+
+const PACKET_INVALID: u8 = 1;
+const PACKET_DISPATCH: u8 = 2;
+const PACKET_BARRIER_AND: u8 = 3;
+const PACKET_BARRIER_OR: u8 = 5;
+
+/// HIP's own aborts the process.
+#[derive(Clone, Copy)]
+pub struct ErrorCallback {
+    pub function: extern "C" fn(Status, queue: u64, data: *mut c_void),
+    pub data: usize,
+}
+
+pub struct Queue {
+    pub agent: Agent,
+    block: Block,
+    size: u64,
+    is_cooperative: bool,
+    doorbell: &'static Signal,
+    on_error: Option<ErrorCallback>,
+    waker: Arc<Waker>,
+    is_destroyed: Arc<AtomicBool>,
+}
+
+impl Queue {
+    pub fn create(
+        agent: Agent,
+        size: u32,
+        kind: u32,
+        on_error: Option<ErrorCallback>,
+    ) -> Result<Arc<Queue>> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        if !size.is_power_of_two() || size > MAX_QUEUE_SIZE {
+            return Err(Status::INVALID_ARGUMENT);
+        }
+        let size = u64::from(size);
+        let block = runtime()
+            .memory
+            .block(RING_OFFSET + size * size_of::<Slot>() as u64, MemoryKind::Host)?;
+        let doorbell = Signal::create(0)?;
+        let header = Header {
+            kind,
+            features: FEATURE_KERNEL_DISPATCH,
+            ring: block.address() + RING_OFFSET,
+            doorbell: doorbell.handle(),
+            size,
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            _reserved: [0; 2],
+            write_index: AtomicU64::new(0),
+            lds_aperture_high: (rdna3::LDS_APERTURE >> 32) as u32,
+            scratch_aperture_high: (rdna3::SCRATCH_APERTURE >> 32) as u32,
+            _unused: [0; 7],
+            read_index: AtomicU64::new(0),
+        };
+        // SAFETY: the block is new, page-aligned and larger than the header.
+        unsafe { (block.address() as *mut Header).write(header) };
+
+        let is_cooperative = kind == QUEUE_COOPERATIVE;
+        let queue = Arc::new(Queue {
+            agent,
+            block,
+            size,
+            is_cooperative,
+            doorbell,
+            on_error,
+            waker: Waker::new(),
+            is_destroyed: Arc::default(),
+        });
+        (0..size)
+            .for_each(|index| queue.slot(index)[0].store(PACKET_INVALID.into(), Ordering::Relaxed));
+        let served = queue.clone();
+        std::thread::Builder::new().name("sim-queue".into()).spawn(move || served.serve())?;
+        Ok(queue)
+    }
+
+    /// Abandons what is queued or running. The thread frees the queue when it has noticed.
+    pub fn destroy(&self) {
+        self.is_destroyed.store(true, Ordering::SeqCst);
+        self.waker.wake();
+    }
+
+    pub fn handle(&self) -> u64 {
+        self.block.address()
+    }
+
+    pub fn header(&self) -> &Header {
+        // SAFETY: `create` wrote the header, and it lives as long as the block.
+        unsafe { &*(self.handle() as *const Header) }
+    }
+
+    pub fn raise(&self, status: Status) {
+        if let Some(ErrorCallback { function, data }) = self.on_error {
+            function(status, self.handle(), data as *mut c_void);
+        }
+    }
+
+    fn slot(&self, index: u64) -> &Slot {
+        // SAFETY: the block holds `size` slots after the header, and any bits are valid atomics.
+        unsafe {
+            &*((self.handle() + RING_OFFSET) as *const Slot).add((index % self.size) as usize)
+        }
+    }
+
+    fn serve(&self) {
+        for index in 0.. {
+            let slot = self.slot(index);
+            // HIP writes the body, then the header, then the doorbell.
+            if !self
+                .wait(&[self.doorbell], || slot[0].load(Ordering::Acquire) as u8 != PACKET_INVALID)
+            {
+                return;
+            }
+            let packet = Packet(slot.each_ref().map(|word| word.load(Ordering::Relaxed)));
+            let start_time = self.process(&packet, index);
+            if self.is_destroyed.load(Ordering::SeqCst) {
+                return;
+            }
+            slot[0].store(PACKET_INVALID.into(), Ordering::Release);
+            self.header().read_index.store(index + 1, Ordering::Release);
+            if let Ok(completion) = Signal::from_handle(packet.quadword(7)) {
+                completion.complete(start_time);
+            }
+        }
+    }
+
+    /// Gives the time at which the packet's work began.
+    fn process(&self, packet: &Packet, index: u64) -> u64 {
+        let runtime = runtime();
+        let start_time = runtime.timestamp();
+        match packet.0[0] as u8 {
+            PACKET_DISPATCH => {
+                let dispatch = self.dispatch(packet, index);
+                let outcome = runtime.memory.while_in_use(|| runtime.gpu.run(&dispatch));
+                if !self.is_destroyed.load(Ordering::SeqCst) {
+                    runtime.reporter.dispatch_done(self, &dispatch, &outcome);
+                }
+                start_time
+            }
+            kind @ (PACKET_BARRIER_AND | PACKET_BARRIER_OR) => {
+                let all: Vec<_> = (1..=5)
+                    .filter_map(|at| Signal::from_handle(packet.quadword(at)).ok())
+                    .collect();
+                let mut pending = all.clone();
+                self.wait(&all, || {
+                    pending.retain(|signal| signal.load() != 0);
+                    pending.is_empty() || (kind == PACKET_BARRIER_OR && pending.len() < all.len())
+                });
+                runtime.timestamp()
+            }
+            kind => {
+                log::error!(
+                    "the software GPU got an AQL packet of type {kind}, which a gfx1100 does not have"
+                );
+                self.raise(Status::INVALID_PACKET_FORMAT);
+                start_time
+            }
+        }
+    }
+
+    fn dispatch(&self, packet: &Packet, index: u64) -> Dispatch {
+        let Packet(words) = packet;
+        Dispatch {
+            workgroup_size: [words[1] as u16, (words[1] >> 16) as u16, words[2] as u16],
+            grid_size: [words[3], words[4], words[5]],
+            private_segment_size: words[6],
+            group_segment_size: words[7],
+            kernel_object: packet.quadword(4),
+            kernarg_address: packet.quadword(5),
+            packet_address: std::ptr::from_ref(self.slot(index)) as u64,
+            queue_address: self.handle(),
+            dispatch_id: index,
+            cooperative: self.is_cooperative,
+            cancel: Some(self.is_destroyed.clone()),
+        }
+    }
+
+    /// Gives `false` if the queue was destroyed meanwhile.
+    fn wait(&self, signals: &[&'static Signal], mut is_done: impl FnMut() -> bool) -> bool {
+        let is_destroyed = || self.is_destroyed.load(Ordering::SeqCst);
+        if !is_done() {
+            self.waker.sleep_until(signals, None, || is_destroyed() || is_done());
+        }
+        !is_destroyed()
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // It fails only if HIP has destroyed the doorbell itself.
+        let _ = self.doorbell.destroy();
+    }
+}
+
+struct Packet([u32; 16]);
+
+impl Packet {
+    fn quadword(&self, index: usize) -> u64 {
+        u64::from(self.0[2 * index]) | u64::from(self.0[2 * index + 1]) << 32
+    }
+}

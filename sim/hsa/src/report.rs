@@ -1,0 +1,196 @@
+//! What the software GPU tells the user and HIP's client: statistics, faults and the sanitizer's findings.
+
+use std::collections::HashSet;
+use std::ffi::c_void;
+use std::fs::File;
+use std::io::Write;
+use std::mem::{Discriminant, discriminant};
+use std::path::PathBuf;
+
+use parking_lot::Mutex;
+use rdna3::{Allocation, Dispatch, Fault, FaultKind, MemoryKind, Outcome};
+use serde_json::json;
+use zluda_config::settings::{self, Setting};
+
+use crate::agent::Agent;
+use crate::executable::Executable;
+use crate::queue::Queue;
+use crate::source_lines::source_lines;
+use crate::status::Status;
+
+/// `hsa_amd_event_t`, as it is for a memory fault.
+#[repr(C)]
+pub struct MemoryFaultEvent {
+    event_type: u32,
+    agent: u64,
+    address: u64,
+    reason: u32,
+}
+
+const PAGE_NOT_PRESENT: u32 = 1;
+const READ_ONLY: u32 = 2;
+const NOT_EXECUTABLE: u32 = 4;
+
+#[derive(Clone, Copy)]
+pub struct EventHandler {
+    pub function: extern "C" fn(*const MemoryFaultEvent, data: *mut c_void) -> Status,
+    pub data: usize,
+}
+
+pub struct Reporter {
+    stats: Option<File>,
+    reports: Option<File>,
+    pub event_handlers: Mutex<Vec<EventHandler>>,
+    /// The findings made so far, by kernel and offset, so that a loop of launches does not repeat them.
+    seen: Mutex<HashSet<(String, u64, Discriminant<FaultKind>)>>,
+}
+
+impl Reporter {
+    pub fn from_settings() -> Reporter {
+        Reporter {
+            stats: open(&settings::SIM_STATS),
+            reports: open(&settings::SIM_REPORTS),
+            event_handlers: Mutex::default(),
+            seen: Mutex::default(),
+        }
+    }
+
+    pub fn dispatch_done(&self, queue: &Queue, dispatch: &Dispatch, outcome: &Outcome) {
+        if self.stats.is_none() && outcome.findings.is_empty() && outcome.fault.is_none() {
+            return;
+        }
+        let kernel = kernel_name(dispatch.kernel_object);
+        append(
+            &self.stats,
+            json!({
+                "kernel": kernel,
+                "wave_instructions": outcome.wave_instructions,
+                "grid": dispatch.grid_size,
+                "workgroup": dispatch.workgroup_size,
+            }),
+        );
+        for finding in &outcome.findings {
+            let offset = finding.pc.wrapping_sub(dispatch.kernel_object);
+            if self.seen.lock().insert((kernel.clone(), offset, discriminant(&finding.kind))) {
+                self.describe(&kernel, finding);
+            }
+        }
+        if let Some(fault) = &outcome.fault {
+            self.describe(&kernel, fault);
+            let (address, reason) = match &fault.kind {
+                FaultKind::ReadOnly { access, .. } => (access.address, READ_ONLY),
+                FaultKind::OutOfBounds { access, .. }
+                | FaultKind::UseAfterFree { access, .. }
+                | FaultKind::Misaligned { access } => (access.address, PAGE_NOT_PRESENT),
+                FaultKind::BadJump { target } => (*target, NOT_EXECUTABLE),
+                _ => (fault.pc, NOT_EXECUTABLE),
+            };
+            // ROCr and HIP abort on a fault that nobody takes. Only a kernel that traps has asked for that.
+            if !self.announce(queue.agent, address, reason)
+                && matches!(fault.kind, FaultKind::Trap { .. })
+            {
+                queue.raise(Status::EXCEPTION);
+            }
+        }
+    }
+
+    pub fn copy_fault(&self, agent: Agent, address: u64) {
+        let message = format!("a copy reached {address:#x}, where the GPU has no such access");
+        log::error!("{message}");
+        append(&self.reports, json!({ "message": message }));
+        self.announce(agent, address, PAGE_NOT_PRESENT);
+    }
+
+    fn describe(&self, kernel: &str, fault: &Fault) {
+        let lines = source_lines(fault.pc);
+        let ([bx, by, bz], [tx, ty, tz]) = (fault.workgroup, fault.work_item);
+        let mut message = format!(
+            "{}, in kernel {kernel}, block ({bx},{by},{bz}), thread ({tx},{ty},{tz}){}",
+            fault.kind,
+            place(&lines)
+        );
+        match &fault.kind {
+            FaultKind::OutOfBounds { access, nearest: Some(allocation) }
+            | FaultKind::UseAfterFree { access, freed: allocation }
+            | FaultKind::ReadOnly { access, allocation } => {
+                message += &relate(access.address, allocation)
+            }
+            FaultKind::Race { other_pc, .. } => {
+                message += &format!("; the other access is{}", other_place(*other_pc))
+            }
+            _ => {}
+        }
+        log::error!("{message}");
+        append(
+            &self.reports,
+            json!({ "kernel": kernel, "block": fault.workgroup, "thread": fault.work_item, "lines": lines, "message": message }),
+        );
+    }
+
+    /// Gives whether a handler took the fault.
+    fn announce(&self, agent: Agent, address: u64, reason: u32) -> bool {
+        let event = MemoryFaultEvent { event_type: 0, agent: agent.handle(), address, reason };
+        let handlers = self.event_handlers.lock().clone();
+        handlers
+            .iter()
+            .filter(|handler| {
+                (handler.function)(&event, handler.data as *mut c_void) == Status::SUCCESS
+            })
+            .count()
+            > 0
+    }
+}
+
+fn kernel_name(kernel_object: u64) -> String {
+    let object = Executable::object_at(kernel_object);
+    let symbols = object.iter().flat_map(|object| &object.symbols);
+    let name = symbols
+        .filter(|symbol| symbol.address == kernel_object)
+        .find_map(|symbol| symbol.name.strip_suffix(".kd"));
+    name.map_or_else(|| format!("{kernel_object:#x}"), str::to_owned)
+}
+
+fn place(lines: &[String]) -> String {
+    if lines.is_empty() { String::new() } else { format!(", at {}", lines.join(", from ")) }
+}
+
+fn other_place(pc: u64) -> String {
+    match source_lines(pc).as_slice() {
+        [] => format!(" at pc {pc:#x}"),
+        lines => format!(" at {}", lines.join(", from ")),
+    }
+}
+
+fn relate(address: u64, allocation: &Allocation) -> String {
+    let Allocation { base, size, kind, .. } = *allocation;
+    let distance = match address.checked_sub(base) {
+        None => format!("{} bytes before", base - address),
+        Some(offset) if offset < size => format!("{offset} bytes into"),
+        Some(offset) => format!("{} bytes past the end of", offset - size),
+    };
+    let kind = match kind {
+        MemoryKind::Device => "device allocation",
+        MemoryKind::Host => "host allocation",
+        MemoryKind::Managed => "managed allocation",
+        MemoryKind::CodeObject => "code object segment",
+    };
+    format!("; the address is {distance} the {kind} of {size} bytes at {base:#x}")
+}
+
+fn open(setting: &Setting<Option<PathBuf>>) -> Option<File> {
+    let path = setting.get()?;
+    let file = File::options().create(true).append(true).open(&path);
+    file.inspect_err(|error| {
+        log::warn!("ignoring {}: cannot open {}: {error}", setting.name, path.display())
+    })
+    .ok()
+}
+
+/// One write for each line, so that the lines of several queues and processes do not mix.
+fn append(file: &Option<File>, record: serde_json::Value) {
+    if let Some(Err(error)) =
+        file.as_ref().map(|mut file| file.write_all(format!("{record}\n").as_bytes()))
+    {
+        log::warn!("the software GPU cannot write its records: {error}");
+    }
+}

@@ -1,0 +1,74 @@
+//! The process's one runtime. It is made at first use and never torn down, since HIP calls in while the process exits.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Instant;
+
+use rdna3::{AddressSpace, Gpu};
+use zluda_config::settings;
+
+use crate::backlog::Backlog;
+use crate::copy_engine::Transfer;
+use crate::executable::Executable;
+use crate::handlers::Handler;
+use crate::memory::Memory;
+use crate::queue::Queue;
+use crate::report::Reporter;
+use crate::status::Status;
+use crate::table::Table;
+
+const MAX_DEVICES: usize = 16;
+
+pub struct Runtime {
+    pub device_count: usize,
+    /// The devices share the host's threads and one address space.
+    pub gpu: Gpu,
+    pub memory: Memory,
+    pub readers: Table<Vec<u8>>,
+    pub executables: Table<Executable>,
+    pub queues: Table<Queue>,
+    pub handlers: Backlog<Handler>,
+    pub copies: Backlog<Transfer>,
+    pub reporter: Reporter,
+    started: Instant,
+}
+
+pub fn runtime() -> &'static Runtime {
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(Runtime::new);
+    &RUNTIME
+}
+
+impl Runtime {
+    fn new() -> Runtime {
+        zluda_config::logger::init();
+        let wanted = settings::SIM_DEVICES.get().get() as usize;
+        if wanted > MAX_DEVICES {
+            log::warn!("{} is {wanted}, and {MAX_DEVICES} is the most", settings::SIM_DEVICES.name);
+        }
+        let device_count = wanted.min(MAX_DEVICES);
+        let sanitize = settings::SANITIZE.get();
+        let space = Arc::new(AddressSpace::new());
+        let config = rdna3::Config {
+            threads: settings::SIM_THREADS.get().map_or(0, |threads| threads.get() as usize),
+            shuffle_seed: settings::SIM_SEED.get(),
+            sanitize,
+            portable: settings::SIM_PORTABLE.get(),
+        };
+        Runtime {
+            device_count,
+            gpu: Gpu::new(space.clone(), config),
+            memory: Memory::new(space, device_count, settings::SIM_MEMORY.get().0, sanitize),
+            readers: Table::new(Status::INVALID_CODE_OBJECT_READER),
+            executables: Table::new(Status::INVALID_EXECUTABLE),
+            queues: Table::new(Status::INVALID_QUEUE),
+            handlers: Backlog::new("sim-handlers"),
+            copies: Backlog::new("sim-copies"),
+            reporter: Reporter::from_settings(),
+            started: Instant::now(),
+        }
+    }
+
+    /// The system's clock, in nanoseconds. It is never 0, which HIP takes for "not recorded".
+    pub fn timestamp(&self) -> u64 {
+        self.started.elapsed().as_nanos() as u64 + 1
+    }
+}
