@@ -1,0 +1,44 @@
+"""A native HIP program under `zluda run`, on HIP 6.3 and 6.4."""
+import functools
+import os
+from pathlib import Path
+
+import hip
+from blackbox import ZLUDA, build, case, equal, run
+
+HIP_64 = os.environ["HIP_64"]
+VERSIONS = {"6.3": {}, "6.4": {"ZLUDA_HIP_DIR": f"{HIP_64}/lib", "LD_LIBRARY_PATH": f"{HIP_64}/lib", "AMD_COMGR_CACHE": "0"}}
+# What each part prints. The others check themselves, and print nothing.
+PARTS = {"hostcall": "thread 7 says 49 and hello\n"} | dict.fromkeys(
+    "copies fresh_memory host_memory concurrency idle cooperative peers virtual_memory ipc images graphs_and_pools many_launches".split(), ""
+)
+
+
+@functools.cache
+def program():
+    source = Path(__file__).with_suffix(".hip")
+    compiled = build(hip.CLANG, *hip.HIP_FLAGS, f"--rocm-path={HIP_64}", "--hip-version=6.4.0", "-O2", "-w", "-fPIC", "-c", source)
+    return build("c++", compiled, hip.HIP_LIBRARY, "-Wl,--allow-shlib-undefined,--unresolved-symbols=ignore-in-shared-libs")
+
+
+def run_part(part, env):
+    return run(ZLUDA, "run", "--device", "sim", "--", program(), part, env=env)
+
+
+@case(each={version: version for version in VERSIONS})
+def is_loaded(folder, version):
+    equal(run_part("version", VERSIONS[version]).stdout, f"{version}\n")
+
+
+@case(each={f"{version}/{part}": (version, part) for version in VERSIONS for part in PARTS})
+def works(folder, which):
+    version, part = which
+    done = run_part(part, {**VERSIONS[version], "ZLUDA_SIM_DEVICES": 2 if part == "peers" else None})
+    equal((done.stdout, done.stderr), (PARTS[part], ""))
+
+
+@case
+def a_seed_decides_the_order_of_waves(folder):
+    first, again, other = (run_part("wave_order", {"ZLUDA_SIM_SEED": seed, "ZLUDA_SIM_THREADS": 1}).stdout.split() for seed in (1, 1, 2))
+    equal(sorted(map(int, other)), list(range(32)))
+    assert first == again != other, (first, again, other)
