@@ -24,8 +24,32 @@ pub struct Dispatch {
     pub dispatch_id: u64,
     /// Whether all workgroups must be able to wait for one another.
     pub cooperative: bool,
+    /// What the sanitizer takes for misaligned.
+    pub alignment: Alignment,
     /// Setting this flag ends the dispatch soon, with [`crate::FaultKind::Cancelled`].
     pub cancel: Option<Arc<AtomicBool>>,
+}
+
+/// The alignment that a kernel's loads and stores are meant to have. Hardware needs none, and
+/// compilers merge narrow accesses into wide ones, so only the kernel's maker can say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Alignment {
+    Any,
+    /// The access's size, up to 4 bytes.
+    #[default]
+    Word,
+    /// The access's size, as CUDA demands. It suits code whose accesses were not merged.
+    Natural,
+}
+
+impl Alignment {
+    pub(crate) fn required(self, size: u64) -> u64 {
+        match self {
+            Self::Any => 1,
+            Self::Natural if size.is_power_of_two() => size,
+            _ => size.min(4),
+        }
+    }
 }
 
 /// What became of a dispatch.

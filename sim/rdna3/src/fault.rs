@@ -16,6 +16,13 @@ pub struct Fault {
     pub work_item: [u32; 3],
 }
 
+impl Fault {
+    /// A fault that belongs to no wave.
+    pub(crate) fn of_dispatch(kind: FaultKind) -> Self {
+        Self { kind, pc: 0, workgroup: [0; 3], work_item: [0; 3] }
+    }
+}
+
 /// The kinds of faults and findings. `Display` gives a phrase for the user.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -30,7 +37,7 @@ pub enum FaultKind {
     /// A fault: a write to memory that may only be read.
     #[error("{access}, which is read-only")]
     ReadOnly { access: MemoryAccess, allocation: Allocation },
-    /// A fault for a global atomic, and otherwise a finding.
+    /// A fault for an atomic, and otherwise a finding.
     #[error("misaligned {access}")]
     Misaligned { access: MemoryAccess },
     /// A finding: the workgroup has not written these bytes of LDS.
@@ -53,6 +60,9 @@ pub enum FaultKind {
     /// Control reached an address that is misaligned or lies in no executable allocation.
     #[error("jump to {target:#x}, which is not code")]
     BadJump { target: u64 },
+    /// The code at `pc` or soon after names a VGPR beyond those that the descriptor asks for.
+    #[error("the code uses v{vgpr}, but the kernel has only {count} VGPRs")]
+    MissingRegister { vgpr: u32, count: u32 },
     /// `s_trap`. LLVM's trap has id 2.
     #[error("trap {id}")]
     Trap { id: u8 },

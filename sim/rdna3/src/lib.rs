@@ -5,16 +5,35 @@
 //! object is no more than its segments in that address space.
 
 mod address_space;
+mod code;
+mod decode;
 mod dispatch;
+mod execute;
 mod fault;
+mod float;
+mod format;
 mod gpu;
+mod host;
 mod image;
+mod isa;
+mod lanes;
+mod launch;
+mod lower;
+mod registers;
+mod sanitizer;
+mod storage;
+mod view;
+mod wave;
+mod worker;
+mod workgroup;
 
 pub use address_space::{Access, AddressSpace, Allocation, MemoryKind, Overlap};
-pub use dispatch::{Dispatch, Outcome};
+pub use dispatch::{Alignment, Dispatch, Outcome};
 pub use fault::{Fault, FaultKind, MemoryAccess, Operation, Space};
 pub use gpu::{Config, Gpu};
 pub use image::{Geometry, Image, ImageError};
+pub use isa::{OpcodeInfo, opcodes};
+pub use registers::WaveSize;
 
 /// The flat address of byte 0 of a workgroup's LDS. The aperture spans 4 GiB.
 pub const LDS_APERTURE: u64 = 0x1_0000_0000_0000;

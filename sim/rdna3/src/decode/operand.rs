@@ -1,0 +1,127 @@
+//! Operands, and the codes that stand for them.
+
+use super::{Reader, require};
+use crate::lanes::Type;
+use crate::registers::{EXEC, FIRST_TTMP, NULL, VCC, WaveSize};
+
+/// The first register of an operand, or its value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Operand {
+    /// By its code, which covers VCC, the trap temporaries, null, M0 and EXEC too.
+    Sgpr(u8),
+    Vgpr(u8),
+    Integer(i8),
+    /// An index into [`FLOAT_CONSTANTS`].
+    Float(u8),
+    Literal(u32),
+    Aperture(Aperture),
+    Scc,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Aperture {
+    SharedBase,
+    SharedLimit,
+    PrivateBase,
+    PrivateLimit,
+}
+
+/// The last one is 1/2π.
+pub const FLOAT_CONSTANTS: [f64; 9] =
+    [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, f64::from_bits(0x3fc4_5f30_6dc9_c882)];
+
+/// The code of v0 in a 9-bit source field.
+pub const FIRST_VGPR: u32 = 256;
+
+impl Type {
+    /// The registers that an operand of this type takes.
+    pub fn registers(self, wave: WaveSize) -> u8 {
+        match self {
+            Self::U64 | Self::I64 | Self::F64 => 2,
+            Self::Mask => wave.halves() as u8,
+            Self::Registers(count) => count,
+            Self::Accumulator => 8 / wave.halves() as u8,
+            _ => 1,
+        }
+    }
+
+    /// Whether it takes half a register.
+    pub fn is_short(self) -> bool {
+        matches!(self, Self::I16 | Self::F16 | Self::Bf16)
+    }
+
+    pub fn is_pair(self) -> bool {
+        matches!(self, Self::PairI16 | Self::PairF16 | Self::PairBf16)
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(
+            self,
+            Self::F16 | Self::Bf16 | Self::PairF16 | Self::PairBf16 | Self::F32 | Self::F64
+        )
+    }
+}
+
+impl Operand {
+    pub fn is_constant(self) -> bool {
+        matches!(self, Self::Integer(_) | Self::Float(_) | Self::Literal(_))
+    }
+
+    pub fn vgpr(self) -> Option<u8> {
+        if let Self::Vgpr(first) = self { Some(first) } else { None }
+    }
+}
+
+impl Reader<'_> {
+    /// Decodes a source field.
+    pub(super) fn source(&mut self, code: u32, of: Type) -> Option<Operand> {
+        let count = of.registers(self.wave);
+        Some(match code {
+            0..128 => Operand::Sgpr(sgprs(code as u8, count)?),
+            128..=192 => Operand::Integer((code - 128) as i8),
+            193..=208 => Operand::Integer(-((code - 192) as i8)),
+            235 => Operand::Aperture(Aperture::SharedBase),
+            236 => Operand::Aperture(Aperture::SharedLimit),
+            237 => Operand::Aperture(Aperture::PrivateBase),
+            238 => Operand::Aperture(Aperture::PrivateLimit),
+            240..=248 => Operand::Float((code - 240) as u8),
+            253 => Operand::Scc,
+            255 => Operand::Literal(self.literal()?),
+            FIRST_VGPR.. => Operand::Vgpr(vgprs(code as u8, count)?.first),
+            _ => return None,
+        })
+    }
+}
+
+/// The first of `count` scalar registers. Hardware aligns a group by ignoring the low bits.
+pub(super) fn sgprs(code: u8, count: u8) -> Option<u8> {
+    let aligned = code & !(count.min(4) - 1);
+    match code {
+        _ if count == 1 => Some(code),
+        0..VCC => (aligned + count <= VCC + 2).then_some(aligned),
+        FIRST_TTMP..NULL => (aligned + count <= NULL).then_some(aligned),
+        VCC | EXEC => (count == 2).then_some(code),
+        NULL => Some(code),
+        _ => None,
+    }
+}
+
+/// Consecutive VGPRs.
+#[derive(Clone, Copy)]
+pub struct Vgprs {
+    pub first: u8,
+    pub count: u8,
+}
+
+impl Vgprs {
+    /// One past the last.
+    pub fn end(self) -> usize {
+        usize::from(self.first) + usize::from(self.count)
+    }
+}
+
+pub(super) fn vgprs(first: u8, count: u8) -> Option<Vgprs> {
+    let group = Vgprs { first, count };
+    require(group.end() <= 256)?;
+    Some(group)
+}

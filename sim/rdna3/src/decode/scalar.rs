@@ -1,0 +1,47 @@
+//! The formats SOP1, SOP2, SOPC, SOPK and SOPP.
+
+use super::operand::{Operand, sgprs};
+use super::{Reader, Word, require};
+use crate::isa::scalar::{Behavior, Field, ImmediateKind, Relative, ScalarOpcode, System};
+use crate::isa::{Format, ISA};
+
+pub struct Scalar {
+    pub opcode: &'static ScalarOpcode,
+    /// The code of the first register.
+    pub result: Option<u8>,
+    /// One for each of the opcode's. An immediate comes as a literal, extended to 32 bits.
+    pub sources: Vec<Operand>,
+}
+
+pub(super) fn decode(
+    reader: &mut Reader,
+    word: Word,
+    format: Format,
+    number: u32,
+) -> Option<Scalar> {
+    let opcode = ISA.scalar.get(&(format, number))?;
+    let result = match opcode.result {
+        Some(of) => Some(sgprs(word.small(16, 7), of.registers(reader.wave))?),
+        None => None,
+    };
+    let mut sources = Vec::new();
+    for (position, field) in (0..).zip(&opcode.sources) {
+        sources.push(match *field {
+            Field::Value(of) if format == Format::Sopk => reader.source(word.field(16, 7), of)?,
+            Field::Value(of) => reader.source(word.field(8 * position, 8), of)?,
+            Field::Immediate(_) if format == Format::Sop1 => Operand::Literal(word.field(0, 8)),
+            Field::Immediate(ImmediateKind::Signed | ImmediateKind::Branch) => {
+                Operand::Literal(word.signed(0, 16) as u32)
+            }
+            Field::Immediate(_) => Operand::Literal(word.field(0, 16)),
+            Field::Literal => Operand::Literal(reader.literal()?),
+        });
+    }
+    require(format != Format::Sopp || !sources.is_empty() || word.field(0, 16) == 0)?;
+    if let Behavior::System(System::MoveRelative(Relative::Source | Relative::Split)) =
+        opcode.behavior
+    {
+        require(!sources[0].is_constant())?;
+    }
+    Some(Scalar { opcode, result, sources })
+}

@@ -1,0 +1,121 @@
+//! LDS instructions.
+
+use super::{LOADED, Request, STAGED};
+use crate::Space;
+use crate::decode::Word;
+use crate::decode::memory::{LdsAddress, Memory};
+use crate::execute::{Executor, Result};
+use crate::isa::memory::{ADD, Action, Addressing, Atomic, Returns};
+use crate::registers::{LANES, M0, Registers, Row, for_lanes, row_of, set_bits};
+
+impl Executor<'_, '_> {
+    #[inline(always)]
+    pub(super) fn lds(
+        &mut self,
+        request: &Request,
+        instruction: &Memory,
+        address: &LdsAddress,
+        active: u32,
+    ) -> Result<()> {
+        let registers = &mut self.wave.registers;
+        let offset = u32::from(address.offset);
+        let bases = match address.vgpr {
+            Some(vgpr) => registers.rows[row_of(vgpr.first, request.half)],
+            None => Row(for_lanes(|lane| {
+                (registers.scalar(M0) & 0xffff) + 4 * (request.half * LANES + lane) as u32
+            })),
+        };
+        let addressed_lane = |lane: usize| bases[lane].wrapping_add(offset) as usize / 4 % LANES;
+        match request.action {
+            Action::Swizzle => {
+                return Ok(pull(registers, bases, active, |lane| {
+                    swizzle_source(Word(offset), lane)
+                }));
+            }
+            Action::BackwardPermute => {
+                return Ok(pull(registers, registers.rows[request.data[0]], active, addressed_lane));
+            }
+            Action::Permute => {
+                return Ok(push(registers, registers.rows[request.data[0]], active, addressed_lane));
+            }
+            _ => {}
+        }
+
+        let (offsets, count) = match instruction.opcode.addressing {
+            Addressing::TwoOffsets(stride) => {
+                let unit = stride * request.size() as u32;
+                ([(offset & 0xff) * unit, (offset >> 8) * unit], 2)
+            }
+            _ => ([offset, 0], 1),
+        };
+        let mut request = *request;
+        for &offset in &offsets[..count] {
+            let mut addresses = for_lanes(|lane| bases[lane].wrapping_add(offset).into());
+            self.access(&request, Space::Lds, &mut addresses, active)?;
+            request.data[0] = request.data[1];
+            request.loaded += request.size() as usize / 4;
+        }
+        Ok(())
+    }
+
+    /// `ds_append` and `ds_consume`: one update for the whole wave, whose old value all lanes get.
+    #[inline(never)]
+    pub(super) fn count_lanes(
+        &mut self,
+        pc: u64,
+        instruction: &Memory,
+        address: &LdsAddress,
+        change: i32,
+    ) -> Result<()> {
+        let registers = &mut self.wave.registers;
+        let (active, first) = (registers.exec(), registers.first_lane());
+        let Some(result) = instruction.result.filter(|_| active != 0) else { return Ok(()) };
+        registers.rows[STAGED] = Row::splat((change * active.count_ones() as i32) as u32);
+        let counter = u64::from(registers.scalar(M0) & 0xffff) + u64::from(address.offset);
+
+        let action =
+            Action::Atomic(Atomic { bytes: 4, operands: 1, returns: Returns::Always, update: ADD });
+        let request = Request {
+            pc,
+            half: first / LANES,
+            action,
+            data: [STAGED; 2],
+            loaded: LOADED,
+            is_poll: false,
+        };
+        self.access_slowly(&request, Space::Lds, [counter; LANES], 1 << (first % LANES))?;
+        let registers = &mut self.wave.registers;
+        let old = registers.rows[LOADED][first % LANES];
+        set_bits(active).for_each(|lane| registers.set_lane(result.first, lane, old));
+        Ok(())
+    }
+}
+
+/// Each lane takes the value of lane `source(lane)`, or 0 if that is inactive.
+#[inline(always)]
+fn pull(registers: &mut Registers, values: Row, active: u32, source: impl Fn(usize) -> usize) {
+    let mut readable = Row::splat(0);
+    readable.blend(&values, active);
+    registers.rows[LOADED] = Row(for_lanes(|lane| readable[source(lane) % LANES]));
+}
+
+/// Each active lane sends its value to lane `target(lane)`. The highest sender wins.
+fn push(registers: &mut Registers, values: Row, active: u32, target: impl Fn(usize) -> usize) {
+    registers.rows[LOADED] = Row::splat(0);
+    set_bits(active).for_each(|lane| registers.rows[LOADED][target(lane)] = values[lane]);
+}
+
+#[inline(always)]
+fn swizzle_source(pattern: Word, lane: usize) -> usize {
+    let (lane, mask) = (lane as u32, pattern.field(0, 5));
+    let source = match pattern.0 {
+        0xe000.. => (lane.reverse_bits() >> 27 >> mask.count_ones()) | lane & mask,
+        0xc000.. => {
+            let by = pattern.field(5, 5);
+            lane & mask | (if pattern.bit(10) { lane + 32 - by } else { lane + by }) & !mask
+        }
+        0x8000.. => lane & !3 | pattern.field(2 * (lane & 3), 2),
+        _ => (lane & mask | pattern.field(5, 5)) ^ pattern.field(10, 5),
+    };
+    source as usize
+}

@@ -1,0 +1,221 @@
+//! Runs one wave until it has to stop.
+
+mod cross_lane;
+mod matrix;
+mod memory;
+mod system;
+
+use std::sync::atomic::{Ordering, fence};
+
+use crate::FaultKind;
+use crate::isa::scalar::{Alu, Inputs, low_bits};
+use crate::lower::{Block, Exit, Gather, LaneStep, ScalarStep, Step, UNBLENDED};
+use crate::registers::{EXEC, LANES, Registers, Row, SCC, SINK, Slots, for_lanes, mask_where};
+use crate::sanitizer::Findings;
+use crate::storage::Lds;
+use crate::view::View;
+use crate::wave::Wave;
+
+/// Why a wave stopped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    /// Its turn is over.
+    Preempted,
+    /// It sleeps, or polls memory that has not changed.
+    Waiting,
+    Barrier,
+    Ended,
+}
+
+/// A fault, before it is placed in the grid.
+pub struct WaveFault {
+    pub kind: FaultKind,
+    pub pc: u64,
+    pub lane: usize,
+}
+
+pub type Result<T> = std::result::Result<T, Box<WaveFault>>;
+
+/// A wave, with all that it can reach.
+pub struct Executor<'a, 'space> {
+    pub wave: &'a mut Wave,
+    pub lds: &'a mut Lds,
+    pub view: &'a mut View<'space>,
+    /// Present if the sanitizer is on.
+    pub findings: Option<&'a mut Findings>,
+    /// The instructions run so far.
+    pub instructions: u64,
+}
+
+impl Executor<'_, '_> {
+    /// Runs whole blocks, until `budget` instructions are spent at the latest.
+    ///
+    /// # Safety
+    /// The view is pinned. With `use_avx2`, [`crate::host::has_avx2`] holds.
+    pub unsafe fn run(&mut self, budget: u64, use_avx2: bool) -> Result<Stop> {
+        // SAFETY: the caller's contract.
+        unsafe {
+            if use_avx2 { self.run_with_avx2(budget) } else { self.run_blocks::<false>(budget) }
+        }
+    }
+
+    #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt"))]
+    unsafe fn run_with_avx2(&mut self, budget: u64) -> Result<Stop> {
+        // SAFETY: the caller's contract.
+        unsafe { self.run_blocks::<true>(budget) }
+    }
+
+    /// All that is hot is inlined into this, and so compiled for both kinds of host.
+    #[inline(always)]
+    unsafe fn run_blocks<const AVX2: bool>(&mut self, budget: u64) -> Result<Stop> {
+        loop {
+            let Some(code) = self.view.take_code(self.wave.pc) else {
+                return Err(
+                    self.fault(FaultKind::BadJump { target: self.wave.pc }, self.wave.last_pc)
+                );
+            };
+            // SAFETY: the view is pinned, so the code that it found is still there.
+            while let Some(block) = unsafe {
+                code.block(self.wave.pc, self.wave.registers.size, self.wave.registers.mode)
+            } {
+                // SAFETY: the caller's contract.
+                let stop = unsafe { self.run_block::<AVX2>(block) }?;
+                if let Some(stop) =
+                    stop.or((self.instructions >= budget).then_some(Stop::Preempted))
+                {
+                    self.view.keep_code(code);
+                    return Ok(stop);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn run_block<const AVX2: bool>(&mut self, block: &Block) -> Result<Option<Stop>> {
+        if block.vgpr_count > self.wave.registers.vgpr_count {
+            return Err(self.missing_register(block.vgpr_count - 1, self.wave.pc));
+        }
+        self.instructions += u64::from(block.instructions);
+        for step in &block.steps {
+            let registers = &mut self.wave.registers;
+            match step {
+                // SAFETY: the caller's contract.
+                Step::Lanes(step) => unsafe { run_lanes::<AVX2>(registers, step) },
+                Step::Splat { row, slot, constant } => {
+                    registers.rows[usize::from(*row)] =
+                        Row::splat(registers.scalar(*slot) | constant);
+                }
+                Step::Gather(step) => gather(registers, step),
+                Step::Scalar(step) => run_scalar(registers, step),
+                Step::Fence => fence(Ordering::SeqCst),
+                Step::System(step) => self.system(step)?,
+                Step::CrossLane(step) => cross_lane::run(registers, step),
+                Step::Memory(step) => self.memory(step)?,
+            }
+        }
+
+        let wave = &mut *self.wave;
+        (wave.last_pc, wave.pc) = (block.last_pc, block.next_pc);
+        match &block.exit {
+            Exit::Next => {}
+            Exit::Branch { tested, if_zero, target } => {
+                if (wave.registers.read(*tested) == 0) == *if_zero {
+                    wave.pc = *target;
+                }
+            }
+            Exit::Jump(target) => wave.pc = wave.registers.read(*target),
+            Exit::Barrier => return Ok(Some(Stop::Barrier)),
+            Exit::Sleep => return Ok(Some(Stop::Waiting)),
+            Exit::End => return Ok(Some(Stop::Ended)),
+            Exit::Fault(kind) => return Err(self.fault((**kind).clone(), block.last_pc)),
+        }
+        Ok(wave.polls.take_repeat().then_some(Stop::Waiting))
+    }
+
+    /// A fault of the wave as a whole.
+    #[cold]
+    fn fault(&self, kind: FaultKind, pc: u64) -> Box<WaveFault> {
+        Box::new(WaveFault { kind, pc, lane: self.wave.registers.first_lane() })
+    }
+
+    /// Hardware would read v0 and drop the write, which only a broken code object can want.
+    #[cold]
+    fn missing_register(&self, vgpr: usize, pc: u64) -> Box<WaveFault> {
+        let (vgpr, count) = (vgpr as u32, self.wave.registers.vgpr_count as u32);
+        self.fault(FaultKind::MissingRegister { vgpr, count }, pc)
+    }
+}
+
+/// # Safety
+/// With `AVX2`, [`crate::host::has_avx2`] holds.
+#[inline(always)]
+unsafe fn run_lanes<const AVX2: bool>(registers: &mut Registers, step: &LaneStep) {
+    let LaneStep { kernel, call, output, .. } = step;
+    let active = registers.scalar(call.exec);
+    let flags = if !AVX2 || active == 0 {
+        kernel.each_lane(registers, call, *output)
+    } else if active == u32::MAX {
+        // SAFETY: the caller's contract.
+        unsafe { kernel.all_lanes(registers, call, *output) }
+    } else {
+        // SAFETY: the caller's contract.
+        let flags = unsafe { kernel.all_lanes(registers, call, UNBLENDED) };
+        for word in 0..usize::from(step.output_rows) {
+            registers.copy_row(UNBLENDED[word].into(), output[word].into(), active);
+        }
+        flags & active
+    };
+    registers.set_scalar(step.flags, flags);
+}
+
+#[inline(always)]
+fn gather(registers: &mut Registers, step: &Gather) {
+    let active = registers.scalar(step.exec);
+    let readable = if step.fetches_inactive { u32::MAX } else { active };
+    let valid = step.in_range & mask_where(|lane| readable >> (step.sources[lane] % 32) & 1 != 0);
+    let from = &registers.rows[usize::from(step.from)];
+    let mut fetched = Row::splat(0);
+    fetched.blend(&Row(for_lanes(|lane| from[usize::from(step.sources[lane]) % LANES])), valid);
+    registers.rows[usize::from(step.to)] = fetched;
+    registers.set_scalar(
+        step.writers,
+        active & step.enabled & if step.reads_zero { u32::MAX } else { valid },
+    );
+}
+
+#[inline(always)]
+fn run_scalar(registers: &mut Registers, step: &ScalarStep) {
+    let Slots { low, high } = step.output;
+    let inputs = Inputs {
+        a: registers.read(step.inputs[0]),
+        b: registers.read(step.inputs[1]),
+        old: u64::from(registers.scalar(low)) | u64::from(registers.scalar(high)) << 32,
+        scc: registers.scalar(SCC) != 0,
+        bits: step.bits.into(),
+    };
+    let width = low_bits(step.result_bits.into());
+    let mut replace_exec = |operation: fn(&Inputs) -> u64| {
+        let exec = operation(&inputs) & width;
+        registers.write(
+            Slots { low: EXEC, high: if step.result_bits == 64 { EXEC + 1 } else { SINK } },
+            exec,
+        );
+        exec
+    };
+    let (result, scc) = match step.alu {
+        Alu::Plain(operation) => (operation(&inputs), inputs.scc),
+        Alu::NonZero(operation) => {
+            let result = operation(&inputs) & width;
+            (result, result != 0)
+        }
+        Alu::Flagged(operation) => operation(&inputs),
+        Alu::Test(operation) => (0, operation(&inputs)),
+        Alu::SaveExec(operation) => (inputs.b, replace_exec(operation) != 0),
+        Alu::WriteExec(operation) => {
+            let exec = replace_exec(operation);
+            (exec, exec != 0)
+        }
+    };
+    registers.write(step.output, result);
+    registers.set_scalar(SCC, scc.into());
+}

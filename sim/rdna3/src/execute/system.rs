@@ -1,0 +1,137 @@
+//! Hardware registers, messages, clocks and indexed scalar moves.
+
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use super::{Executor, Result};
+use crate::decode::Word;
+use crate::decode::operand::Operand;
+use crate::decode::scalar::Scalar;
+use crate::isa::scalar::{Relative, System, low_bits};
+use crate::lanes::Type;
+use crate::lower::{Located, scalar_input, scalar_output};
+use crate::registers::{FIRST_TTMP, M0, Registers, SCC, VCC};
+use crate::{FaultKind, LDS_APERTURE, SCRATCH_APERTURE};
+
+const MODE: u32 = 1;
+const STATUS: u32 = 2;
+const TRAP_STATUS: u32 = 3;
+const MEMORY_BASES: u32 = 15;
+const HARDWARE_ID1: u32 = 23;
+const HARDWARE_ID2: u32 = 24;
+const SHADER_CYCLES: u32 = 29;
+
+/// The bits of MODE that a kernel can set. The others enable traps.
+const WRITABLE_MODE: u32 = 0x0080_03ff;
+
+const INTERRUPT: u64 = 1;
+const DEALLOCATE_VGPRS: u64 = 3;
+const GET_DOORBELL: u64 = 128;
+const GET_REAL_TIME: u64 = 131;
+
+/// Both clocks follow the host's.
+const SHADER_MHZ: u64 = 2500;
+const REAL_TIME_MHZ: u64 = 100;
+
+impl Executor<'_, '_> {
+    pub(super) fn system(&mut self, step: &Located<(System, Scalar)>) -> Result<()> {
+        let (system, instruction) = &step.item;
+        self.try_system(*system, instruction).map_err(|reason| {
+            self.fault(
+                FaultKind::Unsupported { instruction: instruction.opcode.name.clone(), reason },
+                step.pc,
+            )
+        })
+    }
+
+    fn try_system(
+        &mut self,
+        system: System,
+        instruction: &Scalar,
+    ) -> std::result::Result<(), &'static str> {
+        const UNKNOWN_REGISTER: &str = "that hardware register is not modelled";
+        const UNKNOWN_MESSAGE: &str = "that message is not modelled";
+        let size = self.wave.registers.size;
+        let [first, second] =
+            [0, 1].map(|position| self.wave.registers.read(instruction.input(position, size)));
+        let field = Word(first as u32);
+        let (id, offset, width) = (field.field(0, 6), field.field(6, 5), field.field(11, 5) + 1);
+        let result = match system {
+            System::GetRegister => {
+                u64::from(self.hardware_register(id).ok_or(UNKNOWN_REGISTER)? >> offset)
+                    & low_bits(width)
+            }
+            System::SetRegister if id != MODE => {
+                return self.hardware_register(id).map(drop).ok_or(UNKNOWN_REGISTER);
+            }
+            System::SetRegister => {
+                return Ok(set_mode(&mut self.wave.registers, offset, width, second));
+            }
+            System::SetMode(offset) => {
+                return Ok(set_mode(&mut self.wave.registers, offset, 4, first));
+            }
+            // The host polls for what an interrupt announces.
+            System::Message if matches!(first & 0xff, INTERRUPT | DEALLOCATE_VGPRS) => {
+                return Ok(());
+            }
+            System::MessageWithReply if first == GET_REAL_TIME => ticks(REAL_TIME_MHZ),
+            System::MessageWithReply if first == GET_DOORBELL => 0,
+            System::Message | System::MessageWithReply => return Err(UNKNOWN_MESSAGE),
+            System::MoveRelative(relative) => {
+                return Ok(move_relative(&mut self.wave.registers, instruction, relative));
+            }
+        };
+        self.wave.registers.write(instruction.output(size), result);
+        Ok(())
+    }
+
+    fn hardware_register(&self, id: u32) -> Option<u32> {
+        let registers = &self.wave.registers;
+        Some(match id {
+            MODE => registers.mode.0,
+            STATUS => {
+                let vcc =
+                    registers.read(scalar_input(Operand::Sgpr(VCC), Type::Mask, registers.size));
+                let is_valid = 1 << 16;
+                registers.scalar(SCC)
+                    | u32::from(registers.exec() == 0) << 9
+                    | u32::from(vcc == 0) << 10
+                    | is_valid
+            }
+            MEMORY_BASES => (SCRATCH_APERTURE >> 48 | LDS_APERTURE >> 48 << 16) as u32,
+            // The wave's slot and its SIMD, on processor 0.
+            HARDWARE_ID1 => (self.wave.index / 4 | (self.wave.index % 4) << 8) as u32,
+            TRAP_STATUS | HARDWARE_ID2 => 0,
+            SHADER_CYCLES => ticks(SHADER_MHZ) as u32 & 0xf_ffff,
+            _ => return None,
+        })
+    }
+}
+
+fn set_mode(registers: &mut Registers, offset: u32, width: u32, value: u64) {
+    let mask = (low_bits(width) << offset) as u32 & WRITABLE_MODE;
+    registers.mode.0 = registers.mode.0 & !mask | (value << offset) as u32 & mask;
+}
+
+fn ticks(megahertz: u64) -> u64 {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    (START.elapsed().as_nanos() * u128::from(megahertz) / 1000) as u64
+}
+
+/// A source beyond the SGPRs and VCC reads s0, and a write there is dropped.
+fn move_relative(registers: &mut Registers, instruction: &Scalar, relative: Relative) {
+    let (size, of) = (registers.size, instruction.opcode.result.unwrap_or(Type::I32));
+    let (source_offset, result_offset) = relative.offsets(registers.scalar(M0));
+    let shifted = |code: u8, offset: u32| {
+        let shifted = u8::try_from(u64::from(code) + u64::from(offset)).ok()?;
+        (offset == 0 || shifted < FIRST_TTMP).then_some(shifted & !(of.registers(size) - 1))
+    };
+    let source = match instruction.sources[0] {
+        Operand::Sgpr(code) => Operand::Sgpr(shifted(code, source_offset).unwrap_or(0)),
+        other => other,
+    };
+    let value = registers.read(scalar_input(source, of, size));
+    if let Some(code) = instruction.result.and_then(|code| shifted(code, result_offset)) {
+        registers.write(scalar_output(code, of, size), value);
+    }
+}

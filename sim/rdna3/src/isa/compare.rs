@@ -1,0 +1,74 @@
+//! Vector comparisons.
+//!
+//! The low bits of an opcode say which outcomes pass: less, equal, greater and unordered. So one
+//! kernel for each type serves all its predicates.
+
+use super::Format::Vopc;
+use super::vector::{Rows, Trait};
+use crate::float::arithmetic::class;
+use crate::float::{F16, Float};
+use crate::lanes::{Lanewise, Source, vectorized};
+
+const FLOAT_PREDICATES: &str = "f lt eq le gt lg ge o u nge nlg ngt nle neq nlt t";
+const INTEGER_PREDICATES: &str = "f lt eq le gt ne ge t";
+
+pub(super) fn declare(rows: &mut Rows) {
+    for (predicate, name) in (0..).zip(FLOAT_PREDICATES.split(' ')) {
+        let mut add = |first, suffix, lanewise| {
+            both_forms(rows, first + predicate, &format!("{name}_{suffix}"), lanewise, None);
+        };
+        add(0, "f16", floats::<F16>(predicate));
+        add(16, "f32", floats::<f32>(predicate));
+        add(32, "f64", floats::<f64>(predicate));
+    }
+    for (predicate, name) in (0..).zip(INTEGER_PREDICATES.split(' ')) {
+        let mut add = |first, suffix, lanewise| {
+            both_forms(rows, first + predicate, &format!("{name}_{suffix}"), lanewise, None);
+        };
+        if !matches!(name, "f" | "t") {
+            add(48, "i16", integers::<i16>(predicate));
+            add(56, "u16", integers::<u16>(predicate));
+        }
+        add(64, "i32", integers::<i32>(predicate));
+        add(72, "u32", integers::<u32>(predicate));
+        add(80, "i64", integers::<i64>(predicate));
+        add(88, "u64", integers::<u64>(predicate));
+    }
+    for (number, name, lanewise) in [
+        (125, "class_f16", vectorized(|x: F16, classes: u16| classes >> class(x) & 1 != 0)),
+        (126, "class_f32", vectorized(|x: f32, classes: u32| classes >> class(x) & 1 != 0)),
+        (127, "class_f64", vectorized(|x: f64, classes: u32| classes >> class(x) & 1 != 0)),
+    ] {
+        both_forms(rows, number, name, lanewise, Some(Trait::KeepsDenormalInputs));
+    }
+}
+
+/// Declares `v_cmp`, and the `v_cmpx` that writes EXEC.
+fn both_forms(rows: &mut Rows, number: u32, name: &str, lanewise: Lanewise, extra: Option<Trait>) {
+    for (number, prefix, form) in
+        [(number, "v_cmp", None), (number + 128, "v_cmpx", Some(Trait::WritesExec))]
+    {
+        let opcode = rows.add(Vopc, number, &format!("{prefix}_{name}"), lanewise.clone());
+        for added in [form, extra].into_iter().flatten() {
+            opcode.with(added);
+        }
+    }
+}
+
+fn floats<F: Float + Source>(predicate: u32) -> Lanewise {
+    vectorized(move |a: F, b: F| {
+        let is_unordered = a.not_a_number() | b.not_a_number();
+        passes(a.widen(), b.widen(), predicate) | is_unordered & (predicate & 8 != 0)
+    })
+}
+
+fn integers<T: PartialOrd + Source + 'static>(predicate: u32) -> Lanewise {
+    vectorized(move |a: T, b: T| passes(a, b, predicate))
+}
+
+#[inline(always)]
+fn passes<T: PartialOrd>(a: T, b: T, predicate: u32) -> bool {
+    (a < b) & (predicate & 1 != 0)
+        | (a == b) & (predicate & 2 != 0)
+        | (a > b) & (predicate & 4 != 0)
+}

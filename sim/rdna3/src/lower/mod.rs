@@ -1,0 +1,256 @@
+//! From instructions to the steps that the executor runs.
+//!
+//! A block is lowered once for a wave size and a denormal mode. What those decide is settled here:
+//! a modifier, a flush or the second half of a wave64 is a step of its own, and a hint is no step.
+
+mod modifiers;
+mod scalar;
+mod vector;
+
+use crate::decode::memory::{Address, Memory, ScalarAddress};
+use crate::decode::operand::{Aperture, FLOAT_CONSTANTS, Operand, Vgprs};
+use crate::decode::scalar::Scalar;
+use crate::decode::vector::Vector;
+use crate::decode::{Instruction, MAX_WORDS, decode};
+use crate::float::{Bf16, F16, Float, Mode};
+use crate::isa::memory::Action;
+use crate::isa::scalar::{Alu, System};
+use crate::lanes::{Call, Kernel, RowPair, Type};
+use crate::registers::{FIRST_TTMP, LANES, NULL, SCC, SINK, ScalarInput, Slots, WaveSize, ZERO};
+use crate::{FaultKind, LDS_APERTURE, SCRATCH_APERTURE};
+
+/// The most instructions in a block. Waves take turns only between blocks.
+const MAX_INSTRUCTIONS: u32 = 256;
+
+/// Rows 0 and 1 take a result that the executor must still blend into the active lanes.
+pub const UNBLENDED: RowPair = [0, 1];
+
+/// Instructions that run one after the other.
+pub struct Block {
+    pub steps: Vec<Step>,
+    pub instructions: u32,
+    /// The VGPRs that a wave needs to run it.
+    pub vgpr_count: usize,
+    pub exit: Exit,
+    /// The address of the last instruction, and of the one after it.
+    pub last_pc: u64,
+    pub next_pc: u64,
+}
+
+pub enum Step {
+    Lanes(LaneStep),
+    /// Fills a row with a scalar slot ORed with a constant.
+    Splat {
+        row: u16,
+        slot: u8,
+        constant: u32,
+    },
+    Gather(Box<Gather>),
+    Scalar(ScalarStep),
+    Fence,
+    System(Box<Located<(System, Scalar)>>),
+    CrossLane(Box<Vector>),
+    Memory(Box<Located<Memory>>),
+}
+
+/// Something with the address of its instruction.
+pub struct Located<T> {
+    pub pc: u64,
+    pub item: T,
+}
+
+pub struct LaneStep {
+    pub kernel: &'static dyn Kernel,
+    pub call: Call,
+    pub output: RowPair,
+    pub output_rows: u8,
+    /// The slot that takes the flags of the active lanes.
+    pub flags: u8,
+}
+
+/// DPP's fetch from other lanes.
+pub struct Gather {
+    pub from: u16,
+    pub to: u16,
+    pub sources: [u8; LANES],
+    /// The lanes whose source lies in their row.
+    pub in_range: u32,
+    /// The lanes that the row and bank masks let write.
+    pub enabled: u32,
+    pub reads_zero: bool,
+    pub fetches_inactive: bool,
+    /// The slot that holds the active lanes, and the one that gets the lanes that write.
+    pub exec: u8,
+    pub writers: u8,
+}
+
+pub struct ScalarStep {
+    pub alu: Alu,
+    pub inputs: [ScalarInput; 2],
+    pub output: Slots,
+    /// The width of the widest operand, and of the result.
+    pub bits: u8,
+    pub result_bits: u8,
+}
+
+/// How a block ends.
+pub enum Exit {
+    Next,
+    /// Goes to `target` if whether `tested` is zero matches `if_zero`.
+    Branch {
+        tested: ScalarInput,
+        if_zero: bool,
+        target: u64,
+    },
+    Jump(ScalarInput),
+    Barrier,
+    Sleep,
+    End,
+    Fault(Box<FaultKind>),
+}
+
+/// Lowers the block at `pc`. `fetch` gives the word at an address, if it is code.
+pub fn lower_block(
+    pc: u64,
+    wave: WaveSize,
+    mode: Mode,
+    fetch: impl Fn(u64) -> Option<u32>,
+) -> Block {
+    let block = Block {
+        steps: Vec::new(),
+        instructions: 0,
+        vgpr_count: 0,
+        exit: Exit::Next,
+        last_pc: pc,
+        next_pc: pc,
+    };
+    let mut lowering = Lowering { block, wave, mode, next_row: 0 };
+    while lowering.block.instructions < MAX_INSTRUCTIONS {
+        let pc = lowering.block.next_pc;
+        let words: Vec<u32> =
+            (0..MAX_WORDS as u64).map_while(|index| fetch(pc + 4 * index)).collect();
+        if let Some(exit) = lowering.instruction(&words) {
+            lowering.block.exit = exit;
+            break;
+        }
+    }
+    lowering.block.steps.shrink_to_fit();
+    lowering.block
+}
+
+struct Lowering {
+    block: Block,
+    wave: WaveSize,
+    /// Only the denormal bits count.
+    mode: Mode,
+    /// The first temporary row that the current instruction has not taken.
+    next_row: u16,
+}
+
+impl Lowering {
+    /// Lowers the next instruction. An exit ends the block.
+    fn instruction(&mut self, words: &[u32]) -> Option<Exit> {
+        let pc = self.block.next_pc;
+        let Some(&word) = words.first() else {
+            return Some(fault(FaultKind::BadJump { target: pc }));
+        };
+        self.block.last_pc = pc;
+        let Some((instruction, length)) = decode(words, self.wave) else {
+            return Some(fault(FaultKind::IllegalInstruction { word }));
+        };
+        self.block.instructions += 1;
+        self.block.next_pc += 4 * length as u64;
+        match instruction {
+            Instruction::Scalar(scalar) => return self.scalar(scalar, word),
+            Instruction::Vector(vector) => return self.vector(vector),
+            Instruction::Dual(pair) => self.dual(&pair),
+            Instruction::Memory(memory) => return self.memory(memory),
+            Instruction::Refused(refused) => {
+                return Some(unsupported(&refused.name, refused.reason));
+            }
+        }
+        None
+    }
+
+    fn memory(&mut self, memory: Memory) -> Option<Exit> {
+        let refuse = |reason| Some(unsupported(&memory.opcode.name, reason));
+        match &memory.address {
+            _ if matches!(memory.opcode.action, Action::Nothing | Action::Probe) => return None,
+            Address::Scalar(ScalarAddress { target: FIRST_TTMP.., .. }) => return None,
+            Address::Lds(address) if address.is_gds => {
+                return refuse("it needs the global data share");
+            }
+            Address::Buffer(address) if address.reports_residency => return refuse(RESIDENCY),
+            Address::Image(address) if address.reports_residency || address.reports_lod => {
+                return refuse(RESIDENCY);
+            }
+            _ => {}
+        }
+        self.need(memory.vgprs());
+        self.push(Step::Memory(self.located(memory)));
+        None
+    }
+
+    fn push(&mut self, step: Step) {
+        self.block.steps.push(step);
+    }
+
+    fn located<T>(&self, item: T) -> Box<Located<T>> {
+        Box::new(Located { pc: self.block.last_pc, item })
+    }
+
+    fn need(&mut self, vgprs: impl Iterator<Item = Vgprs>) {
+        self.block.vgpr_count = vgprs.map(Vgprs::end).fold(self.block.vgpr_count, usize::max);
+    }
+}
+
+const RESIDENCY: &str = "partially resident memory is not modelled";
+
+fn fault(kind: FaultKind) -> Exit {
+    Exit::Fault(Box::new(kind))
+}
+
+fn unsupported(name: &str, reason: &'static str) -> Exit {
+    fault(FaultKind::Unsupported { instruction: name.into(), reason })
+}
+
+/// How to read `operand`, which is no VGPR.
+pub fn scalar_input(operand: Operand, of: Type, wave: WaveSize) -> ScalarInput {
+    let is_wide = of.registers(wave) == 2;
+    let value = match operand {
+        Operand::Sgpr(FIRST_TTMP..=NULL) | Operand::Vgpr(_) => 0,
+        Operand::Sgpr(code) => {
+            return ScalarInput::slots(code, if is_wide { code + 1 } else { ZERO });
+        }
+        Operand::Scc => return ScalarInput::slots(SCC, ZERO),
+        Operand::Integer(value) => value as u64,
+        Operand::Float(index) => {
+            let value = FLOAT_CONSTANTS[usize::from(index)];
+            match of {
+                _ if is_wide => value.bits(),
+                Type::F16 | Type::PairF16 => F16::narrow(value).bits(),
+                // The leading bits of the `f32` constant, not its nearest value.
+                Type::Bf16 | Type::PairBf16 => f32::narrow(value).bits() >> Bf16::BITS,
+                _ => f32::narrow(value).bits(),
+            }
+        }
+        Operand::Literal(word) => match of {
+            Type::F64 => u64::from(word) << 32,
+            Type::I64 => word as i32 as u64,
+            _ => word.into(),
+        },
+        Operand::Aperture(Aperture::SharedBase) => LDS_APERTURE,
+        Operand::Aperture(Aperture::SharedLimit) => LDS_APERTURE | 0xffff_ffff,
+        Operand::Aperture(Aperture::PrivateBase) => SCRATCH_APERTURE,
+        Operand::Aperture(Aperture::PrivateLimit) => SCRATCH_APERTURE | 0xffff_ffff,
+    };
+    ScalarInput::constant(if is_wide { value } else { value & 0xffff_ffff })
+}
+
+/// Where a write to the scalar register `code` goes. Outside a trap handler its temporaries are null.
+pub fn scalar_output(code: u8, of: Type, wave: WaveSize) -> Slots {
+    match code {
+        FIRST_TTMP..=NULL => Slots { low: SINK, high: SINK },
+        _ => Slots { low: code, high: if of.registers(wave) == 2 { code + 1 } else { SINK } },
+    }
+}
