@@ -214,6 +214,7 @@ impl Queue {
             dispatch_id: index,
             cooperative: self.is_cooperative,
             cancel: Some(self.is_destroyed.clone()),
+            ..Dispatch::default()
         }
     }
 

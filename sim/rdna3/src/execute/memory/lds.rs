@@ -33,10 +33,20 @@ impl Executor<'_, '_> {
                 }));
             }
             Action::BackwardPermute => {
-                return Ok(pull(registers, registers.rows[request.data[0]], active, addressed_lane));
+                return Ok(pull(
+                    registers,
+                    registers.rows[request.data[0]],
+                    active,
+                    addressed_lane,
+                ));
             }
             Action::Permute => {
-                return Ok(push(registers, registers.rows[request.data[0]], active, addressed_lane));
+                return Ok(push(
+                    registers,
+                    registers.rows[request.data[0]],
+                    active,
+                    addressed_lane,
+                ));
             }
             _ => {}
         }
