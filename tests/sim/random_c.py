@@ -31,7 +31,7 @@ class Generator:
     """`same` is input that all threads share, which steers the compiler to scalar instructions; `own` is the thread's."""
 
     def __init__(self, seed):
-        self.random, self.name = random.Random(seed), f"f{seed}"
+        self.random, self.name = random.Random(seed), f"random{seed}"
         self.types = [*INTEGERS, "u32", "u32", "f32", *self.random.sample(FLOATS, 2)]
         self.variables, self.arrays, self.counters, self.can_call = [], [], [], False
 

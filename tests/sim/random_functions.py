@@ -22,10 +22,10 @@ def agree_with_the_host(folder, seeds):
     wrong = []
     for seed in seeds:
         data, want = random_c.inputs(seed, THREADS), (C.c_uint64 * THREADS)()
-        getattr(host, f"run_f{seed}")(data, want, THREADS)
-        assert len(set(want)) > THREADS // 2, f"f{seed} hardly depends on its input"
+        getattr(host, f"run_random{seed}")(data, want, THREADS)
+        assert len(set(want)) > THREADS // 2, f"random{seed} hardly depends on its input"
         for way, module in zip(WAYS, modules):
-            got = struct.unpack(f"{THREADS}Q", module.run(f"run_f{seed}", THREADS, data, 8 * THREADS))
+            got = struct.unpack(f"{THREADS}Q", module.run(f"run_random{seed}", THREADS, data, 8 * THREADS))
             threads = [thread for thread in range(THREADS) if got[thread] != want[thread]]
-            wrong += [f"f{seed} with {' '.join(way)}: {len(threads)} threads, first {threads[0]}"] if threads else []
+            wrong += [f"random{seed} with {' '.join(way)}: {len(threads)} threads, first {threads[0]}"] if threads else []
     assert not wrong, "\n".join(wrong)

@@ -1,0 +1,27 @@
+"""The system's own ffmpeg: each CUDA filter against its twin on the CPU."""
+from blackbox import ZLUDA, case, equal, run
+
+FFMPEG = ["ffmpeg", "-nostdin", "-loglevel", "error"]
+ON_GPU = [ZLUDA, "run", "--", *FFMPEG, "-init_hw_device", "cuda=gpu", "-filter_hw_device", "gpu"]
+WIDTH, HEIGHT = 128, 96
+SOURCE = ["-f", "lavfi", "-i", f"testsrc=s={WIDTH}x{HEIGHT}:d=0.2"]
+
+
+def frames(folder, *command):
+    run(*command, "-y", "-f", "rawvideo", folder / "frames")
+    return (folder / "frames").read_bytes()
+
+
+def both(folder, before, on_gpu, on_cpu):
+    gpu = frames(folder, *ON_GPU, *SOURCE, "-vf", f"{before},hwupload,{on_gpu},hwdownload,format=yuv420p")
+    cpu = frames(folder, *FFMPEG, *SOURCE, "-vf", f"{before},{on_cpu}")
+    equal(len(gpu), len(cpu))
+    return [abs(a - b) for a, b in zip(gpu, cpu)]
+
+
+@case
+def overlay_gives_the_same_frames(folder):
+    inputs = [*SOURCE, "-f", "lavfi", "-i", "color=red:s=16x16:d=0.2", "-filter_complex"]
+    gpu = frames(folder, *ON_GPU, *inputs, "[0]format=yuv420p,hwupload[a];[1]format=yuv420p,hwupload[b];[a][b]overlay_cuda=8:8,hwdownload,format=yuv420p")
+    cpu = frames(folder, *FFMPEG, *inputs, "[0]format=yuv420p[a];[1]format=yuv420p[b];[a][b]overlay=8:8")
+    assert gpu == cpu != frames(folder, *FFMPEG, *SOURCE, "-vf", "format=yuv420p")
