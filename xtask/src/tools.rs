@@ -49,6 +49,7 @@ const FOR_TESTS: &[Toolkit] = &[
         registry: Registry::CondaForge,
         packages: &[
             "clang-19=19.1.7",
+            "clang-tools=19.1.7",
             "libclang-cpp19.1=19.1.7",
             "lld=19.1.7",
             "llvm-tools-19=19.1.7",

@@ -4,9 +4,10 @@ use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
-use rdna3::{Dispatch, MemoryKind};
+use rdna3::{Alignment, Dispatch, MemoryKind};
 
 use crate::agent::{Agent, MAX_QUEUE_SIZE};
+use crate::executable::Executable;
 use crate::memory::Block;
 use crate::runtime::runtime;
 use crate::signal::{Signal, Waker};
@@ -214,7 +215,7 @@ impl Queue {
             dispatch_id: index,
             cooperative: self.is_cooperative,
             cancel: Some(self.is_destroyed.clone()),
-            ..Dispatch::default()
+            alignment: required_alignment(packet.quadword(4)),
         }
     }
 
@@ -233,6 +234,16 @@ impl Drop for Queue {
         // It fails only if HIP has destroyed the doorbell itself.
         let _ = self.doorbell.destroy();
     }
+}
+
+/// A compiler may merge aligned accesses into a wider one that is not, so the sanitizer checks the alignment only of
+/// code that promises to have none such, by defining a symbol.
+fn required_alignment(kernel_object: u64) -> Alignment {
+    let object = runtime().sanitize.then(|| Executable::object_at(kernel_object)).flatten();
+    let is_promised = object.is_some_and(|object| {
+        object.symbols.iter().any(|symbol| symbol.name == "natural_alignment")
+    });
+    if is_promised { Alignment::Natural } else { Alignment::Any }
 }
 
 struct Packet([u32; 16]);

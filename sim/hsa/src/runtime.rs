@@ -20,6 +20,7 @@ const MAX_DEVICES: usize = 16;
 
 pub struct Runtime {
     pub device_count: usize,
+    pub sanitize: bool,
     /// The devices share the host's threads and one address space.
     pub gpu: Gpu,
     pub memory: Memory,
@@ -55,6 +56,7 @@ impl Runtime {
         };
         Runtime {
             device_count,
+            sanitize,
             gpu: Gpu::new(space.clone(), config),
             memory: Memory::new(space, device_count, settings::SIM_MEMORY.get().0, sanitize),
             readers: Table::new(Status::INVALID_CODE_OBJECT_READER),
