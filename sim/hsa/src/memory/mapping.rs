@@ -31,6 +31,21 @@ impl Mapping {
         Mapping::anonymous(0, size, READ_WRITE)
     }
 
+    /// As [`Mapping::new`], at a multiple of `alignment`, which is whole pages.
+    pub fn aligned(size: u64, alignment: u64) -> io::Result<Mapping> {
+        let slack = alignment - PAGE;
+        let padded = std::mem::ManuallyDrop::new(Mapping::new(size.saturating_add(slack))?);
+        let kept = Mapping {
+            address: padded.address.next_multiple_of(alignment),
+            size: padded.size - slack,
+        };
+        let ends = [padded.address..kept.address, kept.range().end..padded.range().end];
+        for end in ends.into_iter().filter(|end| !end.is_empty()) {
+            drop(Mapping { address: end.start, size: end.end - end.start });
+        }
+        Ok(kept)
+    }
+
     /// Addresses without memory, at `hint` if that is free.
     pub fn reserve(hint: u64, size: u64) -> io::Result<Mapping> {
         Mapping::anonymous(hint, size, libc::PROT_NONE)
