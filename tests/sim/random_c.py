@@ -15,14 +15,17 @@ static u64 mix(u64 hash, u64 value) { return (hash ^ value) * 0x9e3779b97f4a7c15
 static u64 bits(f64 x) { union { f64 f; u64 u; } both = {x}; return x != x ? 1 : both.u; }
 static f32 from_bits32(u32 x) { union { u32 u; f32 f; } both = {x}; return both.f; }
 static f64 from_bits64(u64 x) { union { u64 u; f64 f; } both = {x}; return both.f; }
-
+"""
+ENTRY = """
 #ifdef __AMDGCN__
-#define ENTRY(f) __attribute__((amdgpu_kernel, visibility("default"))) void run_##f(const u64 *in, u64 *out) { \\
-    u32 thread = __builtin_amdgcn_workgroup_id_x() * 64 + __builtin_amdgcn_workitem_id_x(); \\
-    out[thread] = f(in, in + 8 * thread); }
+__attribute__((amdgpu_kernel, visibility("default"))) void run(const u64 *in, u64 *out) {
+    u32 thread = __builtin_amdgcn_workgroup_id_x() * 64 + __builtin_amdgcn_workitem_id_x();
+    out[thread] = function(in, in + 8 * thread);
+}
 #else
-#define ENTRY(f) void run_##f(const u64 *in, u64 *out, u32 threads) { \\
-    for (u32 thread = 0; thread < threads; thread++) out[thread] = f(in, in + 8 * thread); }
+void run(const u64 *in, u64 *out, u32 threads) {
+    for (u32 thread = 0; thread < threads; thread++) out[thread] = function(in, in + 8 * thread);
+}
 #endif
 """
 
@@ -31,7 +34,7 @@ class Generator:
     """`same` is input that all threads share, which steers the compiler to scalar instructions; `own` is the thread's."""
 
     def __init__(self, seed):
-        self.random, self.name = random.Random(seed), f"random{seed}"
+        self.random = random.Random(seed)
         self.types = [*INTEGERS, "u32", "u32", "f32", *self.random.sample(FLOATS, 2)]
         self.variables, self.arrays, self.counters, self.can_call = [], [], [], False
 
@@ -77,7 +80,7 @@ class Generator:
         if roll < 0.43 and any(its == kind for _, its, _ in self.arrays):
             return self.element(self.pick(*[array for array in self.arrays if array[1] == kind]), depth - 1)
         if roll < 0.46 and self.can_call and kind == "u32":
-            return f"{self.name}_callee(same, {self.value('u32', depth - 1)}, {self.value('f32', depth - 1)}, {self.value('u64', depth - 1)})"
+            return f"callee(same, {self.value('u32', depth - 1)}, {self.value('f32', depth - 1)}, {self.value('u64', depth - 1)})"
         return f"({kind})({(self.floating if kind in FLOATS else self.integer)(kind, depth - 1)})"
 
     def element(self, array, depth):
@@ -166,7 +169,7 @@ class Generator:
 
     def function(self):
         self.variables = [("a", "u32"), ("b", "f32"), ("c", "u64")]
-        callee = f"__attribute__((noinline)) static u32 {self.name}_callee(const u64 *same, u32 a, f32 b, u64 c) {{ return {self.value('u32', 3)}; }}"
+        callee = f"__attribute__((noinline)) static u32 callee(const u64 *same, u32 a, f32 b, u64 c) {{ return {self.value('u32', 3)}; }}"
         self.variables, self.can_call = [(f"v{index}", kind) for index, kind in enumerate(self.types)], True
         lines = [f"{kind} {name} = {self.input(kind, self.pick('own', 'own', 'same'))};" for name, kind in self.variables]
         for index in range(2):
@@ -177,11 +180,11 @@ class Generator:
         lines += [f"hash = {self.hashed(name, kind)};" for name, kind in self.variables]
         lines += [f"for (u32 i = 0; i < {length}; i++) hash = {self.hashed(name + '[i]', kind)};" for name, kind, length in self.arrays]
         body = "\n".join(lines)
-        return f"{callee}\nstatic u64 {self.name}(const u64 *same, const u64 *own) {{\nu64 hash = 0;\n{body}\nreturn hash;\n}}\nENTRY({self.name})\n"
+        return f"{callee}\nstatic u64 function(const u64 *same, const u64 *own) {{\nu64 hash = 0;\n{body}\nreturn hash;\n}}\n"
 
 
-def source(seeds):
-    return PRELUDE + "\n".join(Generator(seed).function() for seed in seeds)
+def source(seed):
+    return PRELUDE + Generator(seed).function() + ENTRY
 
 
 def inputs(seed, threads):

@@ -7,25 +7,21 @@ import hip
 import random_c
 from blackbox import build, case
 
-THREADS, BATCH = 128, 20
+THREADS = 128
 STRICT = ["-w", "-ffp-contract=off", "-fno-math-errno", "-Xclang", "-ffloat16-excess-precision=none"]
 WAYS = [[level, wave] for level in ("-O0", "-O3") for wave in ("-mno-wavefrontsize64", "-mwavefrontsize64")]
-COUNT = int(os.environ.get("RANDOM_FUNCTIONS", BATCH))
 
 
-@case(each={f"{first}-{first + BATCH - 1}": range(first, first + BATCH) for first in range(0, COUNT, BATCH)})
-def agree_with_the_host(folder, seeds):
-    source = folder / "functions.c"
-    source.write_text(random_c.source(seeds))
+@case(each={seed: seed for seed in range(int(os.environ.get("RANDOM_FUNCTIONS", 40)))})
+def agrees_with_the_host(folder, seed):
+    source = folder / "function.c"
+    source.write_text(random_c.source(seed))
     host = C.CDLL(str(build(hip.CLANG, "-O0", "-mf16c", *STRICT, "-shared", "-fPIC", "-nostdlib", "-fuse-ld=lld", source)))
-    modules = [hip.Module(hip.compile_c(source, *way, *STRICT)) for way in WAYS]
-    wrong = []
-    for seed in seeds:
-        data, want = random_c.inputs(seed, THREADS), (C.c_uint64 * THREADS)()
-        getattr(host, f"run_random{seed}")(data, want, THREADS)
-        assert len(set(want)) > THREADS // 2, f"random{seed} hardly depends on its input"
-        for way, module in zip(WAYS, modules):
-            got = struct.unpack(f"{THREADS}Q", module.run(f"run_random{seed}", THREADS, data, 8 * THREADS))
-            threads = [thread for thread in range(THREADS) if got[thread] != want[thread]]
-            wrong += [f"random{seed} with {' '.join(way)}: {len(threads)} threads, first {threads[0]}"] if threads else []
-    assert not wrong, "\n".join(wrong)
+    data, want = random_c.inputs(seed, THREADS), (C.c_uint64 * THREADS)()
+    host.run(data, want, THREADS)
+    assert len(set(want)) > THREADS // 2, "the function hardly depends on its input"
+    for way in WAYS:
+        module = hip.Module(hip.compile_c(source, *way, *STRICT))
+        got = struct.unpack(f"{THREADS}Q", module.run("run", THREADS, data, 8 * THREADS))
+        wrong = [thread for thread in range(THREADS) if got[thread] != want[thread]]
+        assert not wrong, f"with {' '.join(way)}, threads {wrong} differ"
