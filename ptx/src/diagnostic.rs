@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// What went wrong. Each kind of error has its own `CUresult`.
+/// What went wrong. Each kind of error names its `CUresult`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Kind {
     /// The text does not start with `.version`: `CUDA_ERROR_INVALID_IMAGE` (200).
@@ -15,7 +15,7 @@ pub enum Kind {
     Invalid,
     /// A name is undefined, or defined twice, once the units are linked: `CUDA_ERROR_INVALID_SOURCE` (300).
     Link,
-    /// The PTX is valid, and this compiler cannot translate it: `CUDA_ERROR_NOT_SUPPORTED` (801).
+    /// The PTX is valid, and this compiler cannot translate it: `CUDA_ERROR_INVALID_PTX` (218).
     Unsupported,
     /// The module has no kernel of that name: `CUDA_ERROR_NOT_FOUND` (500).
     NoSuchKernel,

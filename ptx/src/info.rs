@@ -43,7 +43,7 @@ pub struct Parameter {
 }
 
 /// One of a module's two blocks of memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Block {
     Device,
     Managed,

@@ -7,15 +7,31 @@
 #![forbid(unsafe_code)]
 
 pub mod abi;
+mod analysis;
 mod diagnostic;
+mod emit;
+mod front;
 mod info;
+mod ir;
+mod isa;
+mod limits;
+mod llvm;
 mod options;
+mod passes;
+mod runtime;
+mod target;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use front::{Linked, Report};
+use passes::Program;
 
 pub use diagnostic::{Diagnostic, Error, Kind, Location};
 pub use info::{
     Block, BlockInfo, Chunk, ImageInfo, ImageKind, KernelInfo, ModuleInfo, Parameter, Relocation,
     VariableInfo,
 };
+pub use isa::instruction_page;
 pub use options::{Options, Target, UnknownTarget, WaveSize};
 
 /// One PTX text. Convert other bytes with [`String::from_utf8_lossy`]: only comments can hold them.
@@ -37,26 +53,83 @@ pub struct Compiled {
     pub needs_device_libraries: bool,
 }
 
-/// Describes a linked module. Errors inside function bodies go unnoticed.
-pub fn index(units: &[Unit]) -> Result<ModuleInfo, Error> {
-    Err(pending(units))
+/// Units that are indexed and linked, from which any number of kernels can be compiled.
+pub struct Module<'a> {
+    linked: Linked<'a>,
 }
 
-/// Checks every function of a linked module, and returns the warnings. Valid PTX that [`compile`] refuses passes.
+impl<'a> Module<'a> {
+    /// Reads all but function bodies, so errors inside those go unnoticed.
+    pub fn link(units: &[Unit<'a>]) -> Result<Self, Error> {
+        guarded(|| {
+            let mut report = Report::default();
+            let linked = Linked::new(units, &mut report)?;
+            report.finish().map(|()| Self { linked })
+        })
+    }
+
+    pub fn info(&self) -> &ModuleInfo {
+        &self.linked.info
+    }
+
+    /// Translates one kernel and what it calls.
+    pub fn compile(&self, kernel: &str, options: &Options) -> Result<Compiled, Error> {
+        guarded(|| {
+            let missing = || {
+                Diagnostic::new(Kind::NoSuchKernel, format!("the module has no kernel `{kernel}`"))
+            };
+            let program =
+                Program::new(&self.linked, self.linked.kernel(kernel).ok_or_else(missing)?)?;
+            let (llvm, abi) = emit::emit(&self.linked, &program, options)?;
+            Ok(Compiled { llvm, abi, warnings: program.warnings, needs_device_libraries: false })
+        })
+    }
+}
+
+/// Describes a linked module. Errors inside function bodies go unnoticed.
+pub fn index(units: &[Unit]) -> Result<ModuleInfo, Error> {
+    Module::link(units).map(|module| module.linked.info)
+}
+
+/// Translates one kernel and what it calls.
+pub fn compile(units: &[Unit], kernel: &str, options: &Options) -> Result<Compiled, Error> {
+    Module::link(units)?.compile(kernel, options)
+}
+
+/// Checks every function of a linked module. Valid PTX that [`compile`] would refuse passes, with a warning.
 pub fn verify(units: &[Unit]) -> Result<Vec<Diagnostic>, Error> {
-    Err(pending(units))
+    check(units)?.finish_leniently()
 }
 
 /// Checks one unit that is yet to be linked: as [`verify`], but `.extern` names may stay undefined.
 pub fn verify_unlinked(unit: Unit) -> Result<Vec<Diagnostic>, Error> {
-    Err(pending(&[unit]))
+    let mut report = check(&[unit])?;
+    report.ignore(Kind::Link);
+    report.finish_leniently()
 }
 
-/// Translates one kernel and what it calls.
-pub fn compile(units: &[Unit], _kernel: &str, _options: &Options) -> Result<Compiled, Error> {
-    Err(pending(units))
+fn check(units: &[Unit]) -> Result<Report, Error> {
+    guarded(|| {
+        let mut report = Report::default();
+        let linked = Linked::new(units, &mut report)?;
+        for function in linked.function_ids().filter(|function| linked.is_users(*function)) {
+            front::resolve(&linked, function, &mut report);
+        }
+        Ok(report)
+    })
 }
 
-fn pending(_: &[Unit]) -> Error {
-    Diagnostic::new(Kind::Unsupported, "the compiler is not built yet").into()
+/// Turns a panic, which is our bug, into an error.
+fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let reason = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
+        Err(Diagnostic::new(
+            Kind::Internal,
+            format!("compiler bug: {}", reason.unwrap_or("a panic")),
+        )
+        .into())
+    })
 }

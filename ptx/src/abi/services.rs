@@ -1,4 +1,4 @@
-//! The memory behind `trap`, `assert`, `printf`, `malloc` and grid synchronisation. The device's half is `runtime.ptx`.
+//! The memory behind `trap`, `assert`, `printf`, `malloc` and grid synchronisation. The device's half is in `runtime/`.
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
@@ -28,6 +28,8 @@ pub struct Services {
     pub heap: AtomicU64,
     /// [`HeapLayout::units`]
     pub heap_units: AtomicU64,
+    /// Taken by 128-bit atomics, each by its address.
+    locks: [AtomicU32; 32],
 }
 
 /// Why a kernel stopped itself.
@@ -143,16 +145,18 @@ fn decode(kind: u64, mut words: &[u64]) -> Option<Message> {
         Argument::Bits(_) => Some(String::new()),
     };
     let number = |index: usize| match items.get(index)? {
-        Argument::Bits(bits) => Some(*bits as u32),
+        Argument::Bits(bits) => Some(*bits),
         Argument::Text(_) => None,
     };
+    // Each axis has the block's index in its low half and the thread's in its high half.
+    let axes = [number(4)?, number(5)?, number(6)?];
     Some(Message::Assertion(Assertion {
-        condition: text(1)?,
-        file: text(2)?,
-        function: text(3)?,
-        line: number(4)?,
-        block: [number(5)?, number(6)?, number(7)?],
-        thread: [number(8)?, number(9)?, number(10)?],
+        condition: text(0)?,
+        file: text(1)?,
+        function: text(2)?,
+        line: number(3)? as u32,
+        block: axes.map(|axis| axis as u32),
+        thread: axes.map(|axis| (axis >> 32) as u32),
     }))
 }
 

@@ -1,0 +1,27 @@
+//! Finds the registers that carry a value from one block to another. The others need no stack slot.
+
+use crate::ir::{Function, Operand, Terminator};
+
+/// For each register, whether some block reads it before writing it.
+pub fn carried_registers(function: &Function) -> Vec<bool> {
+    let mut is_carried = vec![false; function.registers.len()];
+    let mut last_written_in = vec![None; function.registers.len()];
+    for id in function.block_ids() {
+        let block = &function.blocks[id];
+        for instruction in &block.instructions {
+            instruction
+                .reads()
+                .for_each(|register| is_carried[register] |= last_written_in[register] != Some(id));
+            instruction.writes().for_each(|register| last_written_in[register] = Some(id));
+        }
+        let returned = function
+            .results
+            .iter()
+            .filter(|_| block.terminator == Terminator::Return)
+            .flat_map(Operand::registers);
+        returned
+            .chain(block.terminator.condition())
+            .for_each(|register| is_carried[register] |= last_written_in[register] != Some(id));
+    }
+    is_carried
+}

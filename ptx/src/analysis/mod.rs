@@ -1,0 +1,8 @@
+//! Facts about one function. An analysis changes nothing, and gives a side table.
+
+mod carried;
+pub mod graph;
+mod pointers;
+
+pub use carried::carried_registers;
+pub use pointers::{Pointer, pointers};

@@ -1,0 +1,156 @@
+//! Finds the registers that always hold a pointer into one state space, plus offsets.
+//!
+//! Kept as LLVM pointers, they let local arrays live in registers and generic accesses become specific. A register that
+//! is not found only gives slower code.
+
+use crate::ir::{Function, Instruction, Mod, Op, Operand, OperandKind, Place, Space, Value};
+
+/// After this many rounds without an answer, every register stays an integer.
+const MAX_ROUNDS: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pointer {
+    /// The space that it points into.
+    pub origin: Space,
+    is_generic: bool,
+}
+
+impl Pointer {
+    /// The space that it is an address of.
+    pub fn space(self) -> Space {
+        if self.is_generic { Space::Generic } else { self.origin }
+    }
+
+    /// What an operand holds, given what the registers do.
+    pub fn of(function: &Function, registers: &[Option<Self>], operand: &Operand) -> Option<Self> {
+        match operand.parts[..] {
+            [Value::Register(register)] => registers[register.0 as usize],
+            [Value::Variable(variable, _)] if operand.kind != OperandKind::Contents => {
+                match function.variables[variable] {
+                    variable if matches!(variable.place, Place::Image(_)) => None,
+                    variable => Some(Self {
+                        origin: if variable.place == Place::Frame {
+                            Space::Local
+                        } else {
+                            variable.space
+                        },
+                        is_generic: false,
+                    }),
+                }
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A register's state only ever moves down this list.
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Unknown,
+    Pointer(Pointer),
+    Integer,
+}
+
+impl State {
+    fn meet(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Unknown, known) | (known, Self::Unknown) => known,
+            _ if self == other => self,
+            _ => Self::Integer,
+        }
+    }
+
+    fn plus(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Pointer(_), Self::Pointer(_)) | (Self::Integer, Self::Integer) => Self::Integer,
+            (pointer @ Self::Pointer(_), _) | (_, pointer @ Self::Pointer(_)) => pointer,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+pub fn pointers(function: &Function) -> Vec<Option<Pointer>> {
+    let found = solve(function, &[]);
+    // With the difference of two pointers, code can step from one variable to another, which LLVM assumes it does not.
+    let subtracted = function
+        .instructions()
+        .filter(|one| matches!(one.form.op, Op::Sub | Op::Neg))
+        .filter_map(|one| one.inputs.last());
+    let origins: Vec<_> = subtracted
+        .filter_map(|operand| Some(Pointer::of(function, &found, operand)?.origin))
+        .collect();
+    let excluded: Vec<_> =
+        [Space::Shared, Space::Local].into_iter().filter(|space| origins.contains(space)).collect();
+    if excluded.is_empty() { found } else { solve(function, &excluded) }
+}
+
+fn solve(function: &Function, excluded: &[Space]) -> Vec<Option<Pointer>> {
+    let mut states = vec![State::Unknown; function.registers.len()];
+    function
+        .parameters
+        .iter()
+        .flat_map(Operand::registers)
+        .for_each(|register| states[register] = State::Integer);
+    for _ in 0..MAX_ROUNDS {
+        let mut has_changed = false;
+        for instruction in function.instructions() {
+            let result = result(function, &states, instruction);
+            for register in instruction.writes() {
+                let fits = |pointer: Pointer| match function.registers[register].bits() {
+                    32 => matches!(pointer.space(), Space::Shared | Space::Local),
+                    bits => bits == 64,
+                };
+                let state = match result {
+                    State::Pointer(pointer)
+                        if !fits(pointer) || excluded.contains(&pointer.origin) =>
+                    {
+                        State::Integer
+                    }
+                    _ => states[register].meet(result),
+                };
+                has_changed |= std::mem::replace(&mut states[register], state) != state;
+            }
+        }
+        if !has_changed {
+            return states
+                .into_iter()
+                .map(|state| if let State::Pointer(pointer) = state { Some(pointer) } else { None })
+                .collect();
+        }
+    }
+    vec![None; states.len()]
+}
+
+fn result(function: &Function, states: &[State], instruction: &Instruction) -> State {
+    let form = &instruction.form;
+    let input = |index: usize| match instruction.inputs[index].register() {
+        Some(register) => states[register.0 as usize],
+        None => Pointer::of(function, &[], &instruction.inputs[index])
+            .map_or(State::Integer, State::Pointer),
+    };
+    let is_plain = !form.has(Mod::Sat)
+        && form
+            .types
+            .iter()
+            .all(|ty| matches!(ty.bits(), 32 | 64) && ty.lanes() == 1 && !ty.is_float());
+    match form.op {
+        _ if !is_plain
+            || instruction.outputs.first().is_none_or(|output| output.parts.len() != 1) =>
+        {
+            State::Integer
+        }
+        Op::Cvta => State::Pointer(Pointer { origin: form.space, is_generic: !form.has(Mod::To) }),
+        Op::Mov => input(0),
+        Op::Cvt => match input(0) {
+            State::Pointer(pointer) if !matches!(pointer.space(), Space::Shared | Space::Local) => {
+                State::Integer
+            }
+            state => state,
+        },
+        Op::Add => input(0).plus(input(1)),
+        Op::Sub if !matches!(input(1), State::Pointer(_)) => input(0),
+        Op::Mad => input(2),
+        Op::Selp => input(0).meet(input(1)),
+        _ => State::Integer,
+    }
+}

@@ -1,0 +1,141 @@
+//! Calls. Each argument and result is passed by value as a whole number of words, whatever PTX declares it as.
+
+use super::Emitter;
+use crate::abi::FaultKind;
+use crate::ir::{FunctionId, Instruction, Operand, OperandKind, Position, Value};
+use crate::llvm::{I1, I32, I64, IntoVal, Ty, Val, list};
+
+pub fn passed_type(words: u32) -> Ty {
+    if words.is_multiple_of(2) { I64.times(words / 2) } else { I32.times(words) }
+}
+
+fn name(e: &Emitter, function: FunctionId) -> String {
+    format!("@\"{}.{}\"", e.module.linked.functions[function].syntax.name, function.0)
+}
+
+/// The results, then whether the thread has exited if it can.
+fn result_types(e: &Emitter, function: FunctionId) -> Vec<Ty> {
+    let results = e.module.linked.functions[function]
+        .signature
+        .results
+        .iter()
+        .map(|words| passed_type(*words));
+    results.chain(e.module.program.may_exit(function).then_some(I1)).collect()
+}
+
+fn structure(types: &[Ty]) -> String {
+    if types.is_empty() { "void".to_owned() } else { format!("{{{}}}", list(types)) }
+}
+
+/// The function's name with its parameters or arguments.
+fn applied(e: &Emitter, function: FunctionId, values: &[Val]) -> String {
+    let first = format!("{} {} {:#}", e.arguments.ty, e.target.uniform_parameter(), e.arguments);
+    format!(
+        "{}({})",
+        name(e, function),
+        list([first].into_iter().chain(values.iter().map(Val::to_string)))
+    )
+}
+
+/// Puts the arguments where the body finds them, and returns the function's signature.
+pub fn enter(e: &Emitter) -> String {
+    let function = e.function;
+    let parameters: Vec<_> = function
+        .parameters
+        .iter()
+        .map(|parameter| e.fresh(passed_type(function.words(parameter))))
+        .collect();
+    for (operand, value) in function.parameters.iter().zip(&parameters) {
+        unpack(e, operand, *value);
+    }
+    format!(
+        "internal {} {}",
+        structure(&result_types(e, function.id)),
+        applied(e, function.id, &parameters)
+    )
+}
+
+pub fn results(e: &Emitter) -> Vec<Val> {
+    e.function.results.iter().map(|result| pack(e, result)).collect()
+}
+
+fn pack(e: &Emitter, operand: &Operand) -> Val {
+    let ty = passed_type(e.function.words(operand));
+    match (operand.kind, operand.parts[0]) {
+        (OperandKind::Contents, Value::Variable(variable, _)) => {
+            e.load(ty, e.variable(variable), 4)
+        }
+        _ => e.bitcast(e.unsigned(e.join(&e.read_parts(operand)), Ty::int(ty.bits())), ty),
+    }
+}
+
+fn unpack(e: &Emitter, operand: &Operand, value: Val) {
+    match (operand.kind, operand.parts[0]) {
+        (OperandKind::Contents, Value::Variable(variable, _)) => {
+            e.store(value, e.variable(variable), 4)
+        }
+        _ => {
+            let whole =
+                e.unsigned(e.bits(value), Ty::int(operand.ty.bits() * operand.parts.len() as u32));
+            e.write_parts(operand, &e.split(whole, operand.ty.bits()));
+        }
+    }
+}
+
+pub fn call(e: &Emitter, instruction: &Instruction) {
+    let callee = instruction.callee().expect("a pass has made every call direct");
+    let arguments: Vec<_> =
+        instruction.inputs[1..].iter().map(|argument| pack(e, argument)).collect();
+    for (operand, value) in instruction.outputs.iter().zip(e.invoke(callee, &arguments)) {
+        unpack(e, operand, value);
+    }
+}
+
+impl Emitter<'_> {
+    fn invoke(&self, function: FunctionId, arguments: &[Val]) -> Vec<Val> {
+        self.module.used.borrow_mut().callees.push(function);
+        let types = result_types(self, function);
+        let call = format!("call {} {}", structure(&types), applied(self, function, arguments));
+        if types.is_empty() {
+            self.line(format_args!("{call}"));
+            return Vec::new();
+        }
+        let mut results = self.values(&types, format_args!("{call}"));
+        if let Some(has_exited) = results.pop_if(|_| self.module.program.may_exit(function)) {
+            self.leave_if(has_exited);
+        }
+        results
+    }
+
+    /// Calls a function of `runtime/`. The arguments go as their bits, and the results come back as integers.
+    pub fn routine(&self, name: &str, arguments: &[Val]) -> Vec<Val> {
+        let function = self
+            .module
+            .linked
+            .routine(name)
+            .expect("the runtime has every routine that the emitter names");
+        let parameters = &self.module.linked.functions[function].signature.parameters;
+        let pass = |(argument, words): (&Val, &u32)| {
+            self.bitcast(
+                self.unsigned(self.bits(*argument), Ty::int(32 * words)),
+                passed_type(*words),
+            )
+        };
+        self.invoke(function, &arguments.iter().zip(parameters).map(pass).collect::<Vec<_>>())
+    }
+
+    /// Notes a fault for the driver, and stops the thread.
+    pub fn fault(&self, kind: Val, position: Position) {
+        let (line, _) = self.module.linked.sources[position.unit].line(position.at as usize);
+        self.routine("fault", &[kind, line.of(I32)]);
+    }
+}
+
+/// In the runtime's own units, `trap` only stops the thread.
+pub fn trap(e: &Emitter, instruction: &Instruction) {
+    if e.module.linked.sources[instruction.position.unit].is_runtime {
+        e.target.stop(e);
+    } else {
+        e.fault((FaultKind::Trap as u32).of(I32), instruction.position);
+    }
+}

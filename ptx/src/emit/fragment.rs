@@ -1,0 +1,196 @@
+//! Where the elements of a matrix lie in a warp, and the instructions that move them to and from memory.
+//!
+//! All fragments are tiled as NVIDIA's `mma` tiles them, those of `wmma` too. The four lanes of a quad share one line,
+//! which is a row of A or of C, or a column of B. In A and B each holds one register of every chunk of four along
+//! that line; in C each holds two neighbouring elements of every eight.
+
+use super::Emitter;
+use super::warp::read_lane;
+use crate::ir::{Form, Instruction, Mod, Space};
+use crate::isa::matrix::Matrix;
+use crate::llvm::{I16, I32, I64, IntoVal, Ty, Val};
+
+/// How A or B is cut into tiles of eight lines and chunks of four registers.
+#[derive(Clone, Copy)]
+pub struct Tiling {
+    pub matrix: Matrix,
+    pub tiles: u32,
+    pub chunks: u32,
+}
+
+impl Tiling {
+    pub fn of(form: &Form, matrix: Matrix) -> Self {
+        let tiles = if matrix == Matrix::A { form.shape.m } else { form.shape.n } / 8;
+        Self { matrix, tiles, chunks: matrix.distinct_registers(form) / tiles }
+    }
+
+    /// The register that holds a chunk of a tile. Those of A alternate between two tiles.
+    pub fn register(self, tile: u32, chunk: u32) -> usize {
+        let together = if self.matrix == Matrix::A { self.tiles.min(2) } else { 1 };
+        ((tile / together * self.chunks + chunk) * together + tile % together) as usize
+    }
+}
+
+/// The lane's quad, and its place in the quad.
+pub fn quad_position(e: &Emitter) -> (Val, Val) {
+    let lane = e.lane();
+    (e.lshr(lane, 2), e.and(lane, 3))
+}
+
+/// For each element of an accumulator, in order: its tile of rows, its tile of columns, and which of its pair it is.
+pub fn accumulator_elements(form: &Form) -> impl Iterator<Item = (u32, u32, u32)> {
+    let rows = form.shape.m / 8;
+    (0..rows * form.shape.n / 8 * 2)
+        .map(move |index| (index / 2 % rows, index / 2 / rows, index % 2))
+}
+
+/// A matrix in memory.
+struct Stored<'s> {
+    e: &'s Emitter<'s>,
+    base: Val,
+    stride: Val,
+    is_row_major: bool,
+    element_bits: u32,
+}
+
+impl<'s> Stored<'s> {
+    fn new(e: &'s Emitter, i: &Instruction, stride: Option<Val>) -> Self {
+        let (form, shape) = (&*i.form, i.form.shape);
+        let (rows, columns) = match Matrix::moved_by(form) {
+            Matrix::A => (shape.m, shape.k),
+            Matrix::B => (shape.k, shape.n),
+            _ => (shape.m, shape.n),
+        };
+        let is_row_major = form.has(Mod::Row);
+        let stride = stride.unwrap_or(if is_row_major { columns } else { rows }.of(I32));
+        Self {
+            e,
+            base: e.address(&i.inputs[0], form.space),
+            stride,
+            is_row_major,
+            element_bits: form.ty().bits(),
+        }
+    }
+
+    fn element(&self, row: Val, column: Val) -> Val {
+        let e = self.e;
+        let [major, minor, stride] =
+            if self.is_row_major { [row, column, self.stride] } else { [column, row, self.stride] }
+                .map(|x| e.unsigned(x, I64));
+        e.offset(self.base, e.lshr(e.mul(e.add(e.mul(major, stride), minor), self.element_bits), 3))
+    }
+
+    fn accumulator(&self, form: &Form) -> Vec<Val> {
+        let (e, (quad, place)) = (self.e, quad_position(self.e));
+        accumulator_elements(form)
+            .map(|(row, column, second)| {
+                self.element(e.add(quad, 8 * row), e.add(e.shl(place, 1), 8 * column + second))
+            })
+            .collect()
+    }
+}
+
+/// `wmma.load`
+pub fn load(e: &Emitter, i: &Instruction) {
+    let (form, matrix) = (&*i.form, Matrix::moved_by(&i.form));
+    let stored = Stored::new(e, i, e.optional(i, 1));
+    let (element, register) = (Ty::int(form.ty().bits()), Ty::int(matrix.register(form).bits()));
+    let per_register = register.bits() / element.bits();
+    let load_element = |pointer| e.load(element, pointer, form.ty().bytes());
+    if matrix == Matrix::C {
+        let elements: Vec<_> = stored.accumulator(form).into_iter().map(load_element).collect();
+        return e.write_parts(
+            &i.outputs[0],
+            &elements.chunks(per_register as usize).map(|parts| e.join(parts)).collect::<Vec<_>>(),
+        );
+    }
+    let (tiling, (quad, place)) = (Tiling::of(form, matrix), quad_position(e));
+    let mut registers = vec![register.undefined(); matrix.distinct_registers(form) as usize];
+    for (tile, chunk) in
+        (0..tiling.tiles).flat_map(|tile| (0..tiling.chunks).map(move |chunk| (tile, chunk)))
+    {
+        let (line, first) = (e.add(quad, 8 * tile), e.mul(e.add(place, 4 * chunk), per_register));
+        let at = |k: u32| {
+            if matrix == Matrix::A {
+                stored.element(line, e.add(first, k))
+            } else {
+                stored.element(e.add(first, k), line)
+            }
+        };
+        registers[tiling.register(tile, chunk)] = match stored.is_row_major == (matrix == Matrix::A)
+        {
+            true => e.load(register, at(0), register.bits() / 8),
+            false => e.join(&(0..per_register).map(|k| load_element(at(k))).collect::<Vec<_>>()),
+        };
+    }
+    e.write_parts(
+        &i.outputs[0],
+        &registers.repeat(matrix.registers(form) as usize / registers.len()),
+    );
+}
+
+/// `wmma.store`
+pub fn store(e: &Emitter, i: &Instruction) {
+    let ty = i.form.ty();
+    let elements =
+        e.read_parts(&i.inputs[1]).into_iter().flat_map(|register| e.split(register, ty.bits()));
+    for (element, pointer) in elements.zip(Stored::new(e, i, e.optional(i, 2)).accumulator(&i.form))
+    {
+        e.store(element, pointer, ty.bytes());
+    }
+}
+
+/// The addresses of this lane's two elements of one 8 by 8 matrix, whose rows eight lanes point to.
+/// Unless it is transposed they are neighbours, and only the first is given.
+fn row_addresses(e: &Emitter, i: &Instruction, matrix: u32) -> Vec<Val> {
+    let (own, (quad, place)) = (e.shared_address(&i.inputs[0], i.form.space), quad_position(e));
+    let at = |row, column| {
+        let start = read_lane(e, own, e.add(row, 8 * matrix));
+        e.offset(e.cast("inttoptr", start, e.target.pointer(Space::Shared)), e.shl(column, 1))
+    };
+    let first = e.shl(place, 1);
+    if i.form.has(Mod::Trans) {
+        vec![at(first, quad), at(e.add(first, 1), quad)]
+    } else {
+        vec![at(quad, first)]
+    }
+}
+
+fn piece(i: &Instruction) -> Ty {
+    if i.form.has(Mod::Trans) { I16 } else { I32 }
+}
+
+/// `ldmatrix`
+pub fn load_rows(e: &Emitter, i: &Instruction) {
+    let ty = piece(i);
+    let load = |matrix| {
+        e.join(
+            &row_addresses(e, i, matrix)
+                .into_iter()
+                .map(|at| e.load(ty, at, ty.bits() / 8))
+                .collect::<Vec<_>>(),
+        )
+    };
+    e.write_parts(&i.outputs[0], &(0..i.form.vector_length()).map(load).collect::<Vec<_>>());
+}
+
+/// `stmatrix`
+pub fn store_rows(e: &Emitter, i: &Instruction) {
+    let ty = piece(i);
+    for (matrix, register) in (0..).zip(e.read_parts(&i.inputs[1])) {
+        for (part, at) in e.split(register, ty.bits()).into_iter().zip(row_addresses(e, i, matrix))
+        {
+            e.store(part, at, ty.bits() / 8);
+        }
+    }
+}
+
+/// `movmatrix`
+pub fn transpose(e: &Emitter, i: &Instruction) -> Val {
+    let ([value], (quad, place)) = (e.inputs(i), quad_position(e));
+    let element = |second: u32| {
+        let pair = read_lane(e, value, e.add(e.add(e.shl(place, 3), 4 * second), e.lshr(quad, 1)));
+        e.unsigned(e.lshr(pair, e.shl(e.and(quad, 1), 4)), I16)
+    };
+    e.join(&[element(0), element(1)])
+}

@@ -1,0 +1,285 @@
+//! One function's frame, blocks and terminators.
+
+use std::cell::RefCell;
+use std::ops::Deref;
+
+use rustc_hash::FxHashMap;
+
+use super::{Module, call, instruction};
+use crate::analysis::{self, Pointer};
+use crate::ir::{BlockId, Function, Op, Place, Position, RegisterId, Space, Terminator};
+use crate::limits;
+use crate::llvm::{Builder, I1, I32, IntoVal, Label, Ty, Val, list};
+use crate::target::Target;
+
+/// The builder of one function, with all that its instructions need.
+pub(super) struct Emitter<'e> {
+    builder: Builder,
+    pub module: &'e Module<'e>,
+    pub target: &'e dyn Target,
+    pub function: &'e Function,
+    /// Points to the kernel's arguments. Every function is passed it.
+    pub arguments: Val,
+    /// The registers that are kept as pointers. All others are integers.
+    pub pointers: Vec<Option<Pointer>>,
+    /// The stack slot of each register that carries a value from block to block.
+    pub slots: Vec<Option<Val>>,
+    /// The registers' values so far in this block.
+    pub values: RefCell<FxHashMap<RegisterId, Val>>,
+    /// The address of each variable of the frame.
+    pub frame: Vec<Option<Val>>,
+    /// The memory for `alloca`, and a slot with how much of it is taken.
+    pub arena: Option<[Val; 2]>,
+    /// The function's node in the line tables.
+    subprogram: Option<u32>,
+}
+
+impl Deref for Emitter<'_> {
+    type Target = Builder;
+
+    fn deref(&self) -> &Builder {
+        &self.builder
+    }
+}
+
+/// A function whose body is written. A kernel's signature must wait until all hidden arguments are known.
+pub(super) struct Definition {
+    /// Of a `.func`.
+    signature: Option<String>,
+    arguments: Val,
+    subprogram: Option<u32>,
+    body: String,
+}
+
+impl Definition {
+    pub fn text(self, module: &Module, argument_size: u32) -> String {
+        let signature = self.signature.unwrap_or_else(|| {
+            let bound = module.kernel.required_threads.or(module.kernel.max_threads);
+            let threads =
+                bound.map_or(u32::MAX, |size| size.into_iter().fold(1, u32::saturating_mul));
+            module.target.kernel_signature(
+                &module.kernel.name,
+                self.arguments,
+                argument_size,
+                threads,
+            )
+        });
+        let debug = self.subprogram.map(|node| format!(" !dbg !{node}")).unwrap_or_default();
+        format!("\ndefine {signature} #0{debug} {{\n{}}}\n", self.body)
+    }
+}
+
+impl<'e> Emitter<'e> {
+    pub fn define(module: &'e Module<'e>, function: &'e Function) -> Definition {
+        let builder = Builder::default();
+        let mut e = Self {
+            arguments: builder.fresh(module.target.pointer(Space::Param)),
+            builder,
+            module,
+            target: &*module.target,
+            function,
+            pointers: analysis::pointers(function),
+            slots: Vec::new(),
+            values: RefCell::default(),
+            frame: Vec::new(),
+            arena: None,
+            subprogram: module.line_tables.as_ref().and_then(|tables| tables.subprogram(function)),
+        };
+        e.locate(function.position);
+        e.allocate_frame();
+        let signature = if function.is_kernel { None } else { Some(call::enter(&e)) };
+        if function.is_kernel {
+            e.enter_kernel();
+        }
+        e.blocks();
+        Definition {
+            signature,
+            arguments: e.arguments,
+            subprogram: e.subprogram,
+            body: e.builder.finish(),
+        }
+    }
+
+    fn locate(&self, position: Position) {
+        self.location.set(
+            self.module
+                .line_tables
+                .as_ref()
+                .zip(self.subprogram)
+                .map(|(tables, scope)| tables.location(scope, position)),
+        );
+    }
+
+    fn allocate(&self, ty: impl std::fmt::Display, align: u32) -> Val {
+        let pointer = self.target.pointer(Space::Local);
+        self.value(
+            pointer,
+            format_args!("alloca {ty}, align {align}, addrspace({})", pointer.address_space()),
+        )
+    }
+
+    fn allocate_frame(&mut self) {
+        let carried = analysis::carried_registers(self.function);
+        let slot = |(number, is_carried): (u32, bool)| {
+            is_carried.then(|| self.allocate(self.register_type(RegisterId(number)), 4))
+        };
+        self.slots = (0..).zip(carried).map(slot).collect();
+        let bytes = |size: u64, align: u32| {
+            self.allocate(format_args!("[{} x i8]", size.max(1).next_multiple_of(4)), align.max(4))
+        };
+        let frame = self
+            .function
+            .variables
+            .iter()
+            .map(|one| (one.place == Place::Frame).then(|| bytes(one.size, one.align)))
+            .collect();
+        let allocates = self
+            .function
+            .instructions()
+            .any(|one| matches!(one.form.op, Op::Alloca | Op::StackSave | Op::StackRestore));
+        let arena =
+            allocates.then(|| [bytes(limits::ALLOCA_SIZE.into(), 16), self.allocate(I32, 4)]);
+        (self.frame, self.arena) = (frame, arena);
+        if let Some([_, taken]) = arena {
+            self.store(0.of(I32), taken, 4);
+        }
+    }
+
+    fn enter_kernel(&self) {
+        if let Some(is_thread) = self.target.is_thread(self, &|axis| self.block_size(axis)) {
+            self.leave_if(self.not(is_thread));
+        }
+        if self.module.program.barriers.any_counted() {
+            self.routine("clear_barriers", &[]);
+        }
+    }
+
+    fn blocks(&self) {
+        let labels: Vec<Label> = self.function.blocks.iter().map(|_| self.label()).collect();
+        let mut rolled_loops = FxHashMap::default();
+        for id in self.function.block_ids() {
+            let block = &self.function.blocks[id];
+            if id != Function::ENTRY {
+                self.start(labels[id]);
+                self.values.borrow_mut().clear();
+            }
+            for one in &block.instructions {
+                self.locate(one.position);
+                // An instruction may branch inside, so its inputs are fetched where every path sees them.
+                for register in one.reads() {
+                    self.register(register);
+                }
+                instruction::emit(self, one);
+            }
+            self.locate(block.position);
+            // Blocks are in reverse postorder, so a loop's branches to its header go backwards.
+            let header = block
+                .terminator
+                .successors()
+                .into_iter()
+                .find(|next| *next <= id && self.function.blocks[*next].keep_rolled);
+            let metadata = header.map(|header| {
+                *rolled_loops.entry(header).or_insert_with(|| self.module.metadata.rolled_loop())
+            });
+            self.terminator(
+                &block.terminator,
+                &labels,
+                &metadata.map(|node| format!(", !llvm.loop !{node}")).unwrap_or_default(),
+            );
+        }
+    }
+
+    fn terminator(&self, terminator: &Terminator, labels: &[Label], metadata: &str) {
+        let label = |block: &BlockId| labels[block.0 as usize];
+        match terminator {
+            Terminator::Jump(target) => {
+                self.line(format_args!("br label {}{metadata}", label(target)))
+            }
+            Terminator::Branch(condition, [yes, no]) => {
+                self.line(format_args!(
+                    "br {}, label {}, label {}{metadata}",
+                    self.register(*condition),
+                    label(yes),
+                    label(no)
+                ));
+            }
+            Terminator::Switch { value, cases, default } => {
+                let value = self.bits(self.register(*value));
+                let cases: Vec<_> = cases
+                    .iter()
+                    .map(|(case, target)| format!("{}, label {}", case.of(value.ty), label(target)))
+                    .collect();
+                self.line(format_args!(
+                    "switch {value}, label {} [{}]",
+                    label(default),
+                    cases.join(" ")
+                ));
+            }
+            Terminator::Return if !self.function.is_kernel => {
+                self.leave(call::results(self), false)
+            }
+            Terminator::Return | Terminator::Exit => self.exit(),
+        }
+    }
+
+    /// Ends the thread. A function does so by telling its caller to.
+    fn exit(&self) {
+        self.leave(
+            self.function
+                .results
+                .iter()
+                .map(|result| call::passed_type(self.function.words(result)).undefined())
+                .collect(),
+            true,
+        );
+    }
+
+    pub fn leave_if(&self, condition: Val) {
+        let (leave, stay) = (self.label(), self.label());
+        self.branch(condition, leave, stay);
+        self.start(leave);
+        self.exit();
+        self.start(stay);
+    }
+
+    fn leave(&self, mut results: Vec<Val>, has_exited: bool) {
+        if self.function.is_kernel {
+            return self.line(format_args!("ret void"));
+        }
+        results.extend(self.module.program.may_exit(self.function.id).then(|| has_exited.of(I1)));
+        let structure = format!("{{{}}}", list(results.iter().map(|result| result.ty)));
+        let mut whole = I1.undefined();
+        for (index, result) in results.iter().enumerate() {
+            whole = self
+                .value(I1, format_args!("insertvalue {structure} {whole:#}, {result}, {index}"));
+        }
+        if results.is_empty() {
+            self.line(format_args!("ret void"))
+        } else {
+            self.line(format_args!("ret {structure} {whole:#}"))
+        }
+    }
+
+    /// How a register is kept.
+    pub fn register_type(&self, register: RegisterId) -> Ty {
+        match self.pointers[register] {
+            Some(pointer) => self.target.pointer(pointer.space()),
+            None => Ty::int(self.function.registers[register].bits()),
+        }
+    }
+
+    /// A register's value, as it is kept.
+    pub fn register(&self, register: RegisterId) -> Val {
+        *self.values.borrow_mut().entry(register).or_insert_with(|| {
+            let ty = self.register_type(register);
+            self.slots[register].map_or(ty.undefined(), |slot| self.load(ty, slot, 4))
+        })
+    }
+
+    pub fn set_register(&self, register: RegisterId, value: Val) {
+        self.values.borrow_mut().insert(register, value);
+        if let Some(slot) = self.slots[register] {
+            self.store(value, slot, 4);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Hands each operation to the file of its family.
+
+use super::{
+    Emitter, approximate, atomic, barrier, bits, call, compare, convert, float, fragment, integer,
+    matrix, memory, video, warp,
+};
+use crate::ir::{Instruction, Op};
+use crate::llvm::{IntoVal, Ty, Val};
+
+pub fn emit(e: &Emitter, i: &Instruction) {
+    match memory::pointer_arithmetic(e, i).or_else(|| scalar_result(e, i)) {
+        Some(result) => e.write(&i.outputs[0], result),
+        None => other(e, i),
+    }
+}
+
+/// The operations that give one scalar.
+fn scalar_result(e: &Emitter, i: &Instruction) -> Option<Val> {
+    Some(match i.form.op {
+        Op::Add | Op::Sub => integer::add(e, i),
+        Op::Mul | Op::Mad | Op::Mul24 | Op::Mad24 => integer::multiply(e, i),
+        Op::Div | Op::Rem => integer::divide(e, i),
+        Op::Abs | Op::Neg => integer::change_sign(e, i),
+        Op::Min | Op::Max => integer::extreme(e, i),
+        Op::Sad => integer::sum_of_difference(e, i),
+        Op::Dp4a | Op::Dp2a => integer::dot_product(e, i),
+        Op::And | Op::Or | Op::Xor | Op::Not | Op::Cnot => bits::logic(e, i),
+        Op::Shl | Op::Shr => bits::shift(e, i),
+        Op::Shf => bits::funnel_shift(e, i),
+        Op::Popc | Op::Clz | Op::Bfind | Op::Brev => bits::scan(e, i),
+        Op::Fns => e.routine("find_nth_set", &e.inputs::<3>(i))[0],
+        Op::Bfe | Op::Bfi | Op::Bmsk | Op::Szext => bits::field(e, i),
+        Op::Prmt => bits::permute(e, i),
+        Op::FloatAdd | Op::FloatSub | Op::FloatMul | Op::Fma => float::arithmetic(e, i),
+        Op::FloatDiv | Op::Rcp => float::divide(e, i),
+        Op::Sqrt => float::square_root(e, i),
+        Op::FloatAbs | Op::FloatNeg | Op::Copysign => float::change_sign(e, i),
+        Op::FloatMin | Op::FloatMax => float::extreme(e, i),
+        Op::DivApprox => approximate::divide(e, i),
+        Op::RcpApprox
+        | Op::SqrtApprox
+        | Op::Rsqrt
+        | Op::Sin
+        | Op::Cos
+        | Op::Lg2
+        | Op::Ex2
+        | Op::Tanh => approximate::function(e, i),
+        Op::Testp => compare::classify(e, i),
+        Op::Set => compare::set(e, i),
+        Op::Selp | Op::Slct => compare::select(e, i),
+        Op::Cvt => convert::convert(e, i),
+        Op::CvtPack => convert::pack(e, i),
+        Op::Cvta => memory::convert_address(e, i),
+        Op::Isspacep => memory::is_in_space(e, i),
+        Op::Alloca | Op::StackSave => memory::allocate(e, i),
+        Op::Vote => warp::vote(e, i),
+        Op::Activemask => warp::active(e),
+        Op::MatchAny => warp::match_any(e, i),
+        Op::Redux => warp::reduce(e, i),
+        Op::BarrierReduce => barrier::reduce(e, i),
+        Op::MbarrierArrive => barrier::arrive(e, i),
+        Op::MbarrierTest => barrier::test(e, i),
+        Op::MbarrierPendingCount => e.routine("mbarrier_pending_count", &e.inputs::<1>(i))[0],
+        Op::Movmatrix => fragment::transpose(e, i),
+        Op::Video(op) => video::scalar(e, i, op),
+        Op::PackedVideo(op, lanes) => video::packed(e, i, op, lanes),
+        Op::Vmad => video::multiply_add(e, i),
+        Op::Pin => e.target.pin(e, e.read(&i.inputs[0])),
+        _ => return None,
+    })
+}
+
+/// The operations that write their own outputs, or have none.
+fn other(e: &Emitter, i: &Instruction) {
+    match i.form.op {
+        Op::AddCarry | Op::SubCarry | Op::MadCarry => integer::with_carry(e, i),
+        Op::Lop3 => bits::lookup(e, i),
+        Op::Setp => compare::set_predicates(e, i),
+        Op::Mov => bits::copy(e, i),
+        Op::Ld => memory::load(e, i),
+        Op::St => memory::store(e, i),
+        Op::CpAsync => memory::copy(e, i),
+        Op::CpBulk => memory::copy_bulk(e, i),
+        Op::StackRestore => memory::restore_stack(e, i),
+        Op::Atom => atomic::update(e, i),
+        Op::Fence => atomic::fence(e, i),
+        Op::Shfl => warp::shuffle(e, i),
+        Op::MatchAll => warp::match_all(e, i),
+        Op::Elect => warp::elect(e, i),
+        Op::WarpSync | Op::Barrier | Op::BarrierArrive => barrier::synchronize(e, i),
+        Op::MbarrierInit | Op::MbarrierTransaction | Op::CpAsyncArrive => barrier::update(e, i),
+        Op::Mma | Op::WmmaMma => matrix::multiply(e, i),
+        Op::WmmaLoad => fragment::load(e, i),
+        Op::WmmaStore => fragment::store(e, i),
+        Op::Ldmatrix => fragment::load_rows(e, i),
+        Op::Stmatrix => fragment::store_rows(e, i),
+        Op::Call => call::call(e, i),
+        Op::Trap => call::trap(e, i),
+        Op::Fault => e.fault(e.read(&i.inputs[0]), i.position),
+        Op::Nanosleep => barrier::sleep(e, i),
+        Op::Hint => {
+            i.outputs.iter().for_each(|output| e.write(output, 0.of(Ty::int(output.ty.bits()))))
+        }
+        op => unreachable!("{op:?} is refused before it reaches the emitter"),
+    }
+}

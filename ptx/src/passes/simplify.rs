@@ -1,0 +1,37 @@
+//! Drops unreachable blocks, joins a block to its only predecessor, and numbers the blocks in reverse postorder.
+//! Afterwards only a branch that closes a cycle goes to a block of a lower number, or to its own.
+
+use crate::analysis::graph::block_order;
+use crate::ir::{Block, BlockId, Function, Terminator};
+
+pub fn simplify(function: &mut Function) {
+    let order = block_order(function);
+    let mut predecessors = vec![0u32; function.blocks.len()];
+    order
+        .iter()
+        .flat_map(|block| function.blocks[*block].terminator.successors())
+        .for_each(|next| predecessors[next] += 1);
+    let mut old: Vec<Option<Block>> =
+        std::mem::take(&mut function.blocks).into_iter().map(Some).collect();
+    let mut numbers = vec![Function::ENTRY; old.len()];
+    for id in order {
+        let Some(mut block) = old[id].take() else { continue };
+        while let Terminator::Jump(next) = block.terminator
+            && let Some(mut next) = old[next].take_if(|_| predecessors[next] == 1)
+        {
+            block.instructions.append(&mut next.instructions);
+            block = Block {
+                instructions: block.instructions,
+                keep_rolled: block.keep_rolled || next.keep_rolled,
+                ..next
+            };
+        }
+        numbers[id] = BlockId(function.blocks.len() as u32);
+        function.blocks.push(block);
+    }
+    function
+        .blocks
+        .iter_mut()
+        .flat_map(|block| block.terminator.successors_mut())
+        .for_each(|next| *next = numbers[*next]);
+}

@@ -1,0 +1,14 @@
+//! Support routines, written in PTX and linked into every module. A kernel pays only for those that it reaches.
+//!
+//! They differ from other PTX in four ways: `%services` is the address of `abi::Services`; `trap` only ends the wave;
+//! `bar.sync` is always the hardware's barrier; and no pass reschedules their loops, so none may wait for a lane of its
+//! own warp. A `.weak` function is one that programs call by name, and may replace.
+
+use crate::Unit;
+
+pub const UNITS: &[Unit] = &[
+    Unit { name: "runtime/barriers.ptx", text: include_str!("barriers.ptx") },
+    Unit { name: "runtime/heap.ptx", text: include_str!("heap.ptx") },
+    Unit { name: "runtime/instructions.ptx", text: include_str!("instructions.ptx") },
+    Unit { name: "runtime/messages.ptx", text: include_str!("messages.ptx") },
+];

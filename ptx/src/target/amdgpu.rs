@@ -1,0 +1,300 @@
+//! RDNA2 to RDNA4 and CDNA. In wave64 each half of a wave is a warp, or the upper half is idle.
+
+use super::{Approximation, Arithmetic, BlockSize, Scope, Target};
+use crate::abi::ThreadMapping;
+use crate::ir::{Rounding, Space};
+use crate::llvm::{Builder, I1, I32, I64, IntoVal, Ty, Val, list};
+use crate::options::Family;
+use crate::{Options, WaveSize};
+
+const AXES: [char; 3] = ['x', 'y', 'z'];
+
+pub struct AmdGpu {
+    family: Family,
+    wave: WaveSize,
+    mapping: ThreadMapping,
+}
+
+impl AmdGpu {
+    pub fn new(options: &Options, warps_wait: bool) -> Self {
+        let wave =
+            if options.target.wave() == WaveSize::Wave64 { WaveSize::Wave64 } else { options.wave };
+        // Two warps of one wave share a program counter, so neither can wait for the other.
+        let mapping = if wave == WaveSize::Wave64 && warps_wait {
+            ThreadMapping::WarpPerWave
+        } else {
+            ThreadMapping::Direct
+        };
+        Self { family: options.target.family, wave, mapping }
+    }
+
+    fn is_cdna(&self) -> bool {
+        matches!(self.family, Family::Cdna2 | Family::Cdna3)
+    }
+
+    fn has_two_warps(&self) -> bool {
+        self.wave == WaveSize::Wave64 && self.mapping == ThreadMapping::Direct
+    }
+
+    fn work_item(b: &Builder, axis: u8) -> Val {
+        b.call(I32, &format!("llvm.amdgcn.workitem.id.{}", AXES[usize::from(axis)]), &[])
+    }
+
+    /// The thread's number in its block, when each warp has its own wave.
+    fn spread_thread(b: &Builder) -> Val {
+        let item = Self::work_item(b, 0);
+        b.or(b.and(b.lshr(item, 1), !31), b.and(item, 31))
+    }
+
+    fn wave_lane(&self, b: &Builder) -> Val {
+        let low = b.call(I32, "llvm.amdgcn.mbcnt.lo", &[(-1).of(I32), 0.of(I32)]);
+        if self.has_two_warps() {
+            b.call(I32, "llvm.amdgcn.mbcnt.hi", &[(-1).of(I32), low])
+        } else {
+            low
+        }
+    }
+
+    /// Where this lane's warp starts in a wave of two: 0 or 32.
+    fn warp_start(&self, b: &Builder) -> Val {
+        b.and(self.wave_lane(b), 32)
+    }
+}
+
+impl Target for AmdGpu {
+    fn triple(&self) -> &'static str {
+        "amdgcn-amd-amdhsa"
+    }
+
+    fn mapping(&self) -> ThreadMapping {
+        self.mapping
+    }
+
+    fn pointer(&self, space: Space) -> Ty {
+        match space {
+            Space::Generic => Ty::pointer(0, 64),
+            Space::Global => Ty::pointer(1, 64),
+            Space::Shared => Ty::pointer(3, 32),
+            Space::Const | Space::Param => Ty::pointer(4, 64),
+            Space::Local => Ty::pointer(5, 32),
+        }
+    }
+
+    fn kernel_signature(&self, name: &str, arguments: Val, size: u32, max_threads: u32) -> String {
+        let threads = max_threads.min(self.mapping.max_threads());
+        let items =
+            self.mapping.workgroup([threads, 1, 1]).map_or(threads, |workgroup| workgroup[0]);
+        format!(
+            "protected amdgpu_kernel void @\"{name}\"({} byref([{size} x i8]) align 16 {arguments:#}) \
+             \"amdgpu-flat-work-group-size\"=\"1,{items}\" \"uniform-work-group-size\"=\"true\"",
+            arguments.ty
+        )
+    }
+
+    fn attributes(&self) -> String {
+        let lanes = if self.wave == WaveSize::Wave64 { 64 } else { 32 };
+        // LLVM 19 heeds this attribute, and later versions the metadata.
+        format!(
+            "\"target-features\"=\"+wavefrontsize{lanes}\" \"amdgpu-unsafe-fp-atomics\"=\"true\""
+        )
+    }
+
+    fn uniform_parameter(&self) -> &'static str {
+        "inreg"
+    }
+
+    fn is_thread(&self, b: &Builder, size: BlockSize) -> Option<Val> {
+        (self.mapping == ThreadMapping::WarpPerWave).then(|| {
+            let threads = b.mul(b.mul(size(0), size(1)), size(2));
+            b.and(b.eq(b.and(Self::work_item(b, 0), 32), 0), b.ult(Self::spread_thread(b), threads))
+        })
+    }
+
+    fn thread_index(&self, b: &Builder, axis: u8, size: BlockSize) -> Val {
+        match self.mapping {
+            ThreadMapping::Direct => Self::work_item(b, axis),
+            ThreadMapping::WarpPerWave => b.urem(
+                (0..axis).fold(Self::spread_thread(b), |index, lower| b.udiv(index, size(lower))),
+                size(axis),
+            ),
+        }
+    }
+
+    fn block_index(&self, b: &Builder, axis: u8) -> Val {
+        b.call(I32, &format!("llvm.amdgcn.workgroup.id.{}", AXES[usize::from(axis)]), &[])
+    }
+
+    fn lane(&self, b: &Builder) -> Val {
+        b.and(self.wave_lane(b), 31)
+    }
+
+    fn cycles(&self, b: &Builder) -> Val {
+        match self.family {
+            // Their cycle counter has 20 bits, which would make a timed loop endless. This counts at 2 GHz.
+            Family::Rdna2 | Family::Rdna3 => b.mul(self.nanoseconds(b), 2),
+            _ => b.call(I64, "llvm.readcyclecounter", &[]),
+        }
+    }
+
+    fn nanoseconds(&self, b: &Builder) -> Val {
+        let period = if self.family == Family::Cdna2 { 40 } else { 10 };
+        b.mul(b.call(I64, "llvm.readsteadycounter", &[]), period)
+    }
+
+    fn ballot(&self, b: &Builder, condition: Val) -> Val {
+        if self.wave == WaveSize::Wave32 {
+            return b.call(I32, "llvm.amdgcn.ballot.i32", &[condition]);
+        }
+        let wave = b.call(I64, "llvm.amdgcn.ballot.i64", &[condition]);
+        b.unsigned(
+            if self.has_two_warps() {
+                b.lshr(wave, b.unsigned(self.warp_start(b), I64))
+            } else {
+                wave
+            },
+            I32,
+        )
+    }
+
+    fn shuffle(&self, b: &Builder, value: Val, lane: Val) -> Val {
+        let source = if self.has_two_warps() { b.or(lane, self.warp_start(b)) } else { lane };
+        b.call(I32, "llvm.amdgcn.ds.bpermute", &[b.shl(source, 2), value])
+    }
+
+    fn shuffle_xor(&self, b: &Builder, value: Val, mask: u32) -> Val {
+        const ROW_XMASK: u32 = 0x160;
+        const ALL: u32 = 15;
+        if self.is_cdna() || mask >= 16 {
+            return b.call(I32, "llvm.amdgcn.ds.swizzle", &[value, (mask << 10 | 31).of(I32)]);
+        }
+        b.intrinsic(
+            "amdgcn.update.dpp",
+            &[0.of(I32), value, (ROW_XMASK + mask).of(I32), ALL.of(I32), ALL.of(I32), true.of(I1)],
+        )
+    }
+
+    fn barrier(&self, b: &Builder, scope: Scope) {
+        b.call_void(
+            if scope == Scope::Warp { "llvm.amdgcn.wave.barrier" } else { "llvm.amdgcn.s.barrier" },
+            &[],
+        );
+    }
+
+    fn sleep(&self, b: &Builder) {
+        b.call_void("llvm.amdgcn.s.sleep", &[1.of(I32)]);
+    }
+
+    fn stop(&self, b: &Builder) {
+        b.line(format_args!("call void asm sideeffect \"s_endpgm\", \"~{{memory}}\"()"));
+    }
+
+    fn pin(&self, b: &Builder, value: Val) -> Val {
+        b.value(I32, format_args!("call i32 asm sideeffect \"\", \"=v,0\"({value}) convergent"))
+    }
+
+    fn is_in(&self, b: &Builder, pointer: Val, space: Space) -> Val {
+        b.call(
+            I1,
+            if space == Space::Shared { "llvm.amdgcn.is.shared" } else { "llvm.amdgcn.is.private" },
+            &[pointer],
+        )
+    }
+
+    /// An `addrspacecast` could meet one from another space, and the back end refuses such a pair.
+    fn narrow_address(&self, b: &Builder, address: Val, space: Space) -> Val {
+        b.cast("inttoptr", b.unsigned(address, I32), self.pointer(space))
+    }
+
+    fn sync_scope(&self, scope: Scope) -> &'static str {
+        match scope {
+            Scope::Warp => "syncscope(\"wavefront\")",
+            Scope::Block => "syncscope(\"workgroup\")",
+            Scope::Device => "syncscope(\"agent\")",
+            Scope::System => "",
+        }
+    }
+
+    /// The first two promise ordinary device memory.
+    fn atomic_metadata(&self, scope: Scope) -> &'static str {
+        match scope {
+            Scope::System => "",
+            _ => {
+                ", !amdgpu.no.fine.grained.memory !{}, !amdgpu.no.remote.memory !{}, !amdgpu.ignore.denormal.mode !{}"
+            }
+        }
+    }
+
+    fn has_float_atomic_add(&self, scope: Scope) -> bool {
+        self.family != Family::Rdna2 && scope != Scope::System
+    }
+
+    /// LLVM's own ways to change the rounding mode are miscompiled, so one piece of assembly sets it, works and resets
+    /// it. LLVM sees no hazards inside assembly, so that waits first.
+    fn rounded(
+        &self,
+        b: &Builder,
+        operation: Arithmetic,
+        rounding: Rounding,
+        operands: &[Val],
+    ) -> Val {
+        let ty = operands[0].ty;
+        let mode = match rounding {
+            Rounding::Nearest => 0,
+            Rounding::Up => 5,
+            Rounding::Down => 10,
+            Rounding::Zero => 15,
+        };
+        let set = |mode: u32| match self.is_cdna() {
+            true => format!("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 4), {mode}\\0As_nop 1"),
+            false => format!("s_round_mode {mode}"),
+        };
+        let wait = if self.family == Family::Rdna3 { "s_waitcnt_depctr 0xfff\\0A" } else { "" };
+        let name = match operation {
+            Arithmetic::Add => "add",
+            Arithmetic::Mul => "mul",
+            Arithmetic::Fma => "fma",
+        };
+        let registers = list((0..=operands.len()).map(|index| format!("${index}")));
+        let assembly =
+            format!("{wait}{}\\0Av_{name}_{} {registers}\\0A{}", set(mode), ty.suffix(), set(0));
+        let constraints = ",v".repeat(operands.len());
+        b.value(ty, format_args!("call {ty} asm \"{assembly}\", \"=v{constraints}\"({}) nounwind willreturn memory(none)", list(operands)))
+    }
+
+    fn approximate(&self, b: &Builder, function: Approximation, x: Val) -> Val {
+        let turns = || b.fmul(x, 0.5 * std::f64::consts::FRAC_1_PI);
+        match function {
+            Approximation::Reciprocal => b.intrinsic("amdgcn.rcp", &[x]),
+            Approximation::Sqrt => b.intrinsic("amdgcn.sqrt", &[x]),
+            Approximation::ReciprocalSqrt => b.intrinsic("amdgcn.rsq", &[x]),
+            Approximation::Exp2 => b.intrinsic("amdgcn.exp2", &[x]),
+            Approximation::Log2 => b.intrinsic("amdgcn.log", &[x]),
+            Approximation::Sin => b.intrinsic("amdgcn.sin", &[turns()]),
+            Approximation::Cos => b.intrinsic("amdgcn.cos", &[turns()]),
+        }
+    }
+
+    fn permute_bytes(&self, b: &Builder, low: Val, high: Val, selectors: Val) -> Val {
+        b.call(I32, "llvm.amdgcn.perm", &[high, low, selectors])
+    }
+
+    fn dot4(
+        &self,
+        b: &Builder,
+        (x, x_signed): (Val, bool),
+        (y, y_signed): (Val, bool),
+        sum: Val,
+    ) -> Option<Val> {
+        let no_clamp = false.of(I1);
+        Some(match (x_signed, y_signed) {
+            (false, false) => b.call(I32, "llvm.amdgcn.udot4", &[x, y, sum, no_clamp]),
+            _ if matches!(self.family, Family::Rdna3 | Family::Rdna4) => b.call(
+                I32,
+                "llvm.amdgcn.sudot4",
+                &[x_signed.of(I1), x, y_signed.of(I1), y, sum, no_clamp],
+            ),
+            (true, true) => b.call(I32, "llvm.amdgcn.sdot4", &[x, y, sum, no_clamp]),
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! All that depends on the GPU. The emitter writes plain LLVM IR and asks a [`Target`] for the rest.
+
+mod amdgpu;
+
+use crate::Options;
+use crate::abi::ThreadMapping;
+use crate::ir::{Rounding, Space};
+use crate::llvm::{Builder, Ty, Val};
+
+/// The target for a kernel. `warps_wait` says that its warps may wait for each other, other than at a plain barrier.
+pub fn new(options: &Options, warps_wait: bool) -> Box<dyn Target> {
+    Box::new(amdgpu::AmdGpu::new(options, warps_wait))
+}
+
+/// The threads among which an access or a fence is ordered.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scope {
+    Warp,
+    Block,
+    Device,
+    System,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Arithmetic {
+    Add,
+    Mul,
+    Fma,
+}
+
+/// A function that the hardware approximates to about one unit in the last place of an `f32`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Approximation {
+    Reciprocal,
+    Sqrt,
+    ReciprocalSqrt,
+    Exp2,
+    Log2,
+    Sin,
+    Cos,
+}
+
+/// Gives the size of CUDA's block along an axis.
+pub type BlockSize<'a> = &'a dyn Fn(u8) -> Val;
+
+/// Whatever its waves are, a target shows warps of 32 lanes.
+pub trait Target {
+    // ---- the module
+
+    fn triple(&self) -> &'static str;
+    fn mapping(&self) -> ThreadMapping;
+    /// [`Space::Param`] is the space of a kernel's arguments.
+    fn pointer(&self, space: Space) -> Ty;
+    /// What follows `define` for a kernel whose one parameter, `arguments`, points to `size` bytes.
+    fn kernel_signature(&self, name: &str, arguments: Val, size: u32, max_threads: u32) -> String;
+    /// The attributes of every function.
+    fn attributes(&self) -> String;
+    /// The attribute of a parameter that all lanes agree on.
+    fn uniform_parameter(&self) -> &'static str;
+
+    // ---- threads
+
+    /// Whether this work-item is one of the block's threads, unless all are.
+    fn is_thread(&self, b: &Builder, size: BlockSize) -> Option<Val>;
+    fn thread_index(&self, b: &Builder, axis: u8, size: BlockSize) -> Val;
+    /// The block's index in this dispatch.
+    fn block_index(&self, b: &Builder, axis: u8) -> Val;
+    fn lane(&self, b: &Builder) -> Val;
+    /// 64 bits that count at about the core's clock rate.
+    fn cycles(&self, b: &Builder) -> Val;
+    fn nanoseconds(&self, b: &Builder) -> Val;
+
+    // ---- warps and barriers
+
+    /// The warp's active lanes for which the condition holds.
+    fn ballot(&self, b: &Builder, condition: Val) -> Val;
+    /// The 32-bit value of a lane of the warp.
+    fn shuffle(&self, b: &Builder, value: Val, lane: Val) -> Val;
+    /// The value of the lane whose number is this one's xor `mask`.
+    fn shuffle_xor(&self, b: &Builder, value: Val, mask: u32) -> Val;
+    /// Waits for the threads of the warp or the block that have not ended. It need not order memory.
+    fn barrier(&self, b: &Builder, scope: Scope);
+    /// Lets other warps run for a moment.
+    fn sleep(&self, b: &Builder);
+    /// Ends this thread, and any that run in step with it.
+    fn stop(&self, b: &Builder);
+    /// A copy of a 32-bit value that LLVM can neither see through, nor move, nor duplicate.
+    fn pin(&self, b: &Builder, value: Val) -> Val;
+
+    // ---- memory
+
+    /// Whether a generic pointer points to shared or to local memory.
+    fn is_in(&self, b: &Builder, pointer: Val, space: Space) -> Val;
+    /// A generic address as a pointer to shared or local memory. It may point elsewhere if the result is not used.
+    fn narrow_address(&self, b: &Builder, address: Val, space: Space) -> Val;
+    /// The `syncscope` clause.
+    fn sync_scope(&self, scope: Scope) -> &'static str;
+    /// What follows an `atomicrmw`, from the comma on.
+    fn atomic_metadata(&self, scope: Scope) -> &'static str;
+    /// Whether `atomicrmw fadd` on global `f32` is one instruction, which flushes subnormals or keeps them.
+    fn has_float_atomic_add(&self, scope: Scope) -> bool;
+
+    // ---- arithmetic
+
+    /// An operation on `f32` or `f64` scalars that rounds other than to nearest.
+    fn rounded(
+        &self,
+        b: &Builder,
+        operation: Arithmetic,
+        rounding: Rounding,
+        operands: &[Val],
+    ) -> Val;
+    /// It may flush subnormals. The two reciprocals also take `f64`, and then give at least 20 bits.
+    fn approximate(&self, b: &Builder, function: Approximation, x: Val) -> Val;
+    /// Each byte of `selectors`, from 0 to 7, picks a byte of the two words.
+    fn permute_bytes(&self, b: &Builder, low: Val, high: Val, selectors: Val) -> Val;
+    /// `sum` plus the dot product of two words of bytes, each with whether it is signed, if that is one instruction.
+    fn dot4(&self, b: &Builder, x: (Val, bool), y: (Val, bool), sum: Val) -> Option<Val>;
+}
