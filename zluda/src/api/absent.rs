@@ -1,0 +1,99 @@
+//! The exports that are not implemented, and why. Each names itself in the log once.
+
+#![allow(non_upper_case_globals)]
+
+use std::sync::OnceLock;
+
+use super::boundary::Entry;
+use crate::prelude::*;
+
+pub struct Absent {
+    code: CUresult,
+    reason: &'static str,
+    error: OnceLock<Error>,
+}
+
+impl<Arguments> Entry<Arguments> for Absent {
+    fn run(&self, _: Arguments) -> Result {
+        Err(self
+            .error
+            .get_or_init(|| Error::new(self.code, format!("not implemented: {}", self.reason)))
+            .clone())
+    }
+}
+
+macro_rules! absent {
+    ($($code:ident, $reason:literal: $($name:ident)*;)*) => {
+        $($(pub static $name: Absent = Absent { code: $code, reason: $reason, error: OnceLock::new() };)*)*
+    };
+}
+
+// NVIDIA's driver too gives the first group only to contexts of the 32-bit interface.
+absent! {
+    CUDA_ERROR_INVALID_CONTEXT, "its addresses and sizes have 32 bits; use the _v2 function":
+        cuArray3DCreate cuArray3DGetDescriptor cuArrayCreate cuArrayGetDescriptor cuMemAlloc cuMemAllocHost
+        cuMemAllocPitch cuMemFree cuMemGetAddressRange cuMemGetInfo cuMemHostGetDevicePointer cuMemcpy2D
+        cuMemcpy2DAsync cuMemcpy2DUnaligned cuMemcpy3D cuMemcpy3DAsync cuMemcpyAtoA cuMemcpyAtoD cuMemcpyAtoH
+        cuMemcpyAtoHAsync cuMemcpyDtoA cuMemcpyDtoD cuMemcpyDtoDAsync cuMemcpyDtoH cuMemcpyDtoHAsync cuMemcpyHtoA
+        cuMemcpyHtoAAsync cuMemcpyHtoD cuMemcpyHtoDAsync cuMemsetD16 cuMemsetD2D16 cuMemsetD2D32 cuMemsetD2D8
+        cuMemsetD32 cuMemsetD8 cuModuleGetGlobal cuTexRefGetAddress cuTexRefSetAddress cuTexRefSetAddress2D;
+    CUDA_ERROR_NOT_SUPPORTED, "graphics interop is not supported":
+        cuEGLApiInit cuEGLStreamConsumerAcquireFrame cuEGLStreamConsumerConnect cuEGLStreamConsumerConnectWithFlags
+        cuEGLStreamConsumerDisconnect cuEGLStreamConsumerReleaseFrame cuEGLStreamProducerConnect
+        cuEGLStreamProducerDisconnect cuEGLStreamProducerPresentFrame cuEGLStreamProducerReturnFrame cuGLCtxCreate
+        cuGLCtxCreate_v2 cuGLGetDevices cuGLGetDevices_v2 cuGLInit cuGLMapBufferObject cuGLMapBufferObjectAsync
+        cuGLMapBufferObjectAsync_v2 cuGLMapBufferObject_v2 cuGLRegisterBufferObject cuGLSetBufferObjectMapFlags
+        cuGLUnmapBufferObject cuGLUnmapBufferObjectAsync cuGLUnregisterBufferObject cuGraphicsEGLRegisterImage
+        cuGraphicsGLRegisterBuffer cuGraphicsGLRegisterImage cuGraphicsMapResources
+        cuGraphicsResourceGetMappedEglFrame cuGraphicsResourceGetMappedMipmappedArray
+        cuGraphicsResourceGetMappedPointer cuGraphicsResourceGetMappedPointer_v2 cuGraphicsResourceSetMapFlags
+        cuGraphicsResourceSetMapFlags_v2 cuGraphicsSubResourceGetMappedArray cuGraphicsUnmapResources
+        cuGraphicsUnregisterResource cuGraphicsVDPAURegisterOutputSurface cuGraphicsVDPAURegisterVideoSurface
+        cuVDPAUCtxCreate cuVDPAUCtxCreate_v2 cuVDPAUGetDevice;
+    CUDA_ERROR_NOT_SUPPORTED, "external memory and semaphores are not supported":
+        cuDestroyExternalMemory cuDestroyExternalSemaphore cuDeviceGetNvSciSyncAttributes
+        cuExternalMemoryGetMappedBuffer cuExternalMemoryGetMappedMipmappedArray
+        cuGraphAddExternalSemaphoresSignalNode cuGraphAddExternalSemaphoresWaitNode
+        cuGraphExecExternalSemaphoresSignalNodeSetParams cuGraphExecExternalSemaphoresWaitNodeSetParams
+        cuGraphExternalSemaphoresSignalNodeGetParams cuGraphExternalSemaphoresSignalNodeSetParams
+        cuGraphExternalSemaphoresWaitNodeGetParams cuGraphExternalSemaphoresWaitNodeSetParams cuImportExternalMemory
+        cuImportExternalSemaphore cuSignalExternalSemaphoresAsync cuWaitExternalSemaphoresAsync;
+    CUDA_ERROR_NOT_SUPPORTED, "green contexts are not supported":
+        cuCtxFromGreenCtx cuCtxGetDevResource cuDevResourceGenerateDesc cuDevSmResourceSplitByCount
+        cuDeviceGetDevResource cuGreenCtxCreate cuGreenCtxDestroy cuGreenCtxGetDevResource cuGreenCtxGetId
+        cuGreenCtxRecordEvent cuGreenCtxStreamCreate cuGreenCtxWaitEvent;
+    CUDA_ERROR_NOT_SUPPORTED, "checkpoints and core dumps need NVIDIA's kernel driver":
+        cuCheckpointProcessCheckpoint cuCheckpointProcessGetRestoreThreadId cuCheckpointProcessGetState
+        cuCheckpointProcessLock cuCheckpointProcessRestore cuCheckpointProcessUnlock cuCoredumpGetAttribute
+        cuCoredumpGetAttributeGlobal cuCoredumpSetAttribute cuCoredumpSetAttributeGlobal;
+    CUDA_ERROR_NOT_SUPPORTED, "AMD's GPUs have no multicast memory, tensor maps, clusters or decompression engine":
+        cuMemBatchDecompressAsync cuMulticastAddDevice cuMulticastBindAddr cuMulticastBindMem cuMulticastCreate
+        cuMulticastGetGranularity cuMulticastUnbind cuOccupancyMaxActiveClusters cuOccupancyMaxPotentialClusterSize
+        cuTensorMapEncodeIm2col cuTensorMapEncodeIm2colWide cuTensorMapEncodeTiled cuTensorMapReplaceAddress;
+    CUDA_ERROR_NOT_SUPPORTED, "conditional nodes are not supported":
+        cuGraphConditionalHandleCreate;
+    CUDA_ERROR_NOT_SUPPORTED, "GPUDirect and DMA buffers are not supported":
+        cuFlushGPUDirectRDMAWrites cuMemGetHandleForAddressRange;
+    CUDA_ERROR_NOT_SUPPORTED, "sparse arrays are not supported":
+        cuMemMapArrayAsync;
+    CUDA_ERROR_NOT_SUPPORTED, "NVIDIA's driver for Linux refuses it too":
+        cuDeviceGetLuid cuProfilerInitialize;
+    CUDA_ERROR_NOT_SUPPORTED, "no header declares it":
+        cuMemGetAttribute cuMemGetAttribute_v2;
+    CUDA_ERROR_NOT_SUPPORTED, "arrays, textures and surfaces are not supported":
+        cuArray3DCreate_v2 cuArray3DGetDescriptor_v2 cuArrayCreate_v2 cuArrayDestroy cuArrayGetDescriptor_v2
+        cuArrayGetMemoryRequirements cuArrayGetPlane cuArrayGetSparseProperties cuDeviceGetTexture1DLinearMaxWidth
+        cuMemcpyAtoA_v2 cuMemcpyAtoD_v2 cuMemcpyAtoHAsync_v2 cuMemcpyAtoH_v2 cuMemcpyDtoA_v2 cuMemcpyHtoAAsync_v2
+        cuMemcpyHtoA_v2 cuMipmappedArrayCreate cuMipmappedArrayDestroy cuMipmappedArrayGetLevel
+        cuMipmappedArrayGetMemoryRequirements cuMipmappedArrayGetSparseProperties cuModuleGetSurfRef
+        cuModuleGetTexRef cuParamSetTexRef cuSurfObjectCreate cuSurfObjectDestroy cuSurfObjectGetResourceDesc
+        cuSurfRefGetArray cuSurfRefSetArray cuTexObjectCreate cuTexObjectDestroy cuTexObjectGetResourceDesc
+        cuTexObjectGetResourceViewDesc cuTexObjectGetTextureDesc cuTexRefCreate cuTexRefDestroy
+        cuTexRefGetAddressMode cuTexRefGetAddress_v2 cuTexRefGetArray cuTexRefGetBorderColor cuTexRefGetFilterMode
+        cuTexRefGetFlags cuTexRefGetFormat cuTexRefGetMaxAnisotropy cuTexRefGetMipmapFilterMode
+        cuTexRefGetMipmapLevelBias cuTexRefGetMipmapLevelClamp cuTexRefGetMipmappedArray cuTexRefSetAddress2D_v2
+        cuTexRefSetAddress2D_v3 cuTexRefSetAddressMode cuTexRefSetAddress_v2 cuTexRefSetArray cuTexRefSetBorderColor
+        cuTexRefSetFilterMode cuTexRefSetFlags cuTexRefSetFormat cuTexRefSetMaxAnisotropy
+        cuTexRefSetMipmapFilterMode cuTexRefSetMipmapLevelBias cuTexRefSetMipmapLevelClamp
+        cuTexRefSetMipmappedArray;
+}

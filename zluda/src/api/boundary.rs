@@ -1,0 +1,103 @@
+//! The one place that catches a panic, checks that the driver runs, and turns an error into a log line and a code.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::prelude::*;
+use crate::{driver, thread};
+
+/// Runs a function that works without `cuInit`.
+pub fn guard(name: &'static str, body: &mut dyn FnMut() -> Result) -> CUresult {
+    let outcome = catch_unwind(AssertUnwindSafe(|| match body() {
+        Ok(()) => CUDA_SUCCESS,
+        Err(error) => error.report(name),
+    }));
+    outcome.unwrap_or_else(|_| {
+        log::error!("{name}: the driver has a bug; please report it with the lines above");
+        CUDA_ERROR_UNKNOWN
+    })
+}
+
+/// Runs a function that needs `cuInit`.
+pub fn enter(name: &'static str, body: &mut dyn FnMut() -> Result) -> CUresult {
+    match driver::get() {
+        Ok(_) => guard(name, body),
+        Err(error) => error.code,
+    }
+}
+
+/// Runs a function with the per-thread stream as its default stream.
+pub fn enter_per_thread(name: &'static str, body: &mut dyn FnMut() -> Result) -> CUresult {
+    let before = thread::with(|state| state.default_stream.replace(CU_STREAM_PER_THREAD));
+    let code = enter(name, body);
+    thread::with(|state| state.default_stream.set(before));
+    code
+}
+
+pub const fn works_without_init(symbol: &str) -> bool {
+    matches!(
+        symbol.as_bytes(),
+        b"cuInit"
+            | b"cuDriverGetVersion"
+            | b"cuGetErrorName"
+            | b"cuGetErrorString"
+            | b"cuGetExportTable"
+            | b"cuGetProcAddress"
+            | b"cuGetProcAddress_v2"
+            | [b'c', b'u', b'L', b'o', b'g', b's', ..]
+    )
+}
+
+/// A function, or the note that there is none, which can stand behind an export with these arguments.
+pub trait Entry<Arguments> {
+    fn run(&self, arguments: Arguments) -> Result;
+}
+
+macro_rules! entries_of_every_length {
+    () => { entries_of_every_length!(@one); };
+    ($first:ident $($rest:ident)*) => {
+        entries_of_every_length!(@one $first $($rest)*);
+        entries_of_every_length!($($rest)*);
+    };
+    (@one $($argument:ident)*) => {
+        impl<Function: Fn($($argument),*) -> Result, $($argument),*> Entry<($($argument,)*)> for Function {
+            #[inline]
+            fn run(&self, ($($argument,)*): ($($argument,)*)) -> Result {
+                self($($argument),*)
+            }
+        }
+    };
+}
+
+entries_of_every_length!(A B C D E F G H I J K);
+
+/// Wraps a C argument so that `accept` gives pointers their safe types. Methods of the type itself take precedence
+/// over that of [`Plain`], which passes everything else through.
+pub struct Argument<T>(pub T);
+
+impl<T> Argument<*const T> {
+    /// # Safety
+    /// As for [`In::new`].
+    pub unsafe fn accept(self) -> In<T> {
+        // SAFETY: the caller's contract.
+        unsafe { In::new(self.0) }
+    }
+}
+
+impl<T> Argument<*mut T> {
+    /// # Safety
+    /// As for [`Out::new`].
+    pub unsafe fn accept(self) -> Out<T> {
+        // SAFETY: the caller's contract.
+        unsafe { Out::new(self.0) }
+    }
+}
+
+pub trait Plain<T> {
+    fn accept(self) -> T;
+}
+
+impl<T> Plain<T> for Argument<T> {
+    fn accept(self) -> T {
+        self.0
+    }
+}

@@ -1,0 +1,32 @@
+//! The boundary: everything that the program can call.
+//!
+//! To implement an export, take its name out of `absent.rs`, write a safe function of that name that takes
+//! [`pointer::In`] and [`pointer::Out`] for its pointers, and see that [`entries`] imports it.
+
+mod absent;
+mod boundary;
+mod error_text;
+mod export_table;
+mod exports;
+mod handshake;
+pub mod pointer;
+mod proc_address;
+
+/// What stands behind each export, under the export's name.
+mod entries {
+    pub use super::absent::*;
+    pub use super::error_text::*;
+    pub use super::export_table::cuGetExportTable;
+    pub use super::proc_address::*;
+    pub use crate::context::entries::*;
+    pub use crate::device::entries::*;
+    pub use crate::driver::*;
+    pub use crate::event::*;
+    pub use crate::graph::entries::*;
+    pub use crate::launch::entries::*;
+    pub use crate::logs::*;
+    pub use crate::memory::entries::*;
+    pub use crate::module::entries::*;
+    pub use crate::stream::entries::*;
+    pub use crate::transfer::entries::*;
+}

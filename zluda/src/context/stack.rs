@@ -1,0 +1,54 @@
+//! Each thread's stack of contexts.
+
+use super::{CELLS, Context, ContextCell};
+use crate::prelude::*;
+use crate::thread;
+
+/// The current context, if it can take work.
+#[inline]
+pub fn current() -> Result<Arc<Context>> {
+    with_top(|cell| cell.context())?
+}
+
+/// The top of the stack, even if its context has ended.
+pub fn current_cell() -> Result<Arc<ContextCell>> {
+    with_top(Arc::clone)
+}
+
+#[inline]
+pub(super) fn with_top<R>(look: impl FnOnce(&Arc<ContextCell>) -> R) -> Result<R> {
+    thread::with(|state| state.contexts.borrow().last().map(look))
+        .ok_or(CUDA_ERROR_INVALID_CONTEXT.into())
+}
+
+pub(super) fn push(cell: Arc<ContextCell>) {
+    thread::release_at_end();
+    thread::with(|state| state.contexts.borrow_mut().push(cell));
+}
+
+pub(super) fn pop() -> Option<Arc<ContextCell>> {
+    thread::with(|state| state.contexts.borrow_mut().pop())
+}
+
+pub fn cuCtxGetCurrent(out: Out<CUcontext>) -> Result {
+    out.write(with_top(|cell| cell.handle).unwrap_or_default())
+}
+
+pub fn cuCtxSetCurrent(handle: CUcontext) -> Result {
+    let cell = (handle != CUcontext::NULL).then(|| CELLS.get(handle)).transpose()?;
+    pop();
+    cell.into_iter().for_each(push);
+    Ok(())
+}
+
+pub fn cuCtxPushCurrent_v2(handle: CUcontext) -> Result {
+    require(handle != CUcontext::NULL)?;
+    CELLS.get(handle).map(push)
+}
+
+pub fn cuCtxPopCurrent_v2(out: Out<CUcontext>) -> Result {
+    out.offer(pop().ok_or(CUDA_ERROR_INVALID_CONTEXT)?.handle);
+    Ok(())
+}
+
+pub use {cuCtxPopCurrent_v2 as cuCtxPopCurrent, cuCtxPushCurrent_v2 as cuCtxPushCurrent};

@@ -1,0 +1,180 @@
+//! Device attributes. Limits are those of compute capability 8.6, and a feature is 0 unless it works.
+
+use hip::Attribute;
+
+use super::Device;
+use crate::launch::{DEFAULT_SHARED_LIMIT, MAX_BLOCK, MAX_GRID, MAX_THREADS, WARP_SIZE};
+use crate::module::MAX_BLOCKS_PER_MULTIPROCESSOR;
+use crate::prelude::*;
+use crate::{device, driver};
+
+impl Device {
+    pub fn attribute(&self, attribute: CUdevice_attribute) -> Result<i32> {
+        require((1..CU_DEVICE_ATTRIBUTE_MAX.0).contains(&attribute.0))?;
+        if let Some(same) = hip_twin(attribute) {
+            return Ok(self.hip.attribute(same)?);
+        }
+        let capability = driver::get()?.capability;
+        let value = match attribute {
+            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => capability.major,
+            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => capability.minor,
+            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
+            | CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => self.shared_memory,
+            // Only the data centre GPUs, whose waves have 64 lanes, have fast double precision.
+            CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO => {
+                if self.hip.attribute(Attribute::WarpSize)? == 64 { 2 } else { 32 }
+            }
+            CU_DEVICE_ATTRIBUTE_NUMA_ID => return Ok(-1),
+            other => {
+                limit(other).or(image_limit(other)).unwrap_or(FEATURES.contains(&other).into())
+            }
+        };
+        Ok(value as i32)
+    }
+}
+
+/// The attribute of HIP's that has the same meaning.
+fn hip_twin(attribute: CUdevice_attribute) -> Option<Attribute> {
+    Some(match attribute {
+        CU_DEVICE_ATTRIBUTE_CLOCK_RATE => Attribute::ClockRate,
+        CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT => Attribute::MultiprocessorCount,
+        CU_DEVICE_ATTRIBUTE_INTEGRATED => Attribute::Integrated,
+        CU_DEVICE_ATTRIBUTE_ECC_ENABLED => Attribute::EccEnabled,
+        CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID => Attribute::PciDomainID,
+        CU_DEVICE_ATTRIBUTE_PCI_BUS_ID => Attribute::PciBusId,
+        CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID => Attribute::PciDeviceId,
+        CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE => Attribute::MemoryClockRate,
+        CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH => Attribute::MemoryBusWidth,
+        CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE => Attribute::L2CacheSize,
+        CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR => {
+            Attribute::MaxThreadsPerMultiProcessor
+        }
+        CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM => {
+            Attribute::CanUseHostPointerForRegisteredMem
+        }
+        CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH
+        | CU_DEVICE_ATTRIBUTE_COOPERATIVE_MULTI_DEVICE_LAUNCH => Attribute::CooperativeLaunch,
+        CU_DEVICE_ATTRIBUTE_ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED => {
+            Attribute::HostNativeAtomicSupported
+        }
+        CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED
+        | CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED => {
+            Attribute::VirtualMemoryManagementSupported
+        }
+        _ => return None,
+    })
+}
+
+fn limit(attribute: CUdevice_attribute) -> Option<u32> {
+    Some(match attribute {
+        CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK => MAX_THREADS,
+        CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X => MAX_BLOCK[0],
+        CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y => MAX_BLOCK[1],
+        CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z => MAX_BLOCK[2],
+        CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X => MAX_GRID[0],
+        CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y => MAX_GRID[1],
+        CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z => MAX_GRID[2],
+        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK => DEFAULT_SHARED_LIMIT,
+        CU_DEVICE_ATTRIBUTE_WARP_SIZE => WARP_SIZE,
+        CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR => MAX_BLOCKS_PER_MULTIPROCESSOR,
+        CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY
+        | CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK
+        | CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR => 65536,
+        CU_DEVICE_ATTRIBUTE_MAX_PITCH => i32::MAX as u32,
+        CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT => 2,
+        CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT => 1,
+        CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES => {
+            CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR.0
+        }
+        _ => return None,
+    })
+}
+
+fn image_limit(attribute: CUdevice_attribute) -> Option<u32> {
+    Some(match attribute {
+        CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT | CU_DEVICE_ATTRIBUTE_SURFACE_ALIGNMENT => 256,
+        CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT => 32,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH => 131072,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH => 131072,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT => 65536,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH => 16384,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT => 16384,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH => 16384,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_WIDTH => 32768,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_HEIGHT => 32768,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_LAYERS => 2048,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_WIDTH => 32768,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_LAYERS => 2048,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_GATHER_WIDTH => 32768,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_GATHER_HEIGHT => 32768,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH_ALTERNATE => 8192,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT_ALTERNATE => 8192,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH_ALTERNATE => 32768,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_WIDTH => 32768,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_WIDTH => 32768,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_LAYERS => 2046,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH => 32768,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_WIDTH => 131072,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT => 65536,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_WIDTH => 16384,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_HEIGHT => 16384,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_DEPTH => 16384,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_LAYERED_WIDTH => 32768,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_LAYERED_LAYERS => 2048,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_WIDTH => 32768,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_HEIGHT => 32768,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_LAYERS => 2048,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACECUBEMAP_WIDTH => 32768,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACECUBEMAP_LAYERED_WIDTH => 32768,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACECUBEMAP_LAYERED_LAYERS => 2046,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH => 268435456,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH => 131072,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT => 65000,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH => 2097120,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH => 32768,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_HEIGHT => 32768,
+        CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH => 32768,
+        _ => return None,
+    })
+}
+
+/// Managed memory that cannot migrate is pinned host memory, so both sides can always use it at once.
+const FEATURES: &[CUdevice_attribute] = &[
+    CU_DEVICE_ATTRIBUTE_GPU_OVERLAP,
+    CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY,
+    CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS,
+    CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING,
+    CU_DEVICE_ATTRIBUTE_CAN_TEX2D_GATHER,
+    CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED,
+    CU_DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED,
+    CU_DEVICE_ATTRIBUTE_LOCAL_L1_CACHE_SUPPORTED,
+    CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY,
+    CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS,
+    CU_DEVICE_ATTRIBUTE_COMPUTE_PREEMPTION_SUPPORTED,
+    CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED,
+    CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED,
+    CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED,
+    CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS,
+    CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR,
+    CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED,
+];
+
+pub fn cuDeviceGetAttribute(
+    out: Out<i32>,
+    attribute: CUdevice_attribute,
+    ordinal: CUdevice,
+) -> Result {
+    out.write(device::get(ordinal)?.attribute(attribute)?)
+}
+
+pub fn cuDeviceComputeCapability(major: Out<i32>, minor: Out<i32>, ordinal: CUdevice) -> Result {
+    cuDeviceGetAttribute(major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, ordinal)?;
+    cuDeviceGetAttribute(minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, ordinal)
+}
+
+/// The structure's fields are the first attributes, in order.
+pub fn cuDeviceGetProperties(out: Out<CUdevprop>, ordinal: CUdevice) -> Result {
+    (0..size_of::<CUdevprop>() / size_of::<i32>()).try_for_each(|field| {
+        cuDeviceGetAttribute(out.cast().at(field), CUdevice_attribute(field as u32 + 1), ordinal)
+    })
+}

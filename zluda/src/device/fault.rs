@@ -1,0 +1,49 @@
+//! Sticky errors. As on NVIDIA's driver, a kernel's fault spoils its device for the rest of the process.
+
+use std::sync::OnceLock;
+
+use crate::driver;
+use crate::prelude::*;
+
+#[derive(Default)]
+pub struct Fault {
+    /// The runtime reports this on its own thread, which cannot take the driver's locks.
+    illegal_address: OnceLock<u64>,
+    error: OnceLock<Error>,
+}
+
+pub fn note_memory_fault(fault: hip::MemoryFault) {
+    let Ok(driver) = driver::get() else { return };
+    let culprit = driver.devices.iter().find(|device| Some(device.identity.pci) == fault.pci);
+    for device in culprit.map_or(&driver.devices[..], std::slice::from_ref) {
+        device.fault.illegal_address.get_or_init(|| fault.address);
+    }
+}
+
+impl Fault {
+    #[inline]
+    pub fn check(&self) -> Result {
+        self.error.get().map_or(Ok(()), |error| Err(error.clone()))
+    }
+
+    /// The first fault stays.
+    pub fn raise(&self, error: impl FnOnce() -> Error) {
+        self.error.get_or_init(error);
+    }
+
+    pub fn illegal_address(&self) -> Option<u64> {
+        self.illegal_address.get().copied()
+    }
+
+    /// Converts HIP's answer to a wait or a query. HIP 7 reports a kernel's fault in this way.
+    pub fn screen<T>(&self, result: hip::Result<T>) -> Result<T> {
+        result.map_err(Error::from).inspect_err(|error| {
+            if matches!(
+                error.code,
+                CUDA_ERROR_ILLEGAL_ADDRESS | CUDA_ERROR_LAUNCH_FAILED | CUDA_ERROR_ASSERT
+            ) {
+                self.raise(|| error.clone());
+            }
+        })
+    }
+}

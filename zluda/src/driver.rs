@@ -1,0 +1,110 @@
+//! The driver as a whole: its start, its version, and its end at `exit` or in the child of a `fork`.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use once_cell::sync::OnceCell;
+use zluda_config::{ComputeCapability, settings};
+
+use crate::device::{self, Device};
+use crate::platform;
+use crate::prelude::*;
+
+pub struct Driver {
+    /// The visible devices, by ordinal.
+    pub devices: Vec<Device>,
+    pub capability: ComputeCapability,
+    pub loading_mode: CUmoduleLoadingMode,
+    /// `CUDA_LAUNCH_BLOCKING`
+    pub launches_block: bool,
+    compiler: OnceCell<kernel_cache::Service>,
+}
+
+static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
+/// Success, or what every call returns once HIP cannot be called any more.
+static ENDED: AtomicU32 = AtomicU32::new(CUDA_SUCCESS.0);
+
+#[inline]
+pub fn get() -> Result<&'static Driver> {
+    refuse_after_end()?;
+    DRIVER.get().and_then(|driver| driver.as_ref().ok()).ok_or(CUDA_ERROR_NOT_INITIALIZED.into())
+}
+
+/// What `cuDriverGetVersion` says.
+pub fn version() -> u32 {
+    static VERSION: OnceLock<u32> = OnceLock::new();
+    *VERSION.get_or_init(|| {
+        zluda_config::logger::init();
+        settings::DRIVER_VERSION.get().get()
+    })
+}
+
+#[inline]
+fn refuse_after_end() -> Result {
+    match CUresult(ENDED.load(Ordering::Relaxed)) {
+        CUDA_SUCCESS => Ok(()),
+        code => Err(code.into()),
+    }
+}
+
+fn end(code: CUresult) {
+    ENDED.store(code.0, Ordering::Relaxed);
+    hip::shut_down();
+}
+
+extern "C" fn at_exit() {
+    end(CUDA_ERROR_DEINITIALIZED);
+}
+
+/// The child has none of HIP's threads. NVIDIA's driver answers it in the same way.
+extern "C" fn after_fork() {
+    end(CUDA_ERROR_NOT_INITIALIZED);
+}
+
+impl Driver {
+    fn start() -> Result<Self> {
+        zluda_config::logger::init();
+        let runtime =
+            hip::load().map_err(|error| Error::new(CUDA_ERROR_NO_DEVICE, error.to_string()))?;
+        platform::at_exit(at_exit);
+        platform::in_child_after_fork(after_fork);
+        let devices = device::discover(runtime)?;
+        if !hip::on_memory_fault(device::note_memory_fault) {
+            log::info!("no HSA runtime reports memory faults, so they are left to HIP");
+        }
+        let says = |name: &str, value: &str| {
+            std::env::var(name).is_ok_and(|it| it.eq_ignore_ascii_case(value))
+        };
+        let is_eager = says("CUDA_MODULE_LOADING", "eager");
+        Ok(Self {
+            devices,
+            capability: settings::CC.get(),
+            loading_mode: if is_eager { CU_MODULE_EAGER_LOADING } else { CU_MODULE_LAZY_LOADING },
+            launches_block: says("CUDA_LAUNCH_BLOCKING", "1"),
+            compiler: OnceCell::new(),
+        })
+    }
+
+    pub fn compiler(&self) -> Result<&kernel_cache::Service> {
+        Ok(self.compiler.get_or_try_init(|| {
+            kernel_cache::Service::new(kernel_cache::Config::from_settings(settings::DEVICE.get())?)
+        })?)
+    }
+}
+
+pub fn cuInit(flags: u32) -> Result {
+    require(flags == 0)?;
+    refuse_after_end()?;
+    DRIVER.get_or_init(Driver::start).as_ref().map(|_| ()).map_err(Error::clone)
+}
+
+pub fn cuDriverGetVersion(out: Out<i32>) -> Result {
+    out.write(version() as i32)
+}
+
+/// These switch a profiler that is attached to the process, and there is none.
+pub fn cuProfilerStart() -> Result {
+    crate::context::current().map(drop)
+}
+
+pub use cuProfilerStart as cuProfilerStop;

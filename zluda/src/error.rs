@@ -1,0 +1,118 @@
+//! The driver's error: a `CUresult`, and for failures that a user can mend, a line for the log.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::prelude::*;
+
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub code: CUresult,
+    explanation: Option<Arc<Explanation>>,
+}
+
+#[derive(Debug)]
+struct Explanation {
+    text: String,
+    /// Clones share it, so an error that is kept and returned again is logged once.
+    logged: AtomicBool,
+}
+
+/// The most common check: `CUDA_ERROR_INVALID_VALUE` unless the condition holds.
+#[inline]
+pub fn require(condition: bool) -> Result {
+    if condition { Ok(()) } else { Err(CUDA_ERROR_INVALID_VALUE.into()) }
+}
+
+impl Error {
+    /// `text` is one line with the cause and the remedy.
+    pub fn new(code: CUresult, text: impl Into<String>) -> Self {
+        let explanation = Explanation { text: text.into(), logged: AtomicBool::new(false) };
+        Self { code, explanation: Some(Arc::new(explanation)) }
+    }
+
+    /// For a feature that NVIDIA's driver has and this one lacks.
+    pub fn unsupported(what: &str) -> Self {
+        Self::new(CUDA_ERROR_NOT_SUPPORTED, format!("{what} is not supported"))
+    }
+
+    /// Logs the error as the result of `function`.
+    #[cold]
+    pub fn report(&self, function: &str) -> CUresult {
+        if self.code == CUDA_ERROR_NOT_READY {
+            return self.code;
+        }
+        match &self.explanation {
+            Some(it) if !it.logged.swap(true, Ordering::Relaxed) => {
+                log::error!("{function}: {}", it.text)
+            }
+            _ => log::debug!("{function} returned {:?}", self.code),
+        }
+        crate::logs::record(
+            function,
+            self.code,
+            self.explanation.as_ref().map(|it| it.text.as_str()),
+        );
+        self.code
+    }
+}
+
+impl From<CUresult> for Error {
+    fn from(code: CUresult) -> Self {
+        Self { code, explanation: None }
+    }
+}
+
+impl From<hip::Error> for Error {
+    fn from(error: hip::Error) -> Self {
+        let code = match error {
+            hip::Error::Unavailable => return CUDA_ERROR_DEINITIALIZED.into(),
+            hip::Error::OutOfRange => CUDA_ERROR_INVALID_VALUE,
+            hip::Error::Missing(_) => CUDA_ERROR_NOT_SUPPORTED,
+            _ if error.is_out_of_memory() => return CUDA_ERROR_OUT_OF_MEMORY.into(),
+            // The two agree on the numbers that both have, up to the end of the errors of graphs.
+            hip::Error::Status { status, .. } => Some(CUresult(status))
+                .filter(|code| {
+                    code.name().is_some() && *code <= CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE
+                })
+                .unwrap_or(CUDA_ERROR_UNKNOWN),
+        };
+        Self::new(code, error.to_string())
+    }
+}
+
+impl From<&ptx::Error> for Error {
+    fn from(error: &ptx::Error) -> Self {
+        let code = match error.kind() {
+            ptx::Kind::NotPtx => CUDA_ERROR_INVALID_IMAGE,
+            ptx::Kind::Version => CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+            ptx::Kind::NoSuchKernel => CUDA_ERROR_NOT_FOUND,
+            _ => CUDA_ERROR_INVALID_PTX,
+        };
+        Self::new(code, error.headline())
+    }
+}
+
+impl From<kernel_cache::Error> for Error {
+    fn from(error: kernel_cache::Error) -> Self {
+        match error {
+            kernel_cache::Error::Ptx(error) => Self::from(&error),
+            kernel_cache::Error::Unavailable(text) => {
+                Self::new(CUDA_ERROR_JIT_COMPILER_NOT_FOUND, text)
+            }
+        }
+    }
+}
+
+impl From<fatbin::Error> for Error {
+    fn from(error: fatbin::Error) -> Self {
+        Self::new(CUDA_ERROR_INVALID_IMAGE, error.to_string())
+    }
+}
+
+impl From<fatbin::NoPtx> for Error {
+    fn from(error: fatbin::NoPtx) -> Self {
+        Self::new(CUDA_ERROR_NO_BINARY_FOR_GPU, error.to_string())
+    }
+}

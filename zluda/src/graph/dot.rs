@@ -1,0 +1,62 @@
+//! A graph as text for Graphviz.
+
+use super::{Graph, Work};
+use crate::platform;
+use crate::prelude::*;
+
+fn label(work: &Work, flags: u32) -> String {
+    let kind = format!("{:?}", work.kind()).replace("CU_GRAPH_NODE_TYPE_", "");
+    let (name, details) = match work {
+        Work::Kernel(node) => {
+            let (shape, name) = (node.launch.shape, &node.launch.function.view().info().name);
+            (
+                name.clone(),
+                format!(
+                    "grid {:?}, block {:?}, {} shared bytes",
+                    shape.grid, shape.block, shape.dynamic_shared
+                ),
+            )
+        }
+        Work::Copy(copy) => {
+            (kind, format!("{} x {} x {} bytes", copy.1.WidthInBytes, copy.1.Height, copy.1.Depth))
+        }
+        Work::Fill(fill) => {
+            let fill = fill.to_node();
+            (
+                kind,
+                format!("{} x {} of {:#x} at {:#x}", fill.width, fill.height, fill.value, fill.dst),
+            )
+        }
+        Work::Record(event) | Work::Wait(event) => (kind, format!("event {:?}", event.handle)),
+        Work::Allocate(memory) | Work::Free(memory) => (kind, format!("{:#x}", memory.address())),
+        Work::Empty | Work::Host(_) | Work::Values(_) | Work::Child(_) => (kind, String::new()),
+    };
+    if flags == 0 || details.is_empty() { name } else { format!("{name}\n{details}") }
+}
+
+fn write(text: &mut String, graph: &Graph, flags: u32) {
+    *text += &format!("subgraph \"cluster_{:?}\" {{\n", graph.handle);
+    for (handle, node) in &graph.body.lock().nodes {
+        // Rust's escapes of quotes, backslashes and line breaks are those of the dot language.
+        *text += &format!("\"{handle:?}\" [shape=box, label={:?}];\n", label(&node.work, flags));
+        text.extend(
+            node.dependencies
+                .iter()
+                .map(|edge| format!("\"{:?}\" -> \"{handle:?}\";\n", edge.node)),
+        );
+        if let Work::Child(child) = &node.work {
+            write(text, child, flags);
+        }
+    }
+    *text += "}\n";
+}
+
+/// Any flag turns all details on.
+pub fn cuGraphDebugDotPrint(handle: CUgraph, path: In<c_char>, flags: u32) -> Result {
+    let (graph, path) = (super::get(handle)?, platform::path(path.text()?));
+    let mut text = String::from("digraph dot {\n");
+    write(&mut text, &graph, flags);
+    std::fs::write(&path, text + "}\n").map_err(|error| {
+        Error::new(CUDA_ERROR_OPERATING_SYSTEM, format!("cannot write {}: {error}", path.display()))
+    })
+}

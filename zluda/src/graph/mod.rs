@@ -1,0 +1,279 @@
+//! Graphs. Their structure, capture and update are all ours; HIP's graphs only speed up runs of kernels.
+
+mod dot;
+mod executable;
+mod memory;
+mod nodes;
+mod parameters;
+mod plan;
+mod topology;
+mod user_object;
+mod work;
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Weak;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use self::memory::{GraphMemory, MemoryCounters};
+use self::user_object::Hold;
+pub use self::work::{KernelNode, Work};
+use crate::handle::{Object, Table};
+use crate::prelude::*;
+use crate::stream::attributes::Attributes;
+
+pub mod entries {
+    pub use super::dot::*;
+    pub use super::executable::*;
+    pub use super::memory::*;
+    pub use super::nodes::*;
+    pub use super::topology::*;
+    pub use super::user_object::*;
+}
+
+pub struct Graph {
+    pub handle: CUgraph,
+    cloned_from: Option<CUgraph>,
+    /// Whether a node owns it.
+    is_embedded: AtomicBool,
+    body: Mutex<Body>,
+}
+
+#[derive(Default)]
+struct Body {
+    /// Handles grow with time, so this is the order of creation.
+    nodes: BTreeMap<CUgraphNode, Node>,
+    user_objects: Vec<Hold>,
+    /// Alive while an executable of the graph is.
+    executable: Weak<()>,
+}
+
+struct Node {
+    work: Work,
+    dependencies: Vec<Edge>,
+    dependents: Vec<Edge>,
+    attributes: Attributes,
+    cloned_from: Option<CUgraphNode>,
+}
+
+/// An edge as one of its ends sees it.
+#[derive(Clone, Copy)]
+pub struct Edge {
+    /// The other end.
+    pub node: CUgraphNode,
+    pub data: CUgraphEdgeData,
+}
+
+/// What a `CUgraphNode` names.
+struct NodeRef {
+    handle: CUgraphNode,
+    graph: Weak<Graph>,
+}
+
+static GRAPHS: Table<Graph> = Table::new();
+static NODES: Table<NodeRef> = Table::new();
+
+impl Object for Graph {
+    type Handle = CUgraph;
+    const UNKNOWN: CUresult = CUDA_ERROR_INVALID_VALUE;
+
+    fn close(&self) {
+        let body = std::mem::take(&mut *self.body.lock());
+        for (handle, node) in body.nodes {
+            NODES.discard(handle);
+            node.work.discard();
+        }
+    }
+}
+
+impl Object for NodeRef {
+    type Handle = CUgraphNode;
+    const UNKNOWN: CUresult = CUDA_ERROR_INVALID_VALUE;
+}
+
+pub fn get(handle: CUgraph) -> Result<Arc<Graph>> {
+    GRAPHS.get(handle)
+}
+
+fn graph_of(node: CUgraphNode) -> Result<Arc<Graph>> {
+    NODES.get(node)?.graph.upgrade().ok_or(CUDA_ERROR_INVALID_VALUE.into())
+}
+
+/// Runs `action` under the lock of the node's graph.
+fn with_node<R>(handle: CUgraphNode, action: impl FnOnce(&mut Node) -> Result<R>) -> Result<R> {
+    action(graph_of(handle)?.body.lock().node(handle)?)
+}
+
+impl Edge {
+    /// Without `data`, the edges are ordinary ones.
+    pub fn read(
+        nodes: In<CUgraphNode>,
+        data: In<CUgraphEdgeData>,
+        count: usize,
+    ) -> Result<Vec<Self>> {
+        let read = |index| {
+            let data = data.at(index).optional().unwrap_or_default();
+            let is_known = u32::from(data.r#type) <= CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC
+                && u32::from(data.from_port) <= CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER;
+            require(is_known && data.to_port == 0 && data.reserved == [0; 5])?;
+            Ok(Self { node: nodes.at(index).read()?, data })
+        };
+        (0..count).map(read).collect()
+    }
+
+    /// For the queries that cannot give an edge's data.
+    pub fn refuse_loss(edges: &[Self]) -> Result {
+        let has_data = edges.iter().any(|edge| edge.data.r#type != 0 || edge.data.from_port != 0);
+        if has_data { Err(CUDA_ERROR_LOSSY_QUERY.into()) } else { Ok(()) }
+    }
+}
+
+impl Graph {
+    pub fn create() -> Result<Arc<Self>> {
+        Self::empty(None)
+    }
+
+    fn empty(cloned_from: Option<CUgraph>) -> Result<Arc<Self>> {
+        GRAPHS.insert(|handle| Self {
+            handle,
+            cloned_from,
+            is_embedded: AtomicBool::new(false),
+            body: Mutex::default(),
+        })
+    }
+
+    pub fn destroy(&self) {
+        GRAPHS.discard(self.handle);
+    }
+
+    /// The nodes are this graph's, and none comes twice.
+    pub fn check_nodes(&self, edges: &[Edge]) -> Result {
+        self.body.lock().check_nodes(edges)
+    }
+
+    pub fn add(self: &Arc<Self>, work: Work, dependencies: &[Edge]) -> Result<CUgraphNode> {
+        let mut body = self.body.lock();
+        let added = body
+            .check_nodes(dependencies)
+            .and_then(|()| body.check_free(&work))
+            .and_then(|()| self.new_handle());
+        let handle = added.inspect_err(|_| work.discard())?;
+        let node = Node {
+            work,
+            dependencies: Vec::new(),
+            dependents: Vec::new(),
+            attributes: Attributes::default(),
+            cloned_from: None,
+        };
+        body.nodes.insert(handle, node);
+        dependencies.iter().try_for_each(|&edge| body.connect(edge, handle))?;
+        Ok(handle)
+    }
+
+    fn new_handle(self: &Arc<Self>) -> Result<CUgraphNode> {
+        Ok(NODES.insert(|handle| NodeRef { handle, graph: Arc::downgrade(self) })?.handle)
+    }
+
+    /// Whether each of `nodes` is one of `ends`, or comes before one.
+    pub fn leads_to(&self, nodes: &[CUgraphNode], ends: &[CUgraphNode]) -> bool {
+        let body = self.body.lock();
+        let (mut reached, mut frontier) = (HashSet::new(), ends.to_vec());
+        while let Some(handle) = frontier.pop() {
+            if reached.insert(handle)
+                && let Some(node) = body.nodes.get(&handle)
+            {
+                frontier.extend(node.dependencies.iter().map(|edge| edge.node));
+            }
+        }
+        nodes.iter().all(|node| reached.contains(node))
+    }
+
+    fn duplicate(&self) -> Result<Arc<Self>> {
+        let body = self.body.lock();
+        body.refuse_memory_nodes()?;
+        let twin = Self::empty(Some(self.handle))?;
+        let copied = twin.copy_from(&body);
+        copied.inspect_err(|_| twin.destroy()).map(|()| twin)
+    }
+
+    fn copy_from(self: &Arc<Self>, original: &Body) -> Result {
+        let twins: BTreeMap<_, _> = original
+            .nodes
+            .keys()
+            .map(|&old| Ok((old, self.new_handle()?)))
+            .collect::<Result<_>>()?;
+        let translate = |edges: &[Edge]| {
+            edges.iter().map(|&edge| Edge { node: twins[&edge.node], ..edge }).collect()
+        };
+        let mut body = self.body.lock();
+        body.user_objects = original.user_objects.clone();
+        for (handle, node) in &original.nodes {
+            let work = match &node.work {
+                Work::Child(child) => child.duplicate()?.embed()?,
+                other => other.clone(),
+            };
+            let (dependencies, dependents) =
+                (translate(&node.dependencies), translate(&node.dependents));
+            let attributes = node.attributes.clone();
+            body.nodes.insert(
+                twins[handle],
+                Node { work, dependencies, dependents, attributes, cloned_from: Some(*handle) },
+            );
+        }
+        Ok(())
+    }
+
+    /// Hands the graph over to a node.
+    fn embed(self: Arc<Self>) -> Result<Work> {
+        require(!self.is_embedded.swap(true, Ordering::Relaxed))?;
+        Ok(Work::Child(self))
+    }
+}
+
+impl Body {
+    fn node(&mut self, handle: CUgraphNode) -> Result<&mut Node> {
+        self.nodes.get_mut(&handle).ok_or(CUDA_ERROR_INVALID_VALUE.into())
+    }
+
+    fn check_nodes(&self, edges: &[Edge]) -> Result {
+        let mut seen = HashSet::new();
+        require(
+            edges.iter().all(|edge| self.nodes.contains_key(&edge.node) && seen.insert(edge.node)),
+        )
+    }
+
+    /// A graph frees an allocation at most once.
+    fn check_free(&self, work: &Work) -> Result {
+        let Work::Free(memory) = work else { return Ok(()) };
+        require(
+            !self
+                .nodes
+                .values()
+                .any(|node| matches!(&node.work, Work::Free(other) if Arc::ptr_eq(other, memory))),
+        )
+    }
+
+    fn has_memory_nodes(&self) -> bool {
+        self.nodes.values().any(|node| matches!(node.work, Work::Allocate(_) | Work::Free(_)))
+    }
+
+    /// A graph that owns addresses cannot be copied or taken apart.
+    fn refuse_memory_nodes(&self) -> Result {
+        if self.has_memory_nodes() { Err(CUDA_ERROR_NOT_SUPPORTED.into()) } else { Ok(()) }
+    }
+
+    /// A cycle is allowed here, and refused by instantiation.
+    fn connect(&mut self, from: Edge, to: CUgraphNode) -> Result {
+        self.node(from.node)?;
+        let dependencies = &mut self.node(to)?.dependencies;
+        require(from.node != to && dependencies.iter().all(|edge| edge.node != from.node))?;
+        dependencies.push(from);
+        self.node(from.node)?.dependents.push(Edge { node: to, ..from });
+        Ok(())
+    }
+
+    fn disconnect(&mut self, from: CUgraphNode, to: CUgraphNode) -> Result {
+        require(self.node(to)?.dependencies.extract_if(.., |edge| edge.node == from).count() > 0)?;
+        self.node(from)?.dependents.retain(|edge| edge.node != to);
+        Ok(())
+    }
+}

@@ -1,0 +1,131 @@
+//! A graph frozen for launching: its nodes in an order in which one stream can run them.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::user_object::Hold;
+use super::{Graph, Work};
+use crate::prelude::*;
+
+pub struct Plan {
+    /// In the order of creation, by which an update pairs them.
+    steps: Vec<Step>,
+    order: Vec<usize>,
+    user_objects: Vec<Hold>,
+}
+
+pub struct Step {
+    node: CUgraphNode,
+    pub work: Work,
+    pub is_enabled: bool,
+    /// Indices of steps, sorted.
+    dependencies: Vec<usize>,
+    pub child: Option<Plan>,
+}
+
+impl Plan {
+    /// Fails for a graph with a cycle.
+    pub fn of(graph: &Graph) -> Result<Self> {
+        let body = graph.body.lock();
+        let handles: Vec<_> = body.nodes.keys().copied().collect();
+        let mut steps = Vec::with_capacity(handles.len());
+        for (&handle, node) in &body.nodes {
+            let mut dependencies: Vec<_> = node
+                .dependencies
+                .iter()
+                .map(|edge| handles.partition_point(|&it| it < edge.node))
+                .collect();
+            dependencies.sort_unstable();
+            let child =
+                if let Work::Child(child) = &node.work { Some(Self::of(child)?) } else { None };
+            steps.push(Step {
+                node: handle,
+                work: node.work.clone(),
+                is_enabled: true,
+                dependencies,
+                child,
+            });
+        }
+        let order = schedule(&steps);
+        require(order.len() == steps.len())?;
+        Ok(Self { steps, order, user_objects: body.user_objects.clone() })
+    }
+
+    /// The step of one of the original graph's nodes, or of its children's.
+    pub fn step(&mut self, node: CUgraphNode) -> Option<&mut Step> {
+        match self.steps.binary_search_by_key(&node, |step| step.node) {
+            Ok(index) => Some(&mut self.steps[index]),
+            Err(_) => self.steps.iter_mut().find_map(|step| step.child.as_mut()?.step(node)),
+        }
+    }
+
+    /// Appends the work in the order in which it runs, and the references that must last until it has.
+    pub fn flatten(&self, work: &mut Vec<Work>, holds: &mut Vec<Hold>) {
+        holds.extend(self.user_objects.iter().cloned());
+        for step in
+            self.order.iter().map(|&index| &self.steps[index]).filter(|step| step.is_enabled)
+        {
+            match &step.child {
+                Some(child) => child.flatten(work, holds),
+                None if matches!(step.work, Work::Empty) => {}
+                None => work.push(step.work.clone()),
+            }
+        }
+    }
+
+    /// Why `new` cannot take this plan's place, if it cannot.
+    pub fn mismatch(&self, new: &Self) -> Option<CUgraphExecUpdateResultInfo> {
+        let failure = |result, errorNode| {
+            Some(CUgraphExecUpdateResultInfo {
+                result,
+                errorNode,
+                errorFromNode: CUgraphNode::NULL,
+            })
+        };
+        if self.steps.len() != new.steps.len() {
+            return failure(CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, CUgraphNode::NULL);
+        }
+        self.steps.iter().zip(&new.steps).find_map(|(old, new)| {
+            if old.dependencies != new.dependencies {
+                failure(CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, new.node)
+            } else if old.work.kind() != new.work.kind() {
+                failure(CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED, new.node)
+            } else {
+                old.child.as_ref()?.mismatch(new.child.as_ref()?)
+            }
+        })
+    }
+
+    /// Takes the work of a plan that matches. The steps keep their nodes, and stay enabled or not.
+    pub fn adopt(&mut self, new: Self) {
+        self.user_objects = new.user_objects;
+        for (step, new) in self.steps.iter_mut().zip(new.steps) {
+            step.work = new.work;
+            if let Some((child, new)) = step.child.as_mut().zip(new.child) {
+                child.adopt(new);
+            }
+        }
+    }
+}
+
+/// Of the steps that are ready, the oldest runs first. So a captured graph runs in the order in which it was captured.
+fn schedule(steps: &[Step]) -> Vec<usize> {
+    let mut waiting: Vec<_> = steps.iter().map(|step| step.dependencies.len()).collect();
+    let mut dependents = vec![Vec::new(); steps.len()];
+    for (index, step) in steps.iter().enumerate() {
+        step.dependencies.iter().for_each(|&dependency| dependents[dependency].push(index));
+    }
+    let mut ready: BinaryHeap<_> =
+        (0..steps.len()).filter(|&index| waiting[index] == 0).map(Reverse).collect();
+    let mut order = Vec::with_capacity(steps.len());
+    while let Some(Reverse(index)) = ready.pop() {
+        order.push(index);
+        for &dependent in &dependents[index] {
+            waiting[dependent] -= 1;
+            if waiting[dependent] == 0 {
+                ready.push(Reverse(dependent));
+            }
+        }
+    }
+    order
+}

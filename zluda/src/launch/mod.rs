@@ -1,0 +1,228 @@
+//! Kernel launches. An ordinary one allocates nothing, and locks only its own function, context and stream.
+
+mod calls;
+mod parameters;
+mod stored;
+
+use ptx::abi::{GRID_WORKSPACE_SIZE, Hidden};
+
+pub use self::calls::apply_attribute;
+pub use self::parameters::Parameters;
+pub use self::stored::StoredLaunch;
+use crate::driver;
+use crate::graph::{KernelNode, Work};
+use crate::handle::unique_id;
+use crate::module::{Code, Function};
+use crate::prelude::*;
+use crate::stream::{Intake, Lane, Stream};
+
+pub mod entries {
+    pub use super::calls::*;
+    pub use super::stored::*;
+}
+
+pub const WARP_SIZE: u32 = 32;
+pub const MAX_THREADS: u32 = 1024;
+pub const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
+pub const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
+/// The shared memory that a block may have without opting in.
+pub const DEFAULT_SHARED_LIMIT: u32 = 48 << 10;
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared: u32,
+    pub is_cooperative: bool,
+}
+
+/// A function, compiled, with a shape that it can be launched in.
+#[derive(Clone)]
+pub struct Launch {
+    pub function: Arc<Function>,
+    pub shape: Shape,
+    workgroup: [u32; 3],
+}
+
+impl Shape {
+    pub fn new(grid: [u32; 3], block: [u32; 3], dynamic_shared: u32) -> Self {
+        Self { grid, block, dynamic_shared, is_cooperative: false }
+    }
+}
+
+impl Launch {
+    #[inline]
+    pub fn new(function: Arc<Function>, shape: Shape) -> Result<Self> {
+        let is_within = |size: [u32; 3], limit: [u32; 3]| {
+            (0..3).all(|axis| (1..=limit[axis]).contains(&size[axis]))
+        };
+        require(is_within(shape.grid, MAX_GRID) && is_within(shape.block, MAX_BLOCK))?;
+        let (kernel, threads) = (function.view(), shape.block.iter().product::<u32>());
+        require(
+            threads <= MAX_THREADS
+                && kernel.info().required_threads.is_none_or(|size| size == shape.block),
+        )?;
+        let code = kernel.code()?;
+        let workgroup = code.abi.mapping.workgroup(shape.block).ok_or_else(|| {
+            let limit = code.abi.mapping.max_threads();
+            let text = format!(
+                "on this GPU a block of kernel {} can have {limit} threads, not {threads}",
+                code.name
+            );
+            Error::new(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, text)
+        })?;
+        require(
+            threads <= kernel.max_threads(code)
+                && shape.dynamic_shared <= kernel.max_dynamic_shared(code),
+        )?;
+        let (shared, limit) =
+            (code.resources.lds + shape.dynamic_shared, kernel.device.shared_memory);
+        if shared > limit {
+            let text = format!(
+                "kernel {} needs {shared} bytes of shared memory, and this GPU has {limit}",
+                code.name
+            );
+            return Err(Error::new(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, text));
+        }
+        if shape.is_cooperative {
+            let resident = kernel.occupancy(threads, shape.dynamic_shared as usize)?
+                * kernel.device.multiprocessors;
+            if shape.grid.iter().map(|&blocks| u64::from(blocks)).product::<u64>() > resident.into()
+            {
+                return Err(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE.into());
+            }
+        }
+        Ok(Self { function, shape, workgroup })
+    }
+
+    /// Launches on a stream of the function's context, or adds a node to the stream's capture.
+    #[inline]
+    pub fn submit(self, stream: &Stream, parameters: Parameters) -> Result {
+        if self.function.module.context.id != stream.context.id {
+            return Err(CUDA_ERROR_INVALID_HANDLE.into());
+        }
+        match stream.open()? {
+            Intake::Live(mut lane) => self.enqueue(&mut lane, parameters)?,
+            Intake::Capture(mut recorder) => {
+                return recorder.add(Work::Kernel(KernelNode::new(self, parameters)?)).map(drop);
+            }
+        }
+        if driver::get()?.launches_block { stream.synchronize() } else { Ok(()) }
+    }
+
+    #[inline]
+    pub fn enqueue(&self, lane: &mut Lane, parameters: Parameters) -> Result {
+        let (code, stream) = (self.function.view().code()?, lane.hip);
+        lane.note_kernel(&code.name);
+        let argument = lane.argument_buffer(code.abi.argument_size as usize);
+        parameters.write(self.function.view().info(), argument)?;
+        if self.shape.is_cooperative {
+            return self.enqueue_cooperative(code, stream, argument);
+        }
+        self.for_each_dispatch(code, argument, |dispatch, argument| {
+            // SAFETY: the argument is complete. What the kernel does with it is the program's business.
+            unsafe { code.hip.launch(stream, dispatch, argument) }
+        })
+    }
+
+    /// Adds the launch to a HIP graph, which repeats its argument as it is now.
+    pub fn append_to(&self, sequence: &mut hip::Sequence, parameters: Parameters) -> Result {
+        let code = self.function.view().code()?;
+        let mut argument = vec![0; code.abi.argument_size as usize];
+        parameters.write(self.function.view().info(), &mut argument)?;
+        self.for_each_dispatch(code, &mut argument, |dispatch, argument| {
+            // SAFETY: as in `enqueue`. The graph keeps this launch, and so its code, while the sequence exists.
+            unsafe { sequence.push(&code.hip, dispatch, argument) }
+        })
+    }
+
+    /// Whether its argument is the same in every launch.
+    pub fn is_repeatable(&self) -> bool {
+        let reads_id =
+            |code: &Arc<Code>| code.abi.hidden.iter().any(|hidden| hidden.kind == Hidden::GridId);
+        !self.shape.is_cooperative && !self.function.view().code().is_ok_and(reads_id)
+    }
+
+    fn enqueue_cooperative(
+        &self,
+        code: &Code,
+        stream: &hip::Stream,
+        argument: &mut [u8],
+    ) -> Result {
+        let size = GRID_WORKSPACE_SIZE as usize;
+        let workspace = self
+            .function
+            .module
+            .context
+            .device
+            .allocators
+            .for_size(size)
+            .allocate_on(size, stream)?;
+        self.write_hidden(code, argument, 0, workspace.address())?;
+        // SAFETY: the workspace has that size, and is released behind the kernel. Otherwise as in `enqueue`.
+        unsafe {
+            stream.fill(workspace.address(), hip::Pattern::U8(0), size)?;
+            code.hip.launch_cooperative(stream, self.dispatch(self.shape.grid[0]), argument)?;
+        }
+        Ok(workspace.release_after(stream)?)
+    }
+
+    /// HIP counts an axis in work-items, in 32 bits. Only x can pass that, and is then split.
+    #[inline]
+    fn for_each_dispatch(
+        &self,
+        code: &Code,
+        argument: &mut [u8],
+        mut dispatch: impl FnMut(hip::Dispatch, &[u8]) -> hip::Result<()>,
+    ) -> Result {
+        let (blocks, most) = (self.shape.grid[0], u32::MAX / self.workgroup[0]);
+        let mut first = 0;
+        while first < blocks {
+            let count = most.min(blocks - first);
+            self.write_hidden(code, argument, first, 0)?;
+            dispatch(self.dispatch(count), argument)?;
+            first += count;
+        }
+        Ok(())
+    }
+
+    fn dispatch(&self, blocks_in_x: u32) -> hip::Dispatch {
+        let Shape { grid: [_, y, z], dynamic_shared, .. } = self.shape;
+        hip::Dispatch {
+            workgroups: [blocks_in_x, y, z],
+            workgroup: self.workgroup,
+            dynamic_shared_size: dynamic_shared,
+        }
+    }
+
+    #[inline]
+    fn write_hidden(
+        &self,
+        code: &Code,
+        argument: &mut [u8],
+        first_block: u32,
+        workspace: u64,
+    ) -> Result {
+        let module = &self.function.module;
+        let wide = |value: u64| [value as u32, (value >> 32) as u32, 0];
+        for hidden in &code.abi.hidden {
+            let words = match hidden.kind {
+                Hidden::DeviceBlock => wide(module.device_block),
+                Hidden::ManagedBlock => wide(module.managed_block),
+                Hidden::Services => {
+                    wide(module.context.services.prepare(&module.context, &code.abi)?)
+                }
+                Hidden::GridWorkspace => wide(workspace),
+                Hidden::GridId => wide(unique_id()),
+                Hidden::GridSize => self.shape.grid,
+                Hidden::BlockSize => self.shape.block,
+                Hidden::BlockOffset => [first_block, 0, 0],
+                Hidden::DynamicSharedSize => [self.shape.dynamic_shared, 0, 0],
+            };
+            let (bytes, size) = (words.map(u32::to_le_bytes), hidden.kind.size() as usize);
+            argument[hidden.offset as usize..][..size]
+                .copy_from_slice(&bytes.as_flattened()[..size]);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,69 @@
+//! A kernel's parameters, in the two forms in which programs give them.
+
+use ptx::KernelInfo;
+
+use crate::prelude::*;
+
+#[derive(Clone, Copy)]
+pub enum Parameters<'a> {
+    /// `kernelParams`: a pointer to each value.
+    Pointers(In<*mut c_void>),
+    /// `extra`: all values, laid out by the program.
+    Buffer(In<u8>, usize),
+    /// A buffer of the driver's.
+    Packed(&'a [u8]),
+}
+
+impl Parameters<'_> {
+    #[inline]
+    pub fn new(pointers: Out<*mut c_void>, extra: Out<*mut c_void>) -> Result<Self> {
+        if extra.is_null() {
+            return Ok(Self::Pointers(pointers.read_only()));
+        }
+        require(pointers.is_null())?;
+        let (mut buffer, mut size) = (In::NULL, 0);
+        for index in (0..).step_by(2) {
+            let value = || extra.at(index + 1).read();
+            // SAFETY: the values are within the program's argument.
+            match extra.at(index).read()? as usize {
+                CU_LAUNCH_PARAM_END_AS_INT => break,
+                CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT => {
+                    buffer = unsafe { In::new(value()?.cast()) }
+                }
+                CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT => {
+                    size = unsafe { In::new(value()?.cast::<usize>()) }.read()?
+                }
+                _ => return Err(CUDA_ERROR_INVALID_VALUE.into()),
+            }
+        }
+        Ok(Self::Buffer(buffer, size))
+    }
+
+    /// Puts the values at the start of `argument`, which is zeroed and long enough.
+    #[inline]
+    pub fn write(self, kernel: &KernelInfo, argument: &mut [u8]) -> Result {
+        match self {
+            Self::Pointers(pointers) => {
+                kernel.parameters.iter().enumerate().try_for_each(|(index, parameter)| {
+                    // SAFETY: it is within the program's argument.
+                    let value = unsafe { In::new(pointers.at(index).read()?.cast::<u8>()) };
+                    let size = parameter.size as usize;
+                    argument[parameter.offset as usize..][..size]
+                        .copy_from_slice(value.bytes(size)?);
+                    Ok(())
+                })
+            }
+            Self::Buffer(_, 0) | Self::Packed([]) => require(kernel.parameter_size == 0),
+            Self::Buffer(buffer, size) => {
+                Parameters::Packed(buffer.bytes(size)?).write(kernel, argument)
+            }
+            Self::Packed(bytes) if bytes.len() > kernel.parameter_size as usize => {
+                Err(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES.into())
+            }
+            Self::Packed(bytes) => {
+                argument[..bytes.len()].copy_from_slice(bytes);
+                Ok(())
+            }
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Plain device memory.
+
+use super::{Allocation, Backing, find, take};
+use crate::prelude::*;
+use crate::stream::capture;
+use crate::{context, device};
+
+/// What NVIDIA's driver gives, and some programs take for granted.
+const PITCH_ALIGNMENT: usize = 512;
+
+pub fn cuMemAlloc_v2(out: Out<CUdeviceptr>, size: usize) -> Result {
+    let context = context::current()?;
+    require(!out.is_null() && size > 0)?;
+    capture::forbid_unsafe_call()?;
+    let buffer = context.device.allocators.for_size(size).allocate(size)?;
+    out.write(Allocation::list_in(context, buffer.address(), size, Backing::Device(buffer)))
+}
+
+pub fn cuMemAllocPitch_v2(
+    out: Out<CUdeviceptr>,
+    pitch_out: Out<usize>,
+    width: usize,
+    height: usize,
+    element_size: u32,
+) -> Result {
+    context::current()?;
+    require(!pitch_out.is_null() && matches!(element_size, 4 | 8 | 16))?;
+    let pitch = width.checked_next_multiple_of(PITCH_ALIGNMENT).ok_or(CUDA_ERROR_OUT_OF_MEMORY)?;
+    cuMemAlloc_v2(out, pitch.saturating_mul(height))?;
+    pitch_out.write(pitch)
+}
+
+/// As on NVIDIA's driver, it waits for the device first.
+pub fn cuMemFree_v2(address: CUdeviceptr) -> Result {
+    if address == 0 {
+        return Ok(());
+    }
+    let allocation =
+        find(address).filter(|it| it.address == address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    allocation.device.fault.check()?;
+    capture::forbid_unsafe_call()?;
+    match &allocation.backing {
+        Backing::Device(buffer) => {
+            allocation.device.wait_for_users()?;
+            buffer.release_now();
+        }
+        Backing::Pooled(lease) => {
+            allocation.device.wait_for_users()?;
+            lease.buffer.release_now();
+        }
+        Backing::Managed { .. } => device::wait_for_all()?,
+        Backing::Graph(memory) => {
+            allocation.device.wait_for_users()?;
+            return memory.upgrade().ok_or(CUDA_ERROR_INVALID_VALUE)?.free();
+        }
+        _ => return Err(CUDA_ERROR_INVALID_VALUE.into()),
+    }
+    take(address, |_| true)?;
+    allocation.owner.as_ref().map_or(Ok(()), |owner| owner.collect_reports())
+}
+
+/// Memory in the driver's cache counts as free.
+pub fn cuMemGetInfo_v2(free: Out<usize>, total: Out<usize>) -> Result {
+    let device = context::current()?.device;
+    let size = device.hip.total_memory()?;
+    free.offer((device.hip.free_memory()? + device.allocators.cached()).min(size));
+    total.offer(size);
+    Ok(())
+}
+
+pub fn cuMemGetAddressRange_v2(
+    base: Out<CUdeviceptr>,
+    size: Out<usize>,
+    address: CUdeviceptr,
+) -> Result {
+    context::current()?;
+    let allocation = find(address).ok_or(CUDA_ERROR_NOT_FOUND)?;
+    base.offer(allocation.address);
+    size.offer(allocation.size);
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! Device memory of another process.
+
+use std::collections::BTreeMap;
+
+use super::{Allocation, Backing, find, take};
+use crate::context::{self, Context};
+use crate::prelude::*;
+
+/// HIP's handle fills 52 of its 64 bytes. It gives neither a valid mark nor the size that the program asked for, so the
+/// last eight bytes carry the size, with this mark above it.
+const MARK: u64 = 0x5a4c << 48;
+const SIZE_FIELD: std::ops::RangeFrom<usize> = 56..;
+/// Where HIP has put the id of the exporting process.
+const PROCESS_FIELD: std::ops::Range<usize> = 48..52;
+
+pub struct Imported {
+    _hip: hip::Imported,
+    handle: [u8; 64],
+}
+
+/// The address and the count of opens of each handle that is open. Opening is rare, so it stays locked meanwhile.
+static OPEN: Mutex<BTreeMap<[u8; 64], (u64, usize)>> = Mutex::new(BTreeMap::new());
+
+pub(super) fn export(buffer: &hip::Buffer) -> Result<[u8; 64]> {
+    let hip::IpcHandle(mut handle) = buffer.export()?;
+    handle[SIZE_FIELD].copy_from_slice(&(MARK | buffer.size() as u64).to_le_bytes());
+    Ok(handle)
+}
+
+pub(super) fn open(context: Arc<Context>, handle: [u8; 64]) -> Result<u64> {
+    let marked = handle.last_chunk().copied().map_or(0, u64::from_le_bytes);
+    let size = (marked ^ MARK) as usize;
+    require(size >> 48 == 0)?;
+    if handle[PROCESS_FIELD] == std::process::id().to_ne_bytes() {
+        return Err(CUDA_ERROR_INVALID_CONTEXT.into());
+    }
+    let mut open = OPEN.lock();
+    // The end of a context closes its handles, and leaves their entries here.
+    open.retain(|handle, (address, _)| {
+        find(*address).is_some_and(|it| it.backing.imported() == Some(*handle))
+    });
+    if let Some((address, count)) = open.get_mut(&handle) {
+        *count += 1;
+        return Ok(*address);
+    }
+    let mut original = handle;
+    original[SIZE_FIELD].fill(0);
+    // SAFETY: the mark shows that the handle came from `export`.
+    let hip = unsafe { hip::Imported::open(context.device.hip, hip::IpcHandle(original)) }?;
+    let address = Allocation::list_in(
+        context,
+        hip.address(),
+        size,
+        Backing::Imported(Imported { _hip: hip, handle }),
+    );
+    open.insert(handle, (address, 1));
+    Ok(address)
+}
+
+impl Backing {
+    fn imported(&self) -> Option<[u8; 64]> {
+        if let Self::Imported(imported) = self { Some(imported.handle) } else { None }
+    }
+}
+
+pub fn cuIpcGetMemHandle(out: Out<CUipcMemHandle>, address: CUdeviceptr) -> Result {
+    out.check()?;
+    match &find(address).ok_or(CUDA_ERROR_INVALID_VALUE)?.backing {
+        Backing::Device(buffer) => out.cast().write(export(buffer)?),
+        _ => Err(CUDA_ERROR_INVALID_VALUE.into()),
+    }
+}
+
+pub fn cuIpcOpenMemHandle_v2(out: Out<CUdeviceptr>, handle: CUipcMemHandle, flags: u32) -> Result {
+    let context = context::current()?;
+    require(!out.is_null() && flags <= CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)?;
+    out.write(open(context, handle.reserved.map(|byte| byte as u8))?)
+}
+
+pub use cuIpcOpenMemHandle_v2 as cuIpcOpenMemHandle;
+
+pub fn cuIpcCloseMemHandle(address: CUdeviceptr) -> Result {
+    let allocation =
+        find(address).filter(|it| it.address == address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    let handle = allocation.backing.imported().ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    allocation.device.wait_for_users()?;
+    let mut open = OPEN.lock();
+    let (_, count) = open.get_mut(&handle).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    *count -= 1;
+    if *count == 0 {
+        open.remove(&handle);
+        take(address, |_| true)?;
+    }
+    Ok(())
+}

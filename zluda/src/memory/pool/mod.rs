@@ -1,0 +1,169 @@
+//! Stream-ordered allocation. A pool is a caching allocator with CUDA's counters and release threshold.
+
+pub mod entries;
+
+use std::collections::HashSet;
+use std::sync::Weak;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use once_cell::sync::OnceCell;
+
+use super::{Allocation, Backing};
+use crate::device::Device;
+use crate::handle::{Object, Table};
+use crate::prelude::*;
+use crate::stream::Lane;
+
+pub struct Pool {
+    pub handle: CUmemoryPool,
+    pub handle_types: CUmemAllocationHandleType,
+    device: &'static Device,
+    /// `None` for a pool of another process, from which pointers can only be imported.
+    allocator: Option<Arc<hip::CachingAllocator>>,
+    max_size: Option<usize>,
+    state: Mutex<State>,
+}
+
+struct State {
+    release_threshold: u64,
+    /// The three reuse policies. They are only kept: a block is reused in stream order, or once its free is complete.
+    policies: [bool; 3],
+    used: usize,
+    used_high: usize,
+    reserved_high: usize,
+    /// The ordinals of the other devices that have access.
+    guests: HashSet<CUdevice>,
+}
+
+/// An allocation's hold on its pool, which it can outlive the handle of.
+pub struct Lease {
+    pub buffer: hip::Buffer,
+    pub pool: Arc<Pool>,
+}
+
+/// The pools of one device.
+#[derive(Default)]
+pub struct Pools {
+    default: OnceCell<Arc<Pool>>,
+    /// The default pool is current while this is dead.
+    chosen: Mutex<Weak<Pool>>,
+    all: Mutex<Vec<Weak<Pool>>>,
+    /// Whether a pool may have more memory than its threshold allows.
+    may_have_surplus: AtomicBool,
+}
+
+static POOLS: Table<Pool> = Table::new();
+
+impl Object for Pool {
+    type Handle = CUmemoryPool;
+    const UNKNOWN: CUresult = CUDA_ERROR_INVALID_VALUE;
+
+    fn close(&self) {
+        let mut chosen = self.device.pools.chosen.lock();
+        if std::ptr::eq(chosen.as_ptr(), self) {
+            *chosen = Weak::new();
+        }
+    }
+}
+
+impl Pool {
+    fn create(device: &'static Device, properties: &CUmemPoolProps) -> Result<Arc<Self>> {
+        let cap = if device.allocators.are_exact { 0 } else { usize::MAX };
+        Self::publish(
+            device,
+            properties,
+            Some(hip::CachingAllocator::new(device.hip, hip::MemoryKind::Device, cap)),
+        )
+    }
+
+    fn publish(
+        device: &'static Device,
+        properties: &CUmemPoolProps,
+        allocator: Option<Arc<hip::CachingAllocator>>,
+    ) -> Result<Arc<Self>> {
+        let state = State {
+            release_threshold: 0,
+            policies: [true; 3],
+            used: 0,
+            used_high: 0,
+            reserved_high: 0,
+            guests: HashSet::new(),
+        };
+        let (handle_types, max_size) =
+            (properties.handleTypes, Some(properties.maxSize).filter(|&size| size > 0));
+        let pool = POOLS.insert(|handle| Self {
+            handle,
+            handle_types,
+            device,
+            allocator,
+            max_size,
+            state: Mutex::new(state),
+        })?;
+        let mut all = device.pools.all.lock();
+        all.retain(|other| other.strong_count() > 0);
+        all.push(Arc::downgrade(&pool));
+        Ok(pool)
+    }
+
+    fn reserved(&self) -> usize {
+        self.allocator
+            .as_ref()
+            .map_or(0, |allocator| allocator.usage().live + allocator.usage().cached)
+    }
+
+    fn allocate(self: &Arc<Self>, size: usize, lane: &Lane) -> Result<u64> {
+        let allocator = self.allocator.as_ref().ok_or(CUDA_ERROR_INVALID_VALUE)?;
+        if self.max_size.is_some_and(|limit| self.state.lock().used.saturating_add(size) > limit) {
+            return Err(CUDA_ERROR_OUT_OF_MEMORY.into());
+        }
+        let buffer = allocator.allocate_on(size, lane.hip)?;
+        let mut state = self.state.lock();
+        state.used += size;
+        state.used_high = state.used_high.max(state.used);
+        state.reserved_high = state.reserved_high.max(self.reserved());
+        drop(state);
+        Ok(Allocation::list(
+            self.device,
+            buffer.address(),
+            size,
+            Backing::Pooled(Lease { buffer, pool: self.clone() }),
+        ))
+    }
+
+    /// Frees what no work uses, until the pool has at most `size` bytes.
+    fn trim_to(&self, size: usize) {
+        if let Some(allocator) = &self.allocator {
+            allocator.trim(size.saturating_sub(allocator.usage().live));
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.pool.state.lock().used -= self.buffer.size();
+        self.pool.device.pools.may_have_surplus.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Pools {
+    fn default_pool(device: &'static Device) -> Result<&'static Arc<Pool>> {
+        device.pools.default.get_or_try_init(|| Pool::create(device, &CUmemPoolProps::default()))
+    }
+
+    fn current(device: &'static Device) -> Result<Arc<Pool>> {
+        let chosen = device.pools.chosen.lock().upgrade();
+        chosen.map_or_else(|| Self::default_pool(device).cloned(), Ok)
+    }
+
+    /// Brings each pool down to its threshold. HIP's free waits for the whole device, so a busy one puts that off.
+    pub fn release_surplus(&self, device: &Device) {
+        if self.may_have_surplus.load(Ordering::Relaxed) && device.is_idle() {
+            self.may_have_surplus.store(false, Ordering::Relaxed);
+            let pools: Vec<_> = self.all.lock().iter().filter_map(Weak::upgrade).collect();
+            for pool in pools {
+                let threshold = pool.state.lock().release_threshold;
+                pool.trim_to(threshold as usize);
+            }
+        }
+    }
+}

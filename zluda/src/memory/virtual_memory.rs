@@ -1,0 +1,346 @@
+//! Virtual memory management: reserved addresses, physical allocations, and mappings between them.
+
+use std::collections::BTreeMap;
+
+use super::{Allocation, Backing, INDEX, device_at, device_only, find, overlapping};
+use crate::device::{self, Device};
+use crate::handle::{Object, Table};
+use crate::prelude::*;
+use crate::{context, platform};
+
+/// What NVIDIA's GPUs have. AMD's can use their large pages at this size.
+const GRANULARITY: usize = 2 << 20;
+
+/// What a `CUmemGenericAllocationHandle` names. The handle lives while it has references or mappings.
+pub struct Physical {
+    pub properties: CUmemAllocationProp,
+    handle: PhysicalHandle,
+    device: &'static Device,
+    hip: Arc<hip::Physical>,
+    /// Unknown for imported memory.
+    size: Option<usize>,
+    counts: Mutex<Counts>,
+}
+
+struct Counts {
+    references: usize,
+    mappings: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct PhysicalHandle(CUmemGenericAllocationHandle);
+
+pub struct Mapped {
+    pub memory: Arc<Physical>,
+    hip: hip::Mapping,
+    reservation: Arc<hip::Reservation>,
+    /// By device ordinal.
+    access: Mutex<BTreeMap<CUdevice, CUmemAccess_flags>>,
+}
+
+static PHYSICALS: Table<Physical> = Table::new();
+/// Locked while mappings change, too.
+static RESERVATIONS: Mutex<BTreeMap<u64, Arc<hip::Reservation>>> = Mutex::new(BTreeMap::new());
+
+impl Handle for PhysicalHandle {
+    const NAME: &'static str = "CUmemGenericAllocationHandle";
+
+    fn from_bits(bits: usize) -> Self {
+        Self(bits as u64)
+    }
+
+    fn bits(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Object for Physical {
+    type Handle = PhysicalHandle;
+    const UNKNOWN: CUresult = CUDA_ERROR_INVALID_VALUE;
+}
+
+impl Physical {
+    fn get(handle: CUmemGenericAllocationHandle) -> Result<Arc<Self>> {
+        let memory = PHYSICALS.get(PhysicalHandle(handle))?;
+        require(memory.counts.lock().references > 0)?;
+        Ok(memory)
+    }
+
+    fn publish(
+        out: Out<u64>,
+        properties: CUmemAllocationProp,
+        hip: hip::Physical,
+        size: Option<usize>,
+    ) -> Result {
+        let (device, hip) = (device_only(properties.location)?, Arc::new(hip));
+        let counts = Mutex::new(Counts { references: 1, mappings: 0 });
+        out.write(
+            PHYSICALS
+                .insert(|handle| Self { properties, handle, device, hip, size, counts })?
+                .handle
+                .0,
+        )
+    }
+
+    fn count(&self, change: impl FnOnce(&mut Counts)) {
+        let mut counts = self.counts.lock();
+        change(&mut counts);
+        if counts.references + counts.mappings == 0 {
+            PHYSICALS.discard(self.handle);
+        }
+    }
+}
+
+impl Mapped {
+    pub fn access(&self, device: &Device) -> CUmemAccess_flags {
+        self.access.lock().get(&device.ordinal).copied().unwrap_or(CU_MEM_ACCESS_FLAGS_PROT_NONE)
+    }
+}
+
+impl Drop for Mapped {
+    fn drop(&mut self) {
+        self.memory.count(|counts| counts.mappings -= 1);
+    }
+}
+
+impl Allocation {
+    fn mapped(&self) -> Result<&Mapped> {
+        match &self.backing {
+            Backing::Mapped(mapped) => Ok(mapped),
+            _ => Err(CUDA_ERROR_INVALID_VALUE.into()),
+        }
+    }
+
+    /// The reservation around a mapping, or any other allocation itself.
+    pub(super) fn whole_range(&self) -> (u64, usize) {
+        self.mapped().map_or((self.address, self.size), |it| {
+            (it.reservation.address(), it.reservation.size())
+        })
+    }
+}
+
+/// The mappings that cover the range without a gap.
+fn covering(mut address: u64, end: u64) -> Result<Vec<Arc<Allocation>>> {
+    let mut mappings = Vec::new();
+    while address < end {
+        let allocation = find(address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+        allocation.mapped()?;
+        address = allocation.end();
+        mappings.push(allocation);
+    }
+    Ok(mappings)
+}
+
+/// The mappings that make up exactly this range.
+fn whole_mappings(address: u64, size: usize) -> Result<Vec<Arc<Allocation>>> {
+    let mappings = covering(address, address.saturating_add(size as u64))?;
+    let starts_there = mappings.first().is_some_and(|first| first.address == address);
+    require(starts_there && mappings.iter().map(|it| it.size).sum::<usize>() == size)?;
+    Ok(mappings)
+}
+
+pub(super) fn check_accessible(address: u64, end: u64) -> Result {
+    covering(address, end)?.iter().try_for_each(|allocation| {
+        require(
+            allocation
+                .mapped()?
+                .access
+                .lock()
+                .values()
+                .any(|&flags| flags != CU_MEM_ACCESS_FLAGS_PROT_NONE),
+        )
+    })
+}
+
+fn is_granular(size: usize) -> bool {
+    size > 0 && size.is_multiple_of(GRANULARITY)
+}
+
+fn device_of(properties: &CUmemAllocationProp) -> Result<&'static Device> {
+    require(properties.r#type == CU_MEM_ALLOCATION_TYPE_PINNED)?;
+    device_at(properties.location)?.ok_or_else(|| Error::unsupported("virtual memory on the host"))
+}
+
+pub fn cuMemGetAllocationGranularity(
+    out: Out<usize>,
+    properties: In<CUmemAllocationProp>,
+    option: CUmemAllocationGranularity_flags,
+) -> Result {
+    device_of(&properties.read()?)?;
+    require(option.name().is_some())?;
+    out.write(GRANULARITY)
+}
+
+pub fn cuMemAddressReserve(
+    out: Out<CUdeviceptr>,
+    size: usize,
+    alignment: usize,
+    wish: CUdeviceptr,
+    flags: u64,
+) -> Result {
+    require(
+        !out.is_null()
+            && is_granular(size)
+            && flags == 0
+            && wish.is_multiple_of(GRANULARITY as u64),
+    )?;
+    require(alignment == 0 || alignment.is_power_of_two())?;
+    let reservation = Arc::new(hip::Reservation::new(size, alignment.max(GRANULARITY), wish)?);
+    out.offer(reservation.address());
+    RESERVATIONS.lock().insert(reservation.address(), reservation);
+    Ok(())
+}
+
+pub fn cuMemAddressFree(address: CUdeviceptr, size: usize) -> Result {
+    let mut reservations = RESERVATIONS.lock();
+    require(
+        reservations.get(&address).is_some_and(|it| it.size() == size)
+            && overlapping(address, size).is_none(),
+    )?;
+    reservations.remove(&address);
+    Ok(())
+}
+
+pub fn cuMemCreate(
+    out: Out<CUmemGenericAllocationHandle>,
+    size: usize,
+    properties: In<CUmemAllocationProp>,
+    flags: u64,
+) -> Result {
+    let properties = properties.read()?;
+    let device = device_of(&properties)?;
+    require(!out.is_null() && is_granular(size) && flags == 0)?;
+    if size > device.hip.total_memory()? {
+        return Err(CUDA_ERROR_OUT_OF_MEMORY.into());
+    }
+    let hip = match properties.requestedHandleTypes {
+        CU_MEM_HANDLE_TYPE_NONE => hip::Physical::new(device.hip, size)?,
+        CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR => hip::Physical::shareable(device.hip, size)?,
+        _ => return Err(Error::unsupported("sharing memory by anything but a file descriptor")),
+    };
+    Physical::publish(out, properties, hip, Some(size))
+}
+
+pub fn cuMemRelease(handle: CUmemGenericAllocationHandle) -> Result {
+    Physical::get(handle)?.count(|counts| counts.references = counts.references.saturating_sub(1));
+    Ok(())
+}
+
+pub fn cuMemMap(
+    address: CUdeviceptr,
+    size: usize,
+    offset: usize,
+    handle: CUmemGenericAllocationHandle,
+    flags: u64,
+) -> Result {
+    let memory = Physical::get(handle)?;
+    require(is_granular(address as usize) && is_granular(size) && flags == 0)?;
+    if offset != 0 || memory.size.is_some_and(|whole| size != whole) {
+        return Err(CUDA_ERROR_NOT_SUPPORTED.into());
+    }
+    let reservations = RESERVATIONS.lock();
+    let (_, reservation) =
+        reservations.range(..=address).next_back().ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    require(overlapping(address, size).is_none())?;
+    // SAFETY: the range is free, and the size is the memory's own or, if that is imported, checked by HIP.
+    let hip = unsafe { hip::Mapping::new(reservation.clone(), address, size, memory.hip.clone()) }?;
+    memory.count(|counts| counts.mappings += 1);
+    let device = memory.device;
+    let mapped = Mapped { memory, hip, reservation: reservation.clone(), access: Mutex::default() };
+    Allocation::list(device, address, size, Backing::Mapped(mapped));
+    Ok(())
+}
+
+pub fn cuMemUnmap(address: CUdeviceptr, size: usize) -> Result {
+    let mappings = whole_mappings(address, size)?;
+    mappings.iter().try_for_each(|allocation| allocation.device.wait_for_users())?;
+    let _reservations = RESERVATIONS.lock();
+    for allocation in mappings {
+        INDEX.write().remove(&allocation.address);
+    }
+    Ok(())
+}
+
+pub fn cuMemSetAccess(
+    address: CUdeviceptr,
+    size: usize,
+    grants: In<CUmemAccessDesc>,
+    count: usize,
+) -> Result {
+    let mappings = whole_mappings(address, size)?;
+    require(count > 0)?;
+    for grant in grants.list(count)? {
+        let device = device_only(grant.location)?;
+        let access = match grant.flags {
+            CU_MEM_ACCESS_FLAGS_PROT_NONE => hip::Access::None,
+            CU_MEM_ACCESS_FLAGS_PROT_READ => hip::Access::Read,
+            CU_MEM_ACCESS_FLAGS_PROT_READWRITE => hip::Access::ReadWrite,
+            _ => return Err(CUDA_ERROR_INVALID_VALUE.into()),
+        };
+        for allocation in &mappings {
+            if device.ordinal != allocation.device.ordinal {
+                allocation.device.share();
+            }
+            let mapped = allocation.mapped()?;
+            mapped.hip.set_access(device.hip, access)?;
+            mapped.access.lock().insert(device.ordinal, grant.flags);
+        }
+    }
+    Ok(())
+}
+
+pub fn cuMemGetAccess(out: Out<u64>, location: In<CUmemLocation>, address: CUdeviceptr) -> Result {
+    let allocation = find(address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    out.write(allocation.mapped()?.access(device_only(location.read()?)?).0.into())
+}
+
+pub fn cuMemRetainAllocationHandle(
+    out: Out<CUmemGenericAllocationHandle>,
+    address: Out<c_void>,
+) -> Result {
+    let allocation = find(address.address()).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    let memory = &allocation.mapped()?.memory;
+    out.write(memory.handle.0)?;
+    memory.count(|counts| counts.references += 1);
+    Ok(())
+}
+
+pub fn cuMemGetAllocationPropertiesFromHandle(
+    out: Out<CUmemAllocationProp>,
+    handle: CUmemGenericAllocationHandle,
+) -> Result {
+    out.write(Physical::get(handle)?.properties)
+}
+
+pub fn cuMemExportToShareableHandle(
+    out: Out<c_void>,
+    handle: CUmemGenericAllocationHandle,
+    kind: CUmemAllocationHandleType,
+    flags: u64,
+) -> Result {
+    let memory = Physical::get(handle)?;
+    let is_requested =
+        kind != CU_MEM_HANDLE_TYPE_NONE && kind == memory.properties.requestedHandleTypes;
+    require(!out.is_null() && is_requested && flags == 0)?;
+    out.cast().write(memory.hip.export()?)
+}
+
+pub fn cuMemImportFromShareableHandle(
+    out: Out<CUmemGenericAllocationHandle>,
+    descriptor: Out<c_void>,
+    kind: CUmemAllocationHandleType,
+) -> Result {
+    let descriptor = descriptor.address() as i32;
+    require(!out.is_null() && kind == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)?;
+    require(platform::shared_file(descriptor).is_ok())?;
+    // A descriptor does not tell its device.
+    let device =
+        context::current().map_or_else(|_| device::get(0), |context| Ok(context.device))?;
+    let properties = CUmemAllocationProp {
+        r#type: CU_MEM_ALLOCATION_TYPE_PINNED,
+        requestedHandleTypes: kind,
+        location: CUmemLocation { r#type: CU_MEM_LOCATION_TYPE_DEVICE, id: device.ordinal },
+        ..Default::default()
+    };
+    Physical::publish(out, properties, hip::Physical::import(device.hip, descriptor)?, None)
+}

@@ -1,0 +1,191 @@
+//! The state behind a stream, and the set of them that a context has.
+//!
+//! A queue counts what it was given and what is known to be complete, so waiting for an idle one costs no call to HIP.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use once_cell::sync::OnceCell;
+
+use super::attributes::Attributes;
+use super::capture::Membership;
+use super::host::HostFunctions;
+use super::{GREATEST_PRIORITY, LEAST_PRIORITY};
+use crate::device::Device;
+use crate::handle::unique_id;
+use crate::prelude::*;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Waits for every blocking stream of its context.
+    Legacy,
+    /// Waits for the legacy stream.
+    Blocking,
+    NonBlocking,
+}
+
+pub struct Queue {
+    pub id: u64,
+    pub role: Role,
+    pub priority: i32,
+    pub attributes: Mutex<Attributes>,
+    device: &'static Device,
+    /// Taken at the first work.
+    pub(super) hip: OnceCell<hip::Stream>,
+    pub(super) submitted: AtomicU64,
+    completed: AtomicU64,
+    /// How much of this queue the legacy stream has been told to wait for.
+    pub(super) joined_by_legacy: AtomicU64,
+    /// Mirrors `state.capture` for those who must not wait for the lock.
+    pub(super) is_capturing: AtomicBool,
+    is_retired: AtomicBool,
+    /// Held while work is queued, which can be long: HIP waits in copies from pageable memory.
+    pub(super) state: Mutex<State>,
+    pub(super) latest_kernel: Mutex<Option<Arc<str>>>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub capture: Option<Membership>,
+    /// How much of the legacy stream this queue has been told to wait for.
+    pub legacy_joined: u64,
+    /// The event through which this queue waits for others.
+    pub link: Option<hip::Event>,
+    /// Where a launch assembles its kernel's argument.
+    pub argument: Vec<u8>,
+    pub host_functions: Option<HostFunctions>,
+}
+
+pub struct Queues {
+    pub(super) legacy: Arc<Queue>,
+    others: RwLock<Vec<Arc<Queue>>>,
+    /// Whether a blocking stream may have work that the legacy stream has not been told to wait for.
+    pub(super) has_unjoined_work: AtomicBool,
+    /// What `cuCtxWaitEvent` has put in front of all later work.
+    pub barrier: Mutex<Option<hip::Event>>,
+}
+
+impl Queue {
+    fn new(device: &'static Device, role: Role, priority: i32) -> Arc<Self> {
+        Arc::new(Self {
+            id: unique_id(),
+            role,
+            priority,
+            attributes: Mutex::default(),
+            device,
+            hip: OnceCell::new(),
+            submitted: AtomicU64::new(0),
+            completed: AtomicU64::new(0),
+            joined_by_legacy: AtomicU64::new(0),
+            is_capturing: AtomicBool::new(false),
+            is_retired: AtomicBool::new(false),
+            state: Mutex::default(),
+            latest_kernel: Mutex::default(),
+        })
+    }
+
+    pub(super) fn hip_priority(&self) -> hip::Priority {
+        if self.priority == GREATEST_PRIORITY { hip::Priority::High } else { hip::Priority::Normal }
+    }
+
+    /// HIP's stream, if it has work that is not known to be complete.
+    #[inline]
+    pub fn pending(&self) -> Option<&hip::Stream> {
+        self.hip.get().filter(|_| self.completed.load(SeqCst) < self.submitted.load(SeqCst))
+    }
+
+    /// Whether the submission with this number is known to be complete.
+    pub fn has_completed(&self, submission: u64) -> bool {
+        self.completed.load(SeqCst) >= submission
+    }
+
+    pub fn wait(&self) -> Result {
+        self.settle(|stream| stream.synchronize().map(|()| true)).map(drop)
+    }
+
+    pub fn poll(&self) -> Result<bool> {
+        self.settle(hip::Stream::is_idle)
+    }
+
+    fn settle(&self, is_done: impl FnOnce(&hip::Stream) -> hip::Result<bool>) -> Result<bool> {
+        let submitted = self.submitted.load(SeqCst);
+        let Some(stream) = self.pending() else { return Ok(true) };
+        let is_done = self.device.fault.screen(is_done(stream))?;
+        if is_done {
+            self.completed.fetch_max(submitted, SeqCst);
+        }
+        Ok(is_done)
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        if let Some(stream) = self.hip.take() {
+            self.device.return_stream(self.hip_priority(), stream);
+        }
+    }
+}
+
+impl Queues {
+    pub fn new(device: &'static Device) -> Self {
+        Self {
+            legacy: Queue::new(device, Role::Legacy, LEAST_PRIORITY),
+            others: RwLock::default(),
+            has_unjoined_work: AtomicBool::new(false),
+            barrier: Mutex::default(),
+        }
+    }
+
+    pub(super) fn add(&self, role: Role, priority: i32) -> Arc<Queue> {
+        let queue = Queue::new(self.legacy.device, role, priority);
+        let mut others = self.others.write();
+        others.retain(|other| !(other.is_retired.load(SeqCst) && other.poll().unwrap_or(true)));
+        others.push(queue.clone());
+        queue
+    }
+
+    /// The queue stays until its work is complete, since the context must still wait for that.
+    pub(super) fn retire(&self, queue: &Queue) {
+        queue.is_retired.store(true, SeqCst);
+        if queue.pending().is_none() {
+            self.others.write().retain(|other| other.id != queue.id);
+        }
+    }
+
+    pub fn clear(&self) {
+        let _others = std::mem::take(&mut *self.others.write());
+    }
+
+    /// A copy, so that no lock is held during a wait.
+    pub(super) fn select(&self, is_wanted: impl Fn(&Queue) -> bool) -> Vec<Arc<Queue>> {
+        let others = self.others.read();
+        others.iter().chain([&self.legacy]).filter(|queue| is_wanted(queue)).cloned().collect()
+    }
+
+    pub fn busy(&self) -> Vec<Arc<Queue>> {
+        self.select(|queue| queue.pending().is_some())
+    }
+
+    /// Those that have ever had work.
+    pub fn started(&self) -> Vec<Arc<Queue>> {
+        self.select(|queue| queue.hip.get().is_some())
+    }
+
+    pub fn are_idle(&self) -> bool {
+        self.legacy.pending().is_none()
+            && self.others.read().iter().all(|queue| queue.pending().is_none())
+    }
+
+    pub fn wait(&self) -> Result {
+        self.busy().iter().try_for_each(|queue| queue.wait())
+    }
+
+    /// The name of the last kernel of each queue.
+    pub fn latest_kernels(&self) -> Vec<Arc<str>> {
+        let mut names: Vec<_> =
+            self.started().iter().filter_map(|queue| queue.latest_kernel.lock().clone()).collect();
+        names.sort();
+        names.dedup();
+        names
+    }
+}

@@ -1,0 +1,119 @@
+//! Copies of one range.
+
+use super::Transfer;
+use crate::prelude::*;
+use crate::{context, stream};
+
+/// An address and what kind of memory it must name.
+type End = (CUmemorytype, u64);
+
+fn host<const WRITABLE: bool>(pointer: crate::api::pointer::Pointer<c_void, WRITABLE>) -> End {
+    (CU_MEMORYTYPE_HOST, pointer.address())
+}
+
+fn device(address: CUdeviceptr) -> End {
+    (CU_MEMORYTYPE_DEVICE, address)
+}
+
+pub(super) fn any(address: CUdeviceptr) -> End {
+    (CU_MEMORYTYPE_UNIFIED, address)
+}
+
+#[inline]
+pub(super) fn range(
+    (dstMemoryType, target): End,
+    (srcMemoryType, source): End,
+    size: usize,
+) -> CUDA_MEMCPY3D {
+    CUDA_MEMCPY3D {
+        srcMemoryType,
+        srcHost: source as _,
+        srcDevice: source,
+        dstMemoryType,
+        dstHost: target as _,
+        dstDevice: target,
+        WidthInBytes: size,
+        Height: 1,
+        Depth: 1,
+        ..Default::default()
+    }
+}
+
+/// An address tells its device, so the contexts of a peer copy only have to exist.
+pub(super) fn check_contexts(contexts: [CUcontext; 2]) -> Result {
+    contexts.into_iter().try_for_each(|handle| context::get_or_current(handle).map(drop))
+}
+
+pub fn cuMemcpy(target: CUdeviceptr, source: CUdeviceptr, size: usize) -> Result {
+    Transfer::run(&range(any(target), any(source), size))
+}
+
+pub fn cuMemcpyHtoD_v2(target: CUdeviceptr, source: In<c_void>, size: usize) -> Result {
+    Transfer::run(&range(device(target), host(source), size))
+}
+
+pub fn cuMemcpyDtoH_v2(target: Out<c_void>, source: CUdeviceptr, size: usize) -> Result {
+    Transfer::run(&range(host(target), device(source), size))
+}
+
+pub fn cuMemcpyDtoD_v2(target: CUdeviceptr, source: CUdeviceptr, size: usize) -> Result {
+    Transfer::run(&range(device(target), device(source), size))
+}
+
+pub fn cuMemcpyPeer(
+    target: CUdeviceptr,
+    to: CUcontext,
+    source: CUdeviceptr,
+    from: CUcontext,
+    size: usize,
+) -> Result {
+    super::pitched::run_between(&range(device(target), device(source), size), [to, from])
+}
+
+pub fn cuMemcpyAsync(
+    target: CUdeviceptr,
+    source: CUdeviceptr,
+    size: usize,
+    stream: CUstream,
+) -> Result {
+    Transfer::submit(&range(any(target), any(source), size), &stream::get(stream)?)
+}
+
+pub fn cuMemcpyHtoDAsync_v2(
+    target: CUdeviceptr,
+    source: In<c_void>,
+    size: usize,
+    stream: CUstream,
+) -> Result {
+    Transfer::submit(&range(device(target), host(source), size), &stream::get(stream)?)
+}
+
+pub fn cuMemcpyDtoHAsync_v2(
+    target: Out<c_void>,
+    source: CUdeviceptr,
+    size: usize,
+    stream: CUstream,
+) -> Result {
+    Transfer::submit(&range(host(target), device(source), size), &stream::get(stream)?)
+}
+
+pub fn cuMemcpyDtoDAsync_v2(
+    target: CUdeviceptr,
+    source: CUdeviceptr,
+    size: usize,
+    stream: CUstream,
+) -> Result {
+    Transfer::submit(&range(device(target), device(source), size), &stream::get(stream)?)
+}
+
+pub fn cuMemcpyPeerAsync(
+    target: CUdeviceptr,
+    to: CUcontext,
+    source: CUdeviceptr,
+    from: CUcontext,
+    size: usize,
+    stream: CUstream,
+) -> Result {
+    check_contexts([to, from])?;
+    cuMemcpyDtoDAsync_v2(target, source, size, stream)
+}
