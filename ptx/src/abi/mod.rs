@@ -1,9 +1,11 @@
 //! The contract between compiled kernels and the driver: how a kernel is launched, and the memory of the device services.
 
+mod image;
 mod services;
 
 use serde::{Deserialize, Serialize};
 
+pub use image::{AddressMode, ChannelKind, ImageHeader, Level};
 pub use services::{
     Argument, Assertion, Fault, FaultKind, GRID_WORKSPACE_SIZE, HeapLayout, Message, Services,
 };

@@ -51,6 +51,8 @@ pub enum FaultKind {
     StackOverflow = 3,
     /// A call through a pointer to no function that fits: `CUDA_ERROR_INVALID_PC`.
     BadCall = 4,
+    /// A surface access with `.trap` left its bounds: `CUDA_ERROR_ILLEGAL_ADDRESS`.
+    OutsideSurface = 5,
 }
 
 /// What one thread printed.
@@ -94,6 +96,7 @@ impl Services {
             2 => FaultKind::Assertion,
             3 => FaultKind::StackOverflow,
             4 => FaultKind::BadCall,
+            5 => FaultKind::OutsideSurface,
             _ => FaultKind::Trap,
         };
         Some(Fault { kind, line: self.fault_line.load(Ordering::Relaxed) })

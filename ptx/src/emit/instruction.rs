@@ -1,8 +1,8 @@
 //! Hands each operation to the file of its family.
 
 use super::{
-    Emitter, approximate, atomic, barrier, bits, call, compare, convert, float, fragment, integer,
-    matrix, memory, video, warp,
+    Emitter, approximate, atomic, barrier, bits, call, compare, convert, float, fragment, image,
+    integer, matrix, memory, video, warp,
 };
 use crate::ir::{Instruction, Op};
 use crate::llvm::{IntoVal, Ty, Val};
@@ -65,6 +65,7 @@ fn scalar_result(e: &Emitter, i: &Instruction) -> Option<Val> {
         Op::Video(op) => video::scalar(e, i, op),
         Op::PackedVideo(op, lanes) => video::packed(e, i, op, lanes),
         Op::Vmad => video::multiply_add(e, i),
+        Op::Txq | Op::Suq => image::query(e, i),
         Op::Pin => e.target.pin(e, e.read(&i.inputs[0])),
         _ => return None,
     })
@@ -94,6 +95,8 @@ fn other(e: &Emitter, i: &Instruction) {
         Op::WmmaStore => fragment::store(e, i),
         Op::Ldmatrix => fragment::load_rows(e, i),
         Op::Stmatrix => fragment::store_rows(e, i),
+        Op::Tex | Op::Tld4 => image::access_texture(e, i),
+        Op::Suld | Op::Sust | Op::Sured => image::access_surface(e, i),
         Op::Call => call::call(e, i),
         Op::Trap => call::trap(e, i),
         Op::Fault => e.fault(e.read(&i.inputs[0]), i.position),

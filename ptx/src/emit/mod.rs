@@ -16,6 +16,7 @@ mod float;
 mod format;
 mod fragment;
 mod function;
+pub mod image;
 mod instruction;
 mod integer;
 mod matrix;
@@ -56,6 +57,7 @@ pub fn emit(
             .then(|| LineTables::new(linked, &metadata, program.kernel().position.unit)),
         used: RefCell::new(Used { argument_size: kernel.parameter_size, ..Used::default() }),
         kernel,
+        image_functions: image::Functions::default(),
     };
     let mut definitions: Vec<_> =
         program.functions.iter().map(|function| Emitter::define(&module, function)).collect();
@@ -71,6 +73,7 @@ pub fn emit(
     for definition in definitions {
         text += &definition.text(&module, abi.argument_size);
     }
+    text.extend(module.image_functions.take().into_values());
     let denormals = if program.denormals == Denormals::Kept {
         "ieee,ieee"
     } else {
@@ -93,6 +96,7 @@ struct Module<'m> {
     metadata: &'m Metadata,
     line_tables: Option<LineTables<'m>>,
     used: RefCell<Used>,
+    image_functions: image::Functions,
 }
 
 /// What the code so far has asked for.

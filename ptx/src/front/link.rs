@@ -250,7 +250,10 @@ fn describe_kernel(syntax: &ast::Function) -> Result<KernelInfo, Flaw> {
             "maxnreg" | "minnctapersm" | "maxnctapersm" | "reqnctapercluster"
             | "maxclusterrank" | "explicitcluster" | "blocksareclusters" => {}
             _ => {
-                return Err(Flaw::invalid(*at, format!("`.{name}` is not a directive of a kernel")));
+                return Err(Flaw::invalid(
+                    *at,
+                    format!("`.{name}` is not a directive of a kernel"),
+                ));
             }
         }
     }

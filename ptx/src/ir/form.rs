@@ -62,6 +62,9 @@ spelled! {
         All = "all", Any = "any", Uni = "uni", Ballot = "ballot",
         ArriveDrop = "arrive_drop", ExpectTx = "expect_tx", Parity = "parity", Noinc = "noinc",
         Row = "row", Col = "col", Trans = "trans", Sparse = "sp" | "sp::ordered_metadata", A = "a", B = "b",
+        D1 = "1d", D3 = "3d", LayeredD1 = "a1d", LayeredD2 = "a2d", Cube = "cube", LayeredCube = "acube",
+        Multisample = "2dms" | "a2dms", Level = "level", Grad = "grad", G = "g", Formatted = "p", Zero = "zero",
+        Width = "width", Height = "height", Depth = "depth",
         Po = "po", Shr7 = "shr7", Shr15 = "shr15",
     }
 }

@@ -312,7 +312,7 @@ impl Builder {
 
     /// Runs `step`, which gives the next values and whether to stop, and returns the last values.
     /// `metadata` is the node that marks the loop, if any does.
-    fn iterate(
+    pub fn iterate(
         &self,
         initial: &[Val],
         metadata: Option<u32>,

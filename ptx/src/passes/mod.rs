@@ -122,8 +122,9 @@ fn gather(linked: &Linked, kernel: FunctionId) -> Result<Vec<Function>, Error> {
             );
             simplify::simplify(&mut function);
         }
-        for one in function.instructions().filter(|one| is_image_access(one.form.op)) {
-            let message = format!("`{}` is not supported", one.form.mnemonic);
+        for one in function.instructions() {
+            let Some(reason) = crate::emit::image::refusal(one) else { continue };
+            let message = format!("`{}` is not supported: {reason}", one.form.mnemonic);
             report.add(
                 &linked.sources[one.position.unit],
                 Flaw { kind: Kind::Unsupported, at: one.position.at as usize, message },
@@ -135,11 +136,6 @@ fn gather(linked: &Linked, kernel: FunctionId) -> Result<Vec<Function>, Error> {
         functions.push(function);
     }
     report.finish().map(|()| functions)
-}
-
-/// These are checked like any instruction, and the emitter has no lowering for them.
-fn is_image_access(op: Op) -> bool {
-    matches!(op, Op::Tex | Op::Tld4 | Op::Txq | Op::Suld | Op::Sust | Op::Sured | Op::Suq)
 }
 
 fn callees(function: &Function) -> impl Iterator<Item = FunctionId> {

@@ -23,6 +23,7 @@ mod entries {
     pub use crate::driver::*;
     pub use crate::event::*;
     pub use crate::graph::entries::*;
+    pub use crate::image::entries::*;
     pub use crate::launch::entries::*;
     pub use crate::logs::*;
     pub use crate::memory::entries::*;

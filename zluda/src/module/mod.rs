@@ -16,8 +16,8 @@ pub use self::function::Function;
 pub use self::library::kernel_function;
 pub use self::load::load_for_runtime;
 pub use self::occupancy::MAX_BLOCKS_PER_MULTIPROCESSOR;
-pub use self::program::Code;
 use self::program::Program;
+pub use self::program::{Code, symbol};
 use crate::context::Context;
 use crate::handle::{Object, Table};
 use crate::memory::{Backing, Listing, Private};
@@ -38,7 +38,8 @@ pub struct Module {
     /// The addresses of the two blocks of variables, or 0 for one that is empty.
     pub device_block: u64,
     pub managed_block: u64,
-    _globals: Option<Private>,
+    pub references: crate::image::References,
+    globals: Option<Private>,
     listing: Mutex<Option<Listing>>,
     /// For a library's module, the settings that its kernels have on each device.
     library_settings: Option<Arc<function::LibrarySettings>>,
@@ -57,6 +58,7 @@ impl Object for Module {
 
     fn close(&self) {
         self.listing.lock().take();
+        self.references.close();
         let functions = std::mem::take(&mut *self.functions.lock());
         functions.values().for_each(|function| FUNCTIONS.discard(function.handle));
     }
@@ -100,7 +102,8 @@ impl Module {
             program,
             device_block,
             managed_block,
-            _globals: globals,
+            references: Default::default(),
+            globals,
             listing: Mutex::new(listing),
             library_settings,
             functions: Mutex::default(),
@@ -121,6 +124,12 @@ impl Module {
         let function = FUNCTIONS.insert(|handle| Function::new(handle, self.clone(), index))?;
         functions.insert(index, function.clone());
         Ok(function)
+    }
+
+    /// Writes into the device block at once, whatever is queued.
+    pub fn write_variable(&self, offset: u64, bytes: &[u8]) -> Result {
+        let globals = self.globals.as_ref().ok_or(CUDA_ERROR_INVALID_VALUE)?;
+        globals.write((self.device_block + offset - globals.address()) as usize, bytes)
     }
 
     fn address_of(&self, variable: &ptx::VariableInfo) -> u64 {

@@ -73,6 +73,9 @@ impl Services {
             FaultKind::Assertion => return Some((CUDA_ERROR_ASSERT, None)),
             FaultKind::Trap => (CUDA_ERROR_LAUNCH_FAILED, "trapped"),
             FaultKind::StackOverflow => (CUDA_ERROR_HARDWARE_STACK_ERROR, "ran out of stack"),
+            FaultKind::OutsideSurface => {
+                (CUDA_ERROR_ILLEGAL_ADDRESS, "accessed a surface outside its bounds")
+            }
             FaultKind::BadCall => (CUDA_ERROR_INVALID_PC, "called through a bad pointer"),
         };
         Some((code, Some(format!("{what} at line {line} of its PTX"))))

@@ -2,6 +2,7 @@
 //!
 //! A queue counts what it was given and what is known to be complete, so waiting for an idle one costs no call to HIP.
 
+use std::collections::VecDeque;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -63,6 +64,14 @@ pub struct Queues {
     pub(super) has_unjoined_work: AtomicBool,
     /// What `cuCtxWaitEvent` has put in front of all later work.
     pub barrier: Mutex<Option<hip::Event>>,
+    /// Oldest first.
+    leftovers: Mutex<VecDeque<Leftover>>,
+}
+
+/// Something that the program has destroyed, and the last submission of each queue that may still use it.
+struct Leftover {
+    users: Vec<(Arc<Queue>, u64)>,
+    _value: Arc<dyn Send + Sync>,
 }
 
 impl Queue {
@@ -133,6 +142,7 @@ impl Queues {
             others: RwLock::default(),
             has_unjoined_work: AtomicBool::new(false),
             barrier: Mutex::default(),
+            leftovers: Mutex::default(),
         }
     }
 
@@ -152,7 +162,23 @@ impl Queues {
         }
     }
 
+    /// Keeps `value` alive until the work that is queued now is complete, without waiting for that.
+    pub fn drop_after_queued_work(&self, value: Arc<dyn Send + Sync>) {
+        let users = self
+            .busy()
+            .into_iter()
+            .map(|queue| (queue.clone(), queue.submitted.load(SeqCst)))
+            .collect();
+        let is_done = |(queue, last): &(Arc<Queue>, u64)| {
+            queue.has_completed(*last) || queue.poll().unwrap_or(true)
+        };
+        let mut leftovers = self.leftovers.lock();
+        leftovers.push_back(Leftover { users, _value: value });
+        while leftovers.pop_front_if(|oldest| oldest.users.iter().all(is_done)).is_some() {}
+    }
+
     pub fn clear(&self) {
+        self.leftovers.lock().clear();
         let _others = std::mem::take(&mut *self.others.write());
     }
 

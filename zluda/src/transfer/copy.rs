@@ -67,10 +67,6 @@ impl Side {
             .transpose()?;
         let (base, pitches) = if let Some(array) = array {
             require((0..3).all(|axis| fits(axis, array.extent[axis])))?;
-            require(
-                given.origin[0].is_multiple_of(array.element_size)
-                    && extent[0].is_multiple_of(array.element_size),
-            )?;
             (array.address, [array.pitch, array.slice_pitch])
         } else {
             require((CU_MEMORYTYPE_HOST..=CU_MEMORYTYPE_UNIFIED).contains(&given.kind))?;

@@ -5,13 +5,15 @@ use crate::prelude::*;
 use crate::{context, stream};
 
 /// An address and what kind of memory it must name.
-type End = (CUmemorytype, u64);
+pub(super) type End = (CUmemorytype, u64);
 
-fn host<const WRITABLE: bool>(pointer: crate::api::pointer::Pointer<c_void, WRITABLE>) -> End {
+pub(super) fn host<const WRITABLE: bool>(
+    pointer: crate::api::pointer::Pointer<c_void, WRITABLE>,
+) -> End {
     (CU_MEMORYTYPE_HOST, pointer.address())
 }
 
-fn device(address: CUdeviceptr) -> End {
+pub(super) fn device(address: CUdeviceptr) -> End {
     (CU_MEMORYTYPE_DEVICE, address)
 }
 

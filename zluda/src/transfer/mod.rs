@@ -1,5 +1,6 @@
 //! Copies and fills. Every form is first written as the general one, which is checked and queued in one place.
 
+mod array;
 mod batch;
 mod copy;
 mod fill;
@@ -13,6 +14,7 @@ use crate::memory;
 use crate::prelude::*;
 
 pub mod entries {
+    pub use super::array::*;
     pub use super::batch::*;
     pub use super::fill::*;
     pub use super::linear::*;

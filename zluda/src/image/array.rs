@@ -1,0 +1,190 @@
+//! Arrays.
+
+use ptx::abi::Level;
+
+use super::format::Format;
+use crate::context::{self, Context};
+use crate::handle::{Object, Table};
+use crate::memory::Private;
+use crate::prelude::*;
+use crate::thread;
+use crate::transfer::ArrayMemory;
+
+/// Rows start where the widest surface access may.
+const ROW_ALIGNMENT: usize = 16;
+const FACES: usize = 6;
+/// Flags that ask nothing of an array that is plain memory, or that [`check`] looks at.
+const KNOWN_FLAGS: u32 = CUDA_ARRAY3D_LAYERED
+    | CUDA_ARRAY3D_SURFACE_LDST
+    | CUDA_ARRAY3D_CUBEMAP
+    | CUDA_ARRAY3D_TEXTURE_GATHER
+    | CUDA_ARRAY3D_DEPTH_TEXTURE
+    | CUDA_ARRAY3D_COLOR_ATTACHMENT
+    | CUDA_ARRAY3D_VIDEO_ENCODE_DECODE;
+
+pub struct Array {
+    pub handle: CUarray,
+    pub context: Arc<Context>,
+    pub description: CUDA_ARRAY3D_DESCRIPTOR,
+    pub format: Format,
+    pub level: Level,
+    /// Whether a mipmapped array owns it.
+    is_level: bool,
+    _memory: Private,
+}
+
+pub static ARRAYS: Table<Array> = Table::new();
+
+impl Object for Array {
+    type Handle = CUarray;
+
+    fn owner(&self) -> Option<&Context> {
+        Some(&self.context)
+    }
+}
+
+impl Array {
+    /// The description has passed [`check`].
+    pub fn create(
+        context: Arc<Context>,
+        description: CUDA_ARRAY3D_DESCRIPTOR,
+        is_level: bool,
+    ) -> Result<Arc<Self>> {
+        let format = Format::new(description.Format, description.NumChannels)?;
+        let size =
+            [description.Width, description.Height, description.Depth].map(|size| size.max(1));
+        let row_pitch = (size[0] * format.texel_size()).next_multiple_of(ROW_ALIGNMENT);
+        let memory = Private::new(context.device, row_pitch * size[1] * size[2])?;
+        let level = Level {
+            address: memory.address(),
+            slice_pitch: (row_pitch * size[1]) as u64,
+            row_pitch: row_pitch as u32,
+            size: size.map(|size| size as u32),
+        };
+        ARRAYS.insert(|handle| Self {
+            handle,
+            context,
+            description,
+            format,
+            level,
+            is_level,
+            _memory: memory,
+        })
+    }
+
+    pub fn has_flag(&self, flag: u32) -> bool {
+        self.description.Flags & flag != 0
+    }
+}
+
+/// The memory of an array, for copies.
+pub fn array_memory(handle: CUarray) -> Result<ArrayMemory> {
+    let array = ARRAYS.get(handle).map_err(|_| CUDA_ERROR_INVALID_VALUE)?;
+    let (Level { address, slice_pitch, row_pitch, size }, element_size) =
+        (array.level, array.format.texel_size());
+    Ok(ArrayMemory {
+        device: array.context.device,
+        address,
+        pitch: row_pitch as usize,
+        slice_pitch: slice_pitch as usize,
+        extent: [size[0] as usize * element_size, size[1] as usize, size[2] as usize],
+        element_size,
+    })
+}
+
+/// Whether the depth counts layers or faces, rather than texels.
+pub fn is_stack(description: &CUDA_ARRAY3D_DESCRIPTOR) -> bool {
+    description.Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP) != 0
+}
+
+/// Checks the shape against the limits that the device reports.
+pub(super) fn check(description: &CUDA_ARRAY3D_DESCRIPTOR) -> Result {
+    let CUDA_ARRAY3D_DESCRIPTOR {
+        Width: width, Height: height, Depth: depth, Flags: flags, ..
+    } = *description;
+    if flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING) != 0 {
+        return Err(Error::unsupported("an array that is sparse or mapped later"));
+    }
+    Format::new(description.Format, description.NumChannels)?;
+    require(flags & !KNOWN_FLAGS == 0 && width > 0)?;
+    let fits = |limits: [usize; 3]| width <= limits[0] && height <= limits[1] && depth <= limits[2];
+    let is_cube = width == height && depth > 0 && depth.is_multiple_of(FACES);
+    let has = |flag| flags & flag != 0;
+    require(match (has(CUDA_ARRAY3D_CUBEMAP), has(CUDA_ARRAY3D_LAYERED)) {
+        _ if has(CUDA_ARRAY3D_TEXTURE_GATHER) => {
+            !is_stack(description) && height > 0 && fits([32768, 32768, 0])
+        }
+        (true, true) => is_cube && fits([32768, 32768, 2046]),
+        (true, false) => is_cube && fits([32768, 32768, FACES]),
+        (false, true) => depth > 0 && fits([32768, 32768, 2048]),
+        (false, false) => {
+            fits([131072, 65536, 0])
+                || height > 0 && (fits([16384; 3]) || fits([8192, 8192, 32768]))
+        }
+    })
+}
+
+/// Waits until no queued work can use an image's memory.
+pub(super) fn wait_for_users(context: &Context) -> Result {
+    thread::refuse_in_host_function()?;
+    context.device.wait_for_users()
+}
+
+pub fn cuArray3DCreate_v2(out: Out<CUarray>, description: In<CUDA_ARRAY3D_DESCRIPTOR>) -> Result {
+    create(out, description.read())
+}
+
+pub fn cuArrayCreate_v2(out: Out<CUarray>, description: In<CUDA_ARRAY_DESCRIPTOR>) -> Result {
+    let widen = |CUDA_ARRAY_DESCRIPTOR { Width, Height, Format, NumChannels }| {
+        CUDA_ARRAY3D_DESCRIPTOR { Width, Height, Depth: 0, Format, NumChannels, Flags: 0 }
+    };
+    create(out, description.read().map(widen))
+}
+
+fn create(out: Out<CUarray>, description: Result<CUDA_ARRAY3D_DESCRIPTOR>) -> Result {
+    let (context, description) = (context::current()?, description?);
+    out.check()?;
+    check(&description)?;
+    out.write(Array::create(context, description, false)?.handle)
+}
+
+/// A level stays until its mipmapped array goes.
+pub fn cuArrayDestroy(handle: CUarray) -> Result {
+    let array = ARRAYS.get(handle)?;
+    if array.is_level {
+        return Ok(());
+    }
+    wait_for_users(&array.context)?;
+    ARRAYS.remove(handle)
+}
+
+pub fn cuArray3DGetDescriptor_v2(out: Out<CUDA_ARRAY3D_DESCRIPTOR>, handle: CUarray) -> Result {
+    out.write(ARRAYS.get(handle)?.description)
+}
+
+pub fn cuArrayGetDescriptor_v2(out: Out<CUDA_ARRAY_DESCRIPTOR>, handle: CUarray) -> Result {
+    let CUDA_ARRAY3D_DESCRIPTOR { Width, Height, Format, NumChannels, .. } =
+        ARRAYS.get(handle)?.description;
+    out.write(CUDA_ARRAY_DESCRIPTOR { Width, Height, Format, NumChannels })
+}
+
+/// The answer for an array that is not sparse, mapped later or planar, as none here is.
+fn is_ordinary(handle: CUarray) -> Result {
+    ARRAYS.get(handle).and_then(|_| require(false))
+}
+
+pub fn cuArrayGetSparseProperties(_: Out<CUDA_ARRAY_SPARSE_PROPERTIES>, handle: CUarray) -> Result {
+    is_ordinary(handle)
+}
+
+pub fn cuArrayGetMemoryRequirements(
+    _: Out<CUDA_ARRAY_MEMORY_REQUIREMENTS>,
+    handle: CUarray,
+    _: CUdevice,
+) -> Result {
+    is_ordinary(handle)
+}
+
+pub fn cuArrayGetPlane(_: Out<CUarray>, handle: CUarray, _: u32) -> Result {
+    is_ordinary(handle)
+}
