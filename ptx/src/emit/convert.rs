@@ -115,6 +115,8 @@ fn between_floats(e: &Emitter, form: &Form, bits: Val) -> Val {
                 [x, e.fadd(x, x)].map(|x| e.bitcast(format.round(e, x, rounding), F32));
             e.bits(float::flush_result(e, result, doubled))
         }
+        // LLVM would merge a product with the conversion, and lose the sign of a zero.
+        Type::F16 if from == Type::F32 => format.round(e, e.opaque(x), rounding),
         _ => format.round(e, x, rounding),
     }
 }

@@ -127,7 +127,11 @@ fn fma_to_odd(e: &Emitter, inputs: &[Val]) -> Val {
 
 fn compute(e: &Emitter, form: &Form, mut inputs: Vec<Val>) -> Val {
     let has_constant = inputs.iter().any(|input| input.constant().is_some());
-    inputs.iter_mut().for_each(|input| *input = e.flush_input(form, *input));
+    for input in &mut inputs {
+        // LLVM takes `0 - x` for `-x`, which differs where x is 0.
+        let hides_zero = input.constant() == Some(0) && matches!(form.op, Op::FloatAdd | Op::FloatSub);
+        *input = if hides_zero { e.opaque(*input) } else { e.flush_input(form, *input) };
+    }
     let operation = match form.op {
         Op::FloatMul => Arithmetic::Mul,
         Op::Fma => Arithmetic::Fma,

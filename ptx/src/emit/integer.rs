@@ -57,7 +57,16 @@ pub fn divide(e: &Emitter, i: &Instruction) -> Val {
         (_, true) => "srem",
         (_, false) => "urem",
     };
-    e.binary(opcode, a, e.select(e.eq(b, 0), 1, b))
+    // LLVM 19 narrows a division whose operands are both sign-extended, even an unsigned one or one that overflows.
+    let may_be_narrowed = a.ty.width() == 64 || a.ty.width() == 32 && !i.form.ty().is_signed();
+    match b.constant().filter(|divisor| *divisor != 0) {
+        Some(divisor) if a.ty.width() == 64 && !divisor.is_power_of_two() => e.binary(opcode, e.opaque(a), b),
+        Some(_) => e.binary(opcode, a, b),
+        None => {
+            let b = if may_be_narrowed { e.opaque(b) } else { b };
+            e.binary(opcode, a, e.select(e.eq(b, 0), 1, b))
+        }
+    }
 }
 
 pub fn change_sign(e: &Emitter, i: &Instruction) -> Val {

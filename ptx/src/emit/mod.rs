@@ -51,7 +51,7 @@ pub fn emit(
         linked,
         metadata: &metadata,
         program,
-        target: target::new(options, program.warps_wait),
+        target: target::new(options, || program.warps_may_wait()),
         line_tables: options
             .line_info
             .then(|| LineTables::new(linked, &metadata, program.kernel().position.unit)),

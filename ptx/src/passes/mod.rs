@@ -1,23 +1,27 @@
 //! Gathers a kernel and what it calls, and prepares them for the emitter.
 
 mod barriers;
+mod calls;
 mod constants;
 mod denormals;
 mod indirect_calls;
+mod inline;
+mod schedule;
 mod simplify;
 mod synthesize;
+mod waits;
 
 use std::cell::OnceCell;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use crate::analysis::graph::reverse_postorder;
 use crate::front::{self, Flaw, Linked, Report};
 use crate::ir::{
-    Function, FunctionId, Instruction, Op, Place, Position, Space, Terminator, verifier,
+    Function, FunctionId, Instruction, Op, Place, Position, Space, Terminator, Variable, verifier,
 };
 use crate::{Diagnostic, Error, Kind, limits};
 pub use barriers::Barriers;
+use calls::Reaching;
 pub use denormals::Denormals;
 
 /// A kernel and the user's functions that it reaches, with what is true of them all.
@@ -26,34 +30,35 @@ pub struct Program {
     pub functions: Vec<Function>,
     pub denormals: Denormals,
     pub barriers: Barriers,
-    /// Whether one warp may wait for another, other than at a barrier that the whole block takes together.
-    pub warps_wait: bool,
     pub is_recursive: bool,
     pub static_shared_size: u64,
     pub local_size: u64,
     pub warnings: Vec<Diagnostic>,
-    exiting: FxHashSet<FunctionId>,
+    any_spins: bool,
+    exiting: Reaching,
 }
 
 impl Program {
     pub fn new(linked: &Linked, kernel: FunctionId) -> Result<Self, Error> {
-        let functions = gather(linked, kernel)?;
-        let barriers = Barriers::of(&functions);
+        let mut functions = gather(linked, kernel)?;
+        let waits = waits::make_safe(&mut functions);
         functions.iter().try_for_each(check)?;
+        let variables = || functions.iter().flat_map(|function| &function.variables);
+        let warning = |(position, why): (Position, &str)| {
+            diagnose(linked, position, Kind::Warning, why.to_owned())
+        };
         let program = Self {
             denormals: Denormals::of(&functions),
-            warps_wait: barriers.any_counted(),
-            barriers,
-            is_recursive: is_recursive(&functions),
-            static_shared_size: static_shared_size(&functions),
-            local_size: functions
-                .iter()
-                .flat_map(|one| &one.variables)
-                .filter(|one| one.space == Space::Local)
-                .map(|one| one.size)
+            barriers: Barriers::of(&functions),
+            is_recursive: calls::is_recursive(&functions),
+            static_shared_size: static_shared_size(variables()),
+            local_size: variables()
+                .filter(|variable| variable.space == Space::Local)
+                .map(|variable| variable.size)
                 .sum(),
-            warnings: Vec::new(),
-            exiting: reaching(&functions, |function| {
+            warnings: waits.unsafe_places.into_iter().map(warning).collect(),
+            any_spins: waits.any_spins,
+            exiting: Reaching::new(&functions, |function| {
                 function.blocks.iter().any(|block| block.terminator == Terminator::Exit)
             }),
             functions,
@@ -75,7 +80,14 @@ impl Program {
 
     /// Whether a call of the function may end the thread.
     pub fn may_exit(&self, function: FunctionId) -> bool {
-        self.exiting.contains(&function)
+        self.exiting.contains(function)
+    }
+
+    /// Whether one warp may wait for another, other than at a barrier that the whole block takes together.
+    pub fn warps_may_wait(&self) -> bool {
+        self.any_spins
+            || self.barriers.any_counted()
+            || waits::barriers_may_diverge(&self.functions)
     }
 }
 
@@ -130,49 +142,15 @@ fn gather(linked: &Linked, kernel: FunctionId) -> Result<Vec<Function>, Error> {
                 Flaw { kind: Kind::Unsupported, at: one.position.at as usize, message },
             );
         }
-        pending.extend(
-            callees(&function).filter(|callee| linked.is_users(*callee) && seen.insert(*callee)),
-        );
+        let callees = function.instructions().filter_map(Instruction::callee);
+        pending.extend(callees.filter(|callee| linked.is_users(*callee) && seen.insert(*callee)));
         functions.push(function);
     }
     report.finish().map(|()| functions)
 }
 
-fn callees(function: &Function) -> impl Iterator<Item = FunctionId> {
-    function.instructions().filter_map(Instruction::callee)
-}
-
-/// The functions that have a property, and those that call them.
-fn reaching(functions: &[Function], has: impl Fn(&Function) -> bool) -> FxHashSet<FunctionId> {
-    let mut callers: FxHashMap<FunctionId, Vec<FunctionId>> = FxHashMap::default();
-    for function in functions {
-        callees(function).for_each(|callee| callers.entry(callee).or_default().push(function.id));
-    }
-    let mut pending: Vec<_> =
-        functions.iter().filter(|function| has(function)).map(|function| function.id).collect();
-    let mut found = FxHashSet::default();
-    while let Some(function) = pending.pop() {
-        found.insert(function);
-        pending.extend(callers.remove(&function).unwrap_or_default());
-    }
-    found
-}
-
-fn is_recursive(functions: &[Function]) -> bool {
-    let numbers: FxHashMap<_, _> = functions.iter().map(|function| function.id).zip(0..).collect();
-    let called = |number: u32| {
-        callees(&functions[number as usize]).filter_map(|callee| numbers.get(&callee).copied())
-    };
-    let mut earlier = FxHashSet::default();
-    reverse_postorder(functions.len(), 0, called).into_iter().any(|number| {
-        earlier.insert(number);
-        called(number).any(|callee| earlier.contains(&callee))
-    })
-}
-
-fn static_shared_size(functions: &[Function]) -> u64 {
+fn static_shared_size<'v>(variables: impl Iterator<Item = &'v Variable>) -> u64 {
     let mut seen = FxHashSet::default();
-    let variables = functions.iter().flat_map(|function| &function.variables);
     let shared = variables.filter(|variable| {
         matches!(variable.place, Place::Shared(..)) && seen.insert(variable.place)
     });

@@ -1,11 +1,11 @@
 //! Drops unreachable blocks, joins a block to its only predecessor, and numbers the blocks in reverse postorder.
 //! Afterwards only a branch that closes a cycle goes to a block of a lower number, or to its own.
 
-use crate::analysis::graph::block_order;
+use crate::analysis::graph::Graph;
 use crate::ir::{Block, BlockId, Function, Terminator};
 
 pub fn simplify(function: &mut Function) {
-    let order = block_order(function);
+    let order = Graph::of(function).reverse_postorder(Function::ENTRY);
     let mut predecessors = vec![0u32; function.blocks.len()];
     order
         .iter()

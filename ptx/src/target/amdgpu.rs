@@ -16,11 +16,11 @@ pub struct AmdGpu {
 }
 
 impl AmdGpu {
-    pub fn new(options: &Options, warps_wait: bool) -> Self {
+    pub fn new(options: &Options, warps_wait: impl FnOnce() -> bool) -> Self {
         let wave =
             if options.target.wave() == WaveSize::Wave64 { WaveSize::Wave64 } else { options.wave };
         // Two warps of one wave share a program counter, so neither can wait for the other.
-        let mapping = if wave == WaveSize::Wave64 && warps_wait {
+        let mapping = if wave == WaveSize::Wave64 && warps_wait() {
             ThreadMapping::WarpPerWave
         } else {
             ThreadMapping::Direct

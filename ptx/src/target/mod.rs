@@ -7,8 +7,8 @@ use crate::abi::ThreadMapping;
 use crate::ir::{Rounding, Space};
 use crate::llvm::{Builder, Ty, Val};
 
-/// The target for a kernel. `warps_wait` says that its warps may wait for each other, other than at a plain barrier.
-pub fn new(options: &Options, warps_wait: bool) -> Box<dyn Target> {
+/// The target for a kernel. `warps_wait` says whether its warps may wait for each other, other than at a plain barrier.
+pub fn new(options: &Options, warps_wait: impl FnOnce() -> bool) -> Box<dyn Target> {
     Box::new(amdgpu::AmdGpu::new(options, warps_wait))
 }
 

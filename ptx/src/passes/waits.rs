@@ -1,0 +1,127 @@
+//! Finds where threads wait for each other in ways that lanes in step cannot, and has `schedule` mend those places.
+//!
+//! Since Volta each thread has its own program counter. So a lane may spin until another of its warp writes, and lanes
+//! may meet at a `.sync` instruction or a barrier from the two sides of a branch.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::barriers::is_barrier;
+use super::calls::{self, Reaching};
+use super::schedule::{self, Meeting};
+use super::{inline, simplify};
+use crate::analysis::divergence::{Varies, forks};
+use crate::analysis::spins::{is_poll, spins};
+use crate::ir::{BlockId, Function, Instruction, Op, Position, Type};
+
+#[derive(Default)]
+pub struct Waits {
+    /// Whether any loop waits for another thread.
+    pub any_spins: bool,
+    /// Where lanes may wait for each other in vain, and why.
+    pub unsafe_places: Vec<(Position, &'static str)>,
+}
+
+/// Inlining may leave some of the functions uncalled; they are removed.
+pub fn make_safe(functions: &mut Vec<Function>) -> Waits {
+    inline_polls(functions);
+    let polling = Reaching::instruction(functions, is_poll);
+    let (with_barrier, with_meeting) = (
+        Reaching::instruction(functions, is_barrier),
+        Reaching::instruction(functions, |one| Meeting::of(one).is_some()),
+    );
+    let meeting = |one: &Instruction| match one {
+        _ if with_barrier.is_called_by(one) => Some(Meeting::Block),
+        _ if with_meeting.is_called_by(one) => Some(Meeting::Warp(None)),
+        _ => Meeting::of(one),
+    };
+    let mut waits = Waits::default();
+    for function in functions {
+        let mut found = spins(function, |one| is_poll(one) || polling.is_called_by(one));
+        waits.any_spins |= !found.is_empty()
+            || function
+                .instructions()
+                .any(|one| one.form.op == Op::Atom && one.form.ty() == Type::B128);
+        found.retain(|spin| spin.parts_lanes);
+        if !function.is_kernel {
+            let why = "this loop waits inside a function that could not be inlined; it hangs if it waits for what a lane of its own warp does after the call";
+            waits
+                .unsafe_places
+                .extend(found.iter().map(|spin| (function.blocks[spin.latches[0]].position, why)));
+        }
+        let split = split_meetings(function);
+        if !found.is_empty() || !split.is_empty() {
+            schedule::schedule(function, &found, &split, meeting);
+            simplify::simplify(function);
+        }
+    }
+    waits
+}
+
+/// Callees come first, so a chain of calls is inlined whole, and a recursive call is not inlined at all.
+fn inline_polls(functions: &mut Vec<Function>) {
+    let polling = Reaching::instruction(functions, is_poll);
+    let mut done = FxHashMap::default();
+    for index in calls::callers_first(functions).into_iter().rev() {
+        if polling.contains(functions[index].id) && functions.len() > 1 {
+            let mut function = functions[index].clone();
+            inline::inline_calls(&mut function, |call| {
+                done.get(&call.callee()?).map(|callee: &usize| &functions[*callee])
+            });
+            simplify::simplify(&mut function);
+            done.insert(function.id, index);
+            functions[index] = function;
+        }
+    }
+    let called: FxHashSet<_> =
+        calls::callers_first(functions).into_iter().map(|index| functions[index].id).collect();
+    functions.retain(|function| called.contains(&function.id));
+}
+
+/// The branches that part the lanes of a warp, though on both sides the whole warp must meet at like instructions.
+fn split_meetings(function: &Function) -> Vec<BlockId> {
+    let needs_whole_warp = |one: &Instruction| match Meeting::of(one) {
+        Some(Meeting::Warp(Some(mask))) => one.inputs[mask].immediate() == Some(u32::MAX.into()),
+        Some(Meeting::Block) => true,
+        _ => false,
+    };
+    if function
+        .blocks
+        .iter()
+        .filter(|block| block.instructions.iter().any(needs_whole_warp))
+        .count()
+        < 2
+    {
+        return Vec::new();
+    }
+    let only_on = |side: &[BlockId], other: &[BlockId]| -> FxHashSet<&str> {
+        let own = side
+            .iter()
+            .filter(|block| other.binary_search(block).is_err())
+            .flat_map(|block| &function.blocks[*block].instructions);
+        own.filter(|one| needs_whole_warp(one)).map(|one| one.form.mnemonic.as_str()).collect()
+    };
+    let is_split = |sides: &[Vec<BlockId>]| {
+        sides
+            .windows(2)
+            .any(|pair| !only_on(&pair[0], &pair[1]).is_disjoint(&only_on(&pair[1], &pair[0])))
+    };
+    let forks = forks(function, needs_whole_warp).unwrap_or_default();
+    forks
+        .into_iter()
+        .filter(|fork| fork.varies > Varies::ByWarp && is_split(&fork.sides))
+        .map(|fork| fork.block)
+        .collect()
+}
+
+/// Whether two warps may be at different barriers of the whole block at one time.
+pub fn barriers_may_diverge(functions: &[Function]) -> bool {
+    let with_barrier = Reaching::instruction(functions, is_barrier);
+    let is_meeting = |one: &Instruction| is_barrier(one) || with_barrier.is_called_by(one);
+    functions.iter().filter(|function| with_barrier.contains(function.id)).any(|function| {
+        let has_barrier =
+            |block: &BlockId| function.blocks[*block].instructions.iter().any(is_meeting);
+        forks(function, is_meeting).is_none_or(|forks| {
+            forks.iter().flat_map(|fork| &fork.sides).flatten().any(has_barrier)
+        })
+    })
+}
