@@ -35,7 +35,7 @@ def no_hip(folder):
 def a_hip_that_is_too_old(folder, name):
     (folder / "old.c").write_text("int hipRuntimeGetVersion(int *version) { *version = 50731921; return 0; }\nint hipInit(int f) { return 0; }\n")
     run("cc", "-shared", "-fPIC", folder / "old.c", "-o", folder / name)
-    assert refused_init(folder, "libamdhip64.so", folder, "ROCm", *["5.7"] * name.endswith("6"), ZLUDA_HIP_DIR=folder) != 0
+    assert refused_init(folder, "libamdhip64.so", folder, "HIP 5", "HIP 6", ZLUDA_HIP_DIR=folder) != 0
 
 
 @case
@@ -96,7 +96,7 @@ def no_compiler(folder):
 def a_wild_pointer(folder):
     done = run(ZLUDA, "run", "--", nvcc("-arch=sm_80", HERE / "wild_pointer.cu"))
     equal(done.stdout, "0 700 700\n")
-    one_line(done.stderr, "stray", "0x1234567000")
+    one_line(done.stderr, "cuCtxSynchronize", "stray", "0x1234567000")
 
 
 @case

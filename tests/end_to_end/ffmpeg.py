@@ -25,3 +25,22 @@ def overlay_gives_the_same_frames(folder):
     gpu = frames(folder, *ON_GPU, *inputs, "[0]format=yuv420p,hwupload[a];[1]format=yuv420p,hwupload[b];[a][b]overlay_cuda=8:8,hwdownload,format=yuv420p")
     cpu = frames(folder, *FFMPEG, *inputs, "[0]format=yuv420p[a];[1]format=yuv420p[b];[a][b]overlay=8:8")
     assert gpu == cpu != frames(folder, *FFMPEG, *SOURCE, "-vf", "format=yuv420p")
+
+
+@case
+def scale_to_the_nearest_pixel(folder):
+    equal(max(both(folder, "format=yuv420p", "scale_cuda=256:192:interp_algo=nearest", "scale=256:192:flags=neighbor")), 0)
+
+
+@case(each={name: name for name in ("bilinear", "bicubic", "lanczos")})
+def scale_with_a_filter(folder, algorithm):
+    """The two scalers have other coefficients, so the picture is blurred first and a few levels are allowed."""
+    errors = both(folder, "format=yuv420p,gblur=sigma=2", f"scale_cuda=256:192:interp_algo={algorithm}", f"scale=256:192:flags={algorithm}")
+    assert max(errors) <= 4 and sum(errors) / len(errors) <= 0.5, (max(errors), sum(errors) / len(errors))
+
+
+@case
+def yadif(folder):
+    """The filters treat the picture's edges differently."""
+    errors = both(folder, "format=yuv420p,setfield=tff", "yadif_cuda", "yadif")
+    assert errors.count(0) >= 0.99 * len(errors), errors.count(0) / len(errors)

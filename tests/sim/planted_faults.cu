@@ -15,7 +15,7 @@ KERNEL(global_read) {
 }
 
 KERNEL(global_before) {
-    buffer[CULPRIT ? -one : threadIdx.x] = 1;  // global_before
+    buffer[CULPRIT ? -one : int(threadIdx.x)] = 1;  // global_before
 }
 
 KERNEL(after_free) {

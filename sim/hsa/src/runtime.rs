@@ -31,6 +31,7 @@ pub struct Runtime {
     pub copies: Backlog<Transfer>,
     pub reporter: Reporter,
     started: Instant,
+    process: u32,
 }
 
 pub fn runtime() -> &'static Runtime {
@@ -38,9 +39,20 @@ pub fn runtime() -> &'static Runtime {
     &RUNTIME
 }
 
+/// A program can see that its work is done, and exit, before HIP's handler for that work has run. The handler uses
+/// HIP's static objects, which `exit` destroys right after this function.
+extern "C" fn before_exit() {
+    // The child of a fork has none of the threads.
+    if runtime().process == std::process::id() {
+        runtime().handlers.settle();
+    }
+}
+
 impl Runtime {
     fn new() -> Runtime {
         zluda_config::logger::init();
+        // SAFETY: the function stays loaded, as the library is never unloaded.
+        unsafe { libc::atexit(before_exit) };
         let wanted = settings::SIM_DEVICES.get().get() as usize;
         if wanted > MAX_DEVICES {
             log::warn!("{} is {wanted}, and {MAX_DEVICES} is the most", settings::SIM_DEVICES.name);
@@ -66,6 +78,7 @@ impl Runtime {
             copies: Backlog::new("sim-copies"),
             reporter: Reporter::from_settings(),
             started: Instant::now(),
+            process: std::process::id(),
         }
     }
 

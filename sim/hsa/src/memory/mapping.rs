@@ -16,6 +16,11 @@ const GARBAGE: u32 = 0xfff5_dead;
 /// The size of the file whose pages stand for large fresh allocations until they are written.
 const GARBAGE_FILE_SIZE: u64 = 2 << 20;
 
+/// Unused addresses around each mapping, in which an overrun faults rather than reach a neighbour.
+const GUARD: u64 = 64 << 10;
+/// AMD's driver aligns allocations of this size or more to it, and HIP's device heap relies on that.
+const HUGE_PAGE: u64 = 2 << 20;
+
 const READ_WRITE: c_int = libc::PROT_READ | libc::PROT_WRITE;
 const ANONYMOUS: c_int = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
 
@@ -23,27 +28,19 @@ const ANONYMOUS: c_int = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NOR
 pub struct Mapping {
     address: u64,
     size: u64,
+    /// The pages with their guards.
+    whole: Range<u64>,
 }
 
 impl Mapping {
-    /// Readable, writable and zero.
+    /// Readable, writable and zero, with a guard on each side, and aligned as AMD's driver aligns.
     pub fn new(size: u64) -> io::Result<Mapping> {
-        Mapping::anonymous(0, size, READ_WRITE)
-    }
-
-    /// As [`Mapping::new`], at a multiple of `alignment`, which is whole pages.
-    pub fn aligned(size: u64, alignment: u64) -> io::Result<Mapping> {
-        let slack = alignment - PAGE;
-        let padded = std::mem::ManuallyDrop::new(Mapping::new(size.saturating_add(slack))?);
-        let kept = Mapping {
-            address: padded.address.next_multiple_of(alignment),
-            size: padded.size - slack,
-        };
-        let ends = [padded.address..kept.address, kept.range().end..padded.range().end];
-        for end in ends.into_iter().filter(|end| !end.is_empty()) {
-            drop(Mapping { address: end.start, size: end.end - end.start });
-        }
-        Ok(kept)
+        let alignment = if size < HUGE_PAGE { PAGE } else { HUGE_PAGE };
+        let extra = 2 * GUARD + alignment - PAGE;
+        let mut mapping = Mapping::anonymous(0, size.saturating_add(extra), READ_WRITE)?;
+        mapping.address = (mapping.address + GUARD).next_multiple_of(alignment);
+        mapping.size -= extra;
+        Ok(mapping)
     }
 
     /// Addresses without memory, at `hint` if that is free.
@@ -55,7 +52,7 @@ impl Mapping {
         let size = size.checked_next_multiple_of(PAGE).ok_or(io::ErrorKind::OutOfMemory)?;
         // SAFETY: without MAP_FIXED nothing is replaced.
         let address = unsafe { map(hint, size, protection, ANONYMOUS, -1, 0) }?;
-        Ok(Mapping { address, size })
+        Ok(Mapping { address, size, whole: address..address + size })
     }
 
     pub fn address(&self) -> u64 {
@@ -130,7 +127,9 @@ impl Mapping {
 impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: the pages are this mapping's own.
-        unsafe { libc::munmap(self.address as _, self.size as usize) };
+        unsafe {
+            libc::munmap(self.whole.start as _, (self.whole.end - self.whole.start) as usize)
+        };
     }
 }
 

@@ -23,10 +23,6 @@ use crate::runtime::runtime;
 use crate::status::{Result, Status};
 
 pub const PAGE: u64 = 4096;
-/// AMD's driver aligns allocations of this size or more to it, and HIP's device heap relies on that.
-const HUGE_PAGE: u64 = 2 << 20;
-/// The gap after each allocation, in which an overrun faults rather than reach a neighbour.
-const GUARD: u64 = 64 << 10;
 /// How many freed allocations keep their addresses under the sanitizer, so that a late access is seen.
 const QUARANTINE: usize = 4096;
 
@@ -222,8 +218,7 @@ impl Memory {
         kind: MemoryKind,
         prepare: impl FnOnce(&Mapping) -> std::io::Result<()>,
     ) -> Result<Block> {
-        let alignment = if size < HUGE_PAGE { PAGE } else { HUGE_PAGE };
-        let mapping = Mapping::aligned(size.saturating_add(GUARD), alignment)?;
+        let mapping = Mapping::new(size)?;
         prepare(&mapping)?;
         // SAFETY: the block drops the exposure before the mapping.
         let exposure = unsafe { self.expose(mapping.address(), size, kind, Access::ReadWrite) }?;
