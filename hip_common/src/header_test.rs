@@ -4,7 +4,7 @@ use std::mem::offset_of;
 use std::process::Command;
 
 use crate::device::ATTRIBUTES;
-use crate::fault::{self, HsaEvent};
+use crate::hsa::{self, HsaEvent};
 use crate::sys::*;
 
 /// The size of a structure and the offsets of some fields, as C expressions with their values.
@@ -70,10 +70,11 @@ fn hip_declarations_match_the_headers() {
 #[test]
 fn hsa_declarations_match_the_headers() {
     let facts = [
-        ("HSA_AMD_GPU_MEMORY_FAULT_EVENT", fault::HSA_AMD_GPU_MEMORY_FAULT_EVENT as usize),
-        ("HSA_AMD_AGENT_INFO_BDFID", fault::HSA_AMD_AGENT_INFO_BDFID as usize),
-        ("HSA_AMD_AGENT_INFO_DOMAIN", fault::HSA_AMD_AGENT_INFO_DOMAIN as usize),
-        ("HSA_STATUS_ERROR", fault::HSA_STATUS_ERROR as usize),
+        ("HSA_AMD_GPU_MEMORY_FAULT_EVENT", hsa::HSA_AMD_GPU_MEMORY_FAULT_EVENT as usize),
+        ("HSA_AMD_AGENT_INFO_BDFID", hsa::HSA_AMD_AGENT_INFO_BDFID as usize),
+        ("HSA_AMD_AGENT_INFO_DOMAIN", hsa::HSA_AMD_AGENT_INFO_DOMAIN as usize),
+        ("HSA_SIGNAL_CONDITION_EQ", hsa::HSA_SIGNAL_CONDITION_EQ as usize),
+        ("HSA_STATUS_ERROR", hsa::HSA_STATUS_ERROR as usize),
         ("offsetof(hsa_amd_event_t, event_type)", offset_of!(HsaEvent, event_type)),
         ("offsetof(hsa_amd_event_t, memory_fault.agent)", offset_of!(HsaEvent, agent)),
         (

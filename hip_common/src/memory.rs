@@ -1,6 +1,6 @@
 //! Single allocations of HIP's, and host or foreign memory that the GPU has been given access to.
 
-use crate::{Device, Error, IpcHandle, Result, allocator, sys};
+use crate::{Attribute, Device, Error, IpcHandle, Result, allocator, sys};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MemoryKind {
@@ -38,6 +38,11 @@ impl Block {
                 }
             }
         })?;
+        if kind == MemoryKind::Managed && device.attribute(Attribute::ManagedMemory) == Ok(1) {
+            // The GPU's floating-point atomics do nothing on fine-grained memory, which is HIP's default here.
+            advise(address, size, sys::hipMemAdviseSetCoarseGrain, Some(device))
+                .unwrap_or_else(|error| log::debug!("{error}"));
+        }
         Ok(Self { address, size, kind })
     }
 }

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use libloading::Library;
 use zluda_config::paths::{self, Installation};
 use zluda_config::{Device as Choice, settings};
 
 use crate::sys::{self, Api};
-use crate::{Device, Error, platform};
+use crate::{Device, Error, hsa, platform};
 
 /// The HIP of this process.
 #[derive(Debug)]
@@ -52,9 +53,16 @@ pub fn load() -> Result<&'static Runtime, LoadError> {
     RUNTIME.get_or_init(start).as_ref().map_err(Clone::clone)
 }
 
-/// Makes every later call fail with [`Error::Unavailable`], and destructors leak.
+/// Call it from an exit handler that was registered after [`load`], once the streams are idle.
 ///
-/// For the end of the process, when HIP's own objects are gone, and for the child of a `fork`.
+/// HIP finishes its bookkeeping on another thread after a wait has returned, and crashes if its own destructors get
+/// there first. This waits for that thread, and then does as [`shut_down`].
+pub fn prepare_for_exit() {
+    shut_down();
+    hsa::wait_for_handlers(Duration::from_secs(1));
+}
+
+/// Makes every later call fail with [`Error::Unavailable`], and destructors leak. The child of a `fork` needs this.
 pub fn shut_down() {
     sys::SHUT_DOWN.store(true, Ordering::Relaxed);
 }

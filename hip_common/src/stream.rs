@@ -42,7 +42,7 @@ pub enum Pattern {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum Condition {
-    /// `memory - value`, as a signed number, is not negative.
+    /// As unsigned numbers.
     AtLeast = sys::hipStreamWaitValueGte,
     Equal = sys::hipStreamWaitValueEq,
     /// `memory & value` is not zero.

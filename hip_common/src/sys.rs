@@ -45,6 +45,7 @@ constants! {
     hipHostRegisterPortable = 1;
     hipHostRegisterMapped = 2;
     hipMemAttachGlobal = 1;
+    hipMemAdviseSetCoarseGrain = 100;
     hipMemcpyDefault = 4;
     hipIpcMemLazyEnablePeerAccess = 1;
     hipMemAllocationTypePinned = 1;

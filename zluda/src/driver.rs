@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
 
 use once_cell::sync::OnceCell;
 use zluda_config::{ComputeCapability, settings};
@@ -19,6 +20,8 @@ pub struct Driver {
     pub launches_block: bool,
     compiler: OnceCell<kernel_cache::Service>,
 }
+
+const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 
 static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
 /// Success, or what every call returns once HIP cannot be called any more.
@@ -47,18 +50,21 @@ fn refuse_after_end() -> Result {
     }
 }
 
-fn end(code: CUresult) {
-    ENDED.store(code.0, Ordering::Relaxed);
-    hip::shut_down();
-}
-
+/// Runs before HIP's destructors, which crash if work ends under them. Work that takes long is left behind.
 extern "C" fn at_exit() {
-    end(CUDA_ERROR_DEINITIALIZED);
+    let Ok(driver) = get() else { return };
+    ENDED.store(CUDA_ERROR_DEINITIALIZED.0, Ordering::Relaxed);
+    let deadline = Instant::now() + EXIT_PATIENCE;
+    while !driver.devices.iter().all(Device::has_finished) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    hip::prepare_for_exit();
 }
 
 /// The child has none of HIP's threads. NVIDIA's driver answers it in the same way.
 extern "C" fn after_fork() {
-    end(CUDA_ERROR_NOT_INITIALIZED);
+    ENDED.store(CUDA_ERROR_NOT_INITIALIZED.0, Ordering::Relaxed);
+    hip::shut_down();
 }
 
 impl Driver {

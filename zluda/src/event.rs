@@ -6,7 +6,6 @@ use crate::handle::{Object, Table};
 use crate::prelude::*;
 use crate::stream::capture::{self, Membership};
 use crate::stream::{self, Intake, Lane, Stream};
-use crate::thread;
 
 pub struct Event {
     pub handle: CUevent,
@@ -168,7 +167,6 @@ pub fn cuEventQuery(handle: CUevent) -> Result {
 
 pub fn cuEventSynchronize(handle: CUevent) -> Result {
     let event = Event::get(handle)?;
-    thread::refuse_in_host_function()?;
     if event.is_queued()? {
         event.context.device.fault.screen(event.hip.synchronize())?;
     }

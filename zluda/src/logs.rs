@@ -95,8 +95,7 @@ pub fn cuLogsUnregisterCallback(handle: CUlogsCallbackHandle) -> Result {
     require(removed > 0)
 }
 
-pub fn cuLogsCurrent(out: Out<CUlogIterator>, flags: u32) -> Result {
-    require(flags == 0)?;
+pub fn cuLogsCurrent(out: Out<CUlogIterator>, _flags: u32) -> Result {
     out.write(LOG.lock().total)
 }
 

@@ -46,13 +46,3 @@ pub fn release_at_end() {
         }
     });
 }
-
-/// A host function that queued work or waited for it could wait for itself.
-#[inline]
-pub fn refuse_in_host_function() -> Result {
-    if with(|state| state.is_in_host_function.get()) {
-        Err(CUDA_ERROR_NOT_PERMITTED.into())
-    } else {
-        Ok(())
-    }
-}

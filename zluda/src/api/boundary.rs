@@ -8,7 +8,10 @@ use crate::{driver, thread};
 /// Runs a function that works without `cuInit`.
 pub fn guard(name: &'static str, body: &mut dyn FnMut() -> Result) -> CUresult {
     let outcome = catch_unwind(AssertUnwindSafe(|| match body() {
-        Ok(()) => CUDA_SUCCESS,
+        Ok(()) => {
+            log::trace!("{name} succeeded");
+            CUDA_SUCCESS
+        }
         Err(error) => error.report(name),
     }));
     outcome.unwrap_or_else(|_| {
@@ -20,6 +23,12 @@ pub fn guard(name: &'static str, body: &mut dyn FnMut() -> Result) -> CUresult {
 /// Runs a function that needs `cuInit`.
 pub fn enter(name: &'static str, body: &mut dyn FnMut() -> Result) -> CUresult {
     match driver::get() {
+        Ok(_)
+            if thread::with(|state| state.is_in_host_function.get())
+                && !works_in_host_function(name) =>
+        {
+            Error::from(CUDA_ERROR_NOT_PERMITTED).report(name)
+        }
         Ok(_) => guard(name, body),
         Err(error) => error.code,
     }
@@ -31,6 +40,14 @@ pub fn enter_per_thread(name: &'static str, body: &mut dyn FnMut() -> Result) ->
     let code = enter(name, body);
     thread::with(|state| state.default_stream.set(before));
     code
+}
+
+/// CUDA's manual allows a host function no call at all. NVIDIA's driver lets these through.
+#[cold]
+fn works_in_host_function(symbol: &str) -> bool {
+    let name = base_name(symbol);
+    matches!(name, "cuStreamQuery" | "cuStreamSynchronize" | "cuEventQuery" | "cuEventRecord")
+        || name.starts_with("cuMemset")
 }
 
 pub const fn works_without_init(symbol: &str) -> bool {

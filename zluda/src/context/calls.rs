@@ -5,21 +5,27 @@ use std::sync::atomic::Ordering;
 use super::{
     CELLS, ContextCell, cell_or_current, check_flags, current, current_cell, get_or_current, stack,
 };
+use crate::device;
 use crate::prelude::*;
 use crate::stream::{GREATEST_PRIORITY, LEAST_PRIORITY};
-use crate::{device, thread};
 
-/// The last release that changed what a context is.
-const API_VERSION: u32 = 3020;
-
-pub fn cuCtxCreate_v2(out: Out<CUcontext>, flags: u32, ordinal: CUdevice) -> Result {
+fn create(out: Out<CUcontext>, flags: u32, ordinal: CUdevice, api_version: u32) -> Result {
     let device = device::get(ordinal)?;
     out.check()?;
     check_flags(flags)?;
-    let cell = CELLS.insert(|handle| ContextCell::new(handle, device, flags))?;
+    let cell = CELLS
+        .insert(|handle| ContextCell { api_version, ..ContextCell::new(handle, device, flags) })?;
     cell.activate().inspect_err(|_| CELLS.discard(cell.handle))?;
     stack::push(cell.clone());
     out.write(cell.handle)
+}
+
+pub fn cuCtxCreate(out: Out<CUcontext>, flags: u32, ordinal: CUdevice) -> Result {
+    create(out, flags, ordinal, 3010)
+}
+
+pub fn cuCtxCreate_v2(out: Out<CUcontext>, flags: u32, ordinal: CUdevice) -> Result {
+    create(out, flags, ordinal, super::API_VERSION)
 }
 
 pub fn cuCtxCreate_v3(
@@ -52,7 +58,6 @@ pub fn cuCtxCreate_v4(
 
 pub fn cuCtxDestroy_v2(handle: CUcontext) -> Result {
     require(handle != CUcontext::NULL)?;
-    thread::refuse_in_host_function()?;
     if CELLS.get(handle)?.is_primary {
         return Err(CUDA_ERROR_INVALID_CONTEXT.into());
     }
@@ -63,7 +68,7 @@ pub fn cuCtxDestroy_v2(handle: CUcontext) -> Result {
     Ok(())
 }
 
-pub use {cuCtxCreate_v2 as cuCtxCreate, cuCtxDestroy_v2 as cuCtxDestroy};
+pub use cuCtxDestroy_v2 as cuCtxDestroy;
 
 pub fn cuCtxAttach(out: Out<CUcontext>, flags: u32) -> Result {
     let cell = current_cell()?;
@@ -105,8 +110,7 @@ pub fn cuCtxGetId(handle: CUcontext, out: Out<u64>) -> Result {
 }
 
 pub fn cuCtxGetApiVersion(handle: CUcontext, out: Out<u32>) -> Result {
-    cell_or_current(handle)?;
-    out.write(API_VERSION)
+    out.write(cell_or_current(handle)?.api_version)
 }
 
 pub fn cuCtxGetFlags(out: Out<u32>) -> Result {

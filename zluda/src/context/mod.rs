@@ -13,10 +13,10 @@ pub use self::limits::Limits;
 pub use self::stack::{current, current_cell};
 use crate::device::Device;
 use crate::handle::{AnyTable, Object, Table, unique_id};
+use crate::memory;
 use crate::prelude::*;
 use crate::services::Services;
 use crate::stream::{Queues, capture};
-use crate::{memory, thread};
 
 pub mod entries {
     pub use super::calls::*;
@@ -31,6 +31,7 @@ pub struct ContextCell {
     pub handle: CUcontext,
     pub device: &'static Device,
     is_primary: bool,
+    api_version: u32,
     flags: AtomicU32,
     /// The count of `cuCtxAttach`.
     attachments: AtomicU32,
@@ -51,6 +52,9 @@ pub struct Context {
     /// The handles that end with the context, oldest first. `None` once it has ended.
     owned: Mutex<Option<BTreeMap<usize, &'static dyn AnyTable>>>,
 }
+
+/// The last release that changed what a context is.
+const API_VERSION: u32 = 3020;
 
 static CELLS: Table<ContextCell> = Table::new();
 
@@ -87,6 +91,7 @@ impl ContextCell {
             handle,
             device,
             is_primary: false,
+            api_version: API_VERSION,
             flags: AtomicU32::new(flags),
             attachments: AtomicU32::new(0),
             context: RwLock::default(),
@@ -158,7 +163,6 @@ impl Context {
     }
 
     pub fn synchronize(&self) -> Result {
-        thread::refuse_in_host_function()?;
         capture::forbid_in(self)?;
         self.queues.wait()?;
         self.after_wait()
@@ -195,6 +199,7 @@ impl Context {
         if let Err(error) = self.queues.wait().and_then(|()| self.collect_reports()) {
             error.report("ending a context");
         }
+        capture::abort(|origin| origin.context.id == self.id);
         let owned = self.owned.lock().take().unwrap_or_default();
         for (handle, table) in owned.into_iter().rev() {
             table.destroy(handle);

@@ -7,7 +7,6 @@ use once_cell::sync::OnceCell;
 use super::{CELLS, ContextCell, check_flags};
 use crate::device::{self, Device};
 use crate::prelude::*;
-use crate::thread;
 
 #[derive(Default)]
 pub struct Primary {
@@ -32,7 +31,6 @@ pub fn cuDevicePrimaryCtxRetain(out: Out<CUcontext>, ordinal: CUdevice) -> Resul
 
 pub fn cuDevicePrimaryCtxRelease_v2(ordinal: CUdevice) -> Result {
     let cell = cell(device::get(ordinal)?)?;
-    thread::refuse_in_host_function()?;
     let mut references = cell.device.primary.references.lock();
     *references = references.checked_sub(1).ok_or(CUDA_ERROR_INVALID_CONTEXT)?;
     if *references == 0 {
@@ -44,17 +42,18 @@ pub fn cuDevicePrimaryCtxRelease_v2(ordinal: CUdevice) -> Result {
 /// The references stay.
 pub fn cuDevicePrimaryCtxReset_v2(ordinal: CUdevice) -> Result {
     let cell = cell(device::get(ordinal)?)?;
-    thread::refuse_in_host_function()?;
     let _references = cell.device.primary.references.lock();
     cell.deactivate();
     cell.flags.store(0, Ordering::Relaxed);
     Ok(())
 }
 
-pub use {
-    cuDevicePrimaryCtxRelease_v2 as cuDevicePrimaryCtxRelease,
-    cuDevicePrimaryCtxReset_v2 as cuDevicePrimaryCtxReset,
-};
+pub use cuDevicePrimaryCtxReset_v2 as cuDevicePrimaryCtxReset;
+
+/// The first version does not mind a release too many.
+pub fn cuDevicePrimaryCtxRelease(ordinal: CUdevice) -> Result {
+    cuDevicePrimaryCtxRelease_v2(ordinal).or_else(|_| device::get(ordinal).map(drop))
+}
 
 pub fn cuDevicePrimaryCtxGetState(ordinal: CUdevice, flags: Out<u32>, active: Out<i32>) -> Result {
     let cell = cell(device::get(ordinal)?)?;

@@ -171,6 +171,18 @@ impl Device {
         self.contexts.read().iter().all(|context| context.queues.are_idle())
     }
 
+    /// Asks HIP whether all work is complete, and prints what that work has printed. Work that has failed is over too.
+    pub fn has_finished(&self) -> bool {
+        let contexts = self.contexts.read().clone();
+        let is_done = |context: &Arc<Context>| {
+            let is_done = context.queues.busy().iter().all(|queue| queue.poll().unwrap_or(true));
+            context.services.collect();
+            is_done
+        };
+        contexts.iter().all(is_done)
+            && self.utility_stream.get().is_none_or(|stream| stream.is_idle() != Ok(false))
+    }
+
     /// Waits for all work that could use this device's memory.
     pub fn wait_for_users(&self) -> Result {
         if self.is_shared.load(Ordering::Relaxed) { wait_for_all() } else { self.wait() }

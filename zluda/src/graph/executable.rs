@@ -268,7 +268,10 @@ pub fn cuGraphExecUpdate(
     // SAFETY: the report outlives the call.
     let outcome = cuGraphExecUpdate_v2(handle, graph, unsafe { Out::new(&raw mut report) });
     culprit.offer(report.errorNode);
-    result.offer(report.result);
+    // This version has no word of its own for another number of nodes.
+    let is_resized = report.result == CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED
+        && report.errorNode == CUgraphNode::NULL;
+    result.offer(if is_resized { CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED } else { report.result });
     outcome
 }
 

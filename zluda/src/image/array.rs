@@ -7,7 +7,6 @@ use crate::context::{self, Context};
 use crate::handle::{Object, Table};
 use crate::memory::Private;
 use crate::prelude::*;
-use crate::thread;
 use crate::transfer::ArrayMemory;
 
 /// Rows start where the widest surface access may.
@@ -126,7 +125,6 @@ pub(super) fn check(description: &CUDA_ARRAY3D_DESCRIPTOR) -> Result {
 
 /// Waits until no queued work can use an image's memory.
 pub(super) fn wait_for_users(context: &Context) -> Result {
-    thread::refuse_in_host_function()?;
     context.device.wait_for_users()
 }
 

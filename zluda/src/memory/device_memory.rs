@@ -1,6 +1,6 @@
 //! Plain device memory.
 
-use super::{Allocation, Backing, find, take};
+use super::{Allocation, Backing, find, ipc, take};
 use crate::prelude::*;
 use crate::stream::capture;
 use crate::{context, device};
@@ -47,6 +47,9 @@ pub fn cuMemFree_v2(address: CUdeviceptr) -> Result {
         Backing::Pooled(lease) => {
             allocation.device.wait_for_users()?;
             lease.buffer.release_now();
+        }
+        Backing::Imported(imported) if imported.is_from_pool => {
+            return ipc::cuIpcCloseMemHandle(address);
         }
         Backing::Managed { .. } => device::wait_for_all()?,
         Backing::Graph(memory) => {

@@ -16,6 +16,8 @@ const PROCESS_FIELD: std::ops::Range<usize> = 48..52;
 pub struct Imported {
     _hip: hip::Imported,
     handle: [u8; 64],
+    /// Such memory is freed, not closed.
+    pub is_from_pool: bool,
 }
 
 /// The address and the count of opens of each handle that is open. Opening is rare, so it stays locked meanwhile.
@@ -27,7 +29,7 @@ pub(super) fn export(buffer: &hip::Buffer) -> Result<[u8; 64]> {
     Ok(handle)
 }
 
-pub(super) fn open(context: Arc<Context>, handle: [u8; 64]) -> Result<u64> {
+pub(super) fn open(context: Arc<Context>, handle: [u8; 64], is_from_pool: bool) -> Result<u64> {
     let marked = handle.last_chunk().copied().map_or(0, u64::from_le_bytes);
     let size = (marked ^ MARK) as usize;
     require(size >> 48 == 0)?;
@@ -51,7 +53,7 @@ pub(super) fn open(context: Arc<Context>, handle: [u8; 64]) -> Result<u64> {
         context,
         hip.address(),
         size,
-        Backing::Imported(Imported { _hip: hip, handle }),
+        Backing::Imported(Imported { _hip: hip, handle, is_from_pool }),
     );
     open.insert(handle, (address, 1));
     Ok(address)
@@ -74,7 +76,7 @@ pub fn cuIpcGetMemHandle(out: Out<CUipcMemHandle>, address: CUdeviceptr) -> Resu
 pub fn cuIpcOpenMemHandle_v2(out: Out<CUdeviceptr>, handle: CUipcMemHandle, flags: u32) -> Result {
     let context = context::current()?;
     require(!out.is_null() && flags <= CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)?;
-    out.write(open(context, handle.reserved.map(|byte| byte as u8))?)
+    out.write(open(context, handle.reserved.map(|byte| byte as u8), false)?)
 }
 
 pub use cuIpcOpenMemHandle_v2 as cuIpcOpenMemHandle;

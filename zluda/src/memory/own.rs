@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ops::Deref;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::AtomicU64;
 
 use hip::{CachingAllocator, DeviceArray, MemoryKind};
 
@@ -95,8 +95,6 @@ impl Drop for Private {
 /// It consists of atomic integers.
 pub unsafe trait Atomic: Sync {}
 
-// SAFETY: it is one.
-unsafe impl Atomic for AtomicU32 {}
 // SAFETY: it is one.
 unsafe impl Atomic for AtomicU64 {}
 // SAFETY: all of its fields are.

@@ -8,12 +8,12 @@ use kernel_cache::Source;
 use super::function::{KernelView, LibrarySettings, parameter_info};
 use super::jit::Jit;
 use super::load::cuModuleGetGlobal_v2;
-use super::program::{self, Program};
+use super::program::Program;
 use super::{Function, Module, image};
 use crate::context::{self, Context};
+use crate::device;
 use crate::handle::{Object, Table};
 use crate::prelude::*;
-use crate::{device, thread};
 
 struct Library {
     handle: CUlibrary,
@@ -194,7 +194,6 @@ pub fn cuLibraryLoadFromFile(
 }
 
 pub fn cuLibraryUnload(handle: CUlibrary) -> Result {
-    thread::refuse_in_host_function()?;
     LIBRARIES.remove(handle)
 }
 
@@ -260,14 +259,12 @@ pub fn cuLibraryGetManaged(
 
 /// No device has unified function pointers, so no library has such a function.
 pub fn cuLibraryGetUnifiedFunction(
-    out: Out<*mut c_void>,
+    _: Out<*mut c_void>,
     handle: CUlibrary,
-    name: In<c_char>,
+    _: In<c_char>,
 ) -> Result {
     LIBRARIES.get(handle)?;
-    out.check()?;
-    program::symbol(&name)?;
-    Err(CUDA_ERROR_NOT_FOUND.into())
+    Err(CUDA_ERROR_INVALID_VALUE.into())
 }
 
 pub fn cuKernelGetFunction(out: Out<CUfunction>, handle: CUkernel) -> Result {

@@ -7,7 +7,7 @@ use super::jit::Jit;
 use super::program::{Program, are_small};
 use super::{Module, image};
 use crate::prelude::*;
-use crate::{context, driver, thread};
+use crate::{context, driver};
 
 fn load(out: Out<CUmodule>, jit: Jit, read: impl FnOnce() -> Result<Vec<Source>>) -> Result {
     let (context, compiler) = (context::current()?, driver::get()?.compiler()?);
@@ -56,7 +56,6 @@ pub fn cuModuleLoad(out: Out<CUmodule>, path: In<c_char>) -> Result {
 
 pub fn cuModuleUnload(handle: CUmodule) -> Result {
     let module = Module::get(handle)?;
-    thread::refuse_in_host_function()?;
     if module.library_settings.is_some() {
         return Err(CUDA_ERROR_NOT_PERMITTED.into());
     }

@@ -3,7 +3,7 @@
 //! HIP runs all of its callbacks on one thread, which its copies need too, so one that blocks stalls other streams.
 //! Here each stream has a thread of its own, and the stream waits for a counter that this thread advances.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Lane, get};
 use crate::graph::Work;
@@ -21,8 +21,8 @@ pub struct HostCall {
 
 pub struct HostFunctions {
     worker: Arc<Worker>,
-    queued: u32,
-    finished: Arc<Shared<AtomicU32>>,
+    queued: u64,
+    finished: Arc<Shared<AtomicU64>>,
 }
 
 impl HostCall {
@@ -57,7 +57,7 @@ impl Lane<'_> {
             }
         };
         let (reached, finished) = (hip::Event::after(self.hip)?, host.finished.clone());
-        host.queued = host.queued.wrapping_add(1);
+        host.queued += 1;
         host.worker.push(move || {
             let outcome = context
                 .device
@@ -73,7 +73,7 @@ impl Lane<'_> {
             drop(context);
             finished[0].fetch_add(1, Ordering::Release);
         })?;
-        let ticket = hip::Word::U32(host.queued);
+        let ticket = hip::Word::U64(host.queued);
         // SAFETY: the queue keeps the counter, and stays until its work is complete.
         Ok(unsafe {
             self.hip.wait_value(host.finished.address(), hip::Condition::AtLeast, ticket)

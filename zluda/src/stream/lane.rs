@@ -9,7 +9,6 @@ use super::queue::State;
 use super::{Queue, Role, Stream};
 use crate::context::Context;
 use crate::prelude::*;
-use crate::thread;
 
 /// Where a stream's next work goes.
 pub enum Intake<'a> {
@@ -27,7 +26,6 @@ pub struct Lane<'a> {
 impl Stream {
     #[inline]
     pub fn open(&self) -> Result<Intake<'_>> {
-        thread::refuse_in_host_function()?;
         if self.role == Role::Legacy {
             capture::forbid_on(self)?;
         }

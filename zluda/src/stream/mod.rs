@@ -124,7 +124,7 @@ impl Stream {
 
     /// No more work will come. What is queued still runs.
     pub fn abandon(&self) {
-        capture::leave(self);
+        capture::abort(|origin| origin.id == self.id);
         self.context.queues.retire(self);
     }
 
@@ -137,7 +137,6 @@ impl Stream {
     }
 
     pub fn synchronize(&self) -> Result {
-        thread::refuse_in_host_function()?;
         capture::forbid_on(self)?;
         self.with_implied(|queue| queue.wait().map(|()| true))?;
         self.context.after_wait()

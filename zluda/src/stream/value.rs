@@ -1,11 +1,14 @@
 //! Stream memory operations: writing a word, and waiting for one.
 
 use hip::{Condition, Word};
+use kernel_cache::Source;
+use once_cell::sync::OnceCell;
 
 use super::{Lane, get};
 use crate::context::Context;
 use crate::graph::Work;
 use crate::memory;
+use crate::module::Program;
 use crate::prelude::*;
 
 const MAX_BATCH: usize = 256;
@@ -82,6 +85,7 @@ impl ValueBatch {
             // SAFETY: the word was in an allocation when it was given, and the program must keep it so.
             unsafe {
                 match condition {
+                    Some(Condition::AtLeast) => wait_until_reached(lane, address, value)?,
                     Some(condition) => lane.hip.wait_value(address, condition, value)?,
                     None => lane.hip.write_value(address, value)?,
                 }
@@ -89,6 +93,27 @@ impl ValueBatch {
         }
         Ok(())
     }
+}
+
+/// CUDA's "at least" is cyclic, for counters that wrap, and HIP's is not. So this wait is a kernel of ours.
+///
+/// # Safety
+/// The device can read the word until the wait has ended.
+unsafe fn wait_until_reached(lane: &Lane, address: u64, value: Word) -> Result {
+    static WAITS: OnceCell<Arc<Program>> = OnceCell::new();
+    let source = || vec![Source::new("wait.ptx", include_bytes!("wait.ptx").into())];
+    let (kernel, value) = match value {
+        Word::U32(value) => (0, value.into()),
+        Word::U64(value) => (1, value),
+    };
+    let code = WAITS
+        .get_or_try_init(|| Program::open(source()))?
+        .code(kernel, lane.stream.context.device)?;
+    let mut argument = [address, value].map(u64::to_le_bytes).concat();
+    argument.resize(code.abi.argument_size as usize, 0);
+    let dispatch = hip::Dispatch { workgroups: [1; 3], workgroup: [1; 3], dynamic_shared_size: 0 };
+    // SAFETY: the kernel only reads the word, and needs no hidden argument.
+    Ok(unsafe { code.hip.launch(lane.hip, dispatch, &argument) }?)
 }
 
 fn submit_one(

@@ -50,7 +50,7 @@ pub fn cuMemFreeAsync(address: CUdeviceptr, stream: CUstream) -> Result {
         find(address).filter(|it| it.address == address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
     let buffer = match &allocation.backing {
         Backing::Graph(_) => return stream.submit(Work::Free(GraphMemory::at(address)?)),
-        Backing::Imported(_) => {
+        Backing::Imported(imported) if imported.is_from_pool => {
             return stream.synchronize().and_then(|()| ipc::cuIpcCloseMemHandle(address));
         }
         Backing::Device(buffer) => buffer,
@@ -278,5 +278,5 @@ pub fn cuMemPoolImportPointer(
     data: Out<CUmemPoolPtrExportData>,
 ) -> Result {
     require(!out.is_null() && POOLS.get(handle)?.allocator.is_none())?;
-    out.write(ipc::open(context::current()?, data.read()?.reserved)?)
+    out.write(ipc::open(context::current()?, data.read()?.reserved, true)?)
 }

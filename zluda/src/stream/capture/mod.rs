@@ -60,7 +60,6 @@ fn spoil_all(code: CUresult, is_hit: impl Fn(&Capture) -> bool) -> Result {
 
 /// For a call that cannot be replayed, such as an allocation. Which captures forbid it depends on the modes.
 pub fn forbid_unsafe_call() -> Result {
-    thread::refuse_in_host_function()?;
     spoil_all(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, |capture| {
         let is_own = capture.thread == std::thread::current().id();
         match (thread::with(|state| state.capture_mode.get()), capture.mode) {
@@ -92,9 +91,9 @@ pub fn forbid_on(stream: &Stream) -> Result {
     }
 }
 
-/// The stream is destroyed. Without its origin a capture can never end, so it ends now.
-pub fn leave(stream: &Stream) {
-    for capture in active(|capture| capture.is_origin(stream)) {
+/// Ends the captures that a destroyed stream has begun, since nothing else can end them.
+pub fn abort(is_destroyed: impl Fn(&Stream) -> bool) {
+    for capture in active(|capture| capture.members.lock().first().is_some_and(&is_destroyed)) {
         capture.disband();
         capture.discard_graph();
     }

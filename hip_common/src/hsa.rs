@@ -1,6 +1,8 @@
-//! Memory faults of kernels. They bypass HIP 6: the HSA runtime under it aborts the process unless a handler takes them.
+//! The two things that HIP leaves to the HSA runtime under it: memory faults, and the thread of its signal handlers.
 
 use std::ffi::c_void;
+use std::sync::mpsc::{self, Sender};
+use std::time::Duration;
 
 use crate::platform;
 
@@ -25,9 +27,17 @@ pub(crate) const HSA_AMD_AGENT_INFO_BDFID: u32 = 0xA006;
 pub(crate) const HSA_AMD_AGENT_INFO_DOMAIN: u32 = 0xA00F;
 pub(crate) const HSA_STATUS_ERROR: u32 = 0x1000;
 
+pub(crate) const HSA_SIGNAL_CONDITION_EQ: u32 = 0;
+
+const HSA: &str = "libhsa-runtime64.so.1";
+
 type Handler = unsafe extern "C" fn(*const HsaEvent, *mut c_void) -> u32;
 type Register = unsafe extern "C" fn(Handler, *mut c_void) -> u32;
 type AgentInfo = unsafe extern "C" fn(u64, u32, *mut u32) -> u32;
+
+type SignalHandler = unsafe extern "C" fn(i64, *mut c_void) -> bool;
+type CreateSignal = unsafe extern "C" fn(i64, u32, *const u64, *mut u64) -> u32;
+type WatchSignal = unsafe extern "C" fn(u64, u32, i64, SignalHandler, *mut c_void) -> u32;
 
 struct Subscriber {
     report: fn(MemoryFault),
@@ -36,9 +46,9 @@ struct Subscriber {
 
 /// Has `report` called for each fault, on a thread of the runtime. It must not panic or call HIP.
 ///
-/// Call it after [`crate::load`]. It gives `false` if HIP does not run on an HSA runtime that reports faults.
+/// Without a handler, the runtime aborts the process. Call it after [`crate::load`]. It gives `false` if HIP does not run on an HSA runtime that reports faults.
 pub fn on_memory_fault(report: fn(MemoryFault)) -> bool {
-    let Some(hsa) = platform::resident_library("libhsa-runtime64.so.1") else { return false };
+    let Some(hsa) = platform::resident_library(HSA) else { return false };
     // SAFETY: these are the signatures of `hsa_ext_amd.h` and `hsa.h`, and HIP keeps the library loaded.
     // The subscriber is never freed.
     unsafe {
@@ -67,4 +77,34 @@ unsafe extern "C" fn handle(event: *const HsaEvent, subscriber: *mut c_void) -> 
     let pci = place.map(|(domain, id)| [domain, id >> 8 & 0xff, id >> 3 & 0x1f]);
     (subscriber.report)(MemoryFault { address: event.virtual_address, pci });
     0
+}
+
+/// Waits until the runtime's handler thread has dealt with all work that is complete by now.
+pub(crate) fn wait_for_handlers(patience: Duration) -> Option<()> {
+    unsafe extern "C" fn arrive(_: i64, sender: *mut c_void) -> bool {
+        // SAFETY: it is the box from below, and a handler that returns false is called once.
+        let _ = unsafe { Box::from_raw(sender.cast::<Sender<()>>()) }.send(());
+        false
+    }
+    let hsa = platform::resident_library(HSA)?;
+    let (sender, arrivals) = mpsc::channel::<()>();
+    // SAFETY: these are the signatures of `hsa.h` and `hsa_ext_amd.h`. The signal is never destroyed.
+    unsafe {
+        let create = hsa.get::<CreateSignal>("hsa_signal_create").ok()?;
+        let watch = hsa.get::<WatchSignal>("hsa_amd_signal_async_handler").ok()?;
+        let mut signal = 0;
+        (create(0, 0, std::ptr::null(), &mut signal) == 0).then_some(())?;
+        // Within one pass over its signals the thread has no fixed order, so it is met twice.
+        for _ in 0..2 {
+            watch(
+                signal,
+                HSA_SIGNAL_CONDITION_EQ,
+                0,
+                arrive,
+                Box::into_raw(Box::new(sender.clone())).cast(),
+            );
+            arrivals.recv_timeout(patience).ok()?;
+        }
+    }
+    Some(())
 }
