@@ -29,7 +29,7 @@ def program():
 
 def embedded_ptx():
     """The lines of the PTX as the driver gets it, which has other blank lines than the output of `nvcc -ptx`."""
-    return re.search(rb"\0([\n/]*\.version \d[^\0]*)", program().read_bytes()).group(1).decode().split("\n")
+    return max(re.findall(rb"\0([\n/]*\.version \d[^\0]*)", program().read_bytes()), key=len).decode().split("\n")
 
 
 @case(each={name: name for name in FAULTS})
