@@ -81,7 +81,8 @@ pub fn options_from_settings(target: ptx::Target) -> ptx::Options {
         Some(zluda_config::WaveSize::Wave64) => options.wave = ptx::WaveSize::Wave64,
         None => {}
     }
-    options.line_info = settings::SANITIZE.get();
+    options.sanitize = settings::SANITIZE.get();
+    options.line_info = options.sanitize;
     options
 }
 

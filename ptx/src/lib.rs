@@ -10,6 +10,8 @@ pub mod abi;
 mod analysis;
 mod diagnostic;
 mod emit;
+#[cfg(test)]
+mod filetests;
 mod front;
 mod info;
 mod ir;

@@ -13,12 +13,15 @@ pub struct Options {
     pub wave: WaveSize,
     /// Adds DWARF line tables: each instruction is at its PTX line, inlined at the line that `.loc` names.
     pub line_info: bool,
+    /// For the software GPU's sanitizer: every access stays as it is written, and is aligned to its size or at fault.
+    /// One that leaves its `.local` variable is moved far outside the thread's memory.
+    pub sanitize: bool,
 }
 
 impl Options {
-    /// The target's own wave size, without line tables.
+    /// The target's own wave size, with nothing added.
     pub fn new(target: Target) -> Self {
-        Self { wave: target.wave(), target, line_info: false }
+        Self { wave: target.wave(), target, line_info: false, sanitize: false }
     }
 }
 

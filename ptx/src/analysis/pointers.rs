@@ -3,7 +3,9 @@
 //! Kept as LLVM pointers, they let local arrays live in registers and generic accesses become specific. A register that
 //! is not found only gives slower code.
 
-use crate::ir::{Function, Instruction, Mod, Op, Operand, OperandKind, Place, Space, Value};
+use crate::ir::{
+    Function, Instruction, Mod, Op, Operand, OperandKind, Place, Space, Value, VariableId,
+};
 
 /// After this many rounds without an answer, every register stays an integer.
 const MAX_ROUNDS: usize = 16;
@@ -13,6 +15,8 @@ pub struct Pointer {
     /// The space that it points into.
     pub origin: Space,
     is_generic: bool,
+    /// The variable that it was made from, if that is always the same one.
+    pub variable: Option<VariableId>,
 }
 
 impl Pointer {
@@ -21,22 +25,21 @@ impl Pointer {
         if self.is_generic { Space::Generic } else { self.origin }
     }
 
+    pub fn is_like(self, other: Self) -> bool {
+        (self.origin, self.is_generic) == (other.origin, other.is_generic)
+    }
+
     /// What an operand holds, given what the registers do.
     pub fn of(function: &Function, registers: &[Option<Self>], operand: &Operand) -> Option<Self> {
         match operand.parts[..] {
             [Value::Register(register)] => registers[register.0 as usize],
-            [Value::Variable(variable, _)] if operand.kind != OperandKind::Contents => {
-                match function.variables[variable] {
-                    variable if matches!(variable.place, Place::Image(_)) => None,
-                    variable => Some(Self {
-                        origin: if variable.place == Place::Frame {
-                            Space::Local
-                        } else {
-                            variable.space
-                        },
-                        is_generic: false,
-                    }),
-                }
+            [Value::Variable(id, _)] if operand.kind != OperandKind::Contents => {
+                let origin = match function.variables[id].place {
+                    Place::Image(_) => return None,
+                    Place::Frame => Space::Local,
+                    _ => function.variables[id].space,
+                };
+                Some(Self { origin, is_generic: false, variable: Some(id) })
             }
             _ => None,
         }
@@ -56,6 +59,9 @@ impl State {
         match (self, other) {
             (Self::Unknown, known) | (known, Self::Unknown) => known,
             _ if self == other => self,
+            (Self::Pointer(a), Self::Pointer(b)) if a.is_like(b) => {
+                Self::Pointer(Pointer { variable: None, ..a })
+            }
             _ => Self::Integer,
         }
     }
@@ -139,7 +145,11 @@ fn result(function: &Function, states: &[State], instruction: &Instruction) -> S
         {
             State::Integer
         }
-        Op::Cvta => State::Pointer(Pointer { origin: form.space, is_generic: !form.has(Mod::To) }),
+        Op::Cvta => {
+            let variable =
+                if let State::Pointer(pointer) = input(0) { pointer.variable } else { None };
+            State::Pointer(Pointer { origin: form.space, is_generic: !form.has(Mod::To), variable })
+        }
         Op::Mov => input(0),
         Op::Cvt => match input(0) {
             State::Pointer(pointer) if !matches!(pointer.space(), Space::Shared | Space::Local) => {

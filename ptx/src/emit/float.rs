@@ -129,7 +129,8 @@ fn compute(e: &Emitter, form: &Form, mut inputs: Vec<Val>) -> Val {
     let has_constant = inputs.iter().any(|input| input.constant().is_some());
     for input in &mut inputs {
         // LLVM takes `0 - x` for `-x`, which differs where x is 0.
-        let hides_zero = input.constant() == Some(0) && matches!(form.op, Op::FloatAdd | Op::FloatSub);
+        let hides_zero =
+            input.constant() == Some(0) && matches!(form.op, Op::FloatAdd | Op::FloatSub);
         *input = if hides_zero { e.opaque(*input) } else { e.flush_input(form, *input) };
     }
     let operation = match form.op {

@@ -13,7 +13,7 @@ use crate::llvm::{Builder, I1, I32, IntoVal, Label, Ty, Val, list};
 use crate::target::Target;
 
 /// The builder of one function, with all that its instructions need.
-pub(super) struct Emitter<'e> {
+pub struct Emitter<'e> {
     builder: Builder,
     pub module: &'e Module<'e>,
     pub target: &'e dyn Target,
@@ -149,7 +149,8 @@ impl<'e> Emitter<'e> {
         if let Some(is_thread) = self.target.is_thread(self, &|axis| self.block_size(axis)) {
             self.leave_if(self.not(is_thread));
         }
-        if self.module.program.barriers.any_counted() {
+        let barriers = self.module.program.barriers;
+        if barriers.any_counted() || barriers.any_reducing() && self.module.sanitizes {
             self.routine("clear_barriers", &[]);
         }
     }

@@ -66,6 +66,7 @@ fn scalar_result(e: &Emitter, i: &Instruction) -> Option<Val> {
         Op::PackedVideo(op, lanes) => video::packed(e, i, op, lanes),
         Op::Vmad => video::multiply_add(e, i),
         Op::Txq | Op::Suq => image::query(e, i),
+        Op::Watch => e.routine("watch_for_fault", &e.inputs::<1>(i))[0],
         Op::Pin => e.target.pin(e, e.read(&i.inputs[0])),
         _ => return None,
     })

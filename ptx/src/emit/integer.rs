@@ -60,7 +60,9 @@ pub fn divide(e: &Emitter, i: &Instruction) -> Val {
     // LLVM 19 narrows a division whose operands are both sign-extended, even an unsigned one or one that overflows.
     let may_be_narrowed = a.ty.width() == 64 || a.ty.width() == 32 && !i.form.ty().is_signed();
     match b.constant().filter(|divisor| *divisor != 0) {
-        Some(divisor) if a.ty.width() == 64 && !divisor.is_power_of_two() => e.binary(opcode, e.opaque(a), b),
+        Some(divisor) if a.ty.width() == 64 && !divisor.is_power_of_two() => {
+            e.binary(opcode, e.opaque(a), b)
+        }
         Some(_) => e.binary(opcode, a, b),
         None => {
             let b = if may_be_narrowed { e.opaque(b) } else { b };

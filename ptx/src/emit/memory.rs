@@ -2,6 +2,7 @@
 
 use super::{Emitter, atomic, integer};
 use crate::abi::FaultKind;
+use crate::analysis::Pointer;
 use crate::ir::{Form, Instruction, Mod, Op, Space};
 use crate::llvm::{I1, I8, I32, IntoVal, Ty, Val};
 use crate::target::Scope;
@@ -11,7 +12,9 @@ use crate::{Block, limits};
 pub fn pointer_arithmetic(e: &Emitter, i: &Instruction) -> Option<Val> {
     let kind = e.pointers[i.outputs.first()?.register()?]?;
     let pointer = |index: usize| {
-        e.kept_pointer(&i.inputs[index]).filter(|(_, own)| *own == kind).map(|(pointer, _)| pointer)
+        e.kept_pointer(&i.inputs[index])
+            .filter(|(_, own)| own.is_like(kind))
+            .map(|(pointer, _)| pointer)
     };
     let read = |index: usize| e.read(&i.inputs[index]);
     match i.form.op {
@@ -69,17 +72,19 @@ enum Access {
 }
 
 impl Access {
-    fn of(form: &Form, ty: Ty) -> Self {
+    fn of(e: &Emitter, form: &Form, ty: Ty) -> Self {
         let is_ordered = form.which(&[Mod::Relaxed, Mod::Acquire, Mod::Release]).is_some();
         // Programs rely on `ld.cg` to see what other blocks have written.
         let skips_first_cache = form.op == Op::Ld
             && form.has(Mod::Cg)
             && !form.has(Mod::Nc)
             && form.space != Space::Shared;
+        let weak = if e.module.sanitizes { Self::Volatile } else { Self::Plain };
         match form.space {
-            Space::Local | Space::Const | Space::Param => Self::Plain,
+            Space::Const | Space::Param => Self::Plain,
+            Space::Local => weak,
             _ if form.has(Mod::Volatile) => Self::Volatile,
-            _ if !is_ordered && !skips_first_cache => Self::Plain,
+            _ if !is_ordered && !skips_first_cache => weak,
             // LLVM has no atomics this wide. A volatile access is one instruction that passes the caches.
             _ if ty.bits() > 64 => Self::Volatile,
             _ => Self::Atomic(atomic::scope(form)),
@@ -98,11 +103,28 @@ fn alignment(form: &Form, size: u32) -> u32 {
     size.min(if form.space == Space::Param { 4 } else { 16 })
 }
 
+/// The address of a load or a store. The padding of a frame would hide a small overrun from the sanitizer, so under
+/// it an access that leaves its variable goes far astray.
+fn accessed(e: &Emitter, i: &Instruction) -> Val {
+    const ASTRAY: u32 = 1 << 20;
+    let pointer = e.address(&i.inputs[0], i.form.space);
+    let variable =
+        Pointer::of(e.function, &e.pointers, &i.inputs[0]).and_then(|kind| kind.variable);
+    let Some(id) =
+        variable.filter(|id| e.module.sanitizes && e.function.variables[*id].space == Space::Local)
+    else {
+        return pointer;
+    };
+    let start = e.bits(e.cast("addrspacecast", e.variable(id), pointer.ty));
+    let places = (e.function.variables[id].size + 1).saturating_sub(moved_type(&i.form).1.into());
+    e.offset(pointer, e.select(e.ult(e.sub(e.bits(pointer), start), places), 0, ASTRAY))
+}
+
 pub fn load(e: &Emitter, i: &Instruction) {
-    let (form, pointer) = (&*i.form, e.address(&i.inputs[0], i.form.space));
+    let (form, pointer) = (&*i.form, accessed(e, i));
     let (ty, size) = moved_type(form);
     let align = alignment(form, size);
-    let value = match Access::of(form, ty) {
+    let value = match Access::of(e, form, ty) {
         Access::Plain if form.has(Mod::Nc) => {
             e.value(ty, format_args!("load {ty}, {pointer}, align {align}, !invariant.load !{{}}"))
         }
@@ -119,14 +141,14 @@ pub fn load(e: &Emitter, i: &Instruction) {
 }
 
 pub fn store(e: &Emitter, i: &Instruction) {
-    let (form, pointer) = (&*i.form, e.address(&i.inputs[0], i.form.space));
+    let (form, pointer) = (&*i.form, accessed(e, i));
     let (ty, size) = moved_type(form);
     let (value, align) =
         (e.bitcast(e.vector(&e.read_parts(&i.inputs[1])), ty), alignment(form, size));
     if form.has(Mod::Release) {
         e.fence(atomic::scope(form), "release");
     }
-    match Access::of(form, ty) {
+    match Access::of(e, form, ty) {
         Access::Plain => e.store(value, pointer, align),
         Access::Volatile => {
             e.line(format_args!("store volatile {value}, {pointer}, align {align}"))

@@ -16,7 +16,7 @@ mod float;
 mod format;
 mod fragment;
 mod function;
-pub mod image;
+mod image;
 mod instruction;
 mod integer;
 mod matrix;
@@ -31,11 +31,11 @@ use std::collections::BTreeSet;
 
 use crate::abi::{Hidden, HiddenArgument, KernelAbi};
 use crate::front::Linked;
-use crate::ir::{FunctionId, Place, Space, Variable};
+use crate::ir::{Function, FunctionId, Instruction, Place, Space, Variable};
 use crate::llvm::Val;
 use crate::passes::{self, Denormals, Program};
 use crate::target::{self, Target};
-use crate::{Error, KernelInfo, Options};
+use crate::{Error, KernelInfo, Kind, Options};
 use debug::{LineTables, Metadata};
 use function::Emitter;
 
@@ -45,12 +45,14 @@ pub fn emit(
     program: &Program,
     options: &Options,
 ) -> Result<(String, KernelAbi), Error> {
+    check_images(linked, program)?;
     let kernel = linked.kernel_info(program.kernel().id);
     let metadata = Metadata::default();
     let module = Module {
         linked,
         metadata: &metadata,
         program,
+        sanitizes: options.sanitize,
         target: target::new(options, || program.warps_may_wait()),
         line_tables: options
             .line_info
@@ -70,6 +72,10 @@ pub fn emit(
     let abi = module.abi(&defined);
     let mut text =
         format!("target triple = \"{}\"\n\n{}", module.target.triple(), module.shared_variables());
+    if options.sanitize {
+        // The software GPU checks alignment in a code object that has this symbol.
+        text += "@natural_alignment = weak protected addrspace(1) constant i8 0\n";
+    }
     for definition in definitions {
         text += &definition.text(&module, abi.argument_size);
     }
@@ -87,11 +93,22 @@ pub fn emit(
     Ok((text + &metadata.text(), abi))
 }
 
+fn check_images(linked: &Linked, program: &Program) -> Result<(), Error> {
+    let refused = |one: &Instruction| {
+        let message = format!("`{}` is not supported: {}", one.form.mnemonic, image::refusal(one)?);
+        Some(linked.diagnose(one.position, Kind::Unsupported, message))
+    };
+    let diagnostics: Vec<_> =
+        program.functions.iter().flat_map(Function::instructions).filter_map(refused).collect();
+    if diagnostics.is_empty() { Ok(()) } else { Err(Error { diagnostics }) }
+}
+
 /// What the functions of one kernel have in common.
 struct Module<'m> {
     linked: &'m Linked<'m>,
     program: &'m Program,
     kernel: KernelInfo,
+    sanitizes: bool,
     target: Box<dyn Target>,
     metadata: &'m Metadata,
     line_tables: Option<LineTables<'m>>,

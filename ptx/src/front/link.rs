@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::{Class, Layout};
 use super::source::{Flaw, Report, Source};
-use crate::ir::{Function, FunctionId, Operand, Place, Space, UnitId, VariableId};
+use crate::ir::{Function, FunctionId, Operand, Place, Position, Space, UnitId, VariableId};
 use crate::{Diagnostic, Error, KernelInfo, Kind, ModuleInfo, Parameter, Unit, limits, runtime};
 
 pub struct Linked<'a> {
@@ -160,6 +160,10 @@ impl<'a> Linked<'a> {
     /// Whether a function is not the runtime's.
     pub fn is_users(&self, function: FunctionId) -> bool {
         !self.sources[self.functions[function].unit].is_runtime
+    }
+
+    pub fn diagnose(&self, position: Position, kind: Kind, message: String) -> Diagnostic {
+        self.sources[position.unit].diagnose(Flaw { kind, at: position.at as usize, message })
     }
 
     pub fn kernel(&self, name: &str) -> Option<FunctionId> {

@@ -11,4 +11,4 @@ mod source;
 
 pub use link::{Linked, Signature};
 pub use resolve::resolve;
-pub use source::{Flaw, Report};
+pub use source::Report;

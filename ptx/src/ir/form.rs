@@ -36,6 +36,8 @@ pub enum Op {
     Pin,
     /// Made by passes: stops the kernel with the `FaultKind` that its input gives.
     Fault,
+    /// Made by passes: counts the rounds of a wait, and stops the thread once another has faulted.
+    Watch,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

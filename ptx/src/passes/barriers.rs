@@ -8,6 +8,7 @@ pub struct Barriers {
     /// One bit for each that is named by a constant.
     known: u16,
     any: bool,
+    any_reducing: bool,
 }
 
 pub fn is_barrier(instruction: &Instruction) -> bool {
@@ -29,18 +30,21 @@ fn bit(instruction: &Instruction) -> u16 {
 
 impl Barriers {
     pub fn of(functions: &[Function]) -> Self {
-        let counted = functions
-            .iter()
-            .flat_map(Function::instructions)
-            .filter(|one| is_barrier(one) && has_count(one));
-        counted.fold(Self::default(), |barriers, one| Self {
-            known: barriers.known | bit(one),
-            any: true,
-        })
+        let all =
+            || functions.iter().flat_map(Function::instructions).filter(|one| is_barrier(one));
+        Self {
+            known: all().filter(|one| has_count(one)).fold(0, |known, one| known | bit(one)),
+            any: all().any(has_count),
+            any_reducing: all().any(|one| one.form.op == Op::BarrierReduce),
+        }
     }
 
     pub fn any_counted(self) -> bool {
         self.any
+    }
+
+    pub fn any_reducing(self) -> bool {
+        self.any_reducing
     }
 
     /// Whether the instruction must meet others at a barrier in shared memory.

@@ -15,7 +15,7 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashSet;
 
-use crate::front::{self, Flaw, Linked, Report};
+use crate::front::{self, Linked, Report};
 use crate::ir::{
     Function, FunctionId, Instruction, Op, Place, Position, Space, Terminator, Variable, verifier,
 };
@@ -41,11 +41,17 @@ pub struct Program {
 impl Program {
     pub fn new(linked: &Linked, kernel: FunctionId) -> Result<Self, Error> {
         let mut functions = gather(linked, kernel)?;
-        let waits = waits::make_safe(&mut functions);
+        let assertion = linked.routine("__assertfail");
+        let faults = |one: &Instruction| {
+            matches!(one.form.op, Op::Trap | Op::Fault | Op::Alloca)
+                || one.callee().is_some_and(|callee| Some(callee) == assertion)
+        };
+        let may_fault = functions.iter().flat_map(Function::instructions).any(faults);
+        let waits = waits::make_safe(&mut functions, may_fault);
         functions.iter().try_for_each(check)?;
         let variables = || functions.iter().flat_map(|function| &function.variables);
         let warning = |(position, why): (Position, &str)| {
-            diagnose(linked, position, Kind::Warning, why.to_owned())
+            linked.diagnose(position, Kind::Warning, why.to_owned())
         };
         let program = Self {
             denormals: Denormals::of(&functions),
@@ -69,7 +75,7 @@ impl Program {
                 "`{name}` has {size} bytes of shared memory, and the limit is {}",
                 limits::SHARED_SIZE
             );
-            return Err(diagnose(linked, program.kernel().position, Kind::Invalid, message).into());
+            return Err(linked.diagnose(program.kernel().position, Kind::Invalid, message).into());
         }
         Ok(program)
     }
@@ -89,10 +95,6 @@ impl Program {
             || self.barriers.any_counted()
             || waits::barriers_may_diverge(&self.functions)
     }
-}
-
-fn diagnose(linked: &Linked, position: Position, kind: Kind, message: String) -> Diagnostic {
-    linked.sources[position.unit].diagnose(Flaw { kind, at: position.at as usize, message })
 }
 
 /// The IR of one of the runtime's functions.
@@ -133,14 +135,6 @@ fn gather(linked: &Linked, kernel: FunctionId) -> Result<Vec<Function>, Error> {
                 address_taken.get_or_init(|| linked.address_taken()),
             );
             simplify::simplify(&mut function);
-        }
-        for one in function.instructions() {
-            let Some(reason) = crate::emit::image::refusal(one) else { continue };
-            let message = format!("`{}` is not supported: {reason}", one.form.mnemonic);
-            report.add(
-                &linked.sources[one.position.unit],
-                Flaw { kind: Kind::Unsupported, at: one.position.at as usize, message },
-            );
         }
         let callees = function.instructions().filter_map(Instruction::callee);
         pending.extend(callees.filter(|callee| linked.is_users(*callee) && seen.insert(*callee)));

@@ -8,10 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::barriers::is_barrier;
 use super::calls::{self, Reaching};
 use super::schedule::{self, Meeting};
+use super::synthesize::{instruction, register, word};
 use super::{inline, simplify};
 use crate::analysis::divergence::{Varies, forks};
-use crate::analysis::spins::{is_poll, spins};
+use crate::analysis::spins::{Spin, is_poll, spins};
 use crate::ir::{BlockId, Function, Instruction, Op, Position, Type};
+use crate::isa;
 
 #[derive(Default)]
 pub struct Waits {
@@ -22,7 +24,7 @@ pub struct Waits {
 }
 
 /// Inlining may leave some of the functions uncalled; they are removed.
-pub fn make_safe(functions: &mut Vec<Function>) -> Waits {
+pub fn make_safe(functions: &mut Vec<Function>, may_fault: bool) -> Waits {
     inline_polls(functions);
     let polling = Reaching::instruction(functions, is_poll);
     let (with_barrier, with_meeting) = (
@@ -41,6 +43,9 @@ pub fn make_safe(functions: &mut Vec<Function>) -> Waits {
             || function
                 .instructions()
                 .any(|one| one.form.op == Op::Atom && one.form.ty() == Type::B128);
+        if may_fault {
+            found.iter().for_each(|spin| watch_for_faults(function, spin));
+        }
         found.retain(|spin| spin.parts_lanes);
         if !function.is_kernel {
             let why = "this loop waits inside a function that could not be inlined; it hangs if it waits for what a lane of its own warp does after the call";
@@ -55,6 +60,26 @@ pub fn make_safe(functions: &mut Vec<Function>) -> Waits {
         }
     }
     waits
+}
+
+/// A fault ends one wave only, and those that wait for it must notice.
+fn watch_for_faults(function: &mut Function, spin: &Spin) {
+    let (rounds, position) = (
+        [register(Type::B32, function.add_register(Type::B32))],
+        function.blocks[spin.header].position,
+    );
+    function.blocks[Function::ENTRY].instructions.push(instruction(
+        isa::internal(Op::Mov),
+        &rounds,
+        &[word(0)],
+        position,
+    ));
+    function.blocks[spin.header].instructions.push(instruction(
+        isa::internal(Op::Watch),
+        &rounds,
+        &rounds,
+        position,
+    ));
 }
 
 /// Callees come first, so a chain of calls is inlined whole, and a recursive call is not inlined at all.
