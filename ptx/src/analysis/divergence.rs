@@ -2,10 +2,13 @@
 //!
 //! A side of a branch that leads to no such instruction is as good as an exit, and parts nobody.
 
+use rustc_hash::FxHashMap;
+
 use super::graph::Graph;
 use super::spins::is_poll;
 use crate::ir::{
-    BlockId, Function, Instruction, Mod, Op, Operand, Place, Space, Special, Terminator, Value,
+    BlockId, Function, Instruction, Mod, Op, Operand, Place, RegisterId, Space, Special,
+    Terminator, Value,
 };
 
 /// The analysis gives up after this many rounds.
@@ -55,9 +58,16 @@ pub fn forks(function: &Function, is_meeting: impl Fn(&Instruction) -> bool) -> 
     for _ in 0..MAX_ROUNDS {
         let mut has_changed = false;
         for block in function.block_ids() {
+            // What a block has itself written is known exactly, whatever else the register holds elsewhere.
+            let mut written = FxHashMap::default();
             for instruction in &function.blocks[block].instructions {
-                let result = result(function, &registers, instruction);
+                let result = result(
+                    function,
+                    |register| *written.get(&register).unwrap_or(&registers[register]),
+                    instruction,
+                );
                 for register in instruction.writes() {
+                    written.insert(register, result);
                     // Threads that took different paths have met different definitions.
                     let varies = if definitions[register] > 1 {
                         result.max(controls[block])
@@ -68,10 +78,10 @@ pub fn forks(function: &Function, is_meeting: impl Fn(&Instruction) -> bool) -> 
                     registers[register] = registers[register].max(varies);
                 }
             }
-            let varies = function.blocks[block]
-                .terminator
-                .condition()
-                .map_or(Varies::Never, |condition| registers[condition]);
+            let varies =
+                function.blocks[block].terminator.condition().map_or(Varies::Never, |condition| {
+                    *written.get(&condition).unwrap_or(&registers[condition])
+                });
             if graph.successors[block].len() > 1
                 && varies > forks[block].as_ref().map_or(Varies::Never, |fork| fork.varies)
             {
@@ -116,9 +126,13 @@ fn paths_to_meetings(function: &Function, is_meeting: impl Fn(&Instruction) -> b
     graph
 }
 
-fn result(function: &Function, registers: &[Varies], instruction: &Instruction) -> Varies {
+fn result(
+    function: &Function,
+    held: impl Fn(RegisterId) -> Varies,
+    instruction: &Instruction,
+) -> Varies {
     let value = |value: &Value| match *value {
-        Value::Register(register) => registers[register.0 as usize],
+        Value::Register(register) => held(register),
         Value::Special(Special::Tid(0)) => Varies::Linearly,
         Value::Special(
             Special::Tid(_) | Special::WarpId | Special::Clock(_) | Special::GlobalTimer(_),

@@ -32,13 +32,28 @@ impl Graph {
     /// Of two successors the first comes first, where that is free.
     pub fn reverse_postorder(&self, start: BlockId) -> Vec<BlockId> {
         let mut is_seen = vec![false; self.successors.len()];
+        self.depth_first(&[start], |node| !std::mem::replace(&mut is_seen[node], true))
+    }
+
+    /// The same for all the nodes of a set, along the edges within it.
+    pub fn reverse_postorder_within(&self, nodes: &[BlockId]) -> Vec<BlockId> {
+        let mut left: FxHashSet<_> = nodes.iter().copied().collect();
+        self.depth_first(nodes, |node| left.remove(&node))
+    }
+
+    /// `enters` allows each node at most once.
+    fn depth_first(
+        &self,
+        starts: &[BlockId],
+        mut enters: impl FnMut(BlockId) -> bool,
+    ) -> Vec<BlockId> {
         let mut order = Vec::new();
         // A node is on the stack once to be entered, and then once to be left.
-        let mut stack = vec![(start, false)];
+        let mut stack: Vec<_> = starts.iter().map(|start| (*start, false)).collect();
         while let Some((node, is_leaving)) = stack.pop() {
             if is_leaving {
                 order.push(node);
-            } else if !std::mem::replace(&mut is_seen[node], true) {
+            } else if enters(node) {
                 stack.push((node, true));
                 stack.extend(self.successors[node].iter().map(|next| (*next, false)));
             }

@@ -4,6 +4,7 @@ use super::Emitter;
 use crate::abi::FaultKind;
 use crate::ir::{FunctionId, Instruction, Operand, OperandKind, Position, Value};
 use crate::llvm::{I1, I32, I64, IntoVal, Ty, Val, list};
+use crate::runtime;
 
 pub fn passed_type(words: u32) -> Ty {
     if words.is_multiple_of(2) { I64.times(words / 2) } else { I32.times(words) }
@@ -48,11 +49,11 @@ pub fn enter(e: &Emitter) -> String {
     for (operand, value) in function.parameters.iter().zip(&parameters) {
         unpack(e, operand, *value);
     }
-    format!(
-        "internal {} {}",
-        structure(&result_types(e, function.id)),
-        applied(e, function.id, &parameters)
-    )
+    let is_out_of_line = !e.module.linked.is_users(function.id)
+        && runtime::OUT_OF_LINE.contains(&function.name.as_str());
+    let (result, attribute) =
+        (structure(&result_types(e, function.id)), if is_out_of_line { " noinline" } else { "" });
+    format!("internal {result} {}{attribute}", applied(e, function.id, &parameters))
 }
 
 pub fn results(e: &Emitter) -> Vec<Val> {

@@ -131,7 +131,11 @@ fn compute(e: &Emitter, form: &Form, mut inputs: Vec<Val>) -> Val {
         // LLVM takes `0 - x` for `-x`, which differs where x is 0.
         let hides_zero =
             input.constant() == Some(0) && matches!(form.op, Op::FloatAdd | Op::FloatSub);
-        *input = if hides_zero { e.opaque(*input) } else { e.flush_input(form, *input) };
+        *input = if hides_zero {
+            e.intrinsic("arithmetic.fence", &[*input])
+        } else {
+            e.flush_input(form, *input)
+        };
     }
     let operation = match form.op {
         Op::FloatMul => Arithmetic::Mul,

@@ -57,18 +57,16 @@ pub fn divide(e: &Emitter, i: &Instruction) -> Val {
         (_, true) => "srem",
         (_, false) => "urem",
     };
-    // LLVM 19 narrows a division whose operands are both sign-extended, even an unsigned one or one that overflows.
-    let may_be_narrowed = a.ty.width() == 64 || a.ty.width() == 32 && !i.form.ty().is_signed();
-    match b.constant().filter(|divisor| *divisor != 0) {
-        Some(divisor) if a.ty.width() == 64 && !divisor.is_power_of_two() => {
-            e.binary(opcode, e.opaque(a), b)
-        }
-        Some(_) => e.binary(opcode, a, b),
-        None => {
-            let b = if may_be_narrowed { e.opaque(b) } else { b };
-            e.binary(opcode, a, e.select(e.eq(b, 0), 1, b))
-        }
-    }
+    // LLVM 19 narrows a division whose operands it knows to be sign-extended, even an unsigned one. It learns
+    // nothing of the kind from `umax`, so only a constant divisor needs more.
+    let is_at_risk =
+        |divisor: u64| a.ty.width() == 64 && !i.form.ty().is_signed() && !divisor.is_power_of_two();
+    let hidden = || e.join(&[e.unsigned(a, I32), e.target.hide(e, e.split(a, 32)[1])]);
+    e.binary(
+        opcode,
+        if b.constant().is_some_and(is_at_risk) { hidden() } else { a },
+        e.max(b, 1, false),
+    )
 }
 
 pub fn change_sign(e: &Emitter, i: &Instruction) -> Val {

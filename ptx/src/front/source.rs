@@ -10,6 +10,12 @@ use rustc_hash::FxHashMap;
 use crate::{Diagnostic, Error, Kind, Location, Unit};
 
 const NEWEST_VERSION: (u32, u32) = (9, 4);
+/// The first version of PTX that has each generation of targets.
+#[rustfmt::skip]
+const FIRST_VERSIONS: [(u32, (u32, u32)); 11] = [
+    (20, (2, 0)), (30, (3, 0)), (50, (4, 0)), (60, (5, 0)), (70, (6, 0)), (75, (6, 3)),
+    (80, (7, 0)), (86, (7, 1)), (89, (7, 8)), (100, (8, 6)), (120, (8, 7)),
+];
 /// How many bytes of a long line are shown on each side of an error.
 const EXCERPT: usize = 100;
 
@@ -94,6 +100,15 @@ impl<'a> Source<'a> {
                     words.iter().find_map(|word| number(word)).unwrap_or(self.target.max(1));
                 if let Some(word) = words.iter().find(|word| !known(word)) {
                     return Err(Flaw::invalid(at, format!("`{word}` is not a target")));
+                }
+                if let Some((_, (major, minor))) = FIRST_VERSIONS
+                    .iter()
+                    .rfind(|(target, first)| *target <= self.target && *first > self.version)
+                {
+                    return Err(Flaw::invalid(
+                        at,
+                        format!("sm_{} needs PTX {major}.{minor} or newer", self.target),
+                    ));
                 }
             }
             Item::AddressSize { bits: bits @ (32 | 64), .. } => self.address_size = bits,

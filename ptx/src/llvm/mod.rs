@@ -129,12 +129,6 @@ impl Builder {
         self.intrinsic("fabs", &[value])
     }
 
-    /// The same 32- or 64-bit integer, or float, of which LLVM then knows nothing. It costs no instruction.
-    pub fn opaque(&self, value: Val) -> Val {
-        let float = self.bitcast(value, Ty::float(value.ty.width()).times(value.ty.lanes));
-        self.bitcast(self.intrinsic("arithmetic.fence", &[float]), value.ty)
-    }
-
     pub fn min(&self, a: Val, b: impl IntoVal, is_signed: bool) -> Val {
         self.intrinsic(if is_signed { "smin" } else { "umin" }, &[a, b.of(a.ty)])
     }

@@ -6,6 +6,7 @@ mod constants;
 mod denormals;
 mod indirect_calls;
 mod inline;
+mod reducible;
 mod schedule;
 mod simplify;
 mod synthesize;
@@ -48,6 +49,7 @@ impl Program {
         };
         let may_fault = functions.iter().flat_map(Function::instructions).any(faults);
         let waits = waits::make_safe(&mut functions, may_fault);
+        functions.iter_mut().for_each(reducible::make_reducible);
         functions.iter().try_for_each(check)?;
         let variables = || functions.iter().flat_map(|function| &function.variables);
         let warning = |(position, why): (Position, &str)| {

@@ -188,6 +188,13 @@ impl Target for AmdGpu {
         b.line(format_args!("call void asm sideeffect \"s_endpgm\", \"~{{memory}}\"()"));
     }
 
+    fn hide(&self, b: &Builder, value: Val) -> Val {
+        b.value(
+            I32,
+            format_args!("call i32 asm \"\", \"=v,0\"({value}) nounwind willreturn memory(none)"),
+        )
+    }
+
     fn pin(&self, b: &Builder, value: Val) -> Val {
         b.value(I32, format_args!("call i32 asm sideeffect \"\", \"=v,0\"({value}) convergent"))
     }

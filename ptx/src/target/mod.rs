@@ -84,7 +84,9 @@ pub trait Target {
     fn sleep(&self, b: &Builder);
     /// Ends this thread, and any that run in step with it.
     fn stop(&self, b: &Builder);
-    /// A copy of a 32-bit value that LLVM can neither see through, nor move, nor duplicate.
+    /// A copy of a 32-bit value that LLVM cannot see through.
+    fn hide(&self, b: &Builder, value: Val) -> Val;
+    /// The same, which LLVM can neither move nor duplicate.
     fn pin(&self, b: &Builder, value: Val) -> Val;
 
     // ---- memory
