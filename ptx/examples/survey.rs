@@ -7,7 +7,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-/// The newest PTX of each container, or the file itself if it is text.
+/// The PTX that a device of capability 8.6 gets from each container, or the file itself if it is text.
 fn modules(file: &Path) -> Result<Vec<String>, Box<dyn Error>> {
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end_matches('\0').to_owned();
     let bytes = std::fs::read(file)?;
@@ -15,7 +15,7 @@ fn modules(file: &Path) -> Result<Vec<String>, Box<dyn Error>> {
         return Ok(vec![text(&bytes)]);
     }
     let containers = fatbin::scan(&bytes)?.containers;
-    let entries = containers.iter().filter_map(|found| found.container.choose_ptx(u32::MAX).ok());
+    let entries = containers.iter().filter_map(|found| found.container.choose_ptx(86).ok());
     entries.map(|entry| Ok(text(&entry.unpack()?))).collect()
 }
 

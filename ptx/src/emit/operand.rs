@@ -96,7 +96,9 @@ impl Emitter<'_> {
         let variable = self.function.variables[id];
         match variable.place {
             Place::Frame => self.frame[id].expect("every variable of the frame is allocated"),
-            Place::Shared(..) | Place::DynamicShared => self.module.shared_address(variable),
+            Place::Shared(..) | Place::DynamicShared | Place::ReservedShared => {
+                self.module.shared_address(variable)
+            }
             Place::Block(block, offset) => self.cast(
                 "addrspacecast",
                 self.offset(self.block(block), offset),

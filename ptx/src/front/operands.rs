@@ -10,7 +10,7 @@ use super::resolve::Resolver;
 use super::scope::Binding;
 use super::source::Flaw;
 use crate::ir::{
-    Form, Mod, Op, Operand, OperandKind, Place, RegisterId, Space, Special, Type, Value,
+    Form, Mod, Op, Operand, OperandKind, Place, RegisterId, Space, Special, Type, Value, Variable,
 };
 use crate::isa::matrix::Matrix;
 use crate::isa::{Slot, SlotKind};
@@ -347,6 +347,7 @@ impl<'a> Resolver<'_, 'a> {
                         return wanted
                             .flaw(format!("`{name}` is a .{ty}, and a .{} is needed", wanted.ty));
                     }
+                    _ if name.starts_with("%reserved_smem_offset_") => self.reserved_shared(name),
                     _ if self.source.is_runtime && name == "%services" => {
                         Value::Special(Special::Services)
                     }
@@ -360,6 +361,14 @@ impl<'a> Resolver<'_, 'a> {
         } else {
             wanted.flaw(format!("the address of `{name}` is not a .{}", wanted.ty))
         }
+    }
+
+    /// The start or the end of the reserved shared memory.
+    fn reserved_shared(&mut self, name: &str) -> Value {
+        let area =
+            Variable { space: Space::Shared, size: 1024, align: 16, place: Place::ReservedShared };
+        let is_end = name.ends_with("_end") || name.ends_with("_cap");
+        Value::Variable(self.function.add_variable(area), if is_end { area.size as i64 } else { 0 })
     }
 
     /// A scalar register, or the element of a vector register that the suffix names.

@@ -83,6 +83,8 @@ pub enum Place {
     /// Static shared memory, known by where it is declared.
     Shared(UnitId, u32),
     DynamicShared,
+    /// The shared memory that NVIDIA's driver sets aside in every block, and that cooperative groups work in.
+    ReservedShared,
     /// At an offset in one of the module's blocks.
     Block(crate::Block, u64),
     /// At an offset in the kernel's arguments.

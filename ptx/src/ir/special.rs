@@ -87,12 +87,7 @@ impl Special {
             "%cluster_ctarank" => constant(0),
             "%is_explicit_cluster" => Some((Value::Special(Self::IsExplicitCluster), Type::Pred)),
             "%current_graph_exec" => Some((Value::Immediate(0), Type::B64)),
-            _ if numbered("%envreg", 32)
-                || numbered("%pm", 8)
-                || name.starts_with("%reserved_smem_offset_") =>
-            {
-                constant(0)
-            }
+            _ if numbered("%envreg", 32) || numbered("%pm", 8) => constant(0),
             _ if name.starts_with("%pm") && name.ends_with("_64") => {
                 Some((Value::Immediate(0), Type::B64))
             }
