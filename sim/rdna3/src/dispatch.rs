@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::Fault;
+use crate::{Fault, Space};
 
 /// The fields of an AQL kernel dispatch packet, and where it came from.
 #[derive(Clone, Debug, Default)]
@@ -43,10 +43,11 @@ pub enum Alignment {
 }
 
 impl Alignment {
-    pub(crate) fn required(self, size: u64) -> u64 {
+    pub(crate) fn required(self, space: Space, size: u64) -> u64 {
         match self {
             Self::Any => 1,
-            Self::Natural if size.is_power_of_two() => size,
+            // Compilers spill wide values to scratch at any word.
+            Self::Natural if space != Space::Scratch && size.is_power_of_two() => size,
             _ => size.min(4),
         }
     }

@@ -8,7 +8,7 @@ use std::thread;
 
 use parking_lot::Mutex;
 
-use crate::host::has_avx2;
+use crate::host::Cpu;
 use crate::launch::Launch;
 use crate::sanitizer::Findings;
 use crate::worker::{Job, Worker};
@@ -36,7 +36,7 @@ pub struct Config {
 pub struct Gpu {
     memory: Arc<AddressSpace>,
     config: Config,
-    use_avx2: bool,
+    cpu: Cpu,
     /// Buffers from earlier dispatches, at most one for each thread.
     spare: Mutex<Vec<Workgroup>>,
 }
@@ -46,7 +46,12 @@ impl Gpu {
         if config.threads == 0 {
             config.threads = thread::available_parallelism().map_or(1, usize::from);
         }
-        Self { memory, use_avx2: has_avx2() && !config.portable, config, spare: Mutex::default() }
+        Self {
+            memory,
+            cpu: if config.portable { Cpu::PORTABLE } else { Cpu::detect() },
+            config,
+            spare: Mutex::default(),
+        }
     }
 
     /// Runs a kernel to its end on the calling thread, helped by others if it is long. Several threads
@@ -63,7 +68,7 @@ impl Gpu {
             launch,
             space: &self.memory,
             config: &self.config,
-            use_avx2: self.use_avx2,
+            cpu: self.cpu,
             next_workgroup: 0.into(),
             has_failed: false.into(),
         };

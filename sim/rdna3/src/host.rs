@@ -1,16 +1,75 @@
 //! What the executor needs of the host's processor.
 
-/// Whether the vectorised code can run. The list matches its `target_feature` attributes.
-pub fn has_avx2() -> bool {
+use crate::registers::LANES;
+
+/// Which instructions of the host to use.
+#[derive(Clone, Copy)]
+pub struct Cpu {
+    has_avx2: bool,
+}
+
+impl Cpu {
+    pub const PORTABLE: Self = Self { has_avx2: false };
+
+    /// The list of features matches the `target_feature` attributes here and in `lanes`.
+    pub fn detect() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("lzcnt")
+            && is_x86_feature_detected!("popcnt")
+        {
+            return Self { has_avx2: true };
+        }
+        Self::PORTABLE
+    }
+
+    #[inline(always)]
+    pub fn has_avx2(self) -> bool {
+        self.has_avx2
+    }
+
+    /// Runs `work`, compiled for this processor as far as it is inlined. It gets `self` as a constant.
+    #[inline(always)]
+    pub fn run<T>(self, work: impl FnOnce(Self) -> T) -> T {
+        #[inline(never)]
+        fn portably<T>(work: impl FnOnce(Cpu) -> T) -> T {
+            work(Cpu::PORTABLE)
+        }
+
+        #[inline(never)]
+        #[cfg_attr(
+            target_arch = "x86_64",
+            target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")
+        )]
+        unsafe fn with_avx2<T>(work: impl FnOnce(Cpu) -> T) -> T {
+            work(Cpu { has_avx2: true })
+        }
+
+        // SAFETY: only `detect` sets the flag.
+        if self.has_avx2 { unsafe { with_avx2(work) } } else { portably(work) }
+    }
+}
+
+/// The top bit of each word. The compiler does not find the instruction for this on its own.
+///
+/// # Safety
+/// The host has AVX2.
+#[inline(always)]
+pub unsafe fn sign_bits(words: &[u32; LANES]) -> u32 {
     #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("fma")
-        && is_x86_feature_detected!("bmi1")
-        && is_x86_feature_detected!("bmi2")
-        && is_x86_feature_detected!("lzcnt")
-        && is_x86_feature_detected!("popcnt");
+    {
+        use std::arch::x86_64::{_mm256_loadu_ps, _mm256_movemask_ps};
+        // SAFETY: the caller's contract, and each load takes 8 of the 32 words.
+        let eight = |at: usize| unsafe {
+            (_mm256_movemask_ps(_mm256_loadu_ps(words[at..].as_ptr().cast())) as u32) << at
+        };
+        eight(0) | eight(8) | eight(16) | eight(24)
+    }
     #[cfg(not(target_arch = "x86_64"))]
-    false
+    crate::registers::mask_where(|lane| words[lane] >> 31 != 0)
 }
 
 /// Gives this thread IEEE's default float settings until it is dropped. A program built with

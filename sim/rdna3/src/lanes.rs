@@ -7,6 +7,7 @@
 use std::marker::PhantomData;
 
 use crate::float::{Bf16, Env, F16, Float};
+use crate::host::sign_bits;
 use crate::registers::{LANES, Registers, Row, set_bits};
 
 /// The most operands that a lane function takes.
@@ -58,7 +59,7 @@ pub trait Kernel: Sync {
     /// Computes all lanes at once. It may write anything to the inactive ones and their flags.
     ///
     /// # Safety
-    /// The host has the features that [`crate::host::has_avx2`] tests.
+    /// The host has AVX2, as [`crate::host::Cpu`] understands it.
     unsafe fn all_lanes(&self, registers: &mut Registers, call: &Call, output: RowPair) -> u32;
 }
 
@@ -256,6 +257,7 @@ impl<T: Output> Output for (T, bool) {
 pub trait LaneFn<Args>: Sync + 'static {
     const PARAMETERS: &'static [Role];
     const TAKES_ENV: bool;
+    const TAKES_CLAMP: bool;
     type Output: Output;
     fn call(&self, lane: Lane) -> Self::Output;
 }
@@ -268,6 +270,7 @@ macro_rules! lane_fn {
         {
             const PARAMETERS: &'static [Role] = &[$($source::ROLE),*];
             const TAKES_ENV: bool = $(matches!($source::ROLE, Role::Env))||*;
+            const TAKES_CLAMP: bool = $(matches!($source::ROLE, Role::Clamp))||*;
             type Output = R;
             #[inline(always)]
             fn call(&self, lane: Lane) -> R {
@@ -296,20 +299,24 @@ impl<F: LaneFn<Args>, Args, const VECTORIZED: bool> Kernel for Compiled<F, Args,
 
     #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt"))]
     unsafe fn all_lanes(&self, registers: &mut Registers, call: &Call, output: RowPair) -> u32 {
-        if const { !VECTORIZED } || F::TAKES_ENV && !registers.mode.allows_quick_path() {
+        let is_unusual =
+            F::TAKES_ENV && !registers.mode.allows_quick_path() || F::TAKES_CLAMP && call.clamp;
+        if const { !VECTORIZED } || is_unusual {
             return self.each_lane(registers, call, output);
         }
         let (mask, env) =
             (registers.scalar(call.mask_input), Env { mode: registers.mode, quick: true });
         let (mut low, mut high) = ([0; LANES], [0; LANES]);
-        let (mut flags, mut gave_up) = (0, 0);
+        let (mut flags, mut gave_up) = ([0; LANES], [0; LANES]);
         for index in 0..LANES {
             let result = self.0.call(Lane { rows: &registers.rows, call, mask, env, index });
             let flag;
             (low[index], high[index], flag) = result.split();
-            flags |= u32::from(flag) << index;
-            gave_up |= u32::from(result.gave_up()) << index;
+            flags[index] = u32::from(flag).wrapping_neg();
+            gave_up[index] = u32::from(result.gave_up()).wrapping_neg();
         }
+        // SAFETY: the caller's contract.
+        let (flags, gave_up) = unsafe { (sign_bits(&flags), sign_bits(&gave_up)) };
         if F::TAKES_ENV && gave_up & registers.scalar(call.exec) != 0 {
             return self.each_lane(registers, call, output);
         }

@@ -7,6 +7,7 @@
 mod address_space;
 mod code;
 mod decode;
+mod disassemble;
 mod dispatch;
 mod execute;
 mod fault;
@@ -28,6 +29,7 @@ mod worker;
 mod workgroup;
 
 pub use address_space::{Access, AddressSpace, Allocation, MemoryKind, Overlap};
+pub use disassemble::{Disassembly, disassemble};
 pub use dispatch::{Alignment, Dispatch, Outcome};
 pub use fault::{Fault, FaultKind, MemoryAccess, Operation, Space};
 pub use gpu::{Config, Gpu};

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use crate::execute::{Executor, Stop};
-use crate::host::DefaultFloatMode;
+use crate::host::{Cpu, DefaultFloatMode};
 use crate::launch::Launch;
 use crate::sanitizer::Findings;
 use crate::view::View;
@@ -38,8 +38,7 @@ pub struct Job<'a> {
     pub launch: Launch<'a>,
     pub space: &'a AddressSpace,
     pub config: &'a Config,
-    /// Implies that the host has it.
-    pub use_avx2: bool,
+    pub cpu: Cpu,
     pub next_workgroup: AtomicU64,
     pub has_failed: AtomicBool,
 }
@@ -126,7 +125,10 @@ impl<'a> Worker<'a> {
     fn admit(&mut self) -> Option<Workgroup> {
         let place = self.job.launch.place(self.job.claim()?);
         let mut workgroup = self.spare.pop().unwrap_or_default();
-        workgroup.start(&self.job.launch, place, self.job.config.sanitize);
+        self.job.cpu.run(
+            #[inline(always)]
+            |_| workgroup.start(&self.job.launch, place, self.job.config.sanitize),
+        );
         Some(workgroup)
     }
 
@@ -163,9 +165,16 @@ impl<'a> Worker<'a> {
         }
         let budget = self.random.as_mut().map_or(WAVE_TURN, |random| random.below(SPIN_LENGTH));
         let findings = self.job.config.sanitize.then_some(&mut self.findings);
-        let mut executor = Executor { wave, lds, view: &mut self.view, findings, instructions: 0 };
-        // SAFETY: `take_turn` has pinned the view, and the job uses AVX2 only where there is that.
-        let stop = unsafe { executor.run(budget, self.job.use_avx2) };
+        let mut executor = Executor {
+            wave,
+            lds,
+            view: &mut self.view,
+            findings,
+            cpu: self.job.cpu,
+            instructions: 0,
+        };
+        // SAFETY: `take_turn` has pinned the view.
+        let stop = unsafe { executor.run(budget) };
         let instructions = executor.instructions;
         self.instructions += instructions;
 

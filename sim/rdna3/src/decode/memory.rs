@@ -5,8 +5,9 @@ use super::{Reader, Word, require};
 use crate::isa::memory::{Action, Addressing, MemoryOpcode, Part, Returns};
 use crate::isa::{Format, ISA};
 use crate::lanes::Type;
-use crate::registers::NULL;
+use crate::registers::{EXEC, NULL};
 
+#[derive(Clone)]
 pub struct Memory {
     pub opcode: &'static MemoryOpcode,
     pub result: Option<Vgprs>,
@@ -23,6 +24,7 @@ pub struct Cache {
     pub dlc: bool,
 }
 
+#[derive(Clone)]
 pub enum Address {
     None,
     Scalar(ScalarAddress),
@@ -42,12 +44,14 @@ pub struct ScalarAddress {
     pub offset: i32,
 }
 
+#[derive(Clone)]
 pub struct LdsAddress {
     pub vgpr: Option<Vgprs>,
     pub offset: u16,
     pub is_gds: bool,
 }
 
+#[derive(Clone)]
 pub struct FlatAddress {
     /// `Flat`, `Global` or `Scratch`.
     pub segment: Format,
@@ -56,6 +60,7 @@ pub struct FlatAddress {
     pub offset: i32,
 }
 
+#[derive(Clone)]
 pub struct BufferAddress {
     /// The index, the offset, or both in that order.
     pub vgprs: Option<Vgprs>,
@@ -69,6 +74,7 @@ pub struct BufferAddress {
     pub reports_residency: bool,
 }
 
+#[derive(Clone)]
 pub struct ImageAddress {
     /// One group, or a group for each register if they need not be consecutive.
     pub vgprs: Vec<Vgprs>,
@@ -127,7 +133,14 @@ pub(super) fn decode(
     };
     match format {
         Format::Ds => lds(blank, word, second),
-        _ if matches!(opcode.action, Action::Nothing) => Some(blank),
+        _ if matches!(opcode.action, Action::Nothing) => {
+            let unused = if format == Format::Smem {
+                word.field(13, 2)
+            } else {
+                word.field(12, 3) | second.field(21, 3)
+            };
+            (unused == 0).then_some(blank)
+        }
         Format::Smem => scalar(blank, word, second),
         Format::Mubuf | Format::Mtbuf => buffer(reader, blank, word, second, format),
         Format::Mimg => image(reader, blank, word, second),
@@ -136,14 +149,14 @@ pub(super) fn decode(
 }
 
 /// The registers that a lane's data and its result take.
-fn register_counts(action: Action, is_glc: bool) -> Option<(u8, u8)> {
+fn register_counts(action: Action, is_glc: bool) -> (u8, u8) {
     let formatted = |count: u8, part| if part == Part::Whole { count } else { count.div_ceil(2) };
-    Some(match action {
+    match action {
         Action::Load(data) => (0, data.bytes.div_ceil(4)),
         Action::Store(data) => (data.bytes.div_ceil(4), 0),
         Action::Atomic(atomic) => {
-            require(is_glc || atomic.returns != Returns::Always)?;
-            let returns = is_glc && atomic.returns != Returns::Never;
+            let returns =
+                atomic.returns == Returns::Always || atomic.returns == Returns::IfAsked && is_glc;
             (atomic.bytes / 4 * atomic.operands, atomic.bytes / 4 * u8::from(returns))
         }
         Action::LoadFormatted(count, part) => (0, formatted(count, part)),
@@ -151,7 +164,7 @@ fn register_counts(action: Action, is_glc: bool) -> Option<(u8, u8)> {
         Action::Count(_) | Action::Swizzle => (0, 1),
         Action::Permute | Action::BackwardPermute => (1, 1),
         Action::Nothing | Action::Probe => (0, 0),
-    })
+    }
 }
 
 /// `count` VGPRs, which is no operand if `count` is 0.
@@ -165,7 +178,7 @@ fn vector_cache(word: Word) -> Cache {
 
 fn scalar(blank: Memory, word: Word, second: Word) -> Option<Memory> {
     let is_buffer = blank.opcode.addressing == Addressing::Buffer;
-    let (_, count) = register_counts(blank.opcode.action, false)?;
+    let (_, count) = register_counts(blank.opcode.action, false);
     let address = ScalarAddress {
         target: sgprs(word.small(6, 7), count.max(1))?,
         base: sgprs(word.small(0, 6) * 2, if is_buffer { 4 } else { 2 })?,
@@ -173,12 +186,13 @@ fn scalar(blank: Memory, word: Word, second: Word) -> Option<Memory> {
         offset: second.signed(0, 21),
     };
     let cache = Cache { glc: word.bit(14), slc: false, dlc: word.bit(13) };
+    require(if count == 0 { !cache.glc && !cache.dlc } else { address.target <= NULL })?;
     Some(Memory { address: Address::Scalar(address), cache, ..blank })
 }
 
 fn lds(blank: Memory, word: Word, second: Word) -> Option<Memory> {
     let MemoryOpcode { action, addressing, .. } = *blank.opcode;
-    let (data, result) = register_counts(action, true)?;
+    let (data, result) = register_counts(action, false);
     let (data, result) = match (action, addressing) {
         (_, Addressing::TwoOffsets(_)) => ([data, data], 2 * result),
         (Action::Atomic(atomic), _) if atomic.operands == 2 => ([data / 2, data / 2], result),
@@ -186,7 +200,14 @@ fn lds(blank: Memory, word: Word, second: Word) -> Option<Memory> {
     };
     let has_address =
         addressing != Addressing::LaneId && !matches!(action, Action::Count(_) | Action::Nothing);
-    let operand = |low, count| optional(second.small(low, 8), count);
+    let operand = |low, count| {
+        require(count > 0 || second.field(low, 8) == 0).and(optional(second.small(low, 8), count))
+    };
+    require(
+        !word.bit(17)
+            || !matches!(action, Action::Nothing | Action::Permute | Action::BackwardPermute),
+    )?;
+    require(word.field(0, 16) == 0 || !matches!(action, Action::Nothing))?;
     let address = LdsAddress {
         vgpr: operand(0, has_address.into())?,
         offset: word.field(0, 16) as u16,
@@ -202,7 +223,7 @@ fn lds(blank: Memory, word: Word, second: Word) -> Option<Memory> {
 
 fn flat(blank: Memory, word: Word, second: Word, segment: Format) -> Option<Memory> {
     let cache = Cache { glc: word.bit(14), slc: word.bit(15), dlc: word.bit(13) };
-    let (data, result) = register_counts(blank.opcode.action, cache.glc)?;
+    let (data, result) = register_counts(blank.opcode.action, cache.glc);
     let scalar = Some(second.small(16, 7)).filter(|&code| code != NULL);
     let (vector_count, scalar_count) = match segment {
         Format::Scratch => (second.small(23, 1), 1),
@@ -210,6 +231,8 @@ fn flat(blank: Memory, word: Word, second: Word, segment: Format) -> Option<Memo
         _ => (if scalar.is_some() { 1 } else { 2 }, 2),
     };
     require(segment != Format::Flat || scalar.is_none())?;
+    require(segment == Format::Scratch || !second.bit(23))?;
+    require(scalar != Some(EXEC + 1))?;
     let address = FlatAddress {
         segment,
         vgprs: optional(second.small(0, 8), vector_count)?,
@@ -236,9 +259,13 @@ fn buffer(
     format: Format,
 ) -> Option<Memory> {
     let cache = vector_cache(word);
-    let (data, result) = register_counts(blank.opcode.action, cache.glc)?;
+    let (data, result) = register_counts(blank.opcode.action, cache.glc);
     let (has_offset, has_index) = (second.bit(22), second.bit(23));
     let reports_residency = second.bit(21);
+    require(
+        !reports_residency
+            || format == Format::Mubuf && !matches!(blank.opcode.action, Action::Atomic(_)),
+    )?;
     let address = BufferAddress {
         vgprs: optional(second.small(0, 8), u8::from(has_offset) + u8::from(has_index))?,
         has_index,
@@ -256,6 +283,7 @@ fn buffer(
 }
 
 fn image(reader: &mut Reader, blank: Memory, word: Word, second: Word) -> Option<Memory> {
+    require(second.field(26, 5) == 0)?; // The sampler.
     let mut address = ImageAddress {
         vgprs: Vec::new(),
         descriptor: sgprs(second.small(16, 5) * 4, 8)?,

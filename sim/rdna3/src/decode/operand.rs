@@ -98,7 +98,7 @@ pub(super) fn sgprs(code: u8, count: u8) -> Option<u8> {
     let aligned = code & !(count.min(4) - 1);
     match code {
         _ if count == 1 => Some(code),
-        0..VCC => (aligned + count <= VCC + 2).then_some(aligned),
+        0..VCC => (aligned + count <= VCC).then_some(aligned),
         FIRST_TTMP..NULL => (aligned + count <= NULL).then_some(aligned),
         VCC | EXEC => (count == 2).then_some(code),
         NULL => Some(code),

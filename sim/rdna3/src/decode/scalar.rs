@@ -38,10 +38,11 @@ pub(super) fn decode(
         });
     }
     require(format != Format::Sopp || !sources.is_empty() || word.field(0, 16) == 0)?;
-    if let Behavior::System(System::MoveRelative(Relative::Source | Relative::Split)) =
-        opcode.behavior
-    {
-        require(!sources[0].is_constant())?;
-    }
+    let needs_register = match opcode.behavior {
+        Behavior::System(System::MoveRelative(relative)) => relative == Relative::Source,
+        Behavior::Link => opcode.result.is_none(),
+        _ => false,
+    };
+    require(!needs_register || !sources[0].is_constant())?;
     Some(Scalar { opcode, result, sources })
 }

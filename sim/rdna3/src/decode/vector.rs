@@ -5,7 +5,7 @@ use super::{Reader, Word, require};
 use crate::isa::vector::{Behavior, Special, Trait, VectorOpcode};
 use crate::isa::{Format, ISA};
 use crate::lanes::Type;
-use crate::registers::{EXEC, VCC, WaveSize};
+use crate::registers::{EXEC, NULL, VCC, WaveSize};
 
 pub struct Vector {
     pub opcode: &'static VectorOpcode,
@@ -202,6 +202,12 @@ fn fill_long(
     flags: u32,
 ) -> Option<Vector> {
     let mut codes = [0, 9, 18].map(|low| second.field(low, 9));
+    let opcode = instruction.opcode;
+    let fields = opcode.sources.len().min(if opcode.has(Trait::Accumulates) { 2 } else { 3 });
+    require(
+        codes[fields..].iter().all(|&unused| unused == 0) && (fields > 0 || word.field(0, 8) == 0),
+    )?;
+    require((instruction.modifiers.abs | instruction.modifiers.neg) >> fields == 0)?;
     instruction.is_long = true;
     instruction.dpp = read_dpp(reader, instruction.opcode, &mut codes[0])?.map(|(dpp, _)| dpp);
     fill(reader, instruction, word.field(0, 8), flags, codes.map(Origin::Code))
@@ -258,8 +264,39 @@ fn fill(
             Origin::Result => instruction.result?,
         });
     }
-    require(operands_fit(&instruction))?;
+    require(operands_fit(&instruction) && modifiers_fit(&instruction))?;
     Some(instruction)
+}
+
+/// Whether the opcode can take all the modifiers that are set.
+fn modifiers_fit(instruction: &Vector) -> bool {
+    let Vector { opcode, modifiers, format, .. } = instruction;
+    let sources_where = |test: fn(Type) -> bool| {
+        (0..).zip(&opcode.sources).map(|(at, &of)| u8::from(test(of)) << at).sum::<u8>()
+    };
+    let (all, floats) = (sources_where(|of| of != Type::Mask), sources_where(Type::is_float));
+    let has_float_result = opcode.result.is_some_and(Type::is_float);
+    let is_modifiable = !opcode.has(Trait::NoOutputModifiers);
+    let (signs, selects) = match opcode.behavior {
+        Behavior::Special(Special::PermuteRow | Special::PermuteOtherRow) => (0, 0b11),
+        Behavior::Special(Special::Matrix(_, accumulator)) => {
+            (all, if accumulator.is_short() { all } else { 0 })
+        }
+        _ if *format == Format::Vop3p => {
+            (all, if opcode.sources[0] == Type::I32 { 0 } else { all })
+        }
+        _ if opcode.sources.iter().chain(&opcode.result).any(|of| of.is_short()) => {
+            (floats, all | SELECT_RESULT)
+        }
+        _ => (floats, 0),
+    };
+    let can_clamp =
+        opcode.has(Trait::TakesClamp) || is_modifiable && (floats != 0 || has_float_result);
+    let is_conversion = *format == Format::Vop1 && floats != 0 && !opcode.has(Trait::NoScale);
+    (modifiers.abs | modifiers.neg | modifiers.neg_high) & !signs == 0
+        && modifiers.select & !selects == 0
+        && (!modifiers.clamp || can_clamp)
+        && (modifiers.scale == 0 || is_modifiable && (has_float_result || is_conversion))
 }
 
 /// Whether each source is of a kind that the opcode can read.
@@ -280,9 +317,11 @@ fn operands_fit(instruction: &Vector) -> bool {
             }
             Some(Special::QuadSad) => is_vgpr(2),
             Some(Special::Matrix(..)) => {
-                let is_inline =
-                    matches!(instruction.sources[2], Operand::Integer(_) | Operand::Float(_));
-                is_vgpr(0) && is_vgpr(1) && (is_vgpr(2) || is_inline)
+                let is_constant = matches!(
+                    instruction.sources[2],
+                    Operand::Integer(_) | Operand::Float(_) | Operand::Sgpr(NULL)
+                );
+                is_vgpr(0) && is_vgpr(1) && (is_vgpr(2) || is_constant)
             }
             Some(_) => is_vgpr(0),
         }

@@ -8,9 +8,12 @@ mod system;
 use std::sync::atomic::{Ordering, fence};
 
 use crate::FaultKind;
+use crate::host::Cpu;
 use crate::isa::scalar::{Alu, Inputs, low_bits};
-use crate::lower::{Block, Exit, Gather, LaneStep, ScalarStep, Step, UNBLENDED};
-use crate::registers::{EXEC, LANES, Registers, Row, SCC, SINK, Slots, for_lanes, mask_where};
+use crate::lower::{Block, Exit, Gather, LaneStep, OtherStep, ScalarStep, Splat, Step, UNBLENDED};
+use crate::registers::{
+    EXEC, LANES, Registers, Row, SCC, SINK, ScalarInput, Slots, for_lanes, mask_where,
+};
 use crate::sanitizer::Findings;
 use crate::storage::Lds;
 use crate::view::View;
@@ -43,6 +46,7 @@ pub struct Executor<'a, 'space> {
     pub view: &'a mut View<'space>,
     /// Present if the sanitizer is on.
     pub findings: Option<&'a mut Findings>,
+    pub cpu: Cpu,
     /// The instructions run so far.
     pub instructions: u64,
 }
@@ -51,23 +55,17 @@ impl Executor<'_, '_> {
     /// Runs whole blocks, until `budget` instructions are spent at the latest.
     ///
     /// # Safety
-    /// The view is pinned. With `use_avx2`, [`crate::host::has_avx2`] holds.
-    pub unsafe fn run(&mut self, budget: u64, use_avx2: bool) -> Result<Stop> {
-        // SAFETY: the caller's contract.
-        unsafe {
-            if use_avx2 { self.run_with_avx2(budget) } else { self.run_blocks::<false>(budget) }
-        }
+    /// The view is pinned.
+    pub unsafe fn run(&mut self, budget: u64) -> Result<Stop> {
+        self.cpu.run(
+            #[inline(always)]
+            // SAFETY: the caller's contract.
+            |cpu| unsafe { self.run_blocks(budget, cpu) },
+        )
     }
 
-    #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt"))]
-    unsafe fn run_with_avx2(&mut self, budget: u64) -> Result<Stop> {
-        // SAFETY: the caller's contract.
-        unsafe { self.run_blocks::<true>(budget) }
-    }
-
-    /// All that is hot is inlined into this, and so compiled for both kinds of host.
     #[inline(always)]
-    unsafe fn run_blocks<const AVX2: bool>(&mut self, budget: u64) -> Result<Stop> {
+    unsafe fn run_blocks(&mut self, budget: u64, cpu: Cpu) -> Result<Stop> {
         loop {
             let Some(code) = self.view.take_code(self.wave.pc) else {
                 return Err(
@@ -78,8 +76,7 @@ impl Executor<'_, '_> {
             while let Some(block) = unsafe {
                 code.block(self.wave.pc, self.wave.registers.size, self.wave.registers.mode)
             } {
-                // SAFETY: the caller's contract.
-                let stop = unsafe { self.run_block::<AVX2>(block) }?;
+                let stop = self.run_block(block, cpu)?;
                 if let Some(stop) =
                     stop.or((self.instructions >= budget).then_some(Stop::Preempted))
                 {
@@ -91,7 +88,7 @@ impl Executor<'_, '_> {
     }
 
     #[inline(always)]
-    unsafe fn run_block<const AVX2: bool>(&mut self, block: &Block) -> Result<Option<Stop>> {
+    fn run_block(&mut self, block: &Block, cpu: Cpu) -> Result<Option<Stop>> {
         if block.vgpr_count > self.wave.registers.vgpr_count {
             return Err(self.missing_register(block.vgpr_count - 1, self.wave.pc));
         }
@@ -99,18 +96,9 @@ impl Executor<'_, '_> {
         for step in &block.steps {
             let registers = &mut self.wave.registers;
             match step {
-                // SAFETY: the caller's contract.
-                Step::Lanes(step) => unsafe { run_lanes::<AVX2>(registers, step) },
-                Step::Splat { row, slot, constant } => {
-                    registers.rows[usize::from(*row)] =
-                        Row::splat(registers.scalar(*slot) | constant);
-                }
-                Step::Gather(step) => gather(registers, step),
+                Step::Lanes(step) => run_lanes(registers, step, cpu),
                 Step::Scalar(step) => run_scalar(registers, step),
-                Step::Fence => fence(Ordering::SeqCst),
-                Step::System(step) => self.system(step)?,
-                Step::CrossLane(step) => cross_lane::run(registers, step),
-                Step::Memory(step) => self.memory(step)?,
+                Step::Other(step) => self.run_other(step, cpu)?,
             }
         }
 
@@ -132,6 +120,29 @@ impl Executor<'_, '_> {
         Ok(wave.polls.take_repeat().then_some(Stop::Waiting))
     }
 
+    #[inline(always)]
+    fn run_other(&mut self, step: &OtherStep, cpu: Cpu) -> Result<()> {
+        let registers = &mut self.wave.registers;
+        match step {
+            OtherStep::Splat(step) => splat(registers, step),
+            OtherStep::Gather(step) => cpu.run(
+                #[inline(always)]
+                |_| gather(registers, step),
+            ),
+            OtherStep::Fence => fence(Ordering::SeqCst),
+            OtherStep::System { pc, system, instruction } => {
+                self.system(*pc, *system, instruction)?
+            }
+            OtherStep::CrossLane(step) => cross_lane::run(registers, step),
+            OtherStep::ScalarLoad(step) => self.load_scalars(step)?,
+            OtherStep::Memory(step) => cpu.run(
+                #[inline(always)]
+                |_| self.memory(step),
+            )?,
+        }
+        Ok(())
+    }
+
     /// A fault of the wave as a whole.
     #[cold]
     fn fault(&self, kind: FaultKind, pc: u64) -> Box<WaveFault> {
@@ -146,24 +157,30 @@ impl Executor<'_, '_> {
     }
 }
 
-/// # Safety
-/// With `AVX2`, [`crate::host::has_avx2`] holds.
 #[inline(always)]
-unsafe fn run_lanes<const AVX2: bool>(registers: &mut Registers, step: &LaneStep) {
+fn splat(registers: &mut Registers, step: &Splat) {
+    registers.rows[usize::from(step.row)] = Row::splat(registers.scalar(step.slot) | step.constant);
+}
+
+#[inline(always)]
+fn run_lanes(registers: &mut Registers, step: &LaneStep, cpu: Cpu) {
     let LaneStep { kernel, call, output, .. } = step;
+    if let Some(step) = &step.splat {
+        splat(registers, step);
+    }
     let active = registers.scalar(call.exec);
-    let flags = if !AVX2 || active == 0 {
-        kernel.each_lane(registers, call, *output)
-    } else if active == u32::MAX {
-        // SAFETY: the caller's contract.
+    let flags = if cpu.has_avx2() && active == u32::MAX {
+        // SAFETY: the host has AVX2.
         unsafe { kernel.all_lanes(registers, call, *output) }
-    } else {
-        // SAFETY: the caller's contract.
+    } else if cpu.has_avx2() && active != 0 {
+        // SAFETY: the host has AVX2.
         let flags = unsafe { kernel.all_lanes(registers, call, UNBLENDED) };
         for word in 0..usize::from(step.output_rows) {
             registers.copy_row(UNBLENDED[word].into(), output[word].into(), active);
         }
         flags & active
+    } else {
+        kernel.each_lane(registers, call, *output)
     };
     registers.set_scalar(step.flags, flags);
 }
@@ -186,14 +203,15 @@ fn gather(registers: &mut Registers, step: &Gather) {
 #[inline(always)]
 fn run_scalar(registers: &mut Registers, step: &ScalarStep) {
     let Slots { low, high } = step.output;
+    let width = low_bits(step.result_bits.into());
     let inputs = Inputs {
         a: registers.read(step.inputs[0]),
         b: registers.read(step.inputs[1]),
-        old: u64::from(registers.scalar(low)) | u64::from(registers.scalar(high)) << 32,
+        old: registers.read(ScalarInput::slots(low, high)) & width,
         scc: registers.scalar(SCC) != 0,
         bits: step.bits.into(),
     };
-    let width = low_bits(step.result_bits.into());
+
     let mut replace_exec = |operation: fn(&Inputs) -> u64| {
         let exec = operation(&inputs) & width;
         registers.write(

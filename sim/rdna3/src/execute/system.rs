@@ -9,7 +9,7 @@ use crate::decode::operand::Operand;
 use crate::decode::scalar::Scalar;
 use crate::isa::scalar::{Relative, System, low_bits};
 use crate::lanes::Type;
-use crate::lower::{Located, scalar_input, scalar_output};
+use crate::lower::{scalar_input, scalar_output};
 use crate::registers::{FIRST_TTMP, M0, Registers, SCC, VCC};
 use crate::{FaultKind, LDS_APERTURE, SCRATCH_APERTURE};
 
@@ -24,8 +24,6 @@ const SHADER_CYCLES: u32 = 29;
 /// The bits of MODE that a kernel can set. The others enable traps.
 const WRITABLE_MODE: u32 = 0x0080_03ff;
 
-const INTERRUPT: u64 = 1;
-const DEALLOCATE_VGPRS: u64 = 3;
 const GET_DOORBELL: u64 = 128;
 const GET_REAL_TIME: u64 = 131;
 
@@ -34,12 +32,11 @@ const SHADER_MHZ: u64 = 2500;
 const REAL_TIME_MHZ: u64 = 100;
 
 impl Executor<'_, '_> {
-    pub(super) fn system(&mut self, step: &Located<(System, Scalar)>) -> Result<()> {
-        let (system, instruction) = &step.item;
-        self.try_system(*system, instruction).map_err(|reason| {
+    pub(super) fn system(&mut self, pc: u64, system: System, instruction: &Scalar) -> Result<()> {
+        self.try_system(system, instruction).map_err(|reason| {
             self.fault(
                 FaultKind::Unsupported { instruction: instruction.opcode.name.clone(), reason },
-                step.pc,
+                pc,
             )
         })
     }
@@ -69,10 +66,6 @@ impl Executor<'_, '_> {
             }
             System::SetMode(offset) => {
                 return Ok(set_mode(&mut self.wave.registers, offset, 4, first));
-            }
-            // The host polls for what an interrupt announces.
-            System::Message if matches!(first & 0xff, INTERRUPT | DEALLOCATE_VGPRS) => {
-                return Ok(());
             }
             System::MessageWithReply if first == GET_REAL_TIME => ticks(REAL_TIME_MHZ),
             System::MessageWithReply if first == GET_DOORBELL => 0,

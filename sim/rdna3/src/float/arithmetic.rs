@@ -10,7 +10,11 @@ pub fn add<F: Float>(a: F, b: F, env: Env) -> F {
 
 #[inline(always)]
 pub fn sub<F: Float>(a: F, b: F, env: Env) -> F {
-    if env.quick { F::narrow(a.widen() - b.widen()) } else { fma(b, F::narrow(-1.0), a, env) }
+    let difference = a.widen() - b.widen();
+    if env.quick {
+        return F::narrow(difference);
+    }
+    non_finite(&[a, b], difference).unwrap_or_else(|| fma(b, F::narrow(-1.0), a, env))
 }
 
 #[inline(always)]
@@ -133,10 +137,13 @@ pub fn max<F: Float>(a: F, b: F, env: Env) -> F {
 
 #[inline(always)]
 pub fn median<F: Float>(a: F, b: F, c: F, env: Env) -> F {
+    let largest = max(max(a, b, env), c, env).widen();
     if a.not_a_number() || b.not_a_number() || c.not_a_number() {
         min(min(a, b, env), c, env)
+    } else if largest == a.widen() {
+        max(b, c, env)
     } else {
-        max(min(a, b, env), min(max(a, b, env), c, env), env)
+        max(a, if largest == b.widen() { c } else { b }, env)
     }
 }
 

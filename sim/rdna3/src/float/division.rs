@@ -5,7 +5,7 @@
 
 use super::arithmetic::scaled_fma;
 use super::exact::Exact;
-use super::{Env, Float, power_of_two};
+use super::{Env, Float};
 
 /// The power of two by which the helpers scale.
 const fn scale_of<F: Float>() -> i32 {
@@ -17,15 +17,16 @@ const fn scale_of<F: Float>() -> i32 {
 #[inline(always)]
 pub fn scale<F: Float>(x: F, denominator: F, numerator: F) -> (F, bool) {
     let (huge_gap, tiny_exponent) = if F::BITS == 64 { (768, 53) } else { (96, 23) };
-    let (up, down) = (power_of_two(scale_of::<F>()), power_of_two(-scale_of::<F>()));
-    let only = |chosen: F, factor| if x.widen() == chosen.widen() { factor } else { 1.0 };
+    let (up, down) = (scale_of::<F>(), -scale_of::<F>());
+    let only = |chosen: F, power| if x.bits() == chosen.bits() { power } else { 0 };
 
     let quotient_is_denormal =
         F::narrow(numerator.widen() / denominator.widen()).biased_exponent() == 0;
-    let reciprocal_is_denormal = denominator.widen().abs() > power_of_two(F::BIAS - 1);
+    let reciprocal_is_denormal =
+        denominator.magnitude() > F::INFINITY - 2 * F::MIN_NORMAL && !denominator.not_a_number();
     let gap = numerator.biased_exponent() - denominator.biased_exponent();
 
-    let (factor, flag) = if gap >= huge_gap {
+    let (power, flag) = if gap >= huge_gap {
         (only(denominator, up), true)
     } else if denominator.biased_exponent() == 0 {
         (up, false)
@@ -39,7 +40,7 @@ pub fn scale<F: Float>(x: F, denominator: F, numerator: F) -> (F, bool) {
     } else if numerator.biased_exponent() <= tiny_exponent {
         (up, false)
     } else {
-        (1.0, false)
+        (0, false)
     };
 
     if numerator.magnitude() == 0 || denominator.magnitude() == 0 {
@@ -47,7 +48,12 @@ pub fn scale<F: Float>(x: F, denominator: F, numerator: F) -> (F, bool) {
     } else if x.not_a_number() {
         (x.quieted(), flag)
     } else {
-        (F::narrow(x.widen() * factor), flag)
+        (
+            F::narrow(
+                x.widen() * F::with_bits(((F::BIAS + power) as u64) << F::FRACTION_BITS).widen(),
+            ),
+            flag,
+        )
     }
 }
 

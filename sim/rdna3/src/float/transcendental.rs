@@ -14,16 +14,8 @@ use super::{Env, Float, integer_bits, power_of_two};
 pub fn exp2(x: f64) -> f64 {
     let x = x.clamp(-200.0, 200.0);
     let whole = x.round_ties_even();
-    let y = (x - whole) * LN_2;
-    let mut series = 1.0;
-    for n in (1..=9).rev() {
-        series = 1.0 + series * (y * (1.0 / f64::from(n)));
-    }
-    if x.is_nan() {
-        x
-    } else {
-        series * power_of_two((integer_bits(whole) as i32).clamp(-200, 200))
-    }
+    let series = polynomial((x - whole) * LN_2, &const { taylor::<10>(0, 1, 1.0) });
+    series * power_of_two((integer_bits(whole) as i32).clamp(-200, 200))
 }
 
 #[inline(always)]
@@ -33,10 +25,10 @@ pub fn log2(x: f64) -> f64 {
     let (mantissa, exponent) =
         if is_small { (2.0 * mantissa, exponent - 1) } else { (mantissa, exponent) };
     let s = (mantissa - 1.0) / (mantissa + 1.0);
-    let mut series = 0.0;
-    for n in (0..7).rev() {
-        series = series * (s * s) + 1.0 / f64::from(2 * n + 1);
-    }
+    let series = polynomial(
+        s * s,
+        &[1.0, 1.0 / 3.0, 1.0 / 5.0, 1.0 / 7.0, 1.0 / 9.0, 1.0 / 11.0, 1.0 / 13.0],
+    );
     if x == 0.0 {
         f64::NEG_INFINITY
     } else if x < 0.0 {
@@ -65,11 +57,42 @@ pub fn cos(turns: f64) -> f64 {
 #[inline(always)]
 fn sin_of_quarter(turns: f64) -> f64 {
     let x = turns * TAU;
-    let mut series = 1.0;
-    for n in (1..=7).rev() {
-        series = 1.0 - series * (x * x * (1.0 / f64::from(2 * n * (2 * n + 1))));
+    x * polynomial(x * x, &const { taylor::<8>(1, 2, -1.0) })
+}
+
+/// The coefficients are lowest first.
+#[inline(always)]
+fn polynomial<const TERMS: usize>(x: f64, coefficients: &[f64; TERMS]) -> f64 {
+    let mut sum = coefficients[TERMS - 1];
+    for index in 2..TERMS + 1 {
+        sum = sum.mul_add(x, coefficients[TERMS - index]);
     }
-    x * series
+    sum
+}
+
+/// The reciprocals of `first!`, `(first + step)!` and so on, each with one more factor `sign`.
+const fn taylor<const TERMS: usize>(first: usize, step: usize, sign: f64) -> [f64; TERMS] {
+    let (mut coefficients, mut n) = ([0.0; TERMS], 0);
+    let mut value = 1.0;
+    while n < first + TERMS * step {
+        if n >= first && (n - first).is_multiple_of(step) {
+            coefficients[(n - first) / step] = value;
+            value *= sign;
+        }
+        n += 1;
+        value /= n as f64;
+    }
+    coefficients
+}
+
+/// `1 / sqrt(x)` to little more than half a unit in the last place, for an `x` that is no denormal.
+/// One Newton step in `f32` is several times as fast as the same in `f64`.
+#[inline(always)]
+pub fn reciprocal_root(x: f32) -> f32 {
+    let y = 1.0 / x.sqrt();
+    let root = x * y;
+    let error = (-x.mul_add(y, -root)).mul_add(y, (-root).mul_add(y, 1.0));
+    if error.is_nan() { y } else { (0.5 * y).mul_add(error, y) }
 }
 
 /// Coarsens an `f64` reciprocal or root to the 2^29 ulp that hardware promises, so that code which

@@ -15,7 +15,7 @@ const INTEGER_PREDICATES: &str = "f lt eq le gt ne ge t";
 pub(super) fn declare(rows: &mut Rows) {
     for (predicate, name) in (0..).zip(FLOAT_PREDICATES.split(' ')) {
         let mut add = |first, suffix, lanewise| {
-            both_forms(rows, first + predicate, &format!("{name}_{suffix}"), lanewise, None);
+            both_forms(rows, first + predicate, &format!("{name}_{suffix}"), lanewise, &[]);
         };
         add(0, "f16", floats::<F16>(predicate));
         add(16, "f32", floats::<f32>(predicate));
@@ -23,7 +23,7 @@ pub(super) fn declare(rows: &mut Rows) {
     }
     for (predicate, name) in (0..).zip(INTEGER_PREDICATES.split(' ')) {
         let mut add = |first, suffix, lanewise| {
-            both_forms(rows, first + predicate, &format!("{name}_{suffix}"), lanewise, None);
+            both_forms(rows, first + predicate, &format!("{name}_{suffix}"), lanewise, &[]);
         };
         if !matches!(name, "f" | "t") {
             add(48, "i16", integers::<i16>(predicate));
@@ -35,21 +35,27 @@ pub(super) fn declare(rows: &mut Rows) {
         add(88, "u64", integers::<u64>(predicate));
     }
     for (number, name, lanewise) in [
-        (125, "class_f16", vectorized(|x: F16, classes: u16| classes >> class(x) & 1 != 0)),
+        (125, "class_f16", vectorized(|x: F16, classes: F16| classes.0 >> class(x) & 1 != 0)),
         (126, "class_f32", vectorized(|x: f32, classes: u32| classes >> class(x) & 1 != 0)),
         (127, "class_f64", vectorized(|x: f64, classes: u32| classes >> class(x) & 1 != 0)),
     ] {
-        both_forms(rows, number, name, lanewise, Some(Trait::KeepsDenormalInputs));
+        both_forms(
+            rows,
+            number,
+            name,
+            lanewise,
+            &[Trait::KeepsDenormalInputs, Trait::NoOutputModifiers],
+        );
     }
 }
 
 /// Declares `v_cmp`, and the `v_cmpx` that writes EXEC.
-fn both_forms(rows: &mut Rows, number: u32, name: &str, lanewise: Lanewise, extra: Option<Trait>) {
+fn both_forms(rows: &mut Rows, number: u32, name: &str, lanewise: Lanewise, traits: &[Trait]) {
     for (number, prefix, form) in
         [(number, "v_cmp", None), (number + 128, "v_cmpx", Some(Trait::WritesExec))]
     {
         let opcode = rows.add(Vopc, number, &format!("{prefix}_{name}"), lanewise.clone());
-        for added in [form, extra].into_iter().flatten() {
+        for added in traits.iter().copied().chain(form) {
             opcode.with(added);
         }
     }
@@ -57,18 +63,24 @@ fn both_forms(rows: &mut Rows, number: u32, name: &str, lanewise: Lanewise, extr
 
 fn floats<F: Float + Source>(predicate: u32) -> Lanewise {
     vectorized(move |a: F, b: F| {
-        let is_unordered = a.not_a_number() | b.not_a_number();
-        passes(a.widen(), b.widen(), predicate) | is_unordered & (predicate & 8 != 0)
+        let is_unordered = a.not_a_number() || b.not_a_number();
+        passes(if is_unordered { UNORDERED } else { outcome(a.widen(), b.widen()) }, predicate)
     })
 }
 
 fn integers<T: PartialOrd + Source + 'static>(predicate: u32) -> Lanewise {
-    vectorized(move |a: T, b: T| passes(a, b, predicate))
+    vectorized(move |a: T, b: T| passes(outcome(a, b), predicate))
+}
+
+const UNORDERED: u32 = 3;
+
+/// The position in a predicate of the bit for less, equal or greater.
+#[inline(always)]
+fn outcome<T: PartialOrd>(a: T, b: T) -> u32 {
+    1 + u32::from(a > b) - u32::from(a < b)
 }
 
 #[inline(always)]
-fn passes<T: PartialOrd>(a: T, b: T, predicate: u32) -> bool {
-    (a < b) & (predicate & 1 != 0)
-        | (a == b) & (predicate & 2 != 0)
-        | (a > b) & (predicate & 4 != 0)
+fn passes(outcome: u32, predicate: u32) -> bool {
+    (predicate << (31 - outcome)) >> 31 != 0
 }

@@ -5,13 +5,13 @@ use super::integer::pack;
 use super::vector::Rows;
 use super::vector::Trait::{
     Accumulates, KeepsDenormalInputs, KeepsDenormalResult, LiteralAddend, LiteralFactor, NoDpp,
-    NoVop3,
+    NoScale, NoVop3,
 };
 use crate::float::arithmetic::{
     add, apply, convert, fma, fract, frexp, from_integer, ldexp, max, median, min, mul, sub,
     to_integer, to_normalized,
 };
-use crate::float::transcendental::{cos, estimate, exp2, log2, sin, trig_preop};
+use crate::float::transcendental::{cos, estimate, exp2, log2, reciprocal_root, sin, trig_preop};
 use crate::float::{Env, F16, Float, division};
 use crate::lanes::{Lanewise, Output, Source, serial, vectorized};
 
@@ -94,7 +94,7 @@ fn parts(rows: &mut Rows) {
     rows.add(Vop1, 32, "v_fract_f32", vectorized(fract::<f32>));
     rows.add(Vop1, 62, "v_fract_f64", vectorized(fract::<f64>));
     rows.add(Vop1, 90, "v_frexp_exp_i16_f16", serial(|x: F16| frexp(x.widen()).1 as i16));
-    rows.add(Vop1, 63, "v_frexp_exp_i32_f32", vectorized(|x: f32| frexp(x.widen()).1));
+    rows.add(Vop1, 63, "v_frexp_exp_i32_f32", vectorized(|x: f32| frexp(x.widen()).1)).with(NoScale);
     rows.add(Vop1, 60, "v_frexp_exp_i32_f64", vectorized(|x: f64| frexp(x).1));
     rows.add(Vop2, 59, "v_ldexp_f16", serial(|x: F16, power: i16, env| ldexp(x, power.into(), env)));
     rows.add(Vop3, 796, "v_ldexp_f32", vectorized(ldexp::<f32>));
@@ -106,7 +106,7 @@ fn functions(rows: &mut Rows) {
     let reciprocal = |x: f64| 1.0 / x;
     rows.add(Vop1, 42, "v_rcp_f32", flushing(reciprocal));
     rows.copy(Vop1, 43, "v_rcp_iflag_f32", "v_rcp_f32");
-    rows.add(Vop1, 46, "v_rsq_f32", flushing(|x| 1.0 / x.sqrt()));
+    rows.add(Vop1, 46, "v_rsq_f32", flushing(|x| reciprocal_root(x as f32).into()));
     rows.add(Vop1, 51, "v_sqrt_f32", flushing(f64::sqrt));
     rows.add(Vop1, 37, "v_exp_f32", flushing(exp2));
     rows.add(Vop1, 39, "v_log_f32", flushing(log2));
@@ -148,8 +148,8 @@ fn conversions(rows: &mut Rows) {
     rows.add(Vop1, 8, "v_cvt_i32_f32", vectorized(to_i32::<f32>));
     rows.add(Vop1, 21, "v_cvt_u32_f64", vectorized(to_u32::<f64>));
     rows.add(Vop1, 3, "v_cvt_i32_f64", vectorized(to_i32::<f64>));
-    rows.add(Vop1, 12, "v_cvt_nearest_i32_f32", serial(|x: f32| to_i32((x.widen() + 0.5).floor())));
-    rows.add(Vop1, 13, "v_cvt_floor_i32_f32", serial(|x: f32| to_i32(x.floor())));
+    rows.add(Vop1, 12, "v_cvt_nearest_i32_f32", serial(|x: f32| to_i32((x.widen() + 0.5).floor()))).with(NoScale);
+    rows.add(Vop1, 13, "v_cvt_floor_i32_f32", serial(|x: f32| to_i32(x.floor()))).with(NoScale);
     rows.add(Vop1, 99, "v_cvt_norm_i16_f16", serial(|x: F16| to_snorm(x) as u16));
     rows.add(Vop1, 100, "v_cvt_norm_u16_f16", serial(|x: F16| to_unorm(x) as u16));
     rows.add(Vop3, 774, "v_cvt_pk_i16_f32", pair::<f32>(to_i16));

@@ -3,7 +3,7 @@
 use super::Format::{Vop1, Vop2, Vop3};
 use super::scalar::low_bits;
 use super::vector::Rows;
-use super::vector::Trait::NoDpp;
+use super::vector::Trait::{NoDpp, TakesClamp};
 use crate::float::F16;
 use crate::lanes::{Clamp, LaneId, Source, serial, vectorized};
 
@@ -60,8 +60,8 @@ fn shifts_and_fields(rows: &mut Rows) {
     rows.add(Vop3, 582, "v_lshl_add_u32", vectorized(|a: u32, by: u32, c: u32| a.wrapping_shl(by).wrapping_add(c)));
     rows.add(Vop3, 583, "v_add_lshl_u32", vectorized(|a: u32, b: u32, by: u32| a.wrapping_add(b).wrapping_shl(by)));
     rows.add(Vop3, 598, "v_lshl_or_b32", vectorized(|a: u32, by: u32, c: u32| a.wrapping_shl(by) | c));
-    rows.add(Vop3, 534, "v_alignbit_b32", vectorized(funnel_shift));
-    rows.add(Vop3, 535, "v_alignbyte_b32", vectorized(|high: u32, low: u32, by: u32| funnel_shift(high, low, by << 3)));
+    rows.add(Vop3, 534, "v_alignbit_b32", vectorized(funnel_shift)).with(TakesClamp);
+    rows.add(Vop3, 535, "v_alignbyte_b32", vectorized(|high: u32, low: u32, by: u16| funnel_shift(high, low, by << 3))).with(TakesClamp);
     rows.add(Vop3, 528, "v_bfe_u32", vectorized(|a: u32, at: u32, size: u32| a.wrapping_shr(at) & field_mask(size)));
     rows.add(Vop3, 529, "v_bfe_i32", vectorized(|a: i32, at: u32, size: u32| {
         let sign = field_mask(size).wrapping_add(1) >> 1;
@@ -146,12 +146,12 @@ fn extremes(rows: &mut Rows) {
     rows.add(Vop3, 542, "v_max3_u32", vectorized(max3::<u32>));
     rows.add(Vop3, 544, "v_med3_i32", vectorized(median::<i32>));
     rows.add(Vop3, 545, "v_med3_u32", vectorized(median::<u32>));
-    rows.add(Vop3, 586, "v_min3_i16", serial(min3::<i16>));
-    rows.add(Vop3, 587, "v_min3_u16", serial(min3::<u16>));
-    rows.add(Vop3, 589, "v_max3_i16", serial(max3::<i16>));
-    rows.add(Vop3, 590, "v_max3_u16", serial(max3::<u16>));
-    rows.add(Vop3, 592, "v_med3_i16", serial(median::<i16>));
-    rows.add(Vop3, 593, "v_med3_u16", serial(median::<u16>));
+    rows.add(Vop3, 586, "v_min3_i16", serial(min3::<i16>)).with(TakesClamp);
+    rows.add(Vop3, 587, "v_min3_u16", serial(min3::<u16>)).with(TakesClamp);
+    rows.add(Vop3, 589, "v_max3_i16", serial(max3::<i16>)).with(TakesClamp);
+    rows.add(Vop3, 590, "v_max3_u16", serial(max3::<u16>)).with(TakesClamp);
+    rows.add(Vop3, 592, "v_med3_i16", serial(median::<i16>)).with(TakesClamp);
+    rows.add(Vop3, 593, "v_med3_u16", serial(median::<u16>)).with(TakesClamp);
     rows.add(Vop3, 610, "v_maxmin_u32", vectorized(|a: u32, b: u32, c: u32| a.max(b).min(c)));
     rows.add(Vop3, 611, "v_minmax_u32", vectorized(|a: u32, b: u32, c: u32| a.min(b).max(c)));
     rows.add(Vop3, 612, "v_maxmin_i32", vectorized(|a: i32, b: i32, c: i32| a.max(b).min(c)));
@@ -218,8 +218,8 @@ pub fn pack(low: u32, high: u32) -> u32 {
 }
 
 #[inline(always)]
-fn funnel_shift(high: u32, low: u32, by: u32) -> u32 {
-    low.wrapping_shr(by) | (high << 1).wrapping_shl(!by)
+fn funnel_shift(high: u32, low: u32, by: u16) -> u32 {
+    low.wrapping_shr(by.into()) | (high << 1).wrapping_shl((!by).into())
 }
 
 #[inline(always)]
@@ -234,16 +234,15 @@ fn leading_zeros(a: u32) -> u32 {
 
 #[inline(always)]
 fn add_with_carry(a: u32, b: u32, carry: bool, Clamp(clamp): Clamp) -> (u32, bool) {
-    let partial = a.wrapping_add(b);
-    let sum = partial.wrapping_add(carry.into());
-    let carry = (partial < a) | (sum < partial);
+    let sum = a.wrapping_add(b).wrapping_add(carry.into());
+    let carry = (a & b | (a | b) & !sum) >> 31 != 0;
     (if clamp & carry { u32::MAX } else { sum }, carry)
 }
 
 #[inline(always)]
 fn sub_with_borrow(a: u32, b: u32, borrow: bool, Clamp(clamp): Clamp) -> (u32, bool) {
     let difference = a.wrapping_sub(b).wrapping_sub(borrow.into());
-    let borrow = (a < b) | (a == b) & borrow;
+    let borrow = (!a & b | (!a | b) & difference) >> 31 != 0;
     (if clamp & borrow { 0 } else { difference }, borrow)
 }
 

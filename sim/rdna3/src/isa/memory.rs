@@ -155,7 +155,7 @@ impl Rows<'_> {
         let returns = match format {
             Ds if name.contains("_rtn") => Returns::Always,
             Ds => Returns::Never,
-            _ if name.contains("csub") => Returns::Always,
+
             _ => Returns::IfAsked,
         };
         let action = Action::Atomic(Atomic { bytes, operands, returns, update });

@@ -4,7 +4,7 @@ use super::Format::{Vop2, Vop3, Vop3p};
 use super::integer::Integer;
 use super::vector::Trait::{
     Accumulates, KeepsDenormalInputs, KeepsDenormalResult, NegMeansSigned, NoDpp,
-    NoOutputModifiers, NoVop3, Saturates, WritesHighHalf,
+    NoOutputModifiers, NoVop3, TakesClamp, WritesHighHalf,
 };
 use super::vector::{Behavior, Rows, VectorOpcode};
 use crate::float::arithmetic::{convert, fma};
@@ -23,14 +23,16 @@ fn packed(rows: &mut Rows) {
     for (number, name) in (0..).zip(integers.split(' ')) {
         let packed_name = format!("v_pk_{}", name.replace("_nc", ""));
         let opcode = rows.copy(Vop3p, number, &packed_name, &format!("v_{name}"));
-        on_both_halves(opcode, Type::PairI16).with(NoDpp).with(Saturates);
+        on_both_halves(opcode, Type::PairI16).with(NoDpp).with(TakesClamp);
     }
     for (number, name) in (14..).zip(["fma", "add", "mul", "min", "max"]) {
         let opcode =
             rows.copy(Vop3p, number, &format!("v_pk_{name}_f16"), &format!("v_{name}_f16"));
         on_both_halves(opcode, Type::PairF16).with(NoDpp);
     }
-    on_both_halves(rows.copy(Vop2, 60, "v_pk_fmac_f16", "v_fmac_f16"), Type::PairF16).with(NoVop3);
+    on_both_halves(rows.copy(Vop2, 60, "v_pk_fmac_f16", "v_fmac_f16"), Type::PairF16)
+        .with(NoVop3)
+        .with(NoDpp);
 }
 
 fn on_both_halves(opcode: &mut VectorOpcode, pair: Type) -> &mut VectorOpcode {

@@ -76,8 +76,10 @@ pub enum Trait {
     NoOutputModifiers,
     /// The `neg` bits say which sources are signed.
     NegMeansSigned,
-    /// The clamp bit saturates the result.
-    Saturates,
+    /// The clamp bit can be encoded, although no operand is a float.
+    TakesClamp,
+    /// The output modifier cannot be encoded, although it can for other conversions.
+    NoScale,
 }
 
 impl VectorOpcode {
@@ -117,7 +119,7 @@ impl Rows<'_> {
         let (name, behavior) = (name.into(), Behavior::Lanes(kernel));
         let opcode = VectorOpcode { name, result, has_flag, sources, behavior, traits: 0 };
         let opcode = insert(self.0, format, number, opcode);
-        if saturates { opcode.with(Trait::Saturates) } else { opcode }
+        if saturates { opcode.with(Trait::TakesClamp) } else { opcode }
     }
 
     /// Declares an opcode that computes what the one named `original` does.
@@ -168,7 +170,7 @@ pub fn declare(table: &mut Table<VectorOpcode>) {
 #[rustfmt::skip]
 fn across_lanes(rows: &mut Rows) {
     use Special::*;
-    use Trait::{NoDpp, NoVop3, Saturates};
+    use Trait::{NoDpp, NoVop3, TakesClamp};
     rows.special(Vop1, 0, "v_nop", &[], Nothing).with(NoDpp);
     rows.special(Vop1, 27, "v_pipeflush", &[], Nothing).with(NoDpp);
     rows.special(Vop1, 2, "v_readfirstlane_b32", &[I32; 2], ReadFirstLane).with(NoDpp).with(NoVop3);
@@ -184,7 +186,7 @@ fn across_lanes(rows: &mut Rows) {
     rows.special(Vop1, 67, "v_movrels_b32", &[I32; 2], MoveRelative(Relative::Source));
     rows.special(Vop1, 68, "v_movrelsd_b32", &[I32; 2], MoveRelative(Relative::Both));
     rows.special(Vop1, 72, "v_movrelsd_2_b32", &[I32; 2], MoveRelative(Relative::Split));
-    rows.special(Vop3, 573, "v_mqsad_u32_u8", &[Registers(4), U64, I32, Registers(4)], QuadSad).with(Saturates);
+    rows.special(Vop3, 573, "v_mqsad_u32_u8", &[Registers(4), U64, I32, Registers(4)], QuadSad).with(TakesClamp);
 }
 
 fn matrices(rows: &mut Rows) {
@@ -201,7 +203,7 @@ fn matrices(rows: &mut Rows) {
         let opcode =
             rows.special(Vop3p, number, name, &types, Special::Matrix(element, accumulator));
         if accumulator == I32 {
-            opcode.with(Trait::NegMeansSigned).with(Trait::Saturates);
+            opcode.with(Trait::NegMeansSigned).with(Trait::TakesClamp);
         }
     }
 }

@@ -3,21 +3,22 @@
 //! A block is lowered once for a wave size and a denormal mode. What those decide is settled here:
 //! a modifier, a flush or the second half of a wave64 is a step of its own, and a hint is no step.
 
+pub mod memory;
 mod modifiers;
 mod scalar;
 mod vector;
 
-use crate::decode::memory::{Address, Memory, ScalarAddress};
 use crate::decode::operand::{Aperture, FLOAT_CONSTANTS, Operand, Vgprs};
 use crate::decode::scalar::Scalar;
 use crate::decode::vector::Vector;
 use crate::decode::{Instruction, MAX_WORDS, decode};
 use crate::float::{Bf16, F16, Float, Mode};
-use crate::isa::memory::Action;
+
 use crate::isa::scalar::{Alu, System};
 use crate::lanes::{Call, Kernel, RowPair, Type};
 use crate::registers::{FIRST_TTMP, LANES, NULL, SCC, SINK, ScalarInput, Slots, WaveSize, ZERO};
 use crate::{FaultKind, LDS_APERTURE, SCRATCH_APERTURE};
+use memory::{MemoryStep, ScalarLoad};
 
 /// The most instructions in a block. Waves take turns only between blocks.
 const MAX_INSTRUCTIONS: u32 = 256;
@@ -37,29 +38,35 @@ pub struct Block {
     pub next_pc: u64,
 }
 
+/// The two common kinds lie in the block itself.
+#[repr(u8)]
 pub enum Step {
     Lanes(LaneStep),
-    /// Fills a row with a scalar slot ORed with a constant.
-    Splat {
-        row: u16,
-        slot: u8,
-        constant: u32,
-    },
-    Gather(Box<Gather>),
     Scalar(ScalarStep),
-    Fence,
-    System(Box<Located<(System, Scalar)>>),
-    CrossLane(Box<Vector>),
-    Memory(Box<Located<Memory>>),
+    Other(Box<OtherStep>),
 }
 
-/// Something with the address of its instruction.
-pub struct Located<T> {
-    pub pc: u64,
-    pub item: T,
+pub enum OtherStep {
+    Splat(Splat),
+    Gather(Gather),
+    Fence,
+    System { pc: u64, system: System, instruction: Scalar },
+    CrossLane(Vector),
+    ScalarLoad(ScalarLoad),
+    Memory(MemoryStep),
+}
+
+/// Fills a row with a scalar slot ORed with a constant.
+#[derive(Clone, Copy)]
+pub struct Splat {
+    pub row: u16,
+    pub slot: u8,
+    pub constant: u32,
 }
 
 pub struct LaneStep {
+    /// Comes first. Most instructions have at most one scalar source, which so needs no step.
+    pub splat: Option<Splat>,
     pub kernel: &'static dyn Kernel,
     pub call: Call,
     pub output: RowPair,
@@ -172,39 +179,14 @@ impl Lowering {
         None
     }
 
-    fn memory(&mut self, memory: Memory) -> Option<Exit> {
-        let refuse = |reason| Some(unsupported(&memory.opcode.name, reason));
-        match &memory.address {
-            _ if matches!(memory.opcode.action, Action::Nothing | Action::Probe) => return None,
-            Address::Scalar(ScalarAddress { target: FIRST_TTMP.., .. }) => return None,
-            Address::Lds(address) if address.is_gds => {
-                return refuse("it needs the global data share");
-            }
-            Address::Buffer(address) if address.reports_residency => return refuse(RESIDENCY),
-            Address::Image(address) if address.reports_residency || address.reports_lod => {
-                return refuse(RESIDENCY);
-            }
-            _ => {}
-        }
-        self.need(memory.vgprs());
-        self.push(Step::Memory(self.located(memory)));
-        None
-    }
-
-    fn push(&mut self, step: Step) {
-        self.block.steps.push(step);
-    }
-
-    fn located<T>(&self, item: T) -> Box<Located<T>> {
-        Box::new(Located { pc: self.block.last_pc, item })
+    fn push(&mut self, step: OtherStep) {
+        self.block.steps.push(Step::Other(Box::new(step)));
     }
 
     fn need(&mut self, vgprs: impl Iterator<Item = Vgprs>) {
         self.block.vgpr_count = vgprs.map(Vgprs::end).fold(self.block.vgpr_count, usize::max);
     }
 }
-
-const RESIDENCY: &str = "partially resident memory is not modelled";
 
 fn fault(kind: FaultKind) -> Exit {
     Exit::Fault(Box::new(kind))

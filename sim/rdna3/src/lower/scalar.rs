@@ -1,6 +1,6 @@
 //! Lowers scalar instructions, which include all that end a block.
 
-use super::{Exit, Lowering, ScalarStep, Step, fault, scalar_input, scalar_output};
+use super::{Exit, Lowering, OtherStep, ScalarStep, Step, fault, scalar_input, scalar_output};
 use crate::FaultKind;
 use crate::decode::operand::Operand;
 use crate::decode::scalar::Scalar;
@@ -10,6 +10,10 @@ use crate::registers::{EXEC, SINK, ScalarInput, Slots, TEMPORARY, VCC, WaveSize}
 
 /// `llvm.debugtrap`, which does nothing without a debugger.
 const DEBUG_TRAP: u8 = 3;
+
+/// The messages that need no action.
+const INTERRUPT: u8 = 1;
+const DEALLOCATE_VGPRS: u8 = 3;
 
 impl Scalar {
     /// How to read a source. One that the opcode lacks reads as 0.
@@ -38,7 +42,7 @@ impl Lowering {
         match instruction.opcode.behavior {
             Behavior::Alu(alu) => self.alu(&instruction, alu),
             Behavior::Nothing => {}
-            Behavior::Fence => self.push(Step::Fence),
+            Behavior::Fence => self.push(OtherStep::Fence),
             Behavior::Branch(condition) => return Some(self.branch(condition, branch_target)),
             Behavior::Link => return self.link(&instruction, branch_target),
             Behavior::End => return Some(Exit::End),
@@ -47,8 +51,11 @@ impl Lowering {
             Behavior::Trap if first.constant as u8 == DEBUG_TRAP => {}
             Behavior::Trap => return Some(fault(FaultKind::Trap { id: first.constant as u8 })),
             Behavior::CodeEnd => return Some(fault(FaultKind::IllegalInstruction { word })),
+            // The host polls for what an interrupt announces.
+            Behavior::System(System::Message)
+                if matches!(first.constant as u8, INTERRUPT | DEALLOCATE_VGPRS) => {}
             Behavior::System(system) => {
-                self.push(Step::System(self.located((system, instruction))));
+                self.push(OtherStep::System { pc: self.block.last_pc, system, instruction });
                 // What follows may need lowering for another denormal mode.
                 return matches!(system, System::SetRegister | System::SetMode(4))
                     .then_some(Exit::Next);
@@ -66,7 +73,7 @@ impl Lowering {
         }
         let result_bits = 32 * result.registers(wave);
         let bits = result_bits.max(32 * instruction.type_of(0).registers(wave));
-        self.push(Step::Scalar(ScalarStep {
+        self.block.steps.push(Step::Scalar(ScalarStep {
             alu,
             inputs,
             output: instruction.output(wave),
@@ -77,7 +84,7 @@ impl Lowering {
 
     pub(super) fn move_scalar(&mut self, from: ScalarInput, output: Slots) {
         let inputs = [from, ScalarInput::constant(0)];
-        self.push(Step::Scalar(ScalarStep {
+        self.block.steps.push(Step::Scalar(ScalarStep {
             alu: MOVE,
             inputs,
             output,

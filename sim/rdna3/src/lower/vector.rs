@@ -2,7 +2,8 @@
 
 use super::modifiers::KERNELS;
 use super::{
-    Exit, Gather, LaneStep, Lowering, Step, UNBLENDED, scalar_input, scalar_output, unsupported,
+    Exit, Gather, LaneStep, Lowering, OtherStep, Splat, Step, UNBLENDED, scalar_input,
+    scalar_output, unsupported,
 };
 use crate::decode::operand::Operand;
 use crate::decode::vector::{Dpp, Pattern, SELECT_RESULT, Vector};
@@ -80,7 +81,7 @@ impl Lowering {
                     "DPP on a relative move is not modelled",
                 ));
             }
-            Behavior::Special(_) => self.push(Step::CrossLane(Box::new(instruction))),
+            Behavior::Special(_) => self.push(OtherStep::CrossLane(instruction)),
             _ => self.whole_wave(&instruction),
         }
         None
@@ -177,11 +178,11 @@ impl Lowering {
         let temporary = self.rows(output_rows);
         let output = destination.unwrap_or(temporary);
         let first_output = if last.is_some() { temporary } else { output };
-        self.push(Step::Lanes(LaneStep { kernel, call, output: first_output, output_rows, flags }));
+        self.run_kernel(kernel, call, first_output, output_rows, flags);
         let call = plain_call(&[temporary], [modifiers.scale.into(), 0], pass.writers());
         let finishers = finishers.into_iter().map(|kernel| (kernel, temporary));
         for (kernel, output) in finishers.chain(last.map(|kernel| (kernel, output))) {
-            self.push(Step::Lanes(LaneStep { kernel, call, output, output_rows, flags: SINK }));
+            self.run_kernel(kernel, call, output, output_rows, SINK);
         }
         output
     }
@@ -269,7 +270,7 @@ impl Lowering {
         let words =
             [(rows[0], slots.low, constant as u32), (rows[1], slots.high, (constant >> 32) as u32)];
         for (row, slot, constant) in words.into_iter().take(count.into()) {
-            self.push(Step::Splat { row, slot, constant });
+            self.push(OtherStep::Splat(Splat { row, slot, constant }));
         }
         rows
     }
@@ -282,7 +283,7 @@ impl Lowering {
         let is_enabled = |lane: usize| {
             dpp.row_mask >> (2 * pass.half + lane / 16) & dpp.bank_mask >> (lane / 4 % 4) & 1 != 0
         };
-        self.push(Step::Gather(Box::new(Gather {
+        self.push(OtherStep::Gather(Gather {
             from,
             to,
             sources: std::array::from_fn(|lane| source(lane).unwrap_or(0)),
@@ -292,7 +293,7 @@ impl Lowering {
             fetches_inactive: dpp.fetches_inactive,
             exec: pass.exec(),
             writers: DPP_WRITERS,
-        })));
+        }));
         to
     }
 
@@ -308,7 +309,7 @@ impl Lowering {
             inputs[0][..output_rows.into()].iter().all(|&row| usize::from(row) < TEMPORARY_ROWS);
         let output = if is_temporary { inputs[0] } else { self.rows(output_rows) };
         let call = plain_call(inputs, parameter, ONES);
-        self.push(Step::Lanes(LaneStep { kernel, call, output, output_rows, flags: SINK }));
+        self.run_kernel(kernel, call, output, output_rows, SINK);
         output
     }
 
@@ -322,13 +323,7 @@ impl Lowering {
         exec: u8,
     ) {
         let call = plain_call(inputs, parameter, exec);
-        self.push(Step::Lanes(LaneStep {
-            kernel,
-            call,
-            output: [row; 2],
-            output_rows: 1,
-            flags: SINK,
-        }));
+        self.run_kernel(kernel, call, [row; 2], 1, SINK);
     }
 
     fn commit(&mut self, pass: Pass, result: RowPair) {
@@ -339,6 +334,32 @@ impl Lowering {
             pass.destination()[0],
             pass.writers(),
         );
+    }
+
+    /// Adds a step, which takes in a splat just before it.
+    fn run_kernel(
+        &mut self,
+        kernel: &'static dyn Kernel,
+        call: Call,
+        output: RowPair,
+        output_rows: u8,
+        flags: u8,
+    ) {
+        let mut splat = None;
+        if let Some(Step::Other(last)) = self.block.steps.last()
+            && let OtherStep::Splat(last) = **last
+        {
+            splat = Some(last);
+            self.block.steps.pop();
+        }
+        self.block.steps.push(Step::Lanes(LaneStep {
+            splat,
+            kernel,
+            call,
+            output,
+            output_rows,
+            flags,
+        }));
     }
 
     fn release_rows(&mut self) {

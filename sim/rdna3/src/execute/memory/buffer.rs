@@ -171,9 +171,9 @@ impl Executor<'_, '_> {
                     ..*request
                 };
                 let lanes = active & !whole & cursor.in_range(4 * word as u64 + 4);
-                self.access_slowly(&part, Space::Global, cursor.addresses(4 * word as u64), lanes)?;
+                self.access(&part, Space::Global, &mut cursor.addresses(4 * word as u64), lanes)?;
             }
         }
-        self.access_slowly(request, Space::Global, cursor.addresses(0), whole)
+        self.access(request, Space::Global, &mut cursor.addresses(0), whole)
     }
 }

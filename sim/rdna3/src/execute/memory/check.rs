@@ -6,7 +6,7 @@
 use super::transfer::transfer;
 use super::{Addresses, Request, clear_loaded};
 use crate::execute::{Executor, Result, WaveFault};
-use crate::registers::{LANES, set_bits};
+use crate::registers::{LANES, for_lanes, set_bits};
 use crate::sanitizer::Toucher;
 use crate::{Access, Allocation, FaultKind, MemoryAccess, Operation, Space};
 
@@ -19,6 +19,20 @@ impl Executor<'_, '_> {
         request: &Request,
         space: Space,
         addresses: &mut Addresses,
+        lanes: u32,
+    ) -> Result<()> {
+        self.cpu.run(
+            #[inline(always)]
+            |_| self.check_and_transfer(request, space, addresses, lanes),
+        )
+    }
+
+    #[inline(always)]
+    fn check_and_transfer(
+        &mut self,
+        request: &Request,
+        space: Space,
+        addresses: &mut Addresses,
         mut lanes: u32,
     ) -> Result<()> {
         if lanes == 0 {
@@ -26,28 +40,29 @@ impl Executor<'_, '_> {
         }
         let first = lanes.trailing_zeros() as usize;
         let is_plain = self.findings.is_none() && request.operation() != Operation::Atomic;
-        let fits =
-            |base, size| is_plain && all_within(addresses, lanes, base, size, request.size());
+        let size = request.size();
         match space {
             Space::Global => {
                 let allocation = self
                     .view
                     .find(addresses[first])
                     .filter(|found| permits(found, request.operation()));
-                if !allocation.is_some_and(|found| fits(found.base, found.mapped_size)) {
+                let (base, limit) =
+                    allocation.map_or((0, 0), |found| (found.base, found.mapped_size));
+                if !(is_plain && all_within(addresses, lanes, size, base, limit)) {
                     self.examine_lanes(request, space, addresses, lanes)?;
                 }
             }
             Space::Lds => {
-                if !fits(0, self.lds.allocated_size()) {
+                if !(is_plain && all_within(addresses, lanes, size, 0, self.lds.allocated_size())) {
                     lanes = self.examine_lanes(request, space, addresses, lanes)?;
                 }
                 let base = self.lds.base();
-                addresses.iter_mut().for_each(|address| *address = address.wrapping_add(base));
+                *addresses = for_lanes(|lane| addresses[lane].wrapping_add(base));
             }
             Space::Scratch => {
                 let stride = self.wave.scratch.allocated_size();
-                if !fits(0, stride) {
+                if !(is_plain && all_within(addresses, lanes, size, 0, stride)) {
                     self.examine_lanes(request, space, addresses, lanes)?;
                 }
                 let used =
@@ -55,7 +70,7 @@ impl Executor<'_, '_> {
                 let base = self
                     .wave
                     .scratch
-                    .base(u64::from((0..LANES).map(used).fold(0, u32::max)) + request.size());
+                    .base(u64::from((0..LANES).map(used).fold(0, u32::max)) + size);
                 for (lane, address) in ((request.half * LANES) as u64..).zip(addresses.iter_mut()) {
                     *address = address.wrapping_add(base + lane * stride);
                 }
@@ -71,18 +86,6 @@ impl Executor<'_, '_> {
             );
         }
         Ok(())
-    }
-
-    /// [`Self::access`] for the callers that are not worth a copy of it.
-    #[inline(never)]
-    pub(super) fn access_slowly(
-        &mut self,
-        request: &Request,
-        space: Space,
-        mut addresses: Addresses,
-        lanes: u32,
-    ) -> Result<()> {
-        self.access(request, space, &mut addresses, lanes)
     }
 
     /// Returns the lanes that may go ahead.
@@ -131,7 +134,7 @@ impl Executor<'_, '_> {
 
         if let Some(findings) = self.findings.as_deref_mut() {
             let item = self.wave.index * self.wave.registers.size.lanes() + lane;
-            if !address.is_multiple_of(findings.alignment.required(size)) {
+            if !address.is_multiple_of(findings.alignment.required(space, size)) {
                 findings.report(FaultKind::Misaligned { access }, pc, item);
             }
             if end > wanted {
@@ -163,22 +166,25 @@ impl Executor<'_, '_> {
 }
 
 #[inline(always)]
-fn permits(allocation: &Allocation, operation: Operation) -> bool {
+pub fn permits(allocation: &Allocation, operation: Operation) -> bool {
     operation == Operation::Read || allocation.access == Access::ReadWrite
 }
 
 /// Whether each of `lanes` has `bytes` within the `size` bytes at `base`.
 #[inline(always)]
-fn all_within(addresses: &Addresses, lanes: u32, base: u64, size: u64, bytes: u64) -> bool {
+fn all_within(addresses: &Addresses, lanes: u32, bytes: u64, base: u64, size: u64) -> bool {
     let Some(last) = size.checked_sub(bytes) else { return false };
     // Sizes are far below 2^63, so one of the two differences is negative just for an outsider.
     let outside = |address: u64| address.wrapping_sub(base) | (base + last).wrapping_sub(address);
     let mut signs = 0;
     if lanes == u32::MAX {
-        addresses.iter().for_each(|&address| signs |= outside(address));
+        for &address in addresses {
+            signs |= outside(address);
+        }
     } else {
-        (0..LANES)
-            .for_each(|lane| signs |= outside(addresses[lane]) & u64::from(lanes) << (63 - lane));
+        for (lane, &address) in addresses.iter().enumerate() {
+            signs |= outside(address) & u64::from(lanes) << (63 - lane);
+        }
     }
     signs >> 63 == 0
 }

@@ -1,27 +1,41 @@
 //! Flat, global and scratch instructions.
 
+use super::linear::stride_of;
 use super::transfer::join;
 use super::{Addresses, Request};
-use crate::decode::memory::{FlatAddress, Memory};
-use crate::decode::operand::{Operand, Vgprs};
+use crate::decode::memory::FlatAddress;
+use crate::decode::operand::Vgprs;
 use crate::execute::{Executor, Result, WaveFault};
 use crate::isa::Format;
 use crate::isa::memory::Addressing;
-use crate::lanes::Type;
-use crate::lower::scalar_input;
-use crate::registers::{LANES, Registers, for_lanes, mask_where, row_of, set_bits};
+
+use crate::lower::memory::MemoryStep;
+use crate::registers::{LANES, Registers, Row, for_lanes, mask_where, row_of, set_bits};
 use crate::{FaultKind, LDS_APERTURE, SCRATCH_APERTURE, Space};
 
 impl Executor<'_, '_> {
     #[inline(always)]
     pub(super) fn flat(
         &mut self,
-        request: &Request,
-        instruction: &Memory,
+        step: &MemoryStep,
         address: &FlatAddress,
         active: u32,
     ) -> Result<()> {
-        let mut addresses = addresses_of(&self.wave.registers, instruction, address, request.half);
+        let (registers, request) = (&self.wave.registers, &step.requests[0]);
+        let base = registers.read(step.base).wrapping_add_signed(address.offset.into());
+        let (low, high) = vector_part(registers, step, address);
+        // Nothing is mapped in the apertures, so the short cut takes only what is global.
+        if address.segment != Format::Scratch
+            && stride_of(&high) == Some(0)
+            && let Some(stride) = stride_of(&low)
+        {
+            let first = base.wrapping_add(join(low[0], high[0]));
+            if self.try_linear(request, Space::Global, first, stride, active) {
+                return Ok(());
+            }
+        }
+
+        let mut addresses = for_lanes(|lane| base.wrapping_add(join(low[lane], high[lane])));
         let mut space = Space::Global;
         if address.segment == Format::Scratch {
             addresses.iter_mut().for_each(|address| *address &= 0xffff_ffff);
@@ -68,37 +82,24 @@ impl Executor<'_, '_> {
                 lane: request.half * LANES + index,
             }));
         }
-        self.access_slowly(request, Space::Lds, offsets, in_lds)?;
-        self.access_slowly(request, Space::Scratch, offsets, in_scratch)?;
-        self.access_slowly(request, Space::Global, *addresses, in_global)
+        self.access(request, Space::Lds, &mut offsets.clone(), in_lds)?;
+        self.access(request, Space::Scratch, &mut offsets.clone(), in_scratch)?;
+        self.access(request, Space::Global, &mut addresses.clone(), in_global)
     }
 }
 
+/// The low and high words of the part of the address that differs between lanes.
 #[inline(always)]
-fn addresses_of(
-    registers: &Registers,
-    instruction: &Memory,
-    address: &FlatAddress,
-    half: usize,
-) -> Addresses {
-    let of = if address.segment == Format::Scratch { Type::I32 } else { Type::U64 };
-    let base = address
-        .sgpr
-        .map_or(0, |code| registers.read(scalar_input(Operand::Sgpr(code), of, registers.size)));
-    let base = base.wrapping_add_signed(address.offset.into());
+fn vector_part(registers: &Registers, step: &MemoryStep, address: &FlatAddress) -> (Row, Row) {
+    let (half, zero) = (step.requests[0].half, Row::splat(0));
     match address.vgprs {
-        Some(Vgprs { first, count: 2 }) => {
-            let (low, high) =
-                (&registers.rows[row_of(first, half)], &registers.rows[row_of(first, half) + 1]);
-            for_lanes(|lane| base.wrapping_add(join(low[lane], high[lane])))
+        Some(Vgprs { first, count }) => {
+            let row = row_of(first, half);
+            (registers.rows[row], if count == 2 { registers.rows[row + 1] } else { zero })
         }
-        Some(Vgprs { first, .. }) => {
-            let row = &registers.rows[row_of(first, half)];
-            for_lanes(|lane| base.wrapping_add(row[lane].into()))
+        None if step.instruction.opcode.addressing == Addressing::LaneId => {
+            (Row(for_lanes(|lane| 4 * (half * LANES + lane) as u32)), zero)
         }
-        None if instruction.opcode.addressing == Addressing::LaneId => {
-            for_lanes(|lane| base.wrapping_add(4 * (half * LANES + lane) as u64))
-        }
-        None => [base; LANES],
+        None => (zero, zero),
     }
 }

@@ -69,7 +69,7 @@ impl Executor<'_, '_> {
         &mut self,
         request: &Request,
         conversion: Option<Conversion>,
-        addresses: Addresses,
+        mut addresses: Addresses,
         lanes: u32,
     ) -> Result<()> {
         self.wave.registers.rows[LOADED..][..4].fill(Row::splat(0));
@@ -77,10 +77,10 @@ impl Executor<'_, '_> {
         let data =
             Data { bytes: conversion.format.bytes() as u8, is_signed: false, part: Part::Whole };
         if let Action::LoadFormatted(..) = request.action {
-            self.access_slowly(
+            self.access(
                 &Request { action: Action::Load(data), ..*request },
                 Space::Global,
-                addresses,
+                &mut addresses,
                 lanes,
             )?;
             (0..LANES).for_each(|lane| conversion.unpack(&mut self.wave.registers.rows, lane));
@@ -89,7 +89,7 @@ impl Executor<'_, '_> {
         set_bits(lanes)
             .for_each(|lane| conversion.pack(&mut self.wave.registers.rows, request.data[0], lane));
         let request = Request { action: Action::Store(data), data: [STAGED; 2], ..*request };
-        self.access_slowly(&request, Space::Global, addresses, lanes)
+        self.access(&request, Space::Global, &mut addresses, lanes)
     }
 }
 

@@ -1,23 +1,24 @@
 //! LDS instructions.
 
+use super::linear::stride_of;
 use super::{LOADED, Request, STAGED};
 use crate::Space;
 use crate::decode::Word;
 use crate::decode::memory::{LdsAddress, Memory};
 use crate::execute::{Executor, Result};
 use crate::isa::memory::{ADD, Action, Addressing, Atomic, Returns};
+use crate::lower::memory::MemoryStep;
 use crate::registers::{LANES, M0, Registers, Row, for_lanes, row_of, set_bits};
 
 impl Executor<'_, '_> {
     #[inline(always)]
     pub(super) fn lds(
         &mut self,
-        request: &Request,
-        instruction: &Memory,
+        step: &MemoryStep,
         address: &LdsAddress,
         active: u32,
     ) -> Result<()> {
-        let registers = &mut self.wave.registers;
+        let (registers, request) = (&mut self.wave.registers, &step.requests[0]);
         let offset = u32::from(address.offset);
         let bases = match address.vgpr {
             Some(vgpr) => registers.rows[row_of(vgpr.first, request.half)],
@@ -51,19 +52,27 @@ impl Executor<'_, '_> {
             _ => {}
         }
 
-        let (offsets, count) = match instruction.opcode.addressing {
+        let (offsets, count) = match step.instruction.opcode.addressing {
             Addressing::TwoOffsets(stride) => {
                 let unit = stride * request.size() as u32;
                 ([(offset & 0xff) * unit, (offset >> 8) * unit], 2)
             }
             _ => ([offset, 0], 1),
         };
-        let mut request = *request;
-        for &offset in &offsets[..count] {
-            let mut addresses = for_lanes(|lane| bases[lane].wrapping_add(offset).into());
-            self.access(&request, Space::Lds, &mut addresses, active)?;
-            request.data[0] = request.data[1];
-            request.loaded += request.size() as usize / 4;
+        let stride = stride_of(&bases);
+        for (request, &offset) in step.requests.iter().zip(&offsets[..count]) {
+            let first = bases[0].wrapping_add(offset).into();
+            if let Some(stride) = stride
+                && self.try_linear(request, Space::Lds, first, stride, active)
+            {
+                continue;
+            }
+            self.access(
+                request,
+                Space::Lds,
+                &mut for_lanes(|lane| bases[lane].wrapping_add(offset).into()),
+                active,
+            )?;
         }
         Ok(())
     }
@@ -93,7 +102,7 @@ impl Executor<'_, '_> {
             loaded: LOADED,
             is_poll: false,
         };
-        self.access_slowly(&request, Space::Lds, [counter; LANES], 1 << (first % LANES))?;
+        self.access(&request, Space::Lds, &mut [counter; LANES], 1 << (first % LANES))?;
         let registers = &mut self.wave.registers;
         let old = registers.rows[LOADED][first % LANES];
         set_bits(active).for_each(|lane| registers.set_lane(result.first, lane, old));

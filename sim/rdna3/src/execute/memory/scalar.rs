@@ -1,37 +1,25 @@
 //! Scalar loads.
 
 use super::buffer::Descriptor;
-use crate::decode::memory::ScalarAddress;
-use crate::decode::operand::Operand;
 use crate::execute::{Executor, Result};
-use crate::isa::memory::{Action, Addressing, MemoryOpcode};
-use crate::lanes::Type;
-use crate::lower::scalar_input;
+use crate::lower::memory::ScalarLoad;
 use crate::{FaultKind, MemoryAccess, Operation, Space};
 
 impl Executor<'_, '_> {
     #[inline(always)]
-    pub(super) fn load_scalars(
-        &mut self,
-        pc: u64,
-        opcode: &MemoryOpcode,
-        address: &ScalarAddress,
-    ) -> Result<()> {
-        let Action::Load(data) = opcode.action else { return Ok(()) };
+    pub(crate) fn load_scalars(&mut self, step: &ScalarLoad) -> Result<()> {
+        let ScalarLoad { pc, target, mut words, .. } = *step;
         let registers = &mut self.wave.registers;
-        let read = |code, of| registers.read(scalar_input(Operand::Sgpr(code), of, registers.size));
-        let offset =
-            read(address.offset_register, Type::I32).wrapping_add_signed(address.offset.into());
-        let mut words = data.bytes / 4;
-        let start = if opcode.addressing == Addressing::Buffer {
+        let offset = registers.read(step.offset).wrapping_add_signed(step.immediate);
+        let start = if step.is_buffer {
             // Words past the end of the buffer read 0.
-            let buffer = Descriptor::read(registers, address.base);
-            (0..words).for_each(|word| registers.set_scalar(address.target + word, 0));
+            let buffer = Descriptor::read(registers, step.base.slots.low);
+            (0..words).for_each(|word| registers.set_scalar(target + word, 0));
             words = buffer.scalar_size().saturating_sub(offset & !3).div_ceil(4).min(words.into())
                 as u8;
             (buffer.base & !3).wrapping_add(offset & !3)
         } else {
-            read(address.base, Type::U64).wrapping_add(offset)
+            registers.read(step.base).wrapping_add(offset)
         };
 
         let (aligned, size) = (start & !3, 4 * u64::from(words));
@@ -43,7 +31,7 @@ impl Executor<'_, '_> {
         for word in 0..words {
             // SAFETY: the word is aligned and mapped, and the pinned view keeps it so.
             let value = unsafe { (aligned as *const u32).add(word.into()).read_volatile() };
-            self.wave.registers.set_scalar(address.target + word, value);
+            self.wave.registers.set_scalar(target + word, value);
         }
         Ok(())
     }

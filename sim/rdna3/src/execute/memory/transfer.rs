@@ -35,16 +35,6 @@ pub unsafe fn transfer(
     }
 }
 
-/// Whether all lanes are present, each `stride` bytes after the one before.
-#[inline(always)]
-fn has_stride(pointers: &Addresses, lanes: u32, stride: u64) -> bool {
-    let mut difference = 0;
-    for (lane, pointer) in (0..).zip(pointers) {
-        difference |= pointer ^ pointers[0].wrapping_add(lane * stride);
-    }
-    lanes == u32::MAX && difference == 0
-}
-
 /// Lets a volatile access be unaligned.
 #[repr(C, packed)]
 #[derive(Clone, Copy)]
@@ -71,11 +61,6 @@ unsafe fn load(rows: &mut [Row], data: Data, pointers: &Addresses, lanes: u32) {
             (1, true) => load_lanes(rows, pointers, lanes, |at| [read::<i8>(at) as u32]),
             (2, false) => load_lanes(rows, pointers, lanes, |at| [read::<u16>(at).into()]),
             (2, true) => load_lanes(rows, pointers, lanes, |at| [read::<i16>(at) as u32]),
-            (4, _)
-                if pointers[0].wrapping_add(4) == pointers[1] && has_stride(pointers, lanes, 4) =>
-            {
-                rows[0] = Row((pointers[0] as *const [u32; LANES]).read_unaligned());
-            }
             (4, _) => load_lanes(rows, pointers, lanes, |at| [read::<u32>(at)]),
             (8, _) => load_lanes(rows, pointers, lanes, |at| split(read(at))),
             (12, _) => {
@@ -98,12 +83,6 @@ fn load_lanes<const WORDS: usize>(
     read: impl Fn(u64) -> [u32; WORDS],
 ) {
     let rows = &mut rows[..WORDS];
-    if pointers[0] == pointers[LANES - 1] && has_stride(pointers, lanes, 0) {
-        for (row, word) in rows.iter_mut().zip(read(pointers[0])) {
-            *row = Row::splat(word);
-        }
-        return;
-    }
     for lane in set_bits(lanes) {
         for (row, word) in rows.iter_mut().zip(read(pointers[lane % LANES])) {
             row[lane % LANES] = word;
@@ -119,9 +98,6 @@ unsafe fn store(rows: &[Row], data: Data, pointers: &Addresses, lanes: u32) {
         match data.bytes {
             1 => store_lanes(rows, pointers, lanes, |at, [word]| write(at, (word >> shift) as u8)),
             2 => store_lanes(rows, pointers, lanes, |at, [word]| write(at, (word >> shift) as u16)),
-            4 if pointers[0].wrapping_add(4) == pointers[1] && has_stride(pointers, lanes, 4) => {
-                (pointers[0] as *mut [u32; LANES]).write_unaligned(rows[0].0);
-            }
             4 => store_lanes(rows, pointers, lanes, |at, [word]| write(at, word)),
             8 => store_lanes(rows, pointers, lanes, |at, [a, b]| write(at, join(a, b))),
             12 => store_lanes(rows, pointers, lanes, |at, [a, b, c]| {
