@@ -25,6 +25,9 @@ impl<Arguments> Entry<Arguments> for Absent {
 macro_rules! absent {
     ($($code:ident, $reason:literal: $($name:ident)*;)*) => {
         $($(pub static $name: Absent = Absent { code: $code, reason: $reason, error: OnceLock::new() };)*)*
+
+        #[cfg(test)]
+        pub const REASONS: &[(&str, &str)] = &[$($((stringify!($name), $reason),)*)*];
     };
 }
 

@@ -65,6 +65,11 @@ impl KernelNode {
     }
 }
 
+/// An address tells its device, so the context of a copy or a fill only has to exist.
+fn check_context(handle: CUcontext) -> Result {
+    if handle == CUcontext::NULL { Ok(()) } else { crate::context::get(handle).map(drop) }
+}
+
 fn set(handle: CUgraphNode, work: Work) -> Result {
     with_node(handle, |node| node.work.replace(work)).map(|old| old.discard())
 }
@@ -80,6 +85,7 @@ macro_rules! node_calls {
             given: $given,
             $($context: CUcontext,)?
         ) -> Result {
+            $(check_context($context)?;)?
             Place::new(out, graph, dependencies, count)?.add($make(given)?)
         }
 
@@ -88,21 +94,21 @@ macro_rules! node_calls {
         }
 
         pub fn $set_in_executable(handle: CUgraphExec, node: CUgraphNode, given: $given, $($context: CUcontext)?) -> Result {
+            $(check_context($context)?;)?
             executable::set(handle, node, $make(given)?)
         }
     )*};
 }
 
-// An address tells its device, so a copy or a fill needs no context.
 node_calls! {
     parameters::kernel: In<CUDA_KERNEL_NODE_PARAMS> =>
         cuGraphAddKernelNode_v2, cuGraphKernelNodeSetParams_v2, cuGraphExecKernelNodeSetParams_v2;
     parameters::old_kernel: In<CUDA_KERNEL_NODE_PARAMS_v1> =>
         cuGraphAddKernelNode, cuGraphKernelNodeSetParams, cuGraphExecKernelNodeSetParams;
     parameters::copy: In<CUDA_MEMCPY3D> =>
-        cuGraphAddMemcpyNode, cuGraphMemcpyNodeSetParams, cuGraphExecMemcpyNodeSetParams, with _context;
+        cuGraphAddMemcpyNode, cuGraphMemcpyNodeSetParams, cuGraphExecMemcpyNodeSetParams, with context;
     parameters::fill: In<CUDA_MEMSET_NODE_PARAMS> =>
-        cuGraphAddMemsetNode, cuGraphMemsetNodeSetParams, cuGraphExecMemsetNodeSetParams, with _context;
+        cuGraphAddMemsetNode, cuGraphMemsetNodeSetParams, cuGraphExecMemsetNodeSetParams, with context;
     parameters::host: In<CUDA_HOST_NODE_PARAMS> =>
         cuGraphAddHostNode, cuGraphHostNodeSetParams, cuGraphExecHostNodeSetParams;
     parameters::record: CUevent =>

@@ -60,11 +60,14 @@ struct Given {
 impl Side {
     #[inline]
     fn new(given: Given, extent: [usize; 3]) -> Result<Self> {
-        let fits =
-            |axis: usize, limit: usize| given.origin[axis].saturating_add(extent[axis]) <= limit;
         let array = (given.kind == CU_MEMORYTYPE_ARRAY)
             .then(|| image::array_memory(given.array))
             .transpose()?;
+        if extent == [0; 3] {
+            return Ok(Self::default());
+        }
+        let fits =
+            |axis: usize, limit: usize| given.origin[axis].saturating_add(extent[axis]) <= limit;
         let (base, pitches) = if let Some(array) = array {
             require((0..3).all(|axis| fits(axis, array.extent[axis])))?;
             (array.address, [array.pitch, array.slice_pitch])
@@ -117,9 +120,7 @@ impl Transfer {
     #[inline]
     pub fn new(copy: &CUDA_MEMCPY3D) -> Result<Self> {
         let extent = [copy.WidthInBytes, copy.Height, copy.Depth];
-        if extent.contains(&0) {
-            return Ok(Self { source: Side::default(), target: Side::default(), extent: [0; 3] });
-        }
+        let extent = if extent.contains(&0) { [0; 3] } else { extent };
         let source = Given {
             kind: copy.srcMemoryType,
             host: copy.srcHost as u64,

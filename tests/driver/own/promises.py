@@ -1,0 +1,175 @@
+"""What this driver promises beyond the recorded behaviour, mostly where it works around HIP."""
+import ctypes as C
+import json
+import os
+import pathlib
+
+from harness import I, P, Run, do, gives, raw, scenario
+from kit import (DIGIT, MIB, NON_BLOCKING, STORE, IpcHandle, capture, captured, dev, entry, held, host, instantiate, kernel, kernel_node, launch, listed,
+                 node_params, pack, pinned, poke, printer, read, replay, settles, stream, u64s, warm, words)
+
+FOLDER = pathlib.Path(__file__).resolve().parents[1]
+
+
+@scenario(start="nothing")
+def every_proc_address_is_nvidias():
+    def address(name, version, flags):
+        cell = u64s(0)
+        do.cuGetProcAddress(name, cell, version, flags, None)
+        return words(cell, 1, "Q")[0]
+    for name, tables in json.loads((FOLDER / "proc_address.json").read_text()).items():
+        for flags, table in ((0, tables["legacy"]), (2, tables.get("per_thread", tables["legacy"]))):
+            before = 0
+            for version, symbol in sorted((int(version), symbol) for version, symbol in table.items()):
+                assert address(name, version - 1, flags) == before, (name, version - 1, flags)
+                before = C.cast(getattr(Run.library, symbol), C.c_void_p).value
+                assert address(name, version, flags) == before, (name, version, flags)
+            assert address(name, 13000, flags) == before, (name, flags)
+
+
+@scenario
+def small_blocks_are_reused_and_count_as_free():
+    first = do.cuMemAlloc(P, 1000)
+    do.cuMemFree(first)
+    free = do.cuMemGetInfo(P, None)
+    assert do.cuMemAlloc(P, 1010) == first and do.cuMemGetInfo(P, None) < free
+    gives(1).cuMemsetD8(first, 0, 1011)
+    do.cuMemFree(first)
+    assert do.cuMemGetInfo(P, None) == free
+
+
+@scenario
+def an_exported_block_is_really_freed():
+    keeper, exported = dev(4096), dev(4096)
+    do.cuIpcGetMemHandle(IpcHandle(), exported)
+    do.cuMemFree(keeper)
+    do.cuMemFree(exported)
+    assert do.cuMemAlloc(P, 4096) == keeper  # the cache gives its newest block first
+
+
+@scenario(env={"ZLUDA_SANITIZE": "1"})
+def the_sanitizer_sees_exact_sizes():
+    with captured(2) as errors:
+        launch(kernel(STORE), dev(1000) + 1000, 0)
+        raw.cuCtxSynchronize()
+    assert "store" in errors[0] and "1000" in errors[0], errors
+
+
+@scenario
+def a_pool_reuses_a_block_only_in_stream_order():
+    first, second = stream(NON_BLOCKING), stream(NON_BLOCKING)
+    with held(first):
+        block = do.cuMemAllocAsync(P, MIB, first)
+        do.cuMemFreeAsync(block, first)
+        assert do.cuMemAllocAsync(P, MIB, second) != block
+        do.cuStreamSynchronize(second)
+        assert do.cuMemAllocAsync(P, MIB, first) == block
+
+
+@scenario
+def a_blocked_stream_holds_up_nothing_else():
+    blocked, free, out = stream(NON_BLOCKING), stream(NON_BLOCKING), dev(4)
+    with held(blocked):
+        do.cuMemcpyHtoDAsync(out, host(pack("I", 9)), 4, blocked)
+        with held(free):
+            pass
+        function = kernel(".global .u32 nine = 9;\n" + DIGIT)  # its first use compiles, loads and uploads
+        launch(function, out, 1, stream=free)
+        assert settles(raw.cuStreamQuery, free) == 0 and read(out) == [1]
+    do.cuCtxSynchronize()
+    assert read(out) == [9]
+
+
+@scenario
+def first_use_inside_a_capture():
+    queue, out, function = stream(), dev(4), kernel(printer("%d\n"))
+    block = dev(pack("i", 5))
+    with captured(1) as output:
+        replay(instantiate(capture(queue, lambda: launch(function, block, out, stream=queue))), 2)
+    assert output == ["5\n5\n"]
+
+
+@scenario
+def a_run_of_kernels_follows_every_change():
+    queue, out, digit = stream(), dev(4), kernel(DIGIT)
+    owner = capture(queue, lambda: [launch(digit, out, value, stream=queue) for value in (1, 2, 3)])
+    executable, nodes = instantiate(owner), listed(do.cuGraphGetNodes, owner)
+
+    def three_launches():
+        do.cuMemsetD32(out, 0, 1)
+        replay(executable, 3)
+        return read(out)[0]
+    assert three_launches() == 123123123
+    do.cuGraphExecKernelNodeSetParams(executable, nodes[1], node_params(digit, out, 7))
+    assert three_launches() == 173173173
+    do.cuGraphNodeSetEnabled(executable, nodes[0], 0)
+    assert three_launches() == 737373
+
+
+@scenario
+def an_executable_can_be_destroyed_while_it_waits():
+    queue, out, digit, owner, nodes = stream(), dev(4), warm(DIGIT), do.cuGraphCreate(P, 0), []
+    for value in (1, 2, 3):
+        nodes = [kernel_node(owner, nodes, digit, out, value)]
+    executable = instantiate(owner)
+    with held(queue):
+        for _ in range(3):
+            do.cuGraphLaunch(executable, queue)
+        do.cuGraphExecDestroy(executable)
+    assert read(out) == [123123123]
+
+
+@scenario
+def a_wait_for_64_bits_is_cyclic_too():
+    queue, cell = stream(NON_BLOCKING), pinned(pack("Q", 2**64 - 2))
+    do.cuStreamWaitValue64(queue, cell, 2**64 - 1, 0)
+    gives(600).cuStreamQuery(queue)
+    poke(cell, pack("Q", 1))
+    assert settles(raw.cuStreamQuery, queue) == 0
+
+
+@scenario
+def a_full_printf_buffer_is_reported():
+    do.cuCtxSetLimit(1, 1)
+    with captured(1) as output, captured(2) as errors:
+        launch(kernel(printer("line\n")), 0, dev(4), grid=64, block=128)
+        do.cuCtxSynchronize()
+    lost = int(errors[0].split("warning: ")[1].split()[0])
+    assert lost > 0 and output[0] == "line\n" * (64 * 128 - lost)
+    gives(1).cuCtxSetLimit(1, MIB)
+
+
+@scenario(env={"CUDA_LAUNCH_BLOCKING": "1"})
+def a_blocking_launch_reports_its_own_fault():
+    with captured(2) as errors:
+        launch(kernel(entry("culprit", "", "trap;")), via=gives(719))
+    assert "culprit" in errors[0] and "trapped at line" in errors[0]
+
+
+@scenario(start="nothing", env={"CUDA_VISIBLE_DEVICES": "0"})
+def the_environment_is_left_as_it_was():
+    def get(name):
+        getenv = C.CDLL(None).getenv
+        getenv.restype = C.c_char_p
+        return getenv(name.encode())
+    do.cuInit(0)
+    assert get("CUDA_VISIBLE_DEVICES") == b"0" and get("GPU_MAX_HW_QUEUES") == (os.environb.get(b"GPU_MAX_HW_QUEUES"))
+
+
+@scenario
+def advice_holds_for_each_page():
+    pointer = do.cuMemAllocManaged(P, 3 * 4096, 1)
+    do.cuMemAdvise(pointer + 4096, 1, 1, 0)
+    assert [do.cuMemRangeGetAttribute(I, 4, 1, pointer + start, size) for start, size in ((0, 4096), (4096, 4096), (4096, 8192))] == [0, 1, 0]
+
+
+@scenario
+def a_stream_has_no_green_context():
+    assert do.cuStreamGetGreenCtx(stream(), P) == 0
+
+
+@scenario
+def a_rectangle_of_words_is_filled():
+    pointer = dev(4 * 3 * 11)
+    do.cuMemsetD2D32(pointer, 12, 0x01020304, 2, 11)
+    assert read(pointer, 33) == [0x01020304, 0x01020304, 0] * 11

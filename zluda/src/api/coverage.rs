@@ -1,0 +1,120 @@
+//! `docs/driver-coverage.md` is generated here. `BLESS=1 cargo test -p zluda coverage` rewrites it.
+
+use super::absent::REASONS;
+use crate::prelude::*;
+
+/// What the functions with these base names leave out.
+const PARTIAL: &[(&str, &str)] = &[
+    ("cuCtxCreate", "no execution affinity, and no context shared with graphics"),
+    (
+        "cuCtxSetLimit",
+        "a stack has at most 128 KiB; the limits of dynamic parallelism and of the L2 cache change nothing",
+    ),
+    (
+        "cuCtxSetCacheConfig cuFuncSetCacheConfig cuKernelSetCacheConfig",
+        "the split between cache and shared memory is fixed",
+    ),
+    ("cuCtxDisablePeerAccess", "the peer's memory stays reachable"),
+    (
+        "cuDeviceRegisterAsyncNotification",
+        "there is no memory budget, so the callback is never called",
+    ),
+    ("cuGetExportTable", "the tables that the CUDA runtime and cuBLAS ask for"),
+    (
+        "cuGraphAddNode cuGraphNodeSetParams cuGraphExecNodeSetParams",
+        "no conditional or semaphore nodes",
+    ),
+    (
+        "cuGraphAddMemAllocNode",
+        "each allocation holds its own memory for as long as its graph exists",
+    ),
+    ("cuGraphInstantiateWithFlags cuGraphInstantiateWithParams", "no launch from the device"),
+    ("cuGraphLaunch", "branches run one after another"),
+    ("cuLaunchKernelEx", "a cluster has one block"),
+    ("cuLaunchCooperativeKernelMultiDevice", "kernels cannot synchronise across devices"),
+    ("cuLinkAddData cuLinkAddFile", "inputs must hold PTX"),
+    (
+        "cuModuleLoad cuModuleLoadData cuModuleLoadDataEx cuModuleLoadFatBinary cuLibraryLoadData cuLibraryLoadFromFile",
+        "the image must hold PTX",
+    ),
+    ("cuMemCreate cuMemPoolCreate", "device memory only, shared by file descriptor"),
+    ("cuMemDiscardBatchAsync cuMemDiscardAndPrefetchBatchAsync", "the contents stay"),
+    ("cuStreamSetAttribute", "a stream's priority is fixed; the other attributes are only kept"),
+];
+
+/// These work, and their only true answer on an AMD GPU is an error. They are not counted as working.
+const REFUSING: &[(&str, &str)] = &[
+    ("cuLibraryGetUnifiedFunction", "no device has unified function pointers"),
+    ("cuArrayGetPlane", "no array has planes"),
+    ("cuArrayGetSparseProperties cuMipmappedArrayGetSparseProperties", "no array is sparse"),
+    (
+        "cuArrayGetMemoryRequirements cuMipmappedArrayGetMemoryRequirements",
+        "no array has deferred mapping",
+    ),
+];
+
+macro_rules! symbols {
+    ($($name:ident $arguments:tt $(since $since:literal)? $(, $twin:ident since $twin_since:literal)?;)*) => {
+        /// Each export, with the function that stands behind it.
+        const SYMBOLS: &[(&str, &str)] =
+            &[$((stringify!($name), stringify!($name)), $((stringify!($twin), stringify!($name)),)?)*];
+    };
+}
+cuda_functions!(symbols);
+
+fn status(function: &str) -> (&'static str, &'static str) {
+    let find = |rows: &[(&str, &'static str)], name: &str| {
+        rows.iter().find(|(names, _)| names.split(' ').any(|it| it == name)).map(|(_, note)| *note)
+    };
+    let absent = find(REASONS, function).or(find(REFUSING, function)).map(|note| ("absent", note));
+    absent
+        .or(find(PARTIAL, base_name(function)).map(|note| ("partial", note)))
+        .unwrap_or(("implemented", ""))
+}
+
+fn page() -> String {
+    let rows: Vec<_> =
+        SYMBOLS.iter().map(|(symbol, function)| (symbol, status(function))).collect();
+    let count = |wanted| rows.iter().filter(|(_, (status, _))| *status == wanted).count();
+    let mut page = format!(
+        "# Driver API coverage\n\n\
+         <!-- Generated from zluda/src/api by `BLESS=1 cargo test -p zluda coverage`. -->\n\n\
+         Of the {} exports, {} are implemented, {} are partial and {} are absent. An absent one returns an error.\n\
+         `cargo xtask test driver` fails unless every other one has returned success in a scenario that passed.\n\n\
+         | Export | Status | Note |\n| --- | --- | --- |\n",
+        rows.len(),
+        count("implemented"),
+        count("partial"),
+        count("absent"),
+    );
+    page.extend(
+        rows.iter().map(|(symbol, (status, note))| format!("| `{symbol}` | {status} | {note} |\n")),
+    );
+    page
+}
+
+#[test]
+fn the_page_is_current() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/driver-coverage.md");
+    if std::env::var_os("BLESS").is_some() {
+        std::fs::write(path, page()).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string(path).unwrap() == page(),
+        "stale: run `BLESS=1 cargo test -p zluda coverage`"
+    );
+}
+
+#[test]
+fn notes_name_real_functions() {
+    for name in PARTIAL.iter().chain(REFUSING).flat_map(|(names, _)| names.split(' ')) {
+        assert!(SYMBOLS.iter().any(|(symbol, _)| base_name(symbol) == name), "{name}");
+    }
+}
+
+#[test]
+fn the_table_has_every_export_of_nvidias_driver() {
+    let mut ours: Vec<_> = SYMBOLS.iter().map(|(symbol, _)| *symbol).collect();
+    ours.sort_unstable();
+    assert_eq!(ours, include_str!("../../../tests/driver/symbols.txt").lines().collect::<Vec<_>>());
+}
