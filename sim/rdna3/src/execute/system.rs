@@ -33,48 +33,39 @@ const REAL_TIME_MHZ: u64 = 100;
 
 impl Executor<'_, '_> {
     pub(super) fn system(&mut self, pc: u64, system: System, instruction: &Scalar) -> Result<()> {
-        self.try_system(system, instruction).map_err(|reason| {
-            self.fault(
-                FaultKind::Unsupported { instruction: instruction.opcode.name.clone(), reason },
-                pc,
-            )
-        })
-    }
-
-    fn try_system(
-        &mut self,
-        system: System,
-        instruction: &Scalar,
-    ) -> std::result::Result<(), &'static str> {
-        const UNKNOWN_REGISTER: &str = "that hardware register is not modelled";
-        const UNKNOWN_MESSAGE: &str = "that message is not modelled";
+        let unsupported = |reason| {
+            let kind =
+                FaultKind::Unsupported { instruction: instruction.opcode.name.clone(), reason };
+            self.fault(kind, pc)
+        };
         let size = self.wave.registers.size;
         let [first, second] =
             [0, 1].map(|position| self.wave.registers.read(instruction.input(position, size)));
         let field = Word(first as u32);
         let (id, offset, width) = (field.field(0, 6), field.field(6, 5), field.field(11, 5) + 1);
-        let result = match system {
-            System::GetRegister => {
-                u64::from(self.hardware_register(id).ok_or(UNKNOWN_REGISTER)? >> offset)
-                    & low_bits(width)
-            }
-            System::SetRegister if id != MODE => {
-                return self.hardware_register(id).map(drop).ok_or(UNKNOWN_REGISTER);
-            }
-            System::SetRegister => {
-                return Ok(set_mode(&mut self.wave.registers, offset, width, second));
-            }
-            System::SetMode(offset) => {
-                return Ok(set_mode(&mut self.wave.registers, offset, 4, first));
+        let read = match system {
+            System::GetRegister | System::SetRegister => {
+                let value = self
+                    .hardware_register(id)
+                    .ok_or_else(|| unsupported("that hardware register is not modelled"))?;
+                u64::from(value >> offset) & low_bits(width)
             }
             System::MessageWithReply if first == GET_REAL_TIME => ticks(REAL_TIME_MHZ),
             System::MessageWithReply if first == GET_DOORBELL => 0,
-            System::Message | System::MessageWithReply => return Err(UNKNOWN_MESSAGE),
-            System::MoveRelative(relative) => {
-                return Ok(move_relative(&mut self.wave.registers, instruction, relative));
+            System::Message | System::MessageWithReply => {
+                return Err(unsupported("that message is not modelled"));
             }
+            System::SetMode(_) | System::MoveRelative(_) => 0,
         };
-        self.wave.registers.write(instruction.output(size), result);
+
+        let registers = &mut self.wave.registers;
+        match system {
+            // A kernel can write no other hardware register.
+            System::SetRegister if id == MODE => set_mode(registers, offset, width, second),
+            System::SetMode(offset) => set_mode(registers, offset, 4, first),
+            System::MoveRelative(relative) => move_relative(registers, instruction, relative),
+            _ => registers.write(instruction.output(size), read),
+        }
         Ok(())
     }
 
@@ -93,7 +84,7 @@ impl Executor<'_, '_> {
             }
             MEMORY_BASES => (SCRATCH_APERTURE >> 48 | LDS_APERTURE >> 48 << 16) as u32,
             // The wave's slot and its SIMD, on processor 0.
-            HARDWARE_ID1 => (self.wave.index / 4 | (self.wave.index % 4) << 8) as u32,
+            HARDWARE_ID1 => (self.wave.index / 4 + self.wave.index % 4 * 256) as u32,
             TRAP_STATUS | HARDWARE_ID2 => 0,
             SHADER_CYCLES => ticks(SHADER_MHZ) as u32 & 0xf_ffff,
             _ => return None,

@@ -194,10 +194,9 @@ impl Lowering {
             return Vec::new();
         };
         let flushes = (float.flushes_results)(self.mode) && !opcode.has(Trait::KeepsDenormalResult);
-        // Dot products ignore the clamp bit.
-        let clamps = modifiers.clamp
-            && !matches!(opcode.sources[0], Type::PairF16 | Type::PairBf16)
-            || modifiers.clamp && matches!(opcode.behavior, Behavior::Packed(_));
+        let is_dot_product =
+            opcode.sources[0].is_pair() && matches!(opcode.behavior, Behavior::Lanes(_));
+        let clamps = modifiers.clamp && !is_dot_product;
         let steps =
             [(modifiers.scale != 0, float.scale), (flushes, float.flush), (clamps, float.clamp)];
         steps.into_iter().filter_map(|(is_wanted, kernel)| is_wanted.then_some(kernel)).collect()

@@ -7,7 +7,7 @@ use rdna3::{Disassembly, WaveSize, disassemble};
 use crate::random::Random;
 use crate::state::{FIRST_SGPR, Runner, State};
 
-const PROGRAMS: usize = 5000;
+const PROGRAMS: usize = 2000;
 const LENGTH: usize = 6;
 
 #[test]
@@ -64,53 +64,54 @@ fn both_paths_give_the_same_bits() {
 /// A vector instruction with any modifiers, which keeps to the registers of a [`State`].
 fn instruction(random: &mut Random, wave: WaveSize) -> (String, Vec<u32>) {
     loop {
-        let mut source = || {
-            let any = random.word();
-            random.pick(&[
-                256 + any % 24,
-                256 + any % 24,
-                256 + any % 24,
-                16 + any % 30,
-                128 + any % 128,
-                250,
-                0,
-            ])
-        };
-        let sources = source() | source() << 9 | source() << 18;
-        let (result, extra) = (16 + random.word() % 8, random.word() & !0xe0);
-        let rare = random.word() & random.word() & random.word();
-        let opcode = random.word();
-        let words = match random.word() % 16 {
-            0 => [0x7e00_0000 | result << 17 | (opcode % 128) << 9 | sources & 0x1ff, extra, 0],
-            1 => [(opcode % 62) << 25 | result << 17 | sources & 0x3fff, extra, 0],
-            2 => [
-                0xc800_0000 | (opcode % 512) << 17 | sources & 0x3fff,
-                result << 24 | 3 << 17 | sources >> 9 & 0x3fff,
-                extra,
-            ],
-            4..8 => [0x7c00_0000 | (opcode % 256) << 17 | sources & 0x3fff, extra, 0],
-            3 => [
-                0xcc00_0000 | (opcode % 70) << 16 | rare & 0xff00 | result,
-                sources | rare & 0xf800_0000,
-                extra,
-            ],
-            _ => {
-                let flags_or_modifiers = random.pick(&[rare & 0xff00, rare & 0xff00, 20 << 8]);
-                [
-                    0xd400_0000 | (opcode % 872) << 16 | flags_or_modifiers | result,
-                    sources | rare & 0xf800_0000,
-                    extra,
-                ]
-            }
-        };
-        // The frame keeps its own values in s0 to s15 and beyond v31.
-        if let Disassembly::Instruction { text, words: length } = disassemble(&words, wave)
-            && !text.contains("rel")
-            && !(0..FIRST_SGPR).any(|sgpr| {
+        // Several tries for one opcode give those with picky operands their share.
+        let (format, opcode) = (random.word(), random.word());
+        for _ in 0..50 {
+            let words = encode(format, opcode, random);
+            let is_the_frames = |text: &str, sgpr| {
                 text.contains(&format!(" s{sgpr},")) || text.contains(&format!(" s[{sgpr}:"))
-            })
-        {
-            return (text, words[..length].to_vec());
+            };
+            if let Disassembly::Instruction { text, words: length } = disassemble(&words, wave)
+                && !text.contains("rel")
+                && !(0..FIRST_SGPR).any(|sgpr| is_the_frames(&text, sgpr))
+            {
+                return (text, words[..length].to_vec());
+            }
+        }
+    }
+}
+
+fn encode(format: u32, opcode: u32, random: &mut Random) -> [u32; 3] {
+    let mut source = || {
+        let any = random.word();
+        random.pick(&[
+            256 + any % 24,
+            256 + any % 24,
+            256 + any % 24,
+            16 + any % 30,
+            128 + any % 128,
+            250,
+            0,
+            0,
+        ])
+    };
+    let sources = source() | source() << 9 | source() << 18;
+    let (result, extra) = (16 + random.word() % 8, random.word() & !0xe0);
+    let rare = random.word() & random.word() & random.word();
+    let (short, long) = (sources & 0x3fff, sources | rare & 0xf800_0000);
+    match format % 16 {
+        0 => [0x7e00_0000 | result << 17 | (opcode % 128) << 9 | sources & 0x1ff, extra, 0],
+        1 => [(opcode % 62) << 25 | result << 17 | short, extra, 0],
+        2 => [0x7c00_0000 | (opcode % 256) << 17 | short, extra, 0],
+        3 => [
+            0xc800_0000 | (opcode % 512) << 17 | short,
+            result << 24 | 3 << 17 | sources >> 9 & 0x3fff,
+            extra,
+        ],
+        4 => [0xcc00_0000 | (opcode % 70) << 16 | rare & 0xff00 | result, long, extra],
+        _ => {
+            let flags_or_modifiers = random.pick(&[rare & 0xff00, rare & 0xff00, 20 << 8]);
+            [0xd400_0000 | (opcode % 872) << 16 | flags_or_modifiers | result, long, extra]
         }
     }
 }

@@ -29,37 +29,35 @@ impl Executor<'_, '_> {
         let addressed_lane = |lane: usize| bases[lane].wrapping_add(offset) as usize / 4 % LANES;
         match request.action {
             Action::Swizzle => {
-                return Ok(pull(registers, bases, active, |lane| {
-                    swizzle_source(Word(offset), lane)
-                }));
+                pull(registers, bases, active, |lane| swizzle_source(Word(offset), lane))
             }
             Action::BackwardPermute => {
-                return Ok(pull(
-                    registers,
-                    registers.rows[request.data[0]],
-                    active,
-                    addressed_lane,
-                ));
+                pull(registers, registers.rows[request.data[0]], active, addressed_lane)
             }
             Action::Permute => {
-                return Ok(push(
-                    registers,
-                    registers.rows[request.data[0]],
-                    active,
-                    addressed_lane,
-                ));
+                push(registers, registers.rows[request.data[0]], active, addressed_lane)
             }
-            _ => {}
+            _ => self.access_lds(step, &bases, offset, active)?,
         }
+        Ok(())
+    }
 
+    #[inline(always)]
+    fn access_lds(
+        &mut self,
+        step: &MemoryStep,
+        bases: &Row,
+        offset: u32,
+        active: u32,
+    ) -> Result<()> {
         let (offsets, count) = match step.instruction.opcode.addressing {
             Addressing::TwoOffsets(stride) => {
-                let unit = stride * request.size() as u32;
+                let unit = stride * step.requests[0].size() as u32;
                 ([(offset & 0xff) * unit, (offset >> 8) * unit], 2)
             }
             _ => ([offset, 0], 1),
         };
-        let stride = stride_of(&bases);
+        let stride = stride_of(bases);
         for (request, &offset) in step.requests.iter().zip(&offsets[..count]) {
             let first = bases[0].wrapping_add(offset).into();
             if let Some(stride) = stride

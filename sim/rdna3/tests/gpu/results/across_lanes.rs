@@ -153,7 +153,8 @@ fn relative_move(name: &str, m0: u32, from: usize, to: Option<usize>) -> Case {
 }
 
 fn swizzles() -> Vec<Case> {
-    let patterns: [(&str, fn(usize) -> usize); 8] = [
+    type Source = fn(usize) -> usize;
+    let patterns: [(&str, Source); 8] = [
         ("swizzle(SWAP,4)", |lane| if lane % 8 < 4 { lane + 4 } else { lane - 4 }),
         ("swizzle(REVERSE,8)", |lane| lane / 8 * 8 + 7 - lane % 8),
         ("swizzle(BROADCAST,16,5)", |lane| lane / 16 * 16 + 5),
@@ -164,7 +165,7 @@ fn swizzles() -> Vec<Case> {
         ("0xe000", |lane| [0, 16, 8, 24, 4, 20, 12, 28][lane % 8] + [0, 2, 1, 3][lane / 8]),
         ("0xe010", |lane| [0, 8, 4, 12, 2, 10, 6, 14][lane % 8] + [0, 1, 16, 17][lane / 8]),
     ];
-    let case = |(pattern, source): (&str, fn(usize) -> usize)| {
+    let case = |(pattern, source): (&str, Source)| {
         gather(format!("ds_swizzle_b32 v4, v8 offset:{pattern}"), move |state, lane| {
             Some(value_or_zero(state, lane / 32 * 32 + source(lane % 32)))
         })

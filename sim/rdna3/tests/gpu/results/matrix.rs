@@ -11,32 +11,33 @@ const A: usize = 8;
 const B: usize = 16;
 const C: usize = 24;
 
+type Conversion = fn(i128) -> i128;
+
 /// How elements are stored.
 #[derive(Clone, Copy)]
 struct Element {
     bits: usize,
-    encode: fn(i128) -> i128,
-    decode: fn(i128) -> i128,
+    encode: Conversion,
+    decode: Conversion,
 }
 
 fn element(name: &str, is_signed: bool) -> Element {
-    let (bits, encode, decode): (usize, fn(i128) -> i128, fn(i128) -> i128) =
-        match (name, is_signed) {
-            ("f32", _) => {
-                (32, |n| (n as f32).to_bits().into(), |raw| f32::from_bits(raw as u32) as i128)
-            }
-            ("f16", _) => (
-                16,
-                |n| Real::nearest(16, n as f64).raw as i128,
-                |raw| Real::new(16, raw).value() as i128,
-            ),
-            ("bf16", _) => (16, |n| bf16_nearest(n as f64), |raw| bf16_value(raw) as i128),
-            ("i32", _) => (32, |n| n, |raw| (raw as i32).into()),
-            ("iu8", true) => (8, |n| n, |raw| (raw as i8).into()),
-            ("iu8", false) => (8, |n| n, |raw| raw),
-            (_, true) => (4, |n| n, |raw| (raw + 8) % 16 - 8),
-            (_, false) => (4, |n| n, |raw| raw),
-        };
+    let (bits, encode, decode): (usize, Conversion, Conversion) = match (name, is_signed) {
+        ("f32", _) => {
+            (32, |n| (n as f32).to_bits().into(), |raw| f32::from_bits(raw as u32) as i128)
+        }
+        ("f16", _) => (
+            16,
+            |n| Real::nearest(16, n as f64).raw as i128,
+            |raw| Real::new(16, raw).value() as i128,
+        ),
+        ("bf16", _) => (16, |n| bf16_nearest(n as f64), |raw| bf16_value(raw) as i128),
+        ("i32", _) => (32, |n| n, |raw| (raw as i32).into()),
+        ("iu8", true) => (8, |n| n, |raw| (raw as i8).into()),
+        ("iu8", false) => (8, |n| n, |raw| raw),
+        (_, true) => (4, |n| n, |raw| (raw + 8) % 16 - 8),
+        (_, false) => (4, |n| n, |raw| raw),
+    };
     Element { bits, encode, decode }
 }
 

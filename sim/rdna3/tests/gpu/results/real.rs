@@ -100,7 +100,7 @@ impl Real {
     }
 
     pub fn exponent(self) -> i128 {
-        (self.raw % self.sign_bit() >> fraction_bits(self.bits)) as i128
+        ((self.raw % self.sign_bit()) >> fraction_bits(self.bits)) as i128
     }
 
     pub fn sign_bit(self) -> u128 {
@@ -116,7 +116,7 @@ impl Real {
     }
 
     pub fn as_input(self, mode: u32) -> Self {
-        if mode_field(mode, 4, self.bits) % 2 == 0 { self.flushed() } else { self }
+        if mode_field(mode, 4, self.bits).is_multiple_of(2) { self.flushed() } else { self }
     }
 
     pub fn as_result(self, mode: u32) -> Self {
