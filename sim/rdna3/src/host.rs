@@ -72,6 +72,20 @@ pub unsafe fn sign_bits(words: &[u32; LANES]) -> u32 {
     crate::registers::mask_where(|lane| words[lane] >> 31 != 0)
 }
 
+/// Whether [`sign_bits`] would find any, in fewer instructions.
+///
+/// # Safety
+/// The host has AVX2.
+#[inline(always)]
+pub unsafe fn any_sign_bit(words: &[u32; LANES]) -> bool {
+    let mut folded = [0; LANES];
+    for at in 0..8 {
+        folded[at] = words[at] | words[at + 8] | words[at + 16] | words[at + 24];
+    }
+    // SAFETY: the caller's contract.
+    unsafe { sign_bits(&folded) != 0 }
+}
+
 /// Gives this thread IEEE's default float settings until it is dropped. A program built with
 /// `-ffast-math` flushes denormals in all its threads, ours included.
 pub struct DefaultFloatMode {

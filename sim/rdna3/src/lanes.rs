@@ -7,7 +7,7 @@
 use std::marker::PhantomData;
 
 use crate::float::{Bf16, Env, F16, Float};
-use crate::host::sign_bits;
+use crate::host::{any_sign_bit, sign_bits};
 use crate::registers::{LANES, Registers, Row, set_bits};
 
 /// The most operands that a lane function takes.
@@ -316,8 +316,11 @@ impl<F: LaneFn<Args>, Args, const VECTORIZED: bool> Kernel for Compiled<F, Args,
             gave_up[index] = u32::from(result.gave_up()).wrapping_neg();
         }
         // SAFETY: the caller's contract.
-        let (flags, gave_up) = unsafe { (sign_bits(&flags), sign_bits(&gave_up)) };
-        if F::TAKES_ENV && gave_up & registers.scalar(call.exec) != 0 {
+        if F::TAKES_ENV
+            && unsafe {
+                any_sign_bit(&gave_up) && sign_bits(&gave_up) & registers.scalar(call.exec) != 0
+            }
+        {
             return self.each_lane(registers, call, output);
         }
         let words = const { words_of(F::Output::TYPE) };
@@ -327,7 +330,8 @@ impl<F: LaneFn<Args>, Args, const VECTORIZED: bool> Kernel for Compiled<F, Args,
         if words == 2 {
             registers.rows[usize::from(output[1])] = Row(high);
         }
-        flags
+        // SAFETY: the caller's contract.
+        unsafe { sign_bits(&flags) }
     }
 }
 

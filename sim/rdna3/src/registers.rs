@@ -151,10 +151,11 @@ impl ScalarInput {
     }
 }
 
+#[repr(C, align(64))]
 pub struct Registers {
-    pub rows: Vec<Row>,
     /// Indexed by the operand's code. The size spares a `u8` index its bounds check.
     scalars: [u32; 256],
+    pub rows: Vec<Row>,
     pub mode: Mode,
     pub size: WaveSize,
     /// The VGPRs that the kernel asked for.

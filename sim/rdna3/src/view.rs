@@ -15,7 +15,7 @@ pub struct View<'space> {
     /// The address space's count of removals when the cache was filled.
     removals: u64,
     recent: Vec<Allocation>,
-    next_victim: usize,
+    last_victim: usize,
     code: Option<Arc<Code>>,
 }
 
@@ -25,7 +25,7 @@ impl<'space> View<'space> {
             space,
             removals: 0,
             recent: Vec::with_capacity(CACHED_ALLOCATIONS),
-            next_victim: 0,
+            last_victim: 0,
             code: None,
         }
     }
@@ -43,24 +43,28 @@ impl<'space> View<'space> {
 
     /// The allocation whose mapped range holds `address`.
     #[inline(always)]
-    pub fn find(&mut self, address: u64) -> Option<Allocation> {
-        let cached = self
-            .recent
-            .iter()
-            .find(|allocation| address.wrapping_sub(allocation.base) < allocation.mapped_size);
-        cached.copied().or_else(|| self.find_uncached(address))
+    pub fn find(&mut self, address: u64) -> Option<&Allocation> {
+        let holds = |allocation: &Allocation| {
+            address.wrapping_sub(allocation.base) < allocation.mapped_size
+        };
+        let position = match self.recent.iter().position(holds) {
+            Some(position) => position,
+            None => self.fetch(address)?,
+        };
+        Some(&self.recent[position])
     }
 
+    /// Returns the position in the cache.
     #[cold]
-    fn find_uncached(&mut self, address: u64) -> Option<Allocation> {
+    fn fetch(&mut self, address: u64) -> Option<usize> {
         let found = self.space.find(address)?;
         if self.recent.len() < CACHED_ALLOCATIONS {
             self.recent.push(found);
-        } else {
-            self.recent[self.next_victim] = found;
-            self.next_victim = (self.next_victim + 1) % CACHED_ALLOCATIONS;
+            return Some(self.recent.len() - 1);
         }
-        Some(found)
+        self.last_victim = (self.last_victim + 1) % CACHED_ALLOCATIONS;
+        self.recent[self.last_victim] = found;
+        Some(self.last_victim)
     }
 
     /// The code at `pc`. Handing it back to [`Self::keep_code`] saves the next search.

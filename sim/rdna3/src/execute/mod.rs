@@ -164,25 +164,32 @@ fn splat(registers: &mut Registers, step: &Splat) {
 
 #[inline(always)]
 fn run_lanes(registers: &mut Registers, step: &LaneStep, cpu: Cpu) {
-    let LaneStep { kernel, call, output, .. } = step;
     if let Some(step) = &step.splat {
         splat(registers, step);
     }
-    let active = registers.scalar(call.exec);
-    let flags = if cpu.has_avx2() && active == u32::MAX {
+    let flags = if cpu.has_avx2() && registers.scalar(step.call.exec) == u32::MAX {
         // SAFETY: the host has AVX2.
-        unsafe { kernel.all_lanes(registers, call, *output) }
-    } else if cpu.has_avx2() && active != 0 {
-        // SAFETY: the host has AVX2.
-        let flags = unsafe { kernel.all_lanes(registers, call, UNBLENDED) };
-        for word in 0..usize::from(step.output_rows) {
-            registers.copy_row(UNBLENDED[word].into(), output[word].into(), active);
-        }
-        flags & active
+        unsafe { step.kernel.all_lanes(registers, &step.call, step.output) }
     } else {
-        kernel.each_lane(registers, call, *output)
+        std::hint::cold_path();
+        run_some_lanes(registers, step, cpu)
     };
     registers.set_scalar(step.flags, flags);
+}
+
+/// Returns the flags of the active lanes.
+#[inline(always)]
+fn run_some_lanes(registers: &mut Registers, step: &LaneStep, cpu: Cpu) -> u32 {
+    let active = registers.scalar(step.call.exec);
+    if !cpu.has_avx2() || active == 0 {
+        return step.kernel.each_lane(registers, &step.call, step.output);
+    }
+    // SAFETY: the host has AVX2.
+    let flags = unsafe { step.kernel.all_lanes(registers, &step.call, UNBLENDED) };
+    for (from, to) in UNBLENDED.into_iter().zip(step.output).take(step.output_rows.into()) {
+        registers.copy_row(from.into(), to.into(), active);
+    }
+    flags & active
 }
 
 #[inline(always)]

@@ -152,8 +152,8 @@ impl Executor<'_, '_> {
         access: MemoryAccess,
     ) -> std::result::Result<Allocation, FaultKind> {
         let mut find = |address| match self.view.find(address) {
-            Some(allocation) if permits(&allocation, access.operation) => Ok(allocation),
-            Some(allocation) => Err(FaultKind::ReadOnly { access, allocation }),
+            Some(&allocation) if permits(&allocation, access.operation) => Ok(allocation),
+            Some(&allocation) => Err(FaultKind::ReadOnly { access, allocation }),
             None => Err(self.view.space.explain(access)),
         };
         let first = find(access.address)?;

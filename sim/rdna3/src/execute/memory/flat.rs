@@ -1,6 +1,6 @@
 //! Flat, global and scratch instructions.
 
-use super::linear::stride_of;
+use super::linear::{is_uniform, linear_stride};
 use super::transfer::join;
 use super::{Addresses, Request};
 use crate::decode::memory::FlatAddress;
@@ -26,11 +26,11 @@ impl Executor<'_, '_> {
         let (low, high) = vector_part(registers, step, address);
         // Nothing is mapped in the apertures, so the short cut takes only what is global.
         if address.segment != Format::Scratch
-            && stride_of(&high) == Some(0)
-            && let Some(stride) = stride_of(&low)
+            && let Some(stride) = linear_stride(request, &low, active)
+            && is_uniform(&high)
         {
             let first = base.wrapping_add(join(low[0], high[0]));
-            if self.try_linear(request, Space::Global, first, stride, active) {
+            if self.try_linear(request, Space::Global, first, stride) {
                 return Ok(());
             }
         }

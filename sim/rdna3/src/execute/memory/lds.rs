@@ -1,6 +1,6 @@
 //! LDS instructions.
 
-use super::linear::stride_of;
+use super::linear::linear_stride;
 use super::{LOADED, Request, STAGED};
 use crate::Space;
 use crate::decode::Word;
@@ -57,11 +57,11 @@ impl Executor<'_, '_> {
             }
             _ => ([offset, 0], 1),
         };
-        let stride = stride_of(bases);
+        let stride = linear_stride(&step.requests[0], bases, active);
         for (request, &offset) in step.requests.iter().zip(&offsets[..count]) {
             let first = bases[0].wrapping_add(offset).into();
             if let Some(stride) = stride
-                && self.try_linear(request, Space::Lds, first, stride, active)
+                && self.try_linear(request, Space::Lds, first, stride)
             {
                 continue;
             }

@@ -7,19 +7,44 @@ use crate::execute::Executor;
 use crate::isa::memory::Action;
 use crate::registers::{LANES, Row, for_lanes};
 
-/// The distance from each lane's offset to the next, if it is the same throughout.
-#[inline(always)]
-pub fn stride_of(offsets: &Row) -> Option<u64> {
-    let stride = offsets[1].wrapping_sub(offsets[0]);
-    let mut difference = 0;
-    for lane in 0..LANES {
-        difference |= offsets[lane] ^ offsets[0].wrapping_add(stride.wrapping_mul(lane as u32));
+/// The offsets of the lanes for elements of 0 to 4 words. Reading them from a table keeps the
+/// compiler from treating the first lanes apart, which would spoil the vector code.
+static PROGRESSIONS: [Row; 5] = {
+    let (mut rows, mut at) = ([Row::splat(0); 5], 0);
+    while at < 5 * LANES {
+        rows[at / LANES].0[at % LANES] = (4 * (at / LANES) * (at % LANES)) as u32;
+        at += 1;
     }
-    (difference == 0 && offsets[0] <= offsets[LANES - 1]).then_some(stride.into())
+    rows
+};
+
+/// The distance from each lane's offset to the next, if the short cut can take these offsets.
+#[inline(always)]
+pub fn linear_stride(request: &Request, offsets: &Row, active: u32) -> Option<u64> {
+    let stride = u64::from(offsets[1].wrapping_sub(offsets[0]));
+    let fits = match request.action {
+        Action::Load(_) => (stride == 0 || stride == request.size()) && !request.is_poll,
+        Action::Store(_) => stride == request.size(),
+        _ => false,
+    };
+    if !fits || request.size() < 4 || active != u32::MAX || offsets[0] > offsets[LANES - 1] {
+        return None;
+    }
+    let progression = &PROGRESSIONS[stride as usize / 4];
+    is_uniform(&for_lanes(|lane| offsets[lane].wrapping_sub(progression[lane]))).then_some(stride)
+}
+
+#[inline(always)]
+pub fn is_uniform(words: &[u32; LANES]) -> bool {
+    let (mut all, mut any) = (u32::MAX, 0);
+    for &word in words {
+        (all, any) = (all & word, any | word);
+    }
+    all == any
 }
 
 impl Executor<'_, '_> {
-    /// Makes the access if the short cut applies and the access is valid. Says whether it did.
+    /// Makes the access if it is valid and the sanitizer is off. Says whether it did.
     #[inline(always)]
     pub(super) fn try_linear(
         &mut self,
@@ -27,25 +52,14 @@ impl Executor<'_, '_> {
         space: Space,
         first: u64,
         stride: u64,
-        active: u32,
     ) -> bool {
-        let size = request.size();
-        let is_load = matches!(request.action, Action::Load(_));
-        let fits_pattern = is_load && stride == 0
-            || (is_load || matches!(request.action, Action::Store(_))) && stride == size;
-        if !fits_pattern
-            || size < 4
-            || active != u32::MAX
-            || request.is_poll
-            || self.findings.is_some()
-        {
-            return false;
-        }
+        let (size, is_load) = (request.size(), matches!(request.action, Action::Load(_)));
         let span = stride * (LANES as u64 - 1) + size;
         let pointer = match space {
+            _ if self.findings.is_some() => return false,
             Space::Lds if first + span <= self.lds.allocated_size() => self.lds.base() + first,
             Space::Global => match self.view.find(first) {
-                Some(found) if found.maps(first, span) && permits(&found, request.operation()) => {
+                Some(found) if found.maps(first, span) && permits(found, request.operation()) => {
                     first
                 }
                 _ => return false,
