@@ -14,6 +14,7 @@ mod array;
 mod device;
 mod error;
 mod event;
+mod exit;
 
 #[cfg(test)]
 mod header_test;
@@ -30,10 +31,11 @@ pub use array::DeviceArray;
 pub use device::{Attribute, Device};
 pub use error::{Error, Result};
 pub use event::{Event, EventOptions};
+pub use exit::prepare_for_exit;
 pub use hsa::{MemoryFault, on_memory_fault};
 pub use kernel::{Dispatch, Kernel, Sequence};
 pub use memory::{Imported, MemoryKind, Registration, advise};
-pub use runtime::{LoadError, Runtime, load, prepare_for_exit, shut_down};
+pub use runtime::{LoadError, Runtime, load, shut_down};
 pub use stream::{Condition, Pattern, Priority, Rows, Stream, Word};
 pub use sys::IpcHandle;
 pub use virtual_memory::{Access, Mapping, Physical, Reservation};

@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use libloading::Library;
 use zluda_config::paths::{self, Installation};
 use zluda_config::{Device as Choice, settings};
 
 use crate::sys::{self, Api};
-use crate::{Device, Error, hsa, platform};
+use crate::{Device, Error, platform};
 
 /// The HIP of this process.
 #[derive(Debug)]
@@ -20,6 +19,8 @@ pub struct Runtime {
     pub devices: Vec<Device>,
     /// Whether the program had loaded HIP itself. Then HIP has applied `CUDA_VISIBLE_DEVICES`; otherwise nobody has.
     pub was_loaded: bool,
+    /// The thread that ran HIP's constructors, if that was our doing.
+    pub(crate) loader: Option<u64>,
 }
 
 /// Why there is no HIP. Each message names its remedy.
@@ -53,15 +54,6 @@ pub fn load() -> Result<&'static Runtime, LoadError> {
     RUNTIME.get_or_init(start).as_ref().map_err(Clone::clone)
 }
 
-/// Call it from an exit handler that was registered after [`load`], once the streams are idle.
-///
-/// HIP finishes its bookkeeping on another thread after a wait has returned, and crashes if its own destructors get
-/// there first. This waits for that thread, and then does as [`shut_down`].
-pub fn prepare_for_exit() {
-    shut_down();
-    hsa::wait_for_handlers(Duration::from_secs(1));
-}
-
 /// Makes every later call fail with [`Error::Unavailable`], and destructors leak. The child of a `fork` needs this.
 pub fn shut_down() {
     sys::SHUT_DOWN.store(true, Ordering::Relaxed);
@@ -89,7 +81,12 @@ fn start() -> Result<Runtime, LoadError> {
     let started = version(&path).and_then(|version| {
         let devices = devices(&path)?;
         log::info!("HIP {}.{} from {}", version.0, version.1, path.display());
-        Ok(Runtime { version, devices, was_loaded })
+        Ok(Runtime {
+            version,
+            devices,
+            was_loaded,
+            loader: (!was_loaded).then(platform::thread_id),
+        })
     });
     started.inspect_err(|_| shut_down())
 }

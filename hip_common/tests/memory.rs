@@ -22,7 +22,7 @@ fn device() -> Device {
         }
         let device = load().unwrap().devices[0];
         extern "C" fn at_exit() {
-            prepare_for_exit();
+            prepare_for_exit(|| ());
         }
         // SAFETY: the handler is a plain function.
         unsafe { libc::atexit(at_exit) };

@@ -172,6 +172,21 @@ static void many_streams(void) {
     OK(cuDevicePrimaryCtxReset(0));
 }
 
+// 2^32 threads and one block more, which HIP cannot launch at once. The last two blocks add up their indices.
+static void huge_grid(void) {
+    const unsigned blocks = (1 << 22) + 1;
+    CUmodule module;
+    CUfunction function;
+    start();
+    OK(cuModuleLoadData(&module, HEADER ".visible .entry ends(.param .u64 out) { .reg .u64 %a; .reg .u32 %b, %n, %t; .reg .pred %p;\n"
+                                        "mov.u32 %b, %ctaid.x; mov.u32 %n, %nctaid.x; sub.u32 %n, %n, 2; setp.lt.u32 %p, %b, %n; @%p ret;\n"
+                                        "mov.u32 %t, %tid.x; setp.eq.u32 %p, %t, 0; ld.param.u64 %a, [out]; @%p red.global.add.u32 [%a], %b; ret; }"));
+    OK(cuModuleGetFunction(&function, module, "ends"));
+    CUdeviceptr sum = zero(4, NULL);
+    OK(cuLaunchKernel(function, blocks, 1, 1, 1024, 1, 1, 0, NULL, (void *[]){&sum}, NULL));
+    CHECK(fetch(sum, NULL) == 2 * blocks - 3);
+}
+
 static void in_child(void (*body)(void)) {
     int status;
     pid_t child = fork();
@@ -230,6 +245,18 @@ static void leave_with_work(void) { leave_with("add", count); }
 static void leave_with_an_endless_kernel(void) { leave_with("forever", count); }
 static void leave_with_a_blocked_host_function(void) { leave_with("add", block); }
 
+static void *on_thread(void *body) { return ((void (*)(void))body)(), NULL; }
+
+static void work_and_exit(void) { start_and_work(), exit(0); }
+
+static void in_thread(void (*body)(void)) {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, on_thread, body) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+static void start_on_another_thread(void) { in_thread(start_and_work), start_and_work(); }
+static void exit_on_another_thread(void) { start_and_work(), in_thread(work_and_exit); }
+
 static CUdeviceptr early, late;
 
 static void free_early(void) { GIVES(CUDA_ERROR_DEINITIALIZED, cuMemFree(early)); }
@@ -246,6 +273,13 @@ static void free_at_exit(void) {
     atexit(free_late);
     early = zero(4, NULL), late = zero(4, NULL);
     work_once();
+}
+
+static void free_at_exit_after_a_start_on_another_thread(void) {
+    in_thread(start);
+    start_and_work();
+    atexit(free_late);
+    late = zero(1 << 22, NULL);
 }
 
 static long resident_pages(void) {
@@ -297,11 +331,15 @@ int main(int argc, char **argv) {
     CASE(threads);
     CASE(exhaustion);
     CASE(many_streams);
+    CASE(huge_grid);
     CASE(forks);
     CASE(leave_with_work);
     CASE(leave_with_an_endless_kernel);
     CASE(leave_with_a_blocked_host_function);
     CASE(free_at_exit);
+    CASE(start_on_another_thread);
+    CASE(exit_on_another_thread);
+    CASE(free_at_exit_after_a_start_on_another_thread);
     CASE(cycles);
     return 2;
 }

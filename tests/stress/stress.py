@@ -5,7 +5,8 @@ from pathlib import Path
 from blackbox import LIBCUDA, build, case, equal, run
 
 SOURCE = Path(__file__).with_suffix(".c")
-ENDINGS = ("leave_with_work", "leave_with_an_endless_kernel", "leave_with_a_blocked_host_function", "free_at_exit")
+ENDINGS = ("leave_with_work", "leave_with_an_endless_kernel", "leave_with_a_blocked_host_function", "free_at_exit",
+           "start_on_another_thread", "exit_on_another_thread", "free_at_exit_after_a_start_on_another_thread")
 
 
 def stress(name, amount=0, timeout=120, **env):

@@ -54,11 +54,12 @@ fn refuse_after_end() -> Result {
 extern "C" fn at_exit() {
     let Ok(driver) = get() else { return };
     ENDED.store(CUDA_ERROR_DEINITIALIZED.0, Ordering::Relaxed);
-    let deadline = Instant::now() + EXIT_PATIENCE;
-    while !driver.devices.iter().all(Device::has_finished) && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_micros(200));
-    }
-    hip::prepare_for_exit();
+    hip::prepare_for_exit(move || {
+        let deadline = Instant::now() + EXIT_PATIENCE;
+        while !driver.devices.iter().all(Device::has_finished) && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_micros(200));
+        }
+    });
 }
 
 /// The child has none of HIP's threads. NVIDIA's driver answers it in the same way.

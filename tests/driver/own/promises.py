@@ -4,9 +4,9 @@ import json
 import os
 import pathlib
 
-from harness import I, P, Run, do, gives, raw, scenario
+from harness import F, I, P, Run, do, gives, raw, scenario
 from kit import (DIGIT, MIB, NON_BLOCKING, STORE, IpcHandle, capture, captured, dev, entry, held, host, instantiate, kernel, kernel_node, launch, listed,
-                 node_params, pack, pinned, poke, printer, read, replay, settles, stream, u64s, warm, words)
+                 event, node_params, pack, pinned, poke, printer, ptx, read, replay, settles, stream, u64s, warm, words)
 
 FOLDER = pathlib.Path(__file__).resolve().parents[1]
 
@@ -173,3 +173,36 @@ def a_rectangle_of_words_is_filled():
     pointer = dev(4 * 3 * 11)
     do.cuMemsetD2D32(pointer, 12, 0x01020304, 2, 11)
     assert read(pointer, 33) == [0x01020304, 0x01020304, 0] * 11
+
+
+@scenario(start="init")
+def a_managed_variable_needs_no_context():
+    source = ".visible .global .attribute(.managed) .u32 shared = 6;\n" + entry("twice", "", "red.global.add.u32 [shared], 6;")
+    library = do.cuLibraryLoadData(P, ptx(source), None, None, 0, None, None, 0)
+    pointer, size = do.cuLibraryGetManaged(P, P, library, "shared")
+    assert (words(pointer, 1), size) == ([6], 4)
+    do.cuDevicePrimaryCtxSetFlags_v1(0, 4)
+    assert do.cuDevicePrimaryCtxGetState(0, I, I) == (4, 0)
+    for expected in (12, 18):
+        do.cuCtxSetCurrent(do.cuDevicePrimaryCtxRetain(P, 0))
+        launch(do.cuLibraryGetKernel(P, library, "twice"))
+        do.cuDevicePrimaryCtxReset(0)
+        assert words(pointer, 1) == [expected]
+
+
+@scenario
+def an_external_event_is_recorded_by_the_graph():
+    queue, start, end = stream(), event(), event()
+    executable = instantiate(capture(queue, lambda: do.cuEventRecordWithFlags(end, queue, 1)))
+    do.cuEventRecordWithFlags(start, 0, 0)
+    gives(400).cuEventElapsedTime_v2(F, start, end)
+    replay(executable)
+    assert do.cuEventElapsedTime_v2(F, start, end) >= 0
+
+
+@scenario
+def an_export_table_gives_the_current_context():
+    table, cell = do.cuGetExportTable(P, bytes.fromhex("42d85a8123f6cb478298f6e78a3aecdc")), u64s(0)
+    size, unknown, get_current = words(table, 3, "Q")
+    assert size == 32 and C.CFUNCTYPE(C.c_int, C.c_uint64)(get_current)(cell) == 0 and words(cell, 1, "Q") == [do.cuCtxGetCurrent(P)]
+    assert C.CFUNCTYPE(C.c_int)(unknown)() == 801

@@ -1,0 +1,37 @@
+//! Getting HIP through `exit` without a crash.
+
+use std::sync::mpsc;
+use std::time::Duration;
+
+use crate::{hsa, platform, shut_down, sys};
+
+/// Call it from an exit handler that was registered after [`crate::load`]. `wait` is the last that may call HIP, and
+/// should return once the streams are idle.
+pub fn prepare_for_exit(wait: impl FnOnce() + Send + 'static) {
+    let finish = || {
+        wait();
+        shut_down();
+        // HIP does its bookkeeping on another thread after a wait has returned, and its destructors must not get there first.
+        hsa::wait_for_handlers(Duration::from_secs(1));
+    };
+    let loader = crate::load().ok().and_then(|runtime| runtime.loader);
+    let function = sys::API.get().and_then(|api| api.hipInit);
+    let (Some(function), true) =
+        (function, loader.is_some_and(|loader| loader != platform::thread_id()))
+    else {
+        return finish();
+    };
+    // Any thread but the one that loaded HIP 6 has a record in it that `exit` has freed by now, and that HIP's
+    // destructors free again. So they run on a new thread, which never ends.
+    let (done, is_done) = mpsc::channel();
+    let _ = std::thread::Builder::new().spawn(move || {
+        finish();
+        // SAFETY: nothing calls HIP after `shut_down`, and its destructors were next in line.
+        unsafe { platform::run_destructors_of(function as usize) };
+        let _ = done.send(());
+        loop {
+            std::thread::park();
+        }
+    });
+    let _ = is_done.recv();
+}
