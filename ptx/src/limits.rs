@@ -12,6 +12,8 @@ pub const LOCAL_SIZE: u64 = 512 << 10;
 pub const PARAMETER_SIZE: u64 = 32 << 10;
 /// The bytes of static shared memory in a kernel: what an AMD workgroup has.
 pub const SHARED_SIZE: u64 = 64 << 10;
+/// The targets of all the `brx.idx` of a function together, and likewise of its indirect calls.
+pub const INDIRECT_TARGETS: usize = 1 << 18;
 pub const ALIGNMENT: u64 = 64 << 10;
 /// The bytes that a thread can hold through `alloca` at one time.
 pub const ALLOCA_SIZE: u32 = 8 << 10;

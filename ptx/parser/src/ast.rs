@@ -102,6 +102,11 @@ pub enum Statement<'a> {
     },
     Variables(Box<Declaration<'a>>),
     Instruction(Instruction<'a>),
+    /// `.extern .func`, which inline assembly leaves inside a body.
+    Function {
+        at: usize,
+        name: &'a str,
+    },
     /// `.loc`
     Location {
         file: u64,
@@ -172,6 +177,8 @@ pub struct Name<'a> {
     pub offset: i64,
     /// `name[4]`
     pub index: Option<i64>,
+    /// `name[register + 4]`
+    pub index_register: Option<&'a str>,
     /// `!name` or `-name`
     pub prefix: Option<Prefix>,
     /// `0xFF00(name)` takes byte 1 of the address.

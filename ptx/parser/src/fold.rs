@@ -38,7 +38,9 @@ pub fn count(errors: &mut Vec<SyntaxError>, at: usize, operand: &Operand) -> u64
 pub fn element<'a>(errors: &mut Vec<SyntaxError>, at: usize, operand: Operand<'a>) -> Element<'a> {
     match (operand.number(), operand) {
         (Some(number), _) => return Element::Number(number),
-        (_, Operand::Name(name)) if name.prefix.is_none() && name.suffix.is_none() => {
+        (_, Operand::Name(name))
+            if name.prefix.is_none() && name.suffix.or(name.index_register).is_none() =>
+        {
             return Element::Address(Box::new(name));
         }
         (_, Operand::Invalid) => {}
@@ -162,8 +164,20 @@ fn compare<'a>(operator: Token, order: Option<std::cmp::Ordering>) -> Folded<'a>
 }
 
 /// `name[index]`
-pub fn indexed<'a>(name: &'a str, index: &Operand) -> Folded<'a> {
-    Ok(Operand::Name(Name { name, index: Some(integer(index)? as i64), ..Name::default() }))
+pub fn indexed<'a>(name: &'a str, index: &Operand<'a>) -> Folded<'a> {
+    let (index_register, index) = match *index {
+        Operand::Name(Name {
+            name,
+            offset,
+            suffix: None,
+            index: None,
+            prefix: None,
+            byte: None,
+            ..
+        }) => (Some(name), offset),
+        _ => (None, integer(index)? as i64),
+    };
+    Ok(Operand::Name(Name { name, index: Some(index), index_register, ..Name::default() }))
 }
 
 /// `generic(name)`. A `.global` or `.const` address is its own generic address, so nothing need be noted.

@@ -10,7 +10,7 @@ use crate::{MAX_NESTING, skip};
 #[derive(Logos, Clone, Copy, Debug, PartialEq)]
 #[logos(error = Flaw)]
 #[logos(skip r"[ \t\r\n\x0b\x0c\u{feff}]+")]
-#[logos(skip(r"//[^\n]*", allow_greedy = true))]
+#[logos(skip(r"(//|@@DWARF)[^\n]*", allow_greedy = true))]
 #[logos(skip(r"#[ \t]*(line|[0-9])[^\n]*", allow_greedy = true))]
 #[rustfmt::skip]
 pub enum Token<'a> {
@@ -52,6 +52,7 @@ pub enum Token<'a> {
     #[token(".func")] Func,
     #[token(".align")] Align,
     #[token(".attribute")] Attribute,
+    #[token(".unified")] Unified,
     #[token(".branchtargets")] BranchTargets,
     #[token(".calltargets")] CallTargets,
     #[token(".callprototype")] CallPrototype,

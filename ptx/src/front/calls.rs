@@ -7,8 +7,8 @@ use super::operands::Wanted;
 use super::resolve::Resolver;
 use super::scope::Binding;
 use super::source::Flaw;
-use crate::Kind;
 use crate::ir::{BlockId, FunctionId, Operand, OperandKind, Place, Space, Terminator, Type, Value};
+use crate::{Kind, limits};
 
 /// How the device runtime's functions start. They launch kernels from kernels.
 const DEVICE_RUNTIME: &[&str] = &["cuda", "__cuda", "cnp"];
@@ -52,9 +52,19 @@ impl<'r, 'a> Resolver<'r, 'a> {
             for number in 0..count.unwrap_or(1) {
                 let name =
                     if count.is_some() { format!("{name}{number}") } else { (*name).to_owned() };
+                if self.jump_targets + cases.len() >= limits::INDIRECT_TARGETS {
+                    return Err(Flaw::invalid(
+                        syntax.at,
+                        format!(
+                            "the function's jump tables pass the limit of {} targets",
+                            limits::INDIRECT_TARGETS
+                        ),
+                    ));
+                }
                 cases.push((cases.len() as u64, self.label(*list_at, &name)?));
             }
         }
+        self.jump_targets += cases.len();
         let index = self.scalar(index, Wanted::input(*at, Type::U32))?;
         if let Some((_, target)) = index.immediate().and_then(|index| cases.get(index as usize)) {
             return Ok(Terminator::Jump(*target));

@@ -137,6 +137,10 @@ impl Layout {
     }
 }
 
+pub fn range_elsewhere(at: usize) -> Flaw {
+    Flaw::invalid(at, "only .reg, .local and .param names in a function can be declared as a range")
+}
+
 /// The bits of a literal as a value of a type.
 pub fn encode(number: Number, ty: Type) -> Result<u64, String> {
     Ok(match (number, number.integer(), ty) {

@@ -3,7 +3,7 @@
 use ptx_parser::ast::{self, Declaration, Element, Item, Linkage, Statement};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::layout::{Class, Layout};
+use super::layout::{Class, Layout, range_elsewhere};
 use super::source::{Flaw, Report, Source};
 use crate::ir::{Function, FunctionId, Operand, Place, Position, Space, UnitId, VariableId};
 use crate::{Diagnostic, Error, KernelInfo, Kind, ModuleInfo, Parameter, Unit, limits, runtime};
@@ -16,6 +16,8 @@ pub struct Linked<'a> {
     pub(super) variables: Vec<Global<'a>>,
     /// What each unit can name.
     symbols: Vec<FxHashMap<&'a str, Symbol>>,
+    /// What any unit can name once it declares it.
+    exported: FxHashMap<&'a str, Symbol>,
     /// The `.global` and `.const` variables that are declared inside functions, by where they are.
     pub(super) nested: FxHashMap<(UnitId, usize), VariableId>,
     /// The functions that initial values point to.
@@ -27,6 +29,15 @@ pub struct Linked<'a> {
 pub enum Symbol {
     Function(FunctionId),
     Variable(VariableId),
+}
+
+impl Symbol {
+    fn function(self) -> Option<FunctionId> {
+        match self {
+            Self::Function(function) => Some(function),
+            Self::Variable(_) => None,
+        }
+    }
 }
 
 /// A function's definition, or its first declaration if it has none.
@@ -99,7 +110,6 @@ pub(super) fn parameter_layout(declaration: &Declaration) -> Result<Layout, Flaw
 /// The state that is needed only while linking.
 struct Linker<'a, 'r> {
     linked: Linked<'a>,
-    exported: FxHashMap<&'a str, Symbol>,
     report: &'r mut Report,
 }
 
@@ -132,11 +142,12 @@ impl<'a> Linked<'a> {
             functions: Vec::new(),
             info: ModuleInfo::default(),
             variables: Vec::new(),
+            exported: FxHashMap::default(),
             nested: FxHashMap::default(),
             pointed_to: FxHashSet::default(),
             kernels: FxHashMap::default(),
         };
-        let mut linker = Linker { linked, exported: FxHashMap::default(), report };
+        let mut linker = Linker { linked, report };
         for unit in 0..linker.linked.sources.len() {
             linker.add_unit(UnitId(unit as u32));
         }
@@ -151,6 +162,10 @@ impl<'a> Linked<'a> {
 
     pub(super) fn symbol(&self, unit: UnitId, name: &str) -> Option<Symbol> {
         self.symbols[unit].get(name).copied()
+    }
+
+    pub(super) fn exported_function(&self, name: &str) -> Option<FunctionId> {
+        self.exported.get(name)?.function()
     }
 
     pub fn function_ids(&self) -> impl Iterator<Item = FunctionId> + use<> {
@@ -172,11 +187,9 @@ impl<'a> Linked<'a> {
 
     /// A function of the runtime's units.
     pub fn routine(&self, name: &str) -> Option<FunctionId> {
-        let own = self.sources.iter().zip(&self.symbols).filter(|(source, _)| source.is_runtime);
-        own.filter_map(|(_, symbols)| symbols.get(name)).find_map(|symbol| match symbol {
-            Symbol::Function(function) => Some(*function),
-            Symbol::Variable(_) => None,
-        })
+        let mut own =
+            self.sources.iter().zip(&self.symbols).filter(|(source, _)| source.is_runtime);
+        own.find_map(|(_, symbols)| symbols.get(name)?.function())
     }
 
     /// The defined functions that a pointer can hold, in order. This reads the tokens of every body.
@@ -296,7 +309,7 @@ impl<'a> Linker<'a, '_> {
     fn bind(&mut self, unit: UnitId, name: &'a str, linkage: Linkage, fresh: Symbol) -> Symbol {
         let mut symbol = self.linked.symbol(unit, name).unwrap_or(fresh);
         if linkage != Linkage::Internal {
-            symbol = *self.exported.entry(name).or_insert(symbol);
+            symbol = *self.linked.exported.entry(name).or_insert(symbol);
         }
         self.linked.symbols[unit].insert(name, symbol);
         symbol
@@ -418,7 +431,7 @@ impl<'a> Linker<'a, '_> {
                 format!("`{alias}` must have no body, and the parameters of `{target}`"),
             ));
         }
-        for symbols in self.linked.symbols.iter_mut().chain([&mut self.exported]) {
+        for symbols in self.linked.symbols.iter_mut().chain([&mut self.linked.exported]) {
             if let Some(symbol) =
                 symbols.get_mut(alias).filter(|symbol| **symbol == Symbol::Function(from))
             {
@@ -441,7 +454,7 @@ fn globals(unit: UnitId, mut declaration: Declaration<'_>) -> Vec<Result<Global<
             let layout = Layout::of(&declaration, &declarator)?;
             let ast::Declarator { at, name, initializer, count, .. } = declarator;
             if count.is_some() {
-                return Err(Flaw::invalid(at, "only registers can be declared as a range"));
+                return Err(range_elsewhere(at));
             }
             Ok(Global {
                 unit,

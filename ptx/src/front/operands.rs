@@ -115,7 +115,7 @@ impl<'a> Resolver<'_, 'a> {
         if form.has(Mod::Cc) {
             outputs.push(Operand::scalar(Type::Pred, Value::Register(self.carry)));
         }
-        self.check_memory_use(syntax.at, form, &inputs)?;
+        self.check_rules(syntax.at, form, &inputs)?;
         Ok((outputs, inputs))
     }
 
@@ -236,7 +236,10 @@ impl<'a> Resolver<'_, 'a> {
         };
         let (ty, value, offset) = match (inner, self.register_type(inner)) {
             (ast::Operand::Name(name), Some(held)) => {
-                let ty = if held.bits() == 32 { Type::U32 } else { Type::U64 };
+                let ty = [Type::U16, Type::U32]
+                    .into_iter()
+                    .find(|ty| ty.bits() == held.bits())
+                    .unwrap_or(Type::U64);
                 (ty, self.named(Name { offset: 0, ..*name }, Wanted { ty, ..wanted })?, name.offset)
             }
             _ => (Type::U64, self.value(inner, Wanted { ty: Type::U64, ..wanted })?, 0),
@@ -320,19 +323,24 @@ impl<'a> Resolver<'_, 'a> {
             },
         };
         let value = match binding {
-            Some(Binding::Register { .. }) if is_displaced => {
-                return wanted
-                    .flaw(format!("`{name}` is a register, and cannot have an offset here"));
-            }
             Some(Binding::Register { first, lanes }) => {
-                return self.element(syntax, first, lanes, wanted).map(Value::Register);
+                let register = Value::Register(self.element(syntax, first, lanes, wanted)?);
+                return if is_displaced {
+                    self.displaced(register, syntax, wanted)
+                } else {
+                    Ok(register)
+                };
             }
             _ if wanted.is_output && binding.is_some() => {
                 return wanted.flaw(format!("`{name}` is not a register"));
             }
             Some(Binding::Variable { id, stride }) if suffix.is_none() => {
-                Value::Variable(id, displacement(&syntax, stride))
+                let start = Value::Variable(id, displacement(&syntax, stride));
+                syntax
+                    .index_register
+                    .map_or(Ok(start), |index| self.indexed(start, index, stride, wanted))?
             }
+            Some(Binding::Function(function)) => Value::Function(function),
             Some(_) => return wanted.flaw(format!("`{name}` is not a value")),
             None if wanted.is_output || is_displaced => {
                 return wanted.flaw(format!("`{name}` is not declared"));
@@ -361,6 +369,38 @@ impl<'a> Resolver<'_, 'a> {
         } else {
             wanted.flaw(format!("the address of `{name}` is not a .{}", wanted.ty))
         }
+    }
+
+    /// `register + offset`, outside an address.
+    fn displaced(&mut self, register: Value, syntax: Name, wanted: Wanted) -> Result<Value, Flaw> {
+        let bits = wanted.ty.bits();
+        if wanted.is_output
+            || syntax.index.is_some()
+            || wanted.ty.is_float()
+            || !matches!(bits, 16 | 32 | 64)
+        {
+            return wanted
+                .flaw(format!("`{}` is a register, and cannot have an offset here", syntax.name));
+        }
+        Ok(self
+            .compute(&format!("add.s{bits}"), &[register, Value::Immediate(syntax.offset as u64)]))
+    }
+
+    /// The address of `array[index]`, where the index is a register.
+    fn indexed(
+        &mut self,
+        start: Value,
+        index: &str,
+        stride: i64,
+        wanted: Wanted,
+    ) -> Result<Value, Flaw> {
+        let is_long = self
+            .register_type(&ast::Operand::Name(Name { name: index, ..Name::default() }))
+            .is_some_and(|ty| ty.bits() == 64);
+        let ty = if is_long { Type::S64 } else { Type::S32 };
+        let index = Value::Register(self.register(wanted.at, index, ty)?);
+        let index = self.compute(&format!("cvt.s64.{ty}"), &[index]);
+        Ok(self.compute("mad.lo.s64", &[index, Value::Immediate(stride as u64), start]))
     }
 
     /// The start or the end of the reserved shared memory.
@@ -398,8 +438,8 @@ impl<'a> Resolver<'_, 'a> {
         Ok(RegisterId(first.0 + lane))
     }
 
-    /// The rules that tie an instruction's modifiers to the memory that it names.
-    fn check_memory_use(&self, at: usize, form: &Form, inputs: &[Operand]) -> Result<(), Flaw> {
+    /// The rules that the table cannot express.
+    fn check_rules(&self, at: usize, form: &Form, inputs: &[Operand]) -> Result<(), Flaw> {
         let invalid = |why: String| Err(Flaw::invalid(at, format!("`{}` {why}", form.mnemonic)));
         let address = inputs
             .iter()
@@ -433,6 +473,14 @@ impl<'a> Resolver<'_, 'a> {
                 if inputs.first().and_then(Operand::immediate) > Some(15) =>
             {
                 invalid("names a barrier from 0 to 15".to_owned())
+            }
+            Op::Barrier | Op::BarrierArrive | Op::BarrierReduce
+                if inputs
+                    .get(1)
+                    .and_then(Operand::immediate)
+                    .is_some_and(|threads| threads % 32 != 0) =>
+            {
+                invalid("counts threads in multiples of 32".to_owned())
             }
             _ => Ok(()),
         }

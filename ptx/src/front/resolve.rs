@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ptx_parser::ast::{self, Declaration, Declarator, Linkage, Statement};
 use rustc_hash::FxHashMap;
 
-use super::layout::{Class, Layout};
+use super::layout::{Class, Layout, range_elsewhere};
 use super::link::{Declared, Linked, parameter_layout};
 use super::scope::{Binding, Found, Range, Scopes};
 use super::source::{Flaw, Report, Source};
@@ -42,9 +42,10 @@ pub fn resolve(linked: &Linked, id: FunctionId, report: &mut Report) -> Function
         carry: function.add_register(Type::Pred),
         function,
         position,
+        jump_targets: 0,
         scopes: Scopes::default(),
         forms: FxHashMap::default(),
-        range_registers: FxHashMap::default(),
+        in_ranges: FxHashMap::default(),
         imported: FxHashMap::default(),
         report,
     };
@@ -61,13 +62,15 @@ pub(super) struct Resolver<'r, 'a> {
     pub statements: &'r [Statement<'a>],
     pub function: Function,
     pub carry: RegisterId,
+    /// How many targets the function's `brx.idx` instructions have had so far.
+    pub jump_targets: usize,
     /// The block that instructions are added to.
     current: BlockId,
     pub position: Position,
     scopes: Scopes<'a>,
     forms: FxHashMap<&'a str, (Arc<Form>, &'static [Slot])>,
     /// By the range's declaration and the index in it.
-    range_registers: FxHashMap<(usize, u32), RegisterId>,
+    in_ranges: FxHashMap<(usize, u32), Binding>,
     /// The module's variables that this function has named.
     imported: FxHashMap<VariableId, VariableId>,
     report: &'r mut Report,
@@ -159,6 +162,16 @@ impl<'a> Resolver<'_, 'a> {
                         self.note(declared);
                     }
                 }
+                Statement::Function { at, name } => {
+                    let function = self.linked.exported_function(name).ok_or_else(|| Flaw {
+                        kind: Kind::Link,
+                        at: *at,
+                        message: format!("`{name}` is defined in no unit"),
+                    });
+                    let declared = function
+                        .and_then(|function| self.bind(*at, name, Binding::Function(function)));
+                    self.note(declared);
+                }
                 Statement::Instruction(instruction) => {
                     let resolved = self.instruction(instruction);
                     self.note(resolved);
@@ -211,16 +224,12 @@ impl<'a> Resolver<'_, 'a> {
         let layout = Layout::of(declaration, declarator)?;
         let (at, name) = (declarator.at, declarator.name);
         let place = match (layout.class, declarator.count) {
-            (Class::Register, Some(count)) => {
-                let is_new = self
-                    .scopes
-                    .declare_range(name, Range { at, count, ty: layout.ty, lanes: layout.vector });
+            (Class::Register | Class::Memory(Space::Local | Space::Param), Some(count)) => {
+                let is_new = self.scopes.declare_range(name, Range { at, count, layout });
                 return if is_new { Ok(()) } else { Err(declared_twice(at, name)) };
             }
+            (_, Some(_)) => return Err(range_elsewhere(at)),
             (Class::Register, None) => return self.declare_register(declarator, layout).map(drop),
-            (_, Some(_)) => {
-                return Err(Flaw::invalid(at, "only registers can be declared as a range"));
-            }
             (Class::Memory(Space::Local | Space::Param), _) => Place::Frame,
             (Class::Memory(Space::Shared), _) if declaration.linkage == Linkage::Extern => {
                 Place::DynamicShared
@@ -324,16 +333,41 @@ impl<'a> Resolver<'_, 'a> {
     pub fn find(&mut self, name: &str) -> Option<Binding> {
         Some(match self.scopes.find(name)? {
             Found::Binding(binding) => binding,
-            Found::InRange(range, index) => {
-                let first =
-                    self.range_registers.get(&(range.at, index)).copied().unwrap_or_else(|| {
-                        let first = self.add_registers(range.ty, range.lanes);
-                        self.range_registers.insert((range.at, index), first);
-                        first
-                    });
-                Binding::Register { first, lanes: range.lanes }
+            Found::InRange(Range { at, layout, .. }, index) => {
+                self.in_ranges.get(&(at, index)).copied().unwrap_or_else(|| {
+                    let binding = match layout.class {
+                        Class::Register => Binding::Register {
+                            first: self.add_registers(layout.ty, layout.vector),
+                            lanes: layout.vector,
+                        },
+                        _ => Binding::Variable {
+                            id: self.add_variable(layout, Place::Frame),
+                            stride: layout.stride(),
+                        },
+                    };
+                    self.in_ranges.insert((at, index), binding);
+                    binding
+                })
             }
         })
+    }
+
+    /// Adds an instruction that works out an operand of the one that is being read, and gives its result.
+    pub fn compute(&mut self, mnemonic: &str, inputs: &[Value]) -> Value {
+        let form = isa::known(mnemonic);
+        let result = Value::Register(self.function.add_register(form.ty()));
+        let outputs = vec![Operand::scalar(form.ty(), result)];
+        let inputs = inputs
+            .iter()
+            .map(|input| Operand::scalar(form.types[form.types.len() - 1], *input))
+            .collect();
+        self.function.blocks[self.current].instructions.push(Instruction {
+            form: Arc::new(form),
+            outputs,
+            inputs,
+            position: self.position,
+        });
+        result
     }
 
     pub fn new_block(&mut self) -> BlockId {

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{BlockId, RegisterId, Type, VariableId};
+use super::layout::Layout;
+use crate::ir::{BlockId, FunctionId, RegisterId, VariableId};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Binding {
@@ -16,18 +17,18 @@ pub enum Binding {
         stride: i64,
     },
     Label(BlockId),
+    Function(FunctionId),
     /// `.branchtargets`, `.calltargets` or `.callprototype`: the index of its statement.
     Directive(usize),
 }
 
-/// `.reg .b32 %r<100>`. Its registers are made when they are first named.
+/// `.reg .b32 %r<100>`. Its registers or variables are made when they are first named.
 #[derive(Clone, Copy, Debug)]
 pub struct Range {
     /// Where it is declared, which tells it from all others.
     pub at: usize,
     pub count: u64,
-    pub ty: Type,
-    pub lanes: u32,
+    pub layout: Layout,
 }
 
 pub enum Found {

@@ -169,7 +169,7 @@ pub enum OperandKind {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Value {
     Register(RegisterId),
     Immediate(u64),

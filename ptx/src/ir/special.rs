@@ -3,7 +3,7 @@
 use super::{Type, Value};
 
 /// An axis is 0, 1 or 2.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Special {
     Tid(u8),
     Ntid(u8),

@@ -158,9 +158,11 @@ pub const FAMILIES: &[(&str, &[Entry])] = &[
         (Tanh, "tanh approx f32|HALF|BFLOAT", "=T, T"),
     ]),
     ("Comparison and selection", &[
-        (Setp, "setp ORDERED|UNSIGNED LOGIC? BITS|INT", "=pred|pred, T, T, combined"),
+        (Setp, "setp eq|ne LOGIC? BITS", "=pred|pred, T, T, combined"),
+        (Setp, "setp ORDERED|UNSIGNED LOGIC? INT", "=pred|pred, T, T, combined"),
         (Setp, "setp ORDERED|UNORDERED LOGIC? ftz? FLOAT|f16x2|bf16x2", "=pred|pred, T, T, combined"),
-        (Set, "set ORDERED|UNSIGNED LOGIC? INT32|f32|f16|bf16 BITS|INT", "=T, U, U, combined"),
+        (Set, "set eq|ne LOGIC? INT32|f32|f16|bf16 BITS", "=T, U, U, combined"),
+        (Set, "set ORDERED|UNSIGNED LOGIC? INT32|f32|f16|bf16 INT", "=T, U, U, combined"),
         (Set, "set ORDERED|UNORDERED LOGIC? ftz? u16|s16|INT32|f32|f16|bf16 FLOAT", "=T, U, U, combined"),
         (Set, "set ORDERED|UNORDERED LOGIC? ftz? INT32|f16x2|bf16x2 f16x2|bf16x2", "=T, U, U, combined"),
         (Selp, "selp VALUE", "=T, T, T, pred"),

@@ -5,13 +5,18 @@ use super::synthesize::{instruction, word};
 use crate::abi::FaultKind;
 use crate::front::{Linked, Signature};
 use crate::ir::{Function, FunctionId, Instruction, Op, Operand, Terminator, Type, Value};
-use crate::isa;
+use crate::{Error, Kind, isa, limits};
 
 pub fn is_indirect(instruction: &Instruction) -> bool {
     instruction.form.op == Op::Call && instruction.callee().is_none()
 }
 
-pub fn make_direct(function: &mut Function, linked: &Linked, address_taken: &[FunctionId]) {
+pub fn make_direct(
+    function: &mut Function,
+    linked: &Linked,
+    address_taken: &[FunctionId],
+) -> Result<(), Error> {
+    let mut total = 0;
     for block in function.block_ids() {
         while let Some(index) = function.blocks[block].instructions.iter().rposition(is_indirect) {
             let after = Terminator::Jump(function.split_block(block, index + 1));
@@ -29,6 +34,14 @@ pub fn make_direct(function: &mut Function, linked: &Linked, address_taken: &[Fu
                     function.add_block(vec![direct], after.clone(), call.position),
                 ));
             }
+            total += cases.len();
+            if total > limits::INDIRECT_TARGETS {
+                let message = format!(
+                    "the function's indirect calls pass the limit of {} possible targets",
+                    limits::INDIRECT_TARGETS
+                );
+                return Err(linked.diagnose(call.position, Kind::Invalid, message).into());
+            }
             let fault = instruction(
                 isa::internal(Op::Fault),
                 &[],
@@ -42,4 +55,5 @@ pub fn make_direct(function: &mut Function, linked: &Linked, address_taken: &[Fu
             function.blocks[block].terminator = switch.unwrap_or(Terminator::Jump(default));
         }
     }
+    Ok(())
 }

@@ -135,7 +135,7 @@ fn gather(linked: &Linked, kernel: FunctionId) -> Result<Vec<Function>, Error> {
                 &mut function,
                 linked,
                 address_taken.get_or_init(|| linked.address_taken()),
-            );
+            )?;
             simplify::simplify(&mut function);
         }
         let callees = function.instructions().filter_map(Instruction::callee);

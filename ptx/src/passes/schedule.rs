@@ -9,7 +9,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::barriers::is_barrier;
 use super::synthesize::{instruction, register, word};
@@ -69,7 +69,7 @@ pub fn schedule(
     meeting: impl Fn(&Instruction) -> Option<Meeting>,
 ) {
     let last_pieces = isolate_meetings(function, &meeting);
-    let back_edges: Vec<_> = spins
+    let back_edges: FxHashSet<_> = spins
         .iter()
         .flat_map(|spin| spin.latches.iter().map(|latch| (last_pieces[*latch], spin.header)))
         .collect();
@@ -254,7 +254,7 @@ impl<'f> Dispatcher<'f> {
     }
 
     /// Sends through the latch the edges that repeat a spin, and all that leave the region.
-    fn route_edges(&mut self, region: &Region, back_edges: &[(BlockId, BlockId)]) {
+    fn route_edges(&mut self, region: &Region, back_edges: &FxHashSet<(BlockId, BlockId)>) {
         for &block in &region.blocks {
             let mut terminator = self.function.blocks[block].terminator.clone();
             if matches!(terminator, Terminator::Return | Terminator::Exit) {

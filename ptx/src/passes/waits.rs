@@ -12,7 +12,7 @@ use super::synthesize::{instruction, register, word};
 use super::{inline, simplify};
 use crate::analysis::divergence::{Varies, forks};
 use crate::analysis::spins::{Spin, is_poll, spins};
-use crate::ir::{BlockId, Function, Instruction, Op, Position, Type};
+use crate::ir::{BlockId, Function, Instruction, Op, Position, Type, Value};
 use crate::isa;
 
 #[derive(Default)]
@@ -102,35 +102,45 @@ fn inline_polls(functions: &mut Vec<Function>) {
     functions.retain(|function| called.contains(&function.id));
 }
 
-/// The branches that part the lanes of a warp, though on both sides the whole warp must meet at like instructions.
-fn split_meetings(function: &Function) -> Vec<BlockId> {
-    let needs_whole_warp = |one: &Instruction| match Meeting::of(one) {
-        Some(Meeting::Warp(Some(mask))) => one.inputs[mask].immediate() == Some(u32::MAX.into()),
-        Some(Meeting::Block) => true,
-        _ => false,
+/// What an instruction has in common with those that it meets: its form and its member mask.
+fn meeting_key(instruction: &Instruction) -> Option<(&str, Option<Value>)> {
+    let mask = match Meeting::of(instruction)? {
+        Meeting::Warp(mask) => Some(instruction.inputs[mask?].parts[0]),
+        Meeting::Block => None,
     };
-    if function
-        .blocks
-        .iter()
-        .filter(|block| block.instructions.iter().any(needs_whole_warp))
-        .count()
-        < 2
-    {
+    Some((&instruction.form.mnemonic, mask))
+}
+
+/// The branches that part the lanes of a warp, with instructions on both sides that meet each other.
+fn split_meetings(function: &Function) -> Vec<BlockId> {
+    let can_meet = |one: &Instruction| meeting_key(one).is_some();
+    if function.blocks.iter().filter(|block| block.instructions.iter().any(can_meet)).count() < 2 {
         return Vec::new();
     }
-    let only_on = |side: &[BlockId], other: &[BlockId]| -> FxHashSet<&str> {
-        let own = side
-            .iter()
-            .filter(|block| other.binary_search(block).is_err())
-            .flat_map(|block| &function.blocks[*block].instructions);
-        own.filter(|one| needs_whole_warp(one)).map(|one| one.form.mnemonic.as_str()).collect()
-    };
     let is_split = |sides: &[Vec<BlockId>]| {
+        // A mask that a side works out for itself is no mask of the other side.
+        let instructions = |block: &BlockId| &function.blocks[*block].instructions;
+        let written: FxHashSet<_> = sides
+            .iter()
+            .flatten()
+            .flat_map(instructions)
+            .flat_map(Instruction::writes)
+            .map(Value::Register)
+            .collect();
+        let only_on = |side: &[BlockId], other: &[BlockId]| -> FxHashSet<_> {
+            let own = side
+                .iter()
+                .filter(|block| other.binary_search(block).is_err())
+                .flat_map(instructions);
+            own.filter_map(meeting_key)
+                .filter(|(_, mask)| mask.is_none_or(|mask| !written.contains(&mask)))
+                .collect()
+        };
         sides
             .windows(2)
             .any(|pair| !only_on(&pair[0], &pair[1]).is_disjoint(&only_on(&pair[1], &pair[0])))
     };
-    let forks = forks(function, needs_whole_warp).unwrap_or_default();
+    let forks = forks(function, can_meet).unwrap_or_default();
     forks
         .into_iter()
         .filter(|fork| fork.varies > Varies::ByWarp && is_split(&fork.sides))
