@@ -106,7 +106,14 @@ impl Shadow {
         }
     }
 
-    /// Records an access, which lies within the LDS, and reports what is wrong with it.
+    /// Whether the workgroup has written all the bytes of an access within the LDS.
+    pub fn is_written(&self, access: MemoryAccess) -> bool {
+        self.bytes[access.address as usize..][..access.size as usize]
+            .iter()
+            .all(|byte| byte.writer.period != 0)
+    }
+
+    /// Records an access within the LDS, and reports a race.
     pub fn access(&mut self, access: MemoryAccess, mut toucher: Toucher, findings: &mut Findings) {
         let (wave, operation) = (usize::from(toucher.wave), access.operation);
         let clock = &mut self.clocks[wave];
@@ -120,9 +127,8 @@ impl Shadow {
         (toucher.period, toucher.is_atomic) = (clock[wave], operation == Operation::Atomic);
 
         let is_unordered = |other: &Toucher| other.period > clock[usize::from(other.wave)];
-        let (mut rival, mut is_unwritten) = (None, false);
+        let mut rival = None;
         for History { writer, readers } in bytes {
-            is_unwritten |= writer.period == 0;
             if is_unordered(writer) && (operation == Operation::Write || !writer.is_atomic) {
                 rival = Some((
                     *writer,
@@ -144,9 +150,6 @@ impl Shadow {
         if operation == Operation::Atomic {
             join(self.published.entry(access.address).or_default(), clock);
             clock[wave] += 1;
-        }
-        if is_unwritten && operation != Operation::Write {
-            findings.report(FaultKind::Uninitialized { access }, toucher.pc, toucher.item.into());
         }
         if let Some((other, other_operation)) = rival {
             let other_work_item = findings.place.work_item(other.item.into());

@@ -24,29 +24,35 @@ pub enum State {
     Ended,
 }
 
-/// Notices when a wave spins: it reads the same value from the same place again, in a way that
-/// bypasses the caches.
+/// Notices when a wave spins: past the caches, it keeps reading the same values from the same places.
 #[derive(Default)]
 pub struct Polls {
     fingerprints: [u64; 4],
     next: usize,
-    has_repeated: bool,
+    /// Polls since one saw something new. A loop that works may well reread a few values.
+    in_vain: u32,
 }
 
 impl Polls {
+    const PATIENCE: u32 = 8;
+
     pub fn record(&mut self, pc: u64, address: u64, value: u32) {
         let fingerprint = pc.rotate_left(48) ^ address ^ u64::from(value).rotate_left(24);
         if self.fingerprints.contains(&fingerprint) {
-            self.has_repeated = true;
+            self.in_vain += 1;
         } else {
             self.fingerprints[self.next] = fingerprint;
-            self.next = (self.next + 1) % self.fingerprints.len();
+            (self.next, self.in_vain) = ((self.next + 1) % self.fingerprints.len(), 0);
         }
     }
 
-    /// Whether a poll was in vain since the last call.
+    /// Whether the wave spins. It takes another poll in vain before this says so again.
     #[inline(always)]
-    pub fn take_repeat(&mut self) -> bool {
-        std::mem::take(&mut self.has_repeated)
+    pub fn take_verdict(&mut self) -> bool {
+        let is_spinning = self.in_vain >= Self::PATIENCE;
+        if is_spinning {
+            self.in_vain = Self::PATIENCE - 1;
+        }
+        is_spinning
     }
 }

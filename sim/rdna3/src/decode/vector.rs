@@ -2,6 +2,7 @@
 
 use super::operand::{FIRST_VGPR, Operand, Vgprs, sgprs};
 use super::{Reader, Word, require};
+use crate::isa::scalar::Relative;
 use crate::isa::vector::{Behavior, Special, Trait, VectorOpcode};
 use crate::isa::{Format, ISA};
 use crate::lanes::Type;
@@ -301,7 +302,6 @@ fn modifiers_fit(instruction: &Vector) -> bool {
 
 /// Whether each source is of a kind that the opcode can read.
 fn operands_fit(instruction: &Vector) -> bool {
-    use crate::isa::scalar::Relative;
     let is_vgpr = |position: usize| instruction.sources[position].vgpr().is_some();
     let masks_fit =
         instruction.sources.iter().zip(&instruction.opcode.sources).all(|(source, &of)| {

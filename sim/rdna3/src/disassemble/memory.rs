@@ -9,6 +9,7 @@ use crate::decode::operand::Vgprs;
 use crate::format::DataFormat;
 use crate::isa::Format;
 use crate::isa::memory::{Action, Addressing};
+use crate::isa::scalar::ImmediateKind;
 use crate::lanes::Type;
 use crate::registers::{NULL, WaveSize};
 
@@ -42,7 +43,7 @@ fn cache(line: &mut Line, instruction: &Memory) {
 fn scalar(line: &mut Line, instruction: &Memory, address: &ScalarAddress) {
     line.operand(match instruction.opcode.action {
         Action::Load(data) => sgprs(address.target, data.bytes / 4),
-        _ => immediate::text(crate::isa::scalar::ImmediateKind::Count, address.target.into()),
+        _ => immediate::text(ImmediateKind::Count, address.target.into()),
     });
     line.operand(sgprs(
         address.base,

@@ -5,6 +5,7 @@
 
 use crate::decode::operand::Operand;
 use crate::decode::vector::Vector;
+use crate::float::arithmetic::round_sum;
 use crate::float::{Bf16, F16, Float};
 use crate::isa::integer::Integer;
 use crate::isa::packed::integer_dot;
@@ -132,5 +133,5 @@ impl Operands<'_> {
 }
 
 fn rounded<F: Float>(sum: f64) -> u32 {
-    (if sum.is_nan() { F::default_nan() } else { F::narrow(sum) }).bits() as u32
+    round_sum::<F>(sum).bits() as u32
 }

@@ -117,7 +117,7 @@ impl Executor<'_, '_> {
             Exit::End => return Ok(Some(Stop::Ended)),
             Exit::Fault(kind) => return Err(self.fault((**kind).clone(), block.last_pc)),
         }
-        Ok(wave.polls.take_repeat().then_some(Stop::Waiting))
+        Ok(wave.polls.take_verdict().then_some(Stop::Waiting))
     }
 
     #[inline(always)]

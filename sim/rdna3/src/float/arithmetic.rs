@@ -59,6 +59,12 @@ fn with_gpu_nan<F: Float>(operands: &[F], result: F) -> F {
     }
 }
 
+/// Rounds a sum that was computed in `f64` to nearest. Any NaN becomes the default one.
+#[inline(always)]
+pub fn round_sum<F: Float>(sum: f64) -> F {
+    if sum.is_nan() { F::default_nan() } else { F::narrow(sum) }
+}
+
 /// Applies a function whose result does not depend on the rounding mode.
 #[inline(always)]
 pub fn apply<F: Float>(x: F, env: Env, function: impl Fn(f64) -> f64) -> F {

@@ -55,6 +55,8 @@ pub struct Atomic {
     /// One or two.
     pub operands: u8,
     pub returns: Returns,
+    /// Whether it can give bits their first value, as a swap or an AND can and a sum cannot.
+    pub can_initialize: bool,
     /// The new value, which is cut to `bytes`.
     pub update: Update,
 }
@@ -158,7 +160,10 @@ impl Rows<'_> {
 
             _ => Returns::IfAsked,
         };
-        let action = Action::Atomic(Atomic { bytes, operands, returns, update });
+        let can_initialize = name
+            .split('_')
+            .any(|word| matches!(word, "and" | "or" | "mskor" | "swap" | "storexchg"));
+        let action = Action::Atomic(Atomic { bytes, operands, returns, can_initialize, update });
         self.add(format, number, name, action).addressing = addressing_named_in(name);
     }
 }

@@ -7,8 +7,8 @@ use super::vector::Trait::{
     NoOutputModifiers, NoVop3, TakesClamp, WritesHighHalf,
 };
 use super::vector::{Behavior, Rows, VectorOpcode};
-use crate::float::arithmetic::{convert, fma};
-use crate::float::{Bf16, Env, F16, Float};
+use crate::float::arithmetic::{convert, fma, round_sum};
+use crate::float::{Bf16, F16, Float};
 use crate::lanes::{Clamp, Parameter, Type, serial, vectorized};
 
 pub(super) fn declare(rows: &mut Rows) {
@@ -76,12 +76,7 @@ fn dot_products(rows: &mut Rows) {
 /// they are `f64`.
 #[inline(always)]
 fn dot2<Factor: Float, Sum: Float>(a: [Factor; 2], b: [Factor; 2], c: Sum) -> Sum {
-    let sum = a[0].widen() * b[0].widen() + a[1].widen() * b[1].widen() + c.widen();
-    if sum.is_nan() {
-        Sum::default_nan()
-    } else {
-        convert(sum, Env { quick: true, ..Env::NEAREST })
-    }
+    round_sum(a[0].widen() * b[0].widen() + a[1].widen() * b[1].widen() + c.widen())
 }
 
 /// The parameter's low bits say which of the two sources are signed.

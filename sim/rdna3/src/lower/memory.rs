@@ -68,6 +68,14 @@ impl Request {
         }
     }
 
+    /// Whether it makes no sense on memory that was never written.
+    pub fn needs_contents(&self) -> bool {
+        match self.action {
+            Action::Atomic(atomic) => !atomic.can_initialize,
+            _ => self.operation() == Operation::Read,
+        }
+    }
+
     pub fn access(&self, space: Space, address: u64) -> MemoryAccess {
         MemoryAccess { space, operation: self.operation(), address, size: self.size() as u32 }
     }

@@ -1,6 +1,6 @@
 //! Lowers vector arithmetic to kernels over rows.
 
-use super::modifiers::KERNELS;
+use super::modifiers::{FloatKernels, KERNELS};
 use super::{
     Exit, Gather, LaneStep, Lowering, OtherStep, Splat, Step, UNBLENDED, scalar_input,
     scalar_output, unsupported,
@@ -239,7 +239,7 @@ impl Lowering {
             rows[top] = self.rewrite(KERNELS.mask_and_flip, &[[rows[top]; 2]], parameter, 1)[0];
         }
 
-        let flushes = |float: &&super::modifiers::FloatKernels| (float.flushes_inputs)(self.mode);
+        let flushes = |float: &&FloatKernels| (float.flushes_inputs)(self.mode);
         if let Some(float) =
             KERNELS.of(of).filter(flushes).filter(|_| !opcode.has(Trait::KeepsDenormalInputs))
         {

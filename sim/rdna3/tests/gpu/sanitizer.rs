@@ -108,6 +108,11 @@ fn reads_of_lds_that_was_never_written() {
     }
 }
 
+#[test]
+fn bitwise_atomics_may_initialize_lds() {
+    assert_eq!(findings("ds_and_b32 v2, v2; s_barrier; ds_load_b32 v3, v2"), []);
+}
+
 /// Clears the first words of LDS, and gives the address of the other wave's element in v4.
 const CLEARED: &str = "ds_store_b16 v1, v2; ds_store_b8 v1, v2 offset:2; v_cmp_gt_u32 vcc_lo, 8, v0; s_and_saveexec_b32 s8, vcc_lo
     ds_store_b32 v1, v2; s_mov_b32 exec_lo, s8; s_barrier; v_xor_b32 v4, 128, v1";

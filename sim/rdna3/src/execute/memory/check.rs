@@ -101,7 +101,7 @@ impl Executor<'_, '_> {
         for index in set_bits(lanes) {
             let (access, lane) =
                 (request.access(space, addresses[index]), request.half * LANES + index);
-            allowed |= u32::from(self.examine(access, request.pc, lane)?) << index;
+            allowed |= u32::from(self.examine(request, access, lane)?) << index;
         }
         if allowed != lanes {
             clear_loaded(&mut self.wave.registers, request);
@@ -110,9 +110,9 @@ impl Executor<'_, '_> {
     }
 
     /// Whether one lane's access may go ahead.
-    fn examine(&mut self, access: MemoryAccess, pc: u64, lane: usize) -> Result<bool> {
+    fn examine(&mut self, request: &Request, access: MemoryAccess, lane: usize) -> Result<bool> {
         let MemoryAccess { space, operation, address, .. } = access;
-        let size = u64::from(access.size);
+        let (pc, size) = (request.pc, request.size());
         let fail = |kind| Box::new(WaveFault { kind, pc, lane });
         let nearest = if space == Space::Global {
             Some(self.allocation_for(access).map_err(fail)?)
@@ -140,6 +140,9 @@ impl Executor<'_, '_> {
             if end > wanted {
                 findings.report(FaultKind::OutOfBounds { access, nearest }, pc, item);
             } else if let Some(shadow) = self.lds.shadow.as_mut().filter(|_| space == Space::Lds) {
+                if request.needs_contents() && !shadow.is_written(access) {
+                    findings.report(FaultKind::Uninitialized { access }, pc, item);
+                }
                 shadow.access(access, Toucher::new(pc, self.wave.index, item), findings);
             }
         }

@@ -90,8 +90,13 @@ impl Executor<'_, '_> {
         registers.rows[STAGED] = Row::splat((change * active.count_ones() as i32) as u32);
         let counter = u64::from(registers.scalar(M0) & 0xffff) + u64::from(address.offset);
 
-        let action =
-            Action::Atomic(Atomic { bytes: 4, operands: 1, returns: Returns::Always, update: ADD });
+        let action = Action::Atomic(Atomic {
+            bytes: 4,
+            operands: 1,
+            returns: Returns::Always,
+            can_initialize: false,
+            update: ADD,
+        });
         let request = Request {
             pc,
             half: first / LANES,
