@@ -117,6 +117,15 @@ __global__ void heap_is_reused_whole(volatile long long *out) {
     out[1] = malloc(8000000) != nullptr;
 }
 
+__global__ void aligned_allocations(volatile long long *out) {
+    size_t alignment = 8 << threadIdx.x % 10;
+    for (int round = 0; round < 40; round++) {
+        char *bytes = static_cast<char *>(__nv_aligned_device_malloc(3000, alignment));
+        if (bytes && size_t(bytes) % alignment == 0) bytes[0] = bytes[2999] = 1, atomicAdd((unsigned long long *)out, 1);
+        free(bytes);
+    }
+}
+
 int main(int, char **arguments) {
 #define KERNEL(name) {#name, name}
     const struct {
@@ -124,7 +133,8 @@ int main(int, char **arguments) {
         void (*function)(volatile long long *);
     } kernels[] = {KERNEL(lock_in_functions), KERNEL(lock_with_work_inside), KERNEL(ticket_lock_then_shuffle), KERNEL(library_semaphore),
                    KERNEL(lane_waits_for_the_other_branch), KERNEL(fault_while_others_wait), KERNEL(fault_before_a_counted_barrier),
-                   KERNEL(call_through_a_bad_pointer), KERNEL(alloca_too_much), KERNEL(miscompiled_arithmetic), KERNEL(heap_is_reused_whole)};
+                   KERNEL(call_through_a_bad_pointer), KERNEL(alloca_too_much), KERNEL(miscompiled_arithmetic), KERNEL(heap_is_reused_whole),
+                   KERNEL(aligned_allocations)};
     long long *out, results[4] = {};
     cudaMalloc(&out, sizeof results);
     cudaMemset(out, 0, sizeof results);

@@ -16,6 +16,7 @@ OUTCOMES = {
     "alloca_too_much": [714],
     "miscompiled_arithmetic": [0, (2**32 - 5) // 3, (2**64 - 5) // 7, 0x8000, 0],
     "heap_is_reused_whole": [0, 2**23 // 100032, 1],
+    "aligned_allocations": [0, 192 * 40],
 }
 BUILDS = {"optimised": ("-O3", 32), "wave64": ("-O3", 64), "debug": ("-G", 32)}
 

@@ -25,6 +25,11 @@ impl Pointer {
         if self.is_generic { Space::Generic } else { self.origin }
     }
 
+    /// Whether it may have only 32 bits.
+    fn is_short(self) -> bool {
+        matches!(self.space(), Space::Shared | Space::Local)
+    }
+
     pub fn is_like(self, other: Self) -> bool {
         (self.origin, self.is_generic) == (other.origin, other.is_generic)
     }
@@ -77,17 +82,45 @@ impl State {
 
 pub fn pointers(function: &Function) -> Vec<Option<Pointer>> {
     let found = solve(function, &[]);
-    // With the difference of two pointers, code can step from one variable to another, which LLVM assumes it does not.
-    let subtracted = function
-        .instructions()
-        .filter(|one| matches!(one.form.op, Op::Sub | Op::Neg))
-        .filter_map(|one| one.inputs.last());
-    let origins: Vec<_> = subtracted
-        .filter_map(|operand| Some(Pointer::of(function, &found, operand)?.origin))
-        .collect();
+    let misused = |instruction: &Instruction| {
+        let is_misused = |(index, input)| {
+            Pointer::of(function, &found, input)
+                .filter(|pointer| is_misuse(instruction, index, *pointer, &found))
+        };
+        instruction.inputs.iter().enumerate().find_map(is_misused)
+    };
+    let origins: Vec<_> =
+        function.instructions().filter_map(misused).map(|pointer| pointer.origin).collect();
     let excluded: Vec<_> =
         [Space::Shared, Space::Local].into_iter().filter(|space| origins.contains(space)).collect();
     if excluded.is_empty() { found } else { solve(function, &excluded) }
+}
+
+/// Whether an instruction does with an input what it could not if that were kept as a pointer.
+fn is_misuse(
+    instruction: &Instruction,
+    index: usize,
+    pointer: Pointer,
+    found: &[Option<Pointer>],
+) -> bool {
+    let (form, input) = (&instruction.form, &instruction.inputs[index]);
+    match form.op {
+        // With a difference, code can step from one variable to another, which LLVM assumes it does not.
+        Op::Sub if index == 1 => true,
+        Op::Neg => true,
+        Op::Cvta | Op::Setp => false,
+        Op::Cvt if form.ty().bits() <= 32 => false,
+        // A short pointer has lost whatever was added to the upper half of its register.
+        _ => {
+            let stays_pointer =
+                instruction.writes().any(|register| found[register.0 as usize].is_some());
+            pointer.is_short()
+                && input.ty.bits() == 64
+                && input.register().is_some()
+                && input.kind == OperandKind::Plain
+                && !stays_pointer
+        }
+    }
 }
 
 fn solve(function: &Function, excluded: &[Space]) -> Vec<Option<Pointer>> {
@@ -103,7 +136,7 @@ fn solve(function: &Function, excluded: &[Space]) -> Vec<Option<Pointer>> {
             let result = result(function, &states, instruction);
             for register in instruction.writes() {
                 let fits = |pointer: Pointer| match function.registers[register].bits() {
-                    32 => matches!(pointer.space(), Space::Shared | Space::Local),
+                    32 => pointer.is_short(),
                     bits => bits == 64,
                 };
                 let state = match result {
@@ -152,9 +185,7 @@ fn result(function: &Function, states: &[State], instruction: &Instruction) -> S
         }
         Op::Mov => input(0),
         Op::Cvt => match input(0) {
-            State::Pointer(pointer) if !matches!(pointer.space(), Space::Shared | Space::Local) => {
-                State::Integer
-            }
+            State::Pointer(pointer) if !pointer.is_short() => State::Integer,
             state => state,
         },
         Op::Add => input(0).plus(input(1)),
