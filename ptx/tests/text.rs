@@ -20,6 +20,7 @@ fn the_way_it_is_saved_makes_no_difference() {
     let plain = format!("{HEADER}{KERNEL}");
     let variants = [
         plain.replace('\n', "\r\n"),
+        plain.replace('\n', " // old Mac\r"),
         format!("\u{feff}{plain}"),
         plain.replace(' ', "\t"),
         plain.replace(";\n", "; // größe } \" 大小 \u{fffd}\n"),

@@ -11,7 +11,7 @@ use crate::{MAX_NESTING, skip};
 #[logos(error = Flaw)]
 #[logos(skip r"[ \t\r\n\x0b\x0c\u{feff}]+")]
 // Comments, the debug lines of old compilers, and the line marks of C's preprocessor.
-#[logos(skip(r"(//|@@DWARF|#[ \t]*(line|[0-9]))[^\n]*", allow_greedy = true))]
+#[logos(skip(r"(//|@@DWARF|#[ \t]*(line|[0-9]))[^\r\n]*", allow_greedy = true))]
 #[rustfmt::skip]
 pub enum Token<'a> {
     #[regex(r"[a-zA-Z][a-zA-Z0-9_$]*|[_$%][a-zA-Z0-9_$]+")]

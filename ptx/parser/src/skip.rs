@@ -26,7 +26,7 @@ pub fn body_length(text: &[u8]) -> Option<usize> {
             [b'{', ..] => depth += 1,
             [b'}', ..] if depth == 0 => return Some(found),
             [b'}', ..] => depth -= 1,
-            [b'/', b'/', ..] => at += memchr(b'\n', &text[at..])?,
+            [b'/', b'/', ..] => at += memchr2(b'\r', b'\n', &text[at..])?,
             [b'/', b'*', ..] => at += 1 + comment_length(&text[at + 1..])?,
             _ => {}
         }

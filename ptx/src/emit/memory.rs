@@ -153,6 +153,14 @@ pub fn store(e: &Emitter, i: &Instruction) {
         Access::Volatile => {
             e.line(format_args!("store volatile {value}, {pointer}, align {align}"))
         }
+        // The sanitizer knows only read-modify-write atomics for synchronisation.
+        Access::Atomic(scope) if e.module.sanitizes && size >= 4 => {
+            let scope = e.target.sync_scope(scope);
+            e.line(format_args!(
+                "atomicrmw volatile xchg {pointer}, {} {scope} monotonic, align {size}",
+                e.bits(value)
+            ));
+        }
         Access::Atomic(scope) => {
             e.line(format_args!(
                 "store atomic {}, {pointer} {} monotonic, align {size}",

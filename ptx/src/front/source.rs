@@ -124,8 +124,10 @@ impl<'a> Source<'a> {
     /// The number of the line that holds an offset, and where that line starts.
     pub fn line(&self, at: usize) -> (u32, usize) {
         let starts = self.line_starts.get_or_init(|| {
-            let after_breaks =
-                memchr::memchr_iter(b'\n', self.unit.text.as_bytes()).map(|at| at as u32 + 1);
+            let text = self.unit.text.as_bytes();
+            let breaks = memchr::memchr2_iter(b'\r', b'\n', text)
+                .filter(|at| !text[*at..].starts_with(b"\r\n"));
+            let after_breaks = breaks.map(|at| at as u32 + 1);
             let first =
                 if self.unit.text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
             [first as u32].into_iter().chain(after_breaks).collect()
@@ -140,8 +142,10 @@ impl<'a> Source<'a> {
         let (line, line_start) = self.line(at);
         let start = text.ceil_char_boundary(line_start.max(at.saturating_sub(EXCERPT)));
         let before = &text[start..at];
-        let after =
-            text[at..text.floor_char_boundary(at + EXCERPT)].split('\n').next().unwrap_or_default();
+        let after = text[at..text.floor_char_boundary(at + EXCERPT)]
+            .split(['\r', '\n'])
+            .next()
+            .unwrap_or_default();
         let excerpt = format!("{}{}", before.trim_start(), after.trim_end());
         let location = Location {
             file: self.unit.name.to_owned(),
