@@ -52,6 +52,13 @@ macro_rules! handles {
             }
         }
 
+        impl $crate::Inspect for $name {
+            #[inline]
+            fn inspect(&self) -> $crate::Value {
+                $crate::Value::Unsigned(self.0 as u64)
+            }
+        }
+
         impl std::fmt::Debug for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 write!(f, "{:#x}", self.0)
@@ -77,6 +84,13 @@ macro_rules! enumeration {
             }
         }
 
+        impl $crate::Inspect for $name {
+            #[inline]
+            fn inspect(&self) -> $crate::Value {
+                $crate::Value::Enumerator(self.0, |number| $name(number).name())
+            }
+        }
+
         impl std::fmt::Debug for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 match self.name() {
@@ -89,11 +103,25 @@ macro_rules! enumeration {
 }
 
 macro_rules! record {
-    (struct $name:ident $fields:tt) => {
-        record!(@common #[derive(Debug)] struct $name $fields);
+    (struct $name:ident { $($field:ident: $type:ty,)* }) => {
+        record!(@common #[derive(Debug)] struct $name { $($field: $type,)* });
+
+        impl $crate::Inspect for $name {
+            #[inline]
+            fn inspect(&self) -> $crate::Value {
+                $crate::Value::Fields(&[$(stringify!($field)),*], Box::new([$($crate::Inspect::inspect(&self.$field)),*]))
+            }
+        }
     };
     (union $name:ident $fields:tt) => {
         record!(@common union $name $fields);
+
+        impl $crate::Inspect for $name {
+            #[inline]
+            fn inspect(&self) -> $crate::Value {
+                $crate::Value::Union
+            }
+        }
 
         impl std::fmt::Debug for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -9,10 +9,12 @@
 #[macro_use]
 mod declare;
 mod functions;
+mod inspect;
 
 pub use std::ffi::{c_char, c_void};
 
 pub use declare::{Declarations, Field, Handle, Record};
+pub use inspect::{Inspect, Value};
 
 macro_rules! areas {
     ($($area:ident),*) => {

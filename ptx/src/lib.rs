@@ -22,6 +22,7 @@ mod options;
 mod passes;
 mod runtime;
 mod target;
+mod usage;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -34,6 +35,7 @@ pub use info::{
     VariableInfo,
 };
 pub use isa::instruction_page;
+pub use usage::{Element, Origin, Usage};
 pub use options::{Options, Target, UnknownTarget, WaveSize};
 
 /// One PTX text. Convert other bytes with [`String::from_utf8_lossy`]: only comments can hold them.
@@ -72,6 +74,11 @@ impl<'a> Module<'a> {
 
     pub fn info(&self) -> &ModuleInfo {
         &self.linked.info
+    }
+
+    /// What one kernel does with its arguments, as far as that shows without running it.
+    pub fn usage(&self, kernel: &str) -> Option<Usage> {
+        guarded(|| Ok(self.linked.kernel(kernel).map(|kernel| Usage::of(&self.linked, kernel)))).ok()?
     }
 
     /// Translates one kernel and what it calls.

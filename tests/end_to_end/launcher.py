@@ -63,4 +63,4 @@ def the_installation_can_move_to_an_awkward_path(folder):
     done = run(folder / "zluda", "run", "--", nvcc(*FLAGS), env={"ZLUDA_CACHE_DIR": folder / "cache"})
     equal((done.stdout, done.stderr), (EXPECTED, ""))
     (moved / "lib/libcuda.so.1").unlink()
-    one_line(run(folder / "zluda", "run", "--", "true", status=1).stderr, moved / "lib/libcuda.so.1")
+    one_line(run(folder / "zluda", "run", "--", "true", status=126).stderr, moved / "lib/libcuda.so.1")

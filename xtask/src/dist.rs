@@ -11,11 +11,12 @@ use crate::shell;
 const FILES: &[(&str, &str)] = &[
     ("zluda", "bin/zluda"),
     ("libzluda.so", "lib/libcuda.so.1"),
+    ("libzluda_dump.so", "lib/dump/libcuda.so.1"),
     ("libsim_hsa.so", "lib/sim/libhsa-runtime64.so.1"),
 ];
 
 /// Some programs open the library by the name that is meant for linkers.
-const LINKS: &[(&str, &str)] = &[("lib/libcuda.so", "libcuda.so.1")];
+const LINKS: &[(&str, &str)] = &[("lib/libcuda.so", "libcuda.so.1"), ("lib/dump/libcuda.so", "libcuda.so.1")];
 
 const DOCUMENTS: &[&str] = &["README.md", "LICENSE-MIT", "LICENSE-APACHE"];
 

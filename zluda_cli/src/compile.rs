@@ -145,10 +145,7 @@ fn select_kernels<'a>(
 
 fn write(output: &Path, input: &Path, bytes: &[u8]) -> anyhow::Result<()> {
     if output == "-" {
-        return match std::io::stdout().write_all(bytes) {
-            Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-            result => result.context("cannot write to standard output"),
-        };
+        return std::io::stdout().write_all(bytes).context("cannot write to standard output");
     }
     if output
         .canonicalize()

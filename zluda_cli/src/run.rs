@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use zluda_config::paths::{self, Installation};
-use zluda_config::{Device, Value, settings};
+use zluda_config::{Device, settings};
 use zluda_inject::Launch;
 
 /// Runs a program with our CUDA driver. Its exit status, signals and streams are its own.
@@ -16,7 +16,7 @@ use zluda_inject::Launch;
 )]
 pub struct Arguments {
     /// Which GPU to use. `auto` takes the software GPU if there is no AMD one [default: $ZLUDA_DEVICE, or auto]
-    #[arg(long, value_name = "auto|amd|sim", value_parser = parse_device)]
+    #[arg(long, value_name = "auto|amd|sim", value_parser = crate::parse_value::<Device>)]
     device: Option<Device>,
     /// Check every memory access of every kernel, on the software GPU. A finding makes the exit status non-zero.
     #[arg(long)]
@@ -24,52 +24,56 @@ pub struct Arguments {
     /// The program and its arguments.
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
+    /// Record the program into this folder, for `zluda show`, `replay` and `diff`.
+    #[arg(long, value_name = "DIR")]
+    dump: Option<PathBuf>,
+    #[command(flatten)]
+    recording: crate::record::Options,
 }
 
-fn parse_device(text: &str) -> Result<Device, String> {
-    Device::parse(text.as_ref()).ok_or_else(|| format!("expected {}", Device::EXPECTED))
-}
-
-pub fn main(mut arguments: Arguments) -> anyhow::Result<ExitCode> {
-    for name in settings::unknown_names() {
-        log::warn!("{name} is not a setting, and has no effect; docs/settings.md lists them");
-    }
-    let installation = Installation::find()
-        .context("this command is not in the bin/ of an installed folder; `cargo xtask dist` makes one in target/dist")?;
+pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
+    let installation = installation()?;
     let sanitize = arguments.sanitize || settings::SANITIZE.get();
     let device = match arguments.device.unwrap_or_else(|| settings::DEVICE.get()) {
-        Device::Amd if sanitize => {
-            bail!("the sanitizer is part of the software GPU, and cannot check an AMD GPU")
-        }
-        Device::Auto if sanitize => Device::Sim,
-        Device::Auto if !has_amd_gpu() => {
-            log::warn!("no AMD GPU was found, so kernels run on the software GPU, which is slow");
-            Device::Sim
-        }
-        Device::Auto => Device::Amd,
-        chosen => chosen,
+        Device::Amd if sanitize => bail!("the sanitizer is part of the software GPU, and cannot check an AMD GPU"),
+        _ if sanitize => Device::Sim,
+        wanted => choose_device(wanted),
     };
 
-    let driver = installation.driver();
-    let mut launch = Launch {
-        program: arguments.command.remove(0),
-        arguments: arguments.command,
-        environment: vec![(
-            settings::DEVICE.name.into(),
-            if device == Device::Sim { "sim" } else { "amd" }.into(),
-        )],
-        library_dirs: driver.parent().into_iter().map(PathBuf::from).collect(),
-        libraries: vec![driver],
+    let mut launch = Launch::new(arguments.command);
+    launch.environment.push((settings::DEVICE.name.into(), if device == Device::Sim { "sim" } else { "amd" }.into()));
+    let library = match &arguments.dump {
+        Some(dir) => arguments.recording.apply(&mut launch, &installation, &installation.driver(), dir)?,
+        None if arguments.recording.is_any_set() => bail!("the options for recording need --dump DIR"),
+        None => installation.driver(),
     };
+    launch.substitute(library);
     if device == Device::Sim {
         // Our driver would load it by itself, but a native HIP program does not.
         launch.libraries.push(installation.software_gpu());
         launch.libraries.extend(hip_for_native_program(&launch.program));
     }
-    if let Some(missing) = launch.libraries.iter().find(|library| !library.is_file()) {
-        bail!("{} is missing; keep the installed folder whole", missing.display());
-    }
     if sanitize { run_sanitized(launch) } else { Err(launch.replace_process().into()) }
+}
+
+/// For the commands that start a program, which is also when a misspelt setting matters.
+pub fn installation() -> anyhow::Result<Installation> {
+    for name in settings::unknown_names() {
+        log::warn!("{name} is not a setting, and has no effect; docs/settings.md lists them");
+    }
+    Installation::find().context("this command is not in the bin/ of an installed folder; `cargo xtask dist` makes one in target/dist")
+}
+
+/// Decides what `auto` means here.
+pub fn choose_device(wanted: Device) -> Device {
+    match wanted {
+        Device::Auto if has_amd_gpu() => Device::Amd,
+        Device::Auto => {
+            log::warn!("no AMD GPU was found, so kernels run on the software GPU, which is slow");
+            Device::Sim
+        }
+        chosen => chosen,
+    }
 }
 
 /// The kernel's compute driver, or its stand-in under WSL, is there exactly if a GPU is.

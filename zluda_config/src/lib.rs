@@ -3,6 +3,8 @@
 pub mod logger;
 pub mod paths;
 pub mod settings;
+mod selection;
 mod value;
 
+pub use selection::{Patterns, Ranges};
 pub use value::{ByteSize, ComputeCapability, Device, Value, WaveSize};

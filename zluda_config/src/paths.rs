@@ -35,6 +35,11 @@ impl Installation {
         self.root.join("lib/libcuda.so.1")
     }
 
+    /// The `libcuda` that records, in front of another.
+    pub fn dump_layer(&self) -> PathBuf {
+        self.root.join("lib/dump/libcuda.so.1")
+    }
+
     /// The software GPU's HSA runtime. It must be loaded before HIP.
     pub fn software_gpu(&self) -> PathBuf {
         self.root.join("lib/sim/libhsa-runtime64.so.1")

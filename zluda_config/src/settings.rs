@@ -7,7 +7,7 @@ use std::sync::Once;
 
 use log::LevelFilter;
 
-use crate::{ByteSize, ComputeCapability, Device, Value, WaveSize};
+use crate::{ByteSize, ComputeCapability, Device, Patterns, Ranges, Value, WaveSize};
 
 /// One setting. An empty variable counts as unset.
 pub struct Setting<T> {
@@ -91,6 +91,25 @@ settings! {
     HIP_DIR: Option<PathBuf> = "";
     /// The comgr library that compiles kernels. By default the one beside HIP.
     COMGR: Option<PathBuf> = "";
+
+    /// The folder in which the dump layer makes a dump for each process. `zluda record` and `zluda run --dump` set it.
+    DUMP_DIR: Option<PathBuf> = "";
+    /// The `libcuda` behind the dump layer. By default NVIDIA's, unless there is none or `ZLUDA_DEVICE` names a device.
+    DUMP_DRIVER: Option<PathBuf> = "";
+    /// Records calls alone, without modules and buffers.
+    DUMP_CALLS_ONLY: bool = "0";
+    /// Stores buffers as chunks of 64 KiB, each once.
+    DUMP_CHUNKS: bool = "0";
+    /// Records only the kernels whose names match one of these.
+    DUMP_KERNELS: Option<Patterns> = "";
+    /// Records only these launches, counted from 1.
+    DUMP_LAUNCHES: Option<Ranges> = "";
+    /// The most that a dump's buffers may take on disk. Launches that do not fit are listed as left out.
+    DUMP_LIMIT: ByteSize = "32G";
+    /// The compute capability that the dump layer reports in place of the driver's.
+    DUMP_CC: Option<ComputeCapability> = "";
+    /// Seconds that the dump layer waits for a kernel, before it lets the program go on without the results.
+    DUMP_WAIT: NonZeroU32 = "60";
 
     /// Checks every memory access of every kernel on the software GPU. `zluda run --sanitize` sets it.
     SANITIZE: bool = "0";

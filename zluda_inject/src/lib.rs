@@ -23,13 +23,28 @@ pub struct Launch {
     pub library_dirs: Vec<PathBuf>,
 }
 
+impl Launch {
+    /// `command` is the program, then its arguments.
+    pub fn new(command: impl IntoIterator<Item = OsString>) -> Launch {
+        let mut words = command.into_iter();
+        Launch { program: words.next().unwrap_or_default(), arguments: words.collect(), ..Launch::default() }
+    }
+
+    /// Has the program get this library, under its own name and under the others that its folder has for it.
+    pub fn substitute(&mut self, library: PathBuf) {
+        self.library_dirs.extend(library.parent().map(PathBuf::from));
+        self.libraries.push(library);
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     #[error("cannot run {}: {cause}", program.display())]
     Start { program: OsString, cause: io::Error },
-    #[error(
-        "the system's loader cannot be given {path}, which holds ':', ';' or '$'; move that folder"
+        #[error("{path} is missing; keep the installed folder whole")]
+    Missing { path: PathBuf },
+    #[error("the system's loader cannot be given {path}, which holds ':', ';' or '$'; move that folder"
     )]
     Unnameable { path: PathBuf },
 }

@@ -53,6 +53,9 @@ impl Launch {
             self.library_dirs.iter().map(|dir| nameable(dir)).collect::<Result<_, _>>()?;
         let mut preloads = Vec::new();
         for library in &self.libraries {
+            if !library.is_file() {
+                return Err(Error::Missing { path: library.clone() });
+            }
             match (
                 nameable(library)?.as_encoded_bytes().contains(&b' '),
                 library.parent(),

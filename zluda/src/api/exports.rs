@@ -43,3 +43,7 @@ macro_rules! exports {
 }
 
 cuda_functions!(exports);
+
+/// Tells tools that this `libcuda` is ours.
+#[unsafe(no_mangle)]
+static zluda_driver: u8 = 1;

@@ -1,0 +1,73 @@
+//! A dump's list of calls: a summary of it, and its export as a trace.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::reader::each_line;
+use crate::{Dump, Error, format};
+
+/// A line of `calls.jsonl`.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Call {
+    pub function: String,
+    pub thread: u64,
+    /// Nanoseconds since the dump began.
+    pub start: u64,
+    /// Nanoseconds in the driver.
+    pub duration: u64,
+    pub result: u32,
+    pub arguments: serde_json::Map<String, serde_json::Value>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    /// By function.
+    pub costs: BTreeMap<String, Cost>,
+    /// How often each function gave each error, and the number of the first such call, from 1.
+    pub errors: BTreeMap<(String, u32), (u64, u64)>,
+    pub calls: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cost {
+    pub calls: u64,
+    pub nanoseconds: u64,
+}
+
+pub fn summarize(dump: &Dump) -> Result<Summary, Error> {
+    let mut summary = Summary::default();
+    each_line(&dump.dir.join(format::CALLS), |call: Call| {
+        summary.calls += 1;
+        if ![cuda_types::CUDA_SUCCESS.0, cuda_types::CUDA_ERROR_NOT_READY.0].contains(&call.result) {
+            summary.errors.entry((call.function.clone(), call.result)).or_insert((0, summary.calls)).0 += 1;
+        }
+        let cost = summary.costs.entry(call.function).or_default();
+        cost.calls += 1;
+        cost.nanoseconds = cost.nanoseconds.saturating_add(call.duration);
+        Ok(())
+    })?;
+    Ok(summary)
+}
+
+/// Writes the calls in the Trace Event format, which Perfetto opens.
+pub fn export_trace(dumps: &[Dump], path: &Path) -> Result<(), Error> {
+    let mut file = BufWriter::new(File::create(path).map_err(Error::at(path))?);
+    let mut separator = "";
+    write!(file, "{{\"traceEvents\":[").map_err(Error::at(path))?;
+    for dump in dumps {
+        let Some(manifest) = &dump.manifest else { continue };
+        let mut emit = |event: serde_json::Value| write!(file, "{}\n{event}", std::mem::replace(&mut separator, ",")).map_err(Error::at(path));
+        emit(json!({ "ph": "M", "name": "process_name", "pid": manifest.process_id, "args": { "name": manifest.program.join(" ") } }))?;
+        each_line(&dump.dir.join(format::CALLS), |mut call: Call| {
+            call.arguments.insert("result".into(), call.result.into());
+            let [start, duration] = [call.start, call.duration].map(|nanoseconds| nanoseconds as f64 / 1e3);
+            emit(json!({ "ph": "X", "name": call.function, "pid": manifest.process_id, "tid": call.thread, "ts": start, "dur": duration, "args": call.arguments }))
+        })?;
+    }
+    writeln!(file, "\n]}}").and_then(|()| file.flush()).map_err(Error::at(path))
+}

@@ -1,0 +1,156 @@
+//! `calls.jsonl`. The program's thread only copies a call's values; a thread of ours writes them out soon after.
+
+use std::fs::File;
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use cuda_types::{CUresult, Value};
+use parking_lot::{Condvar, Mutex};
+
+/// The most that a killed program's list can lack.
+const DELAY: Duration = Duration::from_millis(20);
+/// A program that gets this far ahead of the writer writes for itself.
+const BACKLOG: usize = 50_000;
+
+pub struct Signature {
+    pub name: &'static str,
+    pub arguments: &'static [&'static str],
+    pub is_per_thread: bool,
+}
+
+pub struct CallLog {
+    began: Instant,
+    pending: Mutex<Batch>,
+    has_arrived: Condvar,
+    writer: Mutex<Writer>,
+    /// Whether each call is written at once, because our thread cannot be relied on.
+    is_immediate: AtomicBool,
+}
+
+#[derive(Default)]
+struct Batch {
+    calls: Vec<Entry>,
+    /// Each call's arguments, one call after another.
+    values: Vec<Value>,
+}
+
+struct Entry {
+    signature: &'static Signature,
+    thread: u64,
+    start: Instant,
+    end: Instant,
+    result: CUresult,
+}
+
+struct Writer {
+    /// `None` once a write has failed.
+    file: Option<File>,
+    batch: Batch,
+    text: Vec<u8>,
+}
+
+impl CallLog {
+    pub fn new(file: File) -> CallLog {
+        CallLog {
+            began: Instant::now(),
+            pending: Mutex::default(),
+            has_arrived: Condvar::new(),
+            writer: Mutex::new(Writer { file: Some(file), batch: Batch::default(), text: Vec::new() }),
+            is_immediate: AtomicBool::new(false),
+        }
+    }
+
+    pub fn start_writer(&'static self) {
+        let serve = || loop {
+            self.has_arrived.wait_while(&mut self.pending.lock(), |pending| pending.calls.is_empty());
+            std::thread::sleep(DELAY);
+            self.flush();
+        };
+        if std::thread::Builder::new().name("zluda-dump".into()).spawn(serve).is_err() {
+            self.write_immediately();
+        }
+    }
+
+    /// From now on, as when the process is exiting.
+    pub fn write_immediately(&self) {
+        self.is_immediate.store(true, Ordering::Relaxed);
+        self.flush();
+    }
+
+    pub fn push(&self, signature: &'static Signature, start: Instant, end: Instant, result: CUresult, arguments: &dyn Fn(&mut Vec<Value>)) {
+        let mut pending = self.pending.lock();
+        arguments(&mut pending.values);
+        pending.calls.push(Entry { signature, thread: thread_id(), start, end, result });
+        let waiting = pending.calls.len();
+        drop(pending);
+        if waiting >= BACKLOG || self.is_immediate.load(Ordering::Relaxed) {
+            self.flush();
+        } else if waiting == 1 {
+            self.has_arrived.notify_one();
+        }
+    }
+
+    pub fn flush(&self) {
+        let Writer { file, batch, text } = &mut *self.writer.lock();
+        std::mem::swap(batch, &mut self.pending.lock());
+        let mut values = batch.values.as_slice();
+        for call in batch.calls.drain(..) {
+            let since = |earlier: Instant, later: Instant| Value::Unsigned(later.saturating_duration_since(earlier).as_nanos() as u64);
+            let numbers = [Value::Unsigned(call.thread), since(self.began, call.start), since(call.start, call.end), Value::Unsigned(call.result.0.into())];
+            text.extend(["{\"function\":\"", call.signature.name, "\","].map(str::as_bytes).concat());
+            write_fields(text, &["thread", "start", "duration", "result"], &numbers);
+            text.extend(b",\"arguments\":{");
+            write_fields(text, call.signature.arguments, values.split_off(..call.signature.arguments.len()).unwrap_or_default());
+            text.extend(b"}}\n");
+        }
+        batch.values.clear();
+        if let Some(Err(error)) = file.as_mut().map(|file| file.write_all(text)) {
+            log::warn!("the dump's list of calls ends here: {error}");
+            *file = None;
+        }
+        text.clear();
+    }
+}
+
+/// The operating system's number for the thread, as other tools show it.
+fn thread_id() -> u64 {
+    // SAFETY: `gettid` takes nothing and cannot fail.
+    thread_local!(static ID: u64 = unsafe { libc::gettid() } as u64);
+    ID.with(|id| *id)
+}
+
+fn write_fields(text: &mut Vec<u8>, names: &[&str], values: &[Value]) {
+    let shown = names.iter().zip(values).filter(|(name, _)| !name.starts_with("reserved"));
+    for (index, (name, value)) in shown.enumerate() {
+        text.extend(if index == 0 { &b"\""[..] } else { b",\"" });
+        text.extend(name.trim_start_matches("r#").bytes());
+        text.extend(b"\":");
+        write_value(text, value);
+    }
+}
+
+fn write_value(text: &mut Vec<u8>, value: &Value) {
+    let mut write_json = |value: serde_json::Value| text.extend(value.to_string().bytes());
+    match value {
+        Value::Real(number) => write_json((*number).into()),
+        Value::Enumerator(number, name) => write_json(name(*number).map_or((*number).into(), |name| name.to_string_lossy().into())),
+        Value::Text(string) => write_json(string.to_string_lossy().into()),
+        Value::Union => text.extend(b"null"),
+        Value::Unsigned(number) => text.extend(itoa::Buffer::new().format(*number).bytes()),
+        Value::Signed(number) => text.extend(itoa::Buffer::new().format(*number).bytes()),
+        Value::List(items) => {
+            text.push(b'[');
+            for (index, item) in items.iter().enumerate() {
+                text.extend((index > 0).then_some(b','));
+                write_value(text, item);
+            }
+            text.push(b']');
+        }
+        Value::Fields(names, values) => {
+            text.push(b'{');
+            write_fields(text, names, values);
+            text.push(b'}');
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Graphs. The buffers around a kernel in a graph cannot be seen from outside, so the layer keeps a plain copy of each
+//! executable graph, and launches that node by node in the graph's place.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ptr::null_mut;
+
+use cuda_types::*;
+use dump::format::Shape;
+use dump::Error;
+
+use crate::call_log::CallLog;
+use crate::kernel::{Kernel, Passed};
+use crate::tracker::Tracker;
+
+/// Calls a function that takes a node and then its output, and gives that output.
+macro_rules! node_get {
+    ($driver:expr, $function:ident($node:expr)) => {{
+        let mut out = Default::default();
+        $driver.$function($node, &mut out).map(|()| out)
+    }};
+}
+
+#[derive(Clone)]
+pub struct Graph {
+    /// In the driver's order, by which an update pairs them with those of another graph.
+    pub nodes: Vec<Node>,
+    /// Indices, each after those that it depends on.
+    order: Vec<usize>,
+}
+
+#[derive(Clone)]
+pub struct Node {
+    pub handle: CUgraphNode,
+    pub is_enabled: bool,
+    pub work: Work,
+}
+
+#[derive(Clone)]
+pub enum Work {
+    Nothing,
+    Kernel(Kernel),
+    Copy(CUDA_MEMCPY3D),
+    Fill(CUDA_MEMSET_NODE_PARAMS),
+    Host(CUDA_HOST_NODE_PARAMS),
+    Record(CUevent),
+    Wait(CUevent),
+    Child(Graph),
+    /// What only the driver can do, such as allocating. The whole graph is then left to it.
+    Other,
+}
+
+impl Graph {
+    /// The enabled work, in an order that the edges allow.
+    pub fn steps(&self) -> Vec<&Work> {
+        let enabled = self.order.iter().map(|&index| &self.nodes[index]).filter(|node| node.is_enabled);
+        enabled.flat_map(|node| if let Work::Child(child) = &node.work { child.steps() } else { vec![&node.work] }).collect()
+    }
+}
+
+impl Tracker {
+    pub fn copy_graph(&self, graph: CUgraph) -> Result<Graph, Error> {
+        let driver = self.driver;
+        // SAFETY: each array has the length that the driver has just given.
+        let (handles, from, to) = unsafe {
+            let (mut nodes, mut edges) = (0, 0);
+            driver.cuGraphGetNodes(graph, null_mut(), &mut nodes)?;
+            let get_edges = |from, to, data, count: *mut usize| driver.cuGraphGetEdges_v2(graph, from, to, data, count).or_else(|_| driver.cuGraphGetEdges(graph, from, to, count));
+            get_edges(null_mut(), null_mut(), null_mut(), &mut edges)?;
+            let [mut handles, mut from, mut to] = [nodes, edges, edges].map(|count| vec![CUgraphNode::NULL; count]);
+            if nodes > 0 {
+                driver.cuGraphGetNodes(graph, handles.as_mut_ptr(), &mut nodes)?;
+            }
+            if edges > 0 {
+                get_edges(from.as_mut_ptr(), to.as_mut_ptr(), vec![CUgraphEdgeData::default(); edges].as_mut_ptr(), &mut edges)?;
+            }
+            (handles, from, to)
+        };
+        let nodes = handles.iter().map(|&handle| Node { handle, is_enabled: true, work: self.work_of(handle).unwrap_or(Work::Other) });
+        Ok(Graph { nodes: nodes.collect(), order: sorted(&handles, from.into_iter().zip(to)) })
+    }
+
+    fn work_of(&self, node: CUgraphNode) -> Result<Work, Error> {
+        let driver = self.driver;
+        // SAFETY: the outputs are valid, and a kernel node's arguments are the driver's own copy.
+        unsafe {
+            Ok(match node_get!(driver, cuGraphNodeGetType(node))? {
+                CU_GRAPH_NODE_TYPE_EMPTY => Work::Nothing,
+                CU_GRAPH_NODE_TYPE_KERNEL => {
+                    let mut kernel = self.node_kernel(&node_get!(driver, cuGraphKernelNodeGetParams_v2(node))?);
+                    let attribute = |id| {
+                        let mut value = CUlaunchAttributeValue::default();
+                        driver.cuGraphKernelNodeGetAttribute(node, id, &mut value).map(|()| CUlaunchAttribute { id, value, ..Default::default() })
+                    };
+                    let attributes = [CU_LAUNCH_ATTRIBUTE_COOPERATIVE, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION].into_iter().flat_map(attribute);
+                    attributes.for_each(|attribute| apply(&mut kernel.shape, &attribute));
+                    Work::Kernel(kernel)
+                }
+                CU_GRAPH_NODE_TYPE_MEMCPY => Work::Copy(node_get!(driver, cuGraphMemcpyNodeGetParams(node))?),
+                CU_GRAPH_NODE_TYPE_MEMSET => Work::Fill(node_get!(driver, cuGraphMemsetNodeGetParams(node))?),
+                CU_GRAPH_NODE_TYPE_HOST => Work::Host(node_get!(driver, cuGraphHostNodeGetParams(node))?),
+                CU_GRAPH_NODE_TYPE_EVENT_RECORD => Work::Record(node_get!(driver, cuGraphEventRecordNodeGetEvent(node))?),
+                CU_GRAPH_NODE_TYPE_WAIT_EVENT => Work::Wait(node_get!(driver, cuGraphEventWaitNodeGetEvent(node))?),
+                CU_GRAPH_NODE_TYPE_GRAPH => Work::Child(self.copy_graph(node_get!(driver, cuGraphChildGraphNodeGetGraph(node))?)?),
+                _ => Work::Other,
+            })
+        }
+    }
+
+    /// # Safety
+    /// The parameters are those of a valid kernel node.
+    pub unsafe fn node_kernel(&self, it: &CUDA_KERNEL_NODE_PARAMS) -> Kernel {
+        let function = if it.func == CUfunction::NULL { CUfunction(it.kern.0) } else { it.func };
+        let shape = Shape::new([it.gridDimX, it.gridDimY, it.gridDimZ], [it.blockDimX, it.blockDimY, it.blockDimZ], it.sharedMemBytes);
+        // SAFETY: the caller's contract.
+        unsafe { self.kernel(function, shape, Passed::Pointers { each: it.kernelParams, extra: it.extra }) }
+    }
+
+    /// Does what launching the graph would, on one stream.
+    pub fn run_steps(&self, calls: &CallLog, steps: &[&Work], stream: CUstream) -> CUresult {
+        let code = |result| match result {
+            Ok(()) => CUDA_SUCCESS,
+            Err(Error::Cuda { result, .. }) => result,
+            Err(_) => CUDA_ERROR_UNKNOWN,
+        };
+        let driver = self.driver;
+        // SAFETY: the values are those that the driver accepted for the graph's nodes.
+        let run = |work: &&Work| unsafe {
+            code(match **work {
+                Work::Kernel(ref kernel) => {
+                    let arguments = kernel.arguments.as_deref().unwrap_or_default();
+                    return self.record(calls, &[(kernel, stream)], || code(driver.launch(kernel.function, &kernel.shape, arguments, stream)));
+                }
+                Work::Copy(ref copy) => driver.cuMemcpy3DAsync_v2(copy, stream),
+                Work::Fill(CUDA_MEMSET_NODE_PARAMS { dst, pitch, value, elementSize, width, height }) => {
+                    let pitch = if height == 1 { width * elementSize as usize } else { pitch };
+                    match elementSize {
+                        1 => driver.cuMemsetD2D8Async(dst, pitch, value as u8, width, height, stream),
+                        2 => driver.cuMemsetD2D16Async(dst, pitch, value as u16, width, height, stream),
+                        _ => driver.cuMemsetD2D32Async(dst, pitch, value, width, height, stream),
+                    }
+                }
+                Work::Host(host) => {
+                    self.snapshots.may_wait_for_host.store(true, std::sync::atomic::Ordering::Relaxed);
+                    driver.cuLaunchHostFunc(stream, host.r#fn, host.userData)
+                }
+                Work::Record(event) => driver.cuEventRecord(event, stream),
+                Work::Wait(event) => driver.cuStreamWaitEvent(stream, event, 0),
+                Work::Nothing | Work::Child(_) | Work::Other => Ok(()),
+            })
+        };
+        steps.iter().map(run).find(|&result| result != CUDA_SUCCESS).unwrap_or(CUDA_SUCCESS)
+    }
+}
+
+/// Takes over the attributes that change what a kernel does.
+pub fn apply(shape: &mut Shape, attribute: &CUlaunchAttribute) {
+    // SAFETY: the members are plain numbers, and `id` says which was written.
+    unsafe {
+        match attribute.id {
+            CU_LAUNCH_ATTRIBUTE_COOPERATIVE => shape.cooperative = attribute.value.cooperative != 0,
+            CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION => {
+                let size = attribute.value.clusterDim;
+                shape.cluster_dim = Some([size.x, size.y, size.z]).filter(|size| !size.contains(&0));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Among the nodes that are ready, the one that was added first goes first.
+fn sorted(nodes: &[CUgraphNode], edges: impl Iterator<Item = (CUgraphNode, CUgraphNode)>) -> Vec<usize> {
+    let indices: HashMap<_, _> = nodes.iter().copied().zip(0..).collect();
+    let (mut waits_for, mut dependents) = (vec![0; nodes.len()], vec![Vec::new(); nodes.len()]);
+    for (from, to) in edges {
+        waits_for[indices[&to]] += 1;
+        dependents[indices[&from]].push(indices[&to]);
+    }
+    let mut ready: BTreeSet<usize> = (0..nodes.len()).filter(|&index| waits_for[index] == 0).collect();
+    let mut order = Vec::new();
+    while let Some(index) = ready.pop_first() {
+        order.push(index);
+        for &next in &dependents[index] {
+            waits_for[next] -= 1;
+            ready.extend((waits_for[next] == 0).then_some(next));
+        }
+    }
+    order
+}

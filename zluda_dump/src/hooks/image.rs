@@ -1,0 +1,87 @@
+//! Texture and surface objects, the bindings of texture references, and the ends of arrays.
+
+use cuda_types::*;
+use dump::format::{Image, Resource};
+
+use crate::exports::Call;
+use crate::tracker::Tracker;
+
+unsafe fn resource(tracker: &Tracker, description: &CUDA_RESOURCE_DESC) -> Resource {
+    unsafe {
+        match description.resType {
+            CU_RESOURCE_TYPE_ARRAY => tracker.array(description.res.array.hArray),
+            CU_RESOURCE_TYPE_MIPMAPPED_ARRAY => tracker.mipmap(description.res.mipmap.hMipmappedArray),
+            CU_RESOURCE_TYPE_LINEAR => {
+                let it = description.res.linear;
+                Resource::OneD { pointer: it.devPtr, bytes: it.sizeInBytes, format: it.format.0, channels: it.numChannels }
+            }
+            _ => {
+                let it = description.res.pitch2D;
+                Resource::TwoD { pointer: it.devPtr, width: it.width, height: it.height, format: it.format.0, channels: it.numChannels, pitch: it.pitchInBytes }
+            }
+        }
+    }
+}
+
+pub unsafe fn cuTexObjectCreate(call: &Call, out: *mut CUtexObject, texels: *const CUDA_RESOURCE_DESC, sampler: *const CUDA_TEXTURE_DESC, view: *const CUDA_RESOURCE_VIEW_DESC) {
+    call.then(|tracker| unsafe {
+        let image = Image { address: resource(tracker, &*texels), sampler: Some((*sampler).into()), view: view.as_ref().map(|&view| view.into()) };
+        tracker.images.lock().textures.insert(*out, image);
+    });
+}
+
+pub unsafe fn cuSurfObjectCreate(call: &Call, out: *mut CUsurfObject, texels: *const CUDA_RESOURCE_DESC) {
+    call.then(|tracker| unsafe {
+        let image = Image { address: resource(tracker, &*texels), sampler: None, view: None };
+        tracker.images.lock().surfaces.insert(*out, image);
+    });
+}
+
+pub fn cuTexObjectDestroy(call: &Call, texture: CUtexObject) {
+    call.then(|tracker| drop(tracker.images.lock().textures.remove(&texture)));
+}
+
+pub fn cuSurfObjectDestroy(call: &Call, surface: CUsurfObject) {
+    call.then(|tracker| drop(tracker.images.lock().surfaces.remove(&surface)));
+}
+
+fn forget_arrays(tracker: &Tracker, handles: &[u64]) {
+    tracker.images.lock().arrays.retain(|handle, _| !handles.contains(handle));
+}
+
+pub fn cuArrayDestroy(call: &Call, array: CUarray) {
+    call.tracker().into_iter().for_each(|tracker| forget_arrays(tracker, &[array.0 as u64]));
+}
+
+pub fn cuMipmappedArrayDestroy(call: &Call, mipmap: CUmipmappedArray) {
+    call.tracker().into_iter().for_each(|tracker| forget_arrays(tracker, tracker.mipmap(mipmap).addresses()));
+}
+
+fn bind(call: &Call, reference: CUtexref, resource: impl FnOnce(&Tracker) -> Resource) {
+    call.then(|tracker| {
+        let resource = resource(tracker);
+        tracker.images.lock().bindings.insert(reference, resource);
+    });
+}
+
+pub fn cuTexRefSetArray(call: &Call, reference: CUtexref, array: CUarray, _: u32) {
+    bind(call, reference, |tracker| tracker.array(array));
+}
+
+pub fn cuTexRefSetMipmappedArray(call: &Call, reference: CUtexref, mipmap: CUmipmappedArray, _: u32) {
+    bind(call, reference, |tracker| tracker.mipmap(mipmap));
+}
+
+/// The format can be set later, and is asked for at the launch.
+pub unsafe fn cuTexRefSetAddress_v2(call: &Call, offset: *mut usize, reference: CUtexref, address: CUdeviceptr, size: usize) {
+    bind(call, reference, |_| {
+        let before = unsafe { offset.as_ref() }.copied().unwrap_or(0);
+        Resource::OneD { pointer: address - before as u64, bytes: size.saturating_add(before), format: 0, channels: 0 }
+    });
+}
+
+pub unsafe fn cuTexRefSetAddress2D_v3(call: &Call, reference: CUtexref, shape: *const CUDA_ARRAY_DESCRIPTOR, pointer: CUdeviceptr, pitch: usize) {
+    bind(call, reference, |_| unsafe { Resource::TwoD { pointer, width: (*shape).Width, height: (*shape).Height, format: 0, channels: 0, pitch } });
+}
+
+pub use cuTexRefSetAddress2D_v3 as cuTexRefSetAddress2D_v2;

@@ -1,0 +1,120 @@
+//! Every way to launch a kernel, and the calls that can make a stream wait for the host.
+
+use std::ptr::null_mut;
+use std::sync::atomic::Ordering;
+
+use cuda_types::*;
+use dump::format::Shape;
+
+use crate::exports::Call;
+use crate::graph::apply;
+use crate::kernel::{Passed, Staged, bytes_at};
+
+type Pointers = *mut *mut c_void;
+
+/// CUDA's own limit is 32,764 bytes.
+const MAX_PARAMETERS: usize = 1 << 15;
+
+/// A launch into a capture is recorded when its graph runs.
+unsafe fn launch(call: &Call, launches: &[(CUfunction, Shape, Passed, CUstream)]) {
+    let Some((recorder, tracker)) = call.recorder.zip(call.tracker()) else { return };
+    if launches.iter().any(|&(.., stream)| tracker.is_capturing(call.stream(stream))) {
+        return;
+    }
+    let kernels: Vec<_> = launches.iter().map(|&(function, shape, passed, _)| unsafe { tracker.kernel(function, shape, passed) }).collect();
+    let on_streams: Vec<_> = kernels.iter().zip(launches).map(|(kernel, &(.., stream))| (kernel, call.stream(stream))).collect();
+    tracker.record(&recorder.calls, &on_streams, || call.forward());
+}
+
+pub unsafe fn cuLaunchKernel(call: &Call, function: CUfunction, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared: u32, stream: CUstream, each: Pointers, extra: Pointers) {
+    unsafe { launch(call, &[(function, Shape::new([gx, gy, gz], [bx, by, bz], shared), Passed::Pointers { each, extra }, stream)]) }
+}
+
+pub unsafe fn cuLaunchCooperativeKernel(call: &Call, function: CUfunction, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared: u32, stream: CUstream, each: Pointers) {
+    let shape = Shape { cooperative: true, ..Shape::new([gx, gy, gz], [bx, by, bz], shared) };
+    unsafe { launch(call, &[(function, shape, Passed::Pointers { each, extra: null_mut() }, stream)]) }
+}
+
+pub unsafe fn cuLaunchKernelEx(call: &Call, config: *const CUlaunchConfig, function: CUfunction, each: Pointers, extra: Pointers) {
+    let Some(it) = call.tracker().and(unsafe { config.as_ref() }) else { return };
+    let mut shape = Shape::new([it.gridDimX, it.gridDimY, it.gridDimZ], [it.blockDimX, it.blockDimY, it.blockDimZ], it.sharedMemBytes);
+    for index in (0..it.numAttrs as usize).filter(|_| !it.attrs.is_null()) {
+        apply(&mut shape, unsafe { &*it.attrs.add(index) });
+    }
+    unsafe { launch(call, &[(function, shape, Passed::Pointers { each, extra }, it.hStream)]) }
+}
+
+pub unsafe fn cuLaunchCooperativeKernelMultiDevice(call: &Call, list: *mut CUDA_LAUNCH_PARAMS, count: u32, _: u32) {
+    let describe = |it: CUDA_LAUNCH_PARAMS| {
+        let shape = Shape::new([it.gridDimX, it.gridDimY, it.gridDimZ], [it.blockDimX, it.blockDimY, it.blockDimZ], it.sharedMemBytes);
+        (it.function, Shape { cooperative: true, ..shape }, Passed::Pointers { each: it.kernelParams, extra: null_mut() }, it.hStream)
+    };
+    // The driver refuses a count above its devices' without reading the list.
+    let devices = unsafe { dump::get!(call.driver, cuDeviceGetCount()) }.unwrap_or(0);
+    if !list.is_null() && count <= devices as u32 {
+        unsafe { launch(call, &(0..count as usize).map(|index| describe(*list.add(index))).collect::<Vec<_>>()) }
+    }
+}
+
+pub fn cuLaunchGridAsync(call: &Call, function: CUfunction, width: i32, height: i32, stream: CUstream) {
+    let Some(tracker) = call.tracker() else { return };
+    let Staged { block, shared_size, parameters } = tracker.staged.lock().get(&function).cloned().unwrap_or_default();
+    let shape = Shape::new([width as u32, height as u32, 1], block.map(|size| size.max(1)), shared_size);
+    unsafe { launch(call, &[(function, shape, Passed::Block(&parameters), stream)]) }
+}
+
+pub fn cuLaunchGrid(call: &Call, function: CUfunction, width: i32, height: i32) {
+    cuLaunchGridAsync(call, function, width, height, CUstream::NULL);
+}
+
+pub fn cuLaunch(call: &Call, function: CUfunction) {
+    cuLaunchGrid(call, function, 1, 1);
+}
+
+fn stage(call: &Call, function: CUfunction, change: impl FnOnce(&mut Staged)) {
+    call.then(|tracker| change(tracker.staged.lock().entry(function).or_default()));
+}
+
+pub fn cuFuncSetBlockShape(call: &Call, function: CUfunction, x: i32, y: i32, z: i32) {
+    stage(call, function, |staged| staged.block = [x, y, z].map(|size| size as u32));
+}
+
+pub fn cuFuncSetSharedSize(call: &Call, function: CUfunction, size: u32) {
+    stage(call, function, |staged| staged.shared_size = size);
+}
+
+pub unsafe fn cuParamSetv(call: &Call, function: CUfunction, offset: i32, value: *mut c_void, size: u32) {
+    stage(call, function, |staged| {
+        let range = offset as usize..(offset as usize).saturating_add(size as usize);
+        if let Some(value) = unsafe { bytes_at(value, size as usize) }.filter(|_| range.end <= MAX_PARAMETERS) {
+            staged.parameters.resize(staged.parameters.len().max(range.end), 0);
+            staged.parameters[range].copy_from_slice(value);
+        }
+    });
+}
+
+pub fn cuParamSeti(call: &Call, function: CUfunction, offset: i32, mut value: u32) {
+    unsafe { cuParamSetv(call, function, offset, (&raw mut value).cast(), 4) }
+}
+
+pub fn cuParamSetf(call: &Call, function: CUfunction, offset: i32, value: f32) {
+    cuParamSeti(call, function, offset, value.to_bits());
+}
+
+fn may_wait_for_host(call: &Call) {
+    call.then(|tracker| tracker.snapshots.may_wait_for_host.store(true, Ordering::Relaxed));
+}
+
+pub fn cuLaunchHostFunc(call: &Call, _: CUstream, _: CUhostFn, _: *mut c_void) {
+    may_wait_for_host(call);
+}
+
+/// The same for each of the calls that have a stream and three more arguments.
+pub fn cuStreamAddCallback<A, B>(call: &Call, _: CUstream, _: A, _: B, _: u32) {
+    may_wait_for_host(call);
+}
+
+pub use {
+    cuStreamAddCallback as cuStreamBatchMemOp, cuStreamAddCallback as cuStreamBatchMemOp_v2, cuStreamAddCallback as cuStreamWaitValue32,
+    cuStreamAddCallback as cuStreamWaitValue32_v2, cuStreamAddCallback as cuStreamWaitValue64, cuStreamAddCallback as cuStreamWaitValue64_v2,
+};
