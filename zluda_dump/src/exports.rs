@@ -113,7 +113,7 @@ macro_rules! export {
             unsafe {
                 use crate::hooks::*;
                 enter(driver, &SIGNATURE, &|| real($($argument),*), &|call| $hook(call, $($argument),*), &|has_succeeded, values| {
-                    $(values.push(if has_succeeded { $argument.inspect_deeply() } else { $argument.inspect() });)*
+                    $(values.push(if has_succeeded { Inspect::inspect_deeply(&$argument) } else { Inspect::inspect(&$argument) });)*
                 })
             }
         }

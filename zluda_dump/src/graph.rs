@@ -1,6 +1,7 @@
 //! Graphs. The buffers around a kernel in a graph cannot be seen from outside, so the layer keeps a plain copy of each
 //! executable graph, and launches that node by node in the graph's place.
 
+use dump::query;
 use std::collections::{BTreeSet, HashMap};
 use std::ptr::null_mut;
 
@@ -11,14 +12,6 @@ use dump::Error;
 use crate::call_log::CallLog;
 use crate::kernel::{Kernel, Passed};
 use crate::tracker::Tracker;
-
-/// Calls a function that takes a node and then its output, and gives that output.
-macro_rules! node_get {
-    ($driver:expr, $function:ident($node:expr)) => {{
-        let mut out = Default::default();
-        $driver.$function($node, &mut out).map(|()| out)
-    }};
-}
 
 #[derive(Clone)]
 pub struct Graph {
@@ -83,10 +76,10 @@ impl Tracker {
         let driver = self.driver;
         // SAFETY: the outputs are valid, and a kernel node's arguments are the driver's own copy.
         unsafe {
-            Ok(match node_get!(driver, cuGraphNodeGetType(node))? {
+            Ok(match query!(driver, cuGraphNodeGetType(node))? {
                 CU_GRAPH_NODE_TYPE_EMPTY => Work::Nothing,
                 CU_GRAPH_NODE_TYPE_KERNEL => {
-                    let mut kernel = self.node_kernel(&node_get!(driver, cuGraphKernelNodeGetParams_v2(node))?);
+                    let mut kernel = self.node_kernel(&query!(driver, cuGraphKernelNodeGetParams_v2(node))?);
                     let attribute = |id| {
                         let mut value = CUlaunchAttributeValue::default();
                         driver.cuGraphKernelNodeGetAttribute(node, id, &mut value).map(|()| CUlaunchAttribute { id, value, ..Default::default() })
@@ -95,12 +88,12 @@ impl Tracker {
                     attributes.for_each(|attribute| apply(&mut kernel.shape, &attribute));
                     Work::Kernel(kernel)
                 }
-                CU_GRAPH_NODE_TYPE_MEMCPY => Work::Copy(node_get!(driver, cuGraphMemcpyNodeGetParams(node))?),
-                CU_GRAPH_NODE_TYPE_MEMSET => Work::Fill(node_get!(driver, cuGraphMemsetNodeGetParams(node))?),
-                CU_GRAPH_NODE_TYPE_HOST => Work::Host(node_get!(driver, cuGraphHostNodeGetParams(node))?),
-                CU_GRAPH_NODE_TYPE_EVENT_RECORD => Work::Record(node_get!(driver, cuGraphEventRecordNodeGetEvent(node))?),
-                CU_GRAPH_NODE_TYPE_WAIT_EVENT => Work::Wait(node_get!(driver, cuGraphEventWaitNodeGetEvent(node))?),
-                CU_GRAPH_NODE_TYPE_GRAPH => Work::Child(self.copy_graph(node_get!(driver, cuGraphChildGraphNodeGetGraph(node))?)?),
+                CU_GRAPH_NODE_TYPE_MEMCPY => Work::Copy(query!(driver, cuGraphMemcpyNodeGetParams(node))?),
+                CU_GRAPH_NODE_TYPE_MEMSET => Work::Fill(query!(driver, cuGraphMemsetNodeGetParams(node))?),
+                CU_GRAPH_NODE_TYPE_HOST => Work::Host(query!(driver, cuGraphHostNodeGetParams(node))?),
+                CU_GRAPH_NODE_TYPE_EVENT_RECORD => Work::Record(query!(driver, cuGraphEventRecordNodeGetEvent(node))?),
+                CU_GRAPH_NODE_TYPE_WAIT_EVENT => Work::Wait(query!(driver, cuGraphEventWaitNodeGetEvent(node))?),
+                CU_GRAPH_NODE_TYPE_GRAPH => Work::Child(self.copy_graph(query!(driver, cuGraphChildGraphNodeGetGraph(node))?)?),
                 _ => Work::Other,
             })
         }

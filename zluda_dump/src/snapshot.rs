@@ -3,6 +3,7 @@
 //! The launch's stream is waited for on both sides, never the context, and the copies use a stream of ours in relaxed
 //! capture mode. So a capture on another stream is not spoilt.
 
+use dump::query;
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::Write;
@@ -112,7 +113,7 @@ impl Writer {
 impl Tracker {
     pub fn is_capturing(&self, stream: CUstream) -> bool {
         // SAFETY: the output is valid.
-        let status = unsafe { get!(self.driver, cuStreamIsCapturing(stream)) };
+        let status = unsafe { query!(self.driver, cuStreamIsCapturing(stream)) };
         // The legacy stream gives an error while a capture depends on it, as it will to the launch.
         !status.is_ok_and(|status| status == CU_STREAM_CAPTURE_STATUS_NONE)
     }
@@ -268,10 +269,10 @@ impl Copier {
     fn new(driver: &'static Driver, beside: CUstream) -> Result<Copier, Error> {
         // SAFETY: the outputs are valid.
         unsafe {
-            driver.cuCtxPushCurrent_v2(get!(driver, cuStreamGetCtx(beside))?)?;
+            driver.cuCtxPushCurrent_v2(query!(driver, cuStreamGetCtx(beside))?)?;
             let mut copier = Copier { driver, beside, stream: CUstream::NULL, capture_mode: CU_STREAM_CAPTURE_MODE_RELAXED };
             driver.cuThreadExchangeStreamCaptureMode(&mut copier.capture_mode)?;
-            driver.cuStreamCreate(&mut copier.stream, CU_STREAM_NON_BLOCKING.0)?;
+            driver.cuStreamCreate(&mut copier.stream, CU_STREAM_NON_BLOCKING)?;
             Ok(copier)
         }
     }

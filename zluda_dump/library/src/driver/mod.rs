@@ -24,6 +24,15 @@ macro_rules! get {
     }};
 }
 
+/// Like [`get!`], for a function whose output is its last argument.
+#[macro_export]
+macro_rules! query {
+    ($driver:expr, $function:ident($($argument:expr),*)) => {{
+        let mut out = Default::default();
+        $driver.$function($($argument),*, &mut out).map(|()| out)
+    }};
+}
+
 pub struct Driver {
     pub path: PathBuf,
     pub kind: DriverKind,
