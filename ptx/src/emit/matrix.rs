@@ -4,40 +4,66 @@ use super::format::Format;
 use super::fragment::{Tiling, accumulator_elements, quad_position};
 use super::warp::read_lane;
 use super::{Emitter, bits, float, integer};
-use crate::ir::{Form, Instruction, Mod, Rounding, Type};
+use crate::ir::{Form, Instruction, Mod, Operand, Rounding, Type};
 use crate::isa::matrix::{Matrix, is_quad_pair_form};
-use crate::llvm::{F32, I32, IntoVal, Ty, Val};
+use crate::llvm::{F32, I32, Inline, IntoVal, Ty, Val};
 use crate::target::Arithmetic;
 
+/// Each is hundreds of instructions. In a kernel with more than this many they stay calls, or it takes minutes to compile.
+const MAX_INLINED: usize = 8;
+
 pub fn multiply(e: &Emitter, i: &Instruction) {
-    let form = &*i.form;
-    let [a, b, c] = [0, 1, 2].map(|index| e.read_parts(&i.inputs[index]));
+    let (form, selector) =
+        (&*i.form, i.inputs.get(4).and_then(Operand::immediate).unwrap_or_default() as u32 % 4);
+    let operands: Vec<_> =
+        i.inputs.iter().take(4).map(|input| e.vector(&e.read_parts(input))).collect();
+    let inline = if e.module.program.matrix_products > MAX_INLINED {
+        Inline::Never
+    } else {
+        Inline::Allowed
+    };
+    let result = e.module.shared_functions.call(
+        e,
+        &format!("{}.{selector}", form.mnemonic),
+        inline,
+        &operands,
+        |operands| {
+            let [a, b, c] =
+                [0, 1, 2].map(|index| e.split(operands[index], operands[index].ty.width()));
+            let a = operands
+                .get(3)
+                .map_or(a.clone(), |metadata| expand_sparse(e, form, &a, *metadata, selector));
+            e.vector(&multiply_add(e, form, &a, &b, c))
+        },
+    );
+    e.write_parts(&i.outputs[0], &e.split(result, result.ty.width()));
+}
+
+/// The registers of D, from those of a dense A, of B and of C.
+fn multiply_add(e: &Emitter, form: &Form, a: &[Val], b: &[Val], c: Vec<Val>) -> Vec<Val> {
     let (c_type, d_type) = (Matrix::C.element(form), Matrix::D.element(form));
     let addends = c.into_iter().flat_map(|register| e.split(register, c_type.bits()));
     let addends: Vec<_> = addends
         .map(|bits| if c_type == Type::S32 { bits } else { widen(e, c_type, bits) })
         .collect();
     let sums = if is_quad_pair_form(form) {
-        quad_pair_product(e, form, &a, &b, &addends)
+        quad_pair_product(e, form, a, b, &addends)
     } else if form.has(Mod::Satfinite) {
-        let products = product(e, i, &a, &b, vec![0.of(I32); addends.len()]);
+        let products = product(e, form, a, b, vec![0.of(I32); addends.len()]);
         products
             .into_iter()
             .zip(addends)
             .map(|(product, addend)| e.intrinsic("sadd.sat", &[product, addend]))
             .collect()
     } else {
-        product(e, i, &a, &b, addends)
+        product(e, form, a, b, addends)
     };
     let narrow = |sum| {
         if d_type == Type::S32 { sum } else { Format::of(d_type).round(e, sum, Rounding::Nearest) }
     };
     let elements: Vec<_> = sums.into_iter().map(narrow).collect();
     let per_register = (Matrix::D.register(form).bits() / d_type.bits()) as usize;
-    e.write_parts(
-        &i.outputs[0],
-        &elements.chunks(per_register).map(|parts| e.join(parts)).collect::<Vec<_>>(),
-    );
+    elements.chunks(per_register).map(|parts| e.join(parts)).collect()
 }
 
 /// An element in the precision that sums are kept in. Measured: the low bits of a `tf32` are dropped.
@@ -75,15 +101,12 @@ fn dot(e: &Emitter, form: &Form, a: Val, b: Val, sum: Val) -> Val {
     }
 }
 
-/// Adds A times B to the sums. Step `s` fetches the registers of the `s`th lane of each quad, and so takes a quarter of
-/// the terms; as a loop, that keeps kernels with hundreds of these instructions quick to compile.
-fn product(e: &Emitter, i: &Instruction, a: &[Val], b: &[Val], sums: Vec<Val>) -> Vec<Val> {
-    let form = &*i.form;
-    let (a_tiling, b_tiling) = (Tiling::of(form, Matrix::A), Tiling::of(form, Matrix::B));
+/// Adds A times B to the sums, in order of `k`. Each step fetches one register of one lane of every quad.
+fn product(e: &Emitter, form: &Form, a: &[Val], b: &[Val], sums: Vec<Val>) -> Vec<Val> {
+    let b_tiling = Tiling::of(form, Matrix::B);
+    let a_tiling = Tiling { chunks: b_tiling.chunks, ..Tiling::of(form, Matrix::A) };
     let (quad, place) = quad_position(e);
-    let a = if form.has(Mod::Sparse) { expand_sparse(e, i, a) } else { a.to_vec() };
-    let a_tiling = Tiling { chunks: b_tiling.chunks, ..a_tiling };
-    let terms = |sums: Vec<Val>, chunk: u32, step: Val| {
+    let terms = |sums: Vec<Val>, chunk: u32, step: u32| {
         let fetch = |register, line| read_lane(e, register, e.add(e.shl(line, 2), step));
         let rows: Vec<_> = (0..a_tiling.tiles)
             .map(|tile| fetch(a[a_tiling.register(tile, chunk)], quad))
@@ -97,24 +120,22 @@ fn product(e: &Emitter, i: &Instruction, a: &[Val], b: &[Val], sums: Vec<Val>) -
         };
         accumulator_elements(form).zip(sums).map(add).collect::<Vec<_>>()
     };
-    if Matrix::A.element(form) == Type::F64 {
-        // Each step rounds, so the terms must come in order.
-        return (0..b_tiling.chunks * 4).fold(sums, |sums, k| terms(sums, k / 4, (k % 4).of(I32)));
-    }
-    e.count(4, e.module.metadata.rolled_loop(), sums, |step, sums| {
-        (0..b_tiling.chunks).fold(sums, |sums, chunk| terms(sums, chunk, step))
-    })
+    (0..b_tiling.chunks * 4).fold(sums, |sums, k| terms(sums, k / 4, k % 4))
 }
 
 /// The dense A that a sparse one and its metadata stand for.
 ///
 /// Of every four granules two are stored, and two bits of metadata give the place of each. A granule is 16 bits for the
 /// 16- and 32-bit types, and otherwise 8. A stored register makes two dense ones.
-fn expand_sparse(e: &Emitter, i: &Instruction, stored: &[Val]) -> Vec<Val> {
-    let (form, tiling) = (&*i.form, Tiling::of(&i.form, Matrix::A));
+fn expand_sparse(
+    e: &Emitter,
+    form: &Form,
+    stored: &[Val],
+    metadata: Val,
+    selector: u32,
+) -> Vec<Val> {
+    let tiling = Tiling::of(form, Matrix::A);
     let granule = if Matrix::A.element(form).bits() >= 16 { 16 } else { 8 };
-    let (metadata, selector) =
-        (e.read(&i.inputs[3]), i.inputs[4].immediate().unwrap_or_default() as u32);
     let (quad, place) = quad_position(e);
     let from_quad = |value, place| read_lane(e, value, e.add(e.shl(quad, 2), place));
     let dense = |index: u32| {

@@ -32,7 +32,7 @@ use std::collections::BTreeSet;
 use crate::abi::{Hidden, HiddenArgument, KernelAbi};
 use crate::front::Linked;
 use crate::ir::{Function, FunctionId, Instruction, Place, Space, Variable};
-use crate::llvm::Val;
+use crate::llvm::{SharedFunctions, Val};
 use crate::passes::{self, Denormals, Program};
 use crate::target::{self, Target};
 use crate::{Error, KernelInfo, Kind, Options};
@@ -59,7 +59,7 @@ pub fn emit(
             .then(|| LineTables::new(linked, &metadata, program.kernel().position.unit)),
         used: RefCell::new(Used { argument_size: kernel.parameter_size, ..Used::default() }),
         kernel,
-        image_functions: image::Functions::default(),
+        shared_functions: SharedFunctions::default(),
     };
     let mut definitions: Vec<_> =
         program.functions.iter().map(|function| Emitter::define(&module, function)).collect();
@@ -79,7 +79,7 @@ pub fn emit(
     for definition in definitions {
         text += &definition.text(&module, abi.argument_size);
     }
-    text.extend(module.image_functions.take().into_values());
+    text += &module.shared_functions.text();
     let denormals = if program.denormals == Denormals::Kept {
         "ieee,ieee"
     } else {
@@ -113,7 +113,7 @@ struct Module<'m> {
     metadata: &'m Metadata,
     line_tables: Option<LineTables<'m>>,
     used: RefCell<Used>,
-    image_functions: image::Functions,
+    shared_functions: SharedFunctions,
 }
 
 /// What the code so far has asked for.

@@ -2,11 +2,13 @@
 //!
 //! Methods take `&self`, so that calls can nest as the expression that they build does.
 
+mod shared;
 mod value;
 
 use std::cell::{Cell, RefCell};
 use std::fmt::{self, Arguments, Display, Write};
 
+pub use shared::{Inline, SharedFunctions};
 pub use value::{F16, F32, F64, I1, I8, I16, I32, I64, IntoVal, Ty, Val};
 use value::{Repr, unify};
 

@@ -34,6 +34,8 @@ pub struct Program {
     pub is_recursive: bool,
     pub static_shared_size: u64,
     pub local_size: u64,
+    /// How many `mma` and `wmma.mma` instructions there are.
+    pub matrix_products: usize,
     pub warnings: Vec<Diagnostic>,
     any_spins: bool,
     exiting: Reaching,
@@ -65,6 +67,11 @@ impl Program {
                 .map(|variable| variable.size)
                 .sum(),
             warnings: waits.unsafe_places.into_iter().map(warning).collect(),
+            matrix_products: functions
+                .iter()
+                .flat_map(Function::instructions)
+                .filter(|one| matches!(one.form.op, Op::Mma | Op::WmmaMma))
+                .count(),
             any_spins: waits.any_spins,
             exiting: Reaching::new(&functions, |function| {
                 function.blocks.iter().any(|block| block.terminator == Terminator::Exit)

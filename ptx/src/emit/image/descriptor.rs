@@ -1,20 +1,15 @@
 //! An image as the generated code sees it: the fields behind its handle, and the functions that work on it.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::mem::offset_of;
 use std::ops::Deref;
 
 use crate::abi::{ChannelKind, ImageHeader, Level};
-use crate::llvm::{Builder, F32, I32, I64, IntoVal, Ty, Val, list};
-
-/// The definitions of the functions that the kernel's image instructions share, by name.
-pub type Functions = RefCell<BTreeMap<String, String>>;
+use crate::llvm::{Builder, F32, I32, I64, Inline, IntoVal, SharedFunctions, Ty, Val};
 
 #[derive(Clone, Copy)]
 pub struct Image<'a> {
     pub builder: &'a Builder,
-    pub functions: &'a Functions,
+    pub functions: &'a SharedFunctions,
     /// A pointer to global memory.
     pub header: Val,
 }
@@ -22,13 +17,6 @@ pub struct Image<'a> {
 /// A pointer to one of an image's levels.
 #[derive(Clone, Copy)]
 pub struct LevelRef(pub Val);
-
-/// Whether LLVM may inline a shared function.
-#[derive(Clone, Copy)]
-pub enum Inline {
-    Allowed,
-    Never,
-}
 
 impl Deref for Image<'_> {
     type Target = Builder;
@@ -51,26 +39,13 @@ impl Image<'_> {
         arguments: &[Val],
         body: impl FnOnce(&Image, &[Val]) -> Val,
     ) -> Val {
-        let (name, result) = (format!("image.{name}"), I32.times(4));
         let arguments = [&[self.header], arguments].concat();
-        if !self.functions.borrow().contains_key(&name) {
-            let builder = Builder::default();
-            let parameters: Vec<_> =
-                arguments.iter().map(|argument| builder.fresh(argument.ty)).collect();
-            let value = body(
-                &Image { builder: &builder, functions: self.functions, header: parameters[0] },
-                &parameters[1..],
-            );
-            builder.line(format_args!("ret {}", builder.bitcast(value, result)));
-            let hint = if matches!(inline, Inline::Never) { " noinline" } else { "" };
-            let text = format!(
-                "\ndefine internal {result} @{name}({}){hint} #0 {{\n{}}}\n",
-                list(&parameters),
-                builder.finish()
-            );
-            self.functions.borrow_mut().insert(name.clone(), text);
-        }
-        self.call(result, &name, &arguments)
+        self.functions.call(self, &format!("image.{name}"), inline, &arguments, |parameters| {
+            self.bitcast(
+                body(&Image { header: parameters[0], ..*self }, &parameters[1..]),
+                I32.times(4),
+            )
+        })
     }
 
     /// The driver changes no descriptor while a kernel runs.

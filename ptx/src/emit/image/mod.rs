@@ -7,7 +7,6 @@ mod sampler;
 mod surface;
 mod texel;
 
-pub use descriptor::Functions;
 use descriptor::{Image, float};
 use sampler::{Point, Shape};
 pub use surface::access_surface;
@@ -124,7 +123,7 @@ pub fn query(e: &Emitter, i: &Instruction) -> Val {
 
 fn image<'e>(e: &'e Emitter, i: &Instruction) -> Image<'e> {
     let header = e.cast("inttoptr", e.read(&i.inputs[0]), e.target.pointer(Space::Global));
-    Image { builder: e, functions: &e.module.image_functions, header }
+    Image { builder: e, functions: &e.module.shared_functions, header }
 }
 
 fn shape(form: &Form) -> Shape {

@@ -1,8 +1,8 @@
 //! From coordinates to texels: levels, filters and address modes, as NVIDIA's texture units have them.
 
-use super::descriptor::{Image, Inline, LevelRef, float};
+use super::descriptor::{Image, LevelRef, float};
 use crate::abi::{AddressMode, ImageHeader};
-use crate::llvm::{F32, I1, I32, IntoVal, Val};
+use crate::llvm::{F32, I1, I32, Inline, IntoVal, Val};
 
 /// NVIDIA's filter weights have eight bits of fraction.
 const WEIGHT_STEPS: f32 = 256.0;

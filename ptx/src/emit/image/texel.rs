@@ -1,8 +1,8 @@
 //! Texels in memory: from their bytes to four 32-bit results, and back.
 
-use super::descriptor::{Image, Inline, LevelRef, float};
+use super::descriptor::{Image, LevelRef, float};
 use crate::abi::ChannelKind::{Float, Signed, SignedFraction, Srgb, Unsigned, UnsignedFraction};
-use crate::llvm::{F16, F32, I16, I32, IntoVal, Ty, Val};
+use crate::llvm::{F16, F32, I16, I32, Inline, IntoVal, Ty, Val};
 
 const TEXEL_SIZES: [u32; 5] = [1, 2, 4, 8, 16];
 const CHANNEL_SIZES: [u32; 3] = [1, 2, 4];
