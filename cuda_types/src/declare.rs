@@ -2,9 +2,6 @@
 
 /// An opaque handle. Zero is the null handle.
 pub trait Handle: Copy {
-    /// The C type's name.
-    const NAME: &'static str;
-
     fn from_bits(bits: usize) -> Self;
     fn bits(self) -> usize;
 }
@@ -41,8 +38,6 @@ macro_rules! handles {
         }
 
         impl Handle for $name {
-            const NAME: &'static str = stringify!($name);
-
             fn from_bits(bits: usize) -> Self {
                 Self(bits)
             }

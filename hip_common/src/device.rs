@@ -29,7 +29,6 @@ attributes! {
     EccEnabled = 0,
     CanUseHostPointerForRegisteredMem = 4,
     ClockRate = 5,
-    ConcurrentManagedAccess = 9,
     CooperativeLaunch = 10,
     HostNativeAtomicSupported = 15,
     Integrated = 16,

@@ -151,7 +151,6 @@ functions! {
     hipIpcGetMemHandle(*mut IpcHandle, u64);
     hipIpcOpenMemHandle(*mut u64, IpcHandle, u32);
     hipIpcCloseMemHandle(u64);
-    hipMemGetAllocationGranularity(*mut usize, *const hipMemAllocationProp, u32);
     hipMemAddressReserve(*mut u64, usize, usize, u64, u64);
     hipMemAddressFree(u64, usize);
     hipMemCreate(*mut Raw, usize, *const hipMemAllocationProp, u64);

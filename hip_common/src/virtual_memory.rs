@@ -85,12 +85,6 @@ impl Drop for Reservation {
 }
 
 impl Physical {
-    /// What sizes and addresses must be multiples of.
-    pub fn granularity(device: Device) -> Result<usize> {
-        // SAFETY: the result is a `size_t`.
-        unsafe { query!(hipMemGetAllocationGranularity(&properties(device, 0), 0)) }
-    }
-
     pub fn new(device: Device, size: usize) -> Result<Self> {
         Self::create(device, size, 0)
     }
@@ -104,9 +98,8 @@ impl Physical {
         allocator::flushing_on_shortage(|| {
             device.select()?;
             // SAFETY: the result is a handle.
-            Ok(Self {
-                raw: unsafe { query!(hipMemCreate(size, &properties(device, handle_type), 0)) }?,
-            })
+            let raw = unsafe { query!(hipMemCreate(size, &properties(device, handle_type), 0)) }?;
+            Ok(Self { raw })
         })
     }
 

@@ -68,10 +68,15 @@ pub enum Backing {
 static INDEX: RwLock<BTreeMap<u64, Arc<Allocation>>> = RwLock::new(BTreeMap::new());
 
 /// The allocation that holds the address.
-#[inline]
 pub fn find(address: u64) -> Option<Arc<Allocation>> {
+    peek(address, Arc::clone)
+}
+
+/// Runs `look`, which must be brief, on the allocation that holds the address, under the index's lock.
+#[inline]
+pub fn peek<R>(address: u64, look: impl FnOnce(&Arc<Allocation>) -> R) -> Option<R> {
     let index = INDEX.read();
-    index.range(..=address).next_back().map(|(_, it)| it).filter(|it| address < it.end()).cloned()
+    index.range(..=address).next_back().map(|(_, it)| it).filter(|it| address < it.end()).map(look)
 }
 
 /// The allocation in which a range starts, if the device can use all of the range.
@@ -151,8 +156,7 @@ impl Allocation {
     }
 
     /// `address` lies in this allocation.
-    #[inline]
-    pub fn check_range(&self, address: u64, size: usize) -> Result {
+    fn check_range(&self, address: u64, size: usize) -> Result {
         let end = address.checked_add(size as u64).ok_or(CUDA_ERROR_INVALID_VALUE)?;
         match self.backing {
             Backing::Mapped(_) => virtual_memory::check_accessible(address, end),
@@ -166,7 +170,7 @@ impl Allocation {
     }
 
     /// The flags of page-locked host memory.
-    fn host_flags(&self) -> Option<u32> {
+    pub fn host_flags(&self) -> Option<u32> {
         match &self.backing {
             Backing::Pinned { flags, .. } => Some(*flags),
             Backing::Registered(registered) => Some(registered.flags),
@@ -183,7 +187,7 @@ impl Allocation {
     }
 
     /// Where the host finds an address of this allocation.
-    fn on_host(&self, address: u64) -> Option<u64> {
+    pub fn on_host(&self, address: u64) -> Option<u64> {
         match &self.backing {
             Backing::Registered(registered) => {
                 Some(registered.host_address + (address - self.address))

@@ -43,8 +43,6 @@ static PHYSICALS: Table<Physical> = Table::new();
 static RESERVATIONS: Mutex<BTreeMap<u64, Arc<hip::Reservation>>> = Mutex::new(BTreeMap::new());
 
 impl Handle for PhysicalHandle {
-    const NAME: &'static str = "CUmemGenericAllocationHandle";
-
     fn from_bits(bits: usize) -> Self {
         Self(bits as u64)
     }

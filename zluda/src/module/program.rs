@@ -24,6 +24,7 @@ pub struct Program {
     variable_indices: HashMap<String, usize>,
     managed: OnceCell<ManagedBlock>,
     managed_pointers: Once,
+    is_broken: OnceCell<bool>,
 }
 
 struct Compilation {
@@ -80,6 +81,7 @@ impl Program {
                 .collect(),
             managed: OnceCell::new(),
             managed_pointers: Once::new(),
+            is_broken: OnceCell::new(),
             source,
         }))
     }
@@ -94,8 +96,10 @@ impl Program {
 
     /// Whether the program is small and has an error somewhere.
     pub fn is_known_to_be_broken(&self) -> Result<bool> {
-        Ok(are_small(self.source.sources())
-            && driver::get()?.compiler()?.verify(&self.source).is_err())
+        let compiler = driver::get()?.compiler()?;
+        Ok(*self.is_broken.get_or_init(|| {
+            are_small(self.source.sources()) && compiler.verify(&self.source).is_err()
+        }))
     }
 
     pub fn kernel_name(&self, index: usize) -> &CStr {

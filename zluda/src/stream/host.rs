@@ -47,7 +47,7 @@ impl HostCall {
 
 impl Lane<'_> {
     /// Runs `job` behind the queued work, with that work's status, and holds later work back until it has returned.
-    fn run_on_host(&mut self, job: impl FnOnce(CUresult) + Send + 'static) -> Result {
+    pub fn run_on_host(&mut self, job: impl FnOnce(CUresult) + Send + 'static) -> Result {
         let context = self.stream.context.clone();
         let host = match &mut self.state.host_functions {
             Some(host) => host,

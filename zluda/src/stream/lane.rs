@@ -141,10 +141,10 @@ impl Lane<'_> {
 
     /// Remembers a kernel, to name it after a fault.
     #[inline]
-    pub fn note_kernel(&self, name: &Arc<str>) {
-        let mut latest = self.stream.latest_kernel.lock();
-        if !latest.as_ref().is_some_and(|latest| Arc::ptr_eq(latest, name)) {
-            *latest = Some(name.clone());
+    pub fn note_kernel(&mut self, name: &Arc<str>) {
+        let address = name.as_ptr().addr();
+        if std::mem::replace(&mut self.state.latest_kernel, address) != address {
+            *self.stream.latest_kernel.lock() = Some(name.clone());
         }
     }
 }

@@ -54,6 +54,8 @@ pub(super) struct State {
     pub link: Option<hip::Event>,
     /// Where a launch assembles its kernel's argument.
     pub argument: Vec<u8>,
+    /// The address of `latest_kernel`'s text, so that repeating a kernel takes no second lock.
+    pub latest_kernel: usize,
     pub host_functions: Option<HostFunctions>,
 }
 

@@ -37,8 +37,8 @@ fn submit(
     let batch = (0..count)
         .map(|index| check(index).inspect_err(|_| failed.offer(index)))
         .collect::<Result<Vec<_>>>()?;
-    let lane = stream.lane()?;
-    batch.iter().try_for_each(|(transfer, _)| transfer.enqueue(&lane))?;
+    let mut lane = stream.lane()?;
+    batch.iter().try_for_each(|(transfer, _)| transfer.enqueue(&mut lane))?;
     let is_due_now =
         batch.iter().any(|(_, order)| *order == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL);
     if is_due_now { lane.drain() } else { Ok(()) }

@@ -5,9 +5,10 @@ use hip::Rows;
 use super::{contiguous, span};
 use crate::device::Device;
 use crate::graph::Work;
+use crate::image;
+use crate::memory::{self, Allocation, Backing};
 use crate::prelude::*;
 use crate::stream::{self, Intake, Lane, Stream};
-use crate::{image, memory};
 
 /// An asynchronous copy from pageable memory up to this size is staged, so that it does not wait for its stream.
 const STAGING_LIMIT: usize = 64 << 10;
@@ -41,6 +42,8 @@ struct Side {
     pitches: [usize; 2],
     /// `None` for pageable memory.
     device: Option<&'static Device>,
+    /// Where the host finds the first byte of pinned or managed memory.
+    on_host: Option<u64>,
     /// Whether a synchronous call may return before the copy is done, as it does between two such sides.
     is_private_to_device: bool,
     spans_mappings: bool,
@@ -87,19 +90,26 @@ impl Side {
         if let Some(array) = array {
             return Ok(Self { device: Some(array.device), is_private_to_device: true, ..side });
         }
-        let Some(allocation) = memory::find(address) else {
-            require(
-                given.kind != CU_MEMORYTYPE_DEVICE && (offset == 0 || memory::find(base).is_none()),
-            )?;
-            return Ok(side);
+        let describe = |allocation: &Arc<Allocation>| {
+            let side = Self {
+                device: Some(allocation.device),
+                on_host: allocation.on_host(address),
+                is_private_to_device: !allocation.is_host_visible() && !allocation.syncs_copies(),
+                spans_mappings: address + size as u64 > allocation.end(),
+                ..side
+            };
+            (side, side.spans_mappings || matches!(allocation.backing, Backing::Mapped(_)))
         };
-        allocation.check_range(address, size)?;
-        Ok(Self {
-            device: Some(allocation.device),
-            is_private_to_device: !allocation.is_host_visible() && !allocation.syncs_copies(),
-            spans_mappings: address + size as u64 > allocation.end(),
-            ..side
-        })
+        match memory::peek(address, describe) {
+            Some((side, needs_check)) if needs_check => {
+                memory::find_range(address, size).map(|_| side)
+            }
+            Some((side, _)) => Ok(side),
+            None => {
+                let starts_in_allocation = offset > 0 && memory::find(base).is_some();
+                require(given.kind != CU_MEMORYTYPE_DEVICE && !starts_in_allocation).map(|()| side)
+            }
+        }
     }
 
     fn is_pageable(&self) -> bool {
@@ -174,13 +184,23 @@ impl Transfer {
             {
                 transfer.stage(&lane)
             }
-            Intake::Live(lane) => transfer.enqueue(&lane),
+            Intake::Live(mut lane) => transfer.enqueue(&mut lane),
         }
     }
 
     /// Queues the copy as it is. With pageable memory, the calling thread does it when the stream gets there.
     #[inline]
-    pub fn enqueue(&self, lane: &Lane) -> Result {
+    pub fn enqueue(&self, lane: &mut Lane) -> Result {
+        if let (Some(from), Some(to)) = (self.source.on_host, self.target.on_host) {
+            // HIP would copy on the calling thread, after a wait for the stream.
+            let copy = Self {
+                source: Side { address: from, ..self.source },
+                target: Side { address: to, ..self.target },
+                ..*self
+            };
+            // SAFETY: both sides are checked, and freeing either waits for the stream.
+            return lane.run_on_host(move |_| unsafe { copy.run_here() });
+        }
         if !self.source.is_pageable() && !self.target.is_pageable() {
             return self.issue(lane);
         }
@@ -202,6 +222,21 @@ impl Transfer {
         (0..depth).flat_map(move |z| (0..height).map(move |y| (y, z)))
     }
 
+    /// # Safety
+    /// The host can read the source and write the target.
+    unsafe fn run_here(&self) {
+        for (y, z) in self.rows() {
+            // SAFETY: the caller's contract.
+            unsafe {
+                std::ptr::copy(
+                    self.source.row(y, z) as *const u8,
+                    self.target.row(y, z) as *mut u8,
+                    self.extent[0],
+                )
+            };
+        }
+    }
+
     /// Packs the source into pinned memory now, and queues the copy from there.
     fn stage(&self, lane: &Lane) -> Result {
         let ([width, height, depth], device) = (self.extent, lane.stream.context.device);
@@ -212,16 +247,8 @@ impl Transfer {
             device: Some(device),
             ..Side::default()
         };
-        for (y, z) in self.rows() {
-            // SAFETY: the program promises the row, and the buffer has room for all of them.
-            unsafe {
-                std::ptr::copy_nonoverlapping(
-                    self.source.row(y, z) as *const u8,
-                    source.row(y, z) as *mut u8,
-                    width,
-                )
-            };
-        }
+        // SAFETY: the program promises the source, and the buffer has room for all of it.
+        unsafe { Self { target: source, ..*self }.run_here() };
         Self { source, ..*self }.issue(lane)?;
         Ok(buffer.release_after(lane.hip)?)
     }

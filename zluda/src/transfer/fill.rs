@@ -17,6 +17,8 @@ pub struct Fill {
     width: usize,
     height: usize,
     spans_mappings: bool,
+    /// Where the host finds the target, if that is page-locked host memory.
+    pinned: Option<u64>,
     /// Whether a call without a stream waits for it.
     is_seen_by_host: bool,
 }
@@ -44,6 +46,7 @@ impl Fill {
             width,
             height,
             spans_mappings: address + size as u64 > allocation.end(),
+            pinned: allocation.host_flags().and(allocation.on_host(address)),
             is_seen_by_host: allocation.is_host_visible() || allocation.syncs_copies(),
         }))
     }
@@ -72,8 +75,26 @@ impl Fill {
         }
     }
 
-    pub fn enqueue(&self, lane: &Lane) -> Result {
+    pub fn enqueue(&self, lane: &mut Lane) -> Result {
         let Self { target, pattern, width, height, .. } = *self;
+        if let Some(start) = self.pinned {
+            // HIP would fill on the calling thread, after a wait for the stream.
+            return lane.run_on_host(move |_| {
+                let element = &pattern.value().to_le_bytes()[..pattern.size()];
+                for row in (0..height).map(|row| start as usize + row * target.pitch) {
+                    // SAFETY: the rectangle is checked, and freeing it waits for the stream.
+                    let row = unsafe {
+                        std::slice::from_raw_parts_mut(row as *mut u8, width * element.len())
+                    };
+                    match element {
+                        [byte] => row.fill(*byte),
+                        _ => row
+                            .chunks_exact_mut(element.len())
+                            .for_each(|it| it.copy_from_slice(element)),
+                    }
+                }
+            });
+        }
         if !self.spans_mappings {
             // SAFETY: the rectangle lies in one allocation.
             return Ok(unsafe { lane.hip.fill_2d(target, pattern, width, height) }?);
