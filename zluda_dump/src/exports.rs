@@ -96,6 +96,18 @@ fn enter(
     result
 }
 
+/// Whether an argument of this name is an array of options or dependencies. An empty one may point anywhere.
+const fn may_be_empty(name: &str) -> bool {
+    let mut rest = name.as_bytes();
+    while let [_, tail @ ..] = rest {
+        if let [b'p', b't', b'i', b'o', b'n', ..] | [b'e', b'p', b'e', b'n', b'd', ..] = tail {
+            return true;
+        }
+        rest = tail;
+    }
+    false
+}
+
 macro_rules! export {
     ($symbol:ident, $hook:ident, $is_per_thread:literal, ($($argument:ident: $type:ty),*)) => {
         /// # Safety
@@ -113,7 +125,7 @@ macro_rules! export {
             unsafe {
                 use crate::hooks::*;
                 enter(driver, &SIGNATURE, &|| real($($argument),*), &|call| $hook(call, $($argument),*), &|has_succeeded, values| {
-                    $(values.push(if has_succeeded { Inspect::inspect_deeply(&$argument) } else { Inspect::inspect(&$argument) });)*
+                    $(values.push(if has_succeeded && const { !may_be_empty(stringify!($argument)) } { Inspect::inspect_deeply(&$argument) } else { Inspect::inspect(&$argument) });)*
                 })
             }
         }

@@ -54,7 +54,14 @@ impl Tracker {
             let asked = || get!(driver, cuFuncGetName(function)).or_else(|_| get!(driver, cuKernelGetName(CUkernel(function.0)))).ok();
             let by_module = || self.modules.lock().owner(get!(driver, cuFuncGetModule(function)).ok()?);
             let by_library = || self.modules.lock().owner(get!(driver, cuKernelGetLibrary(CUkernel(function.0))).ok()?);
-            (name.or_else(|| Some(CStr::from_ptr(asked()?).to_string_lossy().into())), module.or_else(by_module).or_else(by_library))
+            let name: Option<String> = name.or_else(|| Some(CStr::from_ptr(asked()?).to_string_lossy().into()));
+            // A captured graph holds the function of a kernel that was launched.
+            let by_kernel = || {
+                let mut kernels = self.modules.lock().named(name.as_ref()?).into_iter();
+                kernels.find_map(|(kernel, module)| (get!(driver, cuKernelGetFunction(kernel)).ok() == Some(function)).then_some(module))
+            };
+            let module = module.or_else(by_module).or_else(by_library).or_else(by_kernel);
+            (name, module)
         };
         let layout = name.as_ref().and_then(|name| {
             let declared = module.as_ref().and_then(|module| module.contents().parameters.get(name).cloned());

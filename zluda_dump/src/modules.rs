@@ -49,6 +49,12 @@ impl Modules {
         self.names.get(&handle.0).cloned()
     }
 
+    /// The kernels and functions of that name, with their modules.
+    pub fn named(&self, name: &str) -> Vec<(CUkernel, Arc<Module>)> {
+        let handles = self.names.iter().filter(|(_, other)| *other == name).map(|(&handle, _)| CUkernel(handle));
+        handles.filter_map(|handle| Some((handle, self.owner(handle)?))).collect()
+    }
+
     pub fn add(&mut self, handle: impl Handle, module: Arc<Module>) {
         self.owners.insert(handle.bits(), module);
     }
