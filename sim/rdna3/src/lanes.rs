@@ -315,12 +315,9 @@ impl<F: LaneFn<Args>, Args, const VECTORIZED: bool> Kernel for Compiled<F, Args,
             flags[index] = u32::from(flag).wrapping_neg();
             gave_up[index] = u32::from(result.gave_up()).wrapping_neg();
         }
+        let active = registers.scalar(call.exec);
         // SAFETY: the caller's contract.
-        if F::TAKES_ENV
-            && unsafe {
-                any_sign_bit(&gave_up) && sign_bits(&gave_up) & registers.scalar(call.exec) != 0
-            }
-        {
+        if F::TAKES_ENV && unsafe { any_sign_bit(&gave_up) && sign_bits(&gave_up) & active != 0 } {
             return self.each_lane(registers, call, output);
         }
         let words = const { words_of(F::Output::TYPE) };
