@@ -70,7 +70,7 @@ macro_rules! slots {
         unsafe extern "system" fn $name($($argument: $type),*) -> CUresult {
             enter(concat!("export table: ", stringify!($name)), &mut || {
                 // SAFETY: these are the program's arguments.
-                #[allow(unused_unsafe)]
+                #[allow(unused_unsafe, clippy::unused_unit, reason = "some have no pointer, or no argument")]
                 let ($($argument,)*) = unsafe { ($(Argument($argument).accept(),)*) };
                 $body
             })

@@ -19,7 +19,7 @@ macro_rules! export {
         unsafe extern "system" fn $symbol($($argument: $type),*) -> CUresult {
             ($boundary)(stringify!($symbol), &mut || {
                 // SAFETY: these are the program's arguments.
-                #[allow(unused_unsafe)]
+                #[allow(unused_unsafe, clippy::unused_unit, reason = "some have no pointer, or no argument")]
                 let arguments = unsafe { ($(Argument($argument).accept(),)*) };
                 entries::$entry.run(arguments)
             })

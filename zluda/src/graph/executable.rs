@@ -35,9 +35,14 @@ struct State {
 #[derive(Default)]
 struct Script {
     /// Runs of `work` as graphs of HIP's, for the device of the launch that has made them. They go before their kernels.
-    sequences: Option<(hip::Device, Vec<(Range<usize>, hip::Sequence)>)>,
+    sequences: Option<(hip::Device, Vec<KernelRun>)>,
     work: Vec<Work>,
     holds: Vec<Hold>,
+}
+
+struct KernelRun {
+    range: Range<usize>,
+    sequence: hip::Sequence,
 }
 
 static EXECUTABLES: Table<Executable> = Table::new();
@@ -135,7 +140,7 @@ impl Script {
                         node.launch.append_to(&mut sequence, node.parameters())?;
                     }
                 }
-                sequences.push((start..start + run.len(), sequence));
+                sequences.push(KernelRun { range: start..start + run.len(), sequence });
             }
             start += run.len();
         }
@@ -146,7 +151,8 @@ impl Script {
     fn enqueue(&mut self, lane: &mut Lane) -> Result {
         let usable = self.sequences.as_mut().filter(|(device, _)| *device == lane.hip.device());
         let mut next = 0;
-        for (range, sequence) in usable.into_iter().flat_map(|(_, sequences)| sequences) {
+        for KernelRun { range, sequence } in usable.into_iter().flat_map(|(_, sequences)| sequences)
+        {
             self.work[next..range.start].iter().try_for_each(|work| work.enqueue(lane))?;
             sequence.run(lane.hip)?;
             next = range.end;

@@ -23,16 +23,12 @@ impl Parameters<'_> {
         require(pointers.is_null())?;
         let (mut buffer, mut size) = (In::NULL, 0);
         for index in (0..).step_by(2) {
-            let value = || extra.at(index + 1).read();
-            // SAFETY: the values are within the program's argument.
+            // SAFETY: it is within the program's argument.
+            let value = || extra.at(index + 1).read().map(|value| unsafe { In::new(value) });
             match extra.at(index).read()? as usize {
                 CU_LAUNCH_PARAM_END_AS_INT => break,
-                CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT => {
-                    buffer = unsafe { In::new(value()?.cast()) }
-                }
-                CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT => {
-                    size = unsafe { In::new(value()?.cast::<usize>()) }.read()?
-                }
+                CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT => buffer = value()?.cast(),
+                CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT => size = value()?.cast().read()?,
                 _ => return Err(CUDA_ERROR_INVALID_VALUE.into()),
             }
         }

@@ -55,7 +55,11 @@ fn active(is_hit: impl Fn(&Capture) -> bool) -> Vec<Arc<Capture>> {
 
 #[inline]
 fn spoil_all(code: CUresult, is_hit: impl Fn(&Capture) -> bool) -> Result {
-    active(is_hit).iter().fold(Ok(()), |_, capture| Err(capture.spoil(code)))
+    let mut outcome = Ok(());
+    for capture in active(is_hit) {
+        outcome = Err(capture.spoil(code));
+    }
+    outcome
 }
 
 /// For a call that cannot be replayed, such as an allocation. Which captures forbid it depends on the modes.
