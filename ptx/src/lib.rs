@@ -35,8 +35,8 @@ pub use info::{
     VariableInfo,
 };
 pub use isa::instruction_page;
-pub use usage::{Element, Origin, Usage};
 pub use options::{Options, Target, UnknownTarget, WaveSize};
+pub use usage::{Element, Origin, Usage};
 
 /// One PTX text. Convert other bytes with [`String::from_utf8_lossy`]: only comments can hold them.
 #[derive(Clone, Copy, Debug)]
@@ -78,7 +78,8 @@ impl<'a> Module<'a> {
 
     /// What one kernel does with its arguments, as far as that shows without running it.
     pub fn usage(&self, kernel: &str) -> Option<Usage> {
-        guarded(|| Ok(self.linked.kernel(kernel).map(|kernel| Usage::of(&self.linked, kernel)))).ok()?
+        guarded(|| Ok(self.linked.kernel(kernel).map(|kernel| Usage::of(&self.linked, kernel))))
+            .ok()?
     }
 
     /// Translates one kernel and what it calls.

@@ -69,6 +69,8 @@ enum Access {
     Plain,
     Volatile,
     Atomic(Scope),
+    /// The same as a read-modify-write, which alone the sanitizer knows for synchronisation in shared memory.
+    Update(Scope),
 }
 
 impl Access {
@@ -87,9 +89,24 @@ impl Access {
             _ if !is_ordered && !skips_first_cache => weak,
             // LLVM has no atomics this wide. A volatile access is one instruction that passes the caches.
             _ if ty.bits() > 64 => Self::Volatile,
+            Space::Shared | Space::Generic
+                if e.module.sanitizes && is_ordered && ty.bits() >= 32 =>
+            {
+                Self::Update(atomic::scope(form))
+            }
             _ => Self::Atomic(atomic::scope(form)),
         }
     }
+}
+
+fn update(e: &Emitter, operation: &str, pointer: Val, operand: Val, scope: Scope) -> Val {
+    let (scope, align) = (e.target.sync_scope(scope), operand.ty.bits() / 8);
+    e.value(
+        operand.ty,
+        format_args!(
+            "atomicrmw volatile {operation} {pointer}, {operand} {scope} monotonic, align {align}"
+        ),
+    )
 }
 
 /// The type in memory. PTX aligns a vector to its whole size.
@@ -132,6 +149,7 @@ pub fn load(e: &Emitter, i: &Instruction) {
         Access::Volatile => {
             e.value(ty, format_args!("load volatile {ty}, {pointer}, align {align}"))
         }
+        Access::Update(scope) => update(e, "or", pointer, 0.of(Ty::int(ty.bits())), scope),
         Access::Atomic(scope) => atomic::load(e, Ty::int(ty.bits()), pointer, scope),
     };
     if form.has(Mod::Acquire) {
@@ -153,14 +171,7 @@ pub fn store(e: &Emitter, i: &Instruction) {
         Access::Volatile => {
             e.line(format_args!("store volatile {value}, {pointer}, align {align}"))
         }
-        // The sanitizer knows only read-modify-write atomics for synchronisation.
-        Access::Atomic(scope) if e.module.sanitizes && size >= 4 => {
-            let scope = e.target.sync_scope(scope);
-            e.line(format_args!(
-                "atomicrmw volatile xchg {pointer}, {} {scope} monotonic, align {size}",
-                e.bits(value)
-            ));
-        }
+        Access::Update(scope) => drop(update(e, "xchg", pointer, e.bits(value), scope)),
         Access::Atomic(scope) => {
             e.line(format_args!(
                 "store atomic {}, {pointer} {} monotonic, align {size}",
