@@ -2,7 +2,6 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Instant;
 
 static LIVE: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
@@ -85,14 +84,22 @@ fn long_initializer(scale: usize) -> String {
     )
 }
 
+/// This thread's CPU time, which other work on the machine disturbs less than it does the clock.
+fn milliseconds() -> f64 {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `now` is valid for the one write.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut now) };
+    now.tv_sec as f64 * 1e3 + now.tv_nsec as f64 / 1e6
+}
+
 /// The least time of three runs in milliseconds, and the peak memory in megabytes.
 fn measure(work: impl Fn()) -> (f64, f64) {
     let before = LIVE.load(Relaxed);
     PEAK.store(before, Relaxed);
     let once = |_| {
-        let start = Instant::now();
+        let start = milliseconds();
         work();
-        start.elapsed().as_secs_f64() * 1e3
+        milliseconds() - start
     };
     ((0..3).map(once).fold(f64::MAX, f64::min), (PEAK.load(Relaxed) - before) as f64 / 1e6)
 }
