@@ -22,8 +22,11 @@ pub fn is_below(b: &Builder, x: Val, bound: f64) -> Val {
     b.compare("fcmp olt", b.fabs(x), bound)
 }
 
+/// Keeps the sign alone. With `copysign`, LLVM 21 takes it from the wrong half of a register.
 fn zero_if(b: &Builder, condition: Val, x: Val) -> Val {
-    b.select(condition, b.intrinsic("copysign", &[0.0.of(x.ty), x]), x)
+    let bits = b.bitcast(x, Ty::int(x.ty.width()).times(x.ty.lanes));
+    let kept = b.select(condition, format_of(x.ty).sign().of(bits.ty), -1);
+    b.bitcast(b.and(bits, kept), x.ty)
 }
 
 /// Turns a subnormal into a zero of its sign.
