@@ -63,7 +63,7 @@ fn cycles(graph: &Graph, reversed: &Graph, region: &[BlockId]) -> Vec<Vec<BlockI
     found
 }
 
-/// The pinned latch keeps LLVM from joining the paths up again in its own way.
+/// All edges from inside share one latch: it is a header with several that LLVM 19 gets wrong.
 fn add_header(function: &mut Function, reversed: &Graph, cycle: &[BlockId], entries: &[BlockId]) {
     let (position, value) =
         (function.blocks[entries[0]].position, function.add_register(Type::B32));
@@ -74,11 +74,7 @@ fn add_header(function: &mut Function, reversed: &Graph, cycle: &[BlockId], entr
         Terminator::Switch { value, cases, default: entries[0] },
         position,
     );
-    let latch = function.add_block(
-        vec![instruction(isa::internal(Op::Pin), &choice, &choice, position)],
-        Terminator::Jump(header),
-        position,
-    );
+    let latch = function.add_block(Vec::new(), Terminator::Jump(header), position);
     let mut detours = FxHashMap::default();
     for (number, &entry) in (0..).zip(entries) {
         let [from_outside, from_inside] = [header, latch].map(|next| {
