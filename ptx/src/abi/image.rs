@@ -60,9 +60,9 @@ pub struct Level {
 impl ImageHeader {
     /// Coordinates run from 0 to 1, rather than count texels.
     pub const NORMALIZED: u32 = 1;
-    /// Texels are blended. Not for integer results.
+    /// Texels are blended.
     pub const LINEAR: u32 = 2;
-    /// Levels are blended. Not for integer results.
+    /// Levels are blended.
     pub const LINEAR_LEVELS: u32 = 4;
     /// The faces of a cube continue each other.
     pub const SEAMLESS: u32 = 8;

@@ -47,10 +47,7 @@ pub fn encode(resource: &Resource, sampler: &CUDA_TEXTURE_DESC) -> Vec<u8> {
     let is_normalized =
         has(CU_TRSF_NORMALIZED_COORDINATES) || resource.is_cube || resource.is_mipmapped;
     let is_seamless = resource.is_cube && has(CU_TRSF_SEAMLESS_CUBEMAP);
-    let blends = |mode| {
-        mode == CU_TR_FILTER_MODE_LINEAR
-            && !matches!(kind, ChannelKind::Unsigned | ChannelKind::Signed)
-    };
+    let blends = |mode| mode == CU_TR_FILTER_MODE_LINEAR;
     let flags = [
         (ImageHeader::NORMALIZED, is_normalized),
         (ImageHeader::LINEAR, blends(sampler.filterMode)),

@@ -1,11 +1,14 @@
 //! From coordinates to texels: levels, filters and address modes, as NVIDIA's texture units have them.
 
 use super::descriptor::{Image, LevelRef, float};
+use crate::abi::ChannelKind::{Signed, Unsigned};
 use crate::abi::{AddressMode, ImageHeader};
-use crate::llvm::{F32, I1, I32, Inline, IntoVal, Val};
+use crate::llvm::{F32, I1, I32, I64, Inline, IntoVal, Val};
 
 /// NVIDIA's filter weights have eight bits of fraction.
 const WEIGHT_STEPS: f32 = 256.0;
+/// Integers are blended in fixed point, with the bits of three such weights.
+const FIXED_BITS: u32 = 24;
 /// Coordinates are brought within this many texels, so that no sum overflows.
 const FARTHEST: f32 = (1 << 30) as f32;
 
@@ -125,7 +128,7 @@ impl Image<'_> {
             );
             let step = image.select(is_linear, 1, 1u32 << shape.axes);
             let sums = image.iterate(
-                &[0.of(I32), float(0.0), float(0.0), float(0.0), float(0.0)],
+                &[0.of(I32), 0.of(I64), 0.of(I64), 0.of(I64), 0.of(I64)],
                 None,
                 |state| {
                     let side = |bit: usize| image.and(image.lshr(state[0], bit as u32), 1);
@@ -141,14 +144,7 @@ impl Image<'_> {
                     }
                     let next = image.add(state[0], step);
                     let channels = image.split(image.fetch(shape, level, position), 32);
-                    // A texel without weight must not spread its infinity.
-                    let add = |(&sum, channel)| {
-                        image.select(
-                            image.is_zero(weight),
-                            sum,
-                            image.intrinsic("fma", &[image.bitcast(channel, F32), weight, sum]),
-                        )
-                    };
+let add = |(&sum, channel)| image.accumulate(sum, channel, weight);
                     (
                         [next]
                             .into_iter()
@@ -158,8 +154,27 @@ impl Image<'_> {
                     )
                 },
             );
-            image.vector(&sums[1..])
+            image.vector(&sums[1..].iter().map(|&sum| image.blended(sum)).collect::<Vec<_>>())
         })
+    }
+
+    /// A sum is a fixed-point number for integer results, and otherwise holds the bits of a float.
+    fn accumulate(&self, sum: Val, channel: Val, weight: Val) -> Val {
+        let [value, so_far] = [channel, self.unsigned(sum, I32)].map(|bits| self.bitcast(bits, F32));
+        let real = self.unsigned(self.bits(self.intrinsic("fma", &[value, weight, so_far])), I64);
+        // A texel without weight must not spread its infinity.
+        let real = self.select(self.is_zero(weight), sum, real);
+        let steps = self.cast("fptoui", self.fmul(weight, float((1 << FIXED_BITS) as f32)), I32);
+        let whole = self.select(self.is_kind(&[Signed]), self.resize(channel, I64, true), self.unsigned(channel, I64));
+        let fixed = self.add(sum, self.mul(whole, self.unsigned(steps, I64)));
+        self.select(self.is_kind(&[Unsigned, Signed]), fixed, real)
+    }
+
+    /// Measured on an H100: integers of 32 bits are rounded down, and smaller ones to the nearest, halves up.
+    fn blended(&self, sum: Val) -> Val {
+        let half = self.select(self.eq(self.channel_size(), 4), 0, 1u32 << (FIXED_BITS - 1));
+        let whole = self.lshr(self.add(sum, self.unsigned(half, I64)), FIXED_BITS);
+        self.unsigned(self.select(self.is_kind(&[Unsigned, Signed]), whole, sum), I32)
     }
 
     /// The first of the texels around a point, and along each axis the weight of the next.

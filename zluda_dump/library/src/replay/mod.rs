@@ -67,10 +67,12 @@ impl<'d> Replayer<'d> {
             scene.run()?;
             Ok(match &missing_post {
                 Some(reason) => Verdict::Skipped(format!("it ran, but there is nothing to compare with: {reason}")),
-                None if meaning.usage.as_ref().is_some_and(|usage| usage.reads_clock) => {
-                    Verdict::Skipped("it ran, but is not compared: it depends on timing, as it reads a clock".into())
-                }
-                None => Verdict::of(scene.compare(self.options.tolerance)?, meaning.hints()),
+                None => match Verdict::of(scene.compare(self.options.tolerance)?, meaning.hints()) {
+                    verdict if verdict.is_different() && meaning.usage.as_ref().is_some_and(|usage| usage.reads_clock) => {
+                        Verdict::Skipped("it gave other results, but depends on timing, as it reads a clock".into())
+                    }
+                    verdict => verdict,
+                },
             })
         };
         match run() {
@@ -114,7 +116,11 @@ impl<'d> Replayer<'d> {
             // The driver trusts the sizes in an image that is in memory, and checks those in a file.
             let path = CString::new(path.as_os_str().as_encoded_bytes()).map_err(|error| Error::damaged(&path, error))?;
             // SAFETY: the path is a C string.
-            unsafe { get!(self.driver, cuModuleLoad(path.as_ptr())) }?
+            match unsafe { get!(self.driver, cuModuleLoad(path.as_ptr())) } {
+                // Separately compiled code for another GPU was linked again from its units.
+                Err(Error::Cuda { result: CUDA_ERROR_NO_BINARY_FOR_GPU, .. }) if launch.dir.join(format::ptx_name(0)).exists() => self.link(launch.ptx()?)?,
+                loaded => loaded?,
+            }
         } else {
             self.link(launch.ptx()?)?
         };
