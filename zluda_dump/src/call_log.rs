@@ -37,10 +37,10 @@ struct Batch {
 
 struct Entry {
     signature: &'static Signature,
-    thread: u64,
+    thread: u32,
+    result: CUresult,
     start: Instant,
     end: Instant,
-    result: CUresult,
 }
 
 struct Writer {
@@ -83,6 +83,8 @@ impl CallLog {
         arguments(&mut pending.values);
         pending.calls.push(Entry { signature, thread: thread_id(), start, end, result });
         let waiting = pending.calls.len();
+        prefetch_end(&pending.calls);
+        prefetch_end(&pending.values);
         drop(pending);
         if waiting >= BACKLOG || self.is_immediate.load(Ordering::Relaxed) {
             self.flush();
@@ -97,8 +99,10 @@ impl CallLog {
         let mut values = batch.values.as_slice();
         for call in batch.calls.drain(..) {
             let since = |earlier: Instant, later: Instant| Value::Unsigned(later.saturating_duration_since(earlier).as_nanos() as u64);
-            let numbers = [Value::Unsigned(call.thread), since(self.began, call.start), since(call.start, call.end), Value::Unsigned(call.result.0.into())];
-            text.extend(["{\"function\":\"", call.signature.name, "\","].map(str::as_bytes).concat());
+            let numbers = [Value::Unsigned(call.thread.into()), since(self.began, call.start), since(call.start, call.end), Value::Unsigned(call.result.0.into())];
+            for piece in ["{\"function\":\"", call.signature.name, "\","] {
+                text.extend(piece.as_bytes());
+            }
             write_fields(text, &["thread", "start", "duration", "result"], &numbers);
             text.extend(b",\"arguments\":{");
             write_fields(text, call.signature.arguments, values.split_off(..call.signature.arguments.len()).unwrap_or_default());
@@ -113,10 +117,20 @@ impl CallLog {
     }
 }
 
+/// The writer's core touched this memory last, and unlocking would wait for the next calls' stores to fetch it.
+fn prefetch_end<T>(items: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for ahead in [128, 192] {
+        let address = items.as_ptr_range().end.wrapping_byte_add(ahead);
+        // SAFETY: a prefetch accepts any address and changes nothing.
+        unsafe { std::arch::asm!("prefetchw [{}]", in(reg) address.addr(), options(nostack, preserves_flags)) };
+    }
+}
+
 /// The operating system's number for the thread, as other tools show it.
-fn thread_id() -> u64 {
+fn thread_id() -> u32 {
     // SAFETY: `gettid` takes nothing and cannot fail.
-    thread_local!(static ID: u64 = unsafe { libc::gettid() } as u64);
+    thread_local!(static ID: u32 = unsafe { libc::gettid() } as u32);
     ID.with(|id| *id)
 }
 
@@ -124,7 +138,7 @@ fn write_fields(text: &mut Vec<u8>, names: &[&str], values: &[Value]) {
     let shown = names.iter().zip(values).filter(|(name, _)| !name.starts_with("reserved"));
     for (index, (name, value)) in shown.enumerate() {
         text.extend(if index == 0 { &b"\""[..] } else { b",\"" });
-        text.extend(name.trim_start_matches("r#").bytes());
+        text.extend(name.strip_prefix("r#").unwrap_or(name).as_bytes());
         text.extend(b"\":");
         write_value(text, value);
     }
@@ -137,7 +151,7 @@ fn write_value(text: &mut Vec<u8>, value: &Value) {
         Value::Enumerator(number, name) => write_json(name(*number).map_or((*number).into(), |name| name.to_string_lossy().into())),
         Value::Text(string) => write_json(string.to_string_lossy().into()),
         Value::Union => text.extend(b"null"),
-        Value::Unsigned(number) => text.extend(itoa::Buffer::new().format(*number).bytes()),
+        Value::Unsigned(number) => text.extend(itoa::Buffer::new().format(*number).as_bytes()),
         Value::Signed(number) => text.extend(itoa::Buffer::new().format(*number).bytes()),
         Value::List(items) => {
             text.push(b'[');

@@ -3,8 +3,9 @@
 use std::ffi::CStr;
 use std::path::PathBuf;
 
-use dump::{Error, store};
-use fatbin::{Container, Format, Kind, Wrapper};
+use cuda_types::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
+use dump::{Error, get, store};
+use fatbin::{Architecture, Container, Format, Kind, Wrapper};
 use zluda_config::settings;
 
 use crate::tracker::Tracker;
@@ -111,6 +112,9 @@ impl Tracker {
         for container in found.iter().map(|found| &found.container) {
             let chosen = container.choose_ptx(settings::CC.get().architecture()).ok();
             for (entry, number) in container.entries().iter().zip(&mut numbers) {
+                if entry.kind == Kind::Cubin && files.cubin.is_some() && self.leaves_packed(entry.architecture) {
+                    continue;
+                }
                 let name = format!("{stem}_{number:02}");
                 match (entry.kind, entry.unpack()) {
                     (_, Err(error)) => drop(self.write_file(&format!("{name}.log"), format!("{error}\n").as_bytes())?),
@@ -124,6 +128,13 @@ impl Tracker {
             }
         }
         Ok(())
+    }
+
+    /// In a big run, machine code for absent GPUs would outweigh the buffers. It stays in the stored image.
+    fn leaves_packed(&self, architecture: Architecture) -> bool {
+        // SAFETY: the outputs are valid.
+        let major = |device| unsafe { get!(self.driver, cuDeviceGetAttribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device)) }.ok();
+        self.snapshots.in_chunks && !(0..).map_while(major).any(|major: i32| major as u32 == architecture.number / 10)
     }
 
     /// With a log of what our compiler refuses in it, if anything.

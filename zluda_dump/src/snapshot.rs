@@ -34,7 +34,7 @@ pub struct Snapshots {
     launches: AtomicU64,
     kernels: Option<Patterns>,
     numbers: Option<Ranges>,
-    in_chunks: bool,
+    pub in_chunks: bool,
     /// Whether the program has queued host functions or waits on memory.
     pub may_wait_for_host: AtomicBool,
 }

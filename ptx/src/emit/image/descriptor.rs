@@ -12,6 +12,7 @@ pub struct Image<'a> {
     pub functions: &'a SharedFunctions,
     /// A pointer to global memory.
     pub header: Val,
+    pub sanitizes: bool,
 }
 
 /// A pointer to one of an image's levels.
@@ -51,9 +52,11 @@ impl Image<'_> {
     /// The driver changes no descriptor while a kernel runs.
     fn field(&self, base: Val, offset: usize, ty: Ty) -> Val {
         let pointer = self.offset(base, offset as u64);
+        // Merged loads would look misaligned to the sanitizer.
+        let kind = if self.sanitizes { "volatile " } else { "" };
         self.value(
             ty,
-            format_args!("load {ty}, {pointer}, align {}, !invariant.load !{{}}", ty.width() / 8),
+            format_args!("load {kind}{ty}, {pointer}, align {}, !invariant.load !{{}}", ty.width() / 8),
         )
     }
 

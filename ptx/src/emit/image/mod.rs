@@ -123,7 +123,7 @@ pub fn query(e: &Emitter, i: &Instruction) -> Val {
 
 fn image<'e>(e: &'e Emitter, i: &Instruction) -> Image<'e> {
     let header = e.cast("inttoptr", e.read(&i.inputs[0]), e.target.pointer(Space::Global));
-    Image { builder: e, functions: &e.module.shared_functions, header }
+    Image { builder: e, functions: &e.module.shared_functions, header, sanitizes: e.module.sanitizes }
 }
 
 fn shape(form: &Form) -> Shape {
