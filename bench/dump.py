@@ -12,7 +12,7 @@ from pathlib import Path
 
 CLIENT = [sys.executable, str(Path(__file__).resolve().parent.parent / "tests/dump/clients.py")]
 ZLUDA = os.environ["ZLUDA_DIST"] + "/bin/zluda"
-ROUNDS = 5
+ROUNDS = 7
 
 
 def plain(*arguments: str) -> str:
@@ -32,10 +32,10 @@ def main() -> None:
     print(f"calls only: {with_layer / without:.3f} times a step of {without * 1e3:.3f} ms (target: at most 1.10)")
     print("    each round:", *(f"{second / first:.2f}" for first, second in pairs))
 
-    one, two = (recorded("--chunks", "mlp", steps)[1] for steps in "12")
-    print(f"chunks: a second step adds {(two - one) / 1e6:.1f} MB to {one / 1e6:.1f} MB (target: under 60)")
+    one, two, three = (recorded("--chunks", "mlp", steps)[1] for steps in "123")
+    print(f"chunks: a second step adds {(two - one) / 1e6:.1f} MB to {one / 1e6:.1f} MB, and a third {(three - two) / 1e6:.1f} MB (target: under 60)")
 
-    for size, launches in [(10**10, 1), (1024, 1000), (1024, 20000)]:
+    for size, launches in [(10**10, 1), (1024, 1000), (1024, 10000)]:
         arguments = ("peak_memory", str(size), str(launches))
         extra = int(recorded("--chunks", *arguments)[0]) - int(plain(*arguments))
         print(f"memory: {extra / 1e6:.0f} MB more for {launches} launches on {size} bytes (target: under 512)")

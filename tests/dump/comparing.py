@@ -1,0 +1,107 @@
+"""Replay, diff and side by side, and how they take a dump that is not whole."""
+import json
+import os
+import shutil
+import tarfile
+
+from blackbox import LIBCUDA, ZLUDA, build, case, equal, one_line, run
+from dumps import HERE, description, program, record, verdict
+
+ALL_EQUAL = "5 equal, 0 not compared, 0 different"
+PINNED = HERE / "version_1"
+
+
+def wrong_translation(folder):
+    hip = os.environ["HSA_PATH"] + "/lib"
+    comgr = build("cc", "-shared", "-fPIC", HERE / "wrong_comgr.c", "-Wl,--no-as-needed", f"{hip}/libamd_comgr.so.2", f"-Wl,-rpath,{hip}")
+    return {"ZLUDA_COMGR": comgr, "ZLUDA_CACHE_DIR": folder / "cache"}
+
+
+@case(each={"at_the_same_addresses": [], "relocated": ["--relocate"]})
+def replay(folder, options):
+    equal(verdict("replay", record(folder)[0], *options), ALL_EQUAL)
+
+
+@case
+def replay_names_the_first_launch_with_a_wrong_instruction(folder):
+    dump, _ = record(folder)
+    report = run(ZLUDA, "replay", dump, status=1, env=wrong_translation(folder)).stdout.splitlines()
+    equal((report[0], report[-1]), ("launch 3, count: differs", "3 equal, 0 not compared, 2 different; the first is launch 3, count"))
+    counts = description(dump / "count")["arguments"][1]["pointers"][0]["allocation"]
+    one_line(report[1], "argument 1", f"buffer {counts}", "32 element 9 ", "59 elements differ")
+
+
+@case
+def side_by_side_names_it_too(folder):
+    rightly = ["env", "-u", "ZLUDA_COMGR", "ZLUDA_CACHE_DIR=" + str(folder / "other"), program(), ""]
+    command = [ZLUDA, "record", "--out", folder / "dumps", "--driver", LIBCUDA, "--side-by-side", "--", *rightly]
+    one_line(run(*command, env=wrong_translation(folder), status=None).stderr, "2 different; the first is launch 3, count")
+    one_line(run(*command).stderr, ALL_EQUAL)
+
+
+@case
+def diff_sees_through_addresses_and_heeds_tolerances(folder):
+    first, second = record(folder / "a")[0], record(folder / "b", mode="nudged")[0]
+    assert description(first / "follow")["allocations"].keys() != description(second / "follow")["allocations"].keys()
+    report = run(ZLUDA, "diff", first, second, status=1).stdout
+    one_line(report, "f32 element 2 ", "62 elements differ", "3 ULP")
+    one_line(report, "1 different; the first is launch 2, scale")
+    for option, too_little, enough in [("--ulp", 2, 3), ("--rel", 3e-7, 4e-7), ("--abs", 3e-7, 4e-7)]:
+        run(ZLUDA, "diff", first, second, option, too_little, status=1)
+        equal(verdict("diff", first, second, option, enough), ALL_EQUAL)
+
+
+@case(each={name: name for name in ["plain", "chunks"]})
+def version_1_still_opens(folder, name):
+    equal(verdict("replay", PINNED / name), ALL_EQUAL)
+    equal(verdict("diff", PINNED / name, record(folder)[0]), ALL_EQUAL)
+    one_line(run(ZLUDA, "show", PINNED / name).stdout, "follow<<<(1,1,1), (64,1,1), 0>>>")
+
+
+def cut(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+def edit(path, **changes):
+    path.write_text(json.dumps({**json.loads(path.read_text()), **changes}))
+
+
+def flip(path):
+    path.write_bytes(bytes(byte ^ 1 for byte in path.read_bytes()))
+
+
+def chunk_of(dump):
+    name = next((dump / "count/pre").iterdir()).read_text().split()[0]
+    return dump / "store.d" / name[:2] / name
+
+
+DAMAGE = {
+    "newer": ("plain", lambda dump: edit(dump / "manifest.json", format_version=2), "has format version 2"),
+    "cut_manifest": ("plain", lambda dump: cut(dump / "manifest.json"), "manifest.json is damaged"),
+    "cut_description": ("plain", lambda dump: cut(dump / "count/kernel_launch.json"), "kernel_launch.json is damaged"),
+    "cut_buffer": ("plain", lambda dump: cut(next((dump / "count/pre").iterdir())), "bytes, and should have"),
+    "missing_buffer": ("plain", lambda dump: next((dump / "count/post").iterdir()).unlink(), "No such file"),
+    "garbled_index": ("plain", lambda dump: (dump / "launches.jsonl").write_text("{\n{}\n"), "line 1 is not a record"),
+    "folder_outside": ("plain", lambda dump: (dump / "launches.jsonl").write_text('{"number":1,"name":"k","folder":"../k"}\n'), "is not a folder of the dump"),
+    "missing_chunk": ("chunks", lambda dump: chunk_of(dump).unlink(), "its chunk"),
+    "changed_chunk": ("chunks", lambda dump: flip(chunk_of(dump)), "its chunk"),
+}
+
+
+@case(each=DAMAGE)
+def damage_is_named(folder, damage):
+    name, spoil, message = damage
+    spoil(shutil.copytree(PINNED / name, folder / "dump"))
+    for command in [["replay"], ["diff", PINNED / name]]:
+        one_line(run(ZLUDA, *command, folder / "dump", status=2).stderr, message)
+
+
+RECORDED = json.loads((HERE / "h100.json").read_text())
+
+
+@case(each={name: name for name in RECORDED})
+def recorded_on_an_h100(folder, name):
+    """Programs of tests/apps, without their machine code. No tolerance is given: every bit agrees."""
+    with tarfile.open(HERE / "h100.tar.xz") as archive:
+        archive.extractall(folder, [member for member in archive if member.name.split("/")[0] == name])
+    equal(verdict("replay", folder / name), f"{RECORDED[name]} equal, 0 not compared, 0 different")
