@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""What the dump layer costs in front of NVIDIA's driver, against the same run with no layer.
+"""dump.py [calls] [disk] [memory]: what the dump layer costs in front of NVIDIA's driver, against the same run with no layer.
 
 It needs an NVIDIA GPU with 10 GB to spare, PyTorch and CuPy.
 """
@@ -13,6 +13,7 @@ from pathlib import Path
 CLIENT = [sys.executable, str(Path(__file__).resolve().parent.parent / "tests/dump/clients.py")]
 ZLUDA = os.environ["ZLUDA_DIST"] + "/bin/zluda"
 ROUNDS = 7
+TURNS = 15
 
 
 def plain(*arguments: str) -> str:
@@ -26,15 +27,34 @@ def recorded(option: str, *arguments: str) -> tuple[str, int]:
         return output, int(subprocess.check_output(["du", "--summarize", "--block-size=1", folder]).split()[0])
 
 
-def main() -> None:
-    pairs = [(float(plain("mlp_seconds")), float(recorded("--calls-only", "mlp_seconds")[0])) for _ in range(ROUNDS)]
-    without, with_layer = (statistics.median(times) for times in zip(*pairs))
-    print(f"calls only: {with_layer / without:.3f} times a step of {without * 1e3:.3f} ms (target: at most 1.10)")
-    print("    each round:", *(f"{second / first:.2f}" for first, second in pairs))
+def time_steps() -> tuple[float, float]:
+    """The seconds of a step without the layer and with it. The two processes take turns."""
+    with tempfile.TemporaryDirectory() as folder:
+        prefixes = [[], [ZLUDA, "record", "--out", folder, "--calls-only", "--"]]
+        clients = [subprocess.Popen([*prefix, *CLIENT, "mlp_seconds"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) for prefix in prefixes]
+        times: list[float] = []
+        for client in clients * TURNS:
+            assert client.stdin and client.stdout
+            os.write(client.stdin.fileno(), b"\n")
+            times.append(float(client.stdout.readline()))
+        for client in clients:
+            client.communicate()
+    return statistics.median(times[0::2]), statistics.median(times[1::2])
 
+
+def calls() -> None:
+    pairs = [time_steps() for _ in range(ROUNDS)]
+    ratios = [with_layer / without for without, with_layer in pairs]
+    print(f"calls only: {statistics.median(ratios):.3f} times a step of {pairs[0][0] * 1e3:.2f} ms (target: at most 1.10)")
+    print("    each round:", *(f"{ratio:.3f}" for ratio in ratios))
+
+
+def disk() -> None:
     one, two, three = (recorded("--chunks", "mlp", steps)[1] for steps in "123")
     print(f"chunks: a second step adds {(two - one) / 1e6:.1f} MB to {one / 1e6:.1f} MB, and a third {(three - two) / 1e6:.1f} MB (target: under 60)")
 
+
+def memory() -> None:
     for size, launches in [(10**10, 1), (1024, 1000), (1024, 10000)]:
         arguments = ("peak_memory", str(size), str(launches))
         extra = int(recorded("--chunks", *arguments)[0]) - int(plain(*arguments))
@@ -42,4 +62,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    for benchmark in (calls, disk, memory):
+        if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            benchmark()

@@ -47,14 +47,19 @@ def mlp_kernels():
 
 
 def mlp_seconds():
+    """For each line of input, prints the median time of 100 steps. They run on one thread and core, which is steadier."""
     torch, _, step = training()
-    times = []
-    for _ in range(1500):
-        start = time.perf_counter()
-        step()
-        torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[200:])
+    torch.autograd.set_multithreading_enabled(False)
+    step()
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    for _ in sys.stdin:
+        times = []
+        for _ in range(100):
+            start = time.perf_counter()
+            step()
+            torch.cuda.synchronize()
+            times.append(time.perf_counter() - start)
+        print(statistics.median(times), flush=True)
 
 
 def torch_graph():

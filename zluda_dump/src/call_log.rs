@@ -3,10 +3,11 @@
 use std::fs::File;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cuda_types::{CUresult, Value};
 use parking_lot::{Condvar, Mutex};
+use quanta::Clock;
 
 /// The most that a killed program's list can lack.
 const DELAY: Duration = Duration::from_millis(20);
@@ -20,7 +21,9 @@ pub struct Signature {
 }
 
 pub struct CallLog {
-    began: Instant,
+    /// The processor's own counter, which is cheaper to read than the system's clock.
+    clock: Clock,
+    began: u64,
     pending: Mutex<Batch>,
     has_arrived: Condvar,
     writer: Mutex<Writer>,
@@ -39,8 +42,8 @@ struct Entry {
     signature: &'static Signature,
     thread: u32,
     result: CUresult,
-    start: Instant,
-    end: Instant,
+    start: u64,
+    end: u64,
 }
 
 struct Writer {
@@ -52,13 +55,20 @@ struct Writer {
 
 impl CallLog {
     pub fn new(file: File) -> CallLog {
+        let clock = Clock::new();
         CallLog {
-            began: Instant::now(),
+            began: clock.raw(),
+            clock,
             pending: Mutex::default(),
             has_arrived: Condvar::new(),
             writer: Mutex::new(Writer { file: Some(file), batch: Batch::default(), text: Vec::new() }),
             is_immediate: AtomicBool::new(false),
         }
+    }
+
+    /// In the ticks that `push` takes.
+    pub fn now(&self) -> u64 {
+        self.clock.raw()
     }
 
     pub fn start_writer(&'static self) {
@@ -78,7 +88,7 @@ impl CallLog {
         self.flush();
     }
 
-    pub fn push(&self, signature: &'static Signature, start: Instant, end: Instant, result: CUresult, arguments: &dyn Fn(&mut Vec<Value>)) {
+    pub fn push(&self, signature: &'static Signature, start: u64, end: u64, result: CUresult, arguments: &dyn Fn(&mut Vec<Value>)) {
         let mut pending = self.pending.lock();
         arguments(&mut pending.values);
         pending.calls.push(Entry { signature, thread: thread_id(), start, end, result });
@@ -98,7 +108,7 @@ impl CallLog {
         std::mem::swap(batch, &mut self.pending.lock());
         let mut values = batch.values.as_slice();
         for call in batch.calls.drain(..) {
-            let since = |earlier: Instant, later: Instant| Value::Unsigned(later.saturating_duration_since(earlier).as_nanos() as u64);
+            let since = |earlier, later| Value::Unsigned(self.clock.delta_as_nanos(earlier, later));
             let numbers = [Value::Unsigned(call.thread.into()), since(self.began, call.start), since(call.start, call.end), Value::Unsigned(call.result.0.into())];
             for piece in ["{\"function\":\"", call.signature.name, "\","] {
                 text.extend(piece.as_bytes());

@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
-use std::time::Instant;
 
 use cuda_types::*;
 use dump::driver::{Driver, default_driver};
@@ -25,7 +24,7 @@ pub struct Call<'a> {
     is_per_thread: bool,
     real: &'a dyn Fn() -> CUresult,
     /// When the driver was called, when it returned, and what it said.
-    done: Cell<Option<(Instant, Instant, CUresult)>>,
+    done: Cell<Option<(u64, u64, CUresult)>>,
 }
 
 impl Call<'_> {
@@ -36,9 +35,10 @@ impl Call<'_> {
 
     /// Does something else that stands for the call.
     pub fn instead(&self, work: impl FnOnce() -> CUresult) -> CUresult {
-        let start = Instant::now();
+        let now = || self.recorder.map_or(0, |recorder| recorder.calls.now());
+        let start = now();
         let result = work();
-        self.done.set(Some((start, Instant::now(), result)));
+        self.done.set(Some((start, now(), result)));
         result
     }
 

@@ -41,7 +41,7 @@ pub struct Snapshots {
 
 struct Writer {
     index: File,
-    /// The number to try next for each kernel's folder.
+    /// The number to try next for each kernel's folder, by its name in lower case, as some file systems know no other.
     suffixes: HashMap<String, u64>,
     /// Whether the last wait ran out. Later launches are probably behind the same thing.
     is_stalled: bool,
@@ -176,7 +176,7 @@ impl Tracker {
             surfaces: Default::default(),
             allocations: Default::default(),
         };
-        let dir = self.dir.join(new_folder(&self.dir, &kernel.name, writer.suffixes.entry(kernel.name.clone()).or_default()).map_err(explain)?);
+        let dir = self.dir.join(new_folder(&self.dir, &kernel.name, writer.suffixes.entry(kernel.name.to_lowercase()).or_default()).map_err(explain)?);
         let launch = self.write_pre(&dir, kernel, launch, &copier).inspect_err(|_| drop(fs::remove_dir_all(&dir))).map_err(explain)?;
         Ok(Begun { dir, launch })
     }
