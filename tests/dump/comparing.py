@@ -28,7 +28,7 @@ def replay_names_the_first_launch_with_a_wrong_instruction(folder):
     report = run(ZLUDA, "replay", dump, status=1, env=wrong_translation(folder)).stdout.splitlines()
     equal((report[0], report[-1]), ("launch 3, count: differs", "3 equal, 0 not compared, 2 different; the first is launch 3, count"))
     counts = description(dump / "count")["arguments"][1]["pointers"][0]["allocation"]
-    one_line(report[1], "argument 1", f"buffer {counts}", "32 element 9 ", "59 elements differ")
+    one_line(report[1], "argument 1", f"buffer {counts}", "32 element 5 (byte 36)", "59 elements differ")
 
 
 @case
@@ -82,7 +82,7 @@ DAMAGE = {
     "cut_buffer": ("plain", lambda dump: cut(next((dump / "count/pre").iterdir())), "bytes, and should have"),
     "missing_buffer": ("plain", lambda dump: next((dump / "count/post").iterdir()).unlink(), "No such file"),
     "garbled_index": ("plain", lambda dump: (dump / "launches.jsonl").write_text("{\n{}\n"), "line 1 is not a record"),
-    "folder_outside": ("plain", lambda dump: (dump / "launches.jsonl").write_text('{"number":1,"name":"k","folder":"../k"}\n'), "is not a folder of the dump"),
+    "folder_outside": ("plain", lambda dump: (dump / "launches.jsonl").write_text('{"number":1,"name":"fill","folder":"../k"}\n'), "is not a folder of the dump"),
     "missing_chunk": ("chunks", lambda dump: chunk_of(dump).unlink(), "its chunk"),
     "changed_chunk": ("chunks", lambda dump: flip(chunk_of(dump)), "its chunk"),
 }

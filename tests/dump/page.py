@@ -17,7 +17,7 @@ def names_stay_text_and_differences_are_mapped(folder):
     (dump / "launches.jsonl").write_text("".join(json.dumps(launch) + "\n" for launch in renamed))
     other = shutil.copytree(dump, folder / "other")
     for buffer in (other / "count/post").iterdir():
-        buffer.write_bytes(bytes(100) + buffer.read_bytes()[100:])
+        buffer.write_bytes(bytes(byte * (place >= 100) for place, byte in enumerate(buffer.read_bytes())))
     run(ZLUDA, "diff", dump, other, "--html", folder / "report.html", status=1)
 
     browser = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", f"--user-data-dir={folder}/profile"]
