@@ -8,7 +8,7 @@ const SOURCES: [&str; 4] = ["src", "../ptx/src", "../ptx/parser/src", "../hip_co
 
 fn main() -> io::Result<()> {
     let mut hasher = blake3::Hasher::new();
-    for source in SOURCES.map(Path::new).iter().filter(|source| source.exists()) {
+    for source in SOURCES.map(Path::new) {
         println!("cargo::rerun-if-changed={}", source.display());
         hash_tree(source, &mut hasher)?;
     }

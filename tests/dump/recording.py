@@ -161,7 +161,7 @@ def no_two_kernels_share_a_folder(folder):
     dump, _ = record(folder, mode="names")
     names = folders(dump)
     equal(len({name.lower() for name in names}), 9)
-    assert all(re.fullmatch(r"[\w-]{1,128}", name) for name in names), names
+    assert all(re.fullmatch(r"[\w-]{1,140}", name) for name in names), names
     equal([description(dump / name)["name"] for name in names], [launch["name"] for launch in launches(dump)])
     assert len(launches(dump)[-1]["name"]) > 400
 

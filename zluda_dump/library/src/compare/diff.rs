@@ -8,12 +8,16 @@ use crate::{Dump, Error, RecordedLaunch, Side};
 /// Compares the launches in order, with `first` as what is expected. It stops where the two runs part ways.
 pub fn diff(first: &Dump, second: &Dump, options: &Options, mut report: impl FnMut(Report)) -> Result<(), Error> {
     for index in 0..first.launches.len().max(second.launches.len()) {
-        let parting = |entry: &IndexEntry, cause: String| Report { launch: entry.clone(), verdict: Verdict::Failed(cause) };
+        let mut part = |entry: &IndexEntry, cause: String| {
+            report(Report { launch: entry.clone(), verdict: Verdict::Failed(cause) });
+            Ok(())
+        };
         let (a, b) = match (first.launches.get(index), second.launches.get(index)) {
             (Some(a), Some(b)) if a.name == b.name => (a, b),
-            (Some(a), Some(b)) => return Ok(report(parting(a, format!("the second dump launches {} here", b.name.escape_debug())))),
-            (Some(a), None) => return Ok(report(parting(a, "the second dump ends before it".into()))),
-            (None, b) => return Ok(b.into_iter().for_each(|b| report(parting(b, "the first dump ends before it".into())))),
+            (Some(a), Some(b)) => return part(a, format!("the second dump launches {} here", b.name.escape_debug())),
+            (Some(a), None) => return part(a, "the second dump ends before it".into()),
+            (None, Some(b)) => return part(b, "the first dump ends before it".into()),
+(None, None) => break,
         };
         let verdict = match (first.launch(a)?, second.launch(b)?) {
             (Some(a), Some(b)) => launches(&a, &b, options)?,

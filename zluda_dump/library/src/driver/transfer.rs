@@ -8,6 +8,9 @@ use crate::format::ArrayShape;
 use crate::reader::{PIECE_SIZE, pieces};
 use crate::store::Sink;
 
+/// Runs a copy, or refuses to.
+type Guard<'a> = &'a dyn Fn(&mut dyn FnMut() -> Result<(), Error>) -> Result<(), Error>;
+
 /// Memory of the present driver's. The driver checks the address or the handle.
 #[derive(Clone, Copy)]
 pub enum Buffer {
@@ -44,7 +47,7 @@ impl Driver {
         &self,
         buffer: Buffer,
         stream: CUstream,
-        guard: &dyn Fn(&mut dyn FnMut() -> Result<(), Error>) -> Result<(), Error>,
+        guard: Guard,
         sink: Sink,
     ) -> Result<(), Error> {
         let mut piece = Vec::new();
