@@ -139,8 +139,10 @@ fn prefetch_end<T>(items: &[T]) {
 
 /// The operating system's number for the thread, as other tools show it.
 fn thread_id() -> u32 {
-    // SAFETY: `gettid` takes nothing and cannot fail.
-    thread_local!(static ID: u32 = unsafe { libc::gettid() } as u32);
+    thread_local! {
+        // SAFETY: `gettid` takes nothing and cannot fail.
+        static ID: u32 = unsafe { libc::gettid() } as u32;
+    }
     ID.with(|id| *id)
 }
 

@@ -93,9 +93,10 @@ impl Target for AmdGpu {
 
     fn attributes(&self) -> String {
         let lanes = if self.wave == WaveSize::Wave64 { 64 } else { 32 };
-        // LLVM 19 heeds this attribute, and later versions the metadata.
+        // With registers of 16 bits, LLVM 21 can widen the wrong half of a word.
+        // LLVM 19 heeds the attribute for atomics, and later versions the metadata.
         format!(
-            "\"target-features\"=\"+wavefrontsize{lanes}\" \"amdgpu-unsafe-fp-atomics\"=\"true\""
+            "\"target-features\"=\"+wavefrontsize{lanes},-real-true16\" \"amdgpu-unsafe-fp-atomics\"=\"true\""
         )
     }
 

@@ -41,6 +41,9 @@ impl Condition {
     }
 }
 
+/// Those who wait, by the handle of their signal.
+type Watchers = Mutex<Vec<(u64, Arc<Waker>)>>;
+
 impl Signal {
     pub fn create(value: i64) -> Result<&'static Signal> {
         let signal = Signal::from_handle(runtime().memory.cells.take([0; 16])?)?;
@@ -109,8 +112,8 @@ impl Signal {
     }
 
     /// Kept apart from the signal, where a kernel with a wild pointer could reach them.
-    fn watchers(&self) -> &'static Mutex<Vec<(u64, Arc<Waker>)>> {
-        static SHARDS: [Mutex<Vec<(u64, Arc<Waker>)>>; 64] = [const { Mutex::new(Vec::new()) }; 64];
+    fn watchers(&self) -> &'static Watchers {
+        static SHARDS: [Watchers; 64] = [const { Mutex::new(Vec::new()) }; 64];
         &SHARDS[self.handle() as usize / size_of::<Signal>() % SHARDS.len()]
     }
 }
