@@ -21,8 +21,7 @@ fn hash_tree(path: &Path, hasher: &mut blake3::Hasher) -> io::Result<()> {
         hasher.update(blake3::hash(&fs::read(path)?).as_bytes());
         return Ok(());
     }
-    let mut children =
-        fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let mut children = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     children.sort();
     children.iter().try_for_each(|child| hash_tree(child, hasher))
 }

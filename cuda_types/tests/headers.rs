@@ -72,11 +72,7 @@ fn assertions() -> String {
     for (name, since, sizes) in SIGNATURES {
         if !since.is_empty() && !name.starts_with("cuProfiler") {
             let sizes = sizes.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
-            writeln!(
-                source,
-                "static_assert(std::is_same_v<decltype(sizes({name})), Sizes<{sizes}> *>);"
-            )
-            .unwrap();
+            writeln!(source, "static_assert(std::is_same_v<decltype(sizes({name})), Sizes<{sizes}> *>);").unwrap();
         }
     }
     source
@@ -93,14 +89,7 @@ fn declarations_match_the_headers() {
     }
     std::fs::write(folder.path().join("check.cpp"), assertions()).unwrap();
     let output = Command::new("c++")
-        .args([
-            "-std=c++17",
-            "-fsyntax-only",
-            "-w",
-            "-I.",
-            &format!("-I{home}/include"),
-            "check.cpp",
-        ])
+        .args(["-std=c++17", "-fsyntax-only", "-w", "-I.", &format!("-I{home}/include"), "check.cpp"])
         .current_dir(&folder)
         .output()
         .unwrap();

@@ -32,17 +32,14 @@ impl fmt::Display for NoPtx {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut names: Vec<String> = Vec::new();
         for (kind, architecture) in &self.found {
-            let name =
-                format!("{}_{architecture}", if *kind == Kind::LtoIr { "lto" } else { "sm" });
+            let name = format!("{}_{architecture}", if *kind == Kind::LtoIr { "lto" } else { "sm" });
             if !names.contains(&name) {
                 names.push(name);
             }
         }
         match names.as_slice() {
             [] => write!(f, "the module has no PTX, and no other code either")?,
-            _ => {
-                write!(f, "the module has no PTX, only NVIDIA's own code for {}", names.join(", "))?
-            }
+            _ => write!(f, "the module has no PTX, only NVIDIA's own code for {}", names.join(", "))?,
         }
         let n = self.found.iter().map(|(_, architecture)| architecture.number).min().unwrap_or(80);
         write!(f, "; rebuild it with nvcc's -gencode arch=compute_{n},code=compute_{n}")

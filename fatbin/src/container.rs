@@ -59,9 +59,7 @@ impl<'a> Container<'a> {
         let size = u64::from_le_bytes(bytes_at(header, 8).ok_or_else(cut)?);
         let end = usize::try_from(size).ok().and_then(|size| size.checked_add(start));
         match end {
-            Some(end) if start >= Self::HEADER_SIZE && isize::try_from(end).is_ok() => {
-                Ok(start..end)
-            }
+            Some(end) if start >= Self::HEADER_SIZE && isize::try_from(end).is_ok() => Ok(start..end),
             _ => Err(Error::BadHeader { what: WHAT }),
         }
     }

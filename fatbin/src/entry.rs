@@ -118,11 +118,7 @@ impl<'a> Entry<'a> {
             compression,
             flags,
             // The stored size is padded, and the decoders refuse padding.
-            payload: if compression == Compression::None {
-                stored
-            } else {
-                &stored[..packed_size as usize]
-            },
+            payload: if compression == Compression::None { stored } else { &stored[..packed_size as usize] },
             unpacked_size: u64_at(56),
         };
         Ok((entry, rest))

@@ -57,8 +57,7 @@ pub fn scan(file: &[u8]) -> Result<HostFile<'_>, Error> {
 
 impl<'a> HostFile<'a> {
     fn add_object(&mut self, member: Option<&str>, file: &'a [u8]) -> Result<(), Error> {
-        let is_coff =
-            bytes_at(file, 0) == Some(goblin::pe::header::COFF_MACHINE_X86_64.to_le_bytes());
+        let is_coff = bytes_at(file, 0) == Some(goblin::pe::header::COFF_MACHINE_X86_64.to_le_bytes());
         let sections = match Format::of(file) {
             Format::Elf => elf_sections(file)?,
             Format::Pe => pe_sections(file)?,
@@ -69,8 +68,7 @@ impl<'a> HostFile<'a> {
             if WRAPPER_SECTIONS.contains(&name) {
                 // Padding, which PE has between wrappers, does not parse.
                 let starts = (0..bytes.len()).step_by(8);
-                self.wrappers
-                    .extend(starts.filter_map(|start| Wrapper::parse(&bytes[start..]).ok()));
+                self.wrappers.extend(starts.filter_map(|start| Wrapper::parse(&bytes[start..]).ok()));
             } else {
                 self.add_containers(member, name, bytes)?;
             }
@@ -78,12 +76,7 @@ impl<'a> HostFile<'a> {
         Ok(())
     }
 
-    fn add_containers(
-        &mut self,
-        member: Option<&str>,
-        section: &'static str,
-        mut rest: &'a [u8],
-    ) -> Result<(), Error> {
+    fn add_containers(&mut self, member: Option<&str>, section: &'static str, mut rest: &'a [u8]) -> Result<(), Error> {
         // Zeros pad the containers apart.
         while let Some(start) = rest.iter().position(|&byte| byte != 0) {
             let container = Container::parse(&rest[start..])?;
@@ -108,12 +101,9 @@ fn collect_sections<'a, 'n>(
 ) -> Result<Vec<Section<'a>>, Error> {
     let (mut sections, mut total) = (Vec::new(), 0);
     for (name, offset, size) in table {
-        let mut known =
-            CONTAINER_SECTIONS.iter().chain(&RELOCATABLE_SECTIONS).chain(&WRAPPER_SECTIONS);
-        let is_named = |known: &&&str| {
-            name.strip_prefix(known.as_bytes())
-                .is_some_and(|end| end.first().is_none_or(|&b| b == 0))
-        };
+        let mut known = CONTAINER_SECTIONS.iter().chain(&RELOCATABLE_SECTIONS).chain(&WRAPPER_SECTIONS);
+        let is_named =
+            |known: &&&str| name.strip_prefix(known.as_bytes()).is_some_and(|end| end.first().is_none_or(|&b| b == 0));
         if let Some(name) = known.find(is_named) {
             let bytes = slice(file, offset, size)?;
             total += bytes.len();
@@ -133,20 +123,16 @@ fn elf_sections(file: &[u8]) -> Result<Vec<Section<'_>>, Error> {
         return Ok(Vec::new());
     }
     let context = Ctx::new(Width::Big, Endian::Little);
-    let table = SectionHeader::parse(file, header.e_shoff as usize, header.e_shnum.into(), context)
-        .map_err(bad_host)?;
+    let table =
+        SectionHeader::parse(file, header.e_shoff as usize, header.e_shnum.into(), context).map_err(bad_host)?;
     let names_index = match u32::from(header.e_shstrndx) {
         section_header::SHN_XINDEX => table.first().map_or(0, |first| first.sh_link),
         index => index,
     };
-    let names =
-        table.get(names_index as usize).ok_or_else(|| bad_host("it has no section names"))?;
+    let names = table.get(names_index as usize).ok_or_else(|| bad_host("it has no section names"))?;
     let names = slice(file, names.sh_offset, names.sh_size)?;
     let stored = table.iter().filter(|section| section.sh_type != section_header::SHT_NOBITS);
-    collect_sections(
-        file,
-        stored.filter_map(|s| Some((names.get(s.sh_name..)?, s.sh_offset, s.sh_size))),
-    )
+    collect_sections(file, stored.filter_map(|s| Some((names.get(s.sh_name..)?, s.sh_offset, s.sh_size))))
 }
 
 fn pe_sections(file: &[u8]) -> Result<Vec<Section<'_>>, Error> {
@@ -170,8 +156,7 @@ fn coff_sections(file: &[u8], mut offset: usize) -> Result<Vec<Section<'_>>, Err
 }
 
 fn slice(file: &[u8], offset: u64, size: u64) -> Result<&[u8], Error> {
-    let range =
-        || Some(usize::try_from(offset).ok()?..usize::try_from(offset.checked_add(size)?).ok()?);
+    let range = || Some(usize::try_from(offset).ok()?..usize::try_from(offset.checked_add(size)?).ok()?);
     range().and_then(|range| file.get(range)).ok_or(Error::Truncated { what: "host file" })
 }
 

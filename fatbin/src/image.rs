@@ -32,9 +32,7 @@ impl Format {
 
 /// The GPU that a cubin is for, from the 64 bytes of its ELF header, or `None` for any other file.
 pub fn cubin_architecture(elf_header: &[u8]) -> Option<Architecture> {
-    if Format::of(elf_header) != Format::Elf
-        || bytes_at(elf_header, 18) != Some(EM_CUDA.to_le_bytes())
-    {
+    if Format::of(elf_header) != Format::Elf || bytes_at(elf_header, 18) != Some(EM_CUDA.to_le_bytes()) {
         return None;
     }
     let flags: [u8; 4] = bytes_at(elf_header, 48)?;

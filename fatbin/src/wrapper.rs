@@ -18,12 +18,8 @@ impl Wrapper {
 
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let what = "fatbin wrapper";
-        let word = |offset| {
-            bytes_at(bytes, offset).map(u32::from_le_bytes).ok_or(Error::Truncated { what })
-        };
-        let address = |offset| {
-            bytes_at(bytes, offset).map(u64::from_le_bytes).ok_or(Error::Truncated { what })
-        };
+        let word = |offset| bytes_at(bytes, offset).map(u32::from_le_bytes).ok_or(Error::Truncated { what });
+        let address = |offset| bytes_at(bytes, offset).map(u64::from_le_bytes).ok_or(Error::Truncated { what });
         match (word(0)?, word(4)?) {
             (Self::MAGIC, 1) => Ok(Wrapper::Single { container: address(8)? }),
             (Self::MAGIC, 2) => Ok(Wrapper::Linked { linked: address(8)?, units: address(16)? }),

@@ -47,14 +47,8 @@ fn every_sample_is_read_as_the_index_says() {
     for row in index {
         let file = sample(row["file"].as_str().unwrap());
         assert_eq!(describe(&file).unwrap(), row["entries"], "{}", row["file"]);
-        let versions: Vec<u32> =
-            scan(&file).unwrap().wrappers.iter().map(|wrapper| wrapper.version()).collect();
-        assert_eq!(
-            &json!(versions),
-            row.get("wrapper_versions").unwrap_or(&json!([])),
-            "{}",
-            row["file"]
-        );
+        let versions: Vec<u32> = scan(&file).unwrap().wrappers.iter().map(|wrapper| wrapper.version()).collect();
+        assert_eq!(&json!(versions), row.get("wrapper_versions").unwrap_or(&json!([])), "{}", row["file"]);
     }
 }
 
@@ -73,10 +67,9 @@ fn a_cut_container_is_an_error_and_a_changed_byte_no_panic() {
 
 #[test]
 fn a_claimed_size_is_not_believed() {
-    for (name, compression) in [
-        ("cuda121_ptx_only.fatbin", Compression::Lz4),
-        ("cuda130_ptx_only.fatbin", Compression::Zstd),
-    ] {
+    for (name, compression) in
+        [("cuda121_ptx_only.fatbin", Compression::Lz4), ("cuda130_ptx_only.fatbin", Compression::Zstd)]
+    {
         let unpack_claiming = |size: u64| {
             let mut file = sample(name);
             file[16 + 56..][..8].copy_from_slice(&size.to_le_bytes());
@@ -93,10 +86,7 @@ fn a_claimed_size_is_not_believed() {
 fn chosen(name: &str, architecture: u32) -> Result<String, String> {
     let file = sample(name);
     let container = Container::parse(&file).unwrap();
-    container
-        .choose_ptx(architecture)
-        .map(|entry| entry.architecture.to_string())
-        .map_err(|error| error.to_string())
+    container.choose_ptx(architecture).map(|entry| entry.architecture.to_string()).map_err(|error| error.to_string())
 }
 
 #[test]
@@ -117,10 +107,7 @@ fn the_newest_admitted_ptx_is_chosen_or_else_the_oldest() {
 #[test]
 fn a_module_without_ptx_names_what_it_has_and_the_remedy() {
     let message = chosen("cuda130_cubin_only.fatbin", 86).unwrap_err();
-    assert!(
-        message.contains("sm_80") && message.contains("-gencode arch=compute_80,code=compute_80"),
-        "{message}"
-    );
+    assert!(message.contains("sm_80") && message.contains("-gencode arch=compute_80,code=compute_80"), "{message}");
     assert!(chosen("cuda130_lto_only.fatbin", 86).unwrap_err().contains("lto_80"));
 }
 
@@ -138,8 +125,7 @@ fn a_cubin_tells_its_architecture() {
 /// A PE image with one section, padded on disk with bytes that are no container.
 fn pe_with(name: &[u8; 8], contents: &[u8]) -> Vec<u8> {
     let mut file = vec![0; 0x200];
-    let mut put =
-        |offset: usize, bytes: &[u8]| file[offset..][..bytes.len()].copy_from_slice(bytes);
+    let mut put = |offset: usize, bytes: &[u8]| file[offset..][..bytes.len()].copy_from_slice(bytes);
     put(0, b"MZ");
     put(60, &0x80u32.to_le_bytes());
     put(0x80, b"PE\0\0\x64\x86\x01\0");
@@ -154,8 +140,7 @@ fn pe_with(name: &[u8; 8], contents: &[u8]) -> Vec<u8> {
 fn containers_are_found_in_a_pe_host() {
     let (first, second) = (sample("cuda130_default.fatbin"), sample("cuda121_default.fatbin"));
     let file = pe_with(b".nv_fatb", &[&first[..], &[0; 8], &second].concat());
-    let found: Vec<&[u8]> =
-        scan(&file).unwrap().containers.iter().map(|found| found.container.bytes()).collect();
+    let found: Vec<&[u8]> = scan(&file).unwrap().containers.iter().map(|found| found.container.bytes()).collect();
     assert_eq!(found, [first, second]);
     assert!(scan(&pe_with(b".rdata\0\0", found[0])).unwrap().containers.is_empty());
 }
@@ -169,17 +154,12 @@ fn containers_are_found_in_every_member_of_an_archive() {
         ("a.o/", sample("cuda121_host_rdc.so.bin")),
     ];
     for (name, bytes) in &members {
-        archive.extend(
-            format!("{name:16}{:<12}{:<6}{:<6}{:<8}{:<10}`\n", 0, 0, 0, 644, bytes.len()).bytes(),
-        );
+        archive.extend(format!("{name:16}{:<12}{:<6}{:<6}{:<8}{:<10}`\n", 0, 0, 0, 644, bytes.len()).bytes());
         archive.extend(bytes);
     }
     let host = scan(&archive).unwrap();
-    let found: Vec<_> = host
-        .containers
-        .iter()
-        .map(|found| (found.member.as_deref().unwrap(), found.is_relocatable()))
-        .collect();
+    let found: Vec<_> =
+        host.containers.iter().map(|found| (found.member.as_deref().unwrap(), found.is_relocatable())).collect();
     let alone = scan(&members[0].1).unwrap().containers.len();
     assert_eq!(found[..alone], vec![("a.o", false); alone]);
     assert_eq!(found[alone..], [("a.o", true), ("a.o", true), ("a.o", false)]);

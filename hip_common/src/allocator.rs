@@ -127,8 +127,7 @@ impl CachingAllocator {
     }
 
     fn allocate_for(self: &Arc<Self>, size: usize, stream: Option<u64>) -> Result<Buffer> {
-        let rounded =
-            if self.cap == 0 { size } else { block_size(size).ok_or(Error::OUT_OF_MEMORY)? };
+        let rounded = if self.cap == 0 { size } else { block_size(size).ok_or(Error::OUT_OF_MEMORY)? };
         let cached = self.state.lock().take(rounded, stream);
         let block = match cached {
             Some(block) => block,
@@ -176,13 +175,9 @@ impl CachingAllocator {
 impl State {
     fn take(&mut self, size: usize, stream: Option<u64>) -> Option<Block> {
         let blocks = self.spare.get_mut(&size)?;
-        let in_order =
-            |spare: &Spare| spare.fence.as_ref().is_none_or(|it| Some(it.stream) == stream);
+        let in_order = |spare: &Spare| spare.fence.as_ref().is_none_or(|it| Some(it.stream) == stream);
         // Asking HIP is the costly way, and the oldest block is the likeliest to be done.
-        let index = blocks
-            .iter()
-            .rposition(in_order)
-            .or_else(|| blocks.front()?.is_unused().then_some(0))?;
+        let index = blocks.iter().rposition(in_order).or_else(|| blocks.front()?.is_unused().then_some(0))?;
         self.usage.cached -= size;
         self.usage.live += size;
         blocks.remove(index).map(|spare| spare.block)
@@ -202,13 +197,7 @@ impl Buffer {
     }
 
     fn over(block: Block, size: usize, home: Option<Arc<CachingAllocator>>) -> Self {
-        Self {
-            address: block.address,
-            block: Some(block),
-            size,
-            home,
-            fate: Mutex::new(Fate::Free),
-        }
+        Self { address: block.address, block: Some(block), size, home, fate: Mutex::new(Fate::Free) }
     }
 
     pub fn address(&self) -> u64 {
@@ -265,10 +254,7 @@ mod tests {
 
     #[test]
     fn blocks_waste_at_most_a_quarter() {
-        assert_eq!(
-            [0, 1, 256, 257, 4096, 4097].map(block_size),
-            [256, 256, 256, 512, 4096, 5120].map(Some)
-        );
+        assert_eq!([0, 1, 256, 257, 4096, 4097].map(block_size), [256, 256, 256, 512, 4096, 5120].map(Some));
         for request in (1024..1 << 22).step_by(997) {
             assert!((request..=request + request / 4).contains(&block_size(request).unwrap()));
         }

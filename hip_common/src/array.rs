@@ -58,11 +58,7 @@ impl<T: Pod + Send + Sync> DeviceArray<T> {
     }
 
     /// A copy of `values`, with one dimension.
-    pub fn from_slice(
-        allocator: &Arc<CachingAllocator>,
-        values: &[T],
-        stream: &Stream,
-    ) -> Result<Self> {
+    pub fn from_slice(allocator: &Arc<CachingAllocator>, values: &[T], stream: &Stream) -> Result<Self> {
         let array = Self::new(allocator, &[values.len()])?;
         array.copy_from_host(values, stream)?;
         Ok(array)
@@ -157,12 +153,7 @@ impl<T: Pod + Send + Sync> DeviceArray<T> {
 
     /// Moves to a new buffer of another shape, which starts with as many of the elements as fit.
     /// Other views keep the old buffer.
-    pub fn resize(
-        &mut self,
-        allocator: &Arc<CachingAllocator>,
-        shape: &[usize],
-        stream: &Stream,
-    ) -> Result<()> {
+    pub fn resize(&mut self, allocator: &Arc<CachingAllocator>, shape: &[usize], stream: &Stream) -> Result<()> {
         let resized = Self::new(allocator, shape)?;
         let kept = [self.len().min(resized.len())];
         resized.view(0, &kept)?.copy_from(&self.view(0, &kept)?, stream)?;
@@ -219,13 +210,7 @@ impl<T: Pod + Send + Sync> DeviceArray<T> {
 
     /// # Safety
     /// One address is this array's, and the other has `count` elements until the copy is complete.
-    unsafe fn transfer(
-        &self,
-        target: u64,
-        source: u64,
-        count: usize,
-        stream: &Stream,
-    ) -> Result<()> {
+    unsafe fn transfer(&self, target: u64, source: u64, count: usize, stream: &Stream) -> Result<()> {
         match self.size() {
             _ if count != self.len() => Err(Error::OutOfRange),
             0 => Ok(()),

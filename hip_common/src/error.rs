@@ -20,8 +20,7 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) const OUT_OF_MEMORY: Self =
-        Self::Status { call: "hipMalloc", status: sys::hipErrorOutOfMemory };
+    pub(crate) const OUT_OF_MEMORY: Self = Self::Status { call: "hipMalloc", status: sys::hipErrorOutOfMemory };
 
     /// The `hipError_t`, if HIP gave one.
     pub fn status(self) -> Option<u32> {

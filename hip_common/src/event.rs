@@ -31,8 +31,7 @@ impl Event {
 
     /// An event without timing, recorded behind what is in `stream` now.
     pub fn after(stream: &Stream) -> Result<Self> {
-        let event =
-            Self::new(stream.device(), EventOptions { blocking: true, ..Default::default() })?;
+        let event = Self::new(stream.device(), EventOptions { blocking: true, ..Default::default() })?;
         stream.record(&event)?;
         Ok(event)
     }

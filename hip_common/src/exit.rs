@@ -16,9 +16,7 @@ pub fn prepare_for_exit(wait: impl FnOnce() + Send + 'static) {
     };
     let loader = crate::load().ok().and_then(|runtime| runtime.loader);
     let function = sys::API.get().and_then(|api| api.hipInit);
-    let (Some(function), true) =
-        (function, loader.is_some_and(|loader| loader != platform::thread_id()))
-    else {
+    let (Some(function), true) = (function, loader.is_some_and(|loader| loader != platform::thread_id())) else {
         return finish();
     };
     // Any thread but the one that loaded HIP 6 has a record in it that `exit` has freed by now, and that HIP's

@@ -27,20 +27,11 @@ fn check(prefix: &str, header: &str, facts: &[(String, usize)]) {
          template <class R, class... T> constexpr size_t sizes(R (*)(T...)) {{\n\
              size_t sum = 0; ((sum = sum * 7 + sizeof(T)), ...); return sum; }}\n"
     );
-    source.extend(
-        facts.iter().map(|(fact, value)| format!("static_assert({fact} == {value}ull);\n")),
-    );
+    source.extend(facts.iter().map(|(fact, value)| format!("static_assert({fact} == {value}ull);\n")));
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("check.cpp"), source).unwrap();
     let output = Command::new("c++")
-        .args([
-            "-std=c++17",
-            "-fsyntax-only",
-            "-w",
-            "-idirafter",
-            &format!("{root}/include"),
-            "check.cpp",
-        ])
+        .args(["-std=c++17", "-fsyntax-only", "-w", "-idirafter", &format!("{root}/include"), "check.cpp"])
         .current_dir(&folder)
         .output()
         .unwrap();
@@ -49,16 +40,13 @@ fn check(prefix: &str, header: &str, facts: &[(String, usize)]) {
 
 #[test]
 fn hip_declarations_match_the_headers() {
-    let mut facts: Vec<_> =
-        CONSTANTS.iter().map(|(name, value)| (name.to_string(), *value as usize)).collect();
+    let mut facts: Vec<_> = CONSTANTS.iter().map(|(name, value)| (name.to_string(), *value as usize)).collect();
     facts.extend(ATTRIBUTES.iter().map(|&it| (format!("hipDeviceAttribute{it:?}"), it as usize)));
     facts.extend(layout!(hipDeviceProp_tR0600: gcnArchName));
     facts.extend(layout!(hipMemLocation: r#type, id));
     facts.extend(layout!(hipMemAllocationProp: r#type, requestedHandleType, location, allocFlags));
     facts.extend(layout!(hipMemAccessDesc: location, flags));
-    facts.extend(
-        layout!(hipKernelNodeParams: blockDim, extra, func, gridDim, kernelParams, sharedMemBytes),
-    );
+    facts.extend(layout!(hipKernelNodeParams: blockDim, extra, func, gridDim, kernelParams, sharedMemBytes));
     facts.push(("sizeof(hipIpcMemHandle_t)".into(), size_of::<IpcHandle>()));
     facts.push(("sizeof(hipIpcEventHandle_t)".into(), size_of::<IpcHandle>()));
     for (name, sizes) in SIGNATURES {
@@ -77,10 +65,7 @@ fn hsa_declarations_match_the_headers() {
         ("HSA_STATUS_ERROR", hsa::HSA_STATUS_ERROR as usize),
         ("offsetof(hsa_amd_event_t, event_type)", offset_of!(HsaEvent, event_type)),
         ("offsetof(hsa_amd_event_t, memory_fault.agent)", offset_of!(HsaEvent, agent)),
-        (
-            "offsetof(hsa_amd_event_t, memory_fault.virtual_address)",
-            offset_of!(HsaEvent, virtual_address),
-        ),
+        ("offsetof(hsa_amd_event_t, memory_fault.virtual_address)", offset_of!(HsaEvent, virtual_address)),
     ];
     check("HSA_PATH", "hsa/hsa_ext_amd.h", &facts.map(|(fact, value)| (fact.to_owned(), value)));
 }

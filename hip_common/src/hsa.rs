@@ -96,13 +96,7 @@ pub(crate) fn wait_for_handlers(patience: Duration) -> Option<()> {
         (create(0, 0, std::ptr::null(), &mut signal) == 0).then_some(())?;
         // Within one pass over its signals the thread has no fixed order, so it is met twice.
         for _ in 0..2 {
-            watch(
-                signal,
-                HSA_SIGNAL_CONDITION_EQ,
-                0,
-                arrive,
-                Box::into_raw(Box::new(sender.clone())).cast(),
-            );
+            watch(signal, HSA_SIGNAL_CONDITION_EQ, 0, arrive, Box::into_raw(Box::new(sender.clone())).cast());
             arrivals.recv_timeout(patience).ok()?;
         }
     }

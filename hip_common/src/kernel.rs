@@ -43,69 +43,32 @@ impl Kernel {
         self.device.select()?;
         let (function, size) = (self.function, work_items as i32);
         // SAFETY: the function is live.
-        let count = unsafe {
-            query!(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
-                function,
-                size,
-                dynamic_shared_size
-            ))
-        }?;
+        let count =
+            unsafe { query!(hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(function, size, dynamic_shared_size)) }?;
         Ok(count as u32)
     }
 
     /// # Safety
     /// `argument` is as long as the kernel's, the stream is on the kernel's device, and what the kernel does is sound.
     #[inline]
-    pub unsafe fn launch(
-        &self,
-        stream: &Stream,
-        dispatch: Dispatch,
-        argument: &[u8],
-    ) -> Result<()> {
-        let Dispatch { workgroups: [x, y, z], workgroup: [w, h, d], dynamic_shared_size } =
-            dispatch;
+    pub unsafe fn launch(&self, stream: &Stream, dispatch: Dispatch, argument: &[u8]) -> Result<()> {
+        let Dispatch { workgroups: [x, y, z], workgroup: [w, h, d], dynamic_shared_size } = dispatch;
         let (stream, arguments) = (stream.selected()?, [argument.as_ptr()]);
-        let (function, shared, arguments) =
-            (self.function, dynamic_shared_size, arguments.as_ptr());
+        let (function, shared, arguments) = (self.function, dynamic_shared_size, arguments.as_ptr());
         // SAFETY: the caller's contract. HIP copies the argument.
-        unsafe {
-            call!(hipModuleLaunchKernel(
-                function,
-                x,
-                y,
-                z,
-                w,
-                h,
-                d,
-                shared,
-                stream,
-                arguments,
-                ptr::null()
-            ))
-        }
+        unsafe { call!(hipModuleLaunchKernel(function, x, y, z, w, h, d, shared, stream, arguments, ptr::null())) }
     }
 
     /// Launches workgroups that all run at once. HIP 6.3 does not check that they can.
     ///
     /// # Safety
     /// As for [`Self::launch`].
-    pub unsafe fn launch_cooperative(
-        &self,
-        stream: &Stream,
-        dispatch: Dispatch,
-        argument: &[u8],
-    ) -> Result<()> {
-        let Dispatch { workgroups: [x, y, z], workgroup: [w, h, d], dynamic_shared_size } =
-            dispatch;
+    pub unsafe fn launch_cooperative(&self, stream: &Stream, dispatch: Dispatch, argument: &[u8]) -> Result<()> {
+        let Dispatch { workgroups: [x, y, z], workgroup: [w, h, d], dynamic_shared_size } = dispatch;
         let (stream, arguments) = (stream.selected()?, [argument.as_ptr()]);
-        let (function, shared, arguments) =
-            (self.function, dynamic_shared_size, arguments.as_ptr());
+        let (function, shared, arguments) = (self.function, dynamic_shared_size, arguments.as_ptr());
         // SAFETY: the caller's contract. HIP copies the argument.
-        unsafe {
-            call!(hipModuleLaunchCooperativeKernel(
-                function, x, y, z, w, h, d, shared, stream, arguments
-            ))
-        }
+        unsafe { call!(hipModuleLaunchCooperativeKernel(function, x, y, z, w, h, d, shared, stream, arguments)) }
     }
 }
 
@@ -137,12 +100,7 @@ impl Sequence {
     ///
     /// # Safety
     /// As for [`Kernel::launch`], whenever the sequence runs.
-    pub unsafe fn push(
-        &mut self,
-        kernel: &Kernel,
-        dispatch: Dispatch,
-        argument: &[u8],
-    ) -> Result<()> {
+    pub unsafe fn push(&mut self, kernel: &Kernel, dispatch: Dispatch, argument: &[u8]) -> Result<()> {
         let arguments = [argument.as_ptr()];
         let parameters = hipKernelNodeParams {
             blockDim: dispatch.workgroup,
@@ -155,9 +113,7 @@ impl Sequence {
         self.device.select()?;
         let before = self.last.as_slice();
         // SAFETY: the caller's contract. HIP copies the argument.
-        let node = unsafe {
-            query!(hipGraphAddKernelNode(self.graph, before.as_ptr(), before.len(), &parameters))
-        }?;
+        let node = unsafe { query!(hipGraphAddKernelNode(self.graph, before.as_ptr(), before.len(), &parameters)) }?;
         self.last = Some(node);
         Ok(())
     }
@@ -167,9 +123,7 @@ impl Sequence {
         let executable = match self.executable {
             Some(executable) => executable,
             // SAFETY: the graph is live.
-            None => *self
-                .executable
-                .insert(unsafe { query!(hipGraphInstantiateWithFlags(self.graph, 0)) }?),
+            None => *self.executable.insert(unsafe { query!(hipGraphInstantiateWithFlags(self.graph, 0)) }?),
         };
         // SAFETY: the contract of `push`.
         unsafe { call!(hipGraphLaunch(executable, stream)) }

@@ -25,8 +25,7 @@ impl Block {
         if size > 1 << 56 {
             return Err(Error::OUT_OF_MEMORY);
         }
-        let pinned =
-            sys::hipHostMallocPortable | sys::hipHostMallocMapped | sys::hipHostMallocCoherent;
+        let pinned = sys::hipHostMallocPortable | sys::hipHostMallocMapped | sys::hipHostMallocCoherent;
         let address = allocator::flushing_on_shortage(|| {
             device.select()?;
             // SAFETY: the result is an address.
@@ -105,8 +104,7 @@ impl Imported {
     pub unsafe fn open(device: Device, handle: IpcHandle) -> Result<Self> {
         device.select()?;
         // SAFETY: the caller's contract.
-        let address =
-            unsafe { query!(hipIpcOpenMemHandle(handle, sys::hipIpcMemLazyEnablePeerAccess)) }?;
+        let address = unsafe { query!(hipIpcOpenMemHandle(handle, sys::hipIpcMemLazyEnablePeerAccess)) }?;
         Ok(Self { address })
     }
 

@@ -14,9 +14,7 @@ pub fn open_library(path: &Path) -> Result<Library, libloading::Error> {
 /// The library with this soname, if the process has it already.
 pub fn resident_library(soname: &str) -> Option<Library> {
     // SAFETY: nothing is loaded, so no initialiser runs.
-    unsafe { unix::Library::open(Some(soname), RTLD_NOW | libc::RTLD_NOLOAD) }
-        .ok()
-        .map(Library::from)
+    unsafe { unix::Library::open(Some(soname), RTLD_NOW | libc::RTLD_NOLOAD) }.ok().map(Library::from)
 }
 
 /// The kernel's number of the calling thread, which a later thread does not inherit as it can a `pthread_t`.
@@ -36,28 +34,19 @@ pub unsafe fn run_destructors_of(address: usize) {
     unsafe extern "C" {
         fn __cxa_finalize(handle: usize);
     }
-    unsafe extern "C" fn visit(
-        library: *mut libc::dl_phdr_info,
-        _: usize,
-        search: *mut c_void,
-    ) -> i32 {
+    unsafe extern "C" fn visit(library: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> i32 {
         // SAFETY: the loader describes a mapped library, and `search` is the pair below.
         unsafe {
-            let ((address, handles), base) =
-                (&mut *search.cast::<(usize, Vec<usize>)>(), (*library).dlpi_addr);
-            let segments =
-                std::slice::from_raw_parts((*library).dlpi_phdr, (*library).dlpi_phnum.into());
+            let ((address, handles), base) = (&mut *search.cast::<(usize, Vec<usize>)>(), (*library).dlpi_addr);
+            let segments = std::slice::from_raw_parts((*library).dlpi_phdr, (*library).dlpi_phnum.into());
             let loaded = segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD);
             let range = |it: &libc::Elf64_Phdr| {
-                (base + it.p_vaddr).next_multiple_of(8) as usize
-                    ..((base + it.p_vaddr + it.p_filesz) & !7) as usize
+                (base + it.p_vaddr).next_multiple_of(8) as usize..((base + it.p_vaddr + it.p_filesz) & !7) as usize
             };
             if loaded.clone().any(|segment| range(segment).contains(address)) {
-                let words = loaded
-                    .filter(|segment| segment.p_flags & libc::PF_W != 0)
-                    .flat_map(|it| range(it).step_by(8));
-                handles
-                    .extend(words.filter(|&word| (word as *const usize).read_volatile() == word));
+                let words =
+                    loaded.filter(|segment| segment.p_flags & libc::PF_W != 0).flat_map(|it| range(it).step_by(8));
+                handles.extend(words.filter(|&word| (word as *const usize).read_volatile() == word));
             }
         }
         0

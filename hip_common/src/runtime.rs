@@ -26,9 +26,7 @@ pub struct Runtime {
 /// Why there is no HIP. Each message names its remedy.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum LoadError {
-    #[error(
-        "no HIP runtime: sought {names} in {folders}; install ROCm 6 or 7, or run `zluda setup`"
-    )]
+    #[error("no HIP runtime: sought {names} in {folders}; install ROCm 6 or 7, or run `zluda setup`")]
     NotFound { names: String, folders: String },
     #[error("cannot load {}: {cause}; {remedy}", path.display())]
     Unloadable { path: PathBuf, cause: String, remedy: &'static str },
@@ -81,12 +79,7 @@ fn start() -> Result<Runtime, LoadError> {
     let started = version(&path).and_then(|version| {
         let devices = devices(&path)?;
         log::info!("HIP {}.{} from {}", version.0, version.1, path.display());
-        Ok(Runtime {
-            version,
-            devices,
-            was_loaded,
-            loader: (!was_loaded).then(platform::thread_id),
-        })
+        Ok(Runtime { version, devices, was_loaded, loader: (!was_loaded).then(platform::thread_id) })
     });
     started.inspect_err(|_| shut_down())
 }
@@ -112,8 +105,7 @@ fn open(choice: Choice) -> Result<(PathBuf, Library), LoadError> {
 
 fn open_library(path: &Path, remedy: &'static str) -> Result<Library, LoadError> {
     platform::open_library(path).map_err(|error| {
-        let cause =
-            std::error::Error::source(&error).map_or(error.to_string(), |it| it.to_string());
+        let cause = std::error::Error::source(&error).map_or(error.to_string(), |it| it.to_string());
         LoadError::Unloadable { path: path.into(), cause, remedy }
     })
 }

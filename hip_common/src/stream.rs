@@ -95,9 +95,7 @@ impl Stream {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         device.select()?;
         // SAFETY: the result is a handle.
-        let raw = unsafe {
-            query!(hipStreamCreateWithPriority(sys::hipStreamNonBlocking, priority as i32))
-        }?;
+        let raw = unsafe { query!(hipStreamCreateWithPriority(sys::hipStreamNonBlocking, priority as i32)) }?;
         Ok(Self { raw, device, id: NEXT_ID.fetch_add(1, Ordering::Relaxed) })
     }
 
@@ -167,30 +165,21 @@ impl Stream {
     #[inline]
     pub unsafe fn copy(&self, target: u64, source: u64, size: usize) -> Result<()> {
         // SAFETY: the caller's contract.
-        unsafe {
-            call!(hipMemcpyAsync(target, source, size, sys::hipMemcpyDefault, self.selected()?))
-        }
+        unsafe { call!(hipMemcpyAsync(target, source, size, sys::hipMemcpyDefault, self.selected()?)) }
     }
 
     /// Copies `height` rows of `width` bytes.
     ///
     /// # Safety
     /// As for [`Self::copy`].
-    pub unsafe fn copy_2d(
-        &self,
-        target: Rows,
-        source: Rows,
-        width: usize,
-        height: usize,
-    ) -> Result<()> {
+    pub unsafe fn copy_2d(&self, target: Rows, source: Rows, width: usize, height: usize) -> Result<()> {
         // SAFETY: the caller's contract.
         unsafe {
             if height == 1 || (target.pitch == width && source.pitch == width) {
                 return self.copy(target.address, source.address, width * height);
             }
             let (kind, stream) = (sys::hipMemcpyDefault, self.selected()?);
-            let (Rows { address: to, pitch: to_pitch }, Rows { address: from, pitch }) =
-                (target, source);
+            let (Rows { address: to, pitch: to_pitch }, Rows { address: from, pitch }) = (target, source);
             call!(hipMemcpy2DAsync(to, to_pitch, from, pitch, width, height, kind, stream))
         }
     }
@@ -215,13 +204,7 @@ impl Stream {
     ///
     /// # Safety
     /// As for [`Self::fill`].
-    pub unsafe fn fill_2d(
-        &self,
-        target: Rows,
-        pattern: Pattern,
-        count: usize,
-        height: usize,
-    ) -> Result<()> {
+    pub unsafe fn fill_2d(&self, target: Rows, pattern: Pattern, count: usize, height: usize) -> Result<()> {
         let width = count * pattern.size();
         // SAFETY: the caller's contract.
         unsafe {
@@ -236,8 +219,7 @@ impl Stream {
             self.fill(target.address, pattern, count)?;
             let mut done = 1;
             while done < height {
-                let rest =
-                    Rows { address: target.address + (done * target.pitch) as u64, ..target };
+                let rest = Rows { address: target.address + (done * target.pitch) as u64, ..target };
                 self.copy_2d(rest, target, width, done.min(height - done))?;
                 done *= 2;
             }

@@ -57,11 +57,7 @@ impl Reservation {
             let whole = size.checked_add(padding).ok_or(Error::OUT_OF_MEMORY)?;
             // SAFETY: the result is an address.
             let start = unsafe { query!(hipMemAddressReserve(whole, 0, wish, 0)) }?;
-            Ok(Self {
-                address: start.next_multiple_of(alignment as u64),
-                size,
-                whole: (start, whole),
-            })
+            Ok(Self { address: start.next_multiple_of(alignment as u64), size, whole: (start, whole) })
         };
         // HIP ignores the alignment.
         let exact = reserve(0)?;
@@ -133,12 +129,7 @@ impl Mapping {
     ///
     /// # Safety
     /// Nothing else is mapped in the range, and `memory` has at least `size` bytes.
-    pub unsafe fn new(
-        range: Arc<Reservation>,
-        address: u64,
-        size: usize,
-        memory: Arc<Physical>,
-    ) -> Result<Self> {
+    pub unsafe fn new(range: Arc<Reservation>, address: u64, size: usize, memory: Arc<Physical>) -> Result<Self> {
         let offset = address.checked_sub(range.address).ok_or(Error::OutOfRange)?;
         if offset.saturating_add(size as u64) > range.size as u64 {
             return Err(Error::OutOfRange);

@@ -12,8 +12,7 @@ const MIB: usize = 1 << 20;
 fn device() -> Device {
     static DEVICE: OnceLock<Device> = OnceLock::new();
     *DEVICE.get_or_init(|| {
-        let tree =
-            std::env::var_os("ZLUDA_DIST").expect("ZLUDA_DIST: run under `cargo xtask test`");
+        let tree = std::env::var_os("ZLUDA_DIST").expect("ZLUDA_DIST: run under `cargo xtask test`");
         let sim = zluda_config::Device::Sim;
         let hip = paths::find_library(&paths::hip_dirs(sim), paths::hip_names(sim)).unwrap();
         for path in [Installation::at(tree).software_gpu(), hip] {
@@ -65,11 +64,7 @@ fn the_cache_counts_reuses_and_keeps_its_cap() {
     again.export().unwrap();
     recycle(again);
     drop(allocator.allocate(1000).unwrap());
-    assert_eq!(
-        allocator.usage(),
-        Usage::default(),
-        "neither an exported nor an unreleased block is kept"
-    );
+    assert_eq!(allocator.usage(), Usage::default(), "neither an exported nor an unreleased block is kept");
 
     let buffers: Vec<_> = (0..3).map(|_| allocator.allocate(MIB).unwrap()).collect();
     buffers.into_iter().for_each(|buffer| _ = recycle(buffer));
@@ -127,10 +122,7 @@ fn threads_never_share_a_block() {
 
 fn arrays_share_their_buffer_with_views() {
     let (allocator, stream) = (allocator(MIB), stream());
-    let matrix = DeviceArray::from_slice(&allocator, &[1, 2, 3, 4, 5, 6], &stream)
-        .unwrap()
-        .view(0, &[3, 2])
-        .unwrap();
+    let matrix = DeviceArray::from_slice(&allocator, &[1, 2, 3, 4, 5, 6], &stream).unwrap().view(0, &[3, 2]).unwrap();
     let last = matrix.rows(2..3).unwrap();
     last.copy_from(&matrix.view(1, &[2]).unwrap(), &stream).unwrap();
     assert_eq!(matrix.to_vec(&stream).unwrap(), [1, 2, 3, 4, 2, 3]);
@@ -138,10 +130,7 @@ fn arrays_share_their_buffer_with_views() {
     assert_eq!(matrix.rows(2..4).err(), Some(Error::OutOfRange));
     assert_eq!(last.view(1, &[2]).err(), Some(Error::OutOfRange));
     assert_eq!(last.copy_from_host(&[1], &stream), Err(Error::OutOfRange));
-    assert_eq!(
-        DeviceArray::<u32>::new(&allocator, &[usize::MAX, 2]).err(),
-        Some(Error::OutOfRange)
-    );
+    assert_eq!(DeviceArray::<u32>::new(&allocator, &[usize::MAX, 2]).err(), Some(Error::OutOfRange));
 
     matrix.free_on(&stream).unwrap();
     assert_eq!((last.shape(), last.to_vec(&stream).unwrap()), (&[1, 2][..], vec![2, 3]));
@@ -154,10 +143,7 @@ fn arrays_fill_with_any_element() {
         let (array, stream) = (DeviceArray::new(&allocator(0), &[13]).unwrap(), stream());
         array.fill(T::zeroed(), &stream).unwrap();
         array.rows(1..12).unwrap().fill(value, &stream).unwrap();
-        assert_eq!(
-            array.to_vec(&stream).unwrap(),
-            [&[T::zeroed()][..], &[value; 11], &[T::zeroed()]].concat()
-        );
+        assert_eq!(array.to_vec(&stream).unwrap(), [&[T::zeroed()][..], &[value; 11], &[T::zeroed()]].concat());
     }
     check(7_u8);
     check(0x0102_u16);
@@ -172,10 +158,7 @@ fn arrays_resize_and_wrap() {
     let host = array.clone();
     array.resize(&allocator, &[2, 2], &stream).unwrap();
     host.fill(9, &stream).unwrap();
-    assert_eq!(
-        (&array.to_vec(&stream).unwrap()[..3], host.to_vec(&stream).unwrap()),
-        (&[1, 2, 3][..], vec![9; 3])
-    );
+    assert_eq!((&array.to_vec(&stream).unwrap()[..3], host.to_vec(&stream).unwrap()), (&[1, 2, 3][..], vec![9; 3]));
     array.resize(&allocator, &[1], &stream).unwrap();
 
     // SAFETY: `array` outlives the alias and its work.

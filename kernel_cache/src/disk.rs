@@ -47,10 +47,7 @@ impl DiskCache {
 
     /// The cache that the settings name, or `None` for a user without a home.
     pub fn from_settings() -> Option<Self> {
-        Some(DiskCache::new(
-            zluda_config::paths::cache_dir()?,
-            zluda_config::settings::CACHE_SIZE.get().0,
-        ))
+        Some(DiskCache::new(zluda_config::paths::cache_dir()?, zluda_config::settings::CACHE_SIZE.get().0))
     }
 
     pub fn dir(&self) -> &Path {
@@ -135,14 +132,10 @@ impl DiskCache {
 
     /// The entries, and what killed writers left behind. The folder may be one that the user keeps other files in.
     fn files(&self) -> Vec<StoredFile> {
-        let is_hex = |name: &str, length| {
-            name.len() == length && name.bytes().all(|byte| byte.is_ascii_hexdigit())
-        };
+        let is_hex = |name: &str, length| name.len() == length && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         let list = |dir: &Path| fs::read_dir(dir).into_iter().flatten().flatten();
-        let folders =
-            list(&self.dir).filter(|folder| is_hex(&folder.file_name().to_string_lossy(), 2));
-        let ours =
-            |name: &str| is_hex(name, 2 * blake3::OUT_LEN) || name.starts_with(PARTIAL_PREFIX);
+        let folders = list(&self.dir).filter(|folder| is_hex(&folder.file_name().to_string_lossy(), 2));
+        let ours = |name: &str| is_hex(name, 2 * blake3::OUT_LEN) || name.starts_with(PARTIAL_PREFIX);
         folders
             .flat_map(|folder| list(&folder.path()))
             .filter(|file| ours(&file.file_name().to_string_lossy()))

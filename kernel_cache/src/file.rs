@@ -33,33 +33,21 @@ pub fn modules_in_file<'a>(
     };
 
     let numbered = containers.into_iter().zip(1..);
-    let (relocatable, whole): (Vec<_>, Vec<_>) =
-        numbered.partition(|(found, _)| found.is_relocatable());
+    let (relocatable, whole): (Vec<_>, Vec<_>) = numbered.partition(|(found, _)| found.is_relocatable());
     // What the device link made of the relocatable units holds no PTX, and the units stand for it.
-    let is_link_result = |found: &Found| {
-        !relocatable.is_empty() && found.container.choose_ptx(architecture).is_err()
-    };
-    let mut modules: Vec<_> = whole
-        .into_iter()
-        .filter(|(found, _)| !is_link_result(found))
-        .map(|unit| vec![unit])
-        .collect();
+    let is_link_result = |found: &Found| !relocatable.is_empty() && found.container.choose_ptx(architecture).is_err();
+    let mut modules: Vec<_> =
+        whole.into_iter().filter(|(found, _)| !is_link_result(found)).map(|unit| vec![unit]).collect();
     modules.extend((!relocatable.is_empty()).then_some(relocatable));
     Box::new(modules.into_iter().map(move |units| unpack(name, &units, architecture)))
 }
 
 /// A unit without PTX, like those of NVIDIA's device runtime, matters only if the others turn out to need it.
-fn unpack(
-    name: &str,
-    units: &[(Found, usize)],
-    architecture: u32,
-) -> Result<Vec<Source>, FileError> {
+fn unpack(name: &str, units: &[(Found, usize)], architecture: u32) -> Result<Vec<Source>, FileError> {
     let (mut sources, mut missing) = (Vec::new(), None);
     for (found, number) in units {
         match found.container.choose_ptx(architecture) {
-            Ok(entry) => {
-                sources.push(Source::new(format!("{name}#{number}"), entry.unpack()?.into_owned()))
-            }
+            Ok(entry) => sources.push(Source::new(format!("{name}#{number}"), entry.unpack()?.into_owned())),
             Err(error) => missing = missing.or(Some(error)),
         }
     }

@@ -11,8 +11,7 @@ impl Key {
     pub fn of(value: &impl Serialize) -> Key {
         let mut hasher = blake3::Hasher::new();
         hasher.update(crate::COMPILER_ID.as_bytes());
-        rmp_serde::encode::write(&mut hasher, value)
-            .expect("plain data encodes, and a hasher takes every write");
+        rmp_serde::encode::write(&mut hasher, value).expect("plain data encodes, and a hasher takes every write");
         Key(hasher.finalize().into())
     }
 

@@ -15,8 +15,8 @@ pub struct Source {
 impl Source {
     /// Bytes that are not UTF-8, which only comments can hold, are replaced.
     pub fn new(name: impl Into<String>, text: Vec<u8>) -> Self {
-        let text = String::from_utf8(text)
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+        let text =
+            String::from_utf8(text).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
         Source { name: name.into(), text }
     }
 
@@ -54,23 +54,15 @@ impl Module {
     /// An error that belongs to a kernel as a whole, placed at the line that declares it.
     pub(crate) fn error_at_kernel(&self, kernel: &str, message: String) -> ptx::Error {
         let location = self.sources.iter().find_map(|source| {
-            let (index, text) =
-                source.text.lines().enumerate().find(|(_, line)| declares(line, kernel))?;
+            let (index, text) = source.text.lines().enumerate().find(|(_, line)| declares(line, kernel))?;
             let excerpt = text.chars().take(160).collect();
-            Some(ptx::Location {
-                file: source.name.clone(),
-                line: index as u32 + 1,
-                column: 1,
-                excerpt,
-                caret: 0,
-            })
+            Some(ptx::Location { file: source.name.clone(), line: index as u32 + 1, column: 1, excerpt, caret: 0 })
         });
         ptx::Diagnostic { kind: ptx::Kind::Internal, message, location }.into()
     }
 }
 
 fn declares(line: &str, kernel: &str) -> bool {
-    line.split_once(".entry").is_some_and(|(_, rest)| {
-        rest.trim_start().split([' ', '\t', '(', '{']).next() == Some(kernel)
-    })
+    line.split_once(".entry")
+        .is_some_and(|(_, rest)| rest.trim_start().split([' ', '\t', '(', '{']).next() == Some(kernel))
 }

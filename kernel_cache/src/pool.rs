@@ -44,12 +44,7 @@ struct State {
 
 impl Pool {
     /// Has a worker answer a request, which may be about a module.
-    pub fn run(
-        &self,
-        config: &Config,
-        module: Option<&Module>,
-        request: &Request,
-    ) -> Result<Reply, Failure> {
+    pub fn run(&self, config: &Config, module: Option<&Module>, request: &Request) -> Result<Reply, Failure> {
         let attempt = |mut worker: Worker| Ok((worker.ask(module, request)?, worker));
         let result = match self.reserve(module.map(|module| module.key)).map(attempt) {
             // A worker that was used before may have left for lack of work.
@@ -72,10 +67,7 @@ impl Pool {
         let mut state = self.state.lock();
         if state.owner != std::process::id() {
             // After a fork the workers are still the parent's, and dropping them would end them.
-            std::mem::forget(std::mem::replace(
-                &mut *state,
-                State { owner: std::process::id(), ..State::default() },
-            ));
+            std::mem::forget(std::mem::replace(&mut *state, State { owner: std::process::id(), ..State::default() }));
         }
         self.vacancy.wait_while(&mut state, |state| state.busy >= cores);
         state.busy += 1;
@@ -122,9 +114,7 @@ impl Worker {
 
     fn ask(&mut self, module: Option<&Module>, request: &Request) -> Result<Reply, Failure> {
         let mut exchange = || {
-            if let Some(module) =
-                module.filter(|module| self.module.replace(module.key) != Some(module.key))
-            {
+            if let Some(module) = module.filter(|module| self.module.replace(module.key) != Some(module.key)) {
                 protocol::send(&self.socket, &Request::Module(module.sources().into()))?;
             }
             protocol::send(&self.socket, request)?;
@@ -142,12 +132,10 @@ impl Worker {
     }
 
     fn cause_of_death(&mut self) -> String {
-        let status =
-            self.end().map_or_else(|_| "its status is unknown".into(), |status| status.to_string());
+        let status = self.end().map_or_else(|_| "its status is unknown".into(), |status| status.to_string());
         let mut printed = Vec::new();
         // What could be read is all that there is to tell.
-        let _ =
-            self.output.rewind().and_then(|()| (&self.output).take(4096).read_to_end(&mut printed));
+        let _ = self.output.rewind().and_then(|()| (&self.output).take(4096).read_to_end(&mut printed));
         let printed = String::from_utf8_lossy(&printed);
         let lines = printed.lines().filter(|line| !line.is_empty()).take(2);
         lines.chain([status.as_str()]).collect::<Vec<_>>().join("; ")

@@ -38,10 +38,8 @@ impl Resources {
     /// Those of a code object's first kernel.
     pub fn read(code_object: &[u8]) -> Option<Self> {
         let elf = Elf::parse(code_object).ok()?;
-        let note = elf
-            .iter_note_headers(code_object)?
-            .map_while(Result::ok)
-            .find(|note| note.n_type == NT_AMDGPU_METADATA)?;
+        let note =
+            elf.iter_note_headers(code_object)?.map_while(Result::ok).find(|note| note.n_type == NT_AMDGPU_METADATA)?;
         rmp_serde::from_slice::<Metadata>(note.desc).ok()?.kernels.first().copied()
     }
 }

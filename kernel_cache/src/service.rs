@@ -56,20 +56,14 @@ impl Config {
             Error::Unavailable("kernels are compiled by bin/zluda, which is not beside lib/libcuda.so.1; keep the installed folder whole".into())
         })?;
         let comgr = paths::comgr(device).ok_or_else(|| {
-            let dirs: Vec<_> =
-                paths::hip_dirs(device).iter().map(|dir| dir.display().to_string()).collect();
+            let dirs: Vec<_> = paths::hip_dirs(device).iter().map(|dir| dir.display().to_string()).collect();
             Error::Unavailable(format!(
                 "found no libamd_comgr in {}; install ROCm or run `zluda setup`",
                 dirs.join(", ")
             ))
         })?;
         let timeout = Duration::from_secs(settings::COMPILE_TIMEOUT.get().get().into());
-        Ok(Config {
-            worker: installation.command(),
-            comgr,
-            cache: DiskCache::from_settings(),
-            timeout,
-        })
+        Ok(Config { worker: installation.command(), comgr, cache: DiskCache::from_settings(), timeout })
     }
 }
 
@@ -97,10 +91,7 @@ impl Service {
     /// No process is started before a kernel needs compiling.
     pub fn new(config: Config) -> Result<Self, Error> {
         let comgr_id = identify_library(&config.comgr).map_err(|error| {
-            Error::Unavailable(format!(
-                "cannot read {}: {error}; check ZLUDA_COMGR",
-                config.comgr.display()
-            ))
+            Error::Unavailable(format!("cannot read {}: {error}; check ZLUDA_COMGR", config.comgr.display()))
         })?;
         Ok(Service { config, comgr_id, pool: Pool::default() })
     }
@@ -108,32 +99,22 @@ impl Service {
     /// Links and indexes units of PTX. Errors inside functions go unnoticed.
     pub fn open(&self, sources: Vec<Source>) -> Result<Module, ptx::Error> {
         let key = Key::of(&sources);
-        let info =
-            self.cached(Key::of(&("index", key)), || guarded(|| ptx::index(&units(&sources))))?;
+        let info = self.cached(Key::of(&("index", key)), || guarded(|| ptx::index(&units(&sources))))?;
         Ok(Module { sources, key, info })
     }
 
     /// Checks every function of a module, and gives the warnings.
     pub fn verify(&self, module: &Module) -> Result<Vec<ptx::Diagnostic>, ptx::Error> {
-        self.cached(Key::of(&("verify", module.key)), || {
-            guarded(|| ptx::verify(&units(&module.sources)))
-        })
+        self.cached(Key::of(&("verify", module.key)), || guarded(|| ptx::verify(&units(&module.sources))))
     }
 
     /// Checks a unit that is yet to be linked, and gives the warnings.
     pub fn verify_unlinked(&self, source: &Source) -> Result<Vec<ptx::Diagnostic>, ptx::Error> {
-        self.cached(Key::of(&("verify unlinked", source)), || {
-            guarded(|| ptx::verify_unlinked(source.as_unit()))
-        })
+        self.cached(Key::of(&("verify unlinked", source)), || guarded(|| ptx::verify_unlinked(source.as_unit())))
     }
 
     /// Compiles one kernel and what it calls. A failure is not kept, and leaves the module's other kernels usable.
-    pub fn compile(
-        &self,
-        module: &Module,
-        kernel: &str,
-        options: &ptx::Options,
-    ) -> Result<Kernel, Error> {
+    pub fn compile(&self, module: &Module, kernel: &str, options: &ptx::Options) -> Result<Kernel, Error> {
         let key = Key::of(&("compile", module.key, kernel, options, self.comgr_id));
         self.cached(key, || match self.build(module, kernel, options, Output::CodeObject)? {
             Product::Kernel(compiled) => Ok(compiled),
@@ -142,31 +123,18 @@ impl Service {
     }
 
     /// The assembly of the code object that [`Service::compile`] gives.
-    pub fn assembly(
-        &self,
-        module: &Module,
-        kernel: &str,
-        options: &ptx::Options,
-    ) -> Result<Vec<u8>, Error> {
+    pub fn assembly(&self, module: &Module, kernel: &str, options: &ptx::Options) -> Result<Vec<u8>, Error> {
         self.build(module, kernel, options, Output::Assembly).and_then(into_bytes)
     }
 
     /// One kernel as an object file for [`Service::link`].
-    pub fn relocatable(
-        &self,
-        module: &Module,
-        kernel: &str,
-        options: &ptx::Options,
-    ) -> Result<Vec<u8>, Error> {
+    pub fn relocatable(&self, module: &Module, kernel: &str, options: &ptx::Options) -> Result<Vec<u8>, Error> {
         self.build(module, kernel, options, Output::Relocatable).and_then(into_bytes)
     }
 
     /// One code object with the kernels of several object files, for tools to read.
     pub fn link(&self, target: &ptx::Target, objects: Vec<Vec<u8>>) -> Result<Vec<u8>, Error> {
-        let request = Request::Link {
-            target: target.clone(),
-            objects: objects.into_iter().map(Into::into).collect(),
-        };
+        let request = Request::Link { target: target.clone(), objects: objects.into_iter().map(Into::into).collect() };
         let blame = |message| ptx::Diagnostic::new(ptx::Kind::Internal, message).into();
         self.ask_worker(None, &request, "the linked kernels", blame).and_then(into_bytes)
     }
@@ -183,18 +151,9 @@ impl Service {
         }
     }
 
-    fn build(
-        &self,
-        module: &Module,
-        kernel: &str,
-        options: &ptx::Options,
-        output: Output,
-    ) -> Result<Product, Error> {
-        let request =
-            Request::Compile { kernel: kernel.into(), options: Cow::Borrowed(options), output };
-        self.ask_worker(Some(module), &request, kernel, |message| {
-            module.error_at_kernel(kernel, message)
-        })
+    fn build(&self, module: &Module, kernel: &str, options: &ptx::Options, output: Output) -> Result<Product, Error> {
+        let request = Request::Compile { kernel: kernel.into(), options: Cow::Borrowed(options), output };
+        self.ask_worker(Some(module), &request, kernel, |message| module.error_at_kernel(kernel, message))
     }
 
     /// `subject` names the work in messages, and `blame` places a failure of the compiler in the source.
@@ -223,9 +182,9 @@ impl Service {
                 let cause = log.lines().find(|line| line.contains("error")).or(log.lines().next());
                 format!("LLVM refused {subject}: {}", cause.unwrap_or_default())
             }
-            Err(Failure::Crashed(cause)) => format!(
-                "the compiler crashed on {subject} ({cause}); please report this with the PTX"
-            ),
+            Err(Failure::Crashed(cause)) => {
+                format!("the compiler crashed on {subject} ({cause}); please report this with the PTX")
+            }
             Err(Failure::TimedOut) => format!(
                 "the compiler did not finish {subject} in {} s; ZLUDA_COMPILE_TIMEOUT allows it longer",
                 self.config.timeout.as_secs()
@@ -249,11 +208,7 @@ fn wrong_answer() -> Error {
 /// Makes a bug in the part of the compiler that runs in this process an error of that one module.
 fn guarded<T>(work: impl FnOnce() -> Result<T, ptx::Error>) -> Result<T, ptx::Error> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
-        Err(ptx::Diagnostic::new(
-            ptx::Kind::Internal,
-            "the compiler crashed; please report this with the PTX",
-        )
-        .into())
+        Err(ptx::Diagnostic::new(ptx::Kind::Internal, "the compiler crashed; please report this with the PTX").into())
     })
 }
 

@@ -31,8 +31,7 @@ pub fn serve(arguments: &[OsString]) -> io::Result<()> {
     let comgr = if compiler_id == COMPILER_ID {
         Comgr::load(Path::new(comgr)).map_err(|error| error.to_string())
     } else {
-        Err("the zluda command and the library come from different builds; install both anew"
-            .into())
+        Err("the zluda command and the library come from different builds; install both anew".into())
     };
 
     let (sender, requests) = mpsc::channel();
@@ -57,11 +56,7 @@ fn leave(scratch: &Path) -> ! {
     unsafe { libc::_exit(0) }
 }
 
-fn answer_all(
-    comgr: &Result<Comgr, String>,
-    requests: &mpsc::Receiver<Request>,
-    replies: &UnixStream,
-) {
+fn answer_all(comgr: &Result<Comgr, String>, requests: &mpsc::Receiver<Request>, replies: &UnixStream) {
     let mut sources = Vec::new();
     while let Ok(request) = requests.recv_timeout(IDLE_LIMIT) {
         let reply = match (request, comgr) {
@@ -84,15 +79,8 @@ fn answer_all(
     }
 }
 
-fn compile(
-    comgr: &Comgr,
-    sources: &[Source],
-    kernel: &str,
-    options: &ptx::Options,
-    output: Output,
-) -> Reply {
-    let compiled =
-        ptx::compile(&module::units(sources), kernel, options).map_err(Refusal::BadPtx)?;
+fn compile(comgr: &Comgr, sources: &[Source], kernel: &str, options: &ptx::Options, output: Output) -> Reply {
+    let compiled = ptx::compile(&module::units(sources), kernel, options).map_err(Refusal::BadPtx)?;
     let job = comgr::Job {
         llvm: &compiled.llvm,
         processor: options.target.processor(),
@@ -104,14 +92,9 @@ fn compile(
         Output::Relocatable => comgr.relocatable(&job).map(bytes).map_err(refused),
         Output::CodeObject => {
             let code_object = comgr.compile(&job).map_err(refused)?;
-            let resources = Resources::read(&code_object)
-                .ok_or(Refusal::Llvm("the code object describes no kernel".into()))?;
-            Ok(Product::Kernel(Kernel {
-                code_object,
-                abi: compiled.abi,
-                resources,
-                warnings: compiled.warnings,
-            }))
+            let resources =
+                Resources::read(&code_object).ok_or(Refusal::Llvm("the code object describes no kernel".into()))?;
+            Ok(Product::Kernel(Kernel { code_object, abi: compiled.abi, resources, warnings: compiled.warnings }))
         }
     }
 }

@@ -61,20 +61,14 @@ fn branches_and_barriers(scale: usize) -> String {
 
 fn spin_loops(scale: usize) -> String {
     kernel(1_000 * scale, |n| {
-        format!(
-            "L{n}: ld.volatile.u32 %r{n}, [a];\nsetp.eq.u32 p, %r{n}, 0;\n@p bra L{n};\nbar.sync 0;\n"
-        )
+        format!("L{n}: ld.volatile.u32 %r{n}, [a];\nsetp.eq.u32 p, %r{n}, 0;\n@p bra L{n};\nbar.sync 0;\n")
     })
 }
 
 fn many_functions(scale: usize) -> String {
-    let functions = repeated(2_000 * scale, |n| {
-        format!(".global .u32 v{n};\n.func f{n}() {{ red.global.add.u32 [v{n}], 1; }}\n")
-    });
-    format!(
-        "{HEADER}{functions}.entry k() {{ {} }}",
-        repeated(2_000 * scale, |n| format!("call f{n};\n"))
-    )
+    let functions =
+        repeated(2_000 * scale, |n| format!(".global .u32 v{n};\n.func f{n}() {{ red.global.add.u32 [v{n}], 1; }}\n"));
+    format!("{HEADER}{functions}.entry k() {{ {} }}", repeated(2_000 * scale, |n| format!("call f{n};\n")))
 }
 
 fn long_initializer(scale: usize) -> String {
@@ -129,8 +123,7 @@ fn main() {
                     _ => drop(ptx::compile(&units, "k", &options).expect("valid PTX")),
                 })
             });
-            let (size, time, memory) =
-                (texts[1].len() as f64 / 1e6, large.0 / small.0, large.1 / small.1);
+            let (size, time, memory) = (texts[1].len() as f64 / 1e6, large.0 / small.0, large.1 / small.1);
             println!(
                 "{name:<22} {work:<8} {size:>7.1} {:>9.1} {:>9.1}   time x{time:.1}, memory x{memory:.1}",
                 large.0, large.1

@@ -27,11 +27,7 @@ fn directives(text: &str) -> Vec<Directive<'_>> {
     (1..)
         .zip(text.lines())
         .filter_map(|(line, text)| {
-            text.split_once("// ")?.1.split_once(": ").map(|(key, text)| Directive {
-                line,
-                key,
-                text,
-            })
+            text.split_once("// ")?.1.split_once(": ").map(|(key, text)| Directive { line, key, text })
         })
         .collect()
 }
@@ -40,23 +36,19 @@ fn directives(text: &str) -> Vec<Directive<'_>> {
 fn units(text: &str) -> Vec<(String, String)> {
     let mut units = vec![("test.ptx".to_owned(), String::new())];
     for (index, line) in text.lines().enumerate() {
-        units.extend(
-            line.strip_prefix("// unit: ").map(|name| (name.to_owned(), "\n".repeat(index))),
-        );
+        units.extend(line.strip_prefix("// unit: ").map(|name| (name.to_owned(), "\n".repeat(index))));
         units.last_mut().unwrap().1.extend([line, "\n"]);
     }
     units
 }
 
 fn options(words: &[&str]) -> Options {
-    let mut options = Options::new(
-        words.iter().find(|word| word.starts_with("gfx")).unwrap_or(&"gfx1100").parse().unwrap(),
-    );
+    let mut options =
+        Options::new(words.iter().find(|word| word.starts_with("gfx")).unwrap_or(&"gfx1100").parse().unwrap());
     if words.contains(&"wave64") {
         options.wave = WaveSize::Wave64;
     }
-    (options.line_info, options.sanitize) =
-        (words.contains(&"line_info"), words.contains(&"sanitize"));
+    (options.line_info, options.sanitize) = (words.contains(&"line_info"), words.contains(&"sanitize"));
     options
 }
 
@@ -72,12 +64,10 @@ fn run(words: &[&str], units: &[Unit], kernel: &str) -> Result<(String, Vec<Diag
             let program = Program::new(&module.linked, module.linked.kernel(kernel).unwrap())?;
             Ok((program.functions.iter().map(ToString::to_string).collect(), program.warnings))
         }
-        "llvm" => module
-            .compile(kernel, &options(words))
-            .map(|compiled| (compiled.llvm, compiled.warnings)),
-        "abi" => module
-            .compile(kernel, &options(words))
-            .map(|compiled| (format!("{:?}", compiled.abi), compiled.warnings)),
+        "llvm" => module.compile(kernel, &options(words)).map(|compiled| (compiled.llvm, compiled.warnings)),
+        "abi" => {
+            module.compile(kernel, &options(words)).map(|compiled| (format!("{:?}", compiled.abi), compiled.warnings))
+        }
         stage => panic!("there is no stage {stage}"),
     }
 }
@@ -85,29 +75,22 @@ fn run(words: &[&str], units: &[Unit], kernel: &str) -> Result<(String, Vec<Diag
 fn failures(text: &str) -> Vec<String> {
     let (directives, texts) = (directives(text), units(text));
     let units: Vec<_> = texts.iter().map(|(name, text)| Unit { name, text }).collect();
-    let words: Vec<_> = directives
-        .iter()
-        .find(|one| one.key == "test")
-        .expect("a `// test:` line")
-        .text
-        .split(' ')
-        .collect();
+    let words: Vec<_> =
+        directives.iter().find(|one| one.key == "test").expect("a `// test:` line").text.split(' ').collect();
     let (mut failures, mut diagnostics) = (Vec::new(), Vec::new());
     let (mut output, mut position) = (String::new(), 0);
     for Directive { line, key, text } in &directives {
         match *key {
             "test" if !matches!(words[0], "verify" | "info") => {}
             "test" | "kernel" => {
-                let (result, mut found) = run(&words, &units, text)
-                    .unwrap_or_else(|error| (String::new(), error.diagnostics));
+                let (result, mut found) =
+                    run(&words, &units, text).unwrap_or_else(|error| (String::new(), error.diagnostics));
                 (output, position) = (result, 0);
                 diagnostics.append(&mut found);
             }
             "check" => match output[position..].find(text) {
                 Some(start) => position += start + text.len(),
-                None => {
-                    failures.push(format!("line {line}: `{text}` is not in the rest of\n{output}"))
-                }
+                None => failures.push(format!("line {line}: `{text}` is not in the rest of\n{output}")),
             },
             "not" if output.is_empty() || output.contains(text) => {
                 failures.push(format!("line {line}: `{text}` is in\n{output}"))
@@ -126,9 +109,7 @@ fn failures(text: &str) -> Vec<String> {
             None => failures.push(format!("line {line}: no {key} diagnostic has `{text}`")),
         }
     }
-    failures.extend(
-        diagnostics.iter().map(|one| format!("unexpected {:?}: {}", one.kind, one.headline())),
-    );
+    failures.extend(diagnostics.iter().map(|one| format!("unexpected {:?}: {}", one.kind, one.headline())));
     failures
 }
 
@@ -152,9 +133,6 @@ fn every_file_gives_what_its_comments_say() {
 fn a_wrong_expectation_fails() {
     let module = ".version 8.0\n.target sm_80\n.entry k() { ret; }\n";
     for expectation in ["// check: fadd", "// not: ret void", "// Invalid: anything"] {
-        assert_eq!(
-            failures(&format!("// test: llvm\n// kernel: k\n{module}{expectation}")).len(),
-            1
-        );
+        assert_eq!(failures(&format!("// test: llvm\n// kernel: k\n{module}{expectation}")).len(), 1);
     }
 }

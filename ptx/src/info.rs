@@ -111,13 +111,11 @@ impl BlockInfo {
                 Block::Device => device,
                 Block::Managed => managed,
             };
-            let address =
-                base.wrapping_add_signed(relocation.addend) >> (8 * relocation.first_byte);
+            let address = base.wrapping_add_signed(relocation.addend) >> (8 * relocation.first_byte);
             let index = chunks.partition_point(|chunk| chunk.offset <= relocation.offset) - 1;
             let start = (relocation.offset - chunks[index].offset) as usize;
             let size = usize::from(relocation.size);
-            chunks[index].bytes[start..start + size]
-                .copy_from_slice(&address.to_le_bytes()[..size]);
+            chunks[index].bytes[start..start + size].copy_from_slice(&address.to_le_bytes()[..size]);
         }
         chunks
     }

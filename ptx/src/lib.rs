@@ -31,8 +31,7 @@ use passes::Program;
 
 pub use diagnostic::{Diagnostic, Error, Kind, Location};
 pub use info::{
-    Block, BlockInfo, Chunk, ImageInfo, ImageKind, KernelInfo, ModuleInfo, Parameter, Relocation,
-    VariableInfo,
+    Block, BlockInfo, Chunk, ImageInfo, ImageKind, KernelInfo, ModuleInfo, Parameter, Relocation, VariableInfo,
 };
 pub use isa::instruction_page;
 pub use options::{Options, Target, UnknownTarget, WaveSize};
@@ -78,18 +77,14 @@ impl<'a> Module<'a> {
 
     /// What one kernel does with its arguments, as far as that shows without running it.
     pub fn usage(&self, kernel: &str) -> Option<Usage> {
-        guarded(|| Ok(self.linked.kernel(kernel).map(|kernel| Usage::of(&self.linked, kernel))))
-            .ok()?
+        guarded(|| Ok(self.linked.kernel(kernel).map(|kernel| Usage::of(&self.linked, kernel)))).ok()?
     }
 
     /// Translates one kernel and what it calls.
     pub fn compile(&self, kernel: &str, options: &Options) -> Result<Compiled, Error> {
         guarded(|| {
-            let missing = || {
-                Diagnostic::new(Kind::NoSuchKernel, format!("the module has no kernel `{kernel}`"))
-            };
-            let program =
-                Program::new(&self.linked, self.linked.kernel(kernel).ok_or_else(missing)?)?;
+            let missing = || Diagnostic::new(Kind::NoSuchKernel, format!("the module has no kernel `{kernel}`"));
+            let program = Program::new(&self.linked, self.linked.kernel(kernel).ok_or_else(missing)?)?;
             let (llvm, abi) = emit::emit(&self.linked, &program, options)?;
             Ok(Compiled { llvm, abi, warnings: program.warnings, needs_device_libraries: false })
         })
@@ -132,14 +127,7 @@ fn check(units: &[Unit]) -> Result<Report, Error> {
 /// Turns a panic, which is our bug, into an error.
 fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let reason = panic
-            .downcast_ref::<String>()
-            .map(String::as_str)
-            .or(panic.downcast_ref::<&str>().copied());
-        Err(Diagnostic::new(
-            Kind::Internal,
-            format!("compiler bug: {}", reason.unwrap_or("a panic")),
-        )
-        .into())
+        let reason = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(Diagnostic::new(Kind::Internal, format!("compiler bug: {}", reason.unwrap_or("a panic"))).into())
     })
 }

@@ -92,11 +92,7 @@ pub struct UnknownTarget(pub String);
 
 impl fmt::Display for UnknownTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} is not supported; the targets are gfx103x, gfx110x, gfx115x, gfx120x, gfx90a and gfx942",
-            self.0
-        )
+        write!(f, "{} is not supported; the targets are gfx103x, gfx110x, gfx115x, gfx120x, gfx90a and gfx942", self.0)
     }
 }
 

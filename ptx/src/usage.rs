@@ -8,9 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::Block;
 use crate::front::{self, Linked, Report};
-use crate::ir::{
-    Function, FunctionId, Instruction, Op, Operand, OperandKind, Place, Special, Type, Value,
-};
+use crate::ir::{Function, FunctionId, Instruction, Op, Operand, OperandKind, Place, Special, Type, Value};
 
 /// Where an address or a handle comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,13 +71,8 @@ impl Usage {
             let origins = origins(&function);
             for instruction in function.instructions() {
                 usage.note(&function, &origins, instruction);
-                usage.uses_heap |=
-                    instruction.callee().is_some_and(|callee| heap.contains(&Some(callee)));
-                pending.extend(
-                    instruction
-                        .callee()
-                        .filter(|&callee| linked.is_users(callee) && seen.insert(callee)),
-                );
+                usage.uses_heap |= instruction.callee().is_some_and(|callee| heap.contains(&Some(callee)));
+                pending.extend(instruction.callee().filter(|&callee| linked.is_users(callee) && seen.insert(callee)));
             }
             if id == kernel {
                 usage.elements = elements(&function, &origins);
@@ -90,12 +83,9 @@ impl Usage {
 
     fn note(&mut self, function: &Function, origins: &Origins, instruction: &Instruction) {
         let is_direct_call = instruction.callee().is_some();
-        for value in
-            instruction.inputs.iter().skip(is_direct_call.into()).flat_map(|input| &input.parts)
-        {
+        for value in instruction.inputs.iter().skip(is_direct_call.into()).flat_map(|input| &input.parts) {
             self.uses_function_addresses |= matches!(value, Value::Function(_));
-            self.reads_clock |=
-                matches!(value, Value::Special(special) if is_unrepeatable(*special));
+            self.reads_clock |= matches!(value, Value::Special(special) if is_unrepeatable(*special));
         }
         match instruction.form.op {
             Op::Call => self.uses_function_addresses |= !is_direct_call,
@@ -122,8 +112,7 @@ fn origins(function: &Function) -> Origins {
     let mut origins = vec![BTreeSet::new(); function.registers.len()];
     for _ in 0..ROUNDS {
         for instruction in function.instructions() {
-            let Some(output) = instruction.outputs.first().filter(|output| output.ty.bits() == 64)
-            else {
+            let Some(output) = instruction.outputs.first().filter(|output| output.ty.bits() == 64) else {
                 continue;
             };
             for (part, register) in (0..).zip(output.registers()) {
@@ -137,17 +126,9 @@ fn origins(function: &Function) -> Origins {
 }
 
 /// The origins of the part of a result that starts at `byte`.
-fn produced(
-    function: &Function,
-    origins: &Origins,
-    instruction: &Instruction,
-    byte: i64,
-) -> BTreeSet<Origin> {
+fn produced(function: &Function, origins: &Origins, instruction: &Instruction, byte: i64) -> BTreeSet<Origin> {
     let of = |inputs: &[Operand]| {
-        inputs
-            .iter()
-            .flat_map(|input| origins_of(function, origins, input))
-            .collect::<BTreeSet<_>>()
+        inputs.iter().flat_map(|input| origins_of(function, origins, input)).collect::<BTreeSet<_>>()
     };
     let inputs = instruction.inputs.as_slice();
     match instruction.form.op {
@@ -155,9 +136,7 @@ fn produced(
         Op::Sub => of(&inputs[..1]),
         Op::Mad => of(&inputs[2..]),
         Op::Ld => match (parameter_offset(function, &inputs[0]), inputs[0].kind) {
-            (Some(start), OperandKind::Address(offset)) => {
-                [Origin::Parameter((start + offset + byte) as u32)].into()
-            }
+            (Some(start), OperandKind::Address(offset)) => [Origin::Parameter((start + offset + byte) as u32)].into(),
             _ => of(&inputs[..1]).into_iter().map(Origin::followed).collect(),
         },
         _ => BTreeSet::new(),
@@ -180,9 +159,7 @@ fn origins_of(function: &Function, origins: &Origins, operand: &Operand) -> BTre
     match operand.parts.first() {
         Some(&Value::Register(register)) => origins[register].clone(),
         Some(&Value::Variable(variable, _)) => match function.variables[variable].place {
-            Place::Block(block, offset) => {
-                [Origin::Variable { is_managed: block == Block::Managed, offset }].into()
-            }
+            Place::Block(block, offset) => [Origin::Variable { is_managed: block == Block::Managed, offset }].into(),
             _ => BTreeSet::new(),
         },
         _ => BTreeSet::new(),
@@ -192,9 +169,7 @@ fn origins_of(function: &Function, origins: &Origins, operand: &Operand) -> BTre
 impl Origin {
     fn followed(self) -> Origin {
         match self {
-            Origin::Parameter(offset) | Origin::BehindParameter(offset) => {
-                Origin::BehindParameter(offset)
-            }
+            Origin::Parameter(offset) | Origin::BehindParameter(offset) => Origin::BehindParameter(offset),
             Origin::Variable { .. } | Origin::BehindVariables => Origin::BehindVariables,
         }
     }
@@ -210,10 +185,7 @@ fn elements(function: &Function, origins: &Origins) -> BTreeMap<Origin, Element>
             Op::St | Op::Atom => (true, &instruction.inputs[1]),
             _ => continue,
         };
-        let by_use = data
-            .registers()
-            .find_map(|register| computed[register])
-            .filter(|ty| ty.bits() == data.ty.bits());
+        let by_use = data.registers().find_map(|register| computed[register]).filter(|ty| ty.bits() == data.ty.bits());
         let (evidence, ty) = match by_use {
             _ if data.ty.is_float() => (Evidence::Computed, data.ty),
             Some(ty) => (Evidence::Computed, ty),
@@ -223,9 +195,7 @@ fn elements(function: &Function, origins: &Origins) -> BTreeMap<Origin, Element>
             let found = ((is_store && evidence == Evidence::Computed, evidence), Element::of(ty));
             let kept = best.entry(origin).or_insert(found);
             // A buffer of both integers and floats is compared exactly, since a tolerance could hide a wrong integer.
-            if found.0 > kept.0
-                || (found.0 == kept.0 && found.0.0 && kept.1.is_float() && !found.1.is_float())
-            {
+            if found.0 > kept.0 || (found.0 == kept.0 && found.0.0 && kept.1.is_float() && !found.1.is_float()) {
                 *kept = found;
             }
         }
@@ -235,13 +205,10 @@ fn elements(function: &Function, origins: &Origins) -> BTreeMap<Origin, Element>
 
 /// The type in which each register is computed with, floats before integers, and through plain copies.
 fn register_types(function: &Function) -> Vec<Option<Type>> {
-    let mut types: Vec<_> =
-        function.registers.iter().map(|ty| Some(*ty).filter(|ty| ty.is_float())).collect();
-    let is_copy =
-        |instruction: &&Instruction| matches!(instruction.form.op, Op::Mov | Op::Selp | Op::Shfl);
-    for instruction in function
-        .instructions()
-        .filter(|it| !is_copy(it) && !matches!(it.form.op, Op::Ld | Op::St | Op::Call))
+    let mut types: Vec<_> = function.registers.iter().map(|ty| Some(*ty).filter(|ty| ty.is_float())).collect();
+    let is_copy = |instruction: &&Instruction| matches!(instruction.form.op, Op::Mov | Op::Selp | Op::Shfl);
+    for instruction in
+        function.instructions().filter(|it| !is_copy(it) && !matches!(it.form.op, Op::Ld | Op::St | Op::Call))
     {
         for operand in instruction.outputs.iter().chain(&instruction.inputs) {
             for register in operand.registers() {
@@ -252,14 +219,8 @@ fn register_types(function: &Function) -> Vec<Option<Type>> {
         }
     }
     for instruction in function.instructions().filter(is_copy) {
-        let copied = || {
-            instruction
-                .outputs
-                .iter()
-                .take(1)
-                .chain(instruction.inputs.iter().take(1))
-                .flat_map(Operand::registers)
-        };
+        let copied =
+            || instruction.outputs.iter().take(1).chain(instruction.inputs.iter().take(1)).flat_map(Operand::registers);
         if let Some(ty) = copied().filter_map(|register| types[register]).find(|ty| ty.is_float()) {
             copied().for_each(|register| types[register] = Some(ty));
         }

@@ -3,7 +3,8 @@
 use ptx::{Error, Kind, Options, Unit};
 
 const HEADER: &str = ".version 8.0\n.target sm_80\n.address_size 64\n";
-const KERNEL: &str = ".entry k(.param .u64 p)\n{\n    .reg .b64 a;\n    ld.param.u64 a, [p];\n    st.global.u32 [a], 7;\n}\n";
+const KERNEL: &str =
+    ".entry k(.param .u64 p)\n{\n    .reg .b64 a;\n    ld.param.u64 a, [p];\n    st.global.u32 [a], 7;\n}\n";
 
 fn compile(text: &str) -> Result<String, Error> {
     let units = [Unit { name: "a.ptx", text }];
@@ -36,10 +37,8 @@ fn the_way_it_is_saved_makes_no_difference() {
 
 #[test]
 fn an_error_shows_its_file_line_column_and_source() {
-    let text = format!("\u{feff}{HEADER}.entry k()\n{{\n\t/* é */ mov.u32 y, 1;\n}}")
-        .replace('\n', "\r\n");
-    let shown =
-        "a.ptx:6:18: error: `y` is not declared\n    /* é */ mov.u32 y, 1;\n                    ^";
+    let text = format!("\u{feff}{HEADER}.entry k()\n{{\n\t/* é */ mov.u32 y, 1;\n}}").replace('\n', "\r\n");
+    let shown = "a.ptx:6:18: error: `y` is not declared\n    /* é */ mov.u32 y, 1;\n                    ^";
     assert_eq!(compile(&text).unwrap_err().to_string(), shown);
 }
 
@@ -54,20 +53,12 @@ fn what_is_not_ptx_is_told_from_invalid_ptx() {
 
 #[test]
 fn nesting_is_accepted_up_to_its_limit() {
-    let shapes =
-        [("", "{", "", "}"), ("mov.u32 x, ", "(", "1", ")"), ("ld.u32 x, ", "[", "x", "]")];
+    let shapes = [("", "{", "", "}"), ("mov.u32 x, ", "(", "1", ")"), ("ld.u32 x, ", "[", "x", "]")];
     for (start, open, middle, close) in shapes {
-        let nested = |depth: usize| {
-            with_body(&format!("{start}{}{middle}{};", open.repeat(depth), close.repeat(depth)))
-        };
-        assert!(
-            nested(1000)
-                .err()
-                .is_none_or(|error| error.to_string().contains("must be one .u64 value"))
-        );
-        assert!(
-            nested(1_000_000).unwrap_err().to_string().contains("deeper than the limit of 1000")
-        );
+        let nested =
+            |depth: usize| with_body(&format!("{start}{}{middle}{};", open.repeat(depth), close.repeat(depth)));
+        assert!(nested(1000).err().is_none_or(|error| error.to_string().contains("must be one .u64 value")));
+        assert!(nested(1_000_000).unwrap_err().to_string().contains("deeper than the limit of 1000"));
     }
 }
 
@@ -77,13 +68,8 @@ fn long_chains_need_no_deep_stack() {
     with_body(&format!("mov.u32 x, {}1;", "-".repeat(count))).unwrap();
     with_body(&format!("mov.u32 x, {}1;", "0 ? 1 : ".repeat(count))).unwrap();
     with_body(&"@p add.u32 x, x, 1;\n".repeat(count / 5)).unwrap();
-    let calls: String =
-        (0..count / 20).map(|n| format!(".func f{}() {{ call f{n}; }}\n", n + 1)).collect();
-    compile(&format!(
-        "{HEADER}.func f0() {{ exit; }}\n{calls}.entry k() {{ call f{}; }}",
-        count / 20
-    ))
-    .unwrap();
+    let calls: String = (0..count / 20).map(|n| format!(".func f{}() {{ call f{n}; }}\n", n + 1)).collect();
+    compile(&format!("{HEADER}.func f0() {{ exit; }}\n{calls}.entry k() {{ call f{}; }}", count / 20)).unwrap();
 }
 
 #[test]

@@ -32,8 +32,7 @@ pub fn find(store: &Store) -> Option<PathBuf> {
 /// The prefix has `include/hip` and `lib`. The libraries find each other only with `lib` on `LD_LIBRARY_PATH`.
 pub fn fetch(store: &Store) -> anyhow::Result<PathBuf> {
     Ok(store.ensure(NAME, PACKAGES, |prefix| {
-        unpack(prefix)
-            .map_err(|error| Error::Step { step: format!("fetching from Debian ({error:#})") })?;
+        unpack(prefix).map_err(|error| Error::Step { step: format!("fetching from Debian ({error:#})") })?;
         zluda_setup::loosen_libraries(&prefix.join("lib"))
     })?)
 }
@@ -57,11 +56,7 @@ fn unpack(prefix: &Path) -> anyhow::Result<()> {
         ] {
             apt.arg(format!("-oDir::{option}={}", work.join(path).display()));
         }
-        apt.args([
-            "-oDebug::NoLocking=1",
-            "-oAcquire::Languages=none",
-            "-oAPT::Sandbox::User=root",
-        ]);
+        apt.args(["-oDebug::NoLocking=1", "-oAcquire::Languages=none", "-oAPT::Sandbox::User=root"]);
         shell::run(apt.args(arguments).current_dir(&work).stdout(std::io::stderr()))
     };
     fs::create_dir(work.join("none"))?;

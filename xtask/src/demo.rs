@@ -14,9 +14,7 @@ pub fn run() -> anyhow::Result<()> {
 
     println!("Compiling examples/raytrace.cu with NVIDIA's nvcc");
     let source = shell::root().join("examples/raytrace.cu");
-    shell::run(
-        Command::new(tools.nvcc()).args(["-O2", "-arch=sm_80", "-o"]).args([&program, &source]),
-    )?;
+    shell::run(Command::new(tools.nvcc()).args(["-O2", "-arch=sm_80", "-o"]).args([&program, &source]))?;
     println!("Running it with `zluda run`");
     shell::run(Command::new(dist.join("bin/zluda")).args(["run", "--"]).args([&program, &picture]))
 }

@@ -27,11 +27,7 @@ pub fn dir() -> PathBuf {
 pub fn build() -> anyhow::Result<PathBuf> {
     shell::run(shell::cargo().args(["build", "--release", "--workspace", "--exclude", "xtask"]))?;
     // This program is `debug/xtask` in cargo's folder, wherever the user has put that.
-    let built = std::env::current_exe()?
-        .ancestors()
-        .nth(2)
-        .context("xtask is not in cargo's folder")?
-        .join("release");
+    let built = std::env::current_exe()?.ancestors().nth(2).context("xtask is not in cargo's folder")?.join("release");
     let dist = dir();
     for (file, place) in FILES {
         install(&built.join(file), &dist.join(place))?;

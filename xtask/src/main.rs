@@ -40,8 +40,9 @@ fn main() -> ExitCode {
         Task::Demo => demo::run(),
         Task::Test(arguments) => test::run(&arguments),
         Task::Dist => dist::build().map(|dist| println!("{}", dist.display())),
-        Task::Env { all } => (if all { Tools::for_tests() } else { Tools::essential() })
-            .map(|tools| tools.print_exports()),
+        Task::Env { all } => {
+            (if all { Tools::for_tests() } else { Tools::essential() }).map(|tools| tools.print_exports())
+        }
         Task::Bench { name } => bench(name.as_deref().unwrap_or("*")),
     };
     match result {
@@ -57,7 +58,5 @@ fn main() -> ExitCode {
 fn bench(name: &str) -> anyhow::Result<()> {
     let tools = Tools::for_tests()?;
     dist::build()?;
-    shell::run(
-        shell::cargo().args(["bench", "--workspace", "--bench", name]).envs(tools.variables()),
-    )
+    shell::run(shell::cargo().args(["bench", "--workspace", "--bench", name]).envs(tools.variables()))
 }

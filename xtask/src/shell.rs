@@ -19,11 +19,8 @@ pub fn target_dir() -> PathBuf {
 /// Cargo, without what `cargo run` said about this package: build scripts watch those variables, and would run again.
 pub fn cargo() -> Command {
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-    let describes_xtask =
-        |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
-    for (name, _) in
-        std::env::vars_os().filter(|(name, _)| describes_xtask(&name.to_string_lossy()))
-    {
+    let describes_xtask = |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for (name, _) in std::env::vars_os().filter(|(name, _)| describes_xtask(&name.to_string_lossy())) {
         cargo.env_remove(name);
     }
     cargo.current_dir(root());
@@ -45,15 +42,9 @@ pub fn output(command: &mut Command) -> anyhow::Result<String> {
 }
 
 /// Hands over each line that a command prints, as it comes.
-pub fn each_line(
-    command: &mut Command,
-    mut handle: impl FnMut(&str),
-) -> anyhow::Result<ExitStatus> {
-    let mut child = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .spawn()
-        .with_context(|| cannot_start(command))?;
+pub fn each_line(command: &mut Command, mut handle: impl FnMut(&str)) -> anyhow::Result<ExitStatus> {
+    let mut child =
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().with_context(|| cannot_start(command))?;
     for line in BufReader::new(child.stdout.take().context("stdout is piped")?).split(b'\n') {
         handle(&String::from_utf8_lossy(&line?));
     }
@@ -62,8 +53,7 @@ pub fn each_line(
 
 /// Whether a program is on PATH.
 pub fn exists(program: &str) -> bool {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-        .any(|dir| dir.join(program).is_file())
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(program).is_file())
 }
 
 fn cannot_start(command: &Command) -> String {

@@ -42,8 +42,8 @@ pub fn discover() -> anyhow::Result<Vec<Suite>> {
         let dir = dir?.path();
         let path = dir.join("suite.toml");
         if path.exists() {
-            let file: SuiteFile = toml::from_str(&fs::read_to_string(&path)?)
-                .with_context(|| path.display().to_string())?;
+            let file: SuiteFile =
+                toml::from_str(&fs::read_to_string(&path)?).with_context(|| path.display().to_string())?;
             suites.extend(file.suite.into_iter().map(|suite| Suite { dir: dir.clone(), ..suite }));
         }
     }
@@ -54,8 +54,7 @@ pub fn discover() -> anyhow::Result<Vec<Suite>> {
 impl Suite {
     /// What the suite needs and this machine lacks.
     pub fn lacks(&self, tools: &Tools) -> Option<&str> {
-        let uses_debian =
-            self.command.iter().chain(self.env.values()).any(|word| word.contains("{HIP_PATH}"));
+        let uses_debian = self.command.iter().chain(self.env.values()).any(|word| word.contains("{HIP_PATH}"));
         if uses_debian && tools.get("HIP_PATH").is_none() {
             return Some("Debian's HIP 6.4");
         }
@@ -65,20 +64,17 @@ impl Suite {
     pub fn run(&self, tools: &Tools, prepare: impl Fn(&mut Command)) -> anyhow::Result<Tally> {
         let expand = |word: &String| {
             let word = word.replace("{dist}", "{ZLUDA_DIST}");
-            tools.variables().iter().fold(word, |word, (name, path)| {
-                word.replace(&format!("{{{name}}}"), &path.to_string_lossy())
-            })
+            tools
+                .variables()
+                .iter()
+                .fold(word, |word, (name, path)| word.replace(&format!("{{{name}}}"), &path.to_string_lossy()))
         };
         let (program, arguments) = self.command.split_first().context("the command is empty")?;
         let mut command = Command::new(expand(program));
         prepare(command.args(arguments.iter().map(expand)).current_dir(&self.dir));
         command.envs(self.env.iter().map(|(name, value)| (name, expand(value))));
 
-        let list = self
-            .known_failures
-            .as_ref()
-            .map(|path| fs::read_to_string(self.dir.join(path)))
-            .transpose()?;
+        let list = self.known_failures.as_ref().map(|path| fs::read_to_string(self.dir.join(path))).transpose()?;
         let mut report = Report::new(list.as_deref().unwrap_or_default())?;
         let status = shell::each_line(&mut command, |line| {
             if report.read(line) {
@@ -86,10 +82,7 @@ impl Suite {
             }
         })?;
         let tally = report.tally()?;
-        ensure!(
-            status.success() || tally.failed + tally.known > 0,
-            "it reported no failure, and ended with {status}"
-        );
+        ensure!(status.success() || tally.failed + tally.known > 0, "it reported no failure, and ended with {status}");
         Ok(tally)
     }
 }
@@ -105,8 +98,7 @@ struct Report<'a> {
 
 impl<'a> Report<'a> {
     fn new(list: &'a str) -> anyhow::Result<Self> {
-        let rows =
-            list.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+        let rows = list.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
         let known = rows
             .map(|row| {
                 row.split_once(": ")
@@ -122,9 +114,7 @@ impl<'a> Report<'a> {
         if line.starts_with(' ') {
             return !self.in_known_failure;
         }
-        let case = line
-            .strip_prefix("FAIL ")
-            .map(|rest| rest.split_once(": ").map_or(rest, |(case, _)| case));
+        let case = line.strip_prefix("FAIL ").map(|rest| rest.split_once(": ").map_or(rest, |(case, _)| case));
         let known = case.and_then(|case| self.known.get(case));
         self.known_seen.extend(known);
         self.in_known_failure = known.is_some();
@@ -139,9 +129,7 @@ impl<'a> Report<'a> {
         };
         let mended: Vec<_> = self.known.difference(&self.known_seen).collect();
         for case in &mended {
-            println!(
-                "FAIL {case}: it is listed as a known failure and did not fail; remove it from the list"
-            );
+            println!("FAIL {case}: it is listed as a known failure and did not fail; remove it from the list");
         }
         let known = self.known_seen.len();
         let new = failed.checked_sub(known).context("it counted fewer failures than it printed")?;
@@ -170,10 +158,7 @@ mod tests {
     fn a_new_failure_and_a_listed_case_that_passes_both_fail() {
         let list = "# comment\nld.L2::64B: not modelled\n";
         assert_eq!(judge(list, "FAIL ld.L2::64B: wrong\n3 passed, 1 failed").unwrap(), (0, 1));
-        assert_eq!(
-            judge(list, "FAIL ld.L2::64B: wrong\nFAIL st: wrong\n2 passed, 2 failed").unwrap(),
-            (1, 1)
-        );
+        assert_eq!(judge(list, "FAIL ld.L2::64B: wrong\nFAIL st: wrong\n2 passed, 2 failed").unwrap(), (1, 1));
         assert_eq!(judge(list, "4 passed, 0 failed").unwrap(), (1, 0));
     }
 

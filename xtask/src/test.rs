@@ -51,27 +51,14 @@ const BUILTIN: [Step; 5] = [
     Step::Builtin("lint-rustfmt", |_| check(shell::cargo().args(["fmt", "--all", "--check"]))),
     // In release, which has built the build scripts already.
     Step::Builtin("lint-clippy", |_| {
-        check(shell::cargo().args([
-            "clippy",
-            "--release",
-            "--workspace",
-            "--all-targets",
-            "--",
-            "-D",
-            "warnings",
-        ]))
+        check(shell::cargo().args(["clippy", "--release", "--workspace", "--all-targets", "--", "-D", "warnings"]))
     }),
     Step::Builtin("lint-ruff", |tools| {
-        check(
-            Command::new(linters(tools)?.join("bin/ruff")).arg("check").current_dir(shell::root()),
-        )
+        check(Command::new(linters(tools)?.join("bin/ruff")).arg("check").current_dir(shell::root()))
     }),
     Step::Builtin("lint-mypy", |tools| {
         check(
-            Command::new("python3")
-                .args(["-m", "mypy"])
-                .env("PYTHONPATH", linters(tools)?)
-                .current_dir(shell::root()),
+            Command::new("python3").args(["-m", "mypy"]).env("PYTHONPATH", linters(tools)?).current_dir(shell::root()),
         )
     }),
     Step::Builtin("unit", unit_tests),
@@ -102,10 +89,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
             Tally { failed: 1, ..Tally::default() }
         });
         let Tally { passed, failed, known, skipped } = tally;
-        println!(
-            "== {name}: {passed} ok, {failed} not, {known} known to fail ({:.0?})",
-            start.elapsed()
-        );
+        println!("== {name}: {passed} ok, {failed} not, {known} known to fail ({:.0?})", start.elapsed());
         match (failed, skipped) {
             (0, 0) => fs::write(receipt, "")?,
             (0, _) => {}
@@ -126,21 +110,17 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
 }
 
 fn select(arguments: &Arguments) -> anyhow::Result<Vec<Step>> {
-    let mut steps: Vec<Step> =
-        BUILTIN.into_iter().chain(suite::discover()?.into_iter().map(Step::Suite)).collect();
+    let mut steps: Vec<Step> = BUILTIN.into_iter().chain(suite::discover()?.into_iter().map(Step::Suite)).collect();
     let in_family = |step: &Step, name: &String| {
         step.name().strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
     };
-    if let Some(name) =
-        arguments.names.iter().find(|name| !steps.iter().any(|step| in_family(step, name)))
-    {
+    if let Some(name) = arguments.names.iter().find(|name| !steps.iter().any(|step| in_family(step, name))) {
         bail!("there is no step {name}; `cargo xtask test --full --list` names them");
     }
     steps.retain(|step| {
         let is_slow = matches!(step, Step::Suite(suite) if suite.full);
         let is_named = arguments.names.iter().any(|name| name == step.name());
-        let is_wanted =
-            arguments.names.is_empty() || arguments.names.iter().any(|name| in_family(step, name));
+        let is_wanted = arguments.names.is_empty() || arguments.names.iter().any(|name| in_family(step, name));
         is_named || (is_wanted && (arguments.full || !is_slow))
     });
     Ok(steps)
@@ -170,16 +150,11 @@ impl Step {
 
 /// Tests see the tools and the software GPU, and none of the user's settings or cached kernels.
 fn prepare(command: &mut Command, tools: &Tools) {
-    for row in zluda_config::settings::ALL
-        .iter()
-        .filter(|row| row.name != zluda_config::settings::DATA_DIR.name)
-    {
+    for row in zluda_config::settings::ALL.iter().filter(|row| row.name != zluda_config::settings::DATA_DIR.name) {
         command.env_remove(row.name);
     }
     command.envs(tools.variables()).env("PYTHONUNBUFFERED", "1");
-    command
-        .env("ZLUDA_DEVICE", "sim")
-        .env("ZLUDA_CACHE_DIR", shell::target_dir().join("test-cache"));
+    command.env("ZLUDA_DEVICE", "sim").env("ZLUDA_CACHE_DIR", shell::target_dir().join("test-cache"));
 }
 
 fn linters(tools: &Tools) -> anyhow::Result<&Path> {
@@ -197,10 +172,7 @@ fn unit_tests(tools: &Tools) -> anyhow::Result<Tally> {
     let status = shell::each_line(&mut cargo, |line| match line.strip_prefix("test result: ") {
         Some(result) => {
             let count = |what| {
-                result
-                    .split(['.', ';'])
-                    .find_map(|part| part.strip_suffix(what)?.trim().parse().ok())
-                    .unwrap_or(0)
+                result.split(['.', ';']).find_map(|part| part.strip_suffix(what)?.trim().parse().ok()).unwrap_or(0)
             };
             tally.passed += count("passed");
             tally.failed += count("failed");
@@ -217,11 +189,9 @@ fn unit_tests(tools: &Tools) -> anyhow::Result<Tally> {
 fn checkout_state() -> u64 {
     fn visit(path: &Path, hasher: &mut DefaultHasher) {
         let Ok(entries) = fs::read_dir(path) else {
-            return (path, path.metadata().and_then(|metadata| metadata.modified()).ok())
-                .hash(hasher);
+            return (path, path.metadata().and_then(|metadata| metadata.modified()).ok()).hash(hasher);
         };
-        let is_source =
-            |name: &str| !name.starts_with('.') && name != "target" && name != "__pycache__";
+        let is_source = |name: &str| !name.starts_with('.') && name != "target" && name != "__pycache__";
         let mut children: Vec<_> = entries
             .flatten()
             .filter(|entry| is_source(&entry.file_name().to_string_lossy()))

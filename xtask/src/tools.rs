@@ -72,11 +72,7 @@ const FOR_TESTS: &[Toolkit] = &[
             ("bin/llvm-objdump", "llvm-objdump-19"),
             ("bin/llvm-readelf", "llvm-readelf-19"),
         ],
-        variables: &[
-            ("LLVM_BIN", "bin"),
-            ("CLANG", "bin/clang"),
-            ("HIP_DEVICE_LIB_PATH", "lib/amdgcn/bitcode"),
-        ],
+        variables: &[("LLVM_BIN", "bin"), ("CLANG", "bin/clang"), ("HIP_DEVICE_LIB_PATH", "lib/amdgcn/bitcode")],
     },
     // An object file of nvcc 13 cannot be linked with an older runtime.
     Toolkit {
@@ -134,10 +130,8 @@ impl Tools {
     /// Fetches HIP and nvcc. Other tools are included if they are there already.
     pub fn essential() -> anyhow::Result<Tools> {
         let store = Store::from_settings()?;
-        let mut tools = Tools(BTreeMap::from([
-            ("ZLUDA_DIST", dist::dir()),
-            ("HSA_PATH", zluda_setup::fetch_hip(&store)?),
-        ]));
+        let mut tools =
+            Tools(BTreeMap::from([("ZLUDA_DIST", dist::dir()), ("HSA_PATH", zluda_setup::fetch_hip(&store)?)]));
         tools.add(&CUDA, &CUDA.fetch(&store)?);
         for toolkit in FOR_TESTS {
             if let Some(dir) = store.find(toolkit.name, toolkit.packages) {
@@ -154,9 +148,7 @@ impl Tools {
             toolkit.fetch(&store)?;
         }
         if let Err(error) = debian::fetch(&store) {
-            eprintln!(
-                "Tests that need HIP 6.4, comgr 3 or HIP's headers will be skipped: {error:#}"
-            );
+            eprintln!("Tests that need HIP 6.4, comgr 3 or HIP's headers will be skipped: {error:#}");
         }
         Tools::essential()
     }
@@ -181,10 +173,7 @@ impl Tools {
 
     fn add(&mut self, toolkit: &Toolkit, dir: &Path) {
         self.0.extend(
-            toolkit
-                .variables
-                .iter()
-                .map(|&(variable, path)| (variable, dir.join(path).components().collect())),
+            toolkit.variables.iter().map(|&(variable, path)| (variable, dir.join(path).components().collect())),
         );
     }
 }
@@ -196,9 +185,7 @@ impl Toolkit {
                 Registry::PyPi => store.install_wheels(dir, self.packages)?,
                 Registry::CondaForge => store.install_conda(dir, self.packages)?,
             }
-            self.links.iter().try_for_each(|(link, target)| {
-                symlink(target, dir.join(link)).map_err(Error::at(dir))
-            })
+            self.links.iter().try_for_each(|(link, target)| symlink(target, dir.join(link)).map_err(Error::at(dir)))
         })
     }
 }

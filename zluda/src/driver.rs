@@ -71,17 +71,14 @@ extern "C" fn after_fork() {
 impl Driver {
     fn start() -> Result<Self> {
         zluda_config::logger::init();
-        let runtime =
-            hip::load().map_err(|error| Error::new(CUDA_ERROR_NO_DEVICE, error.to_string()))?;
+        let runtime = hip::load().map_err(|error| Error::new(CUDA_ERROR_NO_DEVICE, error.to_string()))?;
         platform::at_exit(at_exit);
         platform::in_child_after_fork(after_fork);
         let devices = device::discover(runtime)?;
         if !hip::on_memory_fault(device::note_memory_fault) {
             log::info!("no HSA runtime reports memory faults, so they are left to HIP");
         }
-        let says = |name: &str, value: &str| {
-            std::env::var(name).is_ok_and(|it| it.eq_ignore_ascii_case(value))
-        };
+        let says = |name: &str, value: &str| std::env::var(name).is_ok_and(|it| it.eq_ignore_ascii_case(value));
         let is_eager = says("CUDA_MODULE_LOADING", "eager");
         Ok(Self {
             devices,

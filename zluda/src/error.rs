@@ -49,11 +49,7 @@ impl Error {
             }
             _ => log::debug!("{function} returned {:?}", self.code),
         }
-        crate::logs::record(
-            function,
-            self.code,
-            self.explanation.as_ref().map(|it| it.text.as_str()),
-        );
+        crate::logs::record(function, self.code, self.explanation.as_ref().map(|it| it.text.as_str()));
         self.code
     }
 }
@@ -73,9 +69,7 @@ impl From<hip::Error> for Error {
             _ if error.is_out_of_memory() => return CUDA_ERROR_OUT_OF_MEMORY.into(),
             // The two agree on the numbers that both have, up to the end of the errors of graphs.
             hip::Error::Status { status, .. } => Some(CUresult(status))
-                .filter(|code| {
-                    code.name().is_some() && *code <= CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE
-                })
+                .filter(|code| code.name().is_some() && *code <= CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE)
                 .unwrap_or(CUDA_ERROR_UNKNOWN),
         };
         Self::new(code, error.to_string())
@@ -98,9 +92,7 @@ impl From<kernel_cache::Error> for Error {
     fn from(error: kernel_cache::Error) -> Self {
         match error {
             kernel_cache::Error::Ptx(error) => Self::from(&error),
-            kernel_cache::Error::Unavailable(text) => {
-                Self::new(CUDA_ERROR_JIT_COMPILER_NOT_FOUND, text)
-            }
+            kernel_cache::Error::Unavailable(text) => Self::new(CUDA_ERROR_JIT_COMPILER_NOT_FOUND, text),
         }
     }
 }

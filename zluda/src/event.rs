@@ -92,11 +92,7 @@ fn publish(
     options: hip::EventOptions,
     latest: Record,
 ) -> Result {
-    out.write(
-        EVENTS
-            .insert(|handle| Event { handle, context, hip, options, latest: Mutex::new(latest) })?
-            .handle,
-    )
+    out.write(EVENTS.insert(|handle| Event { handle, context, hip, options, latest: Mutex::new(latest) })?.handle)
 }
 
 /// With its external flag, a call adds a node to a capture. It is an error outside one.
@@ -114,11 +110,7 @@ pub fn cuEventCreate(out: Out<CUevent>, flags: u32) -> Result {
         blocking: flags & CU_EVENT_BLOCKING_SYNC != 0,
         interprocess: flags & CU_EVENT_INTERPROCESS != 0,
     };
-    require(
-        !out.is_null()
-            && flags < 2 * CU_EVENT_INTERPROCESS
-            && !(options.timing && options.interprocess),
-    )?;
+    require(!out.is_null() && flags < 2 * CU_EVENT_INTERPROCESS && !(options.timing && options.interprocess))?;
     let hip = hip::Event::new(context.device.hip, options)?;
     publish(out, context, hip, options, Record::Never)
 }
@@ -134,9 +126,7 @@ pub fn cuEventRecord(handle: CUevent, stream: CUstream) -> Result {
 pub fn cuEventRecordWithFlags(handle: CUevent, stream: CUstream, flags: u32) -> Result {
     match flags {
         CU_EVENT_RECORD_DEFAULT => cuEventRecord(handle, stream),
-        CU_EVENT_RECORD_EXTERNAL => {
-            capture_as_node(&stream::get(stream)?, Work::Record(Event::get(handle)?))
-        }
+        CU_EVENT_RECORD_EXTERNAL => capture_as_node(&stream::get(stream)?, Work::Record(Event::get(handle)?)),
         _ => Err(CUDA_ERROR_INVALID_VALUE.into()),
     }
 }
@@ -175,18 +165,13 @@ pub fn cuEventSynchronize(handle: CUevent) -> Result {
 
 pub fn cuEventElapsedTime_v2(out: Out<f32>, start: CUevent, end: CUevent) -> Result {
     let (start, end) = (Event::get(start)?, Event::get(end)?);
-    let are_timed =
-        start.options.timing && end.options.timing && start.is_queued()? && end.is_queued()?;
+    let are_timed = start.options.timing && end.options.timing && start.is_queued()? && end.is_queued()?;
     if out.is_null() || !are_timed || start.context.device.ordinal != end.context.device.ordinal {
         return Err(CUDA_ERROR_INVALID_HANDLE.into());
     }
     start.require_complete()?;
     end.require_complete()?;
-    out.write(if start.handle == end.handle {
-        0.0
-    } else {
-        end.hip.milliseconds_since(&start.hip)?
-    })
+    out.write(if start.handle == end.handle { 0.0 } else { end.hip.milliseconds_since(&start.hip)? })
 }
 
 pub use {cuEventDestroy_v2 as cuEventDestroy, cuEventElapsedTime_v2 as cuEventElapsedTime};
@@ -234,11 +219,5 @@ pub fn cuIpcOpenEventHandle(out: Out<CUevent>, handle: CUipcEventHandle) -> Resu
     require(!out.is_null() && handle.0 != [0; 64])?;
     // SAFETY: the program promises a handle from `cuIpcGetEventHandle`.
     let hip = unsafe { hip::Event::import(context.device.hip, handle) }?;
-    publish(
-        out,
-        context,
-        hip,
-        hip::EventOptions { interprocess: true, ..Default::default() },
-        Record::Queued,
-    )
+    publish(out, context, hip, hip::EventOptions { interprocess: true, ..Default::default() }, Record::Queued)
 }

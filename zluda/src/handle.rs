@@ -78,8 +78,7 @@ impl<T: Object> Table<T> {
         let index = self.indices.lock().take();
         let (chunk, place) = position(index);
         let slots = self.chunks.get(chunk).ok_or(CUDA_ERROR_OUT_OF_MEMORY)?;
-        let slots =
-            slots.get_or_init(|| (0..FIRST_CHUNK << chunk).map(|_| Slot::default()).collect());
+        let slots = slots.get_or_init(|| (0..FIRST_CHUNK << chunk).map(|_| Slot::default()).collect());
         let handle = ((unique_id() as usize) << INDEX_BITS | index) << ALIGNMENT_BITS;
         let object = Arc::new(make(T::Handle::from_bits(handle)));
         *slots[place].lock() = Some((handle, object.clone()));

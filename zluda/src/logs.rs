@@ -26,8 +26,7 @@ struct Listener {
     data: usize,
 }
 
-static LOG: Mutex<Log> =
-    Mutex::new(Log { total: 0, lines: VecDeque::new(), listeners: Vec::new() });
+static LOG: Mutex<Log> = Mutex::new(Log { total: 0, lines: VecDeque::new(), listeners: Vec::new() });
 
 pub fn record(function: &str, code: CUresult, explanation: Option<&str>) {
     thread_local!(static IS_NOTIFYING: Cell<bool> = const { Cell::new(false) });
@@ -42,9 +41,7 @@ pub fn record(function: &str, code: CUresult, explanation: Option<&str>) {
         let mut text = format!("{message}\0").into_bytes();
         for Listener { function, data, .. } in listeners {
             // SAFETY: the program has registered this function for such calls.
-            unsafe {
-                function(data as _, CU_LOG_LEVEL_ERROR, text.as_mut_ptr().cast(), message.len())
-            };
+            unsafe { function(data as _, CU_LOG_LEVEL_ERROR, text.as_mut_ptr().cast(), message.len()) };
         }
         IS_NOTIFYING.set(false);
     }
@@ -54,23 +51,18 @@ impl Log {
     fn push(&mut self, message: &str) -> Vec<Listener> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let (seconds, thread) = (now.as_secs(), platform::thread_id());
-        let time =
-            format!("{:02}:{:02}:{:02}", seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
+        let time = format!("{:02}:{:02}:{:02}", seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
         if self.lines.len() == MAX_ENTRIES {
             self.lines.pop_front();
         }
-        self.lines.push_back(format!(
-            "[{time}.{:03}][{thread}][CUDA][E] {message}\n",
-            now.subsec_millis()
-        ));
+        self.lines.push_back(format!("[{time}.{:03}][{thread}][CUDA][E] {message}\n", now.subsec_millis()));
         self.total = self.total.wrapping_add(1);
         self.listeners.clone()
     }
 
     /// The newest whole lines from the iterator on that fit. The iterator moves to the end.
     fn dump(&self, iterator: Out<CUlogIterator>, mut room: usize) -> String {
-        let wanted =
-            iterator.optional().map_or(usize::MAX, |start| self.total.wrapping_sub(start) as usize);
+        let wanted = iterator.optional().map_or(usize::MAX, |start| self.total.wrapping_sub(start) as usize);
         iterator.offer(self.total);
         let fits = |line: &&String| room.checked_sub(line.len()).map(|rest| room = rest).is_some();
         let count = self.lines.iter().rev().take(wanted).take_while(fits).count();
@@ -78,11 +70,7 @@ impl Log {
     }
 }
 
-pub fn cuLogsRegisterCallback(
-    function: CUlogsCallback,
-    data: Out<c_void>,
-    out: Out<CUlogsCallbackHandle>,
-) -> Result {
+pub fn cuLogsRegisterCallback(function: CUlogsCallback, data: Out<c_void>, out: Out<CUlogsCallbackHandle>) -> Result {
     let function = function.ok_or(CUDA_ERROR_INVALID_VALUE)?;
     let handle = CUlogsCallbackHandle(unique_id() as usize);
     LOG.lock().listeners.push(Listener { handle, function, data: data.address() as usize });
@@ -103,17 +91,11 @@ pub fn cuLogsDumpToFile(iterator: Out<CUlogIterator>, path: In<c_char>, flags: u
     require(flags == 0)?;
     let path = platform::path(path.text()?);
     let text = LOG.lock().dump(iterator, usize::MAX);
-    std::fs::write(&path, text).map_err(|error| {
-        Error::new(CUDA_ERROR_INVALID_VALUE, format!("cannot write {}: {error}", path.display()))
-    })
+    std::fs::write(&path, text)
+        .map_err(|error| Error::new(CUDA_ERROR_INVALID_VALUE, format!("cannot write {}: {error}", path.display())))
 }
 
-pub fn cuLogsDumpToMemory(
-    iterator: Out<CUlogIterator>,
-    buffer: Out<c_char>,
-    size: Out<usize>,
-    flags: u32,
-) -> Result {
+pub fn cuLogsDumpToMemory(iterator: Out<CUlogIterator>, buffer: Out<c_char>, size: Out<usize>, flags: u32) -> Result {
     let capacity = size.read()?.min(MAX_DUMP_SIZE);
     require(flags == 0 && !buffer.is_null() && capacity > 0)?;
     let text = LOG.lock().dump(iterator, capacity - 1);

@@ -79,17 +79,14 @@ pub enum Printable<'a> {
 /// `specification` has one conversion, which takes a value of that type.
 pub unsafe fn format(specification: &CStr, value: Printable) -> Vec<u8> {
     let print = |buffer: &mut [u8]| {
-        let (start, size, specification) =
-            (buffer.as_mut_ptr().cast(), buffer.len(), specification.as_ptr());
+        let (start, size, specification) = (buffer.as_mut_ptr().cast(), buffer.len(), specification.as_ptr());
         // SAFETY: the caller's contract, and the buffer has that size.
         let length = unsafe {
             match value {
                 Printable::Int(value) => libc::snprintf(start, size, specification, value),
                 Printable::Wide(value) => libc::snprintf(start, size, specification, value),
                 Printable::Double(value) => libc::snprintf(start, size, specification, value),
-                Printable::Text(value) => {
-                    libc::snprintf(start, size, specification, value.as_ptr())
-                }
+                Printable::Text(value) => libc::snprintf(start, size, specification, value.as_ptr()),
             }
         };
         length.max(0) as usize

@@ -39,14 +39,10 @@ impl Worker {
         state.jobs.push_back(Box::new(job));
         if !state.has_thread {
             let worker = self.clone();
-            std::thread::Builder::new().name("zluda".into()).spawn(move || worker.run()).map_err(
-                |error| {
-                    Error::new(
-                        CUDA_ERROR_OPERATING_SYSTEM,
-                        format!("cannot start a thread: {error}"),
-                    )
-                },
-            )?;
+            std::thread::Builder::new()
+                .name("zluda".into())
+                .spawn(move || worker.run())
+                .map_err(|error| Error::new(CUDA_ERROR_OPERATING_SYSTEM, format!("cannot start a thread: {error}")))?;
             state.has_thread = true;
         }
         self.wake.notify_one();

@@ -19,18 +19,13 @@ enum Action {
 }
 
 pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let cache = DiskCache::from_settings()
-        .context("there is no home folder and so no cache; set ZLUDA_CACHE_DIR")?;
+    let cache = DiskCache::from_settings().context("there is no home folder and so no cache; set ZLUDA_CACHE_DIR")?;
     if arguments.action == Action::Clear {
         cache.clear().with_context(|| format!("cannot clear {}", cache.dir().display()))?;
     }
     let usage = cache.usage();
     let mebibytes = |bytes: u64| bytes as f64 / f64::from(1 << 20);
     let (used, capacity) = (mebibytes(usage.bytes), mebibytes(cache.capacity()));
-    println!(
-        "{}: {} entries, {used:.1} of {capacity:.0} MiB",
-        cache.dir().display(),
-        usage.entries
-    );
+    println!("{}: {} entries, {used:.1} of {capacity:.0} MiB", cache.dir().display(), usage.entries);
     Ok(ExitCode::SUCCESS)
 }

@@ -12,7 +12,9 @@ use zluda_config::{Device, Ranges, settings};
 
 /// Runs each launch of a dump again from its recorded state, and compares the results with the recorded ones.
 #[derive(clap::Args)]
-#[command(after_help = "Exits with 0 if all is equal, 1 if not, and 2 on trouble.\n\nExamples:\n  zluda replay dump --ulp 4 --html report.html\n  zluda replay dump/my_program/saxpy_3")]
+#[command(
+    after_help = "Exits with 0 if all is equal, 1 if not, and 2 on trouble.\n\nExamples:\n  zluda replay dump --ulp 4 --html report.html\n  zluda replay dump/my_program/saxpy_3"
+)]
 pub struct Replay {
     /// A dump, the folder of several, or one launch's folder.
     dump: PathBuf,
@@ -76,13 +78,18 @@ fn parse_type(text: &str) -> Result<ptx::Element, &'static str> {
 
 impl Tolerances {
     pub fn options(&self) -> Options {
-        Options { tolerance: Tolerance { ulp: self.ulp, relative: self.rel, absolute: self.abs }, fallback_type: self.element }
+        Options {
+            tolerance: Tolerance { ulp: self.ulp, relative: self.rel, absolute: self.abs },
+            fallback_type: self.element,
+        }
     }
 }
 
 /// Ours gets the software GPU if there is no other, as under `zluda run`. No thread may be running yet.
 pub fn open_driver(path: Option<PathBuf>) -> anyhow::Result<Driver> {
-    let driver = Driver::open(&path.or_else(dump::driver::default_driver).context("no CUDA driver was found; name one with --driver")?)?;
+    let driver = Driver::open(
+        &path.or_else(dump::driver::default_driver).context("no CUDA driver was found; name one with --driver")?,
+    )?;
     if driver.kind == DriverKind::Zluda && crate::run::choose_device(settings::DEVICE.get()) == Device::Sim {
         // SAFETY: this process has one thread, and the driver starts none before `cuInit`.
         unsafe { std::env::set_var(settings::DEVICE.name, "sim") };
@@ -97,7 +104,8 @@ pub fn replay(arguments: Replay) -> anyhow::Result<ExitCode> {
         ensure!(dumps.iter().any(|dump| !dump.launches.is_empty()), "the dump has none of those launches");
     }
     let driver = open_driver(arguments.driver)?;
-    let mut replayer = Replayer::new(&driver, if arguments.relocate { &[] } else { &dumps }, arguments.output.tolerances.options())?;
+    let mut replayer =
+        Replayer::new(&driver, if arguments.relocate { &[] } else { &dumps }, arguments.output.tolerances.options())?;
     let mut reports = Vec::new();
     'dumps: for dump in &dumps {
         if dumps.len() > 1 {
@@ -116,12 +124,21 @@ pub fn replay(arguments: Replay) -> anyhow::Result<ExitCode> {
 
 pub fn diff(arguments: Diff) -> anyhow::Result<ExitCode> {
     let (first, second) = (dump::open(&arguments.first)?, dump::open(&arguments.second)?);
-    ensure!(first.len() == second.len(), "the first folder holds {} dumps and the second {}; name one of each", first.len(), second.len());
+    ensure!(
+        first.len() == second.len(),
+        "the first folder holds {} dumps and the second {}; name one of each",
+        first.len(),
+        second.len()
+    );
     let mut reports = Vec::new();
     for (first, second) in first.iter().zip(&second) {
         compare::diff(first, second, &arguments.output.tolerances.options(), |report| print(&mut reports, report))?;
     }
-    conclude(&reports, &format!("{} against {}", arguments.second.display(), arguments.first.display()), arguments.output.html.as_deref())
+    conclude(
+        &reports,
+        &format!("{} against {}", arguments.second.display(), arguments.first.display()),
+        arguments.output.html.as_deref(),
+    )
 }
 
 /// Equal launches, and a reason that was just given, are only counted.
@@ -136,14 +153,17 @@ fn print(reports: &mut Vec<Report>, report: Report) {
 pub fn summary(reports: &[Report]) -> String {
     let compare::Totals { equal, different, skipped } = compare::Totals::of(reports);
     let first = reports.iter().find(|report| report.verdict.is_different());
-    let first = first.map(|Report { launch, .. }| format!("; the first is launch {}, {}", launch.number, launch.name.escape_debug()));
+    let first = first.map(|Report { launch, .. }| {
+        format!("; the first is launch {}, {}", launch.number, launch.name.escape_debug())
+    });
     format!("{equal} equal, {skipped} not compared, {different} different{}", first.unwrap_or_default())
 }
 
 fn conclude(reports: &[Report], title: &str, html: Option<&Path>) -> anyhow::Result<ExitCode> {
     println!("{}", summary(reports));
     if let Some(path) = html {
-        std::fs::write(path, compare::html(title, reports)).with_context(|| format!("cannot write {}", path.display()))?;
+        std::fs::write(path, compare::html(title, reports))
+            .with_context(|| format!("cannot write {}", path.display()))?;
     }
     match compare::Totals::of(reports) {
         compare::Totals { equal: 0, different: 0, skipped: 1.. } => bail!("no launch could be compared"),

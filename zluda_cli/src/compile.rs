@@ -44,8 +44,7 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let path = &arguments.file;
     let service = Service::new(Config::from_settings(settings::DEVICE.get())?)?;
     let Some(modules) = open_modules(&service, path)? else { return Ok(ExitCode::FAILURE) };
-    let kernels =
-        select_kernels(&modules, &arguments.kernel).with_context(|| path.display().to_string())?;
+    let kernels = select_kernels(&modules, &arguments.kernel).with_context(|| path.display().to_string())?;
 
     let options = kernel_cache::options_from_settings(arguments.target.clone());
     let is_one_of_many = kernels.len() > 1;
@@ -68,25 +67,13 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
         }
     }
     if parts.len() < kernels.len() {
-        bail!(
-            "{} of {} kernels did not compile, and nothing was written",
-            kernels.len() - parts.len(),
-            kernels.len()
-        );
+        bail!("{} of {} kernels did not compile, and nothing was written", kernels.len() - parts.len(), kernels.len());
     }
 
     let is_object = arguments.emit == Emit::Object;
-    let result = if is_object && is_one_of_many {
-        service.link(&options.target, parts)?
-    } else {
-        parts.join(&b'\n')
-    };
+    let result = if is_object && is_one_of_many { service.link(&options.target, parts)? } else { parts.join(&b'\n') };
     let beside = || Path::new(path.file_name().unwrap_or_default()).with_extension("hsaco");
-    write(
-        &arguments.output.unwrap_or_else(|| if is_object { beside() } else { "-".into() }),
-        path,
-        &result,
-    )?;
+    write(&arguments.output.unwrap_or_else(|| if is_object { beside() } else { "-".into() }), path, &result)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -119,15 +106,10 @@ fn open_modules(service: &Service, path: &Path) -> anyhow::Result<Option<Vec<Mod
 }
 
 /// A template's instance is in every module that uses it. The first stands for all.
-fn select_kernels<'a>(
-    modules: &'a [Module],
-    wanted: &[String],
-) -> anyhow::Result<Vec<(&'a Module, &'a str)>> {
+fn select_kernels<'a>(modules: &'a [Module], wanted: &[String]) -> anyhow::Result<Vec<(&'a Module, &'a str)>> {
     let mut names = HashSet::new();
     let mut kernels: Vec<_> = (modules.iter())
-        .flat_map(|module| {
-            module.info().kernels.iter().map(move |kernel| (module, kernel.name.as_str()))
-        })
+        .flat_map(|module| module.info().kernels.iter().map(move |kernel| (module, kernel.name.as_str())))
         .filter(|&(_, name)| names.insert(name))
         .collect();
     if kernels.is_empty() {
@@ -147,14 +129,8 @@ fn write(output: &Path, input: &Path, bytes: &[u8]) -> anyhow::Result<()> {
     if output == "-" {
         return std::io::stdout().write_all(bytes).context("cannot write to standard output");
     }
-    if output
-        .canonicalize()
-        .is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output))
-    {
-        bail!(
-            "{} is the input, and would be overwritten; name another file with -o",
-            output.display()
-        );
+    if output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output)) {
+        bail!("{} is the input, and would be overwritten; name another file with -o", output.display());
     }
     std::fs::write(output, bytes).with_context(|| format!("cannot write {}", output.display()))
 }

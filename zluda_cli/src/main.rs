@@ -37,7 +37,12 @@ fn main() -> ExitCode {
     zluda_config::logger::init();
     let command = Command::parse();
     // For the tools on dumps, 1 means "different".
-    let on_trouble = if matches!(command, Command::Show(_) | Command::Replay(_) | Command::Diff(_) | Command::Expand(_)) { 2 } else { 1 };
+    let on_trouble = if matches!(command, Command::Show(_) | Command::Replay(_) | Command::Diff(_) | Command::Expand(_))
+    {
+        2
+    } else {
+        1
+    };
     let result = match command {
         Command::Run(arguments) => run::main(arguments),
         Command::Setup(arguments) => setup::main(arguments),
@@ -48,7 +53,9 @@ fn main() -> ExitCode {
         Command::Replay(arguments) => compare::replay(arguments),
         Command::Diff(arguments) => compare::diff(arguments),
         Command::Expand(arguments) => show::expand(arguments),
-        Command::Worker { arguments } => kernel_cache::worker::serve(&arguments).map(|()| ExitCode::SUCCESS).map_err(Into::into),
+        Command::Worker { arguments } => {
+            kernel_cache::worker::serve(&arguments).map(|()| ExitCode::SUCCESS).map_err(Into::into)
+        }
     };
     result.unwrap_or_else(|error| {
         // The reader of our output, such as `head`, has seen enough.

@@ -20,7 +20,9 @@ use crate::run::installation;
 
 /// Records a program on NVIDIA's driver, for `zluda replay` to run on ours.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  zluda record --out dump -- ./my_program\n  zluda record --out dump --chunks --launches 100-130 -- python3 train.py")]
+#[command(
+    after_help = "Examples:\n  zluda record --out dump -- ./my_program\n  zluda record --out dump --chunks --launches 100-130 -- python3 train.py"
+)]
 pub struct Arguments {
     /// The folder in which each process of the program gets a dump.
     #[arg(long, value_name = "DIR")]
@@ -86,10 +88,19 @@ impl Options {
     }
 
     /// Has the layer record to `dir` in front of `driver`, and gives the library for the program to load.
-    pub fn apply(&self, launch: &mut Launch, installation: &Installation, driver: &Path, dir: &Path) -> anyhow::Result<PathBuf> {
+    pub fn apply(
+        &self,
+        launch: &mut Launch,
+        installation: &Installation,
+        driver: &Path,
+        dir: &Path,
+    ) -> anyhow::Result<PathBuf> {
         launch.environment.extend(self.settings().map(|(name, value)| (name.into(), value.into())));
         launch.environment.push((settings::DUMP_DIR.name.into(), std::path::absolute(dir)?.into()));
-        launch.environment.push((settings::DUMP_DRIVER.name.into(), driver.canonicalize().with_context(|| driver.display().to_string())?.into()));
+        launch.environment.push((
+            settings::DUMP_DRIVER.name.into(),
+            driver.canonicalize().with_context(|| driver.display().to_string())?.into(),
+        ));
         Ok(installation.dump_layer())
     }
 }
@@ -97,7 +108,9 @@ impl Options {
 pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let installation = installation()?;
     let driver = arguments.driver.or_else(nvidia_driver);
-    let driver = driver.context("NVIDIA's driver was not found; name it with --driver, or record on ours with `zluda run --dump DIR`")?;
+    let driver = driver.context(
+        "NVIDIA's driver was not found; name it with --driver, or record on ours with `zluda run --dump DIR`",
+    )?;
     let mut launch = Launch::new(arguments.command);
     let layer = arguments.options.apply(&mut launch, &installation, &driver, &arguments.out)?;
     launch.substitute(layer);
@@ -108,7 +121,8 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let second = compare::open_driver(Some(installation.driver()))?;
     let mut replayer = Replayer::new(&second, &[], arguments.tolerances.options())?;
     // The dumps of earlier runs are not this program's.
-    let mut done: HashMap<_, _> = dump::open(&arguments.out).unwrap_or_default().into_iter().map(|dump| (dump.dir, usize::MAX)).collect();
+    let mut done: HashMap<_, _> =
+        dump::open(&arguments.out).unwrap_or_default().into_iter().map(|dump| (dump.dir, usize::MAX)).collect();
     let has_ended = AtomicBool::new(false);
     let (status, reports) = std::thread::scope(|scope| {
         let program = scope.spawn(|| {
@@ -120,7 +134,9 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
         loop {
             let is_last_round = has_ended.load(Ordering::Acquire);
             let followed = follow(&mut replayer, &arguments.out, &mut done, is_last_round, &mut reports);
-            if followed.inspect_err(|error| log::error!("the second driver follows no further: {error:#}")).is_err() || is_last_round {
+            if followed.inspect_err(|error| log::error!("the second driver follows no further: {error:#}")).is_err()
+                || is_last_round
+            {
                 break (program.join(), reports);
             }
             std::thread::sleep(Duration::from_millis(100));
@@ -131,7 +147,13 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
 }
 
 /// Replays the launches that have been recorded since the last round.
-fn follow(replayer: &mut Replayer, out: &Path, done: &mut HashMap<PathBuf, usize>, is_last_round: bool, reports: &mut Vec<Report>) -> anyhow::Result<()> {
+fn follow(
+    replayer: &mut Replayer,
+    out: &Path,
+    done: &mut HashMap<PathBuf, usize>,
+    is_last_round: bool,
+    reports: &mut Vec<Report>,
+) -> anyhow::Result<()> {
     // Until the program has ended, a dump may be caught half made.
     for dump in dump::open(out).unwrap_or_default() {
         let next = done.entry(dump.dir.clone()).or_default();

@@ -61,7 +61,8 @@ pub fn installation() -> anyhow::Result<Installation> {
     for name in settings::unknown_names() {
         log::warn!("{name} is not a setting, and has no effect; docs/settings.md lists them");
     }
-    Installation::find().context("this command is not in the bin/ of an installed folder; `cargo xtask dist` makes one in target/dist")
+    Installation::find()
+        .context("this command is not in the bin/ of an installed folder; `cargo xtask dist` makes one in target/dist")
 }
 
 /// Decides what `auto` means here.
@@ -78,9 +79,7 @@ pub fn choose_device(wanted: Device) -> Device {
 
 /// The kernel's compute driver, or its stand-in under WSL, is there exactly if a GPU is.
 fn has_amd_gpu() -> bool {
-    let under_wsl = || {
-        Path::new("/dev/dxg").exists() && Path::new("/opt/rocm/lib/libhsa-runtime64.so.1").exists()
-    };
+    let under_wsl = || Path::new("/dev/dxg").exists() && Path::new("/opt/rocm/lib/libhsa-runtime64.so.1").exists();
     Path::new("/dev/kfd").exists() || under_wsl()
 }
 
@@ -92,10 +91,7 @@ fn hip_for_native_program(program: &OsStr) -> Option<PathBuf> {
     let dirs = if is_path { OsString::new() } else { std::env::var_os("PATH")? };
     let file = std::env::split_paths(&dirs).find_map(|dir| map_file(&dir.join(program)))?;
     let needed = goblin::elf::Elf::parse(&file).ok()?.libraries;
-    names
-        .iter()
-        .any(|name| needed.contains(name))
-        .then(|| paths::find_library(&paths::hip_dirs(Device::Sim), names))?
+    names.iter().any(|name| needed.contains(name)).then(|| paths::find_library(&paths::hip_dirs(Device::Sim), names))?
 }
 
 fn map_file(path: &Path) -> Option<memmap2::Mmap> {
@@ -105,15 +101,9 @@ fn map_file(path: &Path) -> Option<memmap2::Mmap> {
 
 /// Every process of the program appends its findings to one file, and they decide the status.
 fn run_sanitized(mut launch: Launch) -> anyhow::Result<ExitCode> {
-    let temporary = tempfile::NamedTempFile::new()
-        .context("cannot make a file for the sanitizer's findings")?;
-    let reports = std::path::absolute(
-        settings::SIM_REPORTS.get().unwrap_or_else(|| temporary.path().into()),
-    )?;
-    let count = || {
-        std::fs::read(&reports)
-            .map_or(0, |lines| lines.iter().filter(|&&byte| byte == b'\n').count())
-    };
+    let temporary = tempfile::NamedTempFile::new().context("cannot make a file for the sanitizer's findings")?;
+    let reports = std::path::absolute(settings::SIM_REPORTS.get().unwrap_or_else(|| temporary.path().into()))?;
+    let count = || std::fs::read(&reports).map_or(0, |lines| lines.iter().filter(|&&byte| byte == b'\n').count());
     launch.environment.push((settings::SANITIZE.name.into(), "1".into()));
     launch.environment.push((settings::SIM_REPORTS.name.into(), reports.clone().into()));
 

@@ -47,7 +47,9 @@ pub fn show(arguments: Show) -> anyhow::Result<ExitCode> {
 
 pub fn expand(arguments: Expand) -> anyhow::Result<ExitCode> {
     match dump::open(&arguments.launch)?.as_slice() {
-        [dump] if dump.manifest.is_none() => dump.launch(&dump.launches[0])?.iter().try_for_each(|launch| launch.expand(&arguments.out))?,
+        [dump] if dump.manifest.is_none() => {
+            dump.launch(&dump.launches[0])?.iter().try_for_each(|launch| launch.expand(&arguments.out))?
+        }
         _ => bail!("{} is not a launch's folder; `zluda show` lists them", arguments.launch.display()),
     }
     Ok(ExitCode::SUCCESS)
@@ -58,7 +60,12 @@ fn show_dump(out: &mut impl Write, dump: &Dump, manifest: &Manifest) -> anyhow::
     writeln!(out, "  program  {} (process {})", manifest.program.join(" ").escape_debug(), manifest.process_id)?;
     writeln!(out, "  driver   {}, version {}", manifest.driver.path.escape_debug(), manifest.driver.version)?;
     for device in &manifest.devices {
-        writeln!(out, "  device   {}, compute capability {}", device.name.escape_debug(), device.compute_capability.escape_debug())?;
+        writeln!(
+            out,
+            "  device   {}, compute capability {}",
+            device.name.escape_debug(),
+            device.compute_capability.escape_debug()
+        )?;
     }
 
     writeln!(out, "\nModules")?;
@@ -73,9 +80,19 @@ fn show_dump(out: &mut impl Write, dump: &Dump, manifest: &Manifest) -> anyhow::
     }
 
     let summary = dump::calls::summarize(dump)?;
-    writeln!(out, "\nErrors: {} of {} calls", summary.errors.values().map(|(count, _)| count).sum::<u64>(), summary.calls)?;
+    writeln!(
+        out,
+        "\nErrors: {} of {} calls",
+        summary.errors.values().map(|(count, _)| count).sum::<u64>(),
+        summary.calls
+    )?;
     for ((function, result), (count, first)) in &summary.errors {
-        writeln!(out, "  {count:>5} x {} gave {:?}, first in call {first}", function.escape_debug(), CUresult(*result))?;
+        writeln!(
+            out,
+            "  {count:>5} x {} gave {:?}, first in call {first}",
+            function.escape_debug(),
+            CUresult(*result)
+        )?;
     }
 
     writeln!(out, "\nCostliest calls")?;
@@ -109,7 +126,8 @@ fn show_launch(out: &mut impl Write, launch: &RecordedLaunch) -> std::io::Result
         }
     }
     for (address, buffer) in &record.allocations {
-        let variable = record.globals.iter().find(|(_, it)| *it == address).map(|(name, _)| format!(" {}", name.escape_debug()));
+        let variable =
+            record.globals.iter().find(|(_, it)| *it == address).map(|(name, _)| format!(" {}", name.escape_debug()));
         writeln!(out, "  buffer {address}: {} bytes, {:?}{}", buffer.size, buffer.kind, variable.unwrap_or_default())?;
     }
     launch.missing_post().into_iter().try_for_each(|reason| writeln!(out, "  no results: {reason}"))

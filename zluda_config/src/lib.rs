@@ -2,8 +2,8 @@
 
 pub mod logger;
 pub mod paths;
-pub mod settings;
 mod selection;
+pub mod settings;
 mod value;
 
 pub use selection::{Patterns, Ranges};

@@ -59,9 +59,7 @@ fn own_file() -> Option<PathBuf> {
         let path = &line[line.iter().position(|&byte| byte == b'/')?..];
         // The kernel marks a file that was replaced while in use, as by an upgrade.
         let path = path.strip_suffix(b" (deleted)").unwrap_or(path);
-        mapped
-            .contains(&here)
-            .then(|| <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path).into())
+        mapped.contains(&here).then(|| <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path).into())
     })
 }
 
@@ -103,10 +101,8 @@ pub fn hip_dirs(device: Device) -> Vec<PathBuf> {
 pub fn installed_rocm_dirs() -> Vec<PathBuf> {
     let named = std::env::var_os("ROCM_PATH").map(|root| Path::new(&root).join("lib"));
     let loader_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let on_path =
-        std::env::split_paths(&loader_path).filter(|dir| dir.join("libamdhip64.so").exists());
-    let usual = ["/opt/rocm/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/local/lib"]
-        .map(PathBuf::from);
+    let on_path = std::env::split_paths(&loader_path).filter(|dir| dir.join("libamdhip64.so").exists());
+    let usual = ["/opt/rocm/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/local/lib"].map(PathBuf::from);
     named.into_iter().chain(on_path).chain(usual).collect()
 }
 
@@ -120,14 +116,10 @@ pub fn hip_names(device: Device) -> &'static [&'static str] {
 
 /// The first of `names` in the first folder that has one.
 pub fn find_library(dirs: &[PathBuf], names: &[&str]) -> Option<PathBuf> {
-    dirs.iter()
-        .flat_map(|dir| names.iter().map(move |name| dir.join(name)))
-        .find(|path| path.is_file())
+    dirs.iter().flat_map(|dir| names.iter().map(move |name| dir.join(name))).find(|path| path.is_file())
 }
 
 /// The comgr library that compiles kernels for a device.
 pub fn comgr(device: Device) -> Option<PathBuf> {
-    settings::COMGR
-        .get()
-        .or_else(|| find_library(&hip_dirs(device), &["libamd_comgr.so.3", "libamd_comgr.so.2"]))
+    settings::COMGR.get().or_else(|| find_library(&hip_dirs(device), &["libamd_comgr.so.3", "libamd_comgr.so.2"]))
 }

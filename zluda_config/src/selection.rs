@@ -17,7 +17,9 @@ impl Patterns {
         self.0.iter().any(|pattern| match pattern.split('*').collect::<Vec<_>>().as_slice() {
             [first, middle @ .., last] => {
                 let inner = name.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-                inner.and_then(|inner| middle.iter().try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+                inner
+                    .and_then(|inner| middle.iter().try_fold(inner, |rest, part| Some(rest.split_once(part)?.1)))
+                    .is_some()
             }
             _ => pattern == name,
         })

@@ -23,9 +23,9 @@ impl<T: Value> Setting<T> {
         if let Some(text) = std::env::var_os(self.name).filter(|text| !text.is_empty()) {
             match T::parse(&text) {
                 Some(value) => return value,
-                None => self.complaint.call_once(|| {
-                    log::warn!("ignoring {}={text:?}: expected {}", self.name, T::EXPECTED)
-                }),
+                None => {
+                    self.complaint.call_once(|| log::warn!("ignoring {}={text:?}: expected {}", self.name, T::EXPECTED))
+                }
             }
         }
         T::parse(self.default.as_ref()).expect("a test parses every default")

@@ -146,8 +146,7 @@ impl Value for ComputeCapability {
 
     fn parse(text: &OsStr) -> Option<Self> {
         let word = word(text)?;
-        let number =
-            ["sm_", "sm", "compute_"].iter().find_map(|p| word.strip_prefix(p)).unwrap_or(&word);
+        let number = ["sm_", "sm", "compute_"].iter().find_map(|p| word.strip_prefix(p)).unwrap_or(&word);
         let (major, minor) = match number.split_once('.') {
             Some((major, minor)) => (major.parse().ok()?, minor.parse().ok()?),
             None => number.parse().ok().map(|both: u32| (both / 10, both % 10))?,
@@ -161,8 +160,7 @@ impl Value for ByteSize {
 
     fn parse(text: &OsStr) -> Option<Self> {
         let word = word(text)?;
-        let (digits, unit) =
-            word.split_at(word.find(|c: char| !c.is_ascii_digit()).unwrap_or(word.len()));
+        let (digits, unit) = word.split_at(word.find(|c: char| !c.is_ascii_digit()).unwrap_or(word.len()));
         let shift = match unit.trim_start() {
             "" | "b" => 0,
             "k" | "kb" | "kib" => 10,

@@ -12,21 +12,11 @@ fn the_page_is_current() {
          | Variable | Values | Default | Meaning |\n| --- | --- | --- | --- |\n",
     );
     for row in ALL {
-        page += &format!(
-            "| `{}` | {} | {} | {} |\n",
-            row.name,
-            row.values,
-            row.default,
-            row.meaning.trim()
-        );
+        page += &format!("| `{}` | {} | {} | {} |\n", row.name, row.values, row.default, row.meaning.trim());
     }
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/settings.md");
     if std::env::var_os("BLESS").is_some() {
         std::fs::write(path, &page).unwrap();
     }
-    assert_eq!(
-        std::fs::read_to_string(path).unwrap(),
-        page,
-        "stale: run `BLESS=1 cargo test -p zluda_config`"
-    );
+    assert_eq!(std::fs::read_to_string(path).unwrap(), page, "stale: run `BLESS=1 cargo test -p zluda_config`");
 }

@@ -88,7 +88,14 @@ impl CallLog {
         self.flush();
     }
 
-    pub fn push(&self, signature: &'static Signature, start: u64, end: u64, result: CUresult, arguments: &dyn Fn(&mut Vec<Value>)) {
+    pub fn push(
+        &self,
+        signature: &'static Signature,
+        start: u64,
+        end: u64,
+        result: CUresult,
+        arguments: &dyn Fn(&mut Vec<Value>),
+    ) {
         let mut pending = self.pending.lock();
         arguments(&mut pending.values);
         pending.calls.push(Entry { signature, thread: thread_id(), start, end, result });
@@ -109,13 +116,22 @@ impl CallLog {
         let mut values = batch.values.as_slice();
         for call in batch.calls.drain(..) {
             let since = |earlier, later| Value::Unsigned(self.clock.delta_as_nanos(earlier, later));
-            let numbers = [Value::Unsigned(call.thread.into()), since(self.began, call.start), since(call.start, call.end), Value::Unsigned(call.result.0.into())];
+            let numbers = [
+                Value::Unsigned(call.thread.into()),
+                since(self.began, call.start),
+                since(call.start, call.end),
+                Value::Unsigned(call.result.0.into()),
+            ];
             for piece in ["{\"function\":\"", call.signature.name, "\","] {
                 text.extend(piece.as_bytes());
             }
             write_fields(text, &["thread", "start", "duration", "result"], &numbers);
             text.extend(b",\"arguments\":{");
-            write_fields(text, call.signature.arguments, values.split_off(..call.signature.arguments.len()).unwrap_or_default());
+            write_fields(
+                text,
+                call.signature.arguments,
+                values.split_off(..call.signature.arguments.len()).unwrap_or_default(),
+            );
             text.extend(b"}}\n");
         }
         batch.values.clear();
@@ -160,7 +176,9 @@ fn write_value(text: &mut Vec<u8>, value: &Value) {
     let mut write_json = |value: serde_json::Value| text.extend(value.to_string().bytes());
     match value {
         Value::Real(number) => write_json((*number).into()),
-        Value::Enumerator(number, name) => write_json(name(*number).map_or((*number).into(), |name| name.to_string_lossy().into())),
+        Value::Enumerator(number, name) => {
+            write_json(name(*number).map_or((*number).into(), |name| name.to_string_lossy().into()))
+        }
         Value::Text(string) => write_json(string.to_string_lossy().into()),
         Value::Union => text.extend(b"null"),
         Value::Unsigned(number) => text.extend(itoa::Buffer::new().format(*number).as_bytes()),

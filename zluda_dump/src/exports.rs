@@ -90,7 +90,8 @@ fn enter(
     }
     let Some((start, end, result)) = call.done.get() else { return CUDA_ERROR_UNKNOWN };
     if let Some(recorder) = recorder {
-        let log = || recorder.calls.push(signature, start, end, result, &|values| arguments(result == CUDA_SUCCESS, values));
+        let log =
+            || recorder.calls.push(signature, start, end, result, &|values| arguments(result == CUDA_SUCCESS, values));
         let _ = catch_unwind(AssertUnwindSafe(log));
     }
     result

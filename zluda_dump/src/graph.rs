@@ -6,8 +6,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::ptr::null_mut;
 
 use cuda_types::*;
-use dump::format::Shape;
 use dump::Error;
+use dump::format::Shape;
 
 use crate::call_log::CallLog;
 use crate::kernel::{Kernel, Passed};
@@ -46,7 +46,9 @@ impl Graph {
     /// The enabled work, in an order that the edges allow.
     pub fn steps(&self) -> Vec<&Work> {
         let enabled = self.order.iter().map(|&index| &self.nodes[index]).filter(|node| node.is_enabled);
-        enabled.flat_map(|node| if let Work::Child(child) = &node.work { child.steps() } else { vec![&node.work] }).collect()
+        enabled
+            .flat_map(|node| if let Work::Child(child) = &node.work { child.steps() } else { vec![&node.work] })
+            .collect()
     }
 }
 
@@ -57,18 +59,31 @@ impl Tracker {
         let (handles, from, to) = unsafe {
             let (mut nodes, mut edges) = (0, 0);
             driver.cuGraphGetNodes(graph, null_mut(), &mut nodes)?;
-            let get_edges = |from, to, data, count: *mut usize| driver.cuGraphGetEdges_v2(graph, from, to, data, count).or_else(|_| driver.cuGraphGetEdges(graph, from, to, count));
+            let get_edges = |from, to, data, count: *mut usize| {
+                driver
+                    .cuGraphGetEdges_v2(graph, from, to, data, count)
+                    .or_else(|_| driver.cuGraphGetEdges(graph, from, to, count))
+            };
             get_edges(null_mut(), null_mut(), null_mut(), &mut edges)?;
             let [mut handles, mut from, mut to] = [nodes, edges, edges].map(|count| vec![CUgraphNode::NULL; count]);
             if nodes > 0 {
                 driver.cuGraphGetNodes(graph, handles.as_mut_ptr(), &mut nodes)?;
             }
             if edges > 0 {
-                get_edges(from.as_mut_ptr(), to.as_mut_ptr(), vec![CUgraphEdgeData::default(); edges].as_mut_ptr(), &mut edges)?;
+                get_edges(
+                    from.as_mut_ptr(),
+                    to.as_mut_ptr(),
+                    vec![CUgraphEdgeData::default(); edges].as_mut_ptr(),
+                    &mut edges,
+                )?;
             }
             (handles, from, to)
         };
-        let nodes = handles.iter().map(|&handle| Node { handle, is_enabled: true, work: self.work_of(handle).unwrap_or(Work::Other) });
+        let nodes = handles.iter().map(|&handle| Node {
+            handle,
+            is_enabled: true,
+            work: self.work_of(handle).unwrap_or(Work::Other),
+        });
         Ok(Graph { nodes: nodes.collect(), order: sorted(&handles, from.into_iter().zip(to)) })
     }
 
@@ -82,9 +97,15 @@ impl Tracker {
                     let mut kernel = self.node_kernel(&query!(driver, cuGraphKernelNodeGetParams_v2(node))?);
                     let attribute = |id| {
                         let mut value = CUlaunchAttributeValue::default();
-                        driver.cuGraphKernelNodeGetAttribute(node, id, &mut value).map(|()| CUlaunchAttribute { id, value, ..Default::default() })
+                        driver.cuGraphKernelNodeGetAttribute(node, id, &mut value).map(|()| CUlaunchAttribute {
+                            id,
+                            value,
+                            ..Default::default()
+                        })
                     };
-                    let attributes = [CU_LAUNCH_ATTRIBUTE_COOPERATIVE, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION].into_iter().flat_map(attribute);
+                    let attributes = [CU_LAUNCH_ATTRIBUTE_COOPERATIVE, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION]
+                        .into_iter()
+                        .flat_map(attribute);
                     attributes.for_each(|attribute| apply(&mut kernel.shape, &attribute));
                     Work::Kernel(kernel)
                 }
@@ -93,7 +114,9 @@ impl Tracker {
                 CU_GRAPH_NODE_TYPE_HOST => Work::Host(query!(driver, cuGraphHostNodeGetParams(node))?),
                 CU_GRAPH_NODE_TYPE_EVENT_RECORD => Work::Record(query!(driver, cuGraphEventRecordNodeGetEvent(node))?),
                 CU_GRAPH_NODE_TYPE_WAIT_EVENT => Work::Wait(query!(driver, cuGraphEventWaitNodeGetEvent(node))?),
-                CU_GRAPH_NODE_TYPE_GRAPH => Work::Child(self.copy_graph(query!(driver, cuGraphChildGraphNodeGetGraph(node))?)?),
+                CU_GRAPH_NODE_TYPE_GRAPH => {
+                    Work::Child(self.copy_graph(query!(driver, cuGraphChildGraphNodeGetGraph(node))?)?)
+                }
                 _ => Work::Other,
             })
         }
@@ -103,7 +126,11 @@ impl Tracker {
     /// The parameters are those of a valid kernel node.
     pub unsafe fn node_kernel(&self, it: &CUDA_KERNEL_NODE_PARAMS) -> Kernel {
         let function = if it.func == CUfunction::NULL { CUfunction(it.kern.0) } else { it.func };
-        let shape = Shape::new([it.gridDimX, it.gridDimY, it.gridDimZ], [it.blockDimX, it.blockDimY, it.blockDimZ], it.sharedMemBytes);
+        let shape = Shape::new(
+            [it.gridDimX, it.gridDimY, it.gridDimZ],
+            [it.blockDimX, it.blockDimY, it.blockDimZ],
+            it.sharedMemBytes,
+        );
         // SAFETY: the caller's contract.
         unsafe { self.kernel(function, shape, Passed::Pointers { each: it.kernelParams, extra: it.extra }) }
     }
@@ -121,7 +148,9 @@ impl Tracker {
             code(match **work {
                 Work::Kernel(ref kernel) => {
                     let arguments = kernel.arguments.as_deref().unwrap_or_default();
-                    return self.record(calls, &[(kernel, stream)], || code(driver.launch(kernel.function, &kernel.shape, arguments, stream)));
+                    return self.record(calls, &[(kernel, stream)], || {
+                        code(driver.launch(kernel.function, &kernel.shape, arguments, stream))
+                    });
                 }
                 Work::Copy(ref copy) => driver.cuMemcpy3DAsync_v2(copy, stream),
                 Work::Fill(CUDA_MEMSET_NODE_PARAMS { dst, pitch, value, elementSize, width, height }) => {

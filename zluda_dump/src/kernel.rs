@@ -51,21 +51,31 @@ impl Tracker {
         // Some libraries get their functions by no public call.
         // SAFETY: the outputs are valid, and a name is a C string of the driver's.
         let (name, module) = unsafe {
-            let asked = || get!(driver, cuFuncGetName(function)).or_else(|_| get!(driver, cuKernelGetName(CUkernel(function.0)))).ok();
+            let asked = || {
+                get!(driver, cuFuncGetName(function))
+                    .or_else(|_| get!(driver, cuKernelGetName(CUkernel(function.0))))
+                    .ok()
+            };
             let by_module = || self.modules.lock().owner(get!(driver, cuFuncGetModule(function)).ok()?);
             let by_library = || self.modules.lock().owner(get!(driver, cuKernelGetLibrary(CUkernel(function.0))).ok()?);
             let name: Option<String> = name.or_else(|| Some(CStr::from_ptr(asked()?).to_string_lossy().into()));
             // A captured graph holds the function of a kernel that was launched.
             let by_kernel = || {
                 let mut kernels = self.modules.lock().named(name.as_ref()?).into_iter();
-                kernels.find_map(|(kernel, module)| (get!(driver, cuKernelGetFunction(kernel)).ok() == Some(function)).then_some(module))
+                kernels.find_map(|(kernel, module)| {
+                    (get!(driver, cuKernelGetFunction(kernel)).ok() == Some(function)).then_some(module)
+                })
             };
             let module = module.or_else(by_module).or_else(by_library).or_else(by_kernel);
             (name, module)
         };
         let layout = name.as_ref().and_then(|name| {
             let declared = module.as_ref().and_then(|module| module.contents().parameters.get(name).cloned());
-            let guess = |(offset, size): (u32, u32)| ptx::Parameter { offset, size, align: 1 << (offset | size | 16).trailing_zeros() };
+            let guess = |(offset, size): (u32, u32)| ptx::Parameter {
+                offset,
+                size,
+                align: 1 << (offset | size | 16).trailing_zeros(),
+            };
             declared.or_else(|| Some(driver.parameters(function)?.into_iter().map(guess).collect()))
         });
         // SAFETY: the caller's contract.
@@ -87,7 +97,13 @@ unsafe fn read_arguments(layout: &[ptx::Parameter], passed: Passed) -> Option<Ve
                 Passed::Pointers { each, .. } => bytes_at(each.add(index).read_unaligned(), size)?,
             }
         };
-        Some(Argument { offset: parameter.offset, size: parameter.size, alignment: parameter.align, value: value.into(), pointers: Vec::new() })
+        Some(Argument {
+            offset: parameter.offset,
+            size: parameter.size,
+            alignment: parameter.align,
+            value: value.into(),
+            pointers: Vec::new(),
+        })
     };
     layout.iter().enumerate().map(read).collect()
 }
@@ -98,7 +114,9 @@ unsafe fn block_in<'a>(extra: *mut *mut c_void) -> Option<&'a [u8]> {
     // SAFETY: the caller's contract.
     unsafe {
         let word = |index| (!extra.is_null()).then(|| extra.add(index).read_unaligned());
-        let keys = (0..).step_by(2).map_while(|index| Some((word(index)?.addr(), index)).filter(|(key, _)| [BUFFER_POINTER, BUFFER_SIZE].contains(key)));
+        let keys = (0..).step_by(2).map_while(|index| {
+            Some((word(index)?.addr(), index)).filter(|(key, _)| [BUFFER_POINTER, BUFFER_SIZE].contains(key))
+        });
         let value = |wanted| word(keys.clone().find(|&(key, _)| key == wanted)?.1 + 1);
         bytes_at(value(BUFFER_POINTER)?, *value(BUFFER_SIZE)?.cast::<usize>().as_ref()?)
     }

@@ -44,7 +44,9 @@ impl Memory {
         let removed: Vec<_> = self.regions.extract_if(first..end, |_, _| true).map(|(_, region)| region).collect();
         for region in removed.into_iter().filter(|region| region.is_mapping) {
             let rests = [region.address..address, end..region.end()].into_iter().filter(|rest| !rest.is_empty());
-            self.regions.extend(rests.map(|rest| (rest.start, Region { address: rest.start, size: rest.end - rest.start, ..region })));
+            self.regions.extend(
+                rests.map(|rest| (rest.start, Region { address: rest.start, size: rest.end - rest.start, ..region })),
+            );
         }
     }
 

@@ -16,7 +16,10 @@ const ELF_HEADER_SIZE: usize = 64;
 pub enum Image<'a> {
     Whole(&'a [u8]),
     /// A version 2 fatbin: what the device link made, and the units that it was made from.
-    Linked { main: &'a [u8], units: Vec<&'a [u8]> },
+    Linked {
+        main: &'a [u8],
+        units: Vec<&'a [u8]>,
+    },
 }
 
 /// The stored files from which a module can be loaded again.
@@ -40,7 +43,9 @@ impl<'a> Image<'a> {
         // SAFETY: the caller's contract. Each kind of image states its own length.
         unsafe {
             let bytes = |start: u64, size| std::slice::from_raw_parts(start as *const u8, size);
-            let container = |start: u64| Some(bytes(start, Container::size(bytes((start != 0).then_some(start)?, Container::HEADER_SIZE)).ok()?));
+            let container = |start: u64| {
+                Some(bytes(start, Container::size(bytes((start != 0).then_some(start)?, Container::HEADER_SIZE)).ok()?))
+            };
             // Text can be shorter than a magic number.
             let magic: Vec<u8> = (0..4).map(|index| start.add(index).read()).take_while(|&byte| byte != 0).collect();
             let address = start as u64;
@@ -48,7 +53,8 @@ impl<'a> Image<'a> {
                 Format::Wrapper => match Wrapper::parse(bytes(address, Wrapper::SIZE)).ok()? {
                     Wrapper::Single { container: address } => Image::Whole(container(address)?),
                     Wrapper::Linked { linked, units } => {
-                        let listed = (0..).map_while(|index| (units != 0).then(|| (units as *const u64).add(index).read_unaligned()));
+                        let listed = (0..)
+                            .map_while(|index| (units != 0).then(|| (units as *const u64).add(index).read_unaligned()));
                         Image::Linked { main: container(linked)?, units: listed.map_while(container).collect() }
                     }
                 },
@@ -66,12 +72,20 @@ fn elf_size<'a>(start: impl Fn(usize) -> &'a [u8]) -> Option<usize> {
     use goblin::elf::section_header::{SHT_NOBITS, SHT_NULL};
     let header = goblin::elf::Elf::parse_header(start(ELF_HEADER_SIZE)).ok()?;
     let table_end = |offset: u64, count: u16, size: u16| offset.checked_add(u64::from(count) * u64::from(size));
-    let tables = table_end(header.e_shoff, header.e_shnum, header.e_shentsize)?.max(table_end(header.e_phoff, header.e_phnum, header.e_phentsize)?);
+    let tables = table_end(header.e_shoff, header.e_shnum, header.e_shentsize)?.max(table_end(
+        header.e_phoff,
+        header.e_phnum,
+        header.e_phentsize,
+    )?);
     let tables = Some(tables).filter(|&end| end <= fatbin::MAX_UNPACKED_SIZE)? as usize;
     let context = goblin::container::Ctx::new(header.container().ok()?, goblin::container::Endian::Little);
-    let sections = goblin::elf::SectionHeader::parse(start(tables), header.e_shoff as usize, header.e_shnum.into(), context).ok()?;
+    let sections =
+        goblin::elf::SectionHeader::parse(start(tables), header.e_shoff as usize, header.e_shnum.into(), context)
+            .ok()?;
     // NVIDIA's own kinds of section may state a size that is not in the file.
-    let stored = sections.iter().filter(|it| ![SHT_NULL, SHT_NOBITS].contains(&it.sh_type) && it.sh_type < goblin::elf::section_header::SHT_LOOS);
+    let stored = sections.iter().filter(|it| {
+        ![SHT_NULL, SHT_NOBITS].contains(&it.sh_type) && it.sh_type < goblin::elf::section_header::SHT_LOOS
+    });
     stored.filter_map(|section| Some(section.file_range()?.end)).chain([tables]).max()
 }
 
@@ -122,7 +136,9 @@ impl Tracker {
                         let stored = self.write_ptx(&name, &text)?;
                         files.ptx.extend(chosen.is_some_and(|chosen| std::ptr::eq(chosen, entry)).then_some(stored));
                     }
-                    (Kind::Cubin, Ok(cubin)) => drop(files.cubin.get_or_insert(self.write_file(&format!("{name}.elf"), &cubin)?)),
+                    (Kind::Cubin, Ok(cubin)) => {
+                        drop(files.cubin.get_or_insert(self.write_file(&format!("{name}.elf"), &cubin)?))
+                    }
                     (_, Ok(other)) => drop(self.write_file(&format!("{name}.bin"), &other)?),
                 }
             }
@@ -133,7 +149,10 @@ impl Tracker {
     /// In a big run, machine code for absent GPUs would outweigh the buffers. It stays in the stored image.
     fn leaves_packed(&self, architecture: Architecture) -> bool {
         // SAFETY: the outputs are valid.
-        let major = |device| unsafe { get!(self.driver, cuDeviceGetAttribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device)) }.ok();
+        let major = |device| {
+            unsafe { get!(self.driver, cuDeviceGetAttribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device)) }
+                .ok()
+        };
         self.snapshots.in_chunks && !(0..).map_while(major).any(|major: i32| major as u32 == architecture.number / 10)
     }
 
@@ -141,9 +160,13 @@ impl Tracker {
     fn write_ptx(&self, stem: &str, text: &[u8]) -> Result<PathBuf, Error> {
         let name = format!("{stem}.ptx");
         let stored = self.write_file(&name, text)?;
-        let diagnostics = ptx::verify_unlinked(ptx::Unit { name: &name, text: &String::from_utf8_lossy(text) }).unwrap_or_else(|error| error.diagnostics);
+        let diagnostics = ptx::verify_unlinked(ptx::Unit { name: &name, text: &String::from_utf8_lossy(text) })
+            .unwrap_or_else(|error| error.diagnostics);
         if !diagnostics.is_empty() {
-            self.write_file(&format!("{stem}.log"), diagnostics.iter().map(|it| format!("{it}\n")).collect::<String>().as_bytes())?;
+            self.write_file(
+                &format!("{stem}.log"),
+                diagnostics.iter().map(|it| format!("{it}\n")).collect::<String>().as_bytes(),
+            )?;
         }
         Ok(stored)
     }

@@ -86,10 +86,14 @@ impl Tracker {
             let mut modules = self.modules.lock();
             modules.count += 1;
             let is_wanted = !modules.link_results.is_empty();
-            let hash = if let (Image::Whole(bytes), true) = (image, is_wanted) { Some(blake3::hash(bytes)) } else { None };
+            let hash =
+                if let (Image::Whole(bytes), true) = (image, is_wanted) { Some(blake3::hash(bytes)) } else { None };
             (modules.count, hash.and_then(|hash| modules.link_results.get(&hash).cloned()))
         };
-        let mut files = self.write_module(number, image).inspect_err(|error| log::warn!("module {number} is not in the dump: {error}")).ok()?;
+        let mut files = self
+            .write_module(number, image)
+            .inspect_err(|error| log::warn!("module {number} is not in the dump: {error}"))
+            .ok()?;
         if let Some(inputs) = linked {
             files.ptx = inputs.ptx;
         }
@@ -108,7 +112,13 @@ impl Module {
         let texts: Vec<String> = self.files.ptx.iter().map(read).collect::<Option<_>>()?;
         let units: Vec<_> = texts.iter().map(|text| ptx::Unit { name: "module.ptx", text }).collect();
         let info = ptx::index(&units).ok().filter(|_| !units.is_empty())?;
-        let references = |kind| info.images.iter().filter(|image| image.kind == kind).filter_map(|image| CString::new(&*image.name).ok()).collect();
+        let references = |kind| {
+            info.images
+                .iter()
+                .filter(|image| image.kind == kind)
+                .filter_map(|image| CString::new(&*image.name).ok())
+                .collect()
+        };
         let opcodes = ["tex.", "tld4.", "txq.", "suld.", "sust.", "sured.", "suq."];
         Some(Contents {
             variables: info.variables.iter().filter_map(|variable| CString::new(&*variable.name).ok()).collect(),
@@ -124,10 +134,12 @@ impl Module {
         let file = std::fs::read(self.files.cubin.as_ref()?).ok()?;
         let elf = goblin::elf::Elf::parse(&file).ok()?;
         let is_data = |symbol: &goblin::elf::Sym| {
-            let section = elf.section_headers.get(symbol.st_shndx).and_then(|section| elf.shdr_strtab.get_at(section.sh_name));
+            let section =
+                elf.section_headers.get(symbol.st_shndx).and_then(|section| elf.shdr_strtab.get_at(section.sh_name));
             symbol.st_size > 0 && section.is_some_and(|name| name.starts_with(".nv.global") || name == ".nv.constant3")
         };
-        let variables = elf.syms.iter().filter(is_data).filter_map(|symbol| CString::new(elf.strtab.get_at(symbol.st_name)?).ok());
+        let variables =
+            elf.syms.iter().filter(is_data).filter_map(|symbol| CString::new(elf.strtab.get_at(symbol.st_name)?).ok());
         Some(Contents { variables: variables.collect(), may_use_images: true, ..Contents::default() })
     }
 }

@@ -29,11 +29,14 @@ impl<'a> Reach<'a> {
     pub fn new(tracker: &'a Tracker, kernel: &Kernel, launch: Launch) -> Result<Self, Error> {
         let contents = kernel.module.as_ref().map(|module| module.contents());
         let (textures, surfaces) = match tracker.images.lock() {
-            images if contents.is_none_or(|contents| contents.may_use_images) => (images.textures.clone(), images.surfaces.clone()),
+            images if contents.is_none_or(|contents| contents.may_use_images) => {
+                (images.textures.clone(), images.surfaces.clone())
+            }
             _ => Default::default(),
         };
         let memory = tracker.memory.lock().joined();
-        let mut reach = Reach { tracker, launch, pending: VecDeque::new(), bounds: memory.bounds(), memory, textures, surfaces };
+        let mut reach =
+            Reach { tracker, launch, pending: VecDeque::new(), bounds: memory.bounds(), memory, textures, surfaces };
         let module = reach.driver_module(kernel.function).ok().zip(contents);
         if let Some((module, contents)) = module {
             contents.variables.iter().for_each(|name| reach.locate_variable(module, name));
@@ -72,7 +75,11 @@ impl<'a> Reach<'a> {
                 let Some(&bytes) = argument.value[at as usize..].first_chunk() else { break };
                 let word = u64::from_le_bytes(bytes);
                 self.follow_handle(word);
-                argument.pointers.extend(self.follow(word).map(|allocation| Pointer { at, allocation, offset: word - allocation }));
+                argument.pointers.extend(self.follow(word).map(|allocation| Pointer {
+                    at,
+                    allocation,
+                    offset: word - allocation,
+                }));
             }
         }
         self.launch.arguments = arguments;
@@ -84,7 +91,13 @@ impl<'a> Reach<'a> {
         if !self.launch.allocations.contains_key(&region.address) {
             let mut kind = CUmemorytype::default();
             // SAFETY: the attribute has the output's type.
-            let lives = unsafe { self.tracker.driver.cuPointerGetAttribute((&raw mut kind).cast(), CU_POINTER_ATTRIBUTE_MEMORY_TYPE, region.address) };
+            let lives = unsafe {
+                self.tracker.driver.cuPointerGetAttribute(
+                    (&raw mut kind).cast(),
+                    CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                    region.address,
+                )
+            };
             // It may have ended with its context.
             if lives.is_err() {
                 self.memory.remove(region.address, region.size);
@@ -114,7 +127,10 @@ impl<'a> Reach<'a> {
     /// Gives whether all of its memory could be found.
     fn follow_resource(&mut self, resource: &Resource) -> bool {
         let is_linear = matches!(resource, Resource::OneD { .. } | Resource::TwoD { .. });
-        resource.addresses().iter().all(|&address| if is_linear { self.follow(address).is_some() } else { self.follow_array(address) })
+        resource
+            .addresses()
+            .iter()
+            .all(|&address| if is_linear { self.follow(address).is_some() } else { self.follow_array(address) })
     }
 
     fn follow_array(&mut self, handle: u64) -> bool {
@@ -140,7 +156,9 @@ impl<'a> Reach<'a> {
     fn locate_variable(&mut self, module: CUmodule, name: &std::ffi::CStr) {
         let (mut address, mut size) = (0, 0);
         // SAFETY: the outputs are valid.
-        if unsafe { self.tracker.driver.cuModuleGetGlobal_v2(&mut address, &mut size, module, name.as_ptr()) }.is_ok() && size > 0 {
+        if unsafe { self.tracker.driver.cuModuleGetGlobal_v2(&mut address, &mut size, module, name.as_ptr()) }.is_ok()
+            && size > 0
+        {
             self.memory.insert(Region::new(address, size, MemoryKind::Global));
             self.launch.globals.insert(name.to_string_lossy().into(), address);
         }
@@ -154,10 +172,16 @@ impl<'a> Reach<'a> {
             let bound = self.tracker.images.lock().bindings.get(&reference).cloned();
             let Some(mut address) = bound.filter(|resource| self.follow_resource(resource)) else { return Ok(()) };
             if let Resource::OneD { format, channels, .. } | Resource::TwoD { format, channels, .. } = &mut address {
-                driver.cuTexRefGetFormat(std::ptr::from_mut(format).cast(), std::ptr::from_mut(channels).cast(), reference)?;
+                driver.cuTexRefGetFormat(
+                    std::ptr::from_mut(format).cast(),
+                    std::ptr::from_mut(channels).cast(),
+                    reference,
+                )?;
             }
             let mut it = CUDA_TEXTURE_DESC::default();
-            (0..).zip(&mut it.addressMode).try_for_each(|(axis, mode)| driver.cuTexRefGetAddressMode(mode, reference, axis))?;
+            (0..)
+                .zip(&mut it.addressMode)
+                .try_for_each(|(axis, mode)| driver.cuTexRefGetAddressMode(mode, reference, axis))?;
             driver.cuTexRefGetFilterMode(&mut it.filterMode, reference)?;
             driver.cuTexRefGetFlags(&mut it.flags, reference)?;
             driver.cuTexRefGetMaxAnisotropy((&raw mut it.maxAnisotropy).cast(), reference)?;
@@ -165,7 +189,9 @@ impl<'a> Reach<'a> {
             driver.cuTexRefGetMipmapLevelBias(&mut it.mipmapLevelBias, reference)?;
             driver.cuTexRefGetMipmapLevelClamp(&mut it.minMipmapLevelClamp, &mut it.maxMipmapLevelClamp, reference)?;
             driver.cuTexRefGetBorderColor(it.borderColor.as_mut_ptr(), reference)?;
-            self.launch.texrefs.insert(name.to_string_lossy().into(), Image { address, sampler: Some(it.into()), view: None });
+            self.launch
+                .texrefs
+                .insert(name.to_string_lossy().into(), Image { address, sampler: Some(it.into()), view: None });
         }
         Ok(())
     }
@@ -173,8 +199,13 @@ impl<'a> Reach<'a> {
     fn follow_surface_reference(&mut self, module: CUmodule, name: &std::ffi::CStr) {
         let driver = self.tracker.driver;
         // SAFETY: the outputs are valid.
-        let array = unsafe { get!(driver, cuModuleGetSurfRef(module, name.as_ptr())).and_then(|reference| get!(driver, cuSurfRefGetArray(reference))) };
-        if let Some(address) = array.ok().map(|array| self.tracker.array(array)).filter(|resource| self.follow_resource(resource)) {
+        let array = unsafe {
+            get!(driver, cuModuleGetSurfRef(module, name.as_ptr()))
+                .and_then(|reference| get!(driver, cuSurfRefGetArray(reference)))
+        };
+        if let Some(address) =
+            array.ok().map(|array| self.tracker.array(array)).filter(|resource| self.follow_resource(resource))
+        {
             self.launch.surfrefs.insert(name.to_string_lossy().into(), Image { address, sampler: None, view: None });
         }
     }

@@ -65,7 +65,9 @@ impl Recorder {
                 log::warn!("the dump layer records nothing, as ZLUDA_DUMP_DIR is not set");
                 return None;
             };
-            let recorder = Recorder::begin(driver, &parent).inspect_err(|error| log::warn!("nothing is recorded: {error}")).ok()?;
+            let recorder = Recorder::begin(driver, &parent)
+                .inspect_err(|error| log::warn!("nothing is recorded: {error}"))
+                .ok()?;
             log::info!("recording to {}", recorder.dir.display());
             let recorder: &Recorder = Box::leak(Box::new(recorder));
             recorder.calls.start_writer();
@@ -86,7 +88,11 @@ impl Recorder {
             process_id: std::process::id(),
             started: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
             // SAFETY: the output is valid.
-            driver: DriverInfo { kind: driver.kind, path: driver.path.display().to_string(), version: unsafe { get!(driver, cuDriverGetVersion()) }.unwrap_or(0) },
+            driver: DriverInfo {
+                kind: driver.kind,
+                path: driver.path.display().to_string(),
+                version: unsafe { get!(driver, cuDriverGetVersion()) }.unwrap_or(0),
+            },
             devices: Vec::new(),
         };
         write_manifest(&dir, &manifest)?;
@@ -107,8 +113,10 @@ impl Recorder {
             for device in 0..get!(driver, cuDeviceGetCount())? {
                 let mut name = [0; 256];
                 driver.cuDeviceGetName(name.as_mut_ptr(), 255, device)?;
-                let major: i32 = get!(driver, cuDeviceGetAttribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device))?;
-                let minor: i32 = get!(driver, cuDeviceGetAttribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device))?;
+                let major: i32 =
+                    get!(driver, cuDeviceGetAttribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device))?;
+                let minor: i32 =
+                    get!(driver, cuDeviceGetAttribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device))?;
                 let name = CStr::from_ptr(name.as_ptr()).to_string_lossy().into();
                 manifest.devices.push(DeviceInfo { name, compute_capability: format!("{major}.{minor}") });
             }
@@ -145,5 +153,7 @@ fn folder_stem(name: &str) -> String {
 fn write_manifest(dir: &Path, manifest: &Manifest) -> Result<(), Error> {
     let partial = dir.join("manifest.partial");
     let text = serde_json::to_vec_pretty(manifest).map_err(std::io::Error::other);
-    text.and_then(|text| fs::write(&partial, text)).and_then(|()| fs::rename(&partial, dir.join(format::MANIFEST))).map_err(Error::at(dir))
+    text.and_then(|text| fs::write(&partial, text))
+        .and_then(|()| fs::rename(&partial, dir.join(format::MANIFEST)))
+        .map_err(Error::at(dir))
 }

@@ -73,7 +73,8 @@ impl Snapshots {
     }
 
     fn wants(&self, name: &str, number: u64) -> bool {
-        self.kernels.as_ref().is_none_or(|it| it.matches(name)) && self.numbers.as_ref().is_none_or(|it| it.contains(number))
+        self.kernels.as_ref().is_none_or(|it| it.matches(name))
+            && self.numbers.as_ref().is_none_or(|it| it.contains(number))
     }
 
     /// Counts a launch that gets no folder.
@@ -119,12 +120,21 @@ impl Tracker {
     }
 
     /// Records kernels that one call launches, each on its stream.
-    pub fn record(&self, calls: &CallLog, kernels: &[(&Kernel, CUstream)], launch: impl FnOnce() -> CUresult) -> CUresult {
+    pub fn record(
+        &self,
+        calls: &CallLog,
+        kernels: &[(&Kernel, CUstream)],
+        launch: impl FnOnce() -> CUresult,
+    ) -> CUresult {
         let mut writer = self.snapshots.writer.lock();
         let mut begun = Vec::new();
         for &(kernel, stream) in kernels {
             let number = self.snapshots.next_number();
-            let outcome = if self.snapshots.wants(&kernel.name, number) { self.begin(&mut writer, kernel, number, stream) } else { Err(FILTERED.into()) };
+            let outcome = if self.snapshots.wants(&kernel.name, number) {
+                self.begin(&mut writer, kernel, number, stream)
+            } else {
+                Err(FILTERED.into())
+            };
             let folder = |it: &Begun| it.dir.file_name().unwrap_or_default().to_string_lossy().into();
             writer.list(number, &kernel.name, outcome.as_ref().map(folder).map_err(String::clone));
             begun.extend(outcome.map(|it| (it, stream)));
@@ -136,9 +146,16 @@ impl Tracker {
         calls.flush();
         let result = launch();
         for (Begun { dir, launch }, stream) in begun {
-            let finished = if result == CUDA_SUCCESS { self.finish(&mut writer, &dir, &launch, stream) } else { Err(format!("the launch gave {result:?}")) };
+            let finished = if result == CUDA_SUCCESS {
+                self.finish(&mut writer, &dir, &launch, stream)
+            } else {
+                Err(format!("the launch gave {result:?}"))
+            };
             if let Err(reason) = finished {
-                writer.say(format!("launch {}, {}, has no results in the dump", launch.number, launch.name.escape_debug()), &reason);
+                writer.say(
+                    format!("launch {}, {}, has no results in the dump", launch.number, launch.name.escape_debug()),
+                    &reason,
+                );
                 // Without the file, readers still see that `post` is missing.
                 let _ = fs::write(dir.join(format::NO_POST), reason + "\n");
             }
@@ -167,7 +184,8 @@ impl Tracker {
             module: kernel.module.as_ref().map_or(0, |module| module.number),
             parameters: kernel.shape,
             // SAFETY: the output is valid.
-            stack_size: unsafe { get!(self.driver, cuCtxGetLimit(CU_LIMIT_STACK_SIZE)) }.map_or(0, |size: usize| size as u64),
+            stack_size: unsafe { get!(self.driver, cuCtxGetLimit(CU_LIMIT_STACK_SIZE)) }
+                .map_or(0, |size: usize| size as u64),
             arguments,
             globals: Default::default(),
             texrefs: Default::default(),
@@ -176,8 +194,14 @@ impl Tracker {
             surfaces: Default::default(),
             allocations: Default::default(),
         };
-        let dir = self.dir.join(new_folder(&self.dir, &kernel.name, writer.suffixes.entry(kernel.name.to_lowercase()).or_default()).map_err(explain)?);
-        let launch = self.write_pre(&dir, kernel, launch, &copier).inspect_err(|_| drop(fs::remove_dir_all(&dir))).map_err(explain)?;
+        let dir = self.dir.join(
+            new_folder(&self.dir, &kernel.name, writer.suffixes.entry(kernel.name.to_lowercase()).or_default())
+                .map_err(explain)?,
+        );
+        let launch = self
+            .write_pre(&dir, kernel, launch, &copier)
+            .inspect_err(|_| drop(fs::remove_dir_all(&dir)))
+            .map_err(explain)?;
         Ok(Begun { dir, launch })
     }
 
@@ -198,7 +222,9 @@ impl Tracker {
         }
         if let Some(files) = kernel.module.as_ref().map(|module| &module.files) {
             let units = files.ptx.iter().enumerate().map(|(unit, stored)| (stored, format::ptx_name(unit)));
-            units.chain(files.image.iter().map(|stored| (stored, format::IMAGE.into()))).try_for_each(|(stored, name)| store::link(stored, &dir.join(name)))?;
+            units
+                .chain(files.image.iter().map(|stored| (stored, format::IMAGE.into())))
+                .try_for_each(|(stored, name)| store::link(stored, &dir.join(name)))?;
         }
         let text = serde_json::to_vec_pretty(&reach.launch).map_err(std::io::Error::other);
         text.and_then(|text| fs::write(dir.join(format::LAUNCH), text)).map_err(Error::at(dir))?;
@@ -218,14 +244,25 @@ impl Tracker {
         let partial = dir.join("post.partial");
         let write = || {
             fs::create_dir(&partial).map_err(Error::at(&partial))?;
-            launch.allocations.iter().try_for_each(|(&address, &allocation)| self.write_buffer(&partial, address, allocation, &copier, &mut |_| ()))?;
+            launch.allocations.iter().try_for_each(|(&address, &allocation)| {
+                self.write_buffer(&partial, address, allocation, &copier, &mut |_| ())
+            })?;
             fs::rename(&partial, dir.join(Side::Post.folder())).map_err(Error::at(dir))
         };
         write().inspect_err(|_| drop(fs::remove_dir_all(&partial))).map_err(explain)
     }
 
-    fn write_buffer(&self, folder: &Path, address: u64, allocation: format::Allocation, copier: &Copier, watch: &mut dyn FnMut(&[u8])) -> Result<(), Error> {
-        let buffer = allocation.array.map_or(Buffer::Linear { address, size: allocation.size }, |shape| Buffer::Array(CUarray(address as usize), shape));
+    fn write_buffer(
+        &self,
+        folder: &Path,
+        address: u64,
+        allocation: format::Allocation,
+        copier: &Copier,
+        watch: &mut dyn FnMut(&[u8]),
+    ) -> Result<(), Error> {
+        let buffer = allocation.array.map_or(Buffer::Linear { address, size: allocation.size }, |shape| {
+            Buffer::Array(CUarray(address as usize), shape)
+        });
         // Another thread may free the memory, but not while it is being copied.
         let while_it_lives = |copy: &mut dyn FnMut() -> Result<(), Error>| {
             let (memory, images) = (self.memory.lock(), self.images.lock());
@@ -233,7 +270,11 @@ impl Tracker {
                 MemoryKind::Array => images.arrays.contains_key(&address),
                 kind => kind == MemoryKind::Global || memory.find(address).is_some(),
             };
-            if lives { copy() } else { Err(Error::Cuda { function: "reading a buffer that was freed", result: CUDA_ERROR_INVALID_VALUE }) }
+            if lives {
+                copy()
+            } else {
+                Err(Error::Cuda { function: "reading a buffer that was freed", result: CUDA_ERROR_INVALID_VALUE })
+            }
         };
         let source = &mut |sink: Sink| {
             self.driver.download(buffer, copier.stream, &while_it_lives, &mut |piece| {
@@ -242,7 +283,11 @@ impl Tracker {
             })
         };
         let name = folder.join(address.to_string());
-        if self.snapshots.in_chunks { self.store.put_chunks(source, &name) } else { self.store.put_whole(source, &name) }
+        if self.snapshots.in_chunks {
+            self.store.put_chunks(source, &name)
+        } else {
+            self.store.put_whole(source, &name)
+        }
     }
 }
 
@@ -252,7 +297,9 @@ fn full_wait() -> Duration {
 
 fn explain(error: Error) -> String {
     match error {
-        Error::Limit => format!("{error}; raise ZLUDA_DUMP_LIMIT, set ZLUDA_DUMP_CHUNKS=1, or have the program allocate smaller blocks"),
+        Error::Limit => format!(
+            "{error}; raise ZLUDA_DUMP_LIMIT, set ZLUDA_DUMP_CHUNKS=1, or have the program allocate smaller blocks"
+        ),
         _ => error.to_string(),
     }
 }
@@ -270,7 +317,8 @@ impl Copier {
         // SAFETY: the outputs are valid.
         unsafe {
             driver.cuCtxPushCurrent_v2(query!(driver, cuStreamGetCtx(beside))?)?;
-            let mut copier = Copier { driver, beside, stream: CUstream::NULL, capture_mode: CU_STREAM_CAPTURE_MODE_RELAXED };
+            let mut copier =
+                Copier { driver, beside, stream: CUstream::NULL, capture_mode: CU_STREAM_CAPTURE_MODE_RELAXED };
             driver.cuThreadExchangeStreamCaptureMode(&mut copier.capture_mode)?;
             driver.cuStreamCreate(&mut copier.stream, CU_STREAM_NON_BLOCKING)?;
             Ok(copier)

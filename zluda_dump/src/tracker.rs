@@ -59,14 +59,17 @@ impl Tracker {
     /// A live array as what an image shows.
     pub fn array(&self, array: CUarray) -> Resource {
         // SAFETY: the output is valid.
-        let shape = unsafe { get!(self.driver, cuArray3DGetDescriptor_v2(array)) }.ok().map(|it: CUDA_ARRAY3D_DESCRIPTOR| ArrayShape::from(it));
+        let shape = unsafe { get!(self.driver, cuArray3DGetDescriptor_v2(array)) }
+            .ok()
+            .map(|it: CUDA_ARRAY3D_DESCRIPTOR| ArrayShape::from(it));
         self.images.lock().arrays.extend(shape.map(|shape| (array.0 as u64, shape)));
         Resource::Array { pointer: array.0 as u64, flags: shape.map_or(0, |shape| shape.flags) }
     }
 
     pub fn mipmap(&self, mipmap: CUmipmappedArray) -> Resource {
         // SAFETY: the output is valid.
-        let levels = (0..).map_while(|level| unsafe { get!(self.driver, cuMipmappedArrayGetLevel(mipmap, level)) }.ok());
+        let levels =
+            (0..).map_while(|level| unsafe { get!(self.driver, cuMipmappedArrayGetLevel(mipmap, level)) }.ok());
         Resource::MipmappedArray { levels: levels.map(|level| self.array(level).addresses()[0]).collect() }
     }
 }

@@ -42,10 +42,9 @@ impl Launch {
 pub enum Error {
     #[error("cannot run {}: {cause}", program.display())]
     Start { program: OsString, cause: io::Error },
-        #[error("{path} is missing; keep the installed folder whole")]
+    #[error("{path} is missing; keep the installed folder whole")]
     Missing { path: PathBuf },
-    #[error("the system's loader cannot be given {path}, which holds ':', ';' or '$'; move that folder"
-    )]
+    #[error("the system's loader cannot be given {path}, which holds ':', ';' or '$'; move that folder")]
     Unnameable { path: PathBuf },
 }
 

@@ -9,8 +9,7 @@ use std::sync::atomic::{AtomicI32, Ordering};
 
 use crate::{Error, Launch};
 
-const FORWARDED: [c_int; 6] =
-    [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2];
+const FORWARDED: [c_int; 6] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2];
 
 static CHILD: AtomicI32 = AtomicI32::new(0);
 
@@ -49,18 +48,13 @@ impl Launch {
 
     /// A preloaded library wins even over a program's `RPATH`. The search path serves its other names, like `libcuda.so`.
     fn command(&self) -> Result<Command, Error> {
-        let mut dirs: Vec<&OsStr> =
-            self.library_dirs.iter().map(|dir| nameable(dir)).collect::<Result<_, _>>()?;
+        let mut dirs: Vec<&OsStr> = self.library_dirs.iter().map(|dir| nameable(dir)).collect::<Result<_, _>>()?;
         let mut preloads = Vec::new();
         for library in &self.libraries {
             if !library.is_file() {
                 return Err(Error::Missing { path: library.clone() });
             }
-            match (
-                nameable(library)?.as_encoded_bytes().contains(&b' '),
-                library.parent(),
-                library.file_name(),
-            ) {
+            match (nameable(library)?.as_encoded_bytes().contains(&b' '), library.parent(), library.file_name()) {
                 // A space would end an entry of LD_PRELOAD, but a bare name is looked up on the search path.
                 (true, Some(dir), Some(name)) => {
                     dirs.push(dir.as_os_str());
@@ -70,9 +64,7 @@ impl Launch {
             }
         }
         let mut command = Command::new(&self.program);
-        command
-            .args(&self.arguments)
-            .envs(self.environment.iter().map(|(name, value)| (name, value)));
+        command.args(&self.arguments).envs(self.environment.iter().map(|(name, value)| (name, value)));
         command
             .env("LD_LIBRARY_PATH", prepend(&dirs, "LD_LIBRARY_PATH"))
             .env("LD_PRELOAD", prepend(&preloads, "LD_PRELOAD"));

@@ -12,9 +12,7 @@ pub enum Error {
         "set-up needs Python 3.10 or later with pip, as `python3` on PATH; on Debian and Ubuntu install python3-pip"
     )]
     NoPython,
-    #[error(
-        "{step} failed; the messages above give the cause, and running the command again is safe"
-    )]
+    #[error("{step} failed; the messages above give the cause, and running the command again is safe")]
     Step { step: String },
     #[error("{path}: {cause}")]
     File { path: PathBuf, cause: io::Error },

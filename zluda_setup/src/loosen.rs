@@ -12,17 +12,14 @@ use goblin::elf::{Elf, sym};
 use crate::Error;
 
 /// The newest versions that may be needed: those of Ubuntu 22.04.
-const BASELINE: [(&str, &[u32]); 3] =
-    [("GLIBC_", &[2, 35]), ("GLIBCXX_", &[3, 4, 30]), ("CXXABI_", &[1, 3, 13])];
+const BASELINE: [(&str, &[u32]); 3] = [("GLIBC_", &[2, 35]), ("GLIBCXX_", &[3, 4, 30]), ("CXXABI_", &[1, 3, 13])];
 /// `__isoc23_strtol` and its kin differ from `strtol` only in accepting a `0b` prefix.
 const C23_PREFIX: &str = "__isoc23_";
 /// The first marks an exception as caught and calls the second.
 const TERMINATE: (&str, &str) = ("__cxa_call_terminate", "_ZSt9terminatev");
 /// A marker that is never called, and a part of `std::string` that only Z3 uses, which LLVM links and never runs.
-const OPTIONAL: [&str; 2] = [
-    "_ZSt21ios_base_library_initv",
-    "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE15_M_replace_coldEPcmPKcmm",
-];
+const OPTIONAL: [&str; 2] =
+    ["_ZSt21ios_base_library_initv", "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE15_M_replace_coldEPcmPKcmm"];
 
 const UNVERSIONED: u16 = 1;
 const SYMBOL_SIZE: usize = 24;
@@ -91,10 +88,7 @@ fn drop_new_versions(elf: &Elf, mut offset: usize, edits: &mut Edits) -> Result<
         let mut record = offset + library.vn_aux as usize;
         for need in library.iter() {
             if too_new(need.vna_name) {
-                let old = library
-                    .iter()
-                    .find(|other| !too_new(other.vna_name))
-                    .ok_or("it needs only new versions")?;
+                let old = library.iter().find(|other| !too_new(other.vna_name)).ok_or("it needs only new versions")?;
                 edits.push((record, old.vna_hash.to_le_bytes().into()));
                 edits.push((record + 8, (old.vna_name as u32).to_le_bytes().into()));
                 dropped.push(need.vna_other);
@@ -108,9 +102,7 @@ fn drop_new_versions(elf: &Elf, mut offset: usize, edits: &mut Edits) -> Result<
 
 fn is_too_new(version: &str) -> bool {
     BASELINE.iter().any(|&(prefix, newest)| {
-        let numbers = version
-            .strip_prefix(prefix)
-            .and_then(|rest| rest.split('.').map(|n| n.parse().ok()).collect());
+        let numbers = version.strip_prefix(prefix).and_then(|rest| rest.split('.').map(|n| n.parse().ok()).collect());
         numbers.is_some_and(|numbers: Vec<u32>| numbers.as_slice() > newest)
     })
 }
@@ -124,9 +116,7 @@ mod tests {
         for version in ["GLIBC_2.38", "GLIBCXX_3.4.32", "CXXABI_1.3.15"] {
             assert!(is_too_new(version), "{version}");
         }
-        for version in
-            ["GLIBC_2.4", "GLIBC_2.35", "GLIBCXX_3.4.9", "CXXABI_1.3", "GLIBC_PRIVATE", "ROCR_1"]
-        {
+        for version in ["GLIBC_2.4", "GLIBC_2.35", "GLIBCXX_3.4.9", "CXXABI_1.3", "GLIBC_PRIVATE", "ROCR_1"] {
             assert!(!is_too_new(version), "{version}");
         }
     }

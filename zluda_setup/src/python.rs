@@ -12,18 +12,8 @@ impl Store {
     /// Unpacks wheels from PyPI into `dir`. Their dependencies must be listed too, which keeps all of them pinned.
     pub fn install_wheels(&self, dir: &Path, packages: &[&str]) -> Result<(), Error> {
         let mut pip = python()?;
-        pip.args([
-            "-m",
-            "pip",
-            "install",
-            "--no-deps",
-            "--only-binary=:all:",
-            "--no-compile",
-            "--no-cache-dir",
-        ]);
-        pip.env("PIP_ROOT_USER_ACTION", "ignore")
-            .env("PIP_DISABLE_PIP_VERSION_CHECK", "1")
-            .env("PIP_USER", "0");
+        pip.args(["-m", "pip", "install", "--no-deps", "--only-binary=:all:", "--no-compile", "--no-cache-dir"]);
+        pip.env("PIP_ROOT_USER_ACTION", "ignore").env("PIP_DISABLE_PIP_VERSION_CHECK", "1").env("PIP_USER", "0");
         run(pip.arg("--target").arg(dir).args(packages), "fetching from PyPI")
     }
 
@@ -31,25 +21,15 @@ impl Store {
     pub fn install_conda(&self, dir: &Path, packages: &[&str]) -> Result<(), Error> {
         let rattler = self.ensure("rattler", RATTLER, |dir| self.install_wheels(dir, RATTLER))?;
         let mut script = python()?;
-        script
-            .args(["-c", include_str!("conda_install.py")])
-            .arg(dir)
-            .args(packages)
-            .env("PYTHONPATH", rattler);
+        script.args(["-c", include_str!("conda_install.py")]).arg(dir).args(packages).env("PYTHONPATH", rattler);
         run(&mut script, "fetching from conda-forge")
     }
 }
 
 fn python() -> Result<Command, Error> {
     let mut probe = Command::new("python3");
-    probe
-        .args(["-c", "import pip, sys; sys.exit(sys.version_info < (3, 10))"])
-        .stderr(Stdio::null());
-    if probe.status().is_ok_and(|status| status.success()) {
-        Ok(Command::new("python3"))
-    } else {
-        Err(Error::NoPython)
-    }
+    probe.args(["-c", "import pip, sys; sys.exit(sys.version_info < (3, 10))"]).stderr(Stdio::null());
+    if probe.status().is_ok_and(|status| status.success()) { Ok(Command::new("python3")) } else { Err(Error::NoPython) }
 }
 
 /// Progress goes to stderr, since the caller's stdout may be evaluated by a shell.

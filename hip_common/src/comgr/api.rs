@@ -90,8 +90,7 @@ functions! {
 impl Api {
     pub(super) fn load(path: &Path) -> Result<Self, Error> {
         let failed = |error: libloading::Error| {
-            let cause = std::error::Error::source(&error)
-                .map_or_else(|| error.to_string(), ToString::to_string);
+            let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
             Error::Load { path: path.into(), cause }
         };
         // SAFETY: comgr's initialisers only register LLVM's options.
@@ -99,8 +98,7 @@ impl Api {
         let (mut major, mut minor) = (0, 0);
         // SAFETY: this function has the same signature in every version, and gets two valid outputs.
         unsafe {
-            let get_version = library
-                .get::<unsafe extern "C" fn(*mut usize, *mut usize)>("amd_comgr_get_version");
+            let get_version = library.get::<unsafe extern "C" fn(*mut usize, *mut usize)>("amd_comgr_get_version");
             get_version.map_err(failed)?(&mut major, &mut minor);
         }
         let generation = match (major, minor) {

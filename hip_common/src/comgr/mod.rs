@@ -61,11 +61,7 @@ impl Comgr {
     }
 
     /// Links object files into one code object.
-    pub fn link<'a>(
-        &self,
-        processor: &str,
-        objects: impl IntoIterator<Item = &'a [u8]>,
-    ) -> Result<Vec<u8>, Error> {
+    pub fn link<'a>(&self, processor: &str, objects: impl IntoIterator<Item = &'a [u8]>) -> Result<Vec<u8>, Error> {
         let input = DataSet::empty(&self.api)?;
         for (index, object) in objects.into_iter().enumerate() {
             input.add(DataKind::Relocatable, &c_string(format!("{index}.o"))?, object)?;
@@ -79,8 +75,7 @@ impl Comgr {
 
         // The compiler crashes or hangs on invalid IR. The linker is the one action that verifies and reports.
         let info = ActionInfo::new(&self.api, &isa, &[])?;
-        let input =
-            DataSet::holding(&self.api, DataKind::Bitcode, c"kernel.bc", job.llvm.as_bytes())?;
+        let input = DataSet::holding(&self.api, DataKind::Bitcode, c"kernel.bc", job.llvm.as_bytes())?;
         info.run(Action::LinkBitcode, &input)?;
 
         let mut options = vec![
@@ -96,8 +91,7 @@ impl Comgr {
         options.extend((!job.device_libraries).then_some(c"-nogpulib"));
         options.extend(extra_options);
         let info = ActionInfo::new(&self.api, &isa, &options)?;
-        let input =
-            DataSet::holding(&self.api, DataKind::Source, c"kernel.ll", job.llvm.as_bytes())?;
+        let input = DataSet::holding(&self.api, DataKind::Source, c"kernel.ll", job.llvm.as_bytes())?;
         info.run(Action::CompileToExecutable, &input)?.first(DataKind::Executable)
     }
 }

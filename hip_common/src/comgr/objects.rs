@@ -37,16 +37,10 @@ pub(super) struct DataSet<'a>(Owned<'a>);
 impl<'a> DataSet<'a> {
     pub(super) fn empty(api: &'a Api) -> Result<Self, Error> {
         // SAFETY: the output is valid.
-        Owned::new(api, |set| unsafe { api.create_data_set(set) }, Api::destroy_data_set)
-            .map(DataSet)
+        Owned::new(api, |set| unsafe { api.create_data_set(set) }, Api::destroy_data_set).map(DataSet)
     }
 
-    pub(super) fn holding(
-        api: &'a Api,
-        kind: DataKind,
-        name: &CStr,
-        bytes: &[u8],
-    ) -> Result<Self, Error> {
+    pub(super) fn holding(api: &'a Api, kind: DataKind, name: &CStr, bytes: &[u8]) -> Result<Self, Error> {
         let set = DataSet::empty(api)?;
         set.add(kind, name, bytes)?;
         Ok(set)
@@ -68,11 +62,7 @@ impl<'a> DataSet<'a> {
         let Owned { api, handle, .. } = self.0;
         // SAFETY: the handles are live, and the buffer has the size that the first call gave.
         unsafe {
-            let data = Owned::new(
-                api,
-                |data| api.action_data_get_data(handle, kind, 0, data),
-                Api::release_data,
-            )?;
+            let data = Owned::new(api, |data| api.action_data_get_data(handle, kind, 0, data), Api::release_data)?;
             let mut size = 0;
             api.get_data(data.handle, &mut size, std::ptr::null_mut())?;
             let mut bytes = vec![0; size];
@@ -90,15 +80,9 @@ impl<'a> ActionInfo<'a> {
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
         // SAFETY: the handle is live, and comgr copies the strings.
         unsafe {
-            let info =
-                Owned::new(api, |info| api.create_action_info(info), Api::destroy_action_info)?;
-            api.action_info_set_isa_name(info.handle, isa.as_ptr()).map_err(|_| {
-                Error::Refused {
-                    log: format!(
-                        "this comgr does not know {}; install a newer ROCm",
-                        isa.to_string_lossy()
-                    ),
-                }
+            let info = Owned::new(api, |info| api.create_action_info(info), Api::destroy_action_info)?;
+            api.action_info_set_isa_name(info.handle, isa.as_ptr()).map_err(|_| Error::Refused {
+                log: format!("this comgr does not know {}; install a newer ROCm", isa.to_string_lossy()),
             })?;
             api.action_info_set_language(info.handle, api.language_llvm_ir())?;
             api.action_info_set_option_list(info.handle, options.as_ptr(), options.len())?;
@@ -111,15 +95,12 @@ impl<'a> ActionInfo<'a> {
         let api = self.0.api;
         let output = DataSet::empty(api)?;
         // SAFETY: the handles are live.
-        let result = unsafe {
-            api.do_action(api.action_number(action), self.0.handle, input.0.handle, output.0.handle)
-        };
+        let result =
+            unsafe { api.do_action(api.action_number(action), self.0.handle, input.0.handle, output.0.handle) };
         match result {
             Ok(()) => Ok(output),
             Err(error) => Err(match output.first(DataKind::Log) {
-                Ok(log) if !log.is_empty() => {
-                    Error::Refused { log: String::from_utf8_lossy(&log).into_owned() }
-                }
+                Ok(log) if !log.is_empty() => Error::Refused { log: String::from_utf8_lossy(&log).into_owned() },
                 _ => error,
             }),
         }

@@ -38,9 +38,7 @@ pub fn count(errors: &mut Vec<SyntaxError>, at: usize, operand: &Operand) -> u64
 pub fn element<'a>(errors: &mut Vec<SyntaxError>, at: usize, operand: Operand<'a>) -> Element<'a> {
     match (operand.number(), operand) {
         (Some(number), _) => return Element::Number(number),
-        (_, Operand::Name(name))
-            if name.prefix.is_none() && name.suffix.or(name.index_register).is_none() =>
-        {
+        (_, Operand::Name(name)) if name.prefix.is_none() && name.suffix.or(name.index_register).is_none() => {
             return Element::Address(Box::new(name));
         }
         (_, Operand::Invalid) => {}
@@ -57,9 +55,7 @@ pub fn unary<'a>(operator: Token, operand: Operand<'a>) -> Folded<'a> {
             _ => return Err(NOT_CONSTANT),
         };
         return match operand {
-            Operand::Name(name) if name.prefix.is_none() => {
-                Ok(Operand::Name(Name { prefix: Some(prefix), ..name }))
-            }
+            Operand::Name(name) if name.prefix.is_none() => Ok(Operand::Name(Name { prefix: Some(prefix), ..name })),
             Operand::Invalid => Ok(operand),
             _ => Err(NOT_CONSTANT),
         };
@@ -89,24 +85,17 @@ pub fn choose<'a>(condition: &Operand, yes: &Operand, no: &Operand) -> Folded<'a
 }
 
 pub fn binary<'a>(left: Operand<'a>, operator: Token, right: Operand<'a>) -> Folded<'a> {
-    let displaced = |name: Name<'a>, by: i64| {
-        Ok(Operand::Name(Name { offset: name.offset.wrapping_add(by), ..name }))
-    };
+    let displaced = |name: Name<'a>, by: i64| Ok(Operand::Name(Name { offset: name.offset.wrapping_add(by), ..name }));
     match (left.number(), right.number(), left, operator, right) {
         (Some(a), Some(b), ..) => match (a.integer(), b.integer()) {
-            (Some(x), Some(y)) => {
-                integers(x, operator, y, [a, b].map(|n| matches!(n, Number::Signed(_))))
-            }
+            (Some(x), Some(y)) => integers(x, operator, y, [a, b].map(|n| matches!(n, Number::Signed(_)))),
             _ => doubles(a.double(), operator, b.double()),
         },
         (.., Operand::Invalid, _, _) | (.., Operand::Invalid) => Ok(Operand::Invalid),
-        (_, Some(_), Operand::Name(name), Token::Plus, by)
-        | (Some(_), _, by, Token::Plus, Operand::Name(name)) => {
+        (_, Some(_), Operand::Name(name), Token::Plus, by) | (Some(_), _, by, Token::Plus, Operand::Name(name)) => {
             displaced(name, integer(&by)? as i64)
         }
-        (_, Some(_), Operand::Name(name), Token::Minus, by) => {
-            displaced(name, integer(&by)?.wrapping_neg() as i64)
-        }
+        (_, Some(_), Operand::Name(name), Token::Minus, by) => displaced(name, integer(&by)?.wrapping_neg() as i64),
         (
             ..,
             left @ (Operand::Name(_) | Operand::Sink | Operand::Vector(_)),
@@ -166,15 +155,9 @@ fn compare<'a>(operator: Token, order: Option<std::cmp::Ordering>) -> Folded<'a>
 /// `name[index]`
 pub fn indexed<'a>(name: &'a str, index: &Operand<'a>) -> Folded<'a> {
     let (index_register, index) = match *index {
-        Operand::Name(Name {
-            name,
-            offset,
-            suffix: None,
-            index: None,
-            prefix: None,
-            byte: None,
-            ..
-        }) => (Some(name), offset),
+        Operand::Name(Name { name, offset, suffix: None, index: None, prefix: None, byte: None, .. }) => {
+            (Some(name), offset)
+        }
         _ => (None, integer(index)? as i64),
     };
     Ok(Operand::Name(Name { name, index: Some(index), index_register, ..Name::default() }))
@@ -190,9 +173,7 @@ pub fn generic<'a>(function: &str, argument: Operand<'a>) -> Folded<'a> {
 
 /// `0xFF00(value)`
 pub fn mask<'a>(mask: u64, argument: Operand<'a>) -> Folded<'a> {
-    let byte = (0..8u8)
-        .find(|byte| mask == 0xFF << (8 * byte))
-        .ok_or("a mask selects one byte, as 0xFF00 does")?;
+    let byte = (0..8u8).find(|byte| mask == 0xFF << (8 * byte)).ok_or("a mask selects one byte, as 0xFF00 does")?;
     match argument {
         Operand::Name(name) => Ok(Operand::Name(Name { byte: Some(byte), ..name })),
         _ => Ok(Operand::Number(Number::Unsigned(integer(&argument)? >> (8 * byte) & 0xFF))),

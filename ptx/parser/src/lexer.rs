@@ -158,9 +158,7 @@ impl<'a> Lexer<'a> {
         let start = self.tokens.span().end;
         let length = skip::body_length(self.tokens.remainder().as_bytes());
         self.tokens.bump(length.map_or(self.tokens.remainder().len(), |length| length + 1));
-        length.map_or(Token::Invalid(Flaw::OpenBrace), |length| {
-            Token::Body(Body { start, end: start + length })
-        })
+        length.map_or(Token::Invalid(Flaw::OpenBrace), |length| Token::Body(Body { start, end: start + length }))
     }
 
     fn track(&mut self, token: Token<'a>) -> Token<'a> {
@@ -169,9 +167,7 @@ impl<'a> Lexer<'a> {
                 return self.skip_body();
             }
             Token::OpenBrace | Token::OpenBracket | Token::OpenParen => self.depth += 1,
-            Token::CloseBrace | Token::CloseBracket | Token::CloseParen => {
-                self.depth = self.depth.saturating_sub(1)
-            }
+            Token::CloseBrace | Token::CloseBracket | Token::CloseParen => self.depth = self.depth.saturating_sub(1),
             Token::Assign => self.in_initializer = true,
             Token::Semicolon => self.in_initializer = false,
             _ => {}
@@ -184,8 +180,7 @@ impl<'a> Iterator for Lexer<'a> {
     type Item = (usize, Token<'a>, usize);
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.last =
-            self.tokens.next().map(|token| self.track(token.unwrap_or_else(Token::Invalid)));
+        self.last = self.tokens.next().map(|token| self.track(token.unwrap_or_else(Token::Invalid)));
         self.last.map(|token| (self.tokens.span().start, token, self.tokens.span().end))
     }
 }

@@ -47,16 +47,13 @@ pub fn starts_as_ptx(text: &str) -> bool {
 
 pub fn parse_module(text: &str) -> Parsed<Item<'_>> {
     let parser = grammar::ModuleParser::new();
-    let output =
-        parse_all(text, Lexer::module(text), |output, tokens| parser.parse(text, output, tokens));
+    let output = parse_all(text, Lexer::module(text), |output, tokens| parser.parse(text, output, tokens));
     Parsed { items: output.items, errors: output.errors }
 }
 
 pub fn parse_body(text: &str, body: Body) -> Parsed<Statement<'_>> {
     let parser = grammar::StatementsParser::new();
-    let output = parse_all(text, Lexer::body(text, body), |output, tokens| {
-        parser.parse(text, output, tokens)
-    });
+    let output = parse_all(text, Lexer::body(text, body), |output, tokens| parser.parse(text, output, tokens));
     Parsed { items: output.statements, errors: output.errors }
 }
 
@@ -114,12 +111,9 @@ fn describe(text: &str, failure: Failure) -> SyntaxError {
         }
     };
     let (at, message) = match failure {
-        ParseError::UnrecognizedToken { token: (at, Token::Invalid(flaw), _), .. } => {
-            (at, flaw.to_string())
-        }
+        ParseError::UnrecognizedToken { token: (at, Token::Invalid(flaw), _), .. } => (at, flaw.to_string()),
         ParseError::UnrecognizedToken { token: (at, _, end), expected } => {
-            let shown: String =
-                text[at..end].chars().take_while(|c| !c.is_control()).take(40).collect();
+            let shown: String = text[at..end].chars().take_while(|c| !c.is_control()).take(40).collect();
             (at, format!("unexpected `{shown}`{}", hint(&expected)))
         }
         ParseError::UnrecognizedEof { location, expected } => {

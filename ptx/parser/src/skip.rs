@@ -39,8 +39,7 @@ fn after_strings(text: &[u8], mut start: usize, end: usize) -> usize {
         && let Some(quote) = memchr(b'"', &text[start..end])
     {
         start += quote + 1;
-        start +=
-            memchr2(b'"', b'\n', &text[start..]).map_or(text.len() - start, |length| length + 1);
+        start += memchr2(b'"', b'\n', &text[start..]).map_or(text.len() - start, |length| length + 1);
     }
     start.max(end)
 }

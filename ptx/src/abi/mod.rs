@@ -6,9 +6,7 @@ mod services;
 use serde::{Deserialize, Serialize};
 
 pub use image::{AddressMode, ChannelKind, ImageHeader, Level};
-pub use services::{
-    Argument, Assertion, Fault, FaultKind, GRID_WORKSPACE_SIZE, HeapLayout, Message, Services,
-};
+pub use services::{Argument, Assertion, Fault, FaultKind, GRID_WORKSPACE_SIZE, HeapLayout, Message, Services};
 
 /// How to launch one compiled kernel.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,11 +61,7 @@ pub enum Hidden {
 impl Hidden {
     pub fn size(self) -> u32 {
         match self {
-            Self::DeviceBlock
-            | Self::ManagedBlock
-            | Self::Services
-            | Self::GridWorkspace
-            | Self::GridId => 8,
+            Self::DeviceBlock | Self::ManagedBlock | Self::Services | Self::GridWorkspace | Self::GridId => 8,
             Self::GridSize | Self::BlockSize | Self::BlockOffset => 12,
             Self::DynamicSharedSize => 4,
         }

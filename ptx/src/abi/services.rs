@@ -113,8 +113,7 @@ impl Services {
             if length == 0 {
                 break;
             }
-            let words: Vec<u64> =
-                (next..next + length).map(|index| word(index).swap(0, Ordering::Relaxed)).collect();
+            let words: Vec<u64> = (next..next + length).map(|index| word(index).swap(0, Ordering::Relaxed)).collect();
             messages.extend(decode(header >> KIND_SHIFT, &words[1..]));
             next += length;
             self.taken.store(next, Ordering::Release);
@@ -128,13 +127,10 @@ fn decode(kind: u64, mut words: &[u64]) -> Option<Message> {
     let mut items = Vec::new();
     while let Some((&tag, rest)) = words.split_first() {
         let length = usize::try_from(tag).ok()?.checked_sub(1);
-        let (payload, rest) =
-            rest.split_at_checked(length.map_or(1, |length| length.div_ceil(8)))?;
+        let (payload, rest) = rest.split_at_checked(length.map_or(1, |length| length.div_ceil(8)))?;
         items.push(match length {
             None => Argument::Bits(payload[0]),
-            Some(length) => Argument::Text(
-                payload.iter().flat_map(|word| word.to_le_bytes()).take(length).collect(),
-            ),
+            Some(length) => Argument::Text(payload.iter().flat_map(|word| word.to_le_bytes()).take(length).collect()),
         });
         words = rest;
     }

@@ -9,16 +9,11 @@ pub fn carried_registers(function: &Function) -> Vec<bool> {
     for id in function.block_ids() {
         let block = &function.blocks[id];
         for instruction in &block.instructions {
-            instruction
-                .reads()
-                .for_each(|register| is_carried[register] |= last_written_in[register] != Some(id));
+            instruction.reads().for_each(|register| is_carried[register] |= last_written_in[register] != Some(id));
             instruction.writes().for_each(|register| last_written_in[register] = Some(id));
         }
-        let returned = function
-            .results
-            .iter()
-            .filter(|_| block.terminator == Terminator::Return)
-            .flat_map(Operand::registers);
+        let returned =
+            function.results.iter().filter(|_| block.terminator == Terminator::Return).flat_map(Operand::registers);
         returned
             .chain(block.terminator.condition())
             .for_each(|register| is_carried[register] |= last_written_in[register] != Some(id));

@@ -7,8 +7,7 @@ use rustc_hash::FxHashMap;
 use super::graph::Graph;
 use super::spins::is_poll;
 use crate::ir::{
-    BlockId, Function, Instruction, Mod, Op, Operand, Place, RegisterId, Space, Special,
-    Terminator, Value,
+    BlockId, Function, Instruction, Mod, Op, Operand, Place, RegisterId, Space, Special, Terminator, Value,
 };
 
 /// The analysis gives up after this many rounds.
@@ -41,16 +40,9 @@ pub fn forks(function: &Function, is_meeting: impl Fn(&Instruction) -> bool) -> 
     let graph = paths_to_meetings(function, is_meeting);
     let joins = graph.postdominators();
     let mut definitions = vec![0u32; function.registers.len()];
-    function
-        .instructions()
-        .flat_map(Instruction::writes)
-        .for_each(|register| definitions[register] += 1);
+    function.instructions().flat_map(Instruction::writes).for_each(|register| definitions[register] += 1);
     let mut registers = vec![Varies::Never; function.registers.len()];
-    function
-        .parameters
-        .iter()
-        .flat_map(Operand::registers)
-        .for_each(|register| registers[register] = Varies::ByLane);
+    function.parameters.iter().flat_map(Operand::registers).for_each(|register| registers[register] = Varies::ByLane);
     // How the decision to run each block varies.
     let mut controls = vec![Varies::Never; function.blocks.len()];
     let mut forks: Vec<Option<Fork>> = function.blocks.iter().map(|_| None).collect();
@@ -61,40 +53,28 @@ pub fn forks(function: &Function, is_meeting: impl Fn(&Instruction) -> bool) -> 
             // What a block has itself written is known exactly, whatever else the register holds elsewhere.
             let mut written = FxHashMap::default();
             for instruction in &function.blocks[block].instructions {
-                let result = result(
-                    function,
-                    |register| *written.get(&register).unwrap_or(&registers[register]),
-                    instruction,
-                );
+                let result =
+                    result(function, |register| *written.get(&register).unwrap_or(&registers[register]), instruction);
                 for register in instruction.writes() {
                     written.insert(register, result);
                     // Threads that took different paths have met different definitions.
-                    let varies = if definitions[register] > 1 {
-                        result.max(controls[block])
-                    } else {
-                        result
-                    };
+                    let varies = if definitions[register] > 1 { result.max(controls[block]) } else { result };
                     has_changed |= varies > registers[register];
                     registers[register] = registers[register].max(varies);
                 }
             }
-            let varies =
-                function.blocks[block].terminator.condition().map_or(Varies::Never, |condition| {
-                    *written.get(&condition).unwrap_or(&registers[condition])
-                });
+            let varies = function.blocks[block]
+                .terminator
+                .condition()
+                .map_or(Varies::Never, |condition| *written.get(&condition).unwrap_or(&registers[condition]));
             if graph.successors[block].len() > 1
                 && varies > forks[block].as_ref().map_or(Varies::Never, |fork| fork.varies)
             {
-                let side = |next: &BlockId| {
-                    graph.reach([*next], |one| Some(one) != joins[block] && one != block)
-                };
+                let side = |next: &BlockId| graph.reach([*next], |one| Some(one) != joins[block] && one != block);
                 let sides: Vec<_> = graph.successors[block].iter().map(side).collect();
                 budget = budget.checked_sub(sides.iter().map(Vec::len).sum())?;
-                let loops_back = sides
-                    .iter()
-                    .flatten()
-                    .chain([&block])
-                    .any(|one| graph.successors[*one].contains(&block));
+                let loops_back =
+                    sides.iter().flatten().chain([&block]).any(|one| graph.successors[*one].contains(&block));
                 for &one in sides.iter().flatten().chain(loops_back.then_some(&block)) {
                     controls[one] = controls[one].max(varies);
                 }
@@ -114,8 +94,7 @@ fn paths_to_meetings(function: &Function, is_meeting: impl Fn(&Instruction) -> b
     let mut graph = Graph::of(function);
     let meets = |block: &BlockId| {
         let block = &function.blocks[*block];
-        block.instructions.iter().any(&is_meeting)
-            || !function.is_kernel && block.terminator == Terminator::Return
+        block.instructions.iter().any(&is_meeting) || !function.is_kernel && block.terminator == Terminator::Return
     };
     let live = graph.reversed().reach(function.block_ids().filter(meets), |_| true);
     for successors in &mut graph.successors {
@@ -126,33 +105,24 @@ fn paths_to_meetings(function: &Function, is_meeting: impl Fn(&Instruction) -> b
     graph
 }
 
-fn result(
-    function: &Function,
-    held: impl Fn(RegisterId) -> Varies,
-    instruction: &Instruction,
-) -> Varies {
+fn result(function: &Function, held: impl Fn(RegisterId) -> Varies, instruction: &Instruction) -> Varies {
     let value = |value: &Value| match *value {
         Value::Register(register) => held(register),
         Value::Special(Special::Tid(0)) => Varies::Linearly,
-        Value::Special(
-            Special::Tid(_) | Special::WarpId | Special::Clock(_) | Special::GlobalTimer(_),
-        ) => Varies::ByWarp,
-        Value::Special(Special::LaneId | Special::LaneMask { .. }) => Varies::ByLane,
-        Value::Variable(variable, _) if function.variables[variable].place == Place::Frame => {
-            Varies::ByLane
+        Value::Special(Special::Tid(_) | Special::WarpId | Special::Clock(_) | Special::GlobalTimer(_)) => {
+            Varies::ByWarp
         }
+        Value::Special(Special::LaneId | Special::LaneMask { .. }) => Varies::ByLane,
+        Value::Variable(variable, _) if function.variables[variable].place == Place::Frame => Varies::ByLane,
         _ => Varies::Never,
     };
     let (form, inputs) = (&instruction.form, &instruction.inputs);
     let input = |index: usize| inputs[index].parts.iter().map(value).max().unwrap_or(Varies::Never);
     let most = (0..inputs.len()).map(input).max().unwrap_or(Varies::Never);
     let constant = inputs.get(1).and_then(Operand::immediate);
-    let is_one_linear =
-        || (0..inputs.len()).filter(|index| input(*index) == Varies::Linearly).count() == 1;
+    let is_one_linear = || (0..inputs.len()).filter(|index| input(*index) == Varies::Linearly).count() == 1;
     match form.op {
-        Op::Ld if is_poll(instruction) || matches!(form.space, Space::Local | Space::Generic) => {
-            Varies::ByLane
-        }
+        Op::Ld if is_poll(instruction) || matches!(form.space, Space::Local | Space::Generic) => Varies::ByLane,
         Op::Atom
         | Op::Call
         | Op::Alloca
@@ -164,10 +134,7 @@ fn result(
         Op::Mma | Op::WmmaMma | Op::WmmaLoad | Op::Ldmatrix | Op::Movmatrix => Varies::ByLane,
         Op::BarrierReduce if !inputs[1].is_present() => Varies::Never,
         Op::BarrierReduce | Op::Vote | Op::Redux | Op::MatchAll | Op::Activemask => Varies::ByWarp,
-        Op::Shfl
-            if form.which(&[Mod::Up, Mod::Down, Mod::Bfly]).is_none()
-                && input(1) <= Varies::ByWarp =>
-        {
+        Op::Shfl if form.which(&[Mod::Up, Mod::Down, Mod::Bfly]).is_none() && input(1) <= Varies::ByWarp => {
             Varies::ByWarp
         }
         Op::Shfl => Varies::ByLane,
@@ -176,16 +143,10 @@ fn result(
         Op::Mad if is_one_linear() && input(2) == Varies::Linearly => Varies::Linearly,
         Op::Shr if constant >= Some(5) => Varies::ByWarp,
         Op::Div | Op::And if constant.is_some_and(|constant| constant % 32 == 0) => Varies::ByWarp,
-        Op::Setp
-            if form.which(&[Mod::Lt, Mod::Ge]).is_some()
-                && constant.is_some_and(|bound| bound % 32 == 0) =>
-        {
+        Op::Setp if form.which(&[Mod::Lt, Mod::Ge]).is_some() && constant.is_some_and(|bound| bound % 32 == 0) => {
             Varies::ByWarp
         }
-        Op::Setp
-            if form.which(&[Mod::Le, Mod::Gt]).is_some()
-                && constant.is_some_and(|bound| bound % 32 == 31) =>
-        {
+        Op::Setp if form.which(&[Mod::Le, Mod::Gt]).is_some() && constant.is_some_and(|bound| bound % 32 == 31) => {
             Varies::ByWarp
         }
         _ => Varies::ByLane,

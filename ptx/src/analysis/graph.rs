@@ -11,9 +11,7 @@ pub struct Graph {
 
 impl Graph {
     pub fn of(function: &Function) -> Self {
-        Self {
-            successors: function.blocks.iter().map(|block| block.terminator.successors()).collect(),
-        }
+        Self { successors: function.blocks.iter().map(|block| block.terminator.successors()).collect() }
     }
 
     pub fn nodes(&self) -> impl DoubleEndedIterator<Item = BlockId> + use<> {
@@ -42,11 +40,7 @@ impl Graph {
     }
 
     /// `enters` allows each node at most once.
-    fn depth_first(
-        &self,
-        starts: &[BlockId],
-        mut enters: impl FnMut(BlockId) -> bool,
-    ) -> Vec<BlockId> {
+    fn depth_first(&self, starts: &[BlockId], mut enters: impl FnMut(BlockId) -> bool) -> Vec<BlockId> {
         let mut order = Vec::new();
         // A node is on the stack once to be entered, and then once to be left.
         let mut stack: Vec<_> = starts.iter().map(|start| (*start, false)).collect();
@@ -115,29 +109,18 @@ impl Graph {
         let (mut reversed, end) = (self.reversed(), BlockId(self.successors.len() as u32));
         let mut ends = SmallVec::new();
         let mut reaches_end = vec![false; self.successors.len()];
-        for node in
-            self.nodes().filter(|node| self.successors[*node].is_empty()).chain(self.nodes().rev())
-        {
+        for node in self.nodes().filter(|node| self.successors[*node].is_empty()).chain(self.nodes().rev()) {
             if !reaches_end[node] {
                 ends.push(node);
-                reversed
-                    .reach([node], |from| !reaches_end[from])
-                    .into_iter()
-                    .for_each(|from| reaches_end[from] = true);
+                reversed.reach([node], |from| !reaches_end[from]).into_iter().for_each(|from| reaches_end[from] = true);
             }
         }
         reversed.successors.push(ends);
-        reversed
-            .dominators(end)
-            .into_iter()
-            .map(|parent| parent.filter(|parent| *parent != end))
-            .collect()
+        reversed.dominators(end).into_iter().map(|parent| parent.filter(|parent| *parent != end)).collect()
     }
 }
 
 /// Whether a function whose blocks are in reverse postorder has a cycle.
 pub fn has_loop(function: &Function) -> bool {
-    function.block_ids().any(|block| {
-        function.blocks[block].terminator.successors().iter().any(|next| *next <= block)
-    })
+    function.block_ids().any(|block| function.blocks[block].terminator.successors().iter().any(|next| *next <= block))
 }

@@ -3,9 +3,7 @@
 //! Kept as LLVM pointers, they let local arrays live in registers and generic accesses become specific. A register that
 //! is not found only gives slower code.
 
-use crate::ir::{
-    Function, Instruction, Mod, Op, Operand, OperandKind, Place, Space, Value, VariableId,
-};
+use crate::ir::{Function, Instruction, Mod, Op, Operand, OperandKind, Place, Space, Value, VariableId};
 
 /// After this many rounds without an answer, every register stays an integer.
 const MAX_ROUNDS: usize = 16;
@@ -64,9 +62,7 @@ impl State {
         match (self, other) {
             (Self::Unknown, known) | (known, Self::Unknown) => known,
             _ if self == other => self,
-            (Self::Pointer(a), Self::Pointer(b)) if a.is_like(b) => {
-                Self::Pointer(Pointer { variable: None, ..a })
-            }
+            (Self::Pointer(a), Self::Pointer(b)) if a.is_like(b) => Self::Pointer(Pointer { variable: None, ..a }),
             _ => Self::Integer,
         }
     }
@@ -84,25 +80,17 @@ pub fn pointers(function: &Function) -> Vec<Option<Pointer>> {
     let found = solve(function, &[]);
     let misused = |instruction: &Instruction| {
         let is_misused = |(index, input)| {
-            Pointer::of(function, &found, input)
-                .filter(|pointer| is_misuse(instruction, index, *pointer, &found))
+            Pointer::of(function, &found, input).filter(|pointer| is_misuse(instruction, index, *pointer, &found))
         };
         instruction.inputs.iter().enumerate().find_map(is_misused)
     };
-    let origins: Vec<_> =
-        function.instructions().filter_map(misused).map(|pointer| pointer.origin).collect();
-    let excluded: Vec<_> =
-        [Space::Shared, Space::Local].into_iter().filter(|space| origins.contains(space)).collect();
+    let origins: Vec<_> = function.instructions().filter_map(misused).map(|pointer| pointer.origin).collect();
+    let excluded: Vec<_> = [Space::Shared, Space::Local].into_iter().filter(|space| origins.contains(space)).collect();
     if excluded.is_empty() { found } else { solve(function, &excluded) }
 }
 
 /// Whether an instruction does with an input what it could not if that were kept as a pointer.
-fn is_misuse(
-    instruction: &Instruction,
-    index: usize,
-    pointer: Pointer,
-    found: &[Option<Pointer>],
-) -> bool {
+fn is_misuse(instruction: &Instruction, index: usize, pointer: Pointer, found: &[Option<Pointer>]) -> bool {
     let (form, input) = (&instruction.form, &instruction.inputs[index]);
     match form.op {
         // With a difference, code can step from one variable to another, which LLVM assumes it does not.
@@ -112,8 +100,7 @@ fn is_misuse(
         Op::Cvt if form.ty().bits() <= 32 => false,
         // A short pointer has lost whatever was added to the upper half of its register.
         _ => {
-            let stays_pointer =
-                instruction.writes().any(|register| found[register.0 as usize].is_some());
+            let stays_pointer = instruction.writes().any(|register| found[register.0 as usize].is_some());
             pointer.is_short()
                 && input.ty.bits() == 64
                 && input.register().is_some()
@@ -125,11 +112,7 @@ fn is_misuse(
 
 fn solve(function: &Function, excluded: &[Space]) -> Vec<Option<Pointer>> {
     let mut states = vec![State::Unknown; function.registers.len()];
-    function
-        .parameters
-        .iter()
-        .flat_map(Operand::registers)
-        .for_each(|register| states[register] = State::Integer);
+    function.parameters.iter().flat_map(Operand::registers).for_each(|register| states[register] = State::Integer);
     for _ in 0..MAX_ROUNDS {
         let mut has_changed = false;
         for instruction in function.instructions() {
@@ -140,11 +123,7 @@ fn solve(function: &Function, excluded: &[Space]) -> Vec<Option<Pointer>> {
                     bits => bits == 64,
                 };
                 let state = match result {
-                    State::Pointer(pointer)
-                        if !fits(pointer) || excluded.contains(&pointer.origin) =>
-                    {
-                        State::Integer
-                    }
+                    State::Pointer(pointer) if !fits(pointer) || excluded.contains(&pointer.origin) => State::Integer,
                     _ => states[register].meet(result),
                 };
                 has_changed |= std::mem::replace(&mut states[register], state) != state;
@@ -164,23 +143,14 @@ fn result(function: &Function, states: &[State], instruction: &Instruction) -> S
     let form = &instruction.form;
     let input = |index: usize| match instruction.inputs[index].register() {
         Some(register) => states[register.0 as usize],
-        None => Pointer::of(function, &[], &instruction.inputs[index])
-            .map_or(State::Integer, State::Pointer),
+        None => Pointer::of(function, &[], &instruction.inputs[index]).map_or(State::Integer, State::Pointer),
     };
     let is_plain = !form.has(Mod::Sat)
-        && form
-            .types
-            .iter()
-            .all(|ty| matches!(ty.bits(), 32 | 64) && ty.lanes() == 1 && !ty.is_float());
+        && form.types.iter().all(|ty| matches!(ty.bits(), 32 | 64) && ty.lanes() == 1 && !ty.is_float());
     match form.op {
-        _ if !is_plain
-            || instruction.outputs.first().is_none_or(|output| output.parts.len() != 1) =>
-        {
-            State::Integer
-        }
+        _ if !is_plain || instruction.outputs.first().is_none_or(|output| output.parts.len() != 1) => State::Integer,
         Op::Cvta => {
-            let variable =
-                if let State::Pointer(pointer) = input(0) { pointer.variable } else { None };
+            let variable = if let State::Pointer(pointer) = input(0) { pointer.variable } else { None };
             State::Pointer(Pointer { origin: form.space, is_generic: !form.has(Mod::To), variable })
         }
         Op::Mov => input(0),

@@ -47,15 +47,13 @@ pub fn spins(function: &Function, polls: impl Fn(&Instruction) -> bool) -> Vec<S
     let mut claimed = FxHashSet::default();
     let mut found = Vec::new();
     for header in function.block_ids().rev() {
-        let latches: Vec<_> =
-            reversed.successors[header].iter().copied().filter(|from| *from >= header).collect();
+        let latches: Vec<_> = reversed.successors[header].iter().copied().filter(|from| *from >= header).collect();
         if latches.is_empty() {
             continue;
         }
         let body = Body {
             function,
-            blocks: [vec![header], reversed.reach(latches.iter().copied(), |block| block > header)]
-                .concat(),
+            blocks: [vec![header], reversed.reach(latches.iter().copied(), |block| block > header)].concat(),
         };
         let Some(left) = budget.checked_sub(body.blocks.len() + body.instructions().count()) else {
             break;
@@ -81,10 +79,7 @@ pub fn spins(function: &Function, polls: impl Fn(&Instruction) -> bool) -> Vec<S
 /// Whether a poll is part of a search, whose address moves on, or of a lock-free update, which expects what it last saw.
 fn is_progress(poll: &Instruction, moving: &FxHashSet<RegisterId>) -> bool {
     let telling = if poll.form.has(Mod::Cas) { 2 } else { 1 };
-    poll.inputs[..telling]
-        .iter()
-        .flat_map(|input| input.registers())
-        .any(|register| moving.contains(&register))
+    poll.inputs[..telling].iter().flat_map(|input| input.registers()).any(|register| moving.contains(&register))
 }
 
 struct Body<'f> {
@@ -113,24 +108,14 @@ impl Body<'_> {
     }
 
     /// Whether a branch depends on the results of `sources`, through instructions that `carries` allows.
-    fn branches_on(
-        &self,
-        sources: &[&Instruction],
-        carries: impl Fn(&Instruction) -> bool,
-    ) -> bool {
-        let mut dependent: FxHashSet<_> =
-            sources.iter().flat_map(|source| source.writes()).collect();
+    fn branches_on(&self, sources: &[&Instruction], carries: impl Fn(&Instruction) -> bool) -> bool {
+        let mut dependent: FxHashSet<_> = sources.iter().flat_map(|source| source.writes()).collect();
         // Debug builds pass values through the thread's own memory, as all calls do.
         let mut is_in_memory = sources.iter().any(|source| source.form.op == Op::Call);
-        for instruction in self.instructions().chain(self.instructions()).filter(|one| carries(one))
-        {
-            let may_be_own =
-                matches!(instruction.form.space, Space::Generic | Space::Local | Space::Param);
-            let touches_memory =
-                may_be_own && matches!(instruction.form.op, Op::Ld | Op::St | Op::Call);
-            if instruction.reads().any(|register| dependent.contains(&register))
-                || touches_memory && is_in_memory
-            {
+        for instruction in self.instructions().chain(self.instructions()).filter(|one| carries(one)) {
+            let may_be_own = matches!(instruction.form.space, Space::Generic | Space::Local | Space::Param);
+            let touches_memory = may_be_own && matches!(instruction.form.op, Op::Ld | Op::St | Op::Call);
+            if instruction.reads().any(|register| dependent.contains(&register)) || touches_memory && is_in_memory {
                 is_in_memory |= touches_memory && instruction.form.op != Op::Ld;
                 dependent.extend(instruction.writes());
             }

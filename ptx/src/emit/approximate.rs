@@ -16,8 +16,7 @@ pub fn function(e: &Emitter, i: &Instruction) -> Val {
         ty => {
             let needs_subnormals = !form.has(Mod::Ftz) && ty.element() != Type::F16;
             let x = e.flush_input(form, e.resize_float(format.value(e, bits[0]), F32));
-            let result =
-                if needs_subnormals { scaled(e, form.op, x) } else { single(e, form.op, x) };
+            let result = if needs_subnormals { scaled(e, form.op, x) } else { single(e, form.op, x) };
             format.round(e, e.flush_input(form, result), Rounding::Nearest)
         }
     })
@@ -42,11 +41,7 @@ fn single(e: &Emitter, op: Op, x: Val) -> Val {
     // Near zero the formula cancels, and `x` itself is within the bound of 2^-11.
     let power = e.target.approximate(e, Exp2, e.fmul(x, 2.0 * LOG2_E));
     let inverse = e.target.approximate(e, Reciprocal, e.fadd(power, 1.0));
-    e.select(
-        is_below(e, x, 1.0 / 128.0),
-        x,
-        e.intrinsic("fma", &[inverse, (-2.0).of(F32), 1.0.of(F32)]),
-    )
+    e.select(is_below(e, x, 1.0 / 128.0), x, e.intrinsic("fma", &[inverse, (-2.0).of(F32), 1.0.of(F32)]))
 }
 
 /// The same, for subnormal arguments and results too.
@@ -68,18 +63,11 @@ fn scaled(e: &Emitter, op: Op, x: Val) -> Val {
         }
         Op::Lg2 => {
             let is_tiny = is_tiny();
-            e.fsub(
-                single(e, op, scale(e, x, exponent(is_tiny, 32))),
-                e.select(is_tiny, 32.0.of(F32), 0.0),
-            )
+            e.fsub(single(e, op, scale(e, x, exponent(is_tiny, 32))), e.select(is_tiny, 32.0.of(F32), 0.0))
         }
         Op::Ex2 => {
             let underflows = e.compare("fcmp olt", x, -126.0);
-            scale(
-                e,
-                single(e, op, e.fadd(x, e.select(underflows, 64.0.of(F32), 0.0))),
-                exponent(underflows, -64),
-            )
+            scale(e, single(e, op, e.fadd(x, e.select(underflows, 64.0.of(F32), 0.0))), exponent(underflows, -64))
         }
         _ => single(e, op, x),
     }

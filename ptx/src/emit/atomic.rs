@@ -31,11 +31,7 @@ pub fn fence(e: &Emitter, i: &Instruction) {
 pub fn load(e: &Emitter, ty: Ty, pointer: Val, scope: Scope) -> Val {
     e.value(
         ty,
-        format_args!(
-            "load atomic {ty}, {pointer} {} monotonic, align {}",
-            e.target.sync_scope(scope),
-            ty.bits() / 8
-        ),
+        format_args!("load atomic {ty}, {pointer} {} monotonic, align {}", e.target.sync_scope(scope), ty.bits() / 8),
     )
 }
 
@@ -47,8 +43,7 @@ pub fn update(e: &Emitter, i: &Instruction) {
         e.fence(scope(form), "release");
     }
     let cell = |(index, operand): (u32, Val)| {
-        Cell { e, form, pointer: e.offset(pointer, index * form.ty().bytes()) }
-            .update(operand, e.optional(i, 2))
+        Cell { e, form, pointer: e.offset(pointer, index * form.ty().bytes()) }.update(operand, e.optional(i, 2))
     };
     let old: Vec<_> = (0..).zip(e.read_parts(&i.inputs[1])).map(cell).collect();
     if form.has(Mod::Acquire) || form.has(Mod::AcqRel) {
@@ -69,30 +64,14 @@ struct Cell<'c> {
 impl Cell<'_> {
     fn update(&self, operand: Val, replacement: Option<Val>) -> Val {
         let (e, ty) = (self.e, self.form.ty());
-        let operations = [
-            Mod::And,
-            Mod::Or,
-            Mod::Xor,
-            Mod::Add,
-            Mod::Min,
-            Mod::Max,
-            Mod::Inc,
-            Mod::Dec,
-            Mod::Exch,
-        ];
+        let operations = [Mod::And, Mod::Or, Mod::Xor, Mod::Add, Mod::Min, Mod::Max, Mod::Inc, Mod::Dec, Mod::Exch];
         match (self.form.which(&operations), ty) {
             (operation, Type::B128) => {
-                let address =
-                    e.cast("addrspacecast", self.pointer, e.target.pointer(Space::Generic));
+                let address = e.cast("addrspacecast", self.pointer, e.target.pointer(Space::Generic));
                 e.bits(
                     e.routine(
                         "exchange_128",
-                        &[
-                            address,
-                            operand,
-                            replacement.unwrap_or(operand),
-                            operation.is_some().of(I32),
-                        ],
+                        &[address, operand, replacement.unwrap_or(operand), operation.is_some().of(I32)],
                     )[0],
                 )
             }
@@ -117,7 +96,10 @@ impl Cell<'_> {
         let (e, scope, pointer) = (self.e, scope(self.form), self.pointer);
         let (sync_scope, metadata, align) =
             (e.target.sync_scope(scope), e.target.atomic_metadata(scope), operand.ty.bits() / 8);
-        e.bits(e.value(operand.ty, format_args!("atomicrmw {operation} {pointer}, {operand} {sync_scope} monotonic, align {align}{metadata}")))
+        e.bits(e.value(
+            operand.ty,
+            format_args!("atomicrmw {operation} {pointer}, {operand} {sync_scope} monotonic, align {align}{metadata}"),
+        ))
     }
 
     /// Also returns whether it swapped.
@@ -125,10 +107,7 @@ impl Cell<'_> {
         let (sync_scope, align) = (self.e.target.sync_scope(scope(self.form)), new.ty.bits() / 8);
         self.e.values(
             &[new.ty, I1],
-            format_args!(
-                "cmpxchg {}, {expected}, {new} {sync_scope} monotonic monotonic, align {align}",
-                self.pointer
-            ),
+            format_args!("cmpxchg {}, {expected}, {new} {sync_scope} monotonic monotonic, align {align}", self.pointer),
         )
     }
 
@@ -142,18 +121,10 @@ impl Cell<'_> {
     fn combine_halves(&self, operation: Mod, old: Val, operand: Val) -> Val {
         let (e, format) = (self.e, Format::of(self.form.ty()));
         let combine = |(a, b)| match operation {
-            Mod::Add => {
-                format.round(e, e.fadd(format.value(e, a), format.value(e, b)), Rounding::Nearest)
-            }
+            Mod::Add => format.round(e, e.fadd(format.value(e, a), format.value(e, b)), Rounding::Nearest),
             _ => float::extreme_of(e, self.form, operation == Mod::Min, &[a, b]),
         };
-        e.join(
-            &e.split(old, 16)
-                .into_iter()
-                .zip(e.split(operand, 16))
-                .map(combine)
-                .collect::<Vec<_>>(),
-        )
+        e.join(&e.split(old, 16).into_iter().zip(e.split(operand, 16)).map(combine).collect::<Vec<_>>())
     }
 
     /// Measured: subnormals are flushed in global memory and kept in shared memory, through generic addresses too.
@@ -162,12 +133,7 @@ impl Cell<'_> {
         let in_shared = |pointer| Self { pointer, ..*self }.native("fadd", operand);
         let in_global = |pointer| {
             let cell = Self { pointer, ..*self };
-            let sum = |old| {
-                float::flush(
-                    e,
-                    e.fadd(float::flush(e, e.bitcast(old, F32)), float::flush(e, operand)),
-                )
-            };
+            let sum = |old| float::flush(e, e.fadd(float::flush(e, e.bitcast(old, F32)), float::flush(e, operand)));
             let exact = || cell.retry(I32, |old| e.bits(sum(old)));
             if !e.target.has_float_atomic_add(scope(self.form)) {
                 return exact();
@@ -183,13 +149,7 @@ impl Cell<'_> {
             _ => e.choose(
                 e.target.is_in(e, self.pointer, Space::Shared),
                 || in_shared(e.target.narrow_address(e, e.bits(self.pointer), Space::Shared)),
-                || {
-                    in_global(e.cast(
-                        "inttoptr",
-                        e.bits(self.pointer),
-                        e.target.pointer(Space::Global),
-                    ))
-                },
+                || in_global(e.cast("inttoptr", e.bits(self.pointer), e.target.pointer(Space::Global))),
             ),
         }
     }

@@ -14,8 +14,7 @@ fn converge(e: &Emitter, scope: Scope) {
 
 /// The barrier's number and how many threads it waits for, unless the hardware's barrier will do.
 fn counted(e: &Emitter, i: &Instruction) -> Option<[Val; 2]> {
-    let whole_block =
-        || (0..3).fold(1.of(I32), |threads, axis| e.mul(threads, e.special(Special::Ntid(axis))));
+    let whole_block = || (0..3).fold(1.of(I32), |threads, axis| e.mul(threads, e.special(Special::Ntid(axis))));
     let is_own = e.module.linked.sources[i.position.unit].is_runtime;
     (!is_own && e.module.program.barriers.is_counted(i))
         .then(|| [e.read(&i.inputs[0]), e.optional(i, 1).unwrap_or_else(whole_block)])
@@ -27,10 +26,9 @@ pub fn synchronize(e: &Emitter, i: &Instruction) {
         return converge(e, Scope::Warp);
     }
     match counted(e, i) {
-        Some([barrier, threads]) => drop(e.routine(
-            "counted_barrier",
-            &[barrier, threads, 0.of(I32), (i.form.op == Op::Barrier).of(I32)],
-        )),
+        Some([barrier, threads]) => {
+            drop(e.routine("counted_barrier", &[barrier, threads, 0.of(I32), (i.form.op == Op::Barrier).of(I32)]))
+        }
         None => converge(e, Scope::Block),
     }
 }
@@ -41,9 +39,7 @@ pub fn reduce(e: &Emitter, i: &Instruction) -> Val {
     let vote = if i.form.has(Mod::And) { e.not(predicate) } else { predicate };
     let votes = e.intrinsic("ctpop", &[e.target.ballot(e, vote)]);
     let total = match counted(e, i) {
-        Some([barrier, threads]) => {
-            e.routine("counted_barrier", &[barrier, threads, votes, true.of(I32)])[0]
-        }
+        Some([barrier, threads]) => e.routine("counted_barrier", &[barrier, threads, votes, true.of(I32)])[0],
         None => e.routine("block_sum", &[votes])[0],
     };
     match i.form.which(&[Mod::And, Mod::Or]) {
@@ -56,13 +52,9 @@ pub fn reduce(e: &Emitter, i: &Instruction) -> Val {
 /// `mbarrier.arrive` and `mbarrier.arrive_drop`. With `.expect_tx` the operand counts bytes, not arrivals.
 pub fn arrive(e: &Emitter, i: &Instruction) -> Val {
     let (operand, zero) = (e.optional(i, 1).unwrap_or(1.of(I32)), 0.of(I32));
-    let (arrivals, bytes) =
-        if i.form.has(Mod::ExpectTx) { (1.of(I32), operand) } else { (operand, zero) };
+    let (arrivals, bytes) = if i.form.has(Mod::ExpectTx) { (1.of(I32), operand) } else { (operand, zero) };
     let dropped = if i.form.has(Mod::ArriveDrop) { arrivals } else { zero };
-    e.routine(
-        "mbarrier_update",
-        &[e.shared_address(&i.inputs[0], i.form.space), arrivals, dropped, bytes],
-    )[0]
+    e.routine("mbarrier_update", &[e.shared_address(&i.inputs[0], i.form.space), arrivals, dropped, bytes])[0]
 }
 
 /// The instructions that change an mbarrier and give nothing.

@@ -100,11 +100,7 @@ pub fn scan(e: &Emitter, i: &Instruction) -> Val {
             let last = a.ty.width() - 1;
             let significant = if i.form.ty().is_signed() { e.xor(a, e.ashr(a, last)) } else { a };
             let zeros = leading_zeros(significant);
-            if i.form.has(Mod::Shiftamt) {
-                e.select(e.eq(significant, 0), -1, zeros)
-            } else {
-                e.sub(last, zeros)
-            }
+            if i.form.has(Mod::Shiftamt) { e.select(e.eq(significant, 0), -1, zeros) } else { e.sub(last, zeros) }
         }
     }
 }
@@ -149,9 +145,7 @@ const PERMUTATIONS: [(Mod, u64); 6] = [
 pub fn permute(e: &Emitter, i: &Instruction) -> Val {
     let [low, high, control] = e.inputs(i);
     let nibbles = match PERMUTATIONS.iter().find(|mode| i.form.has(mode.0)) {
-        Some((_, choices)) => {
-            e.unsigned(e.lshr(*choices, e.unsigned(e.shl(e.and(control, 3), 4), I64)), I32)
-        }
+        Some((_, choices)) => e.unsigned(e.lshr(*choices, e.unsigned(e.shl(e.and(control, 3), 4), I64)), I32),
         None => control,
     };
     let pairs = e.or(e.and(nibbles, 0xFF), e.shl(e.and(nibbles, 0xFF00), 8));

@@ -16,11 +16,7 @@ fn name(e: &Emitter, function: FunctionId) -> String {
 
 /// The results, then whether the thread has exited if it can.
 fn result_types(e: &Emitter, function: FunctionId) -> Vec<Ty> {
-    let results = e.module.linked.functions[function]
-        .signature
-        .results
-        .iter()
-        .map(|words| passed_type(*words));
+    let results = e.module.linked.functions[function].signature.results.iter().map(|words| passed_type(*words));
     results.chain(e.module.program.may_exit(function).then_some(I1)).collect()
 }
 
@@ -31,28 +27,20 @@ fn structure(types: &[Ty]) -> String {
 /// The function's name with its parameters or arguments.
 fn applied(e: &Emitter, function: FunctionId, values: &[Val]) -> String {
     let first = format!("{} {} {:#}", e.arguments.ty, e.target.uniform_parameter(), e.arguments);
-    format!(
-        "{}({})",
-        name(e, function),
-        list([first].into_iter().chain(values.iter().map(Val::to_string)))
-    )
+    format!("{}({})", name(e, function), list([first].into_iter().chain(values.iter().map(Val::to_string))))
 }
 
 /// Puts the arguments where the body finds them, and returns the function's signature.
 pub fn enter(e: &Emitter) -> String {
     let function = e.function;
-    let parameters: Vec<_> = function
-        .parameters
-        .iter()
-        .map(|parameter| e.fresh(passed_type(function.words(parameter))))
-        .collect();
+    let parameters: Vec<_> =
+        function.parameters.iter().map(|parameter| e.fresh(passed_type(function.words(parameter)))).collect();
     for (operand, value) in function.parameters.iter().zip(&parameters) {
         unpack(e, operand, *value);
     }
-    let is_out_of_line = !e.module.linked.is_users(function.id)
-        && runtime::OUT_OF_LINE.contains(&function.name.as_str());
-    let (result, attribute) =
-        (structure(&result_types(e, function.id)), if is_out_of_line { " noinline" } else { "" });
+    let is_out_of_line =
+        !e.module.linked.is_users(function.id) && runtime::OUT_OF_LINE.contains(&function.name.as_str());
+    let (result, attribute) = (structure(&result_types(e, function.id)), if is_out_of_line { " noinline" } else { "" });
     format!("internal {result} {}{attribute}", applied(e, function.id, &parameters))
 }
 
@@ -63,21 +51,16 @@ pub fn results(e: &Emitter) -> Vec<Val> {
 fn pack(e: &Emitter, operand: &Operand) -> Val {
     let ty = passed_type(e.function.words(operand));
     match (operand.kind, operand.parts[0]) {
-        (OperandKind::Contents, Value::Variable(variable, _)) => {
-            e.load(ty, e.variable(variable), 4)
-        }
+        (OperandKind::Contents, Value::Variable(variable, _)) => e.load(ty, e.variable(variable), 4),
         _ => e.bitcast(e.unsigned(e.join(&e.read_parts(operand)), Ty::int(ty.bits())), ty),
     }
 }
 
 fn unpack(e: &Emitter, operand: &Operand, value: Val) {
     match (operand.kind, operand.parts[0]) {
-        (OperandKind::Contents, Value::Variable(variable, _)) => {
-            e.store(value, e.variable(variable), 4)
-        }
+        (OperandKind::Contents, Value::Variable(variable, _)) => e.store(value, e.variable(variable), 4),
         _ => {
-            let whole =
-                e.unsigned(e.bits(value), Ty::int(operand.ty.bits() * operand.parts.len() as u32));
+            let whole = e.unsigned(e.bits(value), Ty::int(operand.ty.bits() * operand.parts.len() as u32));
             e.write_parts(operand, &e.split(whole, operand.ty.bits()));
         }
     }
@@ -85,8 +68,7 @@ fn unpack(e: &Emitter, operand: &Operand, value: Val) {
 
 pub fn call(e: &Emitter, instruction: &Instruction) {
     let callee = instruction.callee().expect("a pass has made every call direct");
-    let arguments: Vec<_> =
-        instruction.inputs[1..].iter().map(|argument| pack(e, argument)).collect();
+    let arguments: Vec<_> = instruction.inputs[1..].iter().map(|argument| pack(e, argument)).collect();
     for (operand, value) in instruction.outputs.iter().zip(e.invoke(callee, &arguments)) {
         unpack(e, operand, value);
     }
@@ -110,17 +92,10 @@ impl Emitter<'_> {
 
     /// Calls a function of `runtime/`. The arguments go as their bits, and the results come back as integers.
     pub fn routine(&self, name: &str, arguments: &[Val]) -> Vec<Val> {
-        let function = self
-            .module
-            .linked
-            .routine(name)
-            .expect("the runtime has every routine that the emitter names");
+        let function = self.module.linked.routine(name).expect("the runtime has every routine that the emitter names");
         let parameters = &self.module.linked.functions[function].signature.parameters;
         let pass = |(argument, words): (&Val, &u32)| {
-            self.bitcast(
-                self.unsigned(self.bits(*argument), Ty::int(32 * words)),
-                passed_type(*words),
-            )
+            self.bitcast(self.unsigned(self.bits(*argument), Ty::int(32 * words)), passed_type(*words))
         };
         self.invoke(function, &arguments.iter().zip(parameters).map(pass).collect::<Vec<_>>())
     }

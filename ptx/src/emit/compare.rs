@@ -68,14 +68,9 @@ pub fn set_predicates(e: &Emitter, i: &Instruction) {
 
 pub fn set(e: &Emitter, i: &Instruction) -> Val {
     let (ty, tests) = (i.form.ty(), tests(e, i));
-    let truth = Ty::int(ty.bits() / tests.len() as u32).with_bits(if ty.is_float() {
-        Format::of(ty).one()
-    } else {
-        u64::MAX
-    });
-    e.join(
-        &tests.into_iter().map(|test| e.select(combined(e, i, test), truth, 0)).collect::<Vec<_>>(),
-    )
+    let truth =
+        Ty::int(ty.bits() / tests.len() as u32).with_bits(if ty.is_float() { Format::of(ty).one() } else { u64::MAX });
+    e.join(&tests.into_iter().map(|test| e.select(combined(e, i, test), truth, 0)).collect::<Vec<_>>())
 }
 
 /// `selp` and `slct`
@@ -83,9 +78,7 @@ pub fn select(e: &Emitter, i: &Instruction) -> Val {
     let [a, b, chooser] = e.inputs(i);
     let condition = match (i.form.op, i.inputs[2].ty) {
         (Op::Selp, _) => chooser,
-        (_, Type::F32) => {
-            e.compare("fcmp oge", e.flush_input(&i.form, e.bitcast(chooser, F32)), 0.0)
-        }
+        (_, Type::F32) => e.compare("fcmp oge", e.flush_input(&i.form, e.bitcast(chooser, F32)), 0.0),
         _ => e.sge(chooser, 0),
     };
     // LLVM knows the idioms of floats, such as a minimum, only when it sees floats.

@@ -34,11 +34,8 @@ fn source(e: &Emitter, form: &Form, bits: Val) -> Val {
 
 fn between_integers(b: &Builder, form: &Form, value: Val) -> Val {
     let (to, is_signed) = (form.types[0], form.types[1].is_signed());
-    let value = if form.has(Mod::Sat) {
-        integer::saturate(b, (value, is_signed), to.bits(), to.is_signed())
-    } else {
-        value
-    };
+    let value =
+        if form.has(Mod::Sat) { integer::saturate(b, (value, is_signed), to.bits(), to.is_signed()) } else { value };
     b.resize(value, Ty::int(to.bits()), is_signed)
 }
 
@@ -55,11 +52,9 @@ fn round_to_whole(b: &Builder, x: Val, rounding: Rounding) -> Val {
 fn to_integer(e: &Emitter, form: &Form, x: Val) -> Val {
     let (to, ty) = (form.ty(), Ty::int(form.ty().bits()));
     let x = if x.ty == F64 { x } else { e.resize_float(x, F32) };
-    let whole =
-        if rounding(form) == Rounding::Zero { x } else { round_to_whole(e, x, rounding(form)) };
+    let whole = if rounding(form) == Rounding::Zero { x } else { round_to_whole(e, x, rounding(form)) };
     let name = if to.is_signed() { "fptosi" } else { "fptoui" };
-    let result =
-        e.call(ty, &format!("llvm.{name}.sat.{}.{}", ty.suffix(), x.ty.suffix()), &[whole]);
+    let result = e.call(ty, &format!("llvm.{name}.sat.{}.{}", ty.suffix(), x.ty.suffix()), &[whole]);
     // Measured: where 64 bits are involved, a NaN gives the top bit alone.
     if x.ty == F64 || ty == I64 {
         e.select(e.compare("fcmp uno", x, x), 1u64 << (to.bits() - 1), result)
@@ -73,19 +68,12 @@ fn from_integer(e: &Emitter, form: &Form, value: Val) -> Val {
     let opcode = if is_signed { "sitofp" } else { "uitofp" };
     let wide = match to {
         // What an `f32` cannot hold exactly is far past the largest `f16`.
-        _ if to == Type::F16 || value.ty.width() <= 16 && to != Type::F64 => {
-            e.cast(opcode, value, F32)
-        }
-        Type::F32 | Type::F64 if rounding == Rounding::Nearest => {
-            e.cast(opcode, value, Ty::float(to.bits()))
-        }
+        _ if to == Type::F16 || value.ty.width() <= 16 && to != Type::F64 => e.cast(opcode, value, F32),
+        Type::F32 | Type::F64 if rounding == Rounding::Nearest => e.cast(opcode, value, Ty::float(to.bits())),
         _ if value.ty != I64 => e.cast(opcode, value, F64),
         Type::F64 => {
             let halves = e.split(value, 32);
-            let parts = [
-                e.fmul(e.cast(opcode, halves[1], F64), 2f64.powi(32)),
-                e.cast("uitofp", halves[0], F64),
-            ];
+            let parts = [e.fmul(e.cast(opcode, halves[1], F64), 2f64.powi(32)), e.cast("uitofp", halves[0], F64)];
             e.target.rounded(e, Arithmetic::Add, rounding, &parts)
         }
         _ => e.cast(opcode, keep_53_bits(e, value, is_signed), F64),
@@ -111,14 +99,11 @@ fn between_floats(e: &Emitter, form: &Form, bits: Val) -> Val {
             format.round(e, round_to_whole(e, x, rounding), Rounding::Nearest)
         }
         Type::F32 if from == Type::F64 && form.has(Mod::Ftz) => {
-            let [result, doubled] =
-                [x, e.fadd(x, x)].map(|x| e.bitcast(format.round(e, x, rounding), F32));
+            let [result, doubled] = [x, e.fadd(x, x)].map(|x| e.bitcast(format.round(e, x, rounding), F32));
             e.bits(float::flush_result(e, result, doubled))
         }
         // LLVM would merge a product with the conversion, and lose the sign of a zero.
-        Type::F16 if from == Type::F32 => {
-            format.round(e, e.intrinsic("canonicalize", &[x]), rounding)
-        }
+        Type::F16 if from == Type::F32 => format.round(e, e.intrinsic("canonicalize", &[x]), rounding),
         _ => format.round(e, x, rounding),
     }
 }
@@ -133,10 +118,7 @@ fn to_tf32(b: &Builder, form: &Form, bits: Val) -> Val {
         Some(_) => b.lshr(bits, TF32_DROPPED),
     };
     let format = Format::of(Type::F32);
-    b.shl(
-        b.select(format.is_nan(b, bits), (format.nan() >> TF32_DROPPED).of(I32), kept),
-        TF32_DROPPED,
-    )
+    b.shl(b.select(format.is_nan(b, bits), (format.nan() >> TF32_DROPPED).of(I32), kept), TF32_DROPPED)
 }
 
 /// Applies `.sat`, `.satfinite` and `.relu` to the bits of a floating-point result.
@@ -158,9 +140,8 @@ fn finish(b: &Builder, form: &Form, mut bits: Val) -> Val {
 /// `cvt.pack`
 pub fn pack(e: &Emitter, i: &Instruction) -> Val {
     let (to, width) = (i.form.ty(), i.form.ty().bits());
-    let [a, b] = e.inputs(i).map(|value| {
-        e.and(integer::saturate(e, (value, true), width, to.is_signed()), (1u32 << width) - 1)
-    });
+    let [a, b] =
+        e.inputs(i).map(|value| e.and(integer::saturate(e, (value, true), width, to.is_signed()), (1u32 << width) - 1));
     let pair = e.or(e.shl(a, width), b);
     e.optional(i, 2).map_or(pair, |rest| e.or(e.shl(rest, 2 * width), pair))
 }

@@ -36,12 +36,7 @@ impl Metadata {
     }
 
     pub fn text(&self) -> String {
-        self.nodes
-            .borrow()
-            .iter()
-            .enumerate()
-            .map(|(number, node)| format!("!{number} = {node}\n"))
-            .collect()
+        self.nodes.borrow().iter().enumerate().map(|(number, node)| format!("!{number} = {node}\n")).collect()
     }
 }
 
@@ -55,11 +50,7 @@ pub struct LineTables<'t> {
 fn escaped(text: &str) -> String {
     let is_plain = |byte: u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\');
     text.bytes()
-        .map(
-            |byte| {
-                if is_plain(byte) { char::from(byte).to_string() } else { format!("\\{byte:02X}") }
-            },
-        )
+        .map(|byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("\\{byte:02X}") })
         .collect()
 }
 
@@ -92,11 +83,7 @@ impl<'t> LineTables<'t> {
         let Position { unit, at, .. } = function.position;
         let source = &self.linked.sources[unit];
         (!source.is_runtime).then(|| {
-            let text = self.subprogram_text(
-                &function.name,
-                self.unit_file(unit),
-                source.line(at as usize).0,
-            );
+            let text = self.subprogram_text(&function.name, self.unit_file(unit), source.line(at as usize).0);
             self.metadata.add(|_| text)
         })
     }
@@ -105,18 +92,13 @@ impl<'t> LineTables<'t> {
         let source = &self.linked.sources[position.unit];
         let (line, _) = source.line(position.at as usize);
         let in_file = |file: u32| {
-            self.metadata.node(format!(
-                "!DILexicalBlockFile(scope: !{subprogram}, file: !{file}, discriminator: 0)"
-            ))
+            self.metadata.node(format!("!DILexicalBlockFile(scope: !{subprogram}, file: !{file}, discriminator: 0)"))
         };
         let ptx_file = self.unit_file(position.unit);
-        let Some((origin, name)) = position
-            .source
-            .and_then(|origin| Some((origin, source.files.get(&origin.file.into())?)))
+        let Some((origin, name)) =
+            position.source.and_then(|origin| Some((origin, source.files.get(&origin.file.into())?)))
         else {
-            return self
-                .metadata
-                .node(format!("!DILocation(line: {line}, scope: !{})", in_file(ptx_file)));
+            return self.metadata.node(format!("!DILocation(line: {line}, scope: !{})", in_file(ptx_file)));
         };
         let outer = format!(
             "!DILocation(line: {}, column: {}, scope: !{})",
@@ -124,22 +106,15 @@ impl<'t> LineTables<'t> {
             origin.column,
             in_file(self.file(name))
         );
-        let (outer, ptx) = (
-            self.metadata.node(outer),
-            self.metadata.node(self.subprogram_text("ptx", ptx_file, 0)),
-        );
+        let (outer, ptx) = (self.metadata.node(outer), self.metadata.node(self.subprogram_text("ptx", ptx_file, 0)));
         self.metadata.node(format!("!DILocation(line: {line}, scope: !{ptx}, inlinedAt: !{outer})"))
     }
 
     /// The named metadata that makes LLVM keep the tables.
     pub fn text(&self) -> String {
         let flags = [("Debug Info Version", 3), ("Dwarf Version", 5)];
-        let [first, second] = flags.map(|(name, value)| {
-            self.metadata.node(format!("!{{i32 2, !\"{name}\", i32 {value}}}"))
-        });
-        format!(
-            "!llvm.dbg.cu = !{{!{}}}\n!llvm.module.flags = !{{!{first}, !{second}}}\n",
-            self.compile_unit
-        )
+        let [first, second] =
+            flags.map(|(name, value)| self.metadata.node(format!("!{{i32 2, !\"{name}\", i32 {value}}}")));
+        format!("!llvm.dbg.cu = !{{!{}}}\n!llvm.module.flags = !{{!{first}, !{second}}}\n", self.compile_unit)
     }
 }

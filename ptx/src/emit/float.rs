@@ -41,10 +41,7 @@ pub fn saturate(b: &Builder, x: Val) -> Val {
 
 /// The fraction in `[0.5, 1)` and the exponent.
 pub fn decompose(b: &Builder, x: Val) -> (Val, Val) {
-    let parts = b.values(
-        &[x.ty, I32],
-        format_args!("call {{{}, i32}} @llvm.frexp.{}.i32({x})", x.ty, x.ty.suffix()),
-    );
+    let parts = b.values(&[x.ty, I32], format_args!("call {{{}, i32}} @llvm.frexp.{}.i32({x})", x.ty, x.ty.suffix()));
     (parts[0], parts[1])
 }
 
@@ -79,12 +76,8 @@ impl Emitter<'_> {
     /// Applies an operation to the bits of each lane of the inputs, and packs the results.
     pub fn each_lane(&self, i: &Instruction, ty: Type, operation: impl Fn(&[Val]) -> Val) -> Val {
         let present = i.inputs.iter().filter(|input| input.is_present() && input.ty != Type::Pred);
-        let inputs: Vec<_> = present
-            .map(|input| self.split(self.read(input), input.ty.bits() / ty.lanes()))
-            .collect();
-        let lane = |lane: usize| {
-            self.bits(operation(&inputs.iter().map(|lanes| lanes[lane]).collect::<Vec<_>>()))
-        };
+        let inputs: Vec<_> = present.map(|input| self.split(self.read(input), input.ty.bits() / ty.lanes())).collect();
+        let lane = |lane: usize| self.bits(operation(&inputs.iter().map(|lanes| lanes[lane]).collect::<Vec<_>>()));
         self.join(&(0..ty.lanes() as usize).map(lane).collect::<Vec<_>>())
     }
 }
@@ -102,8 +95,7 @@ pub fn arithmetic(e: &Emitter, i: &Instruction) -> Val {
     let (ty, format) = (form.ty(), Format::of(form.ty()));
     let rectified = |bits| if form.has(Mod::Relu) { format.rectify(e, bits) } else { bits };
     if ty == Type::F16x2 {
-        let inputs: Vec<_> =
-            i.inputs.iter().map(|input| e.bitcast(e.read(input), F16.times(2))).collect();
+        let inputs: Vec<_> = i.inputs.iter().map(|input| e.bitcast(e.read(input), F16.times(2))).collect();
         return rectified(e.bitcast(compute(e, form, inputs), Ty::int(16).times(2)));
     }
     e.each_lane(i, ty, |bits| {
@@ -123,8 +115,8 @@ pub fn arithmetic(e: &Emitter, i: &Instruction) -> Val {
 
 /// An `f32` fused multiply-add that can be rounded again. Sums and products of `bf16` need no such care.
 fn fma_to_odd(e: &Emitter, inputs: &[Val]) -> Val {
-    let [down, up] = [Rounding::Down, Rounding::Up]
-        .map(|rounding| e.target.rounded(e, Arithmetic::Fma, rounding, inputs));
+    let [down, up] =
+        [Rounding::Down, Rounding::Up].map(|rounding| e.target.rounded(e, Arithmetic::Fma, rounding, inputs));
     e.select(e.eq(e.and(e.bits(down), 1), 1), down, up)
 }
 
@@ -132,13 +124,8 @@ fn compute(e: &Emitter, form: &Form, mut inputs: Vec<Val>) -> Val {
     let has_constant = inputs.iter().any(|input| input.constant().is_some());
     for input in &mut inputs {
         // LLVM takes `0 - x` for `-x`, which differs where x is 0.
-        let hides_zero =
-            input.constant() == Some(0) && matches!(form.op, Op::FloatAdd | Op::FloatSub);
-        *input = if hides_zero {
-            e.intrinsic("arithmetic.fence", &[*input])
-        } else {
-            e.flush_input(form, *input)
-        };
+        let hides_zero = input.constant() == Some(0) && matches!(form.op, Op::FloatAdd | Op::FloatSub);
+        *input = if hides_zero { e.intrinsic("arithmetic.fence", &[*input]) } else { e.flush_input(form, *input) };
     }
     let operation = match form.op {
         Op::FloatMul => Arithmetic::Mul,
@@ -149,8 +136,7 @@ fn compute(e: &Emitter, form: &Form, mut inputs: Vec<Val>) -> Val {
         inputs[1] = e.fneg(inputs[1]);
     }
     // Only an operation without a rounding modifier may be fused with another.
-    let rounding =
-        form.rounding().or((form.ty().element() == Type::Bf16).then_some(Rounding::Nearest));
+    let rounding = form.rounding().or((form.ty().element() == Type::Bf16).then_some(Rounding::Nearest));
     let mut result = rounded(e, operation, rounding, &inputs);
     if form.has(Mod::Ftz) {
         // A tiny sum is exact. LLVM folds `x * 1` to `x` even where the hardware would flush it.
@@ -166,16 +152,9 @@ fn compute(e: &Emitter, form: &Form, mut inputs: Vec<Val>) -> Val {
     if form.has(Mod::Sat) { saturate(e, result) } else { result }
 }
 
-pub fn rounded(
-    e: &Emitter,
-    operation: Arithmetic,
-    rounding: Option<Rounding>,
-    inputs: &[Val],
-) -> Val {
+pub fn rounded(e: &Emitter, operation: Arithmetic, rounding: Option<Rounding>, inputs: &[Val]) -> Val {
     match (operation, rounding) {
-        (_, Some(rounding)) if rounding != Rounding::Nearest => {
-            e.target.rounded(e, operation, rounding, inputs)
-        }
+        (_, Some(rounding)) if rounding != Rounding::Nearest => e.target.rounded(e, operation, rounding, inputs),
         (Arithmetic::Fma, _) => e.intrinsic("fma", inputs),
         (Arithmetic::Add, Some(_)) => e.fadd(inputs[0], inputs[1]),
         (Arithmetic::Mul, Some(_)) => e.fmul(inputs[0], inputs[1]),
@@ -186,10 +165,7 @@ pub fn rounded(
 
 /// The inputs as LLVM floats, flushed if the instruction has `.ftz`.
 fn flushed_inputs(e: &Emitter, i: &Instruction) -> Vec<Val> {
-    i.inputs
-        .iter()
-        .map(|input| e.flush(&i.form, Format::of(input.ty).value(e, e.read(input))))
-        .collect()
+    i.inputs.iter().map(|input| e.flush(&i.form, Format::of(input.ty).value(e, e.read(input)))).collect()
 }
 
 /// Applies a correctly rounded `operation` in any rounding mode. An `f32` result comes from the `f64` one, which is never
@@ -205,16 +181,13 @@ fn directed(
     if rounding == Rounding::Nearest {
         return operation(inputs);
     }
-    let double =
-        operation(&inputs.iter().map(|input| e.resize_float(*input, F64)).collect::<Vec<_>>());
+    let double = operation(&inputs.iter().map(|input| e.resize_float(*input, F64)).collect::<Vec<_>>());
     if ty == F32 {
         return e.bitcast(format_of(ty).round(e, double, rounding), ty);
     }
     let residual = residual(double);
-    let error = Inexact {
-        too_large: e.compare("fcmp olt", residual, 0.0),
-        too_small: e.compare("fcmp ogt", residual, 0.0),
-    };
+    let error =
+        Inexact { too_large: e.compare("fcmp olt", residual, 0.0), too_small: e.compare("fcmp ogt", residual, 0.0) };
     e.bitcast(format_of(ty).redirect(e, e.bits(double), &error, rounding), ty)
 }
 
@@ -226,12 +199,8 @@ pub fn divide(e: &Emitter, i: &Instruction) -> Val {
     let quotient = |dividend: Val| {
         // Scaling to the fractions keeps the residual clear of underflow.
         let residual = |quotient| {
-            let ((a, a_exponent), (b, b_exponent)) =
-                (decompose(e, e.fabs(dividend)), decompose(e, e.fabs(divisor)));
-            e.intrinsic(
-                "fma",
-                &[e.fneg(scale(e, e.fabs(quotient), e.sub(b_exponent, a_exponent))), b, a],
-            )
+            let ((a, a_exponent), (b, b_exponent)) = (decompose(e, e.fabs(dividend)), decompose(e, e.fabs(divisor)));
+            e.intrinsic("fma", &[e.fneg(scale(e, e.fabs(quotient), e.sub(b_exponent, a_exponent))), b, a])
         };
         directed(e, &i.form, &[dividend, divisor], |x| e.fdiv(x[0], x[1]), residual)
     };
@@ -255,9 +224,7 @@ pub fn square_root(e: &Emitter, i: &Instruction) -> Val {
 pub fn change_sign(e: &Emitter, i: &Instruction) -> Val {
     let ty = i.form.ty();
     // The sign of a `bf16` is where that of an `f16` is.
-    let float = |input| {
-        e.flush(&i.form, e.bitcast(e.read(input), Ty::float(ty.element().bits()).times(ty.lanes())))
-    };
+    let float = |input| e.flush(&i.form, e.bitcast(e.read(input), Ty::float(ty.element().bits()).times(ty.lanes())));
     match i.form.op {
         Op::FloatAbs => e.fabs(float(&i.inputs[0])),
         Op::FloatNeg => e.fneg(float(&i.inputs[0])),
@@ -278,16 +245,13 @@ pub fn extreme_of(e: &Emitter, form: &Form, is_min: bool, bits: &[Val]) -> Val {
         if form.has(Mod::Abs) { e.fabs(x) } else { x }
     };
     let name = if is_min { "minnum" } else { "maxnum" };
-    let chosen = e
-        .bits(bits[1..].iter().map(value).fold(value(&bits[0]), |a, b| e.intrinsic(name, &[a, b])));
+    let chosen = e.bits(bits[1..].iter().map(value).fold(value(&bits[0]), |a, b| e.intrinsic(name, &[a, b])));
     let mut result = e.unsigned(e.lshr(chosen, chosen.ty.width() - format.width()), bits[0].ty);
     if form.has(Mod::Xorsign) {
         result = e.or(result, e.and(e.xor(bits[0], bits[1]), format.sign()));
     }
     if form.has(Mod::NaN) {
-        result = bits
-            .iter()
-            .fold(result, |result, bits| e.select(format.is_nan(e, *bits), format.nan(), result));
+        result = bits.iter().fold(result, |result, bits| e.select(format.is_nan(e, *bits), format.nan(), result));
     }
     result
 }

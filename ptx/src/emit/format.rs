@@ -68,10 +68,7 @@ impl Format {
     }
 
     pub fn is_nan(self, b: &Builder, bits: Val) -> Val {
-        b.ugt(
-            self.magnitude(b, bits),
-            if self.ty == Type::E4m3 { self.largest() } else { self.infinity() },
-        )
+        b.ugt(self.magnitude(b, bits), if self.ty == Type::E4m3 { self.largest() } else { self.infinity() })
     }
 
     /// The exact value, as the narrowest LLVM float that holds it.
@@ -81,11 +78,7 @@ impl Format {
             Type::E5m2 => b.bitcast(b.shl(b.unsigned(bits, I16), 8), F16),
             Type::E4m3 => {
                 let aligned = b.and(b.shl(b.resize(bits, I16, true), 7), 0xBF80);
-                b.select(
-                    self.is_nan(b, bits),
-                    F16.with_bits(0x7FFF),
-                    b.fmul(b.bitcast(aligned, F16), 256.0),
-                )
+                b.select(self.is_nan(b, bits), F16.with_bits(0x7FFF), b.fmul(b.bitcast(aligned, F16), 256.0))
             }
             _ => b.bitcast(bits, Ty::float(self.width())),
         }
@@ -116,8 +109,7 @@ impl Format {
             Rounding::Down => b.slt(nearest, 0),
             Rounding::Up => b.sge(nearest, 0),
         };
-        let (up, down) =
-            (b.unsigned(error.too_small, nearest.ty), b.resize(error.too_large, nearest.ty, true));
+        let (up, down) = (b.unsigned(error.too_small, nearest.ty), b.resize(error.too_large, nearest.ty, true));
         b.add(nearest, b.select(is_away_from_zero, up, down))
     }
 
@@ -125,20 +117,11 @@ impl Format {
     pub fn round_to_byte(self, b: &Builder, x: Val) -> Val {
         let (single, size) = (Self::of(Type::F32), b.fabs(x));
         let rebias = (single.bias() - self.bias()) << self.fraction_bits;
-        let normal = b.sub(
-            shift_to_nearest(b, b.bits(size), single.fraction_bits - self.fraction_bits),
-            rebias,
-        );
-        let units = b.intrinsic(
-            "roundeven",
-            &[b.fmul(size, f64::from(1 << self.fraction_bits) / self.smallest_normal())],
-        );
+        let normal = b.sub(shift_to_nearest(b, b.bits(size), single.fraction_bits - self.fraction_bits), rebias);
+        let units =
+            b.intrinsic("roundeven", &[b.fmul(size, f64::from(1 << self.fraction_bits) / self.smallest_normal())]);
         let is_subnormal = b.compare("fcmp olt", size, self.smallest_normal());
-        let magnitude = b.select(
-            is_subnormal,
-            b.cast("fptoui", units, I32),
-            b.min(normal, self.largest(), false),
-        );
+        let magnitude = b.select(is_subnormal, b.cast("fptoui", units, I32), b.min(normal, self.largest(), false));
         let signed = b.or(magnitude, b.and(b.lshr(b.bits(x), 24), self.sign()));
         b.unsigned(b.select(b.compare("fcmp uno", x, x), self.nan(), signed), I8)
     }
@@ -164,10 +147,7 @@ pub fn shift_to_nearest(b: &Builder, bits: Val, dropped: u32) -> Val {
 fn inexact(b: &Builder, rounded: Val, exact: Val) -> Inexact {
     let (got, wanted) = (b.bits(b.fabs(b.resize_float(rounded, exact.ty))), b.bits(b.fabs(exact)));
     let is_number = b.compare("fcmp ord", exact, exact);
-    Inexact {
-        too_large: b.and(is_number, b.ugt(got, wanted)),
-        too_small: b.and(is_number, b.ult(got, wanted)),
-    }
+    Inexact { too_large: b.and(is_number, b.ugt(got, wanted)), too_small: b.and(is_number, b.ult(got, wanted)) }
 }
 
 /// An `f64` as the `f32` that is odd unless it is exact, so that a second rounding gives what one would.

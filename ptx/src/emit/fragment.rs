@@ -40,8 +40,7 @@ pub fn quad_position(e: &Emitter) -> (Val, Val) {
 /// For each element of an accumulator, in order: its tile of rows, its tile of columns, and which of its pair it is.
 pub fn accumulator_elements(form: &Form) -> impl Iterator<Item = (u32, u32, u32)> {
     let rows = form.shape.m / 8;
-    (0..rows * form.shape.n / 8 * 2)
-        .map(move |index| (index / 2 % rows, index / 2 / rows, index % 2))
+    (0..rows * form.shape.n / 8 * 2).map(move |index| (index / 2 % rows, index / 2 / rows, index % 2))
 }
 
 /// A matrix in memory.
@@ -63,13 +62,7 @@ impl<'s> Stored<'s> {
         };
         let is_row_major = form.has(Mod::Row);
         let stride = stride.unwrap_or(if is_row_major { columns } else { rows }.of(I32));
-        Self {
-            e,
-            base: e.address(&i.inputs[0], form.space),
-            stride,
-            is_row_major,
-            element_bits: form.ty().bits(),
-        }
+        Self { e, base: e.address(&i.inputs[0], form.space), stride, is_row_major, element_bits: form.ty().bits() }
     }
 
     fn element(&self, row: Val, column: Val) -> Val {
@@ -106,9 +99,7 @@ pub fn load(e: &Emitter, i: &Instruction) {
     }
     let (tiling, (quad, place)) = (Tiling::of(form, matrix), quad_position(e));
     let mut registers = vec![register.undefined(); matrix.distinct_registers(form) as usize];
-    for (tile, chunk) in
-        (0..tiling.tiles).flat_map(|tile| (0..tiling.chunks).map(move |chunk| (tile, chunk)))
-    {
+    for (tile, chunk) in (0..tiling.tiles).flat_map(|tile| (0..tiling.chunks).map(move |chunk| (tile, chunk))) {
         let (line, first) = (e.add(quad, 8 * tile), e.mul(e.add(place, 4 * chunk), per_register));
         let at = |k: u32| {
             if matrix == Matrix::A {
@@ -117,25 +108,19 @@ pub fn load(e: &Emitter, i: &Instruction) {
                 stored.element(e.add(first, k), line)
             }
         };
-        registers[tiling.register(tile, chunk)] = match stored.is_row_major == (matrix == Matrix::A)
-        {
+        registers[tiling.register(tile, chunk)] = match stored.is_row_major == (matrix == Matrix::A) {
             true => e.load(register, at(0), register.bits() / 8),
             false => e.join(&(0..per_register).map(|k| load_element(at(k))).collect::<Vec<_>>()),
         };
     }
-    e.write_parts(
-        &i.outputs[0],
-        &registers.repeat(matrix.registers(form) as usize / registers.len()),
-    );
+    e.write_parts(&i.outputs[0], &registers.repeat(matrix.registers(form) as usize / registers.len()));
 }
 
 /// `wmma.store`
 pub fn store(e: &Emitter, i: &Instruction) {
     let ty = i.form.ty();
-    let elements =
-        e.read_parts(&i.inputs[1]).into_iter().flat_map(|register| e.split(register, ty.bits()));
-    for (element, pointer) in elements.zip(Stored::new(e, i, e.optional(i, 2)).accumulator(&i.form))
-    {
+    let elements = e.read_parts(&i.inputs[1]).into_iter().flat_map(|register| e.split(register, ty.bits()));
+    for (element, pointer) in elements.zip(Stored::new(e, i, e.optional(i, 2)).accumulator(&i.form)) {
         e.store(element, pointer, ty.bytes());
     }
 }
@@ -149,11 +134,7 @@ fn row_addresses(e: &Emitter, i: &Instruction, matrix: u32) -> Vec<Val> {
         e.offset(e.cast("inttoptr", start, e.target.pointer(Space::Shared)), e.shl(column, 1))
     };
     let first = e.shl(place, 1);
-    if i.form.has(Mod::Trans) {
-        vec![at(first, quad), at(e.add(first, 1), quad)]
-    } else {
-        vec![at(quad, first)]
-    }
+    if i.form.has(Mod::Trans) { vec![at(first, quad), at(e.add(first, 1), quad)] } else { vec![at(quad, first)] }
 }
 
 fn piece(i: &Instruction) -> Ty {
@@ -164,12 +145,7 @@ fn piece(i: &Instruction) -> Ty {
 pub fn load_rows(e: &Emitter, i: &Instruction) {
     let ty = piece(i);
     let load = |matrix| {
-        e.join(
-            &row_addresses(e, i, matrix)
-                .into_iter()
-                .map(|at| e.load(ty, at, ty.bits() / 8))
-                .collect::<Vec<_>>(),
-        )
+        e.join(&row_addresses(e, i, matrix).into_iter().map(|at| e.load(ty, at, ty.bits() / 8)).collect::<Vec<_>>())
     };
     e.write_parts(&i.outputs[0], &(0..i.form.vector_length()).map(load).collect::<Vec<_>>());
 }
@@ -178,8 +154,7 @@ pub fn load_rows(e: &Emitter, i: &Instruction) {
 pub fn store_rows(e: &Emitter, i: &Instruction) {
     let ty = piece(i);
     for (matrix, register) in (0..).zip(e.read_parts(&i.inputs[1])) {
-        for (part, at) in e.split(register, ty.bits()).into_iter().zip(row_addresses(e, i, matrix))
-        {
+        for (part, at) in e.split(register, ty.bits()).into_iter().zip(row_addresses(e, i, matrix)) {
             e.store(part, at, ty.bits() / 8);
         }
     }

@@ -55,14 +55,8 @@ impl Definition {
     pub fn text(self, module: &Module, argument_size: u32) -> String {
         let signature = self.signature.unwrap_or_else(|| {
             let bound = module.kernel.required_threads.or(module.kernel.max_threads);
-            let threads =
-                bound.map_or(u32::MAX, |size| size.into_iter().fold(1, u32::saturating_mul));
-            module.target.kernel_signature(
-                &module.kernel.name,
-                self.arguments,
-                argument_size,
-                threads,
-            )
+            let threads = bound.map_or(u32::MAX, |size| size.into_iter().fold(1, u32::saturating_mul));
+            module.target.kernel_signature(&module.kernel.name, self.arguments, argument_size, threads)
         });
         let debug = self.subprogram.map(|node| format!(" !dbg !{node}")).unwrap_or_default();
         format!("\ndefine {signature} #0{debug} {{\n{}}}\n", self.body)
@@ -92,12 +86,7 @@ impl<'e> Emitter<'e> {
             e.enter_kernel();
         }
         e.blocks();
-        Definition {
-            signature,
-            arguments: e.arguments,
-            subprogram: e.subprogram,
-            body: e.builder.finish(),
-        }
+        Definition { signature, arguments: e.arguments, subprogram: e.subprogram, body: e.builder.finish() }
     }
 
     fn locate(&self, position: Position) {
@@ -112,10 +101,7 @@ impl<'e> Emitter<'e> {
 
     fn allocate(&self, ty: impl std::fmt::Display, align: u32) -> Val {
         let pointer = self.target.pointer(Space::Local);
-        self.value(
-            pointer,
-            format_args!("alloca {ty}, align {align}, addrspace({})", pointer.address_space()),
-        )
+        self.value(pointer, format_args!("alloca {ty}, align {align}, addrspace({})", pointer.address_space()))
     }
 
     fn allocate_frame(&mut self) {
@@ -137,8 +123,7 @@ impl<'e> Emitter<'e> {
             .function
             .instructions()
             .any(|one| matches!(one.form.op, Op::Alloca | Op::StackSave | Op::StackRestore));
-        let arena =
-            allocates.then(|| [bytes(limits::ALLOCA_SIZE.into(), 16), self.allocate(I32, 4)]);
+        let arena = allocates.then(|| [bytes(limits::ALLOCA_SIZE.into(), 16), self.allocate(I32, 4)]);
         (self.frame, self.arena) = (frame, arena);
         if let Some([_, taken]) = arena {
             self.store(0.of(I32), taken, 4);
@@ -179,9 +164,8 @@ impl<'e> Emitter<'e> {
                 .successors()
                 .into_iter()
                 .find(|next| *next <= id && self.function.blocks[*next].keep_rolled);
-            let metadata = header.map(|header| {
-                *rolled_loops.entry(header).or_insert_with(|| self.module.metadata.rolled_loop())
-            });
+            let metadata =
+                header.map(|header| *rolled_loops.entry(header).or_insert_with(|| self.module.metadata.rolled_loop()));
             self.terminator(
                 &block.terminator,
                 &labels,
@@ -193,9 +177,7 @@ impl<'e> Emitter<'e> {
     fn terminator(&self, terminator: &Terminator, labels: &[Label], metadata: &str) {
         let label = |block: &BlockId| labels[block.0 as usize];
         match terminator {
-            Terminator::Jump(target) => {
-                self.line(format_args!("br label {}{metadata}", label(target)))
-            }
+            Terminator::Jump(target) => self.line(format_args!("br label {}{metadata}", label(target))),
             Terminator::Branch(condition, [yes, no]) => {
                 self.line(format_args!(
                     "br {}, label {}, label {}{metadata}",
@@ -210,15 +192,9 @@ impl<'e> Emitter<'e> {
                     .iter()
                     .map(|(case, target)| format!("{}, label {}", case.of(value.ty), label(target)))
                     .collect();
-                self.line(format_args!(
-                    "switch {value}, label {} [{}]",
-                    label(default),
-                    cases.join(" ")
-                ));
+                self.line(format_args!("switch {value}, label {} [{}]", label(default), cases.join(" ")));
             }
-            Terminator::Return if !self.function.is_kernel => {
-                self.leave(call::results(self), false)
-            }
+            Terminator::Return if !self.function.is_kernel => self.leave(call::results(self), false),
             Terminator::Return | Terminator::Exit => self.exit(),
         }
     }
@@ -251,8 +227,7 @@ impl<'e> Emitter<'e> {
         let structure = format!("{{{}}}", list(results.iter().map(|result| result.ty)));
         let mut whole = I1.undefined();
         for (index, result) in results.iter().enumerate() {
-            whole = self
-                .value(I1, format_args!("insertvalue {structure} {whole:#}, {result}, {index}"));
+            whole = self.value(I1, format_args!("insertvalue {structure} {whole:#}, {result}, {index}"));
         }
         if results.is_empty() {
             self.line(format_args!("ret void"))

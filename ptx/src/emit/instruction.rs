@@ -1,8 +1,8 @@
 //! Hands each operation to the file of its family.
 
 use super::{
-    Emitter, approximate, atomic, barrier, bits, call, compare, convert, float, fragment, image,
-    integer, matrix, memory, video, warp,
+    Emitter, approximate, atomic, barrier, bits, call, compare, convert, float, fragment, image, integer, matrix,
+    memory, video, warp,
 };
 use crate::ir::{Instruction, Op};
 use crate::llvm::{IntoVal, Ty, Val};
@@ -37,14 +37,9 @@ fn scalar_result(e: &Emitter, i: &Instruction) -> Option<Val> {
         Op::FloatAbs | Op::FloatNeg | Op::Copysign => float::change_sign(e, i),
         Op::FloatMin | Op::FloatMax => float::extreme(e, i),
         Op::DivApprox => approximate::divide(e, i),
-        Op::RcpApprox
-        | Op::SqrtApprox
-        | Op::Rsqrt
-        | Op::Sin
-        | Op::Cos
-        | Op::Lg2
-        | Op::Ex2
-        | Op::Tanh => approximate::function(e, i),
+        Op::RcpApprox | Op::SqrtApprox | Op::Rsqrt | Op::Sin | Op::Cos | Op::Lg2 | Op::Ex2 | Op::Tanh => {
+            approximate::function(e, i)
+        }
         Op::Testp => compare::classify(e, i),
         Op::Set => compare::set(e, i),
         Op::Selp | Op::Slct => compare::select(e, i),
@@ -102,9 +97,7 @@ fn other(e: &Emitter, i: &Instruction) {
         Op::Trap => call::trap(e, i),
         Op::Fault => e.fault(e.read(&i.inputs[0]), i.position),
         Op::Nanosleep => barrier::sleep(e, i),
-        Op::Hint => {
-            i.outputs.iter().for_each(|output| e.write(output, 0.of(Ty::int(output.ty.bits()))))
-        }
+        Op::Hint => i.outputs.iter().for_each(|output| e.write(output, 0.of(Ty::int(output.ty.bits())))),
         op => unreachable!("{op:?} is refused before it reaches the emitter"),
     }
 }

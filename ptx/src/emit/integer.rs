@@ -24,9 +24,9 @@ pub fn add(e: &Emitter, i: &Instruction) -> Val {
 pub fn product(e: &Emitter, i: &Instruction) -> Val {
     let is_signed = i.form.ty().is_signed();
     let is_24_bit = matches!(i.form.op, Op::Mul24 | Op::Mad24);
-    let [a, b] = e.inputs(i).map(|input| {
-        if is_24_bit { e.resize(e.unsigned(input, Ty::int(24)), I32, is_signed) } else { input }
-    });
+    let [a, b] = e
+        .inputs(i)
+        .map(|input| if is_24_bit { e.resize(e.unsigned(input, Ty::int(24)), I32, is_signed) } else { input });
     if i.form.has(Mod::Lo) {
         return e.mul(a, b);
     }
@@ -59,14 +59,9 @@ pub fn divide(e: &Emitter, i: &Instruction) -> Val {
     };
     // LLVM 19 narrows a division whose operands it knows to be sign-extended, even an unsigned one. It learns
     // nothing of the kind from `umax`, so only a constant divisor needs more.
-    let is_at_risk =
-        |divisor: u64| a.ty.width() == 64 && !i.form.ty().is_signed() && !divisor.is_power_of_two();
+    let is_at_risk = |divisor: u64| a.ty.width() == 64 && !i.form.ty().is_signed() && !divisor.is_power_of_two();
     let hidden = || e.join(&[e.unsigned(a, I32), e.target.hide(e, e.split(a, 32)[1])]);
-    e.binary(
-        opcode,
-        if b.constant().is_some_and(is_at_risk) { hidden() } else { a },
-        e.max(b, 1, false),
-    )
+    e.binary(opcode, if b.constant().is_some_and(is_at_risk) { hidden() } else { a }, e.max(b, 1, false))
 }
 
 pub fn change_sign(e: &Emitter, i: &Instruction) -> Val {
@@ -87,16 +82,14 @@ pub fn sum_of_difference(e: &Emitter, i: &Instruction) -> Val {
 
 /// `sum` plus the products of the elements, each list with whether it is signed.
 pub fn sum_of_products(b: &Builder, x: (&[Val], bool), y: (&[Val], bool), sum: Val) -> Val {
-    x.0.iter().zip(y.0).fold(sum, |sum, (p, q)| {
-        b.add(sum, b.mul(b.resize(*p, sum.ty, x.1), b.resize(*q, sum.ty, y.1)))
-    })
+    x.0.iter().zip(y.0).fold(sum, |sum, (p, q)| b.add(sum, b.mul(b.resize(*p, sum.ty, x.1), b.resize(*q, sum.ty, y.1))))
 }
 
 /// `sum` plus the dot product of two words of bytes.
 pub fn dot4(e: &Emitter, x: (Val, bool), y: (Val, bool), sum: Val) -> Val {
-    e.target.dot4(e, x, y, sum).unwrap_or_else(|| {
-        sum_of_products(e, (&e.split(x.0, 8), x.1), (&e.split(y.0, 8), y.1), sum)
-    })
+    e.target
+        .dot4(e, x, y, sum)
+        .unwrap_or_else(|| sum_of_products(e, (&e.split(x.0, 8), x.1), (&e.split(y.0, 8), y.1), sum))
 }
 
 pub fn dot_product(e: &Emitter, i: &Instruction) -> Val {
@@ -133,17 +126,12 @@ pub fn with_carry(e: &Emitter, i: &Instruction) {
 
 /// Clamps an integer to the range of `bits` bits, and keeps its width.
 pub fn saturate(b: &Builder, (value, from_signed): (Val, bool), bits: u32, to_signed: bool) -> Val {
-    let (from_magnitude, to_magnitude) =
-        (value.ty.width() - u32::from(from_signed), bits - u32::from(to_signed));
+    let (from_magnitude, to_magnitude) = (value.ty.width() - u32::from(from_signed), bits - u32::from(to_signed));
     let narrows = to_magnitude < from_magnitude;
     let raised = match (from_signed, to_signed) {
         (true, false) => b.max(value, 0, true),
         (true, true) if narrows => b.max(value, -1i64 << to_magnitude, true),
         _ => value,
     };
-    if narrows {
-        b.min(raised, u64::MAX >> (u64::BITS - to_magnitude), from_signed)
-    } else {
-        raised
-    }
+    if narrows { b.min(raised, u64::MAX >> (u64::BITS - to_magnitude), from_signed) } else { raised }
 }

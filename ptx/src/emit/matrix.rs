@@ -13,29 +13,15 @@ use crate::target::Arithmetic;
 const MAX_INLINED: usize = 8;
 
 pub fn multiply(e: &Emitter, i: &Instruction) {
-    let (form, selector) =
-        (&*i.form, i.inputs.get(4).and_then(Operand::immediate).unwrap_or_default() as u32 % 4);
-    let operands: Vec<_> =
-        i.inputs.iter().take(4).map(|input| e.vector(&e.read_parts(input))).collect();
-    let inline = if e.module.program.matrix_products > MAX_INLINED {
-        Inline::Never
-    } else {
-        Inline::Allowed
-    };
-    let result = e.module.shared_functions.call(
-        e,
-        &format!("{}.{selector}", form.mnemonic),
-        inline,
-        &operands,
-        |operands| {
-            let [a, b, c] =
-                [0, 1, 2].map(|index| e.split(operands[index], operands[index].ty.width()));
-            let a = operands
-                .get(3)
-                .map_or(a.clone(), |metadata| expand_sparse(e, form, &a, *metadata, selector));
+    let (form, selector) = (&*i.form, i.inputs.get(4).and_then(Operand::immediate).unwrap_or_default() as u32 % 4);
+    let operands: Vec<_> = i.inputs.iter().take(4).map(|input| e.vector(&e.read_parts(input))).collect();
+    let inline = if e.module.program.matrix_products > MAX_INLINED { Inline::Never } else { Inline::Allowed };
+    let result =
+        e.module.shared_functions.call(e, &format!("{}.{selector}", form.mnemonic), inline, &operands, |operands| {
+            let [a, b, c] = [0, 1, 2].map(|index| e.split(operands[index], operands[index].ty.width()));
+            let a = operands.get(3).map_or(a.clone(), |metadata| expand_sparse(e, form, &a, *metadata, selector));
             e.vector(&multiply_add(e, form, &a, &b, c))
-        },
-    );
+        });
     e.write_parts(&i.outputs[0], &e.split(result, result.ty.width()));
 }
 
@@ -43,18 +29,12 @@ pub fn multiply(e: &Emitter, i: &Instruction) {
 fn multiply_add(e: &Emitter, form: &Form, a: &[Val], b: &[Val], c: Vec<Val>) -> Vec<Val> {
     let (c_type, d_type) = (Matrix::C.element(form), Matrix::D.element(form));
     let addends = c.into_iter().flat_map(|register| e.split(register, c_type.bits()));
-    let addends: Vec<_> = addends
-        .map(|bits| if c_type == Type::S32 { bits } else { widen(e, c_type, bits) })
-        .collect();
+    let addends: Vec<_> = addends.map(|bits| if c_type == Type::S32 { bits } else { widen(e, c_type, bits) }).collect();
     let sums = if is_quad_pair_form(form) {
         quad_pair_product(e, form, a, b, &addends)
     } else if form.has(Mod::Satfinite) {
         let products = product(e, form, a, b, vec![0.of(I32); addends.len()]);
-        products
-            .into_iter()
-            .zip(addends)
-            .map(|(product, addend)| e.intrinsic("sadd.sat", &[product, addend]))
-            .collect()
+        products.into_iter().zip(addends).map(|(product, addend)| e.intrinsic("sadd.sat", &[product, addend])).collect()
     } else {
         product(e, form, a, b, addends)
     };
@@ -81,22 +61,12 @@ fn dot(e: &Emitter, form: &Form, a: Val, b: Val, sum: Val) -> Val {
             let operation = form.which(&[Mod::And, Mod::Xor]).unwrap_or(Mod::Xor);
             e.add(sum, e.intrinsic("ctpop", &[bits::combine(e, operation, a, b)]))
         }
-        Type::U8 | Type::S8 => {
-            integer::dot4(e, (a, a_type.is_signed()), (b, b_type.is_signed()), sum)
+        Type::U8 | Type::S8 => integer::dot4(e, (a, a_type.is_signed()), (b, b_type.is_signed()), sum),
+        Type::U4 | Type::S4 => {
+            integer::sum_of_products(e, (&elements(a), a_type.is_signed()), (&elements(b), b_type.is_signed()), sum)
         }
-        Type::U4 | Type::S4 => integer::sum_of_products(
-            e,
-            (&elements(a), a_type.is_signed()),
-            (&elements(b), b_type.is_signed()),
-            sum,
-        ),
         _ => elements(a).into_iter().zip(elements(b)).fold(sum, |sum, (x, y)| {
-            float::rounded(
-                e,
-                Arithmetic::Fma,
-                form.rounding(),
-                &[widen(e, a_type, x), widen(e, b_type, y), sum],
-            )
+            float::rounded(e, Arithmetic::Fma, form.rounding(), &[widen(e, a_type, x), widen(e, b_type, y), sum])
         }),
     }
 }
@@ -108,12 +78,8 @@ fn product(e: &Emitter, form: &Form, a: &[Val], b: &[Val], sums: Vec<Val>) -> Ve
     let (quad, place) = quad_position(e);
     let terms = |sums: Vec<Val>, chunk: u32, step: u32| {
         let fetch = |register, line| read_lane(e, register, e.add(e.shl(line, 2), step));
-        let rows: Vec<_> = (0..a_tiling.tiles)
-            .map(|tile| fetch(a[a_tiling.register(tile, chunk)], quad))
-            .collect();
-        let column = |index: u32| {
-            fetch(b[b_tiling.register(index / 2, chunk)], e.add(e.shl(place, 1), index % 2))
-        };
+        let rows: Vec<_> = (0..a_tiling.tiles).map(|tile| fetch(a[a_tiling.register(tile, chunk)], quad)).collect();
+        let column = |index: u32| fetch(b[b_tiling.register(index / 2, chunk)], e.add(e.shl(place, 1), index % 2));
         let columns: Vec<_> = (0..2 * b_tiling.tiles).map(column).collect();
         let add = |((row, column, second), sum)| {
             dot(e, form, rows[row as usize], columns[(2 * column + second) as usize], sum)
@@ -127,13 +93,7 @@ fn product(e: &Emitter, form: &Form, a: &[Val], b: &[Val], sums: Vec<Val>) -> Ve
 ///
 /// Of every four granules two are stored, and two bits of metadata give the place of each. A granule is 16 bits for the
 /// 16- and 32-bit types, and otherwise 8. A stored register makes two dense ones.
-fn expand_sparse(
-    e: &Emitter,
-    form: &Form,
-    stored: &[Val],
-    metadata: Val,
-    selector: u32,
-) -> Vec<Val> {
+fn expand_sparse(e: &Emitter, form: &Form, stored: &[Val], metadata: Val, selector: u32) -> Vec<Val> {
     let tiling = Tiling::of(form, Matrix::A);
     let granule = if Matrix::A.element(form).bits() >= 16 { 16 } else { 8 };
     let (quad, place) = quad_position(e);
@@ -161,22 +121,16 @@ fn expand_sparse(
 /// `mma.m8n8k4` on `f16`. Lanes `4n` to `4n + 3` and the four that are 16 above them compute the `n`th product.
 fn quad_pair_product(e: &Emitter, form: &Form, a: &[Val], b: &[Val], addends: &[Val]) -> Vec<Val> {
     let lane = e.lane();
-    let layouts: Vec<_> =
-        form.modifiers.iter().filter(|modifier| matches!(modifier, Mod::Row | Mod::Col)).collect();
+    let layouts: Vec<_> = form.modifiers.iter().filter(|modifier| matches!(modifier, Mod::Row | Mod::Col)).collect();
     let (a, b) = (e.join(a), e.join(b));
     // The lane of this product that has a number from 0 to 7.
     let member = |number| e.or(e.or(e.and(lane, 12), e.and(number, 3)), e.shl(e.and(number, 4), 2));
     let own_number = e.or(e.and(lane, 3), e.and(e.lshr(lane, 2), 4));
     // Element `k` of a line. A lane holds either a whole line, or one `k` of four lines.
     let element = |registers, line, k: u32, holds_line: bool| {
-        let (holder, index) =
-            if holds_line { (line, k.of(I32)) } else { (e.or(e.and(line, 4), k), e.and(line, 3)) };
+        let (holder, index) = if holds_line { (line, k.of(I32)) } else { (e.or(e.and(line, 4), k), e.and(line, 3)) };
         let four = read_lane(e, registers, member(holder));
-        widen(
-            e,
-            Type::F16,
-            e.unsigned(e.lshr(four, e.unsigned(e.shl(index, 4), four.ty)), Ty::int(16)),
-        )
+        widen(e, Type::F16, e.unsigned(e.lshr(four, e.unsigned(e.shl(index, 4), four.ty)), Ty::int(16)))
     };
     let is_wide = |matrix: Matrix| matrix.element(form) == Type::F32;
     let sum = |index: u32| {
@@ -189,19 +143,14 @@ fn quad_pair_product(e: &Emitter, form: &Form, a: &[Val], b: &[Val], addends: &[
         } else {
             // The two layouts differ by an exchange of bit 1 of the lane with bit 1 of the index.
             let holder = member(e.or(e.and(own_number, 5), index & 2));
-            let [low, high] = [0, 2].map(|bit| {
-                e.bitcast(read_lane(e, addends[(index & 5 | bit) as usize], holder), F32)
-            });
+            let [low, high] =
+                [0, 2].map(|bit| e.bitcast(read_lane(e, addends[(index & 5 | bit) as usize], holder), F32));
             e.select(e.eq(e.and(lane, 2), 0), low, high)
         };
         (0..4).fold(addend, |sum, k| {
             e.intrinsic(
                 "fma",
-                &[
-                    element(a, row, k, *layouts[0] == Mod::Row),
-                    element(b, column, k, *layouts[1] == Mod::Col),
-                    sum,
-                ],
+                &[element(a, row, k, *layouts[0] == Mod::Row), element(b, column, k, *layouts[1] == Mod::Col), sum],
             )
         })
     };

@@ -12,16 +12,12 @@ use crate::{Block, limits};
 pub fn pointer_arithmetic(e: &Emitter, i: &Instruction) -> Option<Val> {
     let kind = e.pointers[i.outputs.first()?.register()?]?;
     let pointer = |index: usize| {
-        e.kept_pointer(&i.inputs[index])
-            .filter(|(_, own)| own.is_like(kind))
-            .map(|(pointer, _)| pointer)
+        e.kept_pointer(&i.inputs[index]).filter(|(_, own)| own.is_like(kind)).map(|(pointer, _)| pointer)
     };
     let read = |index: usize| e.read(&i.inputs[index]);
     match i.form.op {
         Op::Mov | Op::Cvt => pointer(0),
-        Op::Add => {
-            [0, 1].into_iter().find_map(|index| Some(e.offset(pointer(index)?, read(1 - index))))
-        }
+        Op::Add => [0, 1].into_iter().find_map(|index| Some(e.offset(pointer(index)?, read(1 - index)))),
         Op::Sub => Some(e.offset(pointer(0)?, e.sub(0, read(1)))),
         Op::Mad => Some(e.offset(pointer(2)?, integer::product(e, i))),
         Op::Selp => Some(e.select(read(2), pointer(0)?, pointer(1)?)),
@@ -36,12 +32,8 @@ pub fn convert_address(e: &Emitter, i: &Instruction) -> Val {
         return e.cast("addrspacecast", e.address(input, space), e.target.pointer(Space::Generic));
     }
     match e.kept_pointer(input) {
-        Some((pointer, kind)) if kind.origin == space => {
-            e.cast("addrspacecast", pointer, e.target.pointer(space))
-        }
-        _ if matches!(space, Space::Shared | Space::Local) => {
-            e.target.narrow_address(e, e.read(input), space)
-        }
+        Some((pointer, kind)) if kind.origin == space => e.cast("addrspacecast", pointer, e.target.pointer(space)),
+        _ if matches!(space, Space::Shared | Space::Local) => e.target.narrow_address(e, e.read(input), space),
         _ => e.address(input, space),
     }
 }
@@ -49,18 +41,14 @@ pub fn convert_address(e: &Emitter, i: &Instruction) -> Val {
 /// `isspacep`. Constants and parameters lie in global memory here, and so count as global too.
 pub fn is_in_space(e: &Emitter, i: &Instruction) -> Val {
     let pointer = e.address(&i.inputs[0], Space::Generic);
-    let is_within = |start: Val, size: u64| {
-        e.ult(e.sub(e.bits(pointer), e.bits(e.cast("addrspacecast", start, pointer.ty))), size)
-    };
+    let is_within =
+        |start: Val, size: u64| e.ult(e.sub(e.bits(pointer), e.bits(e.cast("addrspacecast", start, pointer.ty))), size);
     match (i.form.space, e.module.linked.info.constant_size) {
         (Space::Shared | Space::Local, _) => e.target.is_in(e, pointer, i.form.space),
         (Space::Const, 0) => false.of(I1),
         (Space::Const, size) => is_within(e.block(Block::Device), size),
         (Space::Param, _) => is_within(e.arguments, e.module.kernel.parameter_size.into()),
-        _ => e.not(e.or(
-            e.target.is_in(e, pointer, Space::Shared),
-            e.target.is_in(e, pointer, Space::Local),
-        )),
+        _ => e.not(e.or(e.target.is_in(e, pointer, Space::Shared), e.target.is_in(e, pointer, Space::Local))),
     }
 }
 
@@ -77,10 +65,8 @@ impl Access {
     fn of(e: &Emitter, form: &Form, ty: Ty) -> Self {
         let is_ordered = form.which(&[Mod::Relaxed, Mod::Acquire, Mod::Release]).is_some();
         // Programs rely on `ld.cg` to see what other blocks have written.
-        let skips_first_cache = form.op == Op::Ld
-            && form.has(Mod::Cg)
-            && !form.has(Mod::Nc)
-            && form.space != Space::Shared;
+        let skips_first_cache =
+            form.op == Op::Ld && form.has(Mod::Cg) && !form.has(Mod::Nc) && form.space != Space::Shared;
         let weak = if e.module.sanitizes { Self::Volatile } else { Self::Plain };
         match form.space {
             Space::Const | Space::Param => Self::Plain,
@@ -89,9 +75,7 @@ impl Access {
             _ if !is_ordered && !skips_first_cache => weak,
             // LLVM has no atomics this wide. A volatile access is one instruction that passes the caches.
             _ if ty.bits() > 64 => Self::Volatile,
-            Space::Shared | Space::Generic
-                if e.module.sanitizes && is_ordered && ty.bits() >= 32 =>
-            {
+            Space::Shared | Space::Generic if e.module.sanitizes && is_ordered && ty.bits() >= 32 => {
                 Self::Update(atomic::scope(form))
             }
             _ => Self::Atomic(atomic::scope(form)),
@@ -103,9 +87,7 @@ fn update(e: &Emitter, operation: &str, pointer: Val, operand: Val, scope: Scope
     let (scope, align) = (e.target.sync_scope(scope), operand.ty.bits() / 8);
     e.value(
         operand.ty,
-        format_args!(
-            "atomicrmw volatile {operation} {pointer}, {operand} {scope} monotonic, align {align}"
-        ),
+        format_args!("atomicrmw volatile {operation} {pointer}, {operand} {scope} monotonic, align {align}"),
     )
 }
 
@@ -125,11 +107,8 @@ fn alignment(form: &Form, size: u32) -> u32 {
 fn accessed(e: &Emitter, i: &Instruction) -> Val {
     const ASTRAY: u32 = 1 << 20;
     let pointer = e.address(&i.inputs[0], i.form.space);
-    let variable =
-        Pointer::of(e.function, &e.pointers, &i.inputs[0]).and_then(|kind| kind.variable);
-    let Some(id) =
-        variable.filter(|id| e.module.sanitizes && e.function.variables[*id].space == Space::Local)
-    else {
+    let variable = Pointer::of(e.function, &e.pointers, &i.inputs[0]).and_then(|kind| kind.variable);
+    let Some(id) = variable.filter(|id| e.module.sanitizes && e.function.variables[*id].space == Space::Local) else {
         return pointer;
     };
     let start = e.bits(e.cast("addrspacecast", e.variable(id), pointer.ty));
@@ -146,9 +125,7 @@ pub fn load(e: &Emitter, i: &Instruction) {
             e.value(ty, format_args!("load {ty}, {pointer}, align {align}, !invariant.load !{{}}"))
         }
         Access::Plain => e.load(ty, pointer, align),
-        Access::Volatile => {
-            e.value(ty, format_args!("load volatile {ty}, {pointer}, align {align}"))
-        }
+        Access::Volatile => e.value(ty, format_args!("load volatile {ty}, {pointer}, align {align}")),
         Access::Update(scope) => update(e, "or", pointer, 0.of(Ty::int(ty.bits())), scope),
         Access::Atomic(scope) => atomic::load(e, Ty::int(ty.bits()), pointer, scope),
     };
@@ -161,16 +138,13 @@ pub fn load(e: &Emitter, i: &Instruction) {
 pub fn store(e: &Emitter, i: &Instruction) {
     let (form, pointer) = (&*i.form, accessed(e, i));
     let (ty, size) = moved_type(form);
-    let (value, align) =
-        (e.bitcast(e.vector(&e.read_parts(&i.inputs[1])), ty), alignment(form, size));
+    let (value, align) = (e.bitcast(e.vector(&e.read_parts(&i.inputs[1])), ty), alignment(form, size));
     if form.has(Mod::Release) {
         e.fence(atomic::scope(form), "release");
     }
     match Access::of(e, form, ty) {
         Access::Plain => e.store(value, pointer, align),
-        Access::Volatile => {
-            e.line(format_args!("store volatile {value}, {pointer}, align {align}"))
-        }
+        Access::Volatile => e.line(format_args!("store volatile {value}, {pointer}, align {align}")),
         Access::Update(scope) => drop(update(e, "xchg", pointer, e.bits(value), scope)),
         Access::Atomic(scope) => {
             e.line(format_args!(
@@ -196,8 +170,7 @@ fn copy_pieces(e: &Emitter, to: Val, from: Val, piece: Ty, size: Val) {
 
 /// `cp.async`, which is done at once. Bytes past the source's size are not read, and become zero.
 pub fn copy(e: &Emitter, i: &Instruction) {
-    let (to, from) =
-        (e.address(&i.inputs[0], Space::Shared), e.address(&i.inputs[1], Space::Global));
+    let (to, from) = (e.address(&i.inputs[0], Space::Shared), e.address(&i.inputs[1], Space::Global));
     let size = i.inputs[2].immediate().unwrap_or_default() as u32;
     let ty = I32.times(size / 4);
     let whole = || e.store(e.load(ty, from, size), to, size);
@@ -214,15 +187,11 @@ pub fn copy(e: &Emitter, i: &Instruction) {
 
 /// `cp.async.bulk`, which the thread does at once.
 pub fn copy_bulk(e: &Emitter, i: &Instruction) {
-    let (to, from) =
-        (e.address(&i.inputs[0], i.form.space), e.address(&i.inputs[1], i.form.source_space));
+    let (to, from) = (e.address(&i.inputs[0], i.form.space), e.address(&i.inputs[1], i.form.source_space));
     let size = e.read(&i.inputs[2]);
     copy_pieces(e, to, from, I32.times(4), size);
     if let Some(barrier) = i.inputs.get(3) {
-        e.routine(
-            "mbarrier_update",
-            &[e.shared_address(barrier, Space::Shared), 0.of(I32), 0.of(I32), e.sub(0, size)],
-        );
+        e.routine("mbarrier_update", &[e.shared_address(barrier, Space::Shared), 0.of(I32), 0.of(I32), e.sub(0, size)]);
     }
 }
 
@@ -239,9 +208,7 @@ pub fn allocate(e: &Emitter, i: &Instruction) -> Val {
     let padding = e.and(e.sub(0, e.unsigned(e.bits(e.offset(memory, taken)), I32)), align - 1);
     let start = e.add(taken, padding);
     let end = e.add(start, e.unsigned(e.min(size, limits::ALLOCA_SIZE + 1, false), I32));
-    e.when(e.ugt(end, limits::ALLOCA_SIZE), || {
-        e.fault((FaultKind::StackOverflow as u32).of(I32), i.position)
-    });
+    e.when(e.ugt(end, limits::ALLOCA_SIZE), || e.fault((FaultKind::StackOverflow as u32).of(I32), i.position));
     e.store(end, slot, 4);
     e.offset(memory, start)
 }

@@ -40,11 +40,7 @@ use debug::{LineTables, Metadata};
 use function::Emitter;
 
 /// The LLVM module, and how to launch its kernel.
-pub fn emit(
-    linked: &Linked,
-    program: &Program,
-    options: &Options,
-) -> Result<(String, KernelAbi), Error> {
+pub fn emit(linked: &Linked, program: &Program, options: &Options) -> Result<(String, KernelAbi), Error> {
     check_images(linked, program)?;
     let kernel = linked.kernel_info(program.kernel().id);
     let metadata = Metadata::default();
@@ -54,15 +50,12 @@ pub fn emit(
         program,
         sanitizes: options.sanitize,
         target: target::new(options, || program.warps_may_wait()),
-        line_tables: options
-            .line_info
-            .then(|| LineTables::new(linked, &metadata, program.kernel().position.unit)),
+        line_tables: options.line_info.then(|| LineTables::new(linked, &metadata, program.kernel().position.unit)),
         used: RefCell::new(Used { argument_size: kernel.parameter_size, ..Used::default() }),
         kernel,
         shared_functions: SharedFunctions::default(),
     };
-    let mut definitions: Vec<_> =
-        program.functions.iter().map(|function| Emitter::define(&module, function)).collect();
+    let mut definitions: Vec<_> = program.functions.iter().map(|function| Emitter::define(&module, function)).collect();
     let mut defined: BTreeSet<_> = program.functions.iter().map(|function| function.id).collect();
     while let Some(id) = module.next_callee() {
         if defined.insert(id) {
@@ -70,8 +63,7 @@ pub fn emit(
         }
     }
     let abi = module.abi(&defined);
-    let mut text =
-        format!("target triple = \"{}\"\n\n{}", module.target.triple(), module.shared_variables());
+    let mut text = format!("target triple = \"{}\"\n\n{}", module.target.triple(), module.shared_variables());
     if options.sanitize {
         // The software GPU checks alignment in a code object that has this symbol.
         text += "@natural_alignment = weak protected addrspace(1) constant i8 0\n";
@@ -80,11 +72,7 @@ pub fn emit(
         text += &definition.text(&module, abi.argument_size);
     }
     text += &module.shared_functions.text();
-    let denormals = if program.denormals == Denormals::Kept {
-        "ieee,ieee"
-    } else {
-        "preserve-sign,preserve-sign"
-    };
+    let denormals = if program.denormals == Denormals::Kept { "ieee,ieee" } else { "preserve-sign,preserve-sign" };
     text += &format!(
         "\nattributes #0 = {{ convergent nounwind \"denormal-fp-math-f32\"=\"{denormals}\" {} }}\n",
         module.target.attributes()
@@ -98,8 +86,7 @@ fn check_images(linked: &Linked, program: &Program) -> Result<(), Error> {
         let message = format!("`{}` is not supported: {}", one.form.mnemonic, image::refusal(one)?);
         Some(linked.diagnose(one.position, Kind::Unsupported, message))
     };
-    let diagnostics: Vec<_> =
-        program.functions.iter().flat_map(Function::instructions).filter_map(refused).collect();
+    let diagnostics: Vec<_> = program.functions.iter().flat_map(Function::instructions).filter_map(refused).collect();
     if diagnostics.is_empty() { Ok(()) } else { Err(Error { diagnostics }) }
 }
 
@@ -177,12 +164,8 @@ impl Module<'_> {
 
     fn abi(&self, defined: &BTreeSet<FunctionId>) -> KernelAbi {
         let used = self.used.borrow();
-        let uses = |names: &[&str]| {
-            names
-                .iter()
-                .filter_map(|name| self.linked.routine(name))
-                .any(|id| defined.contains(&id))
-        };
+        let uses =
+            |names: &[&str]| names.iter().filter_map(|name| self.linked.routine(name)).any(|id| defined.contains(&id));
         KernelAbi {
             argument_size: used.argument_size.max(1).next_multiple_of(8),
             hidden: used.hidden.clone(),

@@ -15,11 +15,7 @@ impl Emitter<'_> {
 
     /// An input that may be left out.
     pub fn optional(&self, instruction: &Instruction, index: usize) -> Option<Val> {
-        instruction
-            .inputs
-            .get(index)
-            .filter(|input| input.is_present())
-            .map(|input| self.read(input))
+        instruction.inputs.get(index).filter(|input| input.is_present()).map(|input| self.read(input))
     }
 
     pub fn read(&self, operand: &Operand) -> Val {
@@ -38,9 +34,7 @@ impl Emitter<'_> {
             Value::Immediate(bits) => bits.of(ty),
             Value::Special(special) => self.special(special),
             Value::Variable(variable, offset) => match self.function.variables[variable].place {
-                Place::Image(slot) => {
-                    self.load(I64, self.offset(self.block(Block::Device), slot), 8)
-                }
+                Place::Image(slot) => self.load(I64, self.offset(self.block(Block::Device), slot), 8),
                 _ => self.offset(self.variable(variable), offset),
             },
             Value::Function(function) => function.address().of(ty),
@@ -77,13 +71,7 @@ impl Emitter<'_> {
     pub fn hidden(&self, kind: Hidden, ty: Ty, offset: u32) -> Val {
         let pointer = self.offset(self.arguments, self.module.hidden_offset(kind) + offset);
         let range = if kind == Hidden::BlockSize { ", !range !{i32 1, i32 1025}" } else { "" };
-        self.value(
-            ty,
-            format_args!(
-                "load {ty}, {pointer}, align {}, !invariant.load !{{}}{range}",
-                ty.bits() / 8
-            ),
-        )
+        self.value(ty, format_args!("load {ty}, {pointer}, align {}, !invariant.load !{{}}{range}", ty.bits() / 8))
     }
 
     pub fn block(&self, block: Block) -> Val {
@@ -96,14 +84,10 @@ impl Emitter<'_> {
         let variable = self.function.variables[id];
         match variable.place {
             Place::Frame => self.frame[id].expect("every variable of the frame is allocated"),
-            Place::Shared(..) | Place::DynamicShared | Place::ReservedShared => {
-                self.module.shared_address(variable)
+            Place::Shared(..) | Place::DynamicShared | Place::ReservedShared => self.module.shared_address(variable),
+            Place::Block(block, offset) => {
+                self.cast("addrspacecast", self.offset(self.block(block), offset), self.target.pointer(variable.space))
             }
-            Place::Block(block, offset) => self.cast(
-                "addrspacecast",
-                self.offset(self.block(block), offset),
-                self.target.pointer(variable.space),
-            ),
             Place::Image(offset) => self.offset(self.block(Block::Device), offset),
             Place::Argument(offset) => self.offset(self.arguments, offset),
         }
@@ -113,9 +97,7 @@ impl Emitter<'_> {
     pub fn kept_pointer(&self, operand: &Operand) -> Option<(Val, Pointer)> {
         let kind = Pointer::of(self.function, &self.pointers, operand)?;
         match operand.parts[0] {
-            Value::Variable(variable, offset) => {
-                Some((self.offset(self.variable(variable), offset), kind))
-            }
+            Value::Variable(variable, offset) => Some((self.offset(self.variable(variable), offset), kind)),
             _ => Some((self.register(operand.register()?), kind)),
         }
     }
@@ -127,12 +109,8 @@ impl Emitter<'_> {
         let base = match self.kept_pointer(operand) {
             Some((pointer, _)) if pointer.ty == ty => pointer,
             // A function's `.param` variables are local memory.
-            Some((pointer, kind)) if space == Space::Param && kind.space() == Space::Local => {
-                pointer
-            }
-            Some((pointer, _)) if space == Space::Generic && is_variable => {
-                self.cast("addrspacecast", pointer, ty)
-            }
+            Some((pointer, kind)) if space == Space::Param && kind.space() == Space::Local => pointer,
+            Some((pointer, _)) if space == Space::Generic && is_variable => self.cast("addrspacecast", pointer, ty),
             // A short pointer holds the low half of an address in the device block.
             _ if space == Space::Const && operand.ty.bits() == 32 => {
                 let block = self.cast("addrspacecast", self.block(Block::Device), ty);
@@ -140,11 +118,7 @@ impl Emitter<'_> {
             }
             _ => self.cast("inttoptr", self.read(operand), ty),
         };
-        if let OperandKind::Address(offset) = operand.kind {
-            self.offset(base, offset)
-        } else {
-            base
-        }
+        if let OperandKind::Address(offset) = operand.kind { self.offset(base, offset) } else { base }
     }
 
     /// The same, as the 32-bit address of shared memory that the runtime's routines take.

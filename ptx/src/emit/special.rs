@@ -11,53 +11,34 @@ impl Emitter<'_> {
         let along = |kind, axis: u8| self.hidden(kind, I32, 4 * u32::from(axis));
         let from_bit = |value, bit: u8| self.lshr(value, u32::from(bit));
         match special {
-            Special::Tid(axis) => {
-                self.target.thread_index(self, axis, &|axis| self.block_size(axis))
-            }
+            Special::Tid(axis) => self.target.thread_index(self, axis, &|axis| self.block_size(axis)),
             Special::Ntid(axis) => self.block_size(axis),
-            Special::Ctaid(axis) => {
-                self.add(self.target.block_index(self, axis), along(Hidden::BlockOffset, axis))
-            }
+            Special::Ctaid(axis) => self.add(self.target.block_index(self, axis), along(Hidden::BlockOffset, axis)),
             Special::Nctaid(axis) => along(Hidden::GridSize, axis),
             Special::LaneId => self.lane(),
             Special::LaneMask { below, own, above } => {
                 let bit = self.shl(1, self.lane());
-                let parts =
-                    [(below, self.sub(bit, 1)), (own, bit), (above, self.shl(-2, self.lane()))];
-                parts
-                    .into_iter()
-                    .filter(|part| part.0)
-                    .fold(0.of(I32), |mask, part| self.or(mask, part.1))
+                let parts = [(below, self.sub(bit, 1)), (own, bit), (above, self.shl(-2, self.lane()))];
+                parts.into_iter().filter(|part| part.0).fold(0.of(I32), |mask, part| self.or(mask, part.1))
             }
             Special::WarpId => {
-                let outward = |inner, axis| {
-                    self.add(
-                        self.mul(inner, self.block_size(axis)),
-                        self.special(Special::Tid(axis)),
-                    )
-                };
+                let outward =
+                    |inner, axis| self.add(self.mul(inner, self.block_size(axis)), self.special(Special::Tid(axis)));
                 self.lshr([1, 0].into_iter().fold(self.special(Special::Tid(2)), outward), 5)
             }
             Special::GridId => self.hidden(Hidden::GridId, I64, 0),
             Special::Clock(bit) => from_bit(self.target.cycles(self), bit),
             Special::GlobalTimer(bit) => from_bit(self.target.nanoseconds(self), bit),
-            Special::GridWorkspace(bit) => {
-                from_bit(self.hidden(Hidden::GridWorkspace, I64, 0), bit)
-            }
+            Special::GridWorkspace(bit) => from_bit(self.hidden(Hidden::GridWorkspace, I64, 0), bit),
             Special::DynamicSharedSize => self.hidden(Hidden::DynamicSharedSize, I32, 0),
-            Special::TotalSharedSize => self.add(
-                self.special(Special::DynamicSharedSize),
-                self.module.program.static_shared_size,
-            ),
+            Special::TotalSharedSize => {
+                self.add(self.special(Special::DynamicSharedSize), self.module.program.static_shared_size)
+            }
             Special::IsExplicitCluster => {
-                let directives = &self.module.linked.functions[self.module.program.kernel().id]
-                    .syntax
-                    .directives;
+                let directives = &self.module.linked.functions[self.module.program.kernel().id].syntax.directives;
                 directives
                     .iter()
-                    .any(|directive| {
-                        matches!(directive.name, "reqnctapercluster" | "explicitcluster")
-                    })
+                    .any(|directive| matches!(directive.name, "reqnctapercluster" | "explicitcluster"))
                     .of(I1)
             }
             Special::Services => self.hidden(Hidden::Services, I64, 0),

@@ -10,8 +10,7 @@ const I128: Ty = Ty::int(128);
 
 /// Whether the destination and the two sources are signed. `vset` writes no type for its destination.
 fn signs(form: &Form) -> [bool; 3] {
-    let from_last =
-        |place: usize| form.types.iter().rev().nth(place).is_some_and(|ty| ty.is_signed());
+    let from_last = |place: usize| form.types.iter().rev().nth(place).is_some_and(|ty| ty.is_signed());
     [from_last(2), from_last(1), from_last(0)]
 }
 
@@ -54,13 +53,7 @@ pub fn scalar(e: &Emitter, i: &Instruction, op: VideoOp) -> Val {
     let (form, ty) = (&*i.form, if op == VideoOp::Shl { I128 } else { I64 });
     let [d_signed, a_signed, b_signed] = signs(form);
     let (width, number) = selected(&i.outputs[0]);
-    let result = apply(
-        e,
-        form,
-        op,
-        field(e, &i.inputs[0], a_signed, ty),
-        field(e, &i.inputs[1], b_signed, ty),
-    );
+    let result = apply(e, form, op, field(e, &i.inputs[0], a_signed, ty), field(e, &i.inputs[1], b_signed, ty));
     let result = saturated(e, form, result, width, d_signed);
     let Some(c) = e.optional(i, 2) else { return e.unsigned(result, I32) };
     let secondary = match form.which(&[Mod::Add, Mod::Min, Mod::Max]) {
@@ -78,16 +71,11 @@ pub fn scalar(e: &Emitter, i: &Instruction, op: VideoOp) -> Val {
 
 pub fn multiply_add(e: &Emitter, i: &Instruction) -> Val {
     let (form, [_, a_signed, b_signed]) = (&*i.form, signs(&i.form));
-    let (negates_product, negates_addend) =
-        (i.inputs[0].negated != i.inputs[1].negated, i.inputs[2].negated);
+    let (negates_product, negates_addend) = (i.inputs[0].negated != i.inputs[1].negated, i.inputs[2].negated);
     let is_signed = a_signed || b_signed || negates_product || negates_addend;
     let signed = |value, negated| if negated { e.sub(0, value) } else { value };
-    let product =
-        e.mul(field(e, &i.inputs[0], a_signed, I128), field(e, &i.inputs[1], b_signed, I128));
-    let sum = e.add(
-        signed(product, negates_product),
-        signed(field(e, &i.inputs[2], is_signed, I128), negates_addend),
-    );
+    let product = e.mul(field(e, &i.inputs[0], a_signed, I128), field(e, &i.inputs[1], b_signed, I128));
+    let sum = e.add(signed(product, negates_product), signed(field(e, &i.inputs[2], is_signed, I128), negates_addend));
     let shift = match form.which(&[Mod::Shr7, Mod::Shr15]) {
         Some(Mod::Shr7) => 7,
         Some(_) => 15,
@@ -112,10 +100,8 @@ pub fn packed(e: &Emitter, i: &Instruction, op: VideoOp, lanes: u32) -> Val {
     };
     let (a_numbers, b_numbers) = (numbers(&i.inputs[0], 0), numbers(&i.inputs[1], lanes));
     let result = |lane: usize| {
-        let (x, y) = (
-            e.resize(fields[a_numbers[lane]], I32, a_signed),
-            e.resize(fields[b_numbers[lane]], I32, b_signed),
-        );
+        let (x, y) =
+            (e.resize(fields[a_numbers[lane]], I32, a_signed), e.resize(fields[b_numbers[lane]], I32, b_signed));
         saturated(e, form, apply(e, form, op, x, y), width, d_signed)
     };
     let written = numbers(&i.outputs[0], 0);

@@ -19,40 +19,29 @@ fn lowest(e: &Emitter, lanes: Val) -> Val {
 
 /// A value of 32 or 64 bits from another lane.
 pub fn read_lane(e: &Emitter, value: Val, lane: Val) -> Val {
-    e.join(
-        &e.split(value, 32)
-            .into_iter()
-            .map(|word| e.target.shuffle(e, word, lane))
-            .collect::<Vec<_>>(),
-    )
+    e.join(&e.split(value, 32).into_iter().map(|word| e.target.shuffle(e, word, lane)).collect::<Vec<_>>())
 }
 
 pub fn shuffle(e: &Emitter, i: &Instruction) {
     let [value, operand, control] = e.inputs(i);
     let mode = i.form.which(&[Mod::Up, Mod::Down, Mod::Bfly]);
-    if let (Some(Mod::Bfly), Some(mask), Some(control)) =
-        (mode, operand.constant(), control.constant())
+    if let (Some(Mod::Bfly), Some(mask), Some(control)) = (mode, operand.constant(), control.constant())
         && control & 31 == 31
         && mask & control >> 8 & 31 == 0
     {
         e.write(&i.outputs[0], e.target.shuffle_xor(e, value, mask as u32 & 31));
         return e.write(&i.outputs[1], true.of(I1));
     }
-    let (lane, operand, segment_mask) =
-        (e.lane(), e.and(operand, 31), e.and(e.lshr(control, 8), 31));
-    let in_segment =
-        |index| e.or(e.and(lane, segment_mask), e.and(e.and(index, 31), e.not(segment_mask)));
+    let (lane, operand, segment_mask) = (e.lane(), e.and(operand, 31), e.and(e.lshr(control, 8), 31));
+    let in_segment = |index| e.or(e.and(lane, segment_mask), e.and(e.and(index, 31), e.not(segment_mask)));
     let source = match mode {
         Some(Mod::Up) => e.sub(lane, operand),
         Some(Mod::Down) => e.add(lane, operand),
         Some(_) => e.xor(lane, operand),
         None => in_segment(operand),
     };
-    let is_valid = if mode == Some(Mod::Up) {
-        e.sge(source, in_segment(control))
-    } else {
-        e.ule(source, in_segment(control))
-    };
+    let is_valid =
+        if mode == Some(Mod::Up) { e.sge(source, in_segment(control)) } else { e.ule(source, in_segment(control)) };
     e.write(&i.outputs[0], e.target.shuffle(e, value, e.select(is_valid, source, lane)));
     e.write(&i.outputs[1], is_valid);
 }
@@ -86,20 +75,14 @@ pub fn match_all(e: &Emitter, i: &Instruction) {
 /// `redux`: a butterfly if the whole warp takes part, and otherwise a walk over the members.
 pub fn reduce(e: &Emitter, i: &Instruction) -> Val {
     let ([value], members) = (e.inputs(i), members(e, i, 1));
-    let operation = i
-        .form
-        .which(&[Mod::Add, Mod::Min, Mod::Max, Mod::And, Mod::Or, Mod::Xor])
-        .unwrap_or(Mod::Add);
+    let operation = i.form.which(&[Mod::Add, Mod::Min, Mod::Max, Mod::And, Mod::Or, Mod::Xor]).unwrap_or(Mod::Add);
     let combine = |a, b| match operation {
         Mod::Min => e.min(a, b, i.form.ty().is_signed()),
         Mod::Max => e.max(a, b, i.form.ty().is_signed()),
         _ => e.binary(&operation.to_string(), a, b),
     };
-    let butterfly = || {
-        [1, 2, 4, 8, 16]
-            .into_iter()
-            .fold(value, |total, mask| combine(total, e.target.shuffle_xor(e, total, mask)))
-    };
+    let butterfly =
+        || [1, 2, 4, 8, 16].into_iter().fold(value, |total, mask| combine(total, e.target.shuffle_xor(e, total, mask)));
     // Every lane takes all 32 steps, so that none has left when another reads it.
     let walk = || {
         let others = e.and(members, e.not(e.shl(1, e.lane())));

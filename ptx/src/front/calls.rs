@@ -36,8 +36,7 @@ impl<'r, 'a> Resolver<'r, 'a> {
     }
 
     pub fn jump_table(&mut self, syntax: &ast::Instruction) -> Result<Terminator, Flaw> {
-        let usage =
-            || Flaw::invalid(syntax.at, "`brx.idx` takes an index and a `.branchtargets` list");
+        let usage = || Flaw::invalid(syntax.at, "`brx.idx` takes an index and a `.branchtargets` list");
         let [(at, index), (_, ast::Operand::Name(list))] = &syntax.operands[..] else {
             return Err(usage());
         };
@@ -50,15 +49,11 @@ impl<'r, 'a> Resolver<'r, 'a> {
         let mut cases = Vec::new();
         for (name, count) in targets {
             for number in 0..count.unwrap_or(1) {
-                let name =
-                    if count.is_some() { format!("{name}{number}") } else { (*name).to_owned() };
+                let name = if count.is_some() { format!("{name}{number}") } else { (*name).to_owned() };
                 if self.jump_targets + cases.len() >= limits::INDIRECT_TARGETS {
                     return Err(Flaw::invalid(
                         syntax.at,
-                        format!(
-                            "the function's jump tables pass the limit of {} targets",
-                            limits::INDIRECT_TARGETS
-                        ),
+                        format!("the function's jump tables pass the limit of {} targets", limits::INDIRECT_TARGETS),
                     ));
                 }
                 cases.push((cases.len() as u64, self.label(*list_at, &name)?));
@@ -74,22 +69,16 @@ impl<'r, 'a> Resolver<'r, 'a> {
     }
 
     /// The results; and the function followed by the arguments.
-    pub fn call(
-        &mut self,
-        syntax: &ast::Instruction<'a>,
-    ) -> Result<(Vec<Operand>, Vec<Operand>), Flaw> {
-        let usage = || {
-            Flaw::invalid(syntax.at, "a call is written `call (results), function, (arguments)`")
-        };
+    pub fn call(&mut self, syntax: &ast::Instruction<'a>) -> Result<(Vec<Operand>, Vec<Operand>), Flaw> {
+        let usage = || Flaw::invalid(syntax.at, "a call is written `call (results), function, (arguments)`");
         let (results, rest) = optional_list(&syntax.operands);
         let [(at, ast::Operand::Name(callee)), rest @ ..] = rest else { return Err(usage()) };
         let (arguments, rest) = optional_list(rest);
         let target = self.scalar(&ast::Operand::Name(*callee), Wanted::input(*at, Type::U64))?;
         let (signature, declared) = match (target.parts[0], rest) {
-            (Value::Function(function), []) => (
-                Some(self.callable(*at, function)?),
-                Some(&self.linked.functions[function].syntax.signature),
-            ),
+            (Value::Function(function), []) => {
+                (Some(self.callable(*at, function)?), Some(&self.linked.functions[function].syntax.signature))
+            }
             (Value::Register(_), [(at, ast::Operand::Name(prototype))]) => {
                 let declared = self.prototype(*at, prototype.name)?;
                 (declared.map(Signature::of).transpose()?, declared)
@@ -102,25 +91,17 @@ impl<'r, 'a> Resolver<'r, 'a> {
                         is_output|
          -> Result<Vec<Operand>, Flaw> {
             let one = |(index, operand): (usize, &ast::Operand)| {
-                let layout =
-                    declared.and_then(|list| list.get(index)).map(parameter_layout).transpose()?;
+                let layout = declared.and_then(|list| list.get(index)).map(parameter_layout).transpose()?;
                 self.passed(
                     operand,
-                    Wanted {
-                        is_output,
-                        ..Wanted::input(*at, layout.map_or(Type::B32, |layout| layout.ty))
-                    },
+                    Wanted { is_output, ..Wanted::input(*at, layout.map_or(Type::B32, |layout| layout.ty)) },
                 )
             };
             given.iter().enumerate().map(one).collect()
         };
         let outputs = pass(results, declared.map(|declared| &declared.results), true)?;
-        let inputs =
-            [vec![target], pass(arguments, declared.map(|declared| &declared.parameters), false)?]
-                .concat();
-        if signature.is_some_and(|signature| {
-            signature != Signature::of_call(&self.function, &outputs, &inputs[1..])
-        }) {
+        let inputs = [vec![target], pass(arguments, declared.map(|declared| &declared.parameters), false)?].concat();
+        if signature.is_some_and(|signature| signature != Signature::of_call(&self.function, &outputs, &inputs[1..])) {
             return Err(Flaw::invalid(
                 *at,
                 format!("the results and arguments of this call do not fit `{}`", callee.name),
@@ -135,10 +116,9 @@ impl<'r, 'a> Resolver<'r, 'a> {
         let (kind, why) = match declared.syntax.body {
             _ if declared.syntax.is_kernel => (Kind::Invalid, "is a kernel, and cannot be called"),
             Some(_) => return Ok(declared.signature.clone()),
-            None if DEVICE_RUNTIME.iter().any(|start| name.starts_with(start)) => (
-                Kind::Unsupported,
-                "belongs to the device runtime: dynamic parallelism is not supported",
-            ),
+            None if DEVICE_RUNTIME.iter().any(|start| name.starts_with(start)) => {
+                (Kind::Unsupported, "belongs to the device runtime: dynamic parallelism is not supported")
+            }
             None => (Kind::Link, "is defined in no unit"),
         };
         Err(Flaw { kind, at, message: format!("`{name}` {why}") })
@@ -151,9 +131,7 @@ impl<'r, 'a> Resolver<'r, 'a> {
         match self.directive(name).map(|index| &statements[index]) {
             Some(Statement::Prototype { signature, .. }) => Ok(Some(signature)),
             Some(Statement::CallTargets { targets, .. }) => match symbol(self, targets[0]) {
-                Some(Symbol::Function(first)) => {
-                    Ok(Some(&self.linked.functions[first].syntax.signature))
-                }
+                Some(Symbol::Function(first)) => Ok(Some(&self.linked.functions[first].syntax.signature)),
                 _ => Err(Flaw::invalid(at, format!("`{}` is not a function", targets[0]))),
             },
             _ if matches!(symbol(self, name), Some(Symbol::Variable(_))) => Ok(None),
@@ -169,10 +147,7 @@ impl<'r, 'a> Resolver<'r, 'a> {
             && variable.space == Space::Param
             && (variable.place == Place::Frame || !wanted.is_output)
         {
-            return Ok(Operand {
-                kind: OperandKind::Contents,
-                ..Operand::scalar(Type::B8, Value::Variable(id, 0))
-            });
+            return Ok(Operand { kind: OperandKind::Contents, ..Operand::scalar(Type::B8, Value::Variable(id, 0)) });
         }
         self.any(syntax, wanted)
     }

@@ -6,9 +6,7 @@ use super::layout::{Class, encode};
 use super::link::{Global, Linked, Symbol};
 use super::source::{Flaw, Report};
 use crate::ir::{Place, Space};
-use crate::{
-    Block, BlockInfo, Chunk, ImageInfo, Kind, ModuleInfo, Relocation, VariableInfo, limits,
-};
+use crate::{Block, BlockInfo, Chunk, ImageInfo, Kind, ModuleInfo, Relocation, VariableInfo, limits};
 
 fn block_of(info: &mut ModuleInfo, block: Block) -> &mut BlockInfo {
     match block {
@@ -40,9 +38,7 @@ impl Linked<'_> {
     }
 
     fn initialize(&mut self, index: usize) -> Result<(), Flaw> {
-        let Global { unit, at, layout, place: Some(Place::Block(block, offset)), .. } =
-            self.variables[index]
-        else {
+        let Global { unit, at, layout, place: Some(Place::Block(block, offset)), .. } = self.variables[index] else {
             return Ok(());
         };
         let Some(elements) = self.variables[index].initializer.take() else { return Ok(()) };
@@ -51,21 +47,14 @@ impl Linked<'_> {
         let mut relocations = Vec::new();
         for element in &elements {
             let bits = match element {
-                Element::Number(number) => {
-                    encode(*number, layout.ty).map_err(|message| Flaw::invalid(at, message))?
-                }
+                Element::Number(number) => encode(*number, layout.ty).map_err(|message| Flaw::invalid(at, message))?,
                 Element::Field => {
-                    return Err(Flaw::invalid(
-                        at,
-                        "only a texture, surface or sampler reference has named fields",
-                    ));
+                    return Err(Flaw::invalid(at, "only a texture, surface or sampler reference has named fields"));
                 }
                 Element::Address(name) => match self.symbol(unit, name.name) {
                     Some(Symbol::Function(function)) => {
                         self.pointed_to.insert(function);
-                        name.byte.map_or(function.address(), |byte| {
-                            function.address() >> (8 * byte) & 0xFF
-                        })
+                        name.byte.map_or(function.address(), |byte| function.address() >> (8 * byte) & 0xFF)
                     }
                     Some(Symbol::Variable(target)) => {
                         relocations.push(relocation(
@@ -91,27 +80,14 @@ impl Linked<'_> {
     }
 }
 
-fn relocation(
-    target: &Global,
-    name: &Name,
-    offset: u64,
-    size: usize,
-    at: usize,
-) -> Result<Relocation, Flaw> {
+fn relocation(target: &Global, name: &Name, offset: u64, size: usize, at: usize) -> Result<Relocation, Flaw> {
     let (block, start) = match target.place {
         Some(Place::Block(block, start)) => (block, start),
         Some(_) => {
-            return Err(Flaw::invalid(
-                at,
-                format!("the address of `{}` is not constant", name.name),
-            ));
+            return Err(Flaw::invalid(at, format!("the address of `{}` is not constant", name.name)));
         }
         None => {
-            return Err(Flaw {
-                kind: Kind::Link,
-                at,
-                message: format!("no unit defines `{}`", name.name),
-            });
+            return Err(Flaw { kind: Kind::Link, at, message: format!("no unit defines `{}`", name.name) });
         }
     };
     let addend = (start as i64).wrapping_add(displacement(name, target.layout.stride()));
@@ -153,13 +129,7 @@ fn place(global: &Global, info: &mut ModuleInfo) -> Result<Option<Place>, Flaw> 
     }
     if !global.is_nested {
         let is_constant = layout.class == Class::Memory(Space::Const);
-        info.variables.push(VariableInfo {
-            name: name.to_owned(),
-            block,
-            offset,
-            size: layout.size,
-            is_constant,
-        });
+        info.variables.push(VariableInfo { name: name.to_owned(), block, offset, size: layout.size, is_constant });
     }
     Ok(Some(Place::Block(block, offset)))
 }

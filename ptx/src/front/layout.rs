@@ -34,16 +34,10 @@ impl Layout {
             return Err(invalid(format!("`{name}` is a register, and cannot be an array")));
         }
         if declarator.count.is_some_and(|count| count > limits::REGISTER_RANGE) {
-            return Err(invalid(format!(
-                "`{name}` declares more than the limit of {} names",
-                limits::REGISTER_RANGE
-            )));
+            return Err(invalid(format!("`{name}` declares more than the limit of {} names", limits::REGISTER_RANGE)));
         }
         if declarator.initializer.is_some()
-            && !matches!(
-                layout.class,
-                Class::Memory(Space::Global | Space::Const) | Class::Image(_)
-            )
+            && !matches!(layout.class, Class::Memory(Space::Global | Space::Const) | Class::Image(_))
         {
             return Err(invalid(format!(
                 "`{name}` cannot have an initial value: only .global and .const variables can"
@@ -52,15 +46,10 @@ impl Layout {
         if declarator.dimensions.iter().skip(1).any(Option::is_none) {
             return Err(invalid(format!("only the first dimension of `{name}` may be left out")));
         }
-        let given = declarator
-            .dimensions
-            .iter()
-            .flatten()
-            .fold(layout.size, |size, length| size.saturating_mul(*length));
-        let initialized = declarator
-            .initializer
-            .as_ref()
-            .map_or(0, |values| values.len() as u64 * u64::from(layout.ty.bytes()));
+        let given =
+            declarator.dimensions.iter().flatten().fold(layout.size, |size, length| size.saturating_mul(*length));
+        let initialized =
+            declarator.initializer.as_ref().map_or(0, |values| values.len() as u64 * u64::from(layout.ty.bytes()));
         layout.size = match declarator.dimensions.first() {
             Some(None) => initialized.checked_next_multiple_of(given).unwrap_or(0),
             _ => given,
@@ -92,16 +81,11 @@ impl Layout {
         let (mut ty, mut vector, mut align, mut is_managed) = (None, 1, 1, false);
         for qualifier in &declaration.qualifiers {
             match *qualifier {
-                Qualifier::Align(bytes)
-                    if bytes.is_power_of_two() && bytes <= limits::ALIGNMENT =>
-                {
+                Qualifier::Align(bytes) if bytes.is_power_of_two() && bytes <= limits::ALIGNMENT => {
                     align = bytes as u32
                 }
                 Qualifier::Align(_) => {
-                    return Err(invalid(format!(
-                        "an alignment is a power of two up to {}",
-                        limits::ALIGNMENT
-                    )));
+                    return Err(invalid(format!("an alignment is a power of two up to {}", limits::ALIGNMENT)));
                 }
                 // What follows describes the memory that a parameter points to.
                 Qualifier::Word("ptr") => break,
@@ -116,9 +100,7 @@ impl Layout {
                     Some(Type::Pred) if class != Class::Register => {
                         return Err(invalid("only a register can be a .pred".to_owned()));
                     }
-                    Some(named) if ty.is_none() && (named.bits() >= 8 || named == Type::Pred) => {
-                        ty = Some(named)
-                    }
+                    Some(named) if ty.is_none() && (named.bits() >= 8 || named == Type::Pred) => ty = Some(named),
                     _ => {
                         return Err(invalid(format!("`.{word}` cannot stand in this declaration")));
                     }

@@ -118,11 +118,7 @@ impl<'a> Linked<'a> {
     pub fn new(units: &[Unit<'a>], report: &mut Report) -> Result<Self, Error> {
         for unit in units {
             if unit.text.len() > limits::UNIT_SIZE {
-                let message = format!(
-                    "{} is larger than the limit of {} bytes",
-                    unit.name,
-                    limits::UNIT_SIZE
-                );
+                let message = format!("{} is larger than the limit of {} bytes", unit.name, limits::UNIT_SIZE);
                 return Err(Diagnostic::new(Kind::Invalid, message).into());
             }
             if !ptx_parser::starts_as_ptx(unit.text) {
@@ -134,8 +130,7 @@ impl<'a> Linked<'a> {
             }
         }
         let own = runtime::UNITS.iter().map(|unit| Source::new(*unit, true));
-        let sources: Vec<_> =
-            units.iter().map(|unit| Source::new(*unit, false)).chain(own).collect();
+        let sources: Vec<_> = units.iter().map(|unit| Source::new(*unit, false)).chain(own).collect();
         let linked = Self {
             symbols: vec![FxHashMap::default(); sources.len()],
             sources,
@@ -187,8 +182,7 @@ impl<'a> Linked<'a> {
 
     /// A function of the runtime's units.
     pub fn routine(&self, name: &str) -> Option<FunctionId> {
-        let mut own =
-            self.sources.iter().zip(&self.symbols).filter(|(source, _)| source.is_runtime);
+        let mut own = self.sources.iter().zip(&self.symbols).filter(|(source, _)| source.is_runtime);
         own.find_map(|(_, symbols)| symbols.get(name)?.function())
     }
 
@@ -196,9 +190,10 @@ impl<'a> Linked<'a> {
     pub fn address_taken(&self) -> Vec<FunctionId> {
         let mut taken = self.pointed_to.clone();
         for Declared { unit, syntax, .. } in &self.functions {
-            let names = syntax.body.into_iter().flat_map(|body| {
-                ptx_parser::names_outside_calls(self.sources[*unit].unit.text, body)
-            });
+            let names = syntax
+                .body
+                .into_iter()
+                .flat_map(|body| ptx_parser::names_outside_calls(self.sources[*unit].unit.text, body));
             for name in names {
                 if let Some(Symbol::Function(function)) = self.symbol(*unit, name) {
                     taken.insert(function);
@@ -206,16 +201,13 @@ impl<'a> Linked<'a> {
             }
         }
         let is_callable = |syntax: &ast::Function| syntax.body.is_some() && !syntax.is_kernel;
-        self.function_ids()
-            .filter(|id| taken.contains(id) && is_callable(&self.functions[*id].syntax))
-            .collect()
+        self.function_ids().filter(|id| taken.contains(id) && is_callable(&self.functions[*id].syntax)).collect()
     }
 
     fn describe_kernels(&mut self, report: &mut Report) {
         for id in self.function_ids() {
             let Declared { unit, syntax, .. } = &self.functions[id];
-            if syntax.is_kernel && syntax.body.is_some() && !self.kernels.contains_key(syntax.name)
-            {
+            if syntax.is_kernel && syntax.body.is_some() && !self.kernels.contains_key(syntax.name) {
                 self.kernels.insert(syntax.name, id);
                 match describe_kernel(syntax) {
                     Ok(kernel) => self.info.kernels.push(kernel),
@@ -240,10 +232,7 @@ fn describe_kernel(syntax: &ast::Function) -> Result<KernelInfo, Flaw> {
         let Layout { size, align, class, .. } = parameter_layout(declaration)?;
         let offset = kernel.parameter_size.next_multiple_of(align);
         if class == Class::Register {
-            return Err(Flaw::invalid(
-                declaration.at,
-                "a kernel's parameters are .param variables",
-            ));
+            return Err(Flaw::invalid(declaration.at, "a kernel's parameters are .param variables"));
         }
         if u64::from(offset) + size > limits::PARAMETER_SIZE {
             return Err(Flaw::invalid(
@@ -264,13 +253,10 @@ fn describe_kernel(syntax: &ast::Function) -> Result<KernelInfo, Flaw> {
         match *name {
             "maxntid" => kernel.max_threads = extent()?,
             "reqntid" => kernel.required_threads = extent()?,
-            "maxnreg" | "minnctapersm" | "maxnctapersm" | "reqnctapercluster"
-            | "maxclusterrank" | "explicitcluster" | "blocksareclusters" => {}
+            "maxnreg" | "minnctapersm" | "maxnctapersm" | "reqnctapercluster" | "maxclusterrank"
+            | "explicitcluster" | "blocksareclusters" => {}
             _ => {
-                return Err(Flaw::invalid(
-                    *at,
-                    format!("`.{name}` is not a directive of a kernel"),
-                ));
+                return Err(Flaw::invalid(*at, format!("`.{name}` is not a directive of a kernel")));
             }
         }
     }
@@ -335,14 +321,9 @@ impl<'a> Linker<'a, '_> {
         if claim(old) == Claim::Strong && claim(&new) == Claim::Strong {
             return Err(conflict(old.unit == unit, at, format!("`{name}` is defined twice")));
         }
-        let differs =
-            old.signature != new.signature || old.syntax.is_kernel != new.syntax.is_kernel;
+        let differs = old.signature != new.signature || old.syntax.is_kernel != new.syntax.is_kernel;
         if differs && !self.linked.sources[unit].is_runtime {
-            return Err(conflict(
-                old.unit == unit,
-                at,
-                format!("`{name}` was declared with other parameters"),
-            ));
+            return Err(conflict(old.unit == unit, at, format!("`{name}` was declared with other parameters")));
         }
         if claim(&new) > claim(old) {
             *old = new;
@@ -372,16 +353,11 @@ impl<'a> Linker<'a, '_> {
             return Err(conflict(old.unit == new.unit, at, format!("`{name}` is defined twice")));
         }
         if old.layout.class != new.layout.class {
-            return Err(conflict(
-                old.unit == new.unit,
-                at,
-                format!("`{name}` was declared in another state space"),
-            ));
+            return Err(conflict(old.unit == new.unit, at, format!("`{name}` was declared in another state space")));
         }
         let align = old.layout.align.max(new.layout.align);
-        let is_larger_common = old.linkage == Linkage::Common
-            && new.linkage == Linkage::Common
-            && new.layout.size > old.layout.size;
+        let is_larger_common =
+            old.linkage == Linkage::Common && new.linkage == Linkage::Common && new.layout.size > old.layout.size;
         if claim(&new) > claim(old) || is_larger_common {
             *old = new;
         }
@@ -401,40 +377,25 @@ impl<'a> Linker<'a, '_> {
                 && matches!(declaration.space, "global" | "const")
             {
                 for global in globals(unit, *declaration).into_iter().flatten() {
-                    self.linked
-                        .nested
-                        .insert((unit, global.at), VariableId(self.linked.variables.len() as u32));
+                    self.linked.nested.insert((unit, global.at), VariableId(self.linked.variables.len() as u32));
                     self.linked.variables.push(Global { is_nested: true, ..global });
                 }
             }
         }
     }
 
-    fn add_alias(
-        &mut self,
-        unit: UnitId,
-        at: usize,
-        alias: &str,
-        target: &str,
-    ) -> Result<(), Flaw> {
+    fn add_alias(&mut self, unit: UnitId, at: usize, alias: &str, target: &str) -> Result<(), Flaw> {
         let functions = &self.linked.functions;
         let (Some(Symbol::Function(from)), Some(Symbol::Function(to))) =
             (self.linked.symbol(unit, alias), self.linked.symbol(unit, target))
         else {
             return Err(Flaw::invalid(at, "`.alias` names two functions"));
         };
-        if functions[from].syntax.body.is_some()
-            || functions[from].signature != functions[to].signature
-        {
-            return Err(Flaw::invalid(
-                at,
-                format!("`{alias}` must have no body, and the parameters of `{target}`"),
-            ));
+        if functions[from].syntax.body.is_some() || functions[from].signature != functions[to].signature {
+            return Err(Flaw::invalid(at, format!("`{alias}` must have no body, and the parameters of `{target}`")));
         }
         for symbols in self.linked.symbols.iter_mut().chain([&mut self.linked.exported]) {
-            if let Some(symbol) =
-                symbols.get_mut(alias).filter(|symbol| **symbol == Symbol::Function(from))
-            {
+            if let Some(symbol) = symbols.get_mut(alias).filter(|symbol| **symbol == Symbol::Function(from)) {
                 *symbol = Symbol::Function(to);
             }
         }
@@ -456,16 +417,7 @@ fn globals(unit: UnitId, mut declaration: Declaration<'_>) -> Vec<Result<Global<
             if count.is_some() {
                 return Err(range_elsewhere(at));
             }
-            Ok(Global {
-                unit,
-                at,
-                name,
-                linkage,
-                layout,
-                initializer,
-                is_nested: false,
-                place: None,
-            })
+            Ok(Global { unit, at, name, linkage, layout, initializer, is_nested: false, place: None })
         })
         .collect()
 }

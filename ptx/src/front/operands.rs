@@ -9,9 +9,7 @@ use super::link::Symbol;
 use super::resolve::Resolver;
 use super::scope::Binding;
 use super::source::Flaw;
-use crate::ir::{
-    Form, Mod, Op, Operand, OperandKind, Place, RegisterId, Space, Special, Type, Value, Variable,
-};
+use crate::ir::{Form, Mod, Op, Operand, OperandKind, Place, RegisterId, Space, Special, Type, Value, Variable};
 use crate::isa::matrix::Matrix;
 use crate::isa::{Slot, SlotKind};
 
@@ -39,12 +37,9 @@ impl Wanted {
 
     fn accepts(&self, held: Type) -> bool {
         let is_full_float = |ty| matches!(ty, Type::F32 | Type::F64);
-        let mixes_kinds = is_full_float(held) && self.ty.is_integer()
-            || is_full_float(self.ty) && held.is_integer();
-        let may_be_wider =
-            self.is_loose && self.ty != Type::Pred && !(is_full_float(held) && self.ty.is_float());
-        !mixes_kinds
-            && (held.bits() == self.ty.bits() || may_be_wider && held.bits() > self.ty.bits())
+        let mixes_kinds = is_full_float(held) && self.ty.is_integer() || is_full_float(self.ty) && held.is_integer();
+        let may_be_wider = self.is_loose && self.ty != Type::Pred && !(is_full_float(held) && self.ty.is_float());
+        !mixes_kinds && (held.bits() == self.ty.bits() || may_be_wider && held.bits() > self.ty.bits())
     }
 }
 
@@ -62,13 +57,11 @@ impl<'a> Resolver<'_, 'a> {
             _ => true,
         };
         // A cache policy comes last. It is checked and dropped.
-        let most = slots.iter().filter(|slot| is_written(slot)).count()
-            + usize::from(form.has(Mod::CacheHint));
+        let most = slots.iter().filter(|slot| is_written(slot)).count() + usize::from(form.has(Mod::CacheHint));
         let least = most - slots.iter().filter(|slot| slot.optional).count();
         let count = syntax.operands.len();
         if !(least..=most).contains(&count) {
-            let expected =
-                if least == most { most.to_string() } else { format!("{least} to {most}") };
+            let expected = if least == most { most.to_string() } else { format!("{least} to {most}") };
             return Err(Flaw::invalid(
                 syntax.at,
                 format!("`{}` takes {expected} operands, not {count}", form.mnemonic),
@@ -76,8 +69,7 @@ impl<'a> Resolver<'_, 'a> {
         }
         let mut optional_left = count - least;
         let mut written = syntax.operands.iter();
-        let (mut outputs, mut inputs) =
-            (Vec::new(), Vec::with_capacity(slots.len().saturating_sub(1)));
+        let (mut outputs, mut inputs) = (Vec::new(), Vec::with_capacity(slots.len().saturating_sub(1)));
         for slot in slots {
             let ty = slot.ty(form);
             let is_given = is_written(slot) && (!slot.optional || optional_left > 0);
@@ -119,35 +111,21 @@ impl<'a> Resolver<'_, 'a> {
         Ok((outputs, inputs))
     }
 
-    fn operand(
-        &mut self,
-        syntax: &ast::Operand,
-        wanted: Wanted,
-        kind: SlotKind,
-        form: &Form,
-    ) -> Result<Operand, Flaw> {
+    fn operand(&mut self, syntax: &ast::Operand, wanted: Wanted, kind: SlotKind, form: &Form) -> Result<Operand, Flaw> {
         match kind {
             SlotKind::Vector => self.vector(syntax, wanted, form.vector_length()),
             SlotKind::Fragment(matrix) => {
                 let matrix = matrix.unwrap_or(Matrix::moved_by(form));
-                self.vector(
-                    syntax,
-                    Wanted { ty: matrix.register(form), ..wanted },
-                    matrix.registers(form),
-                )
+                self.vector(syntax, Wanted { ty: matrix.register(form), ..wanted }, matrix.registers(form))
             }
             SlotKind::Packed => match self.length(syntax) {
                 1 => self.vector(syntax, wanted, 1),
-                length => match Type::untyped(wanted.ty.bits() / length)
-                    .filter(|_| length.is_power_of_two())
-                {
+                length => match Type::untyped(wanted.ty.bits() / length).filter(|_| length.is_power_of_two()) {
                     Some(ty) => self.vector(syntax, Wanted { ty, ..wanted }, length),
                     None => wanted.flaw(format!("a .{} cannot be split in {length}", wanted.ty)),
                 },
             },
-            SlotKind::Constant if syntax.number().is_none() => {
-                wanted.flaw("this operand must be a constant")
-            }
+            SlotKind::Constant if syntax.number().is_none() => wanted.flaw("this operand must be a constant"),
             SlotKind::Address => self.address(syntax, wanted),
             SlotKind::Any => self.any(syntax, wanted),
             SlotKind::Field => self.field(syntax, wanted, form.op),
@@ -171,9 +149,7 @@ impl<'a> Resolver<'_, 'a> {
     pub fn scalar(&mut self, syntax: &ast::Operand, wanted: Wanted) -> Result<Operand, Flaw> {
         match *syntax {
             ast::Operand::Name(name)
-                if name.prefix == Some(Prefix::Not)
-                    && wanted.ty == Type::Pred
-                    && !wanted.is_output =>
+                if name.prefix == Some(Prefix::Not) && wanted.ty == Type::Pred && !wanted.is_output =>
             {
                 let value = self.named(Name { prefix: None, ..name }, wanted)?;
                 Ok(Operand { negated: true, ..Operand::scalar(wanted.ty, value) })
@@ -182,20 +158,13 @@ impl<'a> Resolver<'_, 'a> {
         }
     }
 
-    fn vector(
-        &mut self,
-        syntax: &ast::Operand,
-        wanted: Wanted,
-        length: u32,
-    ) -> Result<Operand, Flaw> {
+    fn vector(&mut self, syntax: &ast::Operand, wanted: Wanted, length: u32) -> Result<Operand, Flaw> {
         let given = self.length(syntax);
         if given != length {
             return wanted.flaw(format!("this operand must have {length} elements, not {given}"));
         }
         let parts: Result<Parts, Flaw> = match syntax {
-            ast::Operand::Vector(items) => {
-                items.iter().map(|item| self.value(item, wanted)).collect()
-            }
+            ast::Operand::Vector(items) => items.iter().map(|item| self.value(item, wanted)).collect(),
             ast::Operand::Name(name) if length > 1 => ["x", "y", "z", "w"][..length as usize]
                 .iter()
                 .map(|lane| self.named(Name { suffix: Some(lane), ..*name }, wanted))
@@ -207,11 +176,7 @@ impl<'a> Resolver<'_, 'a> {
 
     /// An operand of its first register's type, or of its first literal's, or else of the wanted type.
     pub fn any(&mut self, syntax: &ast::Operand, wanted: Wanted) -> Result<Operand, Flaw> {
-        let items = if let ast::Operand::Vector(items) = syntax {
-            items
-        } else {
-            std::slice::from_ref(syntax)
-        };
+        let items = if let ast::Operand::Vector(items) = syntax { items } else { std::slice::from_ref(syntax) };
         let ty = match (&items[0], self.register_type(&items[0])) {
             (_, Some(ty)) if items.len() > 1 => Type::untyped(ty.bits()).unwrap_or(ty),
             (_, Some(ty)) => ty,
@@ -236,10 +201,7 @@ impl<'a> Resolver<'_, 'a> {
         };
         let (ty, value, offset) = match (inner, self.register_type(inner)) {
             (ast::Operand::Name(name), Some(held)) => {
-                let ty = [Type::U16, Type::U32]
-                    .into_iter()
-                    .find(|ty| ty.bits() == held.bits())
-                    .unwrap_or(Type::U64);
+                let ty = [Type::U16, Type::U32].into_iter().find(|ty| ty.bits() == held.bits()).unwrap_or(Type::U64);
                 (ty, self.named(Name { offset: 0, ..*name }, Wanted { ty, ..wanted })?, name.offset)
             }
             _ => (Type::U64, self.value(inner, Wanted { ty: Type::U64, ..wanted })?, 0),
@@ -254,14 +216,11 @@ impl<'a> Resolver<'_, 'a> {
                 (&items[0], items.get(1).filter(|_| items.len() == 3), items[1..].last())
             }
             _ => {
-                return wanted
-                    .flaw("this operand must name a texture or a surface, as in [image, {x, y}]");
+                return wanted.flaw("this operand must name a texture or a surface, as in [image, {x, y}]");
             }
         };
         let sampler = sampler.map(|sampler| self.scalar(sampler, wanted)).transpose()?;
-        let coordinates = coordinates
-            .map(|given| self.any(given, Wanted { ty: Type::B32, ..wanted }))
-            .transpose()?;
+        let coordinates = coordinates.map(|given| self.any(given, Wanted { ty: Type::B32, ..wanted })).transpose()?;
         Ok([
             self.scalar(image, wanted)?,
             sampler.unwrap_or(Operand::absent(Type::B64)),
@@ -280,9 +239,8 @@ impl<'a> Resolver<'_, 'a> {
             ..name
         };
         let kind = match selector {
-            Some(selector) => fields(selector, op, wanted.is_output).ok_or_else(|| {
-                Flaw::invalid(wanted.at, format!("`.{selector}` selects nothing here"))
-            })?,
+            Some(selector) => fields(selector, op, wanted.is_output)
+                .ok_or_else(|| Flaw::invalid(wanted.at, format!("`.{selector}` selects nothing here")))?,
             None => OperandKind::Plain,
         };
         Ok(Operand { ty: wanted.ty, parts: smallvec![self.named(bare, wanted)?], kind, negated })
@@ -293,9 +251,9 @@ impl<'a> Resolver<'_, 'a> {
             (ast::Operand::Name(name), _) => self.named(*name, wanted),
             (ast::Operand::Sink, _) if wanted.is_output => Ok(Value::Sink),
             _ if wanted.is_output => wanted.flaw("the destination must be a register"),
-            (_, Some(number)) => encode(number, wanted.ty)
-                .map(Value::Immediate)
-                .or_else(|message| wanted.flaw(message)),
+            (_, Some(number)) => {
+                encode(number, wanted.ty).map(Value::Immediate).or_else(|message| wanted.flaw(message))
+            }
             // The parser has reported it.
             (ast::Operand::Invalid, _) => Ok(Value::Immediate(0)),
             _ => wanted.flaw(format!("this operand must be one .{} value", wanted.ty)),
@@ -325,75 +283,48 @@ impl<'a> Resolver<'_, 'a> {
         let value = match binding {
             Some(Binding::Register { first, lanes }) => {
                 let register = Value::Register(self.element(syntax, first, lanes, wanted)?);
-                return if is_displaced {
-                    self.displaced(register, syntax, wanted)
-                } else {
-                    Ok(register)
-                };
+                return if is_displaced { self.displaced(register, syntax, wanted) } else { Ok(register) };
             }
             _ if wanted.is_output && binding.is_some() => {
                 return wanted.flaw(format!("`{name}` is not a register"));
             }
             Some(Binding::Variable { id, stride }) if suffix.is_none() => {
                 let start = Value::Variable(id, displacement(&syntax, stride));
-                syntax
-                    .index_register
-                    .map_or(Ok(start), |index| self.indexed(start, index, stride, wanted))?
+                syntax.index_register.map_or(Ok(start), |index| self.indexed(start, index, stride, wanted))?
             }
             Some(Binding::Function(function)) => Value::Function(function),
             Some(_) => return wanted.flaw(format!("`{name}` is not a value")),
             None if wanted.is_output || is_displaced => {
                 return wanted.flaw(format!("`{name}` is not declared"));
             }
-            None => {
-                match (self.linked.symbol(self.position.unit, name), Special::parse(name, suffix)) {
-                    (Some(Symbol::Function(function)), _) => Value::Function(function),
-                    (_, Some((value, ty))) if (ty == Type::Pred) == (wanted.ty == Type::Pred) => {
-                        return Ok(value);
-                    }
-                    (_, Some((_, ty))) => {
-                        return wanted
-                            .flaw(format!("`{name}` is a .{ty}, and a .{} is needed", wanted.ty));
-                    }
-                    _ if name.starts_with("%reserved_smem_offset_") => self.reserved_shared(name),
-                    _ if self.source.is_runtime && name == "%services" => {
-                        Value::Special(Special::Services)
-                    }
-                    _ => return wanted.flaw(format!("`{name}` is not declared")),
+            None => match (self.linked.symbol(self.position.unit, name), Special::parse(name, suffix)) {
+                (Some(Symbol::Function(function)), _) => Value::Function(function),
+                (_, Some((value, ty))) if (ty == Type::Pred) == (wanted.ty == Type::Pred) => {
+                    return Ok(value);
                 }
-            }
+                (_, Some((_, ty))) => {
+                    return wanted.flaw(format!("`{name}` is a .{ty}, and a .{} is needed", wanted.ty));
+                }
+                _ if name.starts_with("%reserved_smem_offset_") => self.reserved_shared(name),
+                _ if self.source.is_runtime && name == "%services" => Value::Special(Special::Services),
+                _ => return wanted.flaw(format!("`{name}` is not declared")),
+            },
         };
         let holds_address = matches!(wanted.ty.bits(), 32 | 64) && !wanted.ty.is_float();
-        if holds_address {
-            Ok(value)
-        } else {
-            wanted.flaw(format!("the address of `{name}` is not a .{}", wanted.ty))
-        }
+        if holds_address { Ok(value) } else { wanted.flaw(format!("the address of `{name}` is not a .{}", wanted.ty)) }
     }
 
     /// `register + offset`, outside an address.
     fn displaced(&mut self, register: Value, syntax: Name, wanted: Wanted) -> Result<Value, Flaw> {
         let bits = wanted.ty.bits();
-        if wanted.is_output
-            || syntax.index.is_some()
-            || wanted.ty.is_float()
-            || !matches!(bits, 16 | 32 | 64)
-        {
-            return wanted
-                .flaw(format!("`{}` is a register, and cannot have an offset here", syntax.name));
+        if wanted.is_output || syntax.index.is_some() || wanted.ty.is_float() || !matches!(bits, 16 | 32 | 64) {
+            return wanted.flaw(format!("`{}` is a register, and cannot have an offset here", syntax.name));
         }
-        Ok(self
-            .compute(&format!("add.s{bits}"), &[register, Value::Immediate(syntax.offset as u64)]))
+        Ok(self.compute(&format!("add.s{bits}"), &[register, Value::Immediate(syntax.offset as u64)]))
     }
 
     /// The address of `array[index]`, where the index is a register.
-    fn indexed(
-        &mut self,
-        start: Value,
-        index: &str,
-        stride: i64,
-        wanted: Wanted,
-    ) -> Result<Value, Flaw> {
+    fn indexed(&mut self, start: Value, index: &str, stride: i64, wanted: Wanted) -> Result<Value, Flaw> {
         let is_long = self
             .register_type(&ast::Operand::Name(Name { name: index, ..Name::default() }))
             .is_some_and(|ty| ty.bits() == 64);
@@ -405,28 +336,18 @@ impl<'a> Resolver<'_, 'a> {
 
     /// The start or the end of the reserved shared memory.
     fn reserved_shared(&mut self, name: &str) -> Value {
-        let area =
-            Variable { space: Space::Shared, size: 1024, align: 16, place: Place::ReservedShared };
+        let area = Variable { space: Space::Shared, size: 1024, align: 16, place: Place::ReservedShared };
         let is_end = name.ends_with("_end") || name.ends_with("_cap");
         Value::Variable(self.function.add_variable(area), if is_end { area.size as i64 } else { 0 })
     }
 
     /// A scalar register, or the element of a vector register that the suffix names.
-    fn element(
-        &self,
-        syntax: Name,
-        first: RegisterId,
-        lanes: u32,
-        wanted: Wanted,
-    ) -> Result<RegisterId, Flaw> {
+    fn element(&self, syntax: Name, first: RegisterId, lanes: u32, wanted: Wanted) -> Result<RegisterId, Flaw> {
         let name = syntax.name;
         let lane = match syntax.suffix {
             None if lanes == 1 => 0,
             None => return wanted.flaw(format!("`{name}` is a vector, and one value is needed")),
-            Some(suffix) => match ["x", "y", "z", "w", "r", "g", "b", "a"]
-                .iter()
-                .position(|lane| *lane == suffix)
-            {
+            Some(suffix) => match ["x", "y", "z", "w", "r", "g", "b", "a"].iter().position(|lane| *lane == suffix) {
                 Some(index) if lanes > 1 && index as u32 % 4 < lanes => index as u32 % 4,
                 _ => return wanted.flaw(format!("`{name}` has no element `.{suffix}`")),
             },
@@ -441,18 +362,14 @@ impl<'a> Resolver<'_, 'a> {
     /// The rules that the table cannot express.
     fn check_rules(&self, at: usize, form: &Form, inputs: &[Operand]) -> Result<(), Flaw> {
         let invalid = |why: String| Err(Flaw::invalid(at, format!("`{}` {why}", form.mnemonic)));
-        let address = inputs
-            .iter()
-            .find(|input| matches!(input.kind, OperandKind::Address(_)) || form.op == Op::Cvta);
+        let address = inputs.iter().find(|input| matches!(input.kind, OperandKind::Address(_)) || form.op == Op::Cvta);
         if let Some([Value::Variable(id, _)]) = address.map(|address| &address.parts[..]) {
             let variable = self.function.variables[*id];
             let is_in_frame = variable.place == Place::Frame && form.space == Space::Local;
             if form.space != Space::Generic && form.space != variable.space && !is_in_frame {
                 return invalid(format!("cannot address a .{} variable", variable.space));
             }
-            if form.op == Op::St
-                && (variable.space == Space::Const || matches!(variable.place, Place::Argument(_)))
-            {
+            if form.op == Op::St && (variable.space == Space::Const || matches!(variable.place, Place::Argument(_))) {
                 return invalid("cannot write to a constant or to a kernel's parameter".to_owned());
             }
         }
@@ -463,9 +380,7 @@ impl<'a> Resolver<'_, 'a> {
             Op::CpAsync if !matches!(inputs[2].immediate(), Some(4 | 8 | 16)) => {
                 invalid("copies 4, 8 or 16 bytes".to_owned())
             }
-            Op::CpAsync if inputs[3].parts.len() > 1 => {
-                invalid("takes one size or one predicate".to_owned())
-            }
+            Op::CpAsync if inputs[3].parts.len() > 1 => invalid("takes one size or one predicate".to_owned()),
             Op::Alloca if inputs[1].immediate().is_some_and(|align| !align.is_power_of_two()) => {
                 invalid("aligns to a power of two".to_owned())
             }
@@ -475,10 +390,7 @@ impl<'a> Resolver<'_, 'a> {
                 invalid("names a barrier from 0 to 15".to_owned())
             }
             Op::Barrier | Op::BarrierArrive | Op::BarrierReduce
-                if inputs
-                    .get(1)
-                    .and_then(Operand::immediate)
-                    .is_some_and(|threads| threads % 32 != 0) =>
+                if inputs.get(1).and_then(Operand::immediate).is_some_and(|threads| threads % 32 != 0) =>
             {
                 invalid("counts threads in multiples of 32".to_owned())
             }
@@ -505,9 +417,5 @@ fn fields(selector: &str, op: Op, is_output: bool) -> Option<OperandKind> {
     for (number, digit) in numbers.iter_mut().zip(digits.chars().rev()) {
         *number = digit.to_digit(choices)? as u8;
     }
-    counts.contains(&(digits.len() as u32)).then_some(OperandKind::Fields {
-        bits,
-        count: digits.len() as u8,
-        numbers,
-    })
+    counts.contains(&(digits.len() as u32)).then_some(OperandKind::Fields { bits, count: digits.len() as u8, numbers })
 }

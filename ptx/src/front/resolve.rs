@@ -11,8 +11,8 @@ use super::scope::{Binding, Found, Range, Scopes};
 use super::source::{Flaw, Report, Source};
 use crate::Kind;
 use crate::ir::{
-    BlockId, Form, Function, FunctionId, Instruction, Mod, Op, Operand, OperandKind, Place,
-    Position, RegisterId, SourceLine, Space, Terminator, Type, Value, Variable, VariableId,
+    BlockId, Form, Function, FunctionId, Instruction, Mod, Op, Operand, OperandKind, Place, Position, RegisterId,
+    SourceLine, Space, Terminator, Type, Value, Variable, VariableId,
 };
 use crate::isa::{self, Slot};
 
@@ -88,11 +88,7 @@ impl<'a> Resolver<'_, 'a> {
             let places = self.linked.kernel_info(self.function.id).parameters;
             for (declaration, place) in syntax.signature.parameters.iter().zip(places) {
                 let declared = parameter_layout(declaration).and_then(|layout| {
-                    self.declare_variable(
-                        &declaration.names[0],
-                        layout,
-                        Place::Argument(place.offset),
-                    )
+                    self.declare_variable(&declaration.names[0], layout, Place::Argument(place.offset))
                 });
                 self.note(declared.map(drop));
             }
@@ -105,18 +101,18 @@ impl<'a> Resolver<'_, 'a> {
             .iter()
             .find(|one| one.name == "reqnctapercluster" && one.values.iter().any(|size| *size > 1));
         let refusal = match clusters {
-            Some(directive) => Some((
-                directive.at,
-                "clusters of more than one block (`.reqnctapercluster`) are not supported",
-            )),
+            Some(directive) => {
+                Some((directive.at, "clusters of more than one block (`.reqnctapercluster`) are not supported"))
+            }
             None if self.source.address_size == 32 => {
                 Some((syntax.at, "`.address_size 32` is not supported; build for 64 bits"))
             }
             None => None,
         };
-        self.note(refusal.map_or(Ok(()), |(at, message)| {
-            Err(Flaw { kind: Kind::Unsupported, at, message: message.to_owned() })
-        }));
+        self.note(
+            refusal
+                .map_or(Ok(()), |(at, message)| Err(Flaw { kind: Kind::Unsupported, at, message: message.to_owned() })),
+        );
     }
 
     fn signature(&mut self, declarations: &[Declaration<'a>]) -> Vec<Operand> {
@@ -126,16 +122,11 @@ impl<'a> Resolver<'_, 'a> {
             let operand = parameter_layout(declaration).and_then(|layout| {
                 if layout.class == Class::Register {
                     let first = self.declare_register(declarator, layout)?;
-                    let parts = (0..layout.vector)
-                        .map(|lane| Value::Register(RegisterId(first.0 + lane)))
-                        .collect();
+                    let parts = (0..layout.vector).map(|lane| Value::Register(RegisterId(first.0 + lane))).collect();
                     return Ok(Operand { parts, ..Operand::absent(layout.ty) });
                 }
                 let variable = self.declare_variable(declarator, layout, Place::Frame)?;
-                Ok(Operand {
-                    kind: OperandKind::Contents,
-                    ..Operand::scalar(layout.ty, Value::Variable(variable, 0))
-                })
+                Ok(Operand { kind: OperandKind::Contents, ..Operand::scalar(layout.ty, Value::Variable(variable, 0)) })
             });
             self.note(operand.map(|operand| operands.push(operand)));
         }
@@ -168,8 +159,7 @@ impl<'a> Resolver<'_, 'a> {
                         at: *at,
                         message: format!("`{name}` is defined in no unit"),
                     });
-                    let declared = function
-                        .and_then(|function| self.bind(*at, name, Binding::Function(function)));
+                    let declared = function.and_then(|function| self.bind(*at, name, Binding::Function(function)));
                     self.note(declared);
                 }
                 Statement::Instruction(instruction) => {
@@ -177,11 +167,8 @@ impl<'a> Resolver<'_, 'a> {
                     self.note(resolved);
                 }
                 Statement::Location { file, line, column } => {
-                    self.position.source = Some(SourceLine {
-                        file: *file as u32,
-                        line: *line as u32,
-                        column: *column as u16,
-                    });
+                    self.position.source =
+                        Some(SourceLine { file: *file as u32, line: *line as u32, column: *column as u16 });
                 }
                 Statement::Pragma(texts) => {
                     self.function.blocks[self.current].keep_rolled |= texts.contains(&"nounroll")
@@ -209,18 +196,10 @@ impl<'a> Resolver<'_, 'a> {
     }
 
     fn bind(&mut self, at: usize, name: &'a str, binding: Binding) -> Result<(), Flaw> {
-        if self.scopes.declare(name, binding) || name == "_" {
-            Ok(())
-        } else {
-            Err(declared_twice(at, name))
-        }
+        if self.scopes.declare(name, binding) || name == "_" { Ok(()) } else { Err(declared_twice(at, name)) }
     }
 
-    fn declare(
-        &mut self,
-        declaration: &Declaration<'a>,
-        declarator: &Declarator<'a>,
-    ) -> Result<(), Flaw> {
+    fn declare(&mut self, declaration: &Declaration<'a>, declarator: &Declarator<'a>) -> Result<(), Flaw> {
         let layout = Layout::of(declaration, declarator)?;
         let (at, name) = (declarator.at, declarator.name);
         let place = match (layout.class, declarator.count) {
@@ -231,16 +210,12 @@ impl<'a> Resolver<'_, 'a> {
             (_, Some(_)) => return Err(range_elsewhere(at)),
             (Class::Register, None) => return self.declare_register(declarator, layout).map(drop),
             (Class::Memory(Space::Local | Space::Param), _) => Place::Frame,
-            (Class::Memory(Space::Shared), _) if declaration.linkage == Linkage::Extern => {
-                Place::DynamicShared
-            }
+            (Class::Memory(Space::Shared), _) if declaration.linkage == Linkage::Extern => Place::DynamicShared,
             (Class::Memory(Space::Shared), _) => Place::Shared(self.position.unit, at as u32),
             _ => {
                 let global = self.linked.nested.get(&(self.position.unit, at));
                 let binding = self.import(
-                    *global.ok_or_else(|| {
-                        Flaw::invalid(at, format!("`{name}` must be declared at module scope"))
-                    })?,
+                    *global.ok_or_else(|| Flaw::invalid(at, format!("`{name}` must be declared at module scope")))?,
                     at,
                 )?;
                 return self.bind(at, name, binding);
@@ -255,17 +230,9 @@ impl<'a> Resolver<'_, 'a> {
         first
     }
 
-    fn declare_register(
-        &mut self,
-        declarator: &Declarator<'a>,
-        layout: Layout,
-    ) -> Result<RegisterId, Flaw> {
+    fn declare_register(&mut self, declarator: &Declarator<'a>, layout: Layout) -> Result<RegisterId, Flaw> {
         let first = self.add_registers(layout.ty, layout.vector);
-        self.bind(
-            declarator.at,
-            declarator.name,
-            Binding::Register { first, lanes: layout.vector },
-        )?;
+        self.bind(declarator.at, declarator.name, Binding::Register { first, lanes: layout.vector })?;
         Ok(first)
     }
 
@@ -275,12 +242,7 @@ impl<'a> Resolver<'_, 'a> {
             (_, Place::Image(_)) => Space::Global,
             _ => Space::Param,
         };
-        self.function.add_variable(Variable {
-            space,
-            size: layout.size,
-            align: layout.align,
-            place,
-        })
+        self.function.add_variable(Variable { space, size: layout.size, align: layout.align, place })
     }
 
     fn declare_variable(
@@ -294,37 +256,25 @@ impl<'a> Resolver<'_, 'a> {
             return Err(Flaw { kind: Kind::Unsupported, at: declarator.at, message });
         }
         let id = self.add_variable(layout, place);
-        self.bind(
-            declarator.at,
-            declarator.name,
-            Binding::Variable { id, stride: layout.stride() },
-        )?;
+        self.bind(declarator.at, declarator.name, Binding::Variable { id, stride: layout.stride() })?;
         Ok(id)
     }
 
     /// Makes one of the module's variables one of the function's.
     pub fn import(&mut self, id: VariableId, at: usize) -> Result<Binding, Flaw> {
         let global = &self.linked.variables[id];
-        let refuse =
-            |kind, why: &str| Err(Flaw { kind, at, message: format!("`{}` {why}", global.name) });
+        let refuse = |kind, why: &str| Err(Flaw { kind, at, message: format!("`{}` {why}", global.name) });
         let place = match global.place {
             None => return refuse(Kind::Link, "is defined in no unit"),
             Some(Place::Frame) if !self.function.is_kernel => {
-                return refuse(
-                    Kind::Unsupported,
-                    "is .local at module scope, which only a kernel can use",
-                );
+                return refuse(Kind::Unsupported, "is .local at module scope, which only a kernel can use");
             }
             Some(Place::Image(_)) if global.initializer.is_some() => {
                 return refuse(Kind::Unsupported, "sets its fields in PTX, which is not supported");
             }
             Some(place) => place,
         };
-        let own = self
-            .imported
-            .get(&id)
-            .copied()
-            .unwrap_or_else(|| self.add_variable(global.layout, place));
+        let own = self.imported.get(&id).copied().unwrap_or_else(|| self.add_variable(global.layout, place));
         self.imported.insert(id, own);
         Ok(Binding::Variable { id: own, stride: global.layout.stride() })
     }
@@ -340,10 +290,7 @@ impl<'a> Resolver<'_, 'a> {
                             first: self.add_registers(layout.ty, layout.vector),
                             lanes: layout.vector,
                         },
-                        _ => Binding::Variable {
-                            id: self.add_variable(layout, Place::Frame),
-                            stride: layout.stride(),
-                        },
+                        _ => Binding::Variable { id: self.add_variable(layout, Place::Frame), stride: layout.stride() },
                     };
                     self.in_ranges.insert((at, index), binding);
                     binding
@@ -357,10 +304,7 @@ impl<'a> Resolver<'_, 'a> {
         let form = isa::known(mnemonic);
         let result = Value::Register(self.function.add_register(form.ty()));
         let outputs = vec![Operand::scalar(form.ty(), result)];
-        let inputs = inputs
-            .iter()
-            .map(|input| Operand::scalar(form.types[form.types.len() - 1], *input))
-            .collect();
+        let inputs = inputs.iter().map(|input| Operand::scalar(form.types[form.types.len() - 1], *input)).collect();
         self.function.blocks[self.current].instructions.push(Instruction {
             form: Arc::new(form),
             outputs,
@@ -385,15 +329,11 @@ impl<'a> Resolver<'_, 'a> {
         self.current = next;
     }
 
-    fn form(
-        &mut self,
-        syntax: &ast::Instruction<'a>,
-    ) -> Result<(Arc<Form>, &'static [Slot]), Flaw> {
+    fn form(&mut self, syntax: &ast::Instruction<'a>) -> Result<(Arc<Form>, &'static [Slot]), Flaw> {
         if let Some(known) = self.forms.get(syntax.mnemonic) {
             return Ok(known.clone());
         }
-        let (mut form, slots) =
-            isa::lookup(syntax.mnemonic).map_err(|message| Flaw::invalid(syntax.at, message))?;
+        let (mut form, slots) = isa::lookup(syntax.mnemonic).map_err(|message| Flaw::invalid(syntax.at, message))?;
         // Before sm_20, single precision always flushes subnormals.
         if self.source.target < 20 && form.types.contains(&Type::F32) {
             form.modifiers.push(Mod::Ftz);
@@ -408,10 +348,7 @@ impl<'a> Resolver<'_, 'a> {
         let predicate = self.register(guard.at, guard.name, Type::Pred)?;
         let skipped = self.new_block();
         let taken = if form.op == Op::Bra { self.branch_target(syntax)? } else { self.new_block() };
-        let branch = Terminator::Branch(
-            predicate,
-            if guard.negated { [skipped, taken] } else { [taken, skipped] },
-        );
+        let branch = Terminator::Branch(predicate, if guard.negated { [skipped, taken] } else { [taken, skipped] });
         if form.op == Op::Bra {
             self.end_block(branch, skipped);
             return Ok(());
@@ -422,12 +359,7 @@ impl<'a> Resolver<'_, 'a> {
         resolved
     }
 
-    fn unguarded(
-        &mut self,
-        syntax: &ast::Instruction<'a>,
-        form: Arc<Form>,
-        slots: &[Slot],
-    ) -> Result<(), Flaw> {
+    fn unguarded(&mut self, syntax: &ast::Instruction<'a>, form: Arc<Form>, slots: &[Slot]) -> Result<(), Flaw> {
         let terminator = match form.op {
             Op::Refused => {
                 return Err(Flaw {
@@ -439,11 +371,8 @@ impl<'a> Resolver<'_, 'a> {
             Op::Bra => Terminator::Jump(self.branch_target(syntax)?),
             Op::Brx => self.jump_table(syntax)?,
             op => {
-                let (outputs, inputs) = if op == Op::Call {
-                    self.call(syntax)?
-                } else {
-                    self.operands(syntax, &form, slots)?
-                };
+                let (outputs, inputs) =
+                    if op == Op::Call { self.call(syntax)? } else { self.operands(syntax, &form, slots)? };
                 match op {
                     Op::Ret => Terminator::Return,
                     Op::Exit => Terminator::Exit,

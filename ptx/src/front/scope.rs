@@ -82,23 +82,15 @@ impl<'a> Scopes<'a> {
 
     pub fn find(&self, name: &str) -> Option<Found> {
         let plain = self.bindings.get(name).and_then(|meanings| meanings.last());
-        let first_digit = name
-            .trim_end_matches(|c: char| c.is_ascii_digit())
-            .len()
-            .max(name.len().saturating_sub(10));
+        let first_digit = name.trim_end_matches(|c: char| c.is_ascii_digit()).len().max(name.len().saturating_sub(10));
         let ranged = (first_digit..name.len()).find_map(|split| {
             let index: u32 = name[split..].parse().ok()?;
-            let (depth, range) = self
-                .ranges
-                .get(&name[..split])?
-                .iter()
-                .rfind(|(_, range)| u64::from(index) < range.count)?;
+            let (depth, range) =
+                self.ranges.get(&name[..split])?.iter().rfind(|(_, range)| u64::from(index) < range.count)?;
             Some((*depth, *range, index))
         });
         match (plain, ranged) {
-            (Some((outer, _)), Some((inner, range, index))) if inner > *outer => {
-                Some(Found::InRange(range, index))
-            }
+            (Some((outer, _)), Some((inner, range, index))) if inner > *outer => Some(Found::InRange(range, index)),
             (Some((_, binding)), _) => Some(Found::Binding(*binding)),
             (None, ranged) => ranged.map(|(_, range, index)| Found::InRange(range, index)),
         }

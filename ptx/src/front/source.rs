@@ -68,11 +68,9 @@ impl<'a> Source<'a> {
     pub fn read_header(&mut self, item: &Item<'a>) -> Result<(), Flaw> {
         match *item {
             Item::Version { at, number } => {
-                let parts = number
-                    .split_once('.')
-                    .and_then(|(major, minor)| Some((major.parse().ok()?, minor.parse().ok()?)));
-                self.version = parts
-                    .ok_or_else(|| Flaw::invalid(at, "a version is two numbers, as in 8.5"))?;
+                let parts =
+                    number.split_once('.').and_then(|(major, minor)| Some((major.parse().ok()?, minor.parse().ok()?)));
+                self.version = parts.ok_or_else(|| Flaw::invalid(at, "a version is two numbers, as in 8.5"))?;
                 if self.version > NEWEST_VERSION {
                     let (major, minor) = NEWEST_VERSION;
                     let message = format!(
@@ -91,24 +89,16 @@ impl<'a> Source<'a> {
                 };
                 let known = |word: &&str| {
                     number(word).is_some()
-                        || matches!(
-                            *word,
-                            "debug" | "map_f64_to_f32" | "texmode_unified" | "texmode_independent"
-                        )
+                        || matches!(*word, "debug" | "map_f64_to_f32" | "texmode_unified" | "texmode_independent")
                 };
-                self.target =
-                    words.iter().find_map(|word| number(word)).unwrap_or(self.target.max(1));
+                self.target = words.iter().find_map(|word| number(word)).unwrap_or(self.target.max(1));
                 if let Some(word) = words.iter().find(|word| !known(word)) {
                     return Err(Flaw::invalid(at, format!("`{word}` is not a target")));
                 }
-                if let Some((_, (major, minor))) = FIRST_VERSIONS
-                    .iter()
-                    .rfind(|(target, first)| *target <= self.target && *first > self.version)
+                if let Some((_, (major, minor))) =
+                    FIRST_VERSIONS.iter().rfind(|(target, first)| *target <= self.target && *first > self.version)
                 {
-                    return Err(Flaw::invalid(
-                        at,
-                        format!("sm_{} needs PTX {major}.{minor} or newer", self.target),
-                    ));
+                    return Err(Flaw::invalid(at, format!("sm_{} needs PTX {major}.{minor} or newer", self.target)));
                 }
             }
             Item::AddressSize { bits: bits @ (32 | 64), .. } => self.address_size = bits,
@@ -125,11 +115,9 @@ impl<'a> Source<'a> {
     pub fn line(&self, at: usize) -> (u32, usize) {
         let starts = self.line_starts.get_or_init(|| {
             let text = self.unit.text.as_bytes();
-            let breaks = memchr::memchr2_iter(b'\r', b'\n', text)
-                .filter(|at| !text[*at..].starts_with(b"\r\n"));
+            let breaks = memchr::memchr2_iter(b'\r', b'\n', text).filter(|at| !text[*at..].starts_with(b"\r\n"));
             let after_breaks = breaks.map(|at| at as u32 + 1);
-            let first =
-                if self.unit.text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
+            let first = if self.unit.text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
             [first as u32].into_iter().chain(after_breaks).collect()
         });
         let number = starts.partition_point(|start| *start as usize <= at).max(1);
@@ -142,10 +130,7 @@ impl<'a> Source<'a> {
         let (line, line_start) = self.line(at);
         let start = text.ceil_char_boundary(line_start.max(at.saturating_sub(EXCERPT)));
         let before = &text[start..at];
-        let after = text[at..text.floor_char_boundary(at + EXCERPT)]
-            .split(['\r', '\n'])
-            .next()
-            .unwrap_or_default();
+        let after = text[at..text.floor_char_boundary(at + EXCERPT)].split(['\r', '\n']).next().unwrap_or_default();
         let excerpt = format!("{}{}", before.trim_start(), after.trim_end());
         let location = Location {
             file: self.unit.name.to_owned(),
@@ -190,9 +175,6 @@ impl Report {
     pub fn finish_leniently(mut self) -> Result<Vec<Diagnostic>, Error> {
         let unsupported = self.by_kind.remove(&Kind::Unsupported).unwrap_or_default();
         self.finish()?;
-        Ok(unsupported
-            .into_iter()
-            .map(|diagnostic| Diagnostic { kind: Kind::Warning, ..diagnostic })
-            .collect())
+        Ok(unsupported.into_iter().map(|diagnostic| Diagnostic { kind: Kind::Warning, ..diagnostic }).collect())
     }
 }

@@ -240,9 +240,7 @@ impl Terminator {
         match self {
             Self::Jump(target) => smallvec![*target],
             Self::Branch(_, targets) => SmallVec::from_buf(*targets),
-            Self::Switch { cases, default, .. } => {
-                cases.iter().map(|case| case.1).chain([*default]).collect()
-            }
+            Self::Switch { cases, default, .. } => cases.iter().map(|case| case.1).chain([*default]).collect(),
             Self::Return | Self::Exit => SmallVec::new(),
         }
     }
@@ -251,9 +249,7 @@ impl Terminator {
         match self {
             Self::Jump(target) => smallvec![target],
             Self::Branch(_, targets) => targets.iter_mut().collect(),
-            Self::Switch { cases, default, .. } => {
-                cases.iter_mut().map(|case| &mut case.1).chain([default]).collect()
-            }
+            Self::Switch { cases, default, .. } => cases.iter_mut().map(|case| &mut case.1).chain([default]).collect(),
             Self::Return | Self::Exit => SmallVec::new(),
         }
     }
@@ -279,12 +275,7 @@ impl Function {
         VariableId(self.variables.len() as u32 - 1)
     }
 
-    pub fn add_block(
-        &mut self,
-        instructions: Vec<Instruction>,
-        terminator: Terminator,
-        position: Position,
-    ) -> BlockId {
+    pub fn add_block(&mut self, instructions: Vec<Instruction>, terminator: Terminator, position: Position) -> BlockId {
         self.blocks.push(Block { instructions, terminator, position, keep_rolled: false });
         BlockId(self.blocks.len() as u32 - 1)
     }
@@ -301,8 +292,7 @@ impl Function {
     pub fn split_block(&mut self, block: BlockId, index: usize) -> BlockId {
         let tail = self.blocks[block].instructions.split_off(index);
         let next = BlockId(self.blocks.len() as u32);
-        let terminator =
-            std::mem::replace(&mut self.blocks[block].terminator, Terminator::Jump(next));
+        let terminator = std::mem::replace(&mut self.blocks[block].terminator, Terminator::Jump(next));
         self.add_block(tail, terminator, self.blocks[block].position)
     }
 

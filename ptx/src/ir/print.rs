@@ -10,13 +10,7 @@ fn joined<T: Display>(items: &[T]) -> String {
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(
-            f,
-            "function {}({}) -> ({})",
-            self.name,
-            joined(&self.parameters),
-            joined(&self.results)
-        )?;
+        writeln!(f, "function {}({}) -> ({})", self.name, joined(&self.parameters), joined(&self.results))?;
         for (index, block) in self.blocks.iter().enumerate() {
             writeln!(f, "b{index}:")?;
             for instruction in &block.instructions {
@@ -30,9 +24,8 @@ impl Display for Function {
 
 impl Display for Instruction {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let present = |operands: &[Operand]| {
-            joined(&operands.iter().filter(|operand| operand.is_present()).collect::<Vec<_>>())
-        };
+        let present =
+            |operands: &[Operand]| joined(&operands.iter().filter(|operand| operand.is_present()).collect::<Vec<_>>());
         if !self.outputs.is_empty() {
             write!(f, "{} = ", present(&self.outputs))?;
         }
@@ -48,8 +41,7 @@ impl Display for Terminator {
                 write!(f, "branch r{}, b{}, b{}", condition.0, yes.0, no.0)
             }
             Self::Switch { value, cases, default } => {
-                let cases: Vec<_> =
-                    cases.iter().map(|(case, target)| format!("{case}: b{}", target.0)).collect();
+                let cases: Vec<_> = cases.iter().map(|(case, target)| format!("{case}: b{}", target.0)).collect();
                 write!(f, "switch r{} [{}] else b{}", value.0, joined(&cases), default.0)
             }
             Self::Return => f.write_str("return"),

@@ -55,9 +55,7 @@ impl Special {
             return if axis < 3 { value } else { constant(0) };
         }
         let numbered = |prefix, count| {
-            name.strip_prefix(prefix)
-                .and_then(|n: &str| n.parse::<u8>().ok())
-                .is_some_and(|n| n < count)
+            name.strip_prefix(prefix).and_then(|n: &str| n.parse::<u8>().ok()).is_some_and(|n| n < count)
         };
         match name {
             "%laneid" => word(Self::LaneId),
@@ -88,9 +86,7 @@ impl Special {
             "%is_explicit_cluster" => Some((Value::Special(Self::IsExplicitCluster), Type::Pred)),
             "%current_graph_exec" => Some((Value::Immediate(0), Type::B64)),
             _ if numbered("%envreg", 32) || numbered("%pm", 8) => constant(0),
-            _ if name.starts_with("%pm") && name.ends_with("_64") => {
-                Some((Value::Immediate(0), Type::B64))
-            }
+            _ if name.starts_with("%pm") && name.ends_with("_64") => Some((Value::Immediate(0), Type::B64)),
             _ => None,
         }
     }

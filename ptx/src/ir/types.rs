@@ -79,25 +79,16 @@ impl Type {
     }
 
     pub fn is_integer(self) -> bool {
-        self.is_signed()
-            || matches!(
-                self.element(),
-                Self::U2 | Self::U4 | Self::U8 | Self::U16 | Self::U32 | Self::U64
-            )
+        self.is_signed() || matches!(self.element(), Self::U2 | Self::U4 | Self::U8 | Self::U16 | Self::U32 | Self::U64)
     }
 
     pub fn is_float(self) -> bool {
-        matches!(
-            self.element(),
-            Self::E4m3 | Self::E5m2 | Self::F16 | Self::Bf16 | Self::Tf32 | Self::F32 | Self::F64
-        )
+        matches!(self.element(), Self::E4m3 | Self::E5m2 | Self::F16 | Self::Bf16 | Self::Tf32 | Self::F32 | Self::F64)
     }
 
     /// The untyped type of a width.
     pub fn untyped(bits: u32) -> Option<Self> {
-        [Self::B8, Self::B16, Self::B32, Self::B64, Self::B128]
-            .into_iter()
-            .find(|ty| ty.bits() == bits)
+        [Self::B8, Self::B16, Self::B32, Self::B64, Self::B128].into_iter().find(|ty| ty.bits() == bits)
     }
 
     /// The result type of `mul.wide`.

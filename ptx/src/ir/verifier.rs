@@ -14,8 +14,7 @@ use super::{Block, Function, Instruction, Op, Operand, OperandKind, Terminator, 
 pub fn verify(function: &Function) -> Result<(), String> {
     function.blocks.iter().try_for_each(|block| {
         for instruction in &block.instructions {
-            check_instruction(function, instruction)
-                .map_err(|flaw| format!("`{instruction}` {flaw}"))?;
+            check_instruction(function, instruction).map_err(|flaw| format!("`{instruction}` {flaw}"))?;
         }
         check_terminator(function, block).map_err(|flaw| format!("`{}` {flaw}", block.terminator))
     })
@@ -27,44 +26,28 @@ fn require(holds: bool, flaw: &'static str) -> Result<(), &'static str> {
 
 fn check_terminator(function: &Function, block: &Block) -> Result<(), &'static str> {
     for target in block.terminator.successors() {
-        require(
-            (1..function.blocks.len()).contains(&(target.0 as usize)),
-            "goes to no block, or to the entry",
-        )?;
+        require((1..function.blocks.len()).contains(&(target.0 as usize)), "goes to no block, or to the entry")?;
     }
-    let condition = block
-        .terminator
-        .condition()
-        .and_then(|register| function.registers.get(register.0 as usize));
+    let condition = block.terminator.condition().and_then(|register| function.registers.get(register.0 as usize));
     match &block.terminator {
         Terminator::Branch(..) => require(condition == Some(&Type::Pred), "tests no predicate"),
         Terminator::Switch { cases, .. } => {
             require(condition.is_some(), "tests no register")?;
-            require(
-                cases.iter().map(|case| case.0).collect::<FxHashSet<_>>().len() == cases.len(),
-                "has a case twice",
-            )
+            require(cases.iter().map(|case| case.0).collect::<FxHashSet<_>>().len() == cases.len(), "has a case twice")
         }
         _ => Ok(()),
     }
 }
 
 fn check_instruction(function: &Function, instruction: &Instruction) -> Result<(), &'static str> {
-    require(
-        !matches!(instruction.form.op, Op::Bra | Op::Brx | Op::Ret | Op::Exit),
-        "is a terminator",
-    )?;
+    require(!matches!(instruction.form.op, Op::Bra | Op::Brx | Op::Ret | Op::Exit), "is a terminator")?;
     for output in instruction.outputs.iter().filter(|output| output.kind != OperandKind::Contents) {
         require(
             output.parts.iter().all(|part| matches!(part, Value::Register(_) | Value::Sink)),
             "writes to no register",
         )?;
     }
-    instruction
-        .outputs
-        .iter()
-        .chain(&instruction.inputs)
-        .try_for_each(|operand| check_operand(function, operand))
+    instruction.outputs.iter().chain(&instruction.inputs).try_for_each(|operand| check_operand(function, operand))
 }
 
 fn check_operand(function: &Function, operand: &Operand) -> Result<(), &'static str> {
@@ -76,9 +59,7 @@ fn check_operand(function: &Function, operand: &Operand) -> Result<(), &'static 
                 "has a register of the wrong type",
             )
         }
-        Value::Variable(variable, _) => {
-            require((variable.0 as usize) < function.variables.len(), "names no variable")
-        }
+        Value::Variable(variable, _) => require((variable.0 as usize) < function.variables.len(), "names no variable"),
         _ => Ok(()),
     })
 }

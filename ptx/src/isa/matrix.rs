@@ -52,9 +52,7 @@ impl Matrix {
 
     /// How many registers are written. `wmma` repeats `f16` inputs to fill eight.
     pub fn registers(self, form: &Form) -> u32 {
-        let is_padded = form.op != Op::Mma
-            && matches!(self, Self::A | Self::B)
-            && self.element(form) == Type::F16;
+        let is_padded = form.op != Op::Mma && matches!(self, Self::A | Self::B) && self.element(form) == Type::F16;
         if is_padded { 8 } else { self.distinct_registers(form) }
     }
 }

@@ -34,26 +34,19 @@ pub fn lookup(mnemonic: &str) -> Result<(Form, &'static [Slot]), String> {
     for row in ROWS.get(opcode).into_iter().flatten() {
         match fit(row, modifiers) {
             Ok(()) => return Ok((form(row.op, &words), &row.slots)),
-            Err(mismatch)
-                if nearest.as_ref().is_none_or(|nearest| mismatch.distance < nearest.distance) =>
-            {
+            Err(mismatch) if nearest.as_ref().is_none_or(|nearest| mismatch.distance < nearest.distance) => {
                 nearest = Some(mismatch)
             }
             Err(_) => {}
         }
     }
     let is_newer = |word: &&str| {
-        table::REFUSED_MODIFIERS
-            .iter()
-            .any(|newer| word.split("::").next() == Some(newer) || is_variant(word, newer))
+        table::REFUSED_MODIFIERS.iter().any(|newer| word.split("::").next() == Some(newer) || is_variant(word, newer))
     };
-    let is_listed = table::REFUSED
-        .iter()
-        .any(|start| start.split('.').eq(words.iter().copied().take(start.split('.').count())));
+    let is_listed =
+        table::REFUSED.iter().any(|start| start.split('.').eq(words.iter().copied().take(start.split('.').count())));
     match nearest {
-        _ if is_listed || nearest.is_some() && modifiers.iter().any(is_newer) => {
-            Ok((form(Op::Refused, &words), &[]))
-        }
+        _ if is_listed || nearest.is_some() && modifiers.iter().any(is_newer) => Ok((form(Op::Refused, &words), &[])),
         Some(mismatch) => Err(format!("`{}` {}", words.join("."), mismatch.reason)),
         None => Err(format!("`{opcode}` is not an instruction")),
     }
@@ -84,11 +77,8 @@ fn fit(row: &Row, modifiers: &[&str]) -> Result<(), Mismatch> {
     let mut strays: SmallVec<[&str; 4]> = SmallVec::new();
     for word in modifiers {
         let is_type = Type::parse(word).is_some();
-        let mut open = row
-            .groups
-            .iter()
-            .zip(&mut filled)
-            .filter(|(group, filled)| !**filled && group.is_type == is_type);
+        let mut open =
+            row.groups.iter().zip(&mut filled).filter(|(group, filled)| !**filled && group.is_type == is_type);
         match open.find(|(group, _)| is_type || group.words.contains(word)) {
             Some((group, filled)) => {
                 *filled = true;
@@ -97,12 +87,8 @@ fn fit(row: &Row, modifiers: &[&str]) -> Result<(), Mismatch> {
             None => strays.push(word),
         }
     }
-    let missing: SmallVec<[_; 4]> = row
-        .groups
-        .iter()
-        .zip(filled)
-        .filter(|(group, filled)| !filled && !group.optional)
-        .collect();
+    let missing: SmallVec<[_; 4]> =
+        row.groups.iter().zip(filled).filter(|(group, filled)| !filled && !group.optional).collect();
     let reason = match (strays.first(), missing.first()) {
         (None, None) => return Ok(()),
         (Some(stray), _) => format!("cannot have `.{stray}`"),

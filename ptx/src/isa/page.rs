@@ -37,9 +37,5 @@ pub fn instruction_page() -> String {
         page += &format!("| `{name}` | {} |\n", code(&words.replace('|', " ")));
     }
     page += "\n## Refused\n\nA kernel that reaches one of these is refused by name. The other kernels of its module still run.\n\n";
-    page + &format!(
-        "- Instructions: {}.\n- Modifiers: {}.\n",
-        list(REFUSED, ""),
-        list(REFUSED_MODIFIERS, ".")
-    )
+    page + &format!("- Instructions: {}.\n- Modifiers: {}.\n", list(REFUSED, ""), list(REFUSED_MODIFIERS, "."))
 }

@@ -78,8 +78,7 @@ impl Row {
 
 impl Group {
     fn new(text: &'static str) -> Self {
-        let expand =
-            |word| SETS.iter().find(|set| set.0 == word).map_or(word, |set| set.1).split('|');
+        let expand = |word| SETS.iter().find(|set| set.0 == word).map_or(word, |set| set.1).split('|');
         let words: Vec<_> = text.trim_end_matches('?').split('|').flat_map(expand).collect();
         Self { optional: text.ends_with('?'), is_type: Type::parse(words[0]).is_some(), words }
     }
@@ -115,13 +114,7 @@ impl Slot {
             "2T" => SlotType::Doubled,
             _ => SlotType::Fixed(Type::parse(ty).expect("the table's operands name types")),
         };
-        Self {
-            kind,
-            ty,
-            is_output: text.starts_with('='),
-            optional: text.ends_with('?'),
-            has_predicate: word != bare,
-        }
+        Self { kind, ty, is_output: text.starts_with('='), optional: text.ends_with('?'), has_predicate: word != bare }
     }
 
     pub fn ty(&self, form: &Form) -> Type {

@@ -91,9 +91,7 @@ impl Builder {
         types
             .iter()
             .enumerate()
-            .map(|(index, ty)| {
-                self.value(*ty, format_args!("extractvalue {{{structure}}} {whole:#}, {index}"))
-            })
+            .map(|(index, ty)| self.value(*ty, format_args!("extractvalue {{{structure}}} {whole:#}, {index}")))
             .collect()
     }
 
@@ -156,11 +154,7 @@ impl Builder {
 
     /// Does nothing if the value has the type already.
     pub fn cast(&self, opcode: &str, value: Val, ty: Ty) -> Val {
-        if value.ty == ty {
-            value
-        } else {
-            self.value(ty, format_args!("{opcode} {value} to {ty}"))
-        }
+        if value.ty == ty { value } else { self.value(ty, format_args!("{opcode} {value} to {ty}")) }
     }
 
     pub fn bitcast(&self, value: Val, ty: Ty) -> Val {
@@ -173,11 +167,7 @@ impl Builder {
     /// Any value as one integer.
     pub fn bits(&self, value: Val) -> Val {
         let ty = Ty::int(value.ty.bits());
-        if value.ty.is_pointer() {
-            self.cast("ptrtoint", value, ty)
-        } else {
-            self.bitcast(value, ty)
-        }
+        if value.ty.is_pointer() { self.cast("ptrtoint", value, ty) } else { self.bitcast(value, ty) }
     }
 
     /// Extends or truncates an integer.
@@ -204,27 +194,18 @@ impl Builder {
         }
         if width < 16 && value.ty.lanes == 1 {
             let whole = self.bits(value);
-            return (0..count)
-                .map(|index| self.unsigned(self.lshr(whole, index * width), part))
-                .collect();
+            return (0..count).map(|index| self.unsigned(self.lshr(whole, index * width), part)).collect();
         }
         let vector = self.bitcast(value, part.times(count));
-        (0..count)
-            .map(|index| self.value(part, format_args!("extractelement {vector}, i32 {index}")))
-            .collect()
+        (0..count).map(|index| self.value(part, format_args!("extractelement {vector}, i32 {index}"))).collect()
     }
 
     /// A vector of values of one type. One value stays as it is.
     pub fn vector(&self, parts: &[Val]) -> Val {
         let ty = parts[0].ty.times(parts.len() as u32);
-        let insert = |vector, (index, part)| {
-            self.value(ty, format_args!("insertelement {vector}, {part}, i32 {index}"))
-        };
-        if parts.len() == 1 {
-            parts[0]
-        } else {
-            parts.iter().enumerate().fold(ty.undefined(), insert)
-        }
+        let insert =
+            |vector, (index, part)| self.value(ty, format_args!("insertelement {vector}, {part}, i32 {index}"));
+        if parts.len() == 1 { parts[0] } else { parts.iter().enumerate().fold(ty.undefined(), insert) }
     }
 
     /// The inverse of [`Self::split`].
@@ -234,9 +215,9 @@ impl Builder {
             return self.bits(self.vector(parts));
         }
         let ty = Ty::int(width * parts.len() as u32);
-        (0..).zip(parts).fold(0.of(ty), |whole, (index, part)| {
-            self.or(whole, self.shl(self.unsigned(*part, ty), index * width))
-        })
+        (0..)
+            .zip(parts)
+            .fold(0.of(ty), |whole, (index, part)| self.or(whole, self.shl(self.unsigned(*part, ty), index * width)))
     }
 
     // ---- memory
@@ -283,12 +264,7 @@ impl Builder {
     }
 
     /// Returns what each side gave, with the block in which it ended.
-    pub fn either<T>(
-        &self,
-        condition: Val,
-        yes: impl FnOnce() -> T,
-        no: impl FnOnce() -> T,
-    ) -> [(T, Label); 2] {
+    pub fn either<T>(&self, condition: Val, yes: impl FnOnce() -> T, no: impl FnOnce() -> T) -> [(T, Label); 2] {
         let [first, second, end] = [self.label(), self.label(), self.label()];
         let leave = |result, next| {
             let from = self.current.get();
@@ -302,12 +278,7 @@ impl Builder {
     }
 
     /// As [`Self::select`], but only the chosen side runs.
-    pub fn choose(
-        &self,
-        condition: Val,
-        yes: impl FnOnce() -> Val,
-        no: impl FnOnce() -> Val,
-    ) -> Val {
+    pub fn choose(&self, condition: Val, yes: impl FnOnce() -> Val, no: impl FnOnce() -> Val) -> Val {
         let [(yes, first), (no, second)] = self.either(condition, yes, no);
         self.value(yes.ty, format_args!("phi {} [{yes:#}, {first}], [{no:#}, {second}]", yes.ty))
     }
@@ -320,16 +291,12 @@ impl Builder {
         metadata: Option<u32>,
         step: impl FnOnce(Vec<Val>) -> (Vec<Val>, Val),
     ) -> Vec<Val> {
-        let (before, [header, latch, end]) =
-            (self.current.get(), [self.label(), self.label(), self.label()]);
+        let (before, [header, latch, end]) = (self.current.get(), [self.label(), self.label(), self.label()]);
         let next: Vec<_> = initial.iter().map(|value| self.fresh(value.ty)).collect();
         self.jump(header);
         self.start(header);
         let merge = |(first, next): (&Val, &Val)| {
-            self.value(
-                first.ty,
-                format_args!("phi {} [{first:#}, {before}], [{next:#}, {latch}]", first.ty),
-            )
+            self.value(first.ty, format_args!("phi {} [{first:#}, {before}], [{next:#}, {latch}]", first.ty))
         };
         let (stepped, stop) = step(initial.iter().zip(&next).map(merge).collect());
         self.jump(latch);
@@ -359,14 +326,10 @@ impl Builder {
         initial: Vec<Val>,
         step: impl FnOnce(Val, Vec<Val>) -> Vec<Val>,
     ) -> Vec<Val> {
-        let mut last =
-            self.iterate(&[vec![0.of(I32)], initial].concat(), Some(metadata), |mut values| {
-                let number = values.remove(0);
-                (
-                    [vec![self.add(number, 1)], step(number, values)].concat(),
-                    self.eq(number, count - 1),
-                )
-            });
+        let mut last = self.iterate(&[vec![0.of(I32)], initial].concat(), Some(metadata), |mut values| {
+            let number = values.remove(0);
+            ([vec![self.add(number, 1)], step(number, values)].concat(), self.eq(number, count - 1))
+        });
         last.split_off(1)
     }
 }

@@ -29,8 +29,7 @@ impl SharedFunctions {
         let known = self.0.borrow().get(name).map(|function| function.0);
         let ty = known.unwrap_or_else(|| {
             let caller = (b.text.take(), b.current.replace(Label::default()), b.location.take());
-            let parameters: Vec<_> =
-                arguments.iter().map(|argument| b.fresh(argument.ty)).collect();
+            let parameters: Vec<_> = arguments.iter().map(|argument| b.fresh(argument.ty)).collect();
             let result = body(&parameters);
             b.line(format_args!("ret {result}"));
             let blocks = b.text.replace(caller.0);

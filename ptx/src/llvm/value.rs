@@ -196,9 +196,7 @@ impl IntoVal for f64 {
         ty.with_bits(match ty.width() {
             64 => self.to_bits(),
             32 => single,
-            _ => {
-                (single >> 16 & 0x8000) | (single >> 13 & 0x3FFFF).saturating_sub((127 - 15) << 10)
-            }
+            _ => (single >> 16 & 0x8000) | (single >> 13 & 0x3FFFF).saturating_sub((127 - 15) << 10),
         })
     }
 }

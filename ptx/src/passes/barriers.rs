@@ -21,17 +21,12 @@ fn has_count(instruction: &Instruction) -> bool {
 
 /// The barrier's bit, if a constant names it.
 fn bit(instruction: &Instruction) -> u16 {
-    instruction
-        .inputs
-        .first()
-        .and_then(|number| number.immediate())
-        .map_or(0, |number| 1 << (number % 16))
+    instruction.inputs.first().and_then(|number| number.immediate()).map_or(0, |number| 1 << (number % 16))
 }
 
 impl Barriers {
     pub fn of(functions: &[Function]) -> Self {
-        let all =
-            || functions.iter().flat_map(Function::instructions).filter(|one| is_barrier(one));
+        let all = || functions.iter().flat_map(Function::instructions).filter(|one| is_barrier(one));
         Self {
             known: all().filter(|one| has_count(one)).fold(0, |known, one| known | bit(one)),
             any: all().any(has_count),

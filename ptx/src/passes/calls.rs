@@ -7,11 +7,9 @@ use crate::ir::{BlockId, Function, FunctionId, Instruction};
 
 /// Node `n` is the `n`th function. Calls of the runtime's functions are left out.
 fn graph(functions: &[Function]) -> Graph {
-    let nodes: FxHashMap<_, _> =
-        functions.iter().map(|function| function.id).zip((0..).map(BlockId)).collect();
-    let callees = |function: &Function| {
-        function.instructions().filter_map(|one| nodes.get(&one.callee()?).copied()).collect()
-    };
+    let nodes: FxHashMap<_, _> = functions.iter().map(|function| function.id).zip((0..).map(BlockId)).collect();
+    let callees =
+        |function: &Function| function.instructions().filter_map(|one| nodes.get(&one.callee()?).copied()).collect();
     Graph { successors: functions.iter().map(callees).collect() }
 }
 
@@ -22,9 +20,10 @@ pub fn callers_first(functions: &[Function]) -> Vec<usize> {
 
 pub fn is_recursive(functions: &[Function]) -> bool {
     let (graph, mut earlier) = (graph(functions), FxHashSet::default());
-    graph.reverse_postorder(BlockId(0)).into_iter().any(|node| {
-        earlier.insert(node) && graph.successors[node].iter().any(|next| earlier.contains(next))
-    })
+    graph
+        .reverse_postorder(BlockId(0))
+        .into_iter()
+        .any(|node| earlier.insert(node) && graph.successors[node].iter().any(|next| earlier.contains(next)))
 }
 
 /// The functions that have a property, and those that lead to one that has.
@@ -32,11 +31,7 @@ pub struct Reaching(FxHashSet<FunctionId>);
 
 impl Reaching {
     pub fn new(functions: &[Function], has: impl Fn(&Function) -> bool) -> Self {
-        let starts = (0..)
-            .map(BlockId)
-            .zip(functions)
-            .filter(|(_, function)| has(function))
-            .map(|(node, _)| node);
+        let starts = (0..).map(BlockId).zip(functions).filter(|(_, function)| has(function)).map(|(node, _)| node);
         Self(
             graph(functions)
                 .reversed()

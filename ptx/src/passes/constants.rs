@@ -11,10 +11,8 @@ pub fn propagate(function: &mut Function) {
         .for_each(|register| definitions[register] += 1);
     let mut constants = vec![None; function.registers.len()];
     for instruction in function.blocks.iter_mut().flat_map(|block| &mut block.instructions) {
-        for input in instruction
-            .inputs
-            .iter_mut()
-            .filter(|input| input.kind == OperandKind::Plain && input.ty.bits() <= 64)
+        for input in
+            instruction.inputs.iter_mut().filter(|input| input.kind == OperandKind::Plain && input.ty.bits() <= 64)
         {
             for part in &mut input.parts {
                 if let Value::Register(register) = *part
@@ -25,11 +23,9 @@ pub fn propagate(function: &mut Function) {
             }
         }
         if instruction.form.op == Op::Mov
-            && let Some(register) =
-                instruction.outputs[0].register().filter(|register| definitions[*register] == 1)
+            && let Some(register) = instruction.outputs[0].register().filter(|register| definitions[*register] == 1)
         {
-            constants[register] =
-                instruction.inputs[0].immediate().filter(|_| !instruction.inputs[0].negated);
+            constants[register] = instruction.inputs[0].immediate().filter(|_| !instruction.inputs[0].negated);
         }
     }
 }

@@ -11,11 +11,7 @@ pub fn is_indirect(instruction: &Instruction) -> bool {
     instruction.form.op == Op::Call && instruction.callee().is_none()
 }
 
-pub fn make_direct(
-    function: &mut Function,
-    linked: &Linked,
-    address_taken: &[FunctionId],
-) -> Result<(), Error> {
+pub fn make_direct(function: &mut Function, linked: &Linked, address_taken: &[FunctionId]) -> Result<(), Error> {
     let mut total = 0;
     for block in function.block_ids() {
         while let Some(index) = function.blocks[block].instructions.iter().rposition(is_indirect) {
@@ -23,16 +19,10 @@ pub fn make_direct(
             let call = function.blocks[block].instructions.remove(index);
             let signature = Signature::of_call(function, &call.outputs, &call.inputs[1..]);
             let mut cases = Vec::new();
-            for &callee in address_taken
-                .iter()
-                .filter(|callee| linked.functions[**callee].signature == signature)
-            {
+            for &callee in address_taken.iter().filter(|callee| linked.functions[**callee].signature == signature) {
                 let mut direct = call.clone();
                 direct.inputs[0] = Operand::scalar(Type::U64, Value::Function(callee));
-                cases.push((
-                    callee.address(),
-                    function.add_block(vec![direct], after.clone(), call.position),
-                ));
+                cases.push((callee.address(), function.add_block(vec![direct], after.clone(), call.position)));
             }
             total += cases.len();
             if total > limits::INDIRECT_TARGETS {
@@ -42,16 +32,10 @@ pub fn make_direct(
                 );
                 return Err(linked.diagnose(call.position, Kind::Invalid, message).into());
             }
-            let fault = instruction(
-                isa::internal(Op::Fault),
-                &[],
-                &[word(FaultKind::BadCall as u32)],
-                call.position,
-            );
+            let fault = instruction(isa::internal(Op::Fault), &[], &[word(FaultKind::BadCall as u32)], call.position);
             let default = function.add_block(vec![fault], after, call.position);
             // The pointer is a constant only if it is no function's address.
-            let switch =
-                call.inputs[0].register().map(|value| Terminator::Switch { value, cases, default });
+            let switch = call.inputs[0].register().map(|value| Terminator::Switch { value, cases, default });
             function.blocks[block].terminator = switch.unwrap_or(Terminator::Jump(default));
         }
     }

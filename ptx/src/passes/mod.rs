@@ -17,9 +17,7 @@ use std::cell::OnceCell;
 use rustc_hash::FxHashSet;
 
 use crate::front::{self, Linked, Report};
-use crate::ir::{
-    Function, FunctionId, Instruction, Op, Place, Position, Space, Terminator, Variable, verifier,
-};
+use crate::ir::{Function, FunctionId, Instruction, Op, Place, Position, Space, Terminator, Variable, verifier};
 use crate::{Diagnostic, Error, Kind, limits};
 pub use barriers::Barriers;
 use calls::Reaching;
@@ -54,9 +52,7 @@ impl Program {
         functions.iter_mut().for_each(reducible::make_reducible);
         functions.iter().try_for_each(check)?;
         let variables = || functions.iter().flat_map(|function| &function.variables);
-        let warning = |(position, why): (Position, &str)| {
-            linked.diagnose(position, Kind::Warning, why.to_owned())
-        };
+        let warning = |(position, why): (Position, &str)| linked.diagnose(position, Kind::Warning, why.to_owned());
         let program = Self {
             denormals: Denormals::of(&functions),
             barriers: Barriers::of(&functions),
@@ -80,10 +76,8 @@ impl Program {
         };
         if program.static_shared_size > limits::SHARED_SIZE {
             let (name, size) = (&program.kernel().name, program.static_shared_size);
-            let message = format!(
-                "`{name}` has {size} bytes of shared memory, and the limit is {}",
-                limits::SHARED_SIZE
-            );
+            let message =
+                format!("`{name}` has {size} bytes of shared memory, and the limit is {}", limits::SHARED_SIZE);
             return Err(linked.diagnose(program.kernel().position, Kind::Invalid, message).into());
         }
         Ok(program)
@@ -100,9 +94,7 @@ impl Program {
 
     /// Whether one warp may wait for another, other than at a barrier that the whole block takes together.
     pub fn warps_may_wait(&self) -> bool {
-        self.any_spins
-            || self.barriers.any_counted()
-            || waits::barriers_may_diverge(&self.functions)
+        self.any_spins || self.barriers.any_counted() || waits::barriers_may_diverge(&self.functions)
     }
 }
 
@@ -124,10 +116,8 @@ fn prepared(linked: &Linked, id: FunctionId, report: &mut Report) -> Function {
 }
 
 fn check(function: &Function) -> Result<(), Error> {
-    verifier::verify(function).map_err(|flaw| {
-        Diagnostic::new(Kind::Internal, format!("compiler bug in `{}`: {flaw}", function.name))
-            .into()
-    })
+    verifier::verify(function)
+        .map_err(|flaw| Diagnostic::new(Kind::Internal, format!("compiler bug in `{}`: {flaw}", function.name)).into())
 }
 
 /// The runtime's functions are left to the emitter.
@@ -138,11 +128,7 @@ fn gather(linked: &Linked, kernel: FunctionId) -> Result<Vec<Function>, Error> {
     while let Some(id) = pending.pop() {
         let mut function = prepared(linked, id, &mut report);
         if function.instructions().any(indirect_calls::is_indirect) {
-            indirect_calls::make_direct(
-                &mut function,
-                linked,
-                address_taken.get_or_init(|| linked.address_taken()),
-            )?;
+            indirect_calls::make_direct(&mut function, linked, address_taken.get_or_init(|| linked.address_taken()))?;
             simplify::simplify(&mut function);
         }
         let callees = function.instructions().filter_map(Instruction::callee);
@@ -154,8 +140,7 @@ fn gather(linked: &Linked, kernel: FunctionId) -> Result<Vec<Function>, Error> {
 
 fn static_shared_size<'v>(variables: impl Iterator<Item = &'v Variable>) -> u64 {
     let mut seen = FxHashSet::default();
-    let shared = variables.filter(|variable| {
-        matches!(variable.place, Place::Shared(..)) && seen.insert(variable.place)
-    });
+    let shared =
+        variables.filter(|variable| matches!(variable.place, Place::Shared(..)) && seen.insert(variable.place));
     shared.fold(0, |size, variable| size.next_multiple_of(variable.align.into()) + variable.size)
 }

@@ -21,12 +21,9 @@ pub fn make_reducible(function: &mut Function) {
     let reversed = graph.reversed();
     let mut regions = vec![graph.nodes().collect::<Vec<_>>()];
     for _ in 0..MAX_DEPTH {
-        for cycle in
-            std::mem::take(&mut regions).iter().flat_map(|region| cycles(&graph, &reversed, region))
-        {
-            let is_entry = |block: &BlockId| {
-                reversed.successors[*block].iter().any(|from| cycle.binary_search(from).is_err())
-            };
+        for cycle in std::mem::take(&mut regions).iter().flat_map(|region| cycles(&graph, &reversed, region)) {
+            let is_entry =
+                |block: &BlockId| reversed.successors[*block].iter().any(|from| cycle.binary_search(from).is_err());
             let (entries, inner): (Vec<_>, Vec<_>) = cycle.iter().copied().partition(is_entry);
             if entries.len() > 1 {
                 add_header(function, &reversed, &cycle, &entries);
@@ -41,12 +38,9 @@ pub fn make_reducible(function: &mut Function) {
 fn is_reducible(graph: &Graph) -> bool {
     let parents = graph.dominators(Function::ENTRY);
     let dominates = |header, block| {
-        std::iter::successors(Some(block), |one| parents[*one]).find(|one| *one <= header)
-            == Some(header)
+        std::iter::successors(Some(block), |one| parents[*one]).find(|one| *one <= header) == Some(header)
     };
-    graph.nodes().all(|block| {
-        graph.successors[block].iter().all(|next| *next > block || dominates(*next, block))
-    })
+    graph.nodes().all(|block| graph.successors[block].iter().all(|next| *next > block || dominates(*next, block)))
 }
 
 /// The strongly connected parts of a sorted set of blocks that have more than one block, by Kosaraju's method.
@@ -65,15 +59,10 @@ fn cycles(graph: &Graph, reversed: &Graph, region: &[BlockId]) -> Vec<Vec<BlockI
 
 /// All edges from inside share one latch: it is a header with several that LLVM 19 gets wrong.
 fn add_header(function: &mut Function, reversed: &Graph, cycle: &[BlockId], entries: &[BlockId]) {
-    let (position, value) =
-        (function.blocks[entries[0]].position, function.add_register(Type::B32));
+    let (position, value) = (function.blocks[entries[0]].position, function.add_register(Type::B32));
     let choice = [register(Type::B32, value)];
     let cases = (1..).zip(entries[1..].iter().copied()).collect();
-    let header = function.add_block(
-        Vec::new(),
-        Terminator::Switch { value, cases, default: entries[0] },
-        position,
-    );
+    let header = function.add_block(Vec::new(), Terminator::Switch { value, cases, default: entries[0] }, position);
     let latch = function.add_block(Vec::new(), Terminator::Jump(header), position);
     let mut detours = FxHashMap::default();
     for (number, &entry) in (0..).zip(entries) {
@@ -86,9 +75,7 @@ fn add_header(function: &mut Function, reversed: &Graph, cycle: &[BlockId], entr
         });
         detours.insert(entry, (from_outside, from_inside));
     }
-    for from in
-        entries.iter().flat_map(|entry| &reversed.successors[*entry]).collect::<FxHashSet<_>>()
-    {
+    for from in entries.iter().flat_map(|entry| &reversed.successors[*entry]).collect::<FxHashSet<_>>() {
         for next in function.blocks[*from].terminator.successors_mut() {
             if let Some(&(from_outside, from_inside)) = detours.get(next) {
                 *next = if cycle.binary_search(from).is_ok() { from_inside } else { from_outside };

@@ -15,9 +15,7 @@ use super::barriers::is_barrier;
 use super::synthesize::{instruction, register, word};
 use crate::analysis::graph::Graph;
 use crate::analysis::spins::Spin;
-use crate::ir::{
-    BlockId, Function, Instruction, Mod, Op, Operand, Position, RegisterId, Terminator, Type, Value,
-};
+use crate::ir::{BlockId, Function, Instruction, Mod, Op, Operand, Position, RegisterId, Terminator, Type, Value};
 use crate::isa;
 
 /// How many barriers above and below a wait are tried as the bounds of its region.
@@ -37,17 +35,11 @@ impl Meeting {
     pub fn of(instruction: &Instruction) -> Option<Self> {
         match instruction.form.op {
             _ if is_barrier(instruction) => Some(Self::Block),
-            Op::Mma
-            | Op::WmmaMma
-            | Op::WmmaLoad
-            | Op::WmmaStore
-            | Op::Ldmatrix
-            | Op::Stmatrix
-            | Op::Movmatrix => Some(Self::Warp(None)),
-            Op::Hint => None,
-            _ if instruction.form.has(Mod::Sync) => {
-                Some(Self::Warp(Some(instruction.inputs.len() - 1)))
+            Op::Mma | Op::WmmaMma | Op::WmmaLoad | Op::WmmaStore | Op::Ldmatrix | Op::Stmatrix | Op::Movmatrix => {
+                Some(Self::Warp(None))
             }
+            Op::Hint => None,
+            _ if instruction.form.has(Mod::Sync) => Some(Self::Warp(Some(instruction.inputs.len() - 1))),
             _ => None,
         }
     }
@@ -69,21 +61,16 @@ pub fn schedule(
     meeting: impl Fn(&Instruction) -> Option<Meeting>,
 ) {
     let last_pieces = isolate_meetings(function, &meeting);
-    let back_edges: FxHashSet<_> = spins
-        .iter()
-        .flat_map(|spin| spin.latches.iter().map(|latch| (last_pieces[*latch], spin.header)))
-        .collect();
-    let seeds =
-        spins.iter().map(|spin| spin.header).chain(forks.iter().map(|fork| last_pieces[*fork]));
+    let back_edges: FxHashSet<_> =
+        spins.iter().flat_map(|spin| spin.latches.iter().map(|latch| (last_pieces[*latch], spin.header))).collect();
+    let seeds = spins.iter().map(|spin| spin.header).chain(forks.iter().map(|fork| last_pieces[*fork]));
     let graph = Graph::of(function);
     for region in regions(function, &graph, seeds.collect()) {
         let is_inside = |block: BlockId| region.blocks.binary_search(&block).is_ok();
         let drifting = graph.reach(region.seeds.iter().copied(), is_inside);
         let meetings = drifting
             .into_iter()
-            .filter_map(|block| {
-                Some((block, meeting(function.blocks[block].instructions.first()?)?))
-            })
+            .filter_map(|block| Some((block, meeting(function.blocks[block].instructions.first()?)?)))
             .collect();
         let mut dispatcher = Dispatcher::new(function, region.top);
         dispatcher.route_edges(&region, &back_edges);
@@ -94,27 +81,14 @@ pub fn schedule(
 
 /// Gives each meeting a block of its own that ends in a jump, and empties the entry. Returns, for each old block, the
 /// new one that has its terminator.
-fn isolate_meetings(
-    function: &mut Function,
-    meeting: impl Fn(&Instruction) -> Option<Meeting>,
-) -> Vec<BlockId> {
+fn isolate_meetings(function: &mut Function, meeting: impl Fn(&Instruction) -> Option<Meeting>) -> Vec<BlockId> {
     let old_blocks = function.block_ids();
     let isolate = |block: BlockId| {
-        let places = function.blocks[block]
-            .instructions
-            .iter()
-            .enumerate()
-            .filter(|(_, one)| meeting(one).is_some());
-        let cuts = (block == Function::ENTRY)
-            .then_some(0)
-            .into_iter()
-            .chain(places.flat_map(|(index, _)| [index, index + 1]));
-        let pieces: Vec<_> = cuts
-            .collect::<Vec<_>>()
-            .into_iter()
-            .rev()
-            .map(|index| function.split_block(block, index))
-            .collect();
+        let places = function.blocks[block].instructions.iter().enumerate().filter(|(_, one)| meeting(one).is_some());
+        let cuts =
+            (block == Function::ENTRY).then_some(0).into_iter().chain(places.flat_map(|(index, _)| [index, index + 1]));
+        let pieces: Vec<_> =
+            cuts.collect::<Vec<_>>().into_iter().rev().map(|index| function.split_block(block, index)).collect();
         pieces.first().copied().unwrap_or(block)
     };
     old_blocks.map(isolate).collect()
@@ -122,54 +96,32 @@ fn isolate_meetings(
 
 /// Regions that hold all the seeds, that are entered from their tops alone, and that do not overlap.
 fn regions(function: &Function, graph: &Graph, seeds: Vec<BlockId>) -> Vec<Region> {
-    let (reversed, above, below) =
-        (graph.reversed(), graph.dominators(Function::ENTRY), graph.postdominators());
+    let (reversed, above, below) = (graph.reversed(), graph.dominators(Function::ENTRY), graph.postdominators());
     let barriers = |parents: &[Option<BlockId>], seed: BlockId| -> Vec<BlockId> {
-        let line =
-            std::iter::successors(parents[seed.0 as usize], |block| parents[block.0 as usize]);
-        line.filter(|block| {
-            function.blocks[*block]
-                .instructions
-                .first()
-                .is_some_and(|one| one.form.op == Op::Barrier)
-        })
-        .take(MAX_BOUNDS)
-        .collect()
+        let line = std::iter::successors(parents[seed.0 as usize], |block| parents[block.0 as usize]);
+        line.filter(|block| function.blocks[*block].instructions.first().is_some_and(|one| one.form.op == Op::Barrier))
+            .take(MAX_BOUNDS)
+            .collect()
     };
     let between = |top: BlockId, bottom: Option<BlockId>, seed: BlockId| {
-        let blocks =
-            graph.reach(graph.successors[top].iter().copied(), |block| Some(block) != bottom);
+        let blocks = graph.reach(graph.successors[top].iter().copied(), |block| Some(block) != bottom);
         let is_inside = |block: &BlockId| blocks.binary_search(block).is_ok();
-        let is_closed = blocks
-            .iter()
-            .flat_map(|block| &reversed.successors[*block])
-            .all(|from| *from == top || is_inside(from));
-        (is_closed && is_inside(&seed) && !is_inside(&top)).then_some(Region {
-            top,
-            blocks,
-            seeds: vec![seed],
-        })
+        let is_closed =
+            blocks.iter().flat_map(|block| &reversed.successors[*block]).all(|from| *from == top || is_inside(from));
+        (is_closed && is_inside(&seed) && !is_inside(&top)).then_some(Region { top, blocks, seeds: vec![seed] })
     };
     let mut regions: Vec<Region> = Vec::new();
     for &seed in &seeds {
-        if let Some(region) =
-            regions.iter_mut().find(|region| region.blocks.binary_search(&seed).is_ok())
-        {
+        if let Some(region) = regions.iter_mut().find(|region| region.blocks.binary_search(&seed).is_ok()) {
             region.seeds.push(seed);
             continue;
         }
         let bottoms: Vec<_> = barriers(&below, seed).into_iter().map(Some).chain([None]).collect();
         let mut tops = barriers(&above, seed).into_iter().chain([Function::ENTRY]);
         match tops.find_map(|top| bottoms.iter().find_map(|bottom| between(top, *bottom, seed))) {
-            Some(region) if regions.len() < MAX_REGIONS && !shares_blocks(&region, &regions) => {
-                regions.push(region)
-            }
+            Some(region) if regions.len() < MAX_REGIONS && !shares_blocks(&region, &regions) => regions.push(region),
             _ => {
-                return vec![Region {
-                    top: Function::ENTRY,
-                    blocks: graph.nodes().skip(1).collect(),
-                    seeds,
-                }];
+                return vec![Region { top: Function::ENTRY, blocks: graph.nodes().skip(1).collect(), seeds }];
             }
         }
     }
@@ -177,9 +129,7 @@ fn regions(function: &Function, graph: &Graph, seeds: Vec<BlockId>) -> Vec<Regio
 }
 
 fn shares_blocks(new: &Region, old: &[Region]) -> bool {
-    old.iter()
-        .flat_map(|region| &region.blocks)
-        .any(|block| new.blocks.binary_search(block).is_ok())
+    old.iter().flat_map(|region| &region.blocks).any(|block| new.blocks.binary_search(block).is_ok())
 }
 
 /// Set in the state of a lane that is at a barrier, and of one that has left the region.
@@ -205,11 +155,9 @@ struct Dispatcher<'f> {
 
 impl<'f> Dispatcher<'f> {
     fn new(function: &'f mut Function, top: BlockId) -> Self {
-        let (position, start) =
-            (function.blocks[top].position, function.blocks[top].terminator.successors()[0]);
+        let (position, start) = (function.blocks[top].position, function.blocks[top].terminator.successors()[0]);
         let [state, present, running] = [(); 3].map(|()| function.add_register(Type::B32));
-        let [head, latch] =
-            [(); 2].map(|()| function.add_block(Vec::new(), Terminator::Return, position));
+        let [head, latch] = [(); 2].map(|()| function.add_block(Vec::new(), Terminator::Return, position));
         let mut dispatcher = Self {
             function,
             position,
@@ -247,8 +195,7 @@ impl<'f> Dispatcher<'f> {
         }
         let state = self.states.len() as u32 | flag;
         self.states.push((state.into(), target));
-        let block =
-            self.block(vec![self.set(self.state, word(state))], Terminator::Jump(self.latch));
+        let block = self.block(vec![self.set(self.state, word(state))], Terminator::Jump(self.latch));
         self.yields.insert(target, block);
         block
     }
@@ -278,12 +225,8 @@ impl<'f> Dispatcher<'f> {
             let key = match meeting {
                 // Which barrier it is, and whether it has a count, decide how it is emitted.
                 Meeting::Block if is_barrier(one) => {
-                    let fixed: Vec<_> = one
-                        .inputs
-                        .iter()
-                        .take(2)
-                        .map(|input| (input.is_present(), input.immediate()))
-                        .collect();
+                    let fixed: Vec<_> =
+                        one.inputs.iter().take(2).map(|input| (input.is_present(), input.immediate())).collect();
                     format!("{} {fixed:?}", one.form.mnemonic)
                 }
                 Meeting::Warp(Some(_)) => one.form.mnemonic.clone(),
@@ -298,13 +241,10 @@ impl<'f> Dispatcher<'f> {
 
     /// Moves the like instructions that these blocks hold to one place, where lanes wait for each other.
     fn share_place(&mut self, meeting: Meeting, blocks: &[BlockId]) {
-        let originals: Vec<_> = blocks
-            .iter()
-            .map(|block| self.function.blocks[*block].instructions.remove(0))
-            .collect();
+        let originals: Vec<_> =
+            blocks.iter().map(|block| self.function.blocks[*block].instructions.remove(0)).collect();
         let shared = self.generalize(&originals);
-        let (origin, perform) =
-            (self.function.add_register(Type::B32), self.block(Vec::new(), Terminator::Return));
+        let (origin, perform) = (self.function.add_register(Type::B32), self.block(Vec::new(), Terminator::Return));
         let wait = self.wait_for_lanes(meeting, &shared, perform);
         let arrive = self.yield_to(wait, if meeting == Meeting::Block { AT_BARRIER } else { 0 });
         let copy = |to: &Operand, from: &Operand| {
@@ -319,30 +259,17 @@ impl<'f> Dispatcher<'f> {
         };
         let mut cases = Vec::new();
         for (&block, original) in blocks.iter().zip(&originals) {
-            let mut before: Vec<_> = shared
-                .inputs
-                .iter()
-                .zip(&original.inputs)
-                .filter_map(|(to, from)| copy(to, from))
-                .collect();
+            let mut before: Vec<_> =
+                shared.inputs.iter().zip(&original.inputs).filter_map(|(to, from)| copy(to, from)).collect();
             before.push(self.set(origin, word(cases.len() as u32)));
-            let after = original
-                .outputs
-                .iter()
-                .zip(&shared.outputs)
-                .filter_map(|(to, from)| copy(to, from))
-                .collect();
-            let onward = std::mem::replace(
-                &mut self.function.blocks[block].terminator,
-                Terminator::Jump(arrive),
-            );
+            let after = original.outputs.iter().zip(&shared.outputs).filter_map(|(to, from)| copy(to, from)).collect();
+            let onward = std::mem::replace(&mut self.function.blocks[block].terminator, Terminator::Jump(arrive));
             self.function.blocks[block].instructions = before;
             cases.push((cases.len() as u64, self.block(after, onward)));
         }
         let default = cases.pop().expect("a group has an instruction").1;
         let block = &mut self.function.blocks[perform];
-        (block.instructions, block.terminator) =
-            (vec![shared], Terminator::Switch { value: origin, cases, default });
+        (block.instructions, block.terminator) = (vec![shared], Terminator::Switch { value: origin, cases, default });
     }
 
     /// One instruction for all, with a new register for each operand in which they differ.
@@ -350,42 +277,25 @@ impl<'f> Dispatcher<'f> {
         let mut shared = originals[0].clone();
         let mut unify = |operand: &mut Operand, is_common: bool| {
             if !is_common {
-                *operand = Operand::scalar(
-                    operand.ty,
-                    Value::Register(self.function.add_register(operand.ty)),
-                );
+                *operand = Operand::scalar(operand.ty, Value::Register(self.function.add_register(operand.ty)));
             }
         };
         for (index, input) in shared.inputs.iter_mut().enumerate() {
-            unify(
-                input,
-                originals.iter().all(|one| one.inputs[index] == originals[0].inputs[index]),
-            );
+            unify(input, originals.iter().all(|one| one.inputs[index] == originals[0].inputs[index]));
         }
         for (index, output) in shared.outputs.iter_mut().enumerate() {
-            unify(
-                output,
-                originals.iter().all(|one| one.outputs[index] == originals[0].outputs[index]),
-            );
+            unify(output, originals.iter().all(|one| one.outputs[index] == originals[0].outputs[index]));
         }
         shared
     }
 
     /// A block that goes to `perform` if no lane that the instruction needs is elsewhere, and otherwise yields again.
-    fn wait_for_lanes(
-        &mut self,
-        meeting: Meeting,
-        shared: &Instruction,
-        perform: BlockId,
-    ) -> BlockId {
+    fn wait_for_lanes(&mut self, meeting: Meeting, shared: &Instruction, perform: BlockId) -> BlockId {
         let (needed, mask) = match meeting {
             Meeting::Block => (self.present, word(u32::MAX)),
-            Meeting::Warp(mask) => {
-                (self.running, mask.map_or(word(u32::MAX), |index| shared.inputs[index].clone()))
-            }
+            Meeting::Warp(mask) => (self.running, mask.map_or(word(u32::MAX), |index| shared.inputs[index].clone())),
         };
-        let (missing, is_complete) =
-            (self.function.add_register(Type::B32), self.function.add_register(Type::Pred));
+        let (missing, is_complete) = (self.function.add_register(Type::B32), self.function.add_register(Type::Pred));
         let lanes = register(Type::B32, missing);
         let instructions = vec![
             self.op("activemask.b32", missing, &[]),
@@ -398,8 +308,7 @@ impl<'f> Dispatcher<'f> {
     }
 
     fn finish(mut self) {
-        let (state, test) =
-            (register(Type::B32, self.state), self.function.add_register(Type::Pred));
+        let (state, test) = (register(Type::B32, self.state), self.function.add_register(Type::Pred));
         let below = |bound| [state.clone(), word(bound)];
         let head = vec![
             self.op("activemask.b32", self.present, &[]),
@@ -413,14 +322,9 @@ impl<'f> Dispatcher<'f> {
             self.position,
         );
         let latch = vec![pin, self.op("setp.lt.u32", test, &below(HAS_LEFT))];
-        let (outside, inside): (Vec<_>, Vec<_>) =
-            self.states.iter().partition(|state| state.0 >= HAS_LEFT.into());
+        let (outside, inside): (Vec<_>, Vec<_>) = self.states.iter().partition(|state| state.0 >= HAS_LEFT.into());
         let switch = |value, mut cases: Vec<(u64, BlockId)>| {
-            cases.pop().map_or(Terminator::Exit, |(_, default)| Terminator::Switch {
-                value,
-                cases,
-                default,
-            })
+            cases.pop().map_or(Terminator::Exit, |(_, default)| Terminator::Switch { value, cases, default })
         };
         let leave = self.block(Vec::new(), switch(self.state, outside));
         for (id, instructions, terminator) in [

@@ -11,8 +11,7 @@ pub fn simplify(function: &mut Function) {
         .iter()
         .flat_map(|block| function.blocks[*block].terminator.successors())
         .for_each(|next| predecessors[next] += 1);
-    let mut old: Vec<Option<Block>> =
-        std::mem::take(&mut function.blocks).into_iter().map(Some).collect();
+    let mut old: Vec<Option<Block>> = std::mem::take(&mut function.blocks).into_iter().map(Some).collect();
     let mut numbers = vec![Function::ENTRY; old.len()];
     for id in order {
         let Some(mut block) = old[id].take() else { continue };
@@ -20,11 +19,8 @@ pub fn simplify(function: &mut Function) {
             && let Some(mut next) = old[next].take_if(|_| predecessors[next] == 1)
         {
             block.instructions.append(&mut next.instructions);
-            block = Block {
-                instructions: block.instructions,
-                keep_rolled: block.keep_rolled || next.keep_rolled,
-                ..next
-            };
+            block =
+                Block { instructions: block.instructions, keep_rolled: block.keep_rolled || next.keep_rolled, ..next };
         }
         numbers[id] = BlockId(function.blocks.len() as u32);
         function.blocks.push(block);

@@ -12,16 +12,6 @@ pub fn word(value: u32) -> Operand {
     Operand::scalar(Type::B32, Value::Immediate(value.into()))
 }
 
-pub fn instruction(
-    form: Form,
-    outputs: &[Operand],
-    inputs: &[Operand],
-    position: Position,
-) -> Instruction {
-    Instruction {
-        form: Arc::new(form),
-        outputs: outputs.to_vec(),
-        inputs: inputs.to_vec(),
-        position,
-    }
+pub fn instruction(form: Form, outputs: &[Operand], inputs: &[Operand], position: Position) -> Instruction {
+    Instruction { form: Arc::new(form), outputs: outputs.to_vec(), inputs: inputs.to_vec(), position }
 }

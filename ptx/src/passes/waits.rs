@@ -40,18 +40,14 @@ pub fn make_safe(functions: &mut Vec<Function>, may_fault: bool) -> Waits {
     for function in functions {
         let mut found = spins(function, |one| is_poll(one) || polling.is_called_by(one));
         waits.any_spins |= !found.is_empty()
-            || function
-                .instructions()
-                .any(|one| one.form.op == Op::Atom && one.form.ty() == Type::B128);
+            || function.instructions().any(|one| one.form.op == Op::Atom && one.form.ty() == Type::B128);
         if may_fault {
             found.iter().for_each(|spin| watch_for_faults(function, spin));
         }
         found.retain(|spin| spin.parts_lanes);
         if !function.is_kernel {
             let why = "this loop waits inside a function that could not be inlined; it hangs if it waits for what a lane of its own warp does after the call";
-            waits
-                .unsafe_places
-                .extend(found.iter().map(|spin| (function.blocks[spin.latches[0]].position, why)));
+            waits.unsafe_places.extend(found.iter().map(|spin| (function.blocks[spin.latches[0]].position, why)));
         }
         let split = split_meetings(function);
         if !found.is_empty() || !split.is_empty() {
@@ -64,22 +60,15 @@ pub fn make_safe(functions: &mut Vec<Function>, may_fault: bool) -> Waits {
 
 /// A fault ends one wave only, and those that wait for it must notice.
 fn watch_for_faults(function: &mut Function, spin: &Spin) {
-    let (rounds, position) = (
-        [register(Type::B32, function.add_register(Type::B32))],
-        function.blocks[spin.header].position,
-    );
+    let (rounds, position) =
+        ([register(Type::B32, function.add_register(Type::B32))], function.blocks[spin.header].position);
     function.blocks[Function::ENTRY].instructions.push(instruction(
         isa::internal(Op::Mov),
         &rounds,
         &[word(0)],
         position,
     ));
-    function.blocks[spin.header].instructions.push(instruction(
-        isa::internal(Op::Watch),
-        &rounds,
-        &rounds,
-        position,
-    ));
+    function.blocks[spin.header].instructions.push(instruction(isa::internal(Op::Watch), &rounds, &rounds, position));
 }
 
 /// Callees come first, so a chain of calls is inlined whole, and a recursive call is not inlined at all.
@@ -97,8 +86,7 @@ fn inline_polls(functions: &mut Vec<Function>) {
             functions[index] = function;
         }
     }
-    let called: FxHashSet<_> =
-        calls::callers_first(functions).into_iter().map(|index| functions[index].id).collect();
+    let called: FxHashSet<_> = calls::callers_first(functions).into_iter().map(|index| functions[index].id).collect();
     functions.retain(|function| called.contains(&function.id));
 }
 
@@ -120,25 +108,13 @@ fn split_meetings(function: &Function) -> Vec<BlockId> {
     let is_split = |sides: &[Vec<BlockId>]| {
         // A mask that a side works out for itself is no mask of the other side.
         let instructions = |block: &BlockId| &function.blocks[*block].instructions;
-        let written: FxHashSet<_> = sides
-            .iter()
-            .flatten()
-            .flat_map(instructions)
-            .flat_map(Instruction::writes)
-            .map(Value::Register)
-            .collect();
+        let written: FxHashSet<_> =
+            sides.iter().flatten().flat_map(instructions).flat_map(Instruction::writes).map(Value::Register).collect();
         let only_on = |side: &[BlockId], other: &[BlockId]| -> FxHashSet<_> {
-            let own = side
-                .iter()
-                .filter(|block| other.binary_search(block).is_err())
-                .flat_map(instructions);
-            own.filter_map(meeting_key)
-                .filter(|(_, mask)| mask.is_none_or(|mask| !written.contains(&mask)))
-                .collect()
+            let own = side.iter().filter(|block| other.binary_search(block).is_err()).flat_map(instructions);
+            own.filter_map(meeting_key).filter(|(_, mask)| mask.is_none_or(|mask| !written.contains(&mask))).collect()
         };
-        sides
-            .windows(2)
-            .any(|pair| !only_on(&pair[0], &pair[1]).is_disjoint(&only_on(&pair[1], &pair[0])))
+        sides.windows(2).any(|pair| !only_on(&pair[0], &pair[1]).is_disjoint(&only_on(&pair[1], &pair[0])))
     };
     let forks = forks(function, can_meet).unwrap_or_default();
     forks
@@ -153,10 +129,8 @@ pub fn barriers_may_diverge(functions: &[Function]) -> bool {
     let with_barrier = Reaching::instruction(functions, is_barrier);
     let is_meeting = |one: &Instruction| is_barrier(one) || with_barrier.is_called_by(one);
     functions.iter().filter(|function| with_barrier.contains(function.id)).any(|function| {
-        let has_barrier =
-            |block: &BlockId| function.blocks[*block].instructions.iter().any(is_meeting);
-        forks(function, is_meeting).is_none_or(|forks| {
-            forks.iter().flat_map(|fork| &fork.sides).flatten().any(has_barrier)
-        })
+        let has_barrier = |block: &BlockId| function.blocks[*block].instructions.iter().any(is_meeting);
+        forks(function, is_meeting)
+            .is_none_or(|forks| forks.iter().flat_map(|fork| &fork.sides).flatten().any(has_barrier))
     })
 }

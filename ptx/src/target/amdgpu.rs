@@ -17,14 +17,10 @@ pub struct AmdGpu {
 
 impl AmdGpu {
     pub fn new(options: &Options, warps_wait: impl FnOnce() -> bool) -> Self {
-        let wave =
-            if options.target.wave() == WaveSize::Wave64 { WaveSize::Wave64 } else { options.wave };
+        let wave = if options.target.wave() == WaveSize::Wave64 { WaveSize::Wave64 } else { options.wave };
         // Two warps of one wave share a program counter, so neither can wait for the other.
-        let mapping = if wave == WaveSize::Wave64 && warps_wait() {
-            ThreadMapping::WarpPerWave
-        } else {
-            ThreadMapping::Direct
-        };
+        let mapping =
+            if wave == WaveSize::Wave64 && warps_wait() { ThreadMapping::WarpPerWave } else { ThreadMapping::Direct };
         Self { family: options.target.family, wave, mapping }
     }
 
@@ -48,11 +44,7 @@ impl AmdGpu {
 
     fn wave_lane(&self, b: &Builder) -> Val {
         let low = b.call(I32, "llvm.amdgcn.mbcnt.lo", &[(-1).of(I32), 0.of(I32)]);
-        if self.has_two_warps() {
-            b.call(I32, "llvm.amdgcn.mbcnt.hi", &[(-1).of(I32), low])
-        } else {
-            low
-        }
+        if self.has_two_warps() { b.call(I32, "llvm.amdgcn.mbcnt.hi", &[(-1).of(I32), low]) } else { low }
     }
 
     /// Where this lane's warp starts in a wave of two: 0 or 32.
@@ -82,8 +74,7 @@ impl Target for AmdGpu {
 
     fn kernel_signature(&self, name: &str, arguments: Val, size: u32, max_threads: u32) -> String {
         let threads = max_threads.min(self.mapping.max_threads());
-        let items =
-            self.mapping.workgroup([threads, 1, 1]).map_or(threads, |workgroup| workgroup[0]);
+        let items = self.mapping.workgroup([threads, 1, 1]).map_or(threads, |workgroup| workgroup[0]);
         format!(
             "protected amdgpu_kernel void @\"{name}\"({} byref([{size} x i8]) align 16 {arguments:#}) \
              \"amdgpu-flat-work-group-size\"=\"1,{items}\" \"uniform-work-group-size\"=\"true\"",
@@ -95,9 +86,7 @@ impl Target for AmdGpu {
         let lanes = if self.wave == WaveSize::Wave64 { 64 } else { 32 };
         // With registers of 16 bits, LLVM 21 can widen the wrong half of a word.
         // LLVM 19 heeds the attribute for atomics, and later versions the metadata.
-        format!(
-            "\"target-features\"=\"+wavefrontsize{lanes},-real-true16\" \"amdgpu-unsafe-fp-atomics\"=\"true\""
-        )
+        format!("\"target-features\"=\"+wavefrontsize{lanes},-real-true16\" \"amdgpu-unsafe-fp-atomics\"=\"true\"")
     }
 
     fn uniform_parameter(&self) -> &'static str {
@@ -114,10 +103,9 @@ impl Target for AmdGpu {
     fn thread_index(&self, b: &Builder, axis: u8, size: BlockSize) -> Val {
         match self.mapping {
             ThreadMapping::Direct => Self::work_item(b, axis),
-            ThreadMapping::WarpPerWave => b.urem(
-                (0..axis).fold(Self::spread_thread(b), |index, lower| b.udiv(index, size(lower))),
-                size(axis),
-            ),
+            ThreadMapping::WarpPerWave => {
+                b.urem((0..axis).fold(Self::spread_thread(b), |index, lower| b.udiv(index, size(lower))), size(axis))
+            }
         }
     }
 
@@ -147,14 +135,7 @@ impl Target for AmdGpu {
             return b.call(I32, "llvm.amdgcn.ballot.i32", &[condition]);
         }
         let wave = b.call(I64, "llvm.amdgcn.ballot.i64", &[condition]);
-        b.unsigned(
-            if self.has_two_warps() {
-                b.lshr(wave, b.unsigned(self.warp_start(b), I64))
-            } else {
-                wave
-            },
-            I32,
-        )
+        b.unsigned(if self.has_two_warps() { b.lshr(wave, b.unsigned(self.warp_start(b), I64)) } else { wave }, I32)
     }
 
     fn shuffle(&self, b: &Builder, value: Val, lane: Val) -> Val {
@@ -175,10 +156,7 @@ impl Target for AmdGpu {
     }
 
     fn barrier(&self, b: &Builder, scope: Scope) {
-        b.call_void(
-            if scope == Scope::Warp { "llvm.amdgcn.wave.barrier" } else { "llvm.amdgcn.s.barrier" },
-            &[],
-        );
+        b.call_void(if scope == Scope::Warp { "llvm.amdgcn.wave.barrier" } else { "llvm.amdgcn.s.barrier" }, &[]);
     }
 
     fn sleep(&self, b: &Builder) {
@@ -190,10 +168,7 @@ impl Target for AmdGpu {
     }
 
     fn hide(&self, b: &Builder, value: Val) -> Val {
-        b.value(
-            I32,
-            format_args!("call i32 asm \"\", \"=v,0\"({value}) nounwind willreturn memory(none)"),
-        )
+        b.value(I32, format_args!("call i32 asm \"\", \"=v,0\"({value}) nounwind willreturn memory(none)"))
     }
 
     fn pin(&self, b: &Builder, value: Val) -> Val {
@@ -201,11 +176,7 @@ impl Target for AmdGpu {
     }
 
     fn is_in(&self, b: &Builder, pointer: Val, space: Space) -> Val {
-        b.call(
-            I1,
-            if space == Space::Shared { "llvm.amdgcn.is.shared" } else { "llvm.amdgcn.is.private" },
-            &[pointer],
-        )
+        b.call(I1, if space == Space::Shared { "llvm.amdgcn.is.shared" } else { "llvm.amdgcn.is.private" }, &[pointer])
     }
 
     /// An `addrspacecast` could meet one from another space, and the back end refuses such a pair.
@@ -226,9 +197,7 @@ impl Target for AmdGpu {
     fn atomic_metadata(&self, scope: Scope) -> &'static str {
         match scope {
             Scope::System => "",
-            _ => {
-                ", !amdgpu.no.fine.grained.memory !{}, !amdgpu.no.remote.memory !{}, !amdgpu.ignore.denormal.mode !{}"
-            }
+            _ => ", !amdgpu.no.fine.grained.memory !{}, !amdgpu.no.remote.memory !{}, !amdgpu.ignore.denormal.mode !{}",
         }
     }
 
@@ -238,13 +207,7 @@ impl Target for AmdGpu {
 
     /// LLVM's own ways to change the rounding mode are miscompiled, so one piece of assembly sets it, works and resets
     /// it. LLVM sees no hazards inside assembly, so that waits first.
-    fn rounded(
-        &self,
-        b: &Builder,
-        operation: Arithmetic,
-        rounding: Rounding,
-        operands: &[Val],
-    ) -> Val {
+    fn rounded(&self, b: &Builder, operation: Arithmetic, rounding: Rounding, operands: &[Val]) -> Val {
         let ty = operands[0].ty;
         let mode = match rounding {
             Rounding::Nearest => 0,
@@ -263,10 +226,15 @@ impl Target for AmdGpu {
             Arithmetic::Fma => "fma",
         };
         let registers = list((0..=operands.len()).map(|index| format!("${index}")));
-        let assembly =
-            format!("{wait}{}\\0Av_{name}_{} {registers}\\0A{}", set(mode), ty.suffix(), set(0));
+        let assembly = format!("{wait}{}\\0Av_{name}_{} {registers}\\0A{}", set(mode), ty.suffix(), set(0));
         let constraints = ",v".repeat(operands.len());
-        b.value(ty, format_args!("call {ty} asm \"{assembly}\", \"=v{constraints}\"({}) nounwind willreturn memory(none)", list(operands)))
+        b.value(
+            ty,
+            format_args!(
+                "call {ty} asm \"{assembly}\", \"=v{constraints}\"({}) nounwind willreturn memory(none)",
+                list(operands)
+            ),
+        )
     }
 
     fn approximate(&self, b: &Builder, function: Approximation, x: Val) -> Val {
@@ -286,21 +254,13 @@ impl Target for AmdGpu {
         b.call(I32, "llvm.amdgcn.perm", &[high, low, selectors])
     }
 
-    fn dot4(
-        &self,
-        b: &Builder,
-        (x, x_signed): (Val, bool),
-        (y, y_signed): (Val, bool),
-        sum: Val,
-    ) -> Option<Val> {
+    fn dot4(&self, b: &Builder, (x, x_signed): (Val, bool), (y, y_signed): (Val, bool), sum: Val) -> Option<Val> {
         let no_clamp = false.of(I1);
         Some(match (x_signed, y_signed) {
             (false, false) => b.call(I32, "llvm.amdgcn.udot4", &[x, y, sum, no_clamp]),
-            _ if matches!(self.family, Family::Rdna3 | Family::Rdna4) => b.call(
-                I32,
-                "llvm.amdgcn.sudot4",
-                &[x_signed.of(I1), x, y_signed.of(I1), y, sum, no_clamp],
-            ),
+            _ if matches!(self.family, Family::Rdna3 | Family::Rdna4) => {
+                b.call(I32, "llvm.amdgcn.sudot4", &[x_signed.of(I1), x, y_signed.of(I1), y, sum, no_clamp])
+            }
             (true, true) => b.call(I32, "llvm.amdgcn.sdot4", &[x, y, sum, no_clamp]),
             _ => return None,
         })

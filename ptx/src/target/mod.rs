@@ -105,13 +105,7 @@ pub trait Target {
     // ---- arithmetic
 
     /// An operation on `f32` or `f64` scalars that rounds other than to nearest.
-    fn rounded(
-        &self,
-        b: &Builder,
-        operation: Arithmetic,
-        rounding: Rounding,
-        operands: &[Val],
-    ) -> Val;
+    fn rounded(&self, b: &Builder, operation: Arithmetic, rounding: Rounding, operands: &[Val]) -> Val;
     /// It may flush subnormals. The two reciprocals also take `f64`, and then give at least 20 bits.
     fn approximate(&self, b: &Builder, function: Approximation, x: Val) -> Val;
     /// Each byte of `selectors`, from 0 to 7, picks a byte of the two words.

@@ -78,9 +78,7 @@ impl<T: Task> Backlog<T> {
 
     fn has_work(&self, tasks: &mut [T], blockers: &[&Signal]) -> bool {
         let mut state = self.state.lock();
-        let is_stuck = |(task, was): (&mut T, &&Signal)| {
-            task.blocker().is_some_and(|now| std::ptr::eq(now, *was))
-        };
+        let is_stuck = |(task, was): (&mut T, &&Signal)| task.blocker().is_some_and(|now| std::ptr::eq(now, *was));
         state.is_idle = state.arrivals.is_empty() && tasks.iter_mut().zip(blockers).all(is_stuck);
         self.became_idle.notify_all();
         !state.is_idle

@@ -45,18 +45,12 @@ impl CodeObject {
             return Err(malformed("it is not a linked AMDGPU file"));
         }
         if !MACHINES.contains(&(elf.header.e_flags & 0xff)) {
-            log::error!(
-                "the software GPU is a gfx1100, and was given a code object for another GPU"
-            );
+            log::error!("the software GPU is a gfx1100, and was given a code object for another GPU");
             return Err(Status::INCOMPATIBLE_ARGUMENTS);
         }
-        let segments: Vec<_> = elf
-            .program_headers
-            .iter()
-            .filter(|segment| segment.p_type == PT_LOAD && segment.p_memsz > 0)
-            .collect();
-        let size =
-            segments.iter().map(|segment| segment.p_vaddr.saturating_add(segment.p_memsz)).max();
+        let segments: Vec<_> =
+            elf.program_headers.iter().filter(|segment| segment.p_type == PT_LOAD && segment.p_memsz > 0).collect();
+        let size = segments.iter().map(|segment| segment.p_vaddr.saturating_add(segment.p_memsz)).max();
         let size = size
             .filter(|&size| size <= MAX_IMAGE_SIZE)
             .ok_or_else(|| malformed("its segments are missing or too large"))?;
@@ -66,8 +60,8 @@ impl CodeObject {
         // SAFETY: the mapping is new, writable and this large, and kernels see it only once this borrow has ended.
         let image = unsafe { std::slice::from_raw_parts_mut(base as *mut u8, size as usize) };
         for segment in &segments {
-            let stored = part(&file, segment.p_offset, segment.p_filesz)
-                .filter(|_| segment.p_filesz <= segment.p_memsz);
+            let stored =
+                part(&file, segment.p_offset, segment.p_filesz).filter(|_| segment.p_filesz <= segment.p_memsz);
             let stored = stored.ok_or_else(|| malformed("a segment lies outside the file"))?;
             image[segment.p_vaddr as usize..][..stored.len()].copy_from_slice(stored);
         }
@@ -85,9 +79,7 @@ impl CodeObject {
             let start = segment.p_vaddr - segment.p_vaddr % PAGE;
             let size = segment.p_vaddr + segment.p_memsz - start;
             // SAFETY: the pages lie in the mapping, and the code object drops its segments first.
-            let exposure = unsafe {
-                runtime().memory.expose(base + start, size, MemoryKind::CodeObject, access)
-            };
+            let exposure = unsafe { runtime().memory.expose(base + start, size, MemoryKind::CodeObject, access) };
             exposure.map_err(|_| malformed("two segments share a page"))
         };
         let exposed = segments.iter().map(expose).collect::<Result<_>>()?;
@@ -99,23 +91,16 @@ impl CodeObject {
     }
 }
 
-fn symbol_value(
-    elf: &Elf,
-    index: usize,
-    base: u64,
-    variables: &HashMap<String, u64>,
-) -> Result<u64> {
+fn symbol_value(elf: &Elf, index: usize, base: u64, variables: &HashMap<String, u64>) -> Result<u64> {
     let symbol = elf.dynsyms.get(index).ok_or_else(|| malformed("a relocation names no symbol"))?;
     if index == 0 || symbol.st_shndx != 0 {
         return Ok(base.wrapping_add(symbol.st_value));
     }
     let name = elf.dynstrtab.get_at(symbol.st_name).unwrap_or_default();
-    variables.get(name).copied().or((symbol.st_bind() == sym::STB_WEAK).then_some(0)).ok_or_else(
-        || {
-            log::error!("the software GPU was given a code object in which {name} is undefined");
-            Status::VARIABLE_UNDEFINED
-        },
-    )
+    variables.get(name).copied().or((symbol.st_bind() == sym::STB_WEAK).then_some(0)).ok_or_else(|| {
+        log::error!("the software GPU was given a code object in which {name} is undefined");
+        Status::VARIABLE_UNDEFINED
+    })
 }
 
 fn relocate(image: &mut [u8], relocation: &Reloc, symbol: u64) -> Result {
@@ -127,38 +112,26 @@ fn relocate(image: &mut [u8], relocation: &Reloc, symbol: u64) -> Result {
         3 | 13 => &value,     // ABS64; RELATIVE64, whose symbol is the base
         other => return Err(malformed(&format!("it has a relocation of type {other}"))),
     };
-    let place =
-        image.get_mut(relocation.r_offset as usize..).and_then(|rest| rest.get_mut(..bytes.len()));
-    place
-        .ok_or_else(|| malformed("a relocation lies outside the segments"))?
-        .copy_from_slice(bytes);
+    let place = image.get_mut(relocation.r_offset as usize..).and_then(|rest| rest.get_mut(..bytes.len()));
+    place.ok_or_else(|| malformed("a relocation lies outside the segments"))?.copy_from_slice(bytes);
     Ok(())
 }
 
 fn read_symbols(elf: &Elf, image: &[u8], segments: &[&ProgramHeader]) -> Result<Vec<Symbol>> {
     let mut symbols = Vec::new();
-    for symbol in elf
-        .dynsyms
-        .iter()
-        .filter(|symbol| symbol.st_type() == sym::STT_OBJECT && symbol.st_shndx != 0)
-    {
-        let name = elf
-            .dynstrtab
-            .get_at(symbol.st_name)
-            .ok_or_else(|| malformed("a symbol has no name"))?;
+    for symbol in elf.dynsyms.iter().filter(|symbol| symbol.st_type() == sym::STT_OBJECT && symbol.st_shndx != 0) {
+        let name = elf.dynstrtab.get_at(symbol.st_name).ok_or_else(|| malformed("a symbol has no name"))?;
         let bytes = part(image, symbol.st_value, symbol.st_size)
             .ok_or_else(|| malformed("a symbol lies outside the segments"))?;
         let descriptor = name.ends_with(".kd").then(|| bytes.try_into()).transpose();
-        let is_writable = |segment: &&ProgramHeader| {
-            segment.is_write() && segment.vm_range().contains(&(symbol.st_value as usize))
-        };
+        let is_writable =
+            |segment: &&ProgramHeader| segment.is_write() && segment.vm_range().contains(&(symbol.st_value as usize));
         symbols.push(Symbol {
             name: name.into(),
             address: bytes.as_ptr() as u64,
             size: symbol.st_size,
             is_constant: !segments.iter().any(is_writable),
-            descriptor: descriptor
-                .map_err(|_| malformed("a kernel descriptor has the wrong size"))?,
+            descriptor: descriptor.map_err(|_| malformed("a kernel descriptor has the wrong size"))?,
         });
     }
     symbols.sort_by(|a, b| a.name.cmp(&b.name));

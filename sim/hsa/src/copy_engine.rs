@@ -66,9 +66,7 @@ impl Task for Transfer {
         let start_time = runtime.timestamp();
         let [width, height, depth] = self.extent;
         let mut rows = (0..depth).flat_map(|z| (0..height).map(move |y| [0, y, z]));
-        if let Err(address) =
-            rows.try_for_each(|row| runtime.memory.copy(self.to.at(row), self.from.at(row), width))
-        {
+        if let Err(address) = rows.try_for_each(|row| runtime.memory.copy(self.to.at(row), self.from.at(row), width)) {
             runtime.reporter.copy_fault(self.agent, address);
         }
         self.completion.complete(start_time);

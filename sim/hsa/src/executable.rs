@@ -29,23 +29,15 @@ impl Executable {
     }
 
     pub fn symbols(executable: u64) -> Result<std::ops::Range<u64>> {
-        let count: usize = runtime()
-            .executables
-            .get(executable)?
-            .objects
-            .lock()
-            .iter()
-            .map(|object| object.symbols.len())
-            .sum();
+        let count: usize =
+            runtime().executables.get(executable)?.objects.lock().iter().map(|object| object.symbols.len()).sum();
         Ok(executable << SYMBOL_BITS..(executable << SYMBOL_BITS) + count as u64)
     }
 
     pub fn find_symbol(executable: u64, name: &str) -> Result<u64> {
         let mut first = executable << SYMBOL_BITS;
         for object in runtime().executables.get(executable)?.objects.lock().iter() {
-            if let Ok(index) =
-                object.symbols.binary_search_by(|symbol| symbol.name.as_str().cmp(name))
-            {
+            if let Ok(index) = object.symbols.binary_search_by(|symbol| symbol.name.as_str().cmp(name)) {
                 return Ok(first + index as u64);
             }
             first += object.symbols.len() as u64;
@@ -63,11 +55,7 @@ impl Executable {
     /// The loaded code object that holds an address.
     pub fn object_at(address: u64) -> Option<Arc<CodeObject>> {
         let holds = |object: &&Arc<CodeObject>| object.range().contains(&address);
-        runtime()
-            .executables
-            .all()
-            .iter()
-            .find_map(|executable| executable.objects.lock().iter().find(holds).cloned())
+        runtime().executables.all().iter().find_map(|executable| executable.objects.lock().iter().find(holds).cloned())
     }
 }
 
@@ -80,11 +68,11 @@ fn describe(symbol: &Symbol, attribute: u32) -> Result<Attribute> {
         (2, _) => Attribute(symbol.name.clone().into()),                // name
         (9, _) => Attribute::u32(symbol.size as u32),                   // variable size
         (10, _) => Attribute::bool(symbol.is_constant),                 // variable is constant
-        (21 | 22, _) => Attribute::u64(symbol.address), // variable address, kernel object
-        (11, Some(descriptor)) => field(descriptor, 8), // kernarg size
-        (12, Some(_)) => Attribute::u32(16),            // kernarg alignment
-        (13, Some(descriptor)) => field(descriptor, 0), // LDS size
-        (14, Some(descriptor)) => field(descriptor, 4), // scratch size
+        (21 | 22, _) => Attribute::u64(symbol.address),                 // variable address, kernel object
+        (11, Some(descriptor)) => field(descriptor, 8),                 // kernarg size
+        (12, Some(_)) => Attribute::u32(16),                            // kernarg alignment
+        (13, Some(descriptor)) => field(descriptor, 0),                 // LDS size
+        (14, Some(descriptor)) => field(descriptor, 4),                 // scratch size
         (15, Some(descriptor)) => Attribute::bool(descriptor[57] & 8 != 0), // dynamic stack
         _ => return Err(unknown_attribute("symbol", attribute)),
     })

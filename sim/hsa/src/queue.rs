@@ -30,10 +30,8 @@ pub struct Header {
     pub read_index: AtomicU64,
 }
 
-const _: () = assert!(
-    std::mem::offset_of!(Header, write_index) == 56
-        && std::mem::offset_of!(Header, read_index) == 128
-);
+const _: () =
+    assert!(std::mem::offset_of!(Header, write_index) == 56 && std::mem::offset_of!(Header, read_index) == 128);
 
 /// The ring follows the whole `amd_queue_t`.
 const RING_OFFSET: u64 = 256;
@@ -67,20 +65,13 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn create(
-        agent: Agent,
-        size: u32,
-        kind: u32,
-        on_error: Option<ErrorCallback>,
-    ) -> Result<Arc<Queue>> {
+    pub fn create(agent: Agent, size: u32, kind: u32, on_error: Option<ErrorCallback>) -> Result<Arc<Queue>> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         if !size.is_power_of_two() || size > MAX_QUEUE_SIZE {
             return Err(Status::INVALID_ARGUMENT);
         }
         let size = u64::from(size);
-        let block = runtime()
-            .memory
-            .block(RING_OFFSET + size * size_of::<Slot>() as u64, MemoryKind::Host)?;
+        let block = runtime().memory.block(RING_OFFSET + size * size_of::<Slot>() as u64, MemoryKind::Host)?;
         let doorbell = Signal::create(0)?;
         let header = Header {
             kind,
@@ -110,8 +101,7 @@ impl Queue {
             waker: Waker::new(),
             is_destroyed: Arc::default(),
         });
-        (0..size)
-            .for_each(|index| queue.slot(index)[0].store(PACKET_INVALID.into(), Ordering::Relaxed));
+        (0..size).for_each(|index| queue.slot(index)[0].store(PACKET_INVALID.into(), Ordering::Relaxed));
         let served = queue.clone();
         std::thread::Builder::new().name("sim-queue".into()).spawn(move || served.serve())?;
         Ok(queue)
@@ -140,18 +130,14 @@ impl Queue {
 
     fn slot(&self, index: u64) -> &Slot {
         // SAFETY: the block holds `size` slots after the header, and any bits are valid atomics.
-        unsafe {
-            &*((self.handle() + RING_OFFSET) as *const Slot).add((index % self.size) as usize)
-        }
+        unsafe { &*((self.handle() + RING_OFFSET) as *const Slot).add((index % self.size) as usize) }
     }
 
     fn serve(&self) {
         for index in 0.. {
             let slot = self.slot(index);
             // HIP writes the body, then the header, then the doorbell.
-            if !self
-                .wait(&[self.doorbell], || slot[0].load(Ordering::Acquire) as u8 != PACKET_INVALID)
-            {
+            if !self.wait(&[self.doorbell], || slot[0].load(Ordering::Acquire) as u8 != PACKET_INVALID) {
                 return;
             }
             let packet = Packet(slot.each_ref().map(|word| word.load(Ordering::Relaxed)));
@@ -181,9 +167,7 @@ impl Queue {
                 start_time
             }
             kind @ (PACKET_BARRIER_AND | PACKET_BARRIER_OR) => {
-                let all: Vec<_> = (1..=5)
-                    .filter_map(|at| Signal::from_handle(packet.quadword(at)).ok())
-                    .collect();
+                let all: Vec<_> = (1..=5).filter_map(|at| Signal::from_handle(packet.quadword(at)).ok()).collect();
                 let mut pending = all.clone();
                 self.wait(&all, || {
                     pending.retain(|signal| signal.load() != 0);
@@ -192,9 +176,7 @@ impl Queue {
                 runtime.timestamp()
             }
             kind => {
-                log::error!(
-                    "the software GPU got an AQL packet of type {kind}, which a gfx1100 does not have"
-                );
+                log::error!("the software GPU got an AQL packet of type {kind}, which a gfx1100 does not have");
                 self.raise(Status::INVALID_PACKET_FORMAT);
                 start_time
             }
@@ -240,9 +222,8 @@ impl Drop for Queue {
 /// code that promises to have none such, by defining a symbol.
 fn required_alignment(kernel_object: u64) -> Alignment {
     let object = runtime().sanitize.then(|| Executable::object_at(kernel_object)).flatten();
-    let is_promised = object.is_some_and(|object| {
-        object.symbols.iter().any(|symbol| symbol.name == "natural_alignment")
-    });
+    let is_promised =
+        object.is_some_and(|object| object.symbols.iter().any(|symbol| symbol.name == "natural_alignment"));
     if is_promised { Alignment::Natural } else { Alignment::Any }
 }
 

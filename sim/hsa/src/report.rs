@@ -86,9 +86,7 @@ impl Reporter {
                 _ => (fault.pc, NOT_EXECUTABLE),
             };
             // ROCr and HIP abort on a fault that nobody takes. Only a kernel that traps has asked for that.
-            if !self.announce(queue.agent, address, reason)
-                && matches!(fault.kind, FaultKind::Trap { .. })
-            {
+            if !self.announce(queue.agent, address, reason) && matches!(fault.kind, FaultKind::Trap { .. }) {
                 queue.raise(Status::EXCEPTION);
             }
         }
@@ -112,12 +110,8 @@ impl Reporter {
         match &fault.kind {
             FaultKind::OutOfBounds { access, nearest: Some(allocation) }
             | FaultKind::UseAfterFree { access, freed: allocation }
-            | FaultKind::ReadOnly { access, allocation } => {
-                message += &relate(access.address, allocation)
-            }
-            FaultKind::Race { other_pc, .. } => {
-                message += &format!("; the other access is{}", other_place(*other_pc))
-            }
+            | FaultKind::ReadOnly { access, allocation } => message += &relate(access.address, allocation),
+            FaultKind::Race { other_pc, .. } => message += &format!("; the other access is{}", other_place(*other_pc)),
             _ => {}
         }
         log::error!("{message}");
@@ -133,9 +127,7 @@ impl Reporter {
         let handlers = self.event_handlers.lock().clone();
         handlers
             .iter()
-            .filter(|handler| {
-                (handler.function)(&event, handler.data as *mut c_void) == Status::SUCCESS
-            })
+            .filter(|handler| (handler.function)(&event, handler.data as *mut c_void) == Status::SUCCESS)
             .count()
             > 0
     }
@@ -144,9 +136,8 @@ impl Reporter {
 fn kernel_name(kernel_object: u64) -> String {
     let object = Executable::object_at(kernel_object);
     let symbols = object.iter().flat_map(|object| &object.symbols);
-    let name = symbols
-        .filter(|symbol| symbol.address == kernel_object)
-        .find_map(|symbol| symbol.name.strip_suffix(".kd"));
+    let name =
+        symbols.filter(|symbol| symbol.address == kernel_object).find_map(|symbol| symbol.name.strip_suffix(".kd"));
     name.map_or_else(|| format!("{kernel_object:#x}"), str::to_owned)
 }
 
@@ -180,17 +171,12 @@ fn relate(address: u64, allocation: &Allocation) -> String {
 fn open(setting: &Setting<Option<PathBuf>>) -> Option<File> {
     let path = setting.get()?;
     let file = File::options().create(true).append(true).open(&path);
-    file.inspect_err(|error| {
-        log::warn!("ignoring {}: cannot open {}: {error}", setting.name, path.display())
-    })
-    .ok()
+    file.inspect_err(|error| log::warn!("ignoring {}: cannot open {}: {error}", setting.name, path.display())).ok()
 }
 
 /// One write for each line, so that the lines of several queues and processes do not mix.
 fn append(file: &Option<File>, record: serde_json::Value) {
-    if let Some(Err(error)) =
-        file.as_ref().map(|mut file| file.write_all(format!("{record}\n").as_bytes()))
-    {
+    if let Some(Err(error)) = file.as_ref().map(|mut file| file.write_all(format!("{record}\n").as_bytes())) {
         log::warn!("the software GPU cannot write its records: {error}");
     }
 }

@@ -14,10 +14,8 @@ pub fn source_lines(pc: u64) -> Vec<String> {
 fn look_up(file: &[u8], address: u64) -> Option<Vec<String>> {
     let elf = Elf::parse(file).ok()?;
     let section = |id: SectionId| {
-        let header = elf
-            .section_headers
-            .iter()
-            .find(|header| elf.shdr_strtab.get_at(header.sh_name) == Some(id.name()));
+        let header =
+            elf.section_headers.iter().find(|header| elf.shdr_strtab.get_at(header.sh_name) == Some(id.name()));
         let bytes = header.and_then(|header| file.get(header.file_range()?));
         Ok::<_, ()>(EndianSlice::new(bytes.unwrap_or_default(), LittleEndian))
     };
@@ -25,8 +23,7 @@ fn look_up(file: &[u8], address: u64) -> Option<Vec<String>> {
     let mut frames = context.find_frames(address).skip_all_loads().ok()?;
     let mut lines = Vec::new();
     while let Some(frame) = frames.next().ok()? {
-        if let Some(addr2line::Location { file: Some(file), line: Some(line), .. }) = frame.location
-        {
+        if let Some(addr2line::Location { file: Some(file), line: Some(line), .. }) = frame.location {
             lines.push(format!("{}:{line}", file.trim_start_matches("./")));
         }
     }

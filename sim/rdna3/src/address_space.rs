@@ -80,9 +80,7 @@ impl AddressSpace {
             return Err(Overlap(other));
         }
         let is_code = allocation.access == Access::ReadExecute;
-        let code = is_code.then(|| {
-            Arc::new(Code::new(allocation.base, allocation.size.min(allocation.mapped_size)))
-        });
+        let code = is_code.then(|| Arc::new(Code::new(allocation.base, allocation.size.min(allocation.mapped_size))));
         live.insert(allocation.base, Entry { allocation, code });
         Ok(())
     }
@@ -123,11 +121,9 @@ impl AddressSpace {
             return FaultKind::UseAfterFree { access, freed };
         }
         let live = self.live.read();
-        let neighbors =
-            live.range(..=address).next_back().into_iter().chain(live.range(address..).next());
-        let distance = |near: &Allocation| {
-            near.base.saturating_sub(address) + address.saturating_sub(near.base + near.size)
-        };
+        let neighbors = live.range(..=address).next_back().into_iter().chain(live.range(address..).next());
+        let distance =
+            |near: &Allocation| near.base.saturating_sub(address) + address.saturating_sub(near.base + near.size);
         let nearest = neighbors.map(|(_, entry)| entry.allocation).min_by_key(distance);
         FaultKind::OutOfBounds { access, nearest }
     }

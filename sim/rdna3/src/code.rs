@@ -39,11 +39,9 @@ impl Code {
             return None;
         }
         let word = (pc - self.base) as usize / 4;
-        let table = self.tables[wave.halves() - 1][mode.denormals()].get_or_init(|| {
-            (0..=self.size as usize / 4 / PAGE_WORDS).map(|_| Page::new()).collect()
-        });
-        let page = table[word / PAGE_WORDS]
-            .get_or_init(|| Box::new([const { OnceLock::new() }; PAGE_WORDS]));
+        let table = self.tables[wave.halves() - 1][mode.denormals()]
+            .get_or_init(|| (0..=self.size as usize / 4 / PAGE_WORDS).map(|_| Page::new()).collect());
+        let page = table[word / PAGE_WORDS].get_or_init(|| Box::new([const { OnceLock::new() }; PAGE_WORDS]));
         Some(page[word % PAGE_WORDS].get_or_init(|| {
             // SAFETY: the word is aligned and lies in the allocation, which the caller vouches for.
             let fetch = |at| self.holds(at).then(|| unsafe { (at as *const u32).read() });

@@ -45,12 +45,7 @@ pub enum FaultKind {
     Uninitialized { access: MemoryAccess },
     /// A finding: another wave touched the same LDS with no barrier between, and one of them wrote.
     #[error("{access} races with a {other_operation} by work-item {other_work_item:?}")]
-    Race {
-        access: MemoryAccess,
-        other_operation: Operation,
-        other_pc: u64,
-        other_work_item: [u32; 3],
-    },
+    Race { access: MemoryAccess, other_operation: Operation, other_pc: u64, other_work_item: [u32; 3] },
     /// The words at `pc` are no gfx1100 instruction.
     #[error("illegal instruction {word:#010x}")]
     IllegalInstruction { word: u32 },

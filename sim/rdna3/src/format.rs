@@ -48,9 +48,9 @@ const LAYOUTS: [(&[u32], &[Number]); 14] = [
 
 impl DataFormat {
     fn all() -> impl Iterator<Item = (u32, Self)> {
-        let formats = LAYOUTS.iter().flat_map(|&(channels, numbers)| {
-            numbers.iter().map(move |&number| Self { channels, number })
-        });
+        let formats = LAYOUTS
+            .iter()
+            .flat_map(|&(channels, numbers)| numbers.iter().map(move |&number| Self { channels, number }));
         (1..).zip(formats)
     }
 
@@ -72,9 +72,7 @@ impl DataFormat {
 
     /// Each channel's position and width.
     fn fields(self) -> impl Iterator<Item = (u32, u32)> {
-        self.channels
-            .iter()
-            .scan(0, |next, &bits| Some((std::mem::replace(next, *next + bits), bits)))
+        self.channels.iter().scan(0, |next, &bits| Some((std::mem::replace(next, *next + bits), bits)))
     }
 
     /// An element's channels as registers hold them. Missing ones are 0, but a missing alpha is 1.
@@ -92,11 +90,9 @@ impl DataFormat {
                 Snorm => (signed as f32 / low_bits(bits - 1) as f32).max(-1.0).to_bits(),
                 Number::Float if bits == 32 => raw as u32,
                 // The 10-bit and 11-bit floats are an `f16` without its sign and last bits.
-                Number::Float => convert::<_, f32>(
-                    F16::with_bits(raw << 15u32.saturating_sub(bits)),
-                    Env::NEAREST,
-                )
-                .to_bits(),
+                Number::Float => {
+                    convert::<_, f32>(F16::with_bits(raw << 15u32.saturating_sub(bits)), Env::NEAREST).to_bits()
+                }
             };
         }
         values
@@ -116,9 +112,7 @@ impl DataFormat {
                 Snorm => to_normalized(float.into(), -1.0, signed_max as u32).into(),
                 Number::Float if bits == 32 => value.into(),
                 Number::Float if bits < 16 && float < 0.0 => 0,
-                Number::Float => (convert::<_, F16>(float, Env::TOWARD_ZERO).0
-                    >> 15u32.saturating_sub(bits))
-                .into(),
+                Number::Float => (convert::<_, F16>(float, Env::TOWARD_ZERO).0 >> 15u32.saturating_sub(bits)).into(),
             };
             ((raw & max) as u128) << position
         };
@@ -133,11 +127,7 @@ impl DataFormat {
     /// A register value in 16 bits, for the D16 instructions.
     pub fn shorten(self, value: u32) -> u16 {
         let env = if self.number == Number::Float { Env::TOWARD_ZERO } else { Env::NEAREST };
-        if self.is_integer() {
-            value as u16
-        } else {
-            convert::<_, F16>(f32::from_bits(value), env).0
-        }
+        if self.is_integer() { value as u16 } else { convert::<_, F16>(f32::from_bits(value), env).0 }
     }
 
     /// The inverse of [`Self::shorten`].
@@ -187,9 +177,7 @@ impl Swizzle {
     /// The channels that a store writes: each from the first component that selects it.
     pub fn place(self, components: [u32; 4]) -> [u32; 4] {
         std::array::from_fn(|channel| {
-            let selects = |&component: &usize| {
-                self.selector(component) == Self::FIRST_CHANNEL + channel as u32
-            };
+            let selects = |&component: &usize| self.selector(component) == Self::FIRST_CHANNEL + channel as u32;
             (0..4).find(selects).map_or(0, |component| components[component])
         })
     }

@@ -116,9 +116,6 @@ fn combine(shares: Vec<Outcome>) -> Outcome {
 }
 
 fn internal_error(panic: &(dyn Any + Send)) -> Fault {
-    let text = panic
-        .downcast_ref::<String>()
-        .map(String::as_str)
-        .or(panic.downcast_ref::<&str>().copied());
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
     Fault::of_dispatch(FaultKind::Internal { message: text.unwrap_or("a panic").into() })
 }

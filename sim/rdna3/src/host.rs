@@ -40,10 +40,7 @@ impl Cpu {
         }
 
         #[inline(never)]
-        #[cfg_attr(
-            target_arch = "x86_64",
-            target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")
-        )]
+        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt"))]
         unsafe fn with_avx2<T>(work: impl FnOnce(Cpu) -> T) -> T {
             work(Cpu { has_avx2: true })
         }
@@ -63,9 +60,8 @@ pub unsafe fn sign_bits(words: &[u32; LANES]) -> u32 {
     {
         use std::arch::x86_64::{_mm256_loadu_ps, _mm256_movemask_ps};
         // SAFETY: the caller's contract, and each load takes 8 of the 32 words.
-        let eight = |at: usize| unsafe {
-            (_mm256_movemask_ps(_mm256_loadu_ps(words[at..].as_ptr().cast())) as u32) << at
-        };
+        let eight =
+            |at: usize| unsafe { (_mm256_movemask_ps(_mm256_loadu_ps(words[at..].as_ptr().cast())) as u32) << at };
         eight(0) | eight(8) | eight(16) | eight(24)
     }
     #[cfg(not(target_arch = "x86_64"))]

@@ -56,28 +56,19 @@ impl Image {
 
     /// The 48 bytes that an HSA image handle points to, for data at `address`.
     pub fn descriptor(&self, address: u64) -> Result<[u32; 12], ImageError> {
-        let Layout { format, swizzle, extent: [width, height, depth], pitch, .. } =
-            self.layout(address)?;
+        let Layout { format, swizzle, extent: [width, height, depth], pitch, .. } = self.layout(address)?;
         let format_code = format.code().ok_or(ImageError::Format)?;
         let mut words = [0; 12];
         words[8..11].copy_from_slice(&[self.channel_type, self.channel_order, width]);
         if self.geometry == Geometry::Buffer {
             let high = (address >> 32) as u32 | format.bytes() << 16;
-            words[..4].copy_from_slice(&[
-                address as u32,
-                high,
-                width,
-                swizzle.0 | format_code << 12,
-            ]);
+            words[..4].copy_from_slice(&[address as u32, high, width, swizzle.0 | format_code << 12]);
             return Ok(words);
         }
         if !address.is_multiple_of(Self::ALIGNMENT) {
             return Err(ImageError::Alignment);
         }
-        let kind = KINDS
-            .iter()
-            .find(|(geometry, _)| *geometry == self.geometry)
-            .map_or(0, |found| found.1);
+        let kind = KINDS.iter().find(|(geometry, _)| *geometry == self.geometry).map_or(0, |found| found.1);
         words[0] = (address >> 8) as u32;
         words[1] = (address >> 40) as u32 | format_code << 20 | (width - 1) << 30;
         words[2] = (width - 1) >> 2 | (height - 1) << 14;
@@ -91,30 +82,18 @@ impl Image {
         let geometry = self.geometry;
         let has_height = matches!(geometry, Geometry::D2 | Geometry::D3 | Geometry::D2Array);
         let size_if = |applies, size: u32| if applies { size.max(1) } else { 1 };
-        let extent = [
-            self.width,
-            size_if(has_height, self.height),
-            size_if(geometry.has_depth(), self.depth),
-        ];
+        let extent = [self.width, size_if(has_height, self.height), size_if(geometry.has_depth(), self.depth)];
         let max_width = if geometry == Geometry::Buffer { u32::MAX } else { MAX_SIDE };
-        if !(1..=max_width).contains(&extent[0]) || extent[1] > MAX_SIDE || extent[2] > MAX_SIDE / 2
-        {
+        if !(1..=max_width).contains(&extent[0]) || extent[1] > MAX_SIDE || extent[2] > MAX_SIDE / 2 {
             return Err(ImageError::Size);
         }
-        let natural = if geometry == Geometry::Buffer {
-            self.width
-        } else {
-            natural_pitch(self.width, format)
-        };
+        let natural = if geometry == Geometry::Buffer { self.width } else { natural_pitch(self.width, format) };
         let pitch = match self.row_pitch.filter(|_| has_height) {
             None => natural,
             Some(bytes) => {
                 let pitch = bytes / format.bytes();
-                let fits = if geometry.has_depth() {
-                    pitch == natural
-                } else {
-                    (self.width..=MAX_SIDE).contains(&pitch)
-                };
+                let fits =
+                    if geometry.has_depth() { pitch == natural } else { (self.width..=MAX_SIDE).contains(&pitch) };
                 if !fits || bytes % format.bytes() != 0 {
                     return Err(ImageError::Pitch);
                 }
@@ -169,13 +148,8 @@ impl Geometry {
 const MAX_SIDE: u32 = 16384;
 
 /// The values of a descriptor's type field.
-const KINDS: [(Geometry, u32); 5] = [
-    (Geometry::D1, 8),
-    (Geometry::D2, 9),
-    (Geometry::D3, 10),
-    (Geometry::D1Array, 12),
-    (Geometry::D2Array, 13),
-];
+const KINDS: [(Geometry, u32); 5] =
+    [(Geometry::D1, 8), (Geometry::D2, 9), (Geometry::D3, 10), (Geometry::D1Array, 12), (Geometry::D2Array, 13)];
 
 /// Hardware starts each row of a linear image at a multiple of 256 bytes.
 fn natural_pitch(width: u32, format: DataFormat) -> u32 {
@@ -229,7 +203,6 @@ impl Layout {
 
     fn offset(&self, position: [u32; 3]) -> u64 {
         let [x, y, z] = position.map(u64::from);
-        ((z * u64::from(self.extent[1]) + y) * u64::from(self.pitch) + x)
-            * u64::from(self.format.bytes())
+        ((z * u64::from(self.extent[1]) + y) * u64::from(self.pitch) + x) * u64::from(self.format.bytes())
     }
 }

@@ -90,12 +90,7 @@ fn describe<F: LaneFn<Args>, Args>(kernel: &'static dyn Kernel) -> Lanewise {
 
 impl Lanewise {
     #[inline(never)]
-    fn new(
-        kernel: &'static dyn Kernel,
-        roles: &[Role],
-        result: Option<Type>,
-        has_flag: bool,
-    ) -> Self {
+    fn new(kernel: &'static dyn Kernel, roles: &[Role], result: Option<Type>, has_flag: bool) -> Self {
         let sources = roles.iter().filter_map(|role| role.operand()).collect();
         Self { kernel, sources, result, has_flag, saturates: roles.contains(&Role::Clamp) }
     }
@@ -299,13 +294,11 @@ impl<F: LaneFn<Args>, Args, const VECTORIZED: bool> Kernel for Compiled<F, Args,
 
     #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt"))]
     unsafe fn all_lanes(&self, registers: &mut Registers, call: &Call, output: RowPair) -> u32 {
-        let is_unusual =
-            F::TAKES_ENV && !registers.mode.allows_quick_path() || F::TAKES_CLAMP && call.clamp;
+        let is_unusual = F::TAKES_ENV && !registers.mode.allows_quick_path() || F::TAKES_CLAMP && call.clamp;
         if const { !VECTORIZED } || is_unusual {
             return self.each_lane(registers, call, output);
         }
-        let (mask, env) =
-            (registers.scalar(call.mask_input), Env { mode: registers.mode, quick: true });
+        let (mask, env) = (registers.scalar(call.mask_input), Env { mode: registers.mode, quick: true });
         let (mut low, mut high) = ([0; LANES], [0; LANES]);
         let (mut flags, mut gave_up) = ([0; LANES], [0; LANES]);
         for index in 0..LANES {
@@ -356,9 +349,8 @@ fn each_lane(
     for index in set_bits(registers.scalar(call.exec)) {
         let rows = &registers.rows;
         let attempt = |quick| function(Lane { rows, call, mask, env: Env { mode, quick }, index });
-        let (low, high, flag) = attempt(mode.allows_quick_path())
-            .or_else(|| attempt(false))
-            .expect("the exact path never gives up");
+        let (low, high, flag) =
+            attempt(mode.allows_quick_path()).or_else(|| attempt(false)).expect("the exact path never gives up");
         for (row, word) in output.into_iter().zip([low, high]).take(words_of(result)) {
             registers.rows[usize::from(row)][index] = word;
         }

@@ -43,28 +43,22 @@ impl<'a> Launch<'a> {
         let entry_offset = u64::from(descriptor[4].0) | u64::from(descriptor[5].0) << 32;
         let wave_size = if properties.bit(10) { WaveSize::Wave32 } else { WaveSize::Wave64 };
         let flag = |position, bit| if resources1.bit(position) { bit } else { 0 };
-        let mode = resources1.field(12, 8)
-            | flag(21, Mode::DX10_CLAMP)
-            | flag(23, Mode::IEEE)
-            | flag(26, Mode::F16_OVERFLOW);
+        let mode =
+            resources1.field(12, 8) | flag(21, Mode::DX10_CLAMP) | flag(23, Mode::IEEE) | flag(26, Mode::F16_OVERFLOW);
 
-        let (user_sgprs, first_system_sgpr) =
-            (user_sgprs(dispatch, properties), resources2.small(1, 5));
+        let (user_sgprs, first_system_sgpr) = (user_sgprs(dispatch, properties), resources2.small(1, 5));
         if user_sgprs.len() > first_system_sgpr.into() {
             return Err(format!(
                 "the kernel descriptor enables {} user SGPRs but counts {first_system_sgpr}",
                 user_sgprs.len()
             ));
         }
-        let counts = [0, 1, 2]
-            .map(|axis| dispatch.grid_size[axis].div_ceil(dispatch.workgroup_size[axis].into()));
+        let counts = [0, 1, 2].map(|axis| dispatch.grid_size[axis].div_ceil(dispatch.workgroup_size[axis].into()));
         let workgroups = counts.iter().try_fold(1i64, |all, &count| all.checked_mul(count.into()));
         let workgroups = workgroups.ok_or("the grid has 2^63 workgroups or more")? as u64;
         let waves = items.div_ceil(wave_size.lanes());
         if dispatch.cooperative && workgroups.saturating_mul(waves as u64) > MAX_COOPERATIVE_WAVES {
-            return Err(format!(
-                "a cooperative launch can have at most {MAX_COOPERATIVE_WAVES} waves"
-            ));
+            return Err(format!("a cooperative launch can have at most {MAX_COOPERATIVE_WAVES} waves"));
         }
 
         Ok(Self {
@@ -86,8 +80,7 @@ impl<'a> Launch<'a> {
     /// The workgroup with this position in the grid, where x changes fastest.
     pub fn place(&self, index: u64) -> Place {
         let [width, height, _] = self.counts.map(u64::from);
-        let id =
-            [index % width, index / width % height, index / width / height].map(|at| at as u32);
+        let id = [index % width, index / width % height, index / width / height].map(|at| at as u32);
         let size = [0, 1, 2].map(|axis| {
             let full = u32::from(self.dispatch.workgroup_size[axis]);
             full.min(self.dispatch.grid_size[axis] - id[axis] * full)
@@ -98,13 +91,10 @@ impl<'a> Launch<'a> {
 
 /// Returns the work-items in a full workgroup.
 fn check_sizes(dispatch: &Dispatch) -> Result<usize, String> {
-    let Dispatch { workgroup_size, group_segment_size: lds, private_segment_size: scratch, .. } =
-        *dispatch;
+    let Dispatch { workgroup_size, group_segment_size: lds, private_segment_size: scratch, .. } = *dispatch;
     let items = workgroup_size.into_iter().map(u64::from).product();
     if !(1..=MAX_WORKGROUP_SIZE).contains(&items) {
-        return Err(format!(
-            "a workgroup of {workgroup_size:?} does not have 1 to {MAX_WORKGROUP_SIZE} work-items"
-        ));
+        return Err(format!("a workgroup of {workgroup_size:?} does not have 1 to {MAX_WORKGROUP_SIZE} work-items"));
     }
     if lds > MAX_LDS_SIZE {
         return Err(format!("{lds} bytes of LDS are more than {MAX_LDS_SIZE}"));
@@ -137,9 +127,5 @@ fn user_sgprs(dispatch: &Dispatch, properties: Word) -> Vec<u32> {
         (dispatch.private_segment_size.into(), 1),
     ];
     let enabled = (0..).zip(values).filter(|&(position, _)| properties.bit(position));
-    enabled
-        .flat_map(|(_, (value, words))| {
-            (0..words).map(move |word| value.unbounded_shr(32 * word) as u32)
-        })
-        .collect()
+    enabled.flat_map(|(_, (value, words))| (0..words).map(move |word| value.unbounded_shr(32 * word) as u32)).collect()
 }

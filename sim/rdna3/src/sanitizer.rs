@@ -108,9 +108,7 @@ impl Shadow {
 
     /// Whether the workgroup has written all the bytes of an access within the LDS.
     pub fn is_written(&self, access: MemoryAccess) -> bool {
-        self.bytes[access.address as usize..][..access.size as usize]
-            .iter()
-            .all(|byte| byte.writer.period != 0)
+        self.bytes[access.address as usize..][..access.size as usize].iter().all(|byte| byte.writer.period != 0)
     }
 
     /// Records an access within the LDS, and reports a race.
@@ -130,10 +128,7 @@ impl Shadow {
         let mut rival = None;
         for History { writer, readers } in bytes {
             if is_unordered(writer) && (operation == Operation::Write || !writer.is_atomic) {
-                rival = Some((
-                    *writer,
-                    if writer.is_atomic { Operation::Atomic } else { Operation::Write },
-                ));
+                rival = Some((*writer, if writer.is_atomic { Operation::Atomic } else { Operation::Write }));
             }
             if operation == Operation::Write
                 && let Some(reader) = readers.iter().find(|reader| is_unordered(reader))
@@ -153,8 +148,7 @@ impl Shadow {
         }
         if let Some((other, other_operation)) = rival {
             let other_work_item = findings.place.work_item(other.item.into());
-            let kind =
-                FaultKind::Race { access, other_operation, other_pc: other.pc, other_work_item };
+            let kind = FaultKind::Race { access, other_operation, other_pc: other.pc, other_work_item };
             findings.report(kind, toucher.pc, toucher.item.into());
         }
     }

@@ -21,13 +21,7 @@ pub struct View<'space> {
 
 impl<'space> View<'space> {
     pub fn new(space: &'space AddressSpace) -> Self {
-        Self {
-            space,
-            removals: 0,
-            recent: Vec::with_capacity(CACHED_ALLOCATIONS),
-            last_victim: 0,
-            code: None,
-        }
+        Self { space, removals: 0, recent: Vec::with_capacity(CACHED_ALLOCATIONS), last_victim: 0, code: None }
     }
 
     /// Holds off removals, and forgets what earlier ones may have taken.
@@ -44,9 +38,7 @@ impl<'space> View<'space> {
     /// The allocation whose mapped range holds `address`.
     #[inline(always)]
     pub fn find(&mut self, address: u64) -> Option<&Allocation> {
-        let holds = |allocation: &Allocation| {
-            address.wrapping_sub(allocation.base) < allocation.mapped_size
-        };
+        let holds = |allocation: &Allocation| address.wrapping_sub(allocation.base) < allocation.mapped_size;
         let position = match self.recent.iter().position(holds) {
             Some(position) => position,
             None => self.fetch(address)?,

@@ -53,8 +53,7 @@ impl Job<'_> {
         let index = self.next_workgroup.fetch_add(1, Relaxed);
         let is_window_full = index | (SHUFFLE_WINDOW - 1) < self.launch.workgroups;
         let seed = self.config.shuffle_seed.filter(|_| is_window_full);
-        let flip =
-            seed.map_or(0, |seed| Random(seed ^ (index / SHUFFLE_WINDOW)).below(SHUFFLE_WINDOW));
+        let flip = seed.map_or(0, |seed| Random(seed ^ (index / SHUFFLE_WINDOW)).below(SHUFFLE_WINDOW));
         (index < self.launch.workgroups).then_some(index ^ flip)
     }
 }
@@ -95,8 +94,7 @@ impl<'a> Worker<'a> {
             if dispatch.cancel.as_ref().is_some_and(|cancel| cancel.load(Relaxed)) {
                 return Err(Fault::of_dispatch(FaultKind::Cancelled));
             }
-            let wants_more =
-                resident.is_empty() || waiting.is_some() || self.instructions >= patience_ends;
+            let wants_more = resident.is_empty() || waiting.is_some() || self.instructions >= patience_ends;
             if wants_more
                 && resident.len() < capacity
                 && let Some(workgroup) = self.admit()
@@ -140,10 +138,7 @@ impl<'a> Worker<'a> {
             let count = workgroup.waves.len();
             let mut has_worked = false;
             for position in 0..count {
-                let index = self
-                    .random
-                    .as_mut()
-                    .map_or(position, |random| random.below(count as u64) as usize);
+                let index = self.random.as_mut().map_or(position, |random| random.below(count as u64) as usize);
                 has_worked |= self.run_wave(workgroup, index)?;
             }
             turn = if has_worked { Turn::Worked } else { turn };
@@ -165,22 +160,14 @@ impl<'a> Worker<'a> {
         }
         let budget = self.random.as_mut().map_or(WAVE_TURN, |random| random.below(SPIN_LENGTH));
         let findings = self.job.config.sanitize.then_some(&mut self.findings);
-        let mut executor = Executor {
-            wave,
-            lds,
-            view: &mut self.view,
-            findings,
-            cpu: self.job.cpu,
-            instructions: 0,
-        };
+        let mut executor = Executor { wave, lds, view: &mut self.view, findings, cpu: self.job.cpu, instructions: 0 };
         // SAFETY: `take_turn` has pinned the view.
         let stop = unsafe { executor.run(budget) };
         let instructions = executor.instructions;
         self.instructions += instructions;
 
         let first_item = index * wave.registers.size.lanes();
-        let stop =
-            stop.map_err(|fault| place.fault(fault.kind, fault.pc, first_item + fault.lane))?;
+        let stop = stop.map_err(|fault| place.fault(fault.kind, fault.pc, first_item + fault.lane))?;
         wave.state = match stop {
             Stop::Preempted | Stop::Waiting => State::Runnable,
             Stop::Barrier => State::AtBarrier,

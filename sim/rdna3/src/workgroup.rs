@@ -27,8 +27,7 @@ impl Workgroup {
         self.place = place;
         if self.shape != (place.size, launch.work_item_axes) {
             self.shape = (place.size, launch.work_item_axes);
-            self.work_item_ids =
-                work_item_ids(place, launch.work_item_axes, items.next_multiple_of(2 * LANES));
+            self.work_item_ids = work_item_ids(place, launch.work_item_axes, items.next_multiple_of(2 * LANES));
         }
         self.lds.reset(launch.dispatch.group_segment_size);
         self.lds.shadow = sanitize.then(|| Shadow::new(launch.dispatch.group_segment_size, count));
@@ -48,12 +47,8 @@ impl Workgroup {
                 registers.set_scalar(sgpr, value);
             }
             let position = u32::from(index == 0) << 31 | (index as u32) << 20 | count as u32;
-            let system = [place.id[0], place.id[1], place.id[2], position]
-                .into_iter()
-                .zip(launch.system_sgprs);
-            for (sgpr, (value, _)) in
-                (launch.first_system_sgpr..).zip(system.filter(|&(_, is_enabled)| is_enabled))
-            {
+            let system = [place.id[0], place.id[1], place.id[2], position].into_iter().zip(launch.system_sgprs);
+            for (sgpr, (value, _)) in (launch.first_system_sgpr..).zip(system.filter(|&(_, is_enabled)| is_enabled)) {
                 registers.set_scalar(sgpr, value);
             }
             let active = u64::MAX >> (64 - lanes.min(items - index * lanes));
@@ -83,7 +78,6 @@ impl Workgroup {
 
 /// Each work-item's coordinates, 10 bits for each axis.
 fn work_item_ids(place: Place, axes: usize, count: usize) -> Vec<Row> {
-    let id =
-        |item| (0..axes).map(|axis| (place.work_item(item)[axis] & 0x3ff) << (10 * axis)).sum();
+    let id = |item| (0..axes).map(|axis| (place.work_item(item)[axis] & 0x3ff) << (10 * axis)).sum();
     (0..count).step_by(LANES).map(|first| Row(for_lanes(|lane| id(first + lane)))).collect()
 }

@@ -15,10 +15,7 @@ pub struct Absent {
 
 impl<Arguments> Entry<Arguments> for Absent {
     fn run(&self, _: Arguments) -> Result {
-        Err(self
-            .error
-            .get_or_init(|| Error::new(self.code, format!("not implemented: {}", self.reason)))
-            .clone())
+        Err(self.error.get_or_init(|| Error::new(self.code, format!("not implemented: {}", self.reason))).clone())
     }
 }
 

@@ -23,10 +23,7 @@ pub fn guard(name: &'static str, body: &mut dyn FnMut() -> Result) -> CUresult {
 /// Runs a function that needs `cuInit`.
 pub fn enter(name: &'static str, body: &mut dyn FnMut() -> Result) -> CUresult {
     match driver::get() {
-        Ok(_)
-            if thread::with(|state| state.is_in_host_function.get())
-                && !works_in_host_function(name) =>
-        {
+        Ok(_) if thread::with(|state| state.is_in_host_function.get()) && !works_in_host_function(name) => {
             Error::from(CUDA_ERROR_NOT_PERMITTED).report(name)
         }
         Ok(_) => guard(name, body),

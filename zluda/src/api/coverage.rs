@@ -15,19 +15,10 @@ const PARTIAL: &[(&str, &str)] = &[
         "the split between cache and shared memory is fixed",
     ),
     ("cuCtxDisablePeerAccess", "the peer's memory stays reachable"),
-    (
-        "cuDeviceRegisterAsyncNotification",
-        "there is no memory budget, so the callback is never called",
-    ),
+    ("cuDeviceRegisterAsyncNotification", "there is no memory budget, so the callback is never called"),
     ("cuGetExportTable", "the tables that the CUDA runtime and cuBLAS ask for"),
-    (
-        "cuGraphAddNode cuGraphNodeSetParams cuGraphExecNodeSetParams",
-        "no conditional or semaphore nodes",
-    ),
-    (
-        "cuGraphAddMemAllocNode",
-        "each allocation holds its own memory for as long as its graph exists",
-    ),
+    ("cuGraphAddNode cuGraphNodeSetParams cuGraphExecNodeSetParams", "no conditional or semaphore nodes"),
+    ("cuGraphAddMemAllocNode", "each allocation holds its own memory for as long as its graph exists"),
     ("cuGraphInstantiateWithFlags cuGraphInstantiateWithParams", "no launch from the device"),
     ("cuGraphLaunch", "branches run one after another"),
     ("cuLaunchKernelEx", "a cluster has one block"),
@@ -47,10 +38,7 @@ const REFUSING: &[(&str, &str)] = &[
     ("cuLibraryGetUnifiedFunction", "no device has unified function pointers"),
     ("cuArrayGetPlane", "no array has planes"),
     ("cuArrayGetSparseProperties cuMipmappedArrayGetSparseProperties", "no array is sparse"),
-    (
-        "cuArrayGetMemoryRequirements cuMipmappedArrayGetMemoryRequirements",
-        "no array has deferred mapping",
-    ),
+    ("cuArrayGetMemoryRequirements cuMipmappedArrayGetMemoryRequirements", "no array has deferred mapping"),
 ];
 
 macro_rules! symbols {
@@ -67,14 +55,11 @@ fn status(function: &str) -> (&'static str, &'static str) {
         rows.iter().find(|(names, _)| names.split(' ').any(|it| it == name)).map(|(_, note)| *note)
     };
     let absent = find(REASONS, function).or(find(REFUSING, function)).map(|note| ("absent", note));
-    absent
-        .or(find(PARTIAL, base_name(function)).map(|note| ("partial", note)))
-        .unwrap_or(("implemented", ""))
+    absent.or(find(PARTIAL, base_name(function)).map(|note| ("partial", note))).unwrap_or(("implemented", ""))
 }
 
 fn page() -> String {
-    let rows: Vec<_> =
-        SYMBOLS.iter().map(|(symbol, function)| (symbol, status(function))).collect();
+    let rows: Vec<_> = SYMBOLS.iter().map(|(symbol, function)| (symbol, status(function))).collect();
     let count = |wanted| rows.iter().filter(|(_, (status, _))| *status == wanted).count();
     let mut page = format!(
         "# Driver API coverage\n\n\
@@ -87,9 +72,7 @@ fn page() -> String {
         count("partial"),
         count("absent"),
     );
-    page.extend(
-        rows.iter().map(|(symbol, (status, note))| format!("| `{symbol}` | {status} | {note} |\n")),
-    );
+    page.extend(rows.iter().map(|(symbol, (status, note))| format!("| `{symbol}` | {status} | {note} |\n")));
     page
 }
 
@@ -99,10 +82,7 @@ fn the_page_is_current() {
     if std::env::var_os("BLESS").is_some() {
         std::fs::write(path, page()).unwrap();
     }
-    assert!(
-        std::fs::read_to_string(path).unwrap() == page(),
-        "stale: run `BLESS=1 cargo test -p zluda coverage`"
-    );
+    assert!(std::fs::read_to_string(path).unwrap() == page(), "stale: run `BLESS=1 cargo test -p zluda coverage`");
 }
 
 #[test]

@@ -136,10 +136,7 @@ extern "system" fn nothing_to_do() -> CUresult {
 }
 
 /// The switches with which a profiler turns callbacks on. They stay off.
-unsafe extern "system" fn switches<const COUNT: usize>(
-    array: *mut *const AtomicU32,
-    count: *mut usize,
-) {
+unsafe extern "system" fn switches<const COUNT: usize>(array: *mut *const AtomicU32, count: *mut usize) {
     static OFF: [AtomicU32; 1024] = [const { AtomicU32::new(0) }; 1024];
     // SAFETY: these are the program's arguments.
     let (array, count) = unsafe { (Out::new(array), Out::new(count)) };

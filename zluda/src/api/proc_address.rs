@@ -20,15 +20,10 @@ fn is_per_thread(export: &Export) -> bool {
     export.symbol.ends_with("_ptds") || export.symbol.ends_with("_ptsz")
 }
 
-fn find(
-    name: &str,
-    version: u32,
-    flags: u32,
-) -> std::result::Result<&'static Export, CUdriverProcAddressQueryResult> {
+fn find(name: &str, version: u32, flags: u32) -> std::result::Result<&'static Export, CUdriverProcAddressQueryResult> {
     let indices = SYMBOLS.get(name).ok_or(CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND)?;
     let symbols = indices.iter().map(|&index| &EXPORTS[index]);
-    let per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
-        && symbols.clone().any(is_per_thread);
+    let per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM && symbols.clone().any(is_per_thread);
     symbols
         .filter(|export| is_per_thread(export) == per_thread && export.since <= version)
         .max_by_key(|export| export.since)
@@ -50,12 +45,7 @@ pub fn cuGetProcAddress_v2(
     out.write(found.map_or(std::ptr::null_mut(), |export| export.address.cast_mut()))
 }
 
-pub fn cuGetProcAddress(
-    name: In<c_char>,
-    out: Out<*mut c_void>,
-    version: i32,
-    flags: u64,
-) -> Result {
+pub fn cuGetProcAddress(name: In<c_char>, out: Out<*mut c_void>, version: i32, flags: u64) -> Result {
     cuGetProcAddress_v2(name, out, version, flags, Out::NULL)?;
     if out.read()?.is_null() { Err(CUDA_ERROR_NOT_FOUND.into()) } else { Ok(()) }
 }

@@ -2,9 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use super::{
-    CELLS, ContextCell, cell_or_current, check_flags, current, current_cell, get_or_current, stack,
-};
+use super::{CELLS, ContextCell, cell_or_current, check_flags, current, current_cell, get_or_current, stack};
 use crate::device;
 use crate::prelude::*;
 use crate::stream::{GREATEST_PRIORITY, LEAST_PRIORITY};
@@ -13,8 +11,7 @@ fn create(out: Out<CUcontext>, flags: u32, ordinal: CUdevice, api_version: u32) 
     let device = device::get(ordinal)?;
     out.check()?;
     check_flags(flags)?;
-    let cell = CELLS
-        .insert(|handle| ContextCell { api_version, ..ContextCell::new(handle, device, flags) })?;
+    let cell = CELLS.insert(|handle| ContextCell { api_version, ..ContextCell::new(handle, device, flags) })?;
     cell.activate().inspect_err(|_| CELLS.discard(cell.handle))?;
     stack::push(cell.clone());
     out.write(cell.handle)
@@ -41,12 +38,7 @@ pub fn cuCtxCreate_v3(
     cuCtxCreate_v2(out, flags, ordinal)
 }
 
-pub fn cuCtxCreate_v4(
-    out: Out<CUcontext>,
-    options: Out<CUctxCreateParams>,
-    flags: u32,
-    ordinal: CUdevice,
-) -> Result {
+pub fn cuCtxCreate_v4(out: Out<CUcontext>, options: Out<CUctxCreateParams>, flags: u32, ordinal: CUdevice) -> Result {
     let options = options.optional().unwrap_or_default();
     if !options.cigParams.is_null() {
         return Err(Error::unsupported("a context that is shared with graphics"));
@@ -83,9 +75,7 @@ pub fn cuCtxDetach(handle: CUcontext) -> Result {
     if cell.handle != handle {
         return Err(CUDA_ERROR_INVALID_CONTEXT.into());
     }
-    let detached = cell
-        .attachments
-        .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |count| count.checked_sub(1));
+    let detached = cell.attachments.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |count| count.checked_sub(1));
     detached.map(drop).or_else(|_| cuCtxDestroy_v2(handle))
 }
 

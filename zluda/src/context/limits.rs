@@ -43,8 +43,7 @@ fn provide_stack(device: &Device, size: usize) -> Result<usize> {
 }
 
 fn refuse(limit: CUlimit) -> Error {
-    if limit < CU_LIMIT_MAX { CUDA_ERROR_UNSUPPORTED_LIMIT } else { CUDA_ERROR_INVALID_VALUE }
-        .into()
+    if limit < CU_LIMIT_MAX { CUDA_ERROR_UNSUPPORTED_LIMIT } else { CUDA_ERROR_INVALID_VALUE }.into()
 }
 
 pub fn cuCtxGetLimit(out: Out<usize>, limit: CUlimit) -> Result {

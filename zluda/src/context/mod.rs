@@ -187,9 +187,7 @@ impl Context {
             fault.raise(|| what.map_or(code.into(), |what| blame(code, what)));
         }
         if let Some(address) = fault.illegal_address() {
-            fault.raise(|| {
-                blame(CUDA_ERROR_ILLEGAL_ADDRESS, format!("used the illegal address {address:#x}"))
-            });
+            fault.raise(|| blame(CUDA_ERROR_ILLEGAL_ADDRESS, format!("used the illegal address {address:#x}")));
         }
         fault.check()
     }

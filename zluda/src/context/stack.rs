@@ -17,8 +17,7 @@ pub fn current_cell() -> Result<Arc<ContextCell>> {
 
 #[inline]
 pub(super) fn with_top<R>(look: impl FnOnce(&Arc<ContextCell>) -> R) -> Result<R> {
-    thread::with(|state| state.contexts.borrow().last().map(look))
-        .ok_or(CUDA_ERROR_INVALID_CONTEXT.into())
+    thread::with(|state| state.contexts.borrow().last().map(look)).ok_or(CUDA_ERROR_INVALID_CONTEXT.into())
 }
 
 pub(super) fn push(cell: Arc<ContextCell>) {

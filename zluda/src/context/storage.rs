@@ -25,14 +25,8 @@ pub fn remove(context: CUcontext, key: usize) -> Result {
 }
 
 pub fn get(context: CUcontext, key: usize) -> Result<usize> {
-    let find = |cell: &Arc<ContextCell>| {
-        cell.storage.read().iter().find(|it| it.key == key).map(|it| it.value)
-    };
-    let found = if context == CUcontext::NULL {
-        stack::with_top(find)
-    } else {
-        super::CELLS.peek(context, find)
-    };
+    let find = |cell: &Arc<ContextCell>| cell.storage.read().iter().find(|it| it.key == key).map(|it| it.value);
+    let found = if context == CUcontext::NULL { stack::with_top(find) } else { super::CELLS.peek(context, find) };
     found?.ok_or(CUDA_ERROR_INVALID_HANDLE.into())
 }
 

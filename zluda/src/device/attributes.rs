@@ -25,9 +25,7 @@ impl Device {
                 if self.hip.attribute(Attribute::WarpSize)? == 64 { 2 } else { 32 }
             }
             CU_DEVICE_ATTRIBUTE_NUMA_ID => return Ok(-1),
-            other => {
-                limit(other).or(image_limit(other)).unwrap_or(FEATURES.contains(&other).into())
-            }
+            other => limit(other).or(image_limit(other)).unwrap_or(FEATURES.contains(&other).into()),
         };
         Ok(value as i32)
     }
@@ -46,17 +44,12 @@ fn hip_twin(attribute: CUdevice_attribute) -> Option<Attribute> {
         CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE => Attribute::MemoryClockRate,
         CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH => Attribute::MemoryBusWidth,
         CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE => Attribute::L2CacheSize,
-        CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR => {
-            Attribute::MaxThreadsPerMultiProcessor
+        CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR => Attribute::MaxThreadsPerMultiProcessor,
+        CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM => Attribute::CanUseHostPointerForRegisteredMem,
+        CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH | CU_DEVICE_ATTRIBUTE_COOPERATIVE_MULTI_DEVICE_LAUNCH => {
+            Attribute::CooperativeLaunch
         }
-        CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM => {
-            Attribute::CanUseHostPointerForRegisteredMem
-        }
-        CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH
-        | CU_DEVICE_ATTRIBUTE_COOPERATIVE_MULTI_DEVICE_LAUNCH => Attribute::CooperativeLaunch,
-        CU_DEVICE_ATTRIBUTE_ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED => {
-            Attribute::HostNativeAtomicSupported
-        }
+        CU_DEVICE_ATTRIBUTE_ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED => Attribute::HostNativeAtomicSupported,
         CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED
         | CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED => {
             Attribute::VirtualMemoryManagementSupported
@@ -83,9 +76,7 @@ fn limit(attribute: CUdevice_attribute) -> Option<u32> {
         CU_DEVICE_ATTRIBUTE_MAX_PITCH => i32::MAX as u32,
         CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT => 2,
         CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT => 1,
-        CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES => {
-            CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR.0
-        }
+        CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES => CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR.0,
         _ => return None,
     })
 }
@@ -162,11 +153,7 @@ const FEATURES: &[CUdevice_attribute] = &[
     CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED,
 ];
 
-pub fn cuDeviceGetAttribute(
-    out: Out<i32>,
-    attribute: CUdevice_attribute,
-    ordinal: CUdevice,
-) -> Result {
+pub fn cuDeviceGetAttribute(out: Out<i32>, attribute: CUdevice_attribute, ordinal: CUdevice) -> Result {
     out.write(device::get(ordinal)?.attribute(attribute)?)
 }
 
@@ -177,7 +164,6 @@ pub fn cuDeviceComputeCapability(major: Out<i32>, minor: Out<i32>, ordinal: CUde
 
 /// The structure's fields are the first attributes, in order.
 pub fn cuDeviceGetProperties(out: Out<CUdevprop>, ordinal: CUdevice) -> Result {
-    (0..size_of::<CUdevprop>() / size_of::<i32>()).try_for_each(|field| {
-        cuDeviceGetAttribute(out.cast().at(field), CUdevice_attribute(field as u32 + 1), ordinal)
-    })
+    (0..size_of::<CUdevprop>() / size_of::<i32>())
+        .try_for_each(|field| cuDeviceGetAttribute(out.cast().at(field), CUdevice_attribute(field as u32 + 1), ordinal))
 }

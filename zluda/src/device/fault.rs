@@ -38,10 +38,7 @@ impl Fault {
     /// Converts HIP's answer to a wait or a query. HIP 7 reports a kernel's fault in this way.
     pub fn screen<T>(&self, result: hip::Result<T>) -> Result<T> {
         result.map_err(Error::from).inspect_err(|error| {
-            if matches!(
-                error.code,
-                CUDA_ERROR_ILLEGAL_ADDRESS | CUDA_ERROR_LAUNCH_FAILED | CUDA_ERROR_ASSERT
-            ) {
+            if matches!(error.code, CUDA_ERROR_ILLEGAL_ADDRESS | CUDA_ERROR_LAUNCH_FAILED | CUDA_ERROR_ASSERT) {
                 self.raise(|| error.clone());
             }
         })

@@ -79,22 +79,13 @@ pub fn discover(runtime: &hip::Runtime) -> Result<Vec<Device>> {
     }
     let by_bus = std::env::var("CUDA_DEVICE_ORDER").is_ok_and(|order| order == "PCI_BUS_ID");
     let list = std::env::var_os("CUDA_VISIBLE_DEVICES").filter(|_| !runtime.was_loaded);
-    let visible = order::arrange(
-        usable,
-        by_bus,
-        list.as_ref().map(|list| list.to_string_lossy()).as_deref(),
-    )?;
+    let visible = order::arrange(usable, by_bus, list.as_ref().map(|list| list.to_string_lossy()).as_deref())?;
     let make = |(ordinal, (identity, (hip, target)))| Device::new(ordinal, hip, identity, target);
     (0..).zip(visible).map(make).collect()
 }
 
 impl Device {
-    fn new(
-        ordinal: CUdevice,
-        hip: hip::Device,
-        identity: Identity,
-        target: ptx::Target,
-    ) -> Result<Self> {
+    fn new(ordinal: CUdevice, hip: hip::Device, identity: Identity, target: ptx::Target) -> Result<Self> {
         let name = hip.name()?;
         log::info!("device {ordinal} is {name} ({target})");
         Ok(Self {
@@ -104,17 +95,11 @@ impl Device {
             name,
             options: kernel_cache::options_from_settings(target),
             multiprocessors: hip.attribute(hip::Attribute::MultiprocessorCount)? as u32,
-            threads_per_multiprocessor: hip
-                .attribute(hip::Attribute::MaxThreadsPerMultiProcessor)?
-                as u32,
+            threads_per_multiprocessor: hip.attribute(hip::Attribute::MaxThreadsPerMultiProcessor)? as u32,
             shared_memory: hip.attribute(hip::Attribute::MaxSharedMemoryPerBlock)? as u32,
             fault: Fault::default(),
             primary: Primary::default(),
-            allocators: if settings::SANITIZE.get() {
-                Allocators::exact(hip)
-            } else {
-                Allocators::caching(hip)
-            },
+            allocators: if settings::SANITIZE.get() { Allocators::exact(hip) } else { Allocators::caching(hip) },
             pools: Pools::default(),
             graph_memory: MemoryCounters::default(),
             contexts: RwLock::default(),
@@ -127,9 +112,7 @@ impl Device {
 
     /// The stream for the driver's own uploads. No stream of the program has its priority, so it never waits for one.
     pub fn utility_stream(&self) -> Result<&hip::Stream> {
-        Ok(self
-            .utility_stream
-            .get_or_try_init(|| hip::Stream::new(self.hip, hip::Priority::Low))?)
+        Ok(self.utility_stream.get_or_try_init(|| hip::Stream::new(self.hip, hip::Priority::Low))?)
     }
 
     pub fn take_stream(&self, priority: hip::Priority) -> Result<hip::Stream> {
@@ -179,8 +162,7 @@ impl Device {
             context.services.collect();
             is_done
         };
-        contexts.iter().all(is_done)
-            && self.utility_stream.get().is_none_or(|stream| stream.is_idle() != Ok(false))
+        contexts.iter().all(is_done) && self.utility_stream.get().is_none_or(|stream| stream.is_idle() != Ok(false))
     }
 
     /// Waits for all work that could use this device's memory.

@@ -20,21 +20,15 @@ pub struct Identity {
 impl Identity {
     pub fn of(device: hip::Device) -> Result<Self> {
         let number = |attribute| device.attribute(attribute).map(|value| value as u32);
-        let pci = [
-            number(Attribute::PciDomainID)?,
-            number(Attribute::PciBusId)?,
-            number(Attribute::PciDeviceId)?,
-        ];
+        let pci = [number(Attribute::PciDomainID)?, number(Attribute::PciBusId)?, number(Attribute::PciDeviceId)?];
         let mut uuid = device.uuid()?;
         // HIP gives a serial number in hexadecimal digits. A GPU without one is known by its place.
         if !uuid.iter().all(u8::is_ascii_hexdigit) {
             uuid.copy_from_slice(
-                [*b"AMD ", pci[0].to_be_bytes(), pci[1].to_be_bytes(), pci[2].to_be_bytes()]
-                    .as_flattened(),
+                [*b"AMD ", pci[0].to_be_bytes(), pci[1].to_be_bytes(), pci[2].to_be_bytes()].as_flattened(),
             );
         }
-        let speed = u64::from(number(Attribute::MultiprocessorCount)?)
-            * u64::from(number(Attribute::ClockRate)?);
+        let speed = u64::from(number(Attribute::MultiprocessorCount)?) * u64::from(number(Attribute::ClockRate)?);
         Ok(Self { uuid, pci, is_integrated: number(Attribute::Integrated)? != 0, speed })
     }
 
@@ -46,18 +40,13 @@ impl Identity {
 }
 
 /// Sorts the devices, then picks those that `list` names. The list ends at its first entry that names no device.
-pub fn arrange<T: Clone>(
-    mut all: Vec<(Identity, T)>,
-    by_bus: bool,
-    list: Option<&str>,
-) -> Result<Vec<(Identity, T)>> {
+pub fn arrange<T: Clone>(mut all: Vec<(Identity, T)>, by_bus: bool, list: Option<&str>) -> Result<Vec<(Identity, T)>> {
     all.sort_by_key(|(identity, _)| identity.pci);
     if !by_bus {
         all.sort_by_key(|(identity, _)| (identity.is_integrated, Reverse(identity.speed)));
     }
     let Some(list) = list else { return Ok(all) };
-    let complain =
-        |code, problem| Error::new(code, format!("CUDA_VISIBLE_DEVICES={list:?} names {problem}"));
+    let complain = |code, problem| Error::new(code, format!("CUDA_VISIBLE_DEVICES={list:?} names {problem}"));
     let mut chosen = Vec::new();
     for index in list.split(',').map_while(|entry| find(&all, entry.trim())) {
         if chosen.contains(&index) {
@@ -66,10 +55,7 @@ pub fn arrange<T: Clone>(
         chosen.push(index);
     }
     if chosen.is_empty() {
-        return Err(complain(
-            CUDA_ERROR_NO_DEVICE,
-            format!("none of the {} devices; unset it", all.len()),
-        ));
+        return Err(complain(CUDA_ERROR_NO_DEVICE, format!("none of the {} devices; unset it", all.len())));
     }
     Ok(chosen.into_iter().map(|index| all[index].clone()).collect())
 }
@@ -80,8 +66,7 @@ fn find<T>(all: &[(Identity, T)], entry: &str) -> Option<usize> {
         return matches.next().filter(|_| matches.next().is_none());
     }
     // Like `strtol`, NVIDIA's driver reads as far as there are digits.
-    let digits =
-        entry.strip_prefix('+').unwrap_or(entry).split(|c: char| !c.is_ascii_digit()).next()?;
+    let digits = entry.strip_prefix('+').unwrap_or(entry).split(|c: char| !c.is_ascii_digit()).next()?;
     digits.parse().ok().filter(|&index| index < all.len())
 }
 

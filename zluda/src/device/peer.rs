@@ -42,39 +42,25 @@ pub fn cuDeviceGetP2PAttribute(
 ) -> Result {
     let (from, to) = two_devices(from, to)?;
     out.write(match attribute {
-        CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED
-        | CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED => from.can_access(to)?.into(),
-        CU_DEVICE_P2P_ATTRIBUTE_ONLY_PARTIAL_NATIVE_ATOMIC_SUPPORTED => {
-            from.has_atomics_to(to)?.into()
+        CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED | CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED => {
+            from.can_access(to)?.into()
         }
-        CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK
-        | CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED => 0,
+        CU_DEVICE_P2P_ATTRIBUTE_ONLY_PARTIAL_NATIVE_ATOMIC_SUPPORTED => from.has_atomics_to(to)?.into(),
+        CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK | CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED => 0,
         _ => return Err(CUDA_ERROR_INVALID_VALUE.into()),
     })
 }
 
 /// A link that has atomics has at least those of PCI Express: addition, exchange, and compare and swap.
-fn report_atomics(
-    out: Out<u32>,
-    operations: In<CUatomicOperation>,
-    count: u32,
-    link_has_atomics: bool,
-) -> Result {
+fn report_atomics(out: Out<u32>, operations: In<CUatomicOperation>, count: u32, link_has_atomics: bool) -> Result {
     const INTEGERS: u32 = CU_ATOMIC_CAPABILITY_SIGNED
         | CU_ATOMIC_CAPABILITY_UNSIGNED
         | CU_ATOMIC_CAPABILITY_SCALAR_32
         | CU_ATOMIC_CAPABILITY_SCALAR_64;
     let operations = operations.list(count as usize)?;
-    require(
-        count > 0 && !out.is_null() && operations.iter().all(|&it| it < CU_ATOMIC_OPERATION_MAX),
-    )?;
-    let native =
-        [CU_ATOMIC_OPERATION_INTEGER_ADD, CU_ATOMIC_OPERATION_EXCHANGE, CU_ATOMIC_OPERATION_CAS];
-    out.offer_all(
-        operations
-            .iter()
-            .map(|it| if link_has_atomics && native.contains(it) { INTEGERS } else { 0 }),
-    );
+    require(count > 0 && !out.is_null() && operations.iter().all(|&it| it < CU_ATOMIC_OPERATION_MAX))?;
+    let native = [CU_ATOMIC_OPERATION_INTEGER_ADD, CU_ATOMIC_OPERATION_EXCHANGE, CU_ATOMIC_OPERATION_CAS];
+    out.offer_all(operations.iter().map(|it| if link_has_atomics && native.contains(it) { INTEGERS } else { 0 }));
     Ok(())
 }
 
@@ -85,8 +71,7 @@ pub fn cuDeviceGetHostAtomicCapabilities(
     ordinal: CUdevice,
 ) -> Result {
     let device = device::get(ordinal)?;
-    let has_atomics =
-        device.attribute(CU_DEVICE_ATTRIBUTE_ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED)? != 0;
+    let has_atomics = device.attribute(CU_DEVICE_ATTRIBUTE_ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED)? != 0;
     report_atomics(out, operations, count, has_atomics)
 }
 

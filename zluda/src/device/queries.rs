@@ -50,17 +50,12 @@ pub fn cuDeviceGetByPCIBusId(out: Out<CUdevice>, id: In<c_char>) -> Result {
         Some(&[bus, slot, function]) => ([0, bus, slot], function),
         _ => return Err(CUDA_ERROR_INVALID_VALUE.into()),
     };
-    let found =
-        driver::get()?.devices.iter().find(|device| device.identity.pci == pci && function == 0);
+    let found = driver::get()?.devices.iter().find(|device| device.identity.pci == pci && function == 0);
     out.write(found.ok_or(CUDA_ERROR_INVALID_DEVICE)?.ordinal)
 }
 
 /// Affinity needs NVIDIA's multi-process service.
-pub fn cuDeviceGetExecAffinitySupport(
-    out: Out<i32>,
-    kind: CUexecAffinityType,
-    ordinal: CUdevice,
-) -> Result {
+pub fn cuDeviceGetExecAffinitySupport(out: Out<i32>, kind: CUexecAffinityType, ordinal: CUdevice) -> Result {
     device::get(ordinal)?;
     require(kind == CU_EXEC_AFFINITY_TYPE_SM_COUNT)?;
     out.write(0)
@@ -89,10 +84,7 @@ pub fn cuDeviceRegisterAsyncNotification(
     out.write(SUBSCRIPTIONS.insert(|handle| Subscription { handle, device })?.handle)
 }
 
-pub fn cuDeviceUnregisterAsyncNotification(
-    ordinal: CUdevice,
-    handle: CUasyncCallbackHandle,
-) -> Result {
+pub fn cuDeviceUnregisterAsyncNotification(ordinal: CUdevice, handle: CUasyncCallbackHandle) -> Result {
     let device = device::get(ordinal)?;
     require(handle != CUasyncCallbackHandle::NULL)?;
     require(SUBSCRIPTIONS.get(handle)?.device == device.ordinal)?;

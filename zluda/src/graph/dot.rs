@@ -11,21 +11,13 @@ fn label(work: &Work, flags: u32) -> String {
             let (shape, name) = (node.launch.shape, &node.launch.function.view().info().name);
             (
                 name.clone(),
-                format!(
-                    "grid {:?}, block {:?}, {} shared bytes",
-                    shape.grid, shape.block, shape.dynamic_shared
-                ),
+                format!("grid {:?}, block {:?}, {} shared bytes", shape.grid, shape.block, shape.dynamic_shared),
             )
         }
-        Work::Copy(copy) => {
-            (kind, format!("{} x {} x {} bytes", copy.1.WidthInBytes, copy.1.Height, copy.1.Depth))
-        }
+        Work::Copy(copy) => (kind, format!("{} x {} x {} bytes", copy.1.WidthInBytes, copy.1.Height, copy.1.Depth)),
         Work::Fill(fill) => {
             let fill = fill.to_node();
-            (
-                kind,
-                format!("{} x {} of {:#x} at {:#x}", fill.width, fill.height, fill.value, fill.dst),
-            )
+            (kind, format!("{} x {} of {:#x} at {:#x}", fill.width, fill.height, fill.value, fill.dst))
         }
         Work::Record(event) | Work::Wait(event) => (kind, format!("event {:?}", event.handle)),
         Work::Allocate(memory) | Work::Free(memory) => (kind, format!("{:#x}", memory.address())),
@@ -39,11 +31,7 @@ fn write(text: &mut String, graph: &Graph, flags: u32) {
     for (handle, node) in &graph.body.lock().nodes {
         // Rust's escapes of quotes, backslashes and line breaks are those of the dot language.
         *text += &format!("\"{handle:?}\" [shape=box, label={:?}];\n", label(&node.work, flags));
-        text.extend(
-            node.dependencies
-                .iter()
-                .map(|edge| format!("\"{:?}\" -> \"{handle:?}\";\n", edge.node)),
-        );
+        text.extend(node.dependencies.iter().map(|edge| format!("\"{:?}\" -> \"{handle:?}\";\n", edge.node)));
         if let Work::Child(child) = &node.work {
             write(text, child, flags);
         }
@@ -56,7 +44,6 @@ pub fn cuGraphDebugDotPrint(handle: CUgraph, path: In<c_char>, flags: u32) -> Re
     let (graph, path) = (super::get(handle)?, platform::path(path.text()?));
     let mut text = String::from("digraph dot {\n");
     write(&mut text, &graph, flags);
-    std::fs::write(&path, text + "}\n").map_err(|error| {
-        Error::new(CUDA_ERROR_OPERATING_SYSTEM, format!("cannot write {}: {error}", path.display()))
-    })
+    std::fs::write(&path, text + "}\n")
+        .map_err(|error| Error::new(CUDA_ERROR_OPERATING_SYSTEM, format!("cannot write {}: {error}", path.display())))
 }

@@ -54,10 +54,7 @@ impl Object for Executable {
 
 impl State {
     fn running_on(&self) -> Option<&Arc<Queue>> {
-        self.latest
-            .as_ref()
-            .filter(|(queue, submission)| !queue.has_completed(*submission))
-            .map(|(queue, _)| queue)
+        self.latest.as_ref().filter(|(queue, submission)| !queue.has_completed(*submission)).map(|(queue, _)| queue)
     }
 
     /// Call it before any change of the plan.
@@ -93,16 +90,10 @@ impl State {
         };
         let frees_first = flags & u64::from(CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) != 0;
         require(
-            frees_first
-                || !script
-                    .work
-                    .iter()
-                    .any(|work| matches!(work, Work::Allocate(memory) if memory.is_live())),
+            frees_first || !script.work.iter().any(|work| matches!(work, Work::Allocate(memory) if memory.is_live())),
         )?;
         match &mut self.latest {
-            Some((queue, submission)) if queue.id == lane.stream.id => {
-                *submission = lane.submission()
-            }
+            Some((queue, submission)) if queue.id == lane.stream.id => *submission = lane.submission(),
             latest => *latest = Some((lane.stream.queue.clone(), lane.submission())),
         }
         script.enqueue(lane)
@@ -151,8 +142,7 @@ impl Script {
     fn enqueue(&mut self, lane: &mut Lane) -> Result {
         let usable = self.sequences.as_mut().filter(|(device, _)| *device == lane.hip.device());
         let mut next = 0;
-        for KernelRun { range, sequence } in usable.into_iter().flat_map(|(_, sequences)| sequences)
-        {
+        for KernelRun { range, sequence } in usable.into_iter().flat_map(|(_, sequences)| sequences) {
             self.work[next..range.start].iter().try_for_each(|work| work.enqueue(lane))?;
             sequence.run(lane.hip)?;
             next = range.end;
@@ -177,9 +167,7 @@ pub(super) fn set(handle: CUgraphExec, node: CUgraphNode, work: Work) -> Result 
 
 pub fn cuGraphInstantiateWithFlags(out: Out<CUgraphExec>, graph: CUgraph, flags: u64) -> Result {
     let graph = get(graph)?;
-    require(
-        !out.is_null() && flags < u64::from(2 * CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY),
-    )?;
+    require(!out.is_null() && flags < u64::from(2 * CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY))?;
     if flags & u64::from(CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0 {
         return Err(Error::unsupported("launching a graph from the device"));
     }
@@ -191,9 +179,7 @@ pub fn cuGraphInstantiateWithFlags(out: Out<CUgraphExec>, graph: CUgraph, flags:
     body.executable = Arc::downgrade(&token);
     let flags = flags & !u64::from(CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD);
     let state = Mutex::new(State { plan, script: None, latest: None });
-    out.write(
-        EXECUTABLES.insert(|handle| Executable { handle, flags, _token: token, state })?.handle,
-    )
+    out.write(EXECUTABLES.insert(|handle| Executable { handle, flags, _token: token, state })?.handle)
 }
 
 pub fn cuGraphInstantiate_v2(
@@ -217,13 +203,8 @@ pub fn cuGraphInstantiateWithParams(
 ) -> Result {
     let given = request.read()?;
     let outcome = cuGraphInstantiateWithFlags(out, graph, given.flags);
-    let result_out =
-        if outcome.is_ok() { CUDA_GRAPH_INSTANTIATE_SUCCESS } else { CUDA_GRAPH_INSTANTIATE_ERROR };
-    request.write(CUDA_GRAPH_INSTANTIATE_PARAMS {
-        hErrNode_out: CUgraphNode::NULL,
-        result_out,
-        ..given
-    })?;
+    let result_out = if outcome.is_ok() { CUDA_GRAPH_INSTANTIATE_SUCCESS } else { CUDA_GRAPH_INSTANTIATE_ERROR };
+    request.write(CUDA_GRAPH_INSTANTIATE_PARAMS { hErrNode_out: CUgraphNode::NULL, result_out, ..given })?;
     outcome
 }
 
@@ -249,15 +230,8 @@ pub fn cuGraphUpload(handle: CUgraphExec, stream: CUstream) -> Result {
     stream::get(stream).map(drop)
 }
 
-pub fn cuGraphExecUpdate_v2(
-    handle: CUgraphExec,
-    graph: CUgraph,
-    report: Out<CUgraphExecUpdateResultInfo>,
-) -> Result {
-    report.write(CUgraphExecUpdateResultInfo {
-        result: CU_GRAPH_EXEC_UPDATE_ERROR,
-        ..Default::default()
-    })?;
+pub fn cuGraphExecUpdate_v2(handle: CUgraphExec, graph: CUgraph, report: Out<CUgraphExecUpdateResultInfo>) -> Result {
+    report.write(CUgraphExecUpdateResultInfo { result: CU_GRAPH_EXEC_UPDATE_ERROR, ..Default::default() })?;
     let (executable, new) = (EXECUTABLES.get(handle)?, Plan::of(&*get(graph)?)?);
     let mut state = executable.state.lock();
     state.retire_script();
@@ -275,18 +249,14 @@ pub fn cuGraphExecUpdate(
     let outcome = cuGraphExecUpdate_v2(handle, graph, unsafe { Out::new(&raw mut report) });
     culprit.offer(report.errorNode);
     // This version has no word of its own for another number of nodes.
-    let is_resized = report.result == CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED
-        && report.errorNode == CUgraphNode::NULL;
+    let is_resized =
+        report.result == CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED && report.errorNode == CUgraphNode::NULL;
     result.offer(if is_resized { CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED } else { report.result });
     outcome
 }
 
 /// Only kernels, copies and fills can be switched off.
-fn with_switch<R>(
-    handle: CUgraphExec,
-    node: CUgraphNode,
-    action: impl FnOnce(&mut bool) -> R,
-) -> Result<R> {
+fn with_switch<R>(handle: CUgraphExec, node: CUgraphNode, action: impl FnOnce(&mut bool) -> R) -> Result<R> {
     let executable = EXECUTABLES.get(handle)?;
     let mut state = executable.state.lock();
     let step = state.step(node)?;

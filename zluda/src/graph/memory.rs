@@ -32,23 +32,15 @@ impl GraphMemory {
     pub fn on(device: &'static Device, size: usize) -> Result<Arc<Self>> {
         let location = CUmemLocation { r#type: CU_MEM_LOCATION_TYPE_DEVICE, id: device.ordinal };
         Self::new(
-            CUmemPoolProps {
-                allocType: CU_MEM_ALLOCATION_TYPE_PINNED,
-                location,
-                ..Default::default()
-            },
+            CUmemPoolProps { allocType: CU_MEM_ALLOCATION_TYPE_PINNED, location, ..Default::default() },
             Vec::new(),
             size,
         )
     }
 
-    pub(super) fn new(
-        properties: CUmemPoolProps,
-        grants: Vec<CUmemAccessDesc>,
-        size: usize,
-    ) -> Result<Arc<Self>> {
-        let is_plain = properties.allocType == CU_MEM_ALLOCATION_TYPE_PINNED
-            && properties.handleTypes == CU_MEM_HANDLE_TYPE_NONE;
+    pub(super) fn new(properties: CUmemPoolProps, grants: Vec<CUmemAccessDesc>, size: usize) -> Result<Arc<Self>> {
+        let is_plain =
+            properties.allocType == CU_MEM_ALLOCATION_TYPE_PINNED && properties.handleTypes == CU_MEM_HANDLE_TYPE_NONE;
         require(is_plain && size > 0)?;
         let device = device_only(properties.location)?;
         for grant in &grants {
@@ -69,13 +61,10 @@ impl GraphMemory {
     }
 
     pub fn at(address: CUdeviceptr) -> Result<Arc<Self>> {
-        let found =
-            memory::find(address).filter(|it| it.address == address).and_then(|it| {
-                match &it.backing {
-                    Backing::Graph(memory) => memory.upgrade(),
-                    _ => None,
-                }
-            });
+        let found = memory::find(address).filter(|it| it.address == address).and_then(|it| match &it.backing {
+            Backing::Graph(memory) => memory.upgrade(),
+            _ => None,
+        });
         found.ok_or(CUDA_ERROR_INVALID_VALUE.into())
     }
 
@@ -86,11 +75,7 @@ impl GraphMemory {
     pub(super) fn describe(&self) -> CUDA_MEM_ALLOC_NODE_PARAMS {
         CUDA_MEM_ALLOC_NODE_PARAMS {
             poolProps: self.properties,
-            accessDescs: if self.grants.is_empty() {
-                std::ptr::null()
-            } else {
-                self.grants.as_ptr()
-            },
+            accessDescs: if self.grants.is_empty() { std::ptr::null() } else { self.grants.as_ptr() },
             accessDescCount: self.grants.len(),
             bytesize: self.buffer.size(),
             dptr: self.address(),
@@ -124,11 +109,7 @@ impl GraphMemory {
     }
 }
 
-pub fn cuDeviceGetGraphMemAttribute(
-    ordinal: CUdevice,
-    attribute: CUgraphMem_attribute,
-    out: Out<c_void>,
-) -> Result {
+pub fn cuDeviceGetGraphMemAttribute(ordinal: CUdevice, attribute: CUgraphMem_attribute, out: Out<c_void>) -> Result {
     let counts = device::get(ordinal)?.graph_memory.0.lock();
     out.cast().write(match attribute {
         CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT | CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT => counts.used,
@@ -138,11 +119,7 @@ pub fn cuDeviceGetGraphMemAttribute(
     })
 }
 
-pub fn cuDeviceSetGraphMemAttribute(
-    ordinal: CUdevice,
-    attribute: CUgraphMem_attribute,
-    value: Out<c_void>,
-) -> Result {
+pub fn cuDeviceSetGraphMemAttribute(ordinal: CUdevice, attribute: CUgraphMem_attribute, value: Out<c_void>) -> Result {
     let mut counts = device::get(ordinal)?.graph_memory.0.lock();
     match (attribute, value.cast::<u64>().read()?) {
         (CU_GRAPH_MEM_ATTR_USED_MEM_HIGH, 0) => counts.used_high = counts.used,

@@ -105,11 +105,7 @@ fn with_node<R>(handle: CUgraphNode, action: impl FnOnce(&mut Node) -> Result<R>
 
 impl Edge {
     /// Without `data`, the edges are ordinary ones.
-    pub fn read(
-        nodes: In<CUgraphNode>,
-        data: In<CUgraphEdgeData>,
-        count: usize,
-    ) -> Result<Vec<Self>> {
+    pub fn read(nodes: In<CUgraphNode>, data: In<CUgraphEdgeData>, count: usize) -> Result<Vec<Self>> {
         let read = |index| {
             let data = data.at(index).optional().unwrap_or_default();
             let is_known = u32::from(data.r#type) <= CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC
@@ -152,10 +148,8 @@ impl Graph {
 
     pub fn add(self: &Arc<Self>, work: Work, dependencies: &[Edge]) -> Result<CUgraphNode> {
         let mut body = self.body.lock();
-        let added = body
-            .check_nodes(dependencies)
-            .and_then(|()| body.check_free(&work))
-            .and_then(|()| self.new_handle());
+        let added =
+            body.check_nodes(dependencies).and_then(|()| body.check_free(&work)).and_then(|()| self.new_handle());
         let handle = added.inspect_err(|_| work.discard())?;
         let node = Node {
             work,
@@ -196,14 +190,9 @@ impl Graph {
     }
 
     fn copy_from(self: &Arc<Self>, original: &Body) -> Result {
-        let twins: BTreeMap<_, _> = original
-            .nodes
-            .keys()
-            .map(|&old| Ok((old, self.new_handle()?)))
-            .collect::<Result<_>>()?;
-        let translate = |edges: &[Edge]| {
-            edges.iter().map(|&edge| Edge { node: twins[&edge.node], ..edge }).collect()
-        };
+        let twins: BTreeMap<_, _> =
+            original.nodes.keys().map(|&old| Ok((old, self.new_handle()?))).collect::<Result<_>>()?;
+        let translate = |edges: &[Edge]| edges.iter().map(|&edge| Edge { node: twins[&edge.node], ..edge }).collect();
         let mut body = self.body.lock();
         body.user_objects = original.user_objects.clone();
         for (handle, node) in &original.nodes {
@@ -211,13 +200,10 @@ impl Graph {
                 Work::Child(child) => child.duplicate()?.embed()?,
                 other => other.clone(),
             };
-            let (dependencies, dependents) =
-                (translate(&node.dependencies), translate(&node.dependents));
+            let (dependencies, dependents) = (translate(&node.dependencies), translate(&node.dependents));
             let attributes = node.attributes.clone();
-            body.nodes.insert(
-                twins[handle],
-                Node { work, dependencies, dependents, attributes, cloned_from: Some(*handle) },
-            );
+            body.nodes
+                .insert(twins[handle], Node { work, dependencies, dependents, attributes, cloned_from: Some(*handle) });
         }
         Ok(())
     }
@@ -236,20 +222,13 @@ impl Body {
 
     fn check_nodes(&self, edges: &[Edge]) -> Result {
         let mut seen = HashSet::new();
-        require(
-            edges.iter().all(|edge| self.nodes.contains_key(&edge.node) && seen.insert(edge.node)),
-        )
+        require(edges.iter().all(|edge| self.nodes.contains_key(&edge.node) && seen.insert(edge.node)))
     }
 
     /// A graph frees an allocation at most once.
     fn check_free(&self, work: &Work) -> Result {
         let Work::Free(memory) = work else { return Ok(()) };
-        require(
-            !self
-                .nodes
-                .values()
-                .any(|node| matches!(&node.work, Work::Free(other) if Arc::ptr_eq(other, memory))),
-        )
+        require(!self.nodes.values().any(|node| matches!(&node.work, Work::Free(other) if Arc::ptr_eq(other, memory))))
     }
 
     fn has_memory_nodes(&self) -> bool {

@@ -13,12 +13,7 @@ struct Place {
 }
 
 impl Place {
-    fn new(
-        out: Out<CUgraphNode>,
-        graph: CUgraph,
-        dependencies: In<CUgraphNode>,
-        count: usize,
-    ) -> Result<Self> {
+    fn new(out: Out<CUgraphNode>, graph: CUgraph, dependencies: In<CUgraphNode>, count: usize) -> Result<Self> {
         Self::with_data(out, graph, dependencies, In::NULL, count)
     }
 
@@ -150,11 +145,7 @@ pub fn cuGraphAddChildGraphNode(
     Place::new(out, graph, dependencies, count)?.add(parameters::child(child)?)
 }
 
-pub fn cuGraphExecChildGraphNodeSetParams(
-    handle: CUgraphExec,
-    node: CUgraphNode,
-    child: CUgraph,
-) -> Result {
+pub fn cuGraphExecChildGraphNodeSetParams(handle: CUgraphExec, node: CUgraphNode, child: CUgraph) -> Result {
     executable::set(handle, node, parameters::child(child)?)
 }
 
@@ -213,10 +204,7 @@ pub fn cuGraphNodeGetType(handle: CUgraphNode, out: Out<CUgraphNodeType>) -> Res
     out.write(with_node(handle, |node| Ok(node.work.kind()))?)
 }
 
-pub fn cuGraphKernelNodeGetParams_v2(
-    handle: CUgraphNode,
-    out: Out<CUDA_KERNEL_NODE_PARAMS>,
-) -> Result {
+pub fn cuGraphKernelNodeGetParams_v2(handle: CUgraphNode, out: Out<CUDA_KERNEL_NODE_PARAMS>) -> Result {
     let ctx = with_node(handle, |node| Ok(node.kernel()?.launch.function.module.context.handle))?;
     out.write(CUDA_KERNEL_NODE_PARAMS { ctx, ..Default::default() })?;
     cuGraphKernelNodeGetParams(handle, out.cast())
@@ -261,16 +249,11 @@ pub fn cuGraphKernelNodeSetAttribute(
 }
 
 pub fn cuGraphKernelNodeCopyAttributes(target: CUgraphNode, source: CUgraphNode) -> Result {
-    let (is_cooperative, attributes) = with_node(source, |node| {
-        Ok((node.kernel()?.launch.shape.is_cooperative, node.attributes.clone()))
-    })?;
+    let (is_cooperative, attributes) =
+        with_node(source, |node| Ok((node.kernel()?.launch.shape.is_cooperative, node.attributes.clone())))?;
     with_node(target, |node| {
         node.kernel()?.reshape(|shape| {
-            apply_attribute(
-                shape,
-                CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
-                attribute_value(is_cooperative.into()),
-            )
+            apply_attribute(shape, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, attribute_value(is_cooperative.into()))
         })?;
         node.attributes = attributes;
         Ok(())

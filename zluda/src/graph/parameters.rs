@@ -26,23 +26,17 @@ pub fn old_kernel(given: In<CUDA_KERNEL_NODE_PARAMS_v1>) -> Result<Work> {
 }
 
 fn kernel_node(function: Arc<Function>, given: CUDA_KERNEL_NODE_PARAMS_v1) -> Result<Work> {
-    let (grid, block) = (
-        [given.gridDimX, given.gridDimY, given.gridDimZ],
-        [given.blockDimX, given.blockDimY, given.blockDimZ],
-    );
+    let (grid, block) =
+        ([given.gridDimX, given.gridDimY, given.gridDimZ], [given.blockDimX, given.blockDimY, given.blockDimZ]);
     let launch = Launch::new(function, Shape::new(grid, block, given.sharedMemBytes))?;
     // SAFETY: both are within the program's argument.
-    let parameters =
-        unsafe { Parameters::new(Out::new(given.kernelParams), Out::new(given.extra)) }?;
+    let parameters = unsafe { Parameters::new(Out::new(given.kernelParams), Out::new(given.extra)) }?;
     KernelNode::new(launch, parameters).map(Work::Kernel)
 }
 
 pub fn describe_kernel(node: &KernelNode) -> CUDA_KERNEL_NODE_PARAMS_v1 {
     let Shape {
-        grid: [gridDimX, gridDimY, gridDimZ],
-        block: [blockDimX, blockDimY, blockDimZ],
-        dynamic_shared,
-        ..
+        grid: [gridDimX, gridDimY, gridDimZ], block: [blockDimX, blockDimY, blockDimZ], dynamic_shared, ..
     } = node.launch.shape;
     CUDA_KERNEL_NODE_PARAMS_v1 {
         func: node.launch.function.handle,
@@ -89,8 +83,7 @@ pub fn values(given: In<CUDA_BATCH_MEM_OP_NODE_PARAMS>) -> Result<Work> {
     let given = given.read()?;
     // SAFETY: it is within the program's argument.
     let list = unsafe { In::new(given.paramArray) };
-    ValueBatch::read(context::get_or_current(given.ctx)?, list, given.count, given.flags)
-        .map(Work::Values)
+    ValueBatch::read(context::get_or_current(given.ctx)?, list, given.count, given.flags).map(Work::Values)
 }
 
 pub fn child(graph: CUgraph) -> Result<Work> {
@@ -118,9 +111,7 @@ pub fn any(given: Out<CUgraphNodeParams>) -> Result<Work> {
     match given.read()?.r#type {
         CU_GRAPH_NODE_TYPE_EMPTY => Ok(Work::Empty),
         CU_GRAPH_NODE_TYPE_KERNEL => kernel(read.cast()),
-        CU_GRAPH_NODE_TYPE_MEMCPY => {
-            copy(read.at(std::mem::offset_of!(CUDA_MEMCPY_NODE_PARAMS, copyParams)).cast())
-        }
+        CU_GRAPH_NODE_TYPE_MEMCPY => copy(read.at(std::mem::offset_of!(CUDA_MEMCPY_NODE_PARAMS, copyParams)).cast()),
         CU_GRAPH_NODE_TYPE_MEMSET => fill(read.cast()),
         CU_GRAPH_NODE_TYPE_HOST => host(read.cast()),
         CU_GRAPH_NODE_TYPE_EVENT_RECORD => record(read.cast().read()?),
@@ -129,10 +120,9 @@ pub fn any(given: Out<CUgraphNodeParams>) -> Result<Work> {
         CU_GRAPH_NODE_TYPE_MEM_ALLOC => allocation(member.cast()),
         CU_GRAPH_NODE_TYPE_MEM_FREE => free(read.cast().read()?),
         CU_GRAPH_NODE_TYPE_GRAPH => match read.cast().read()? {
-            CUDA_CHILD_GRAPH_NODE_PARAMS {
-                graph,
-                ownership: CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE,
-            } => super::get(graph)?.embed(),
+            CUDA_CHILD_GRAPH_NODE_PARAMS { graph, ownership: CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE } => {
+                super::get(graph)?.embed()
+            }
             CUDA_CHILD_GRAPH_NODE_PARAMS { graph, .. } => child(graph),
         },
         CU_GRAPH_NODE_TYPE_CONDITIONAL => Err(Error::unsupported("a conditional node")),

@@ -30,21 +30,11 @@ impl Plan {
         let handles: Vec<_> = body.nodes.keys().copied().collect();
         let mut steps = Vec::with_capacity(handles.len());
         for (&handle, node) in &body.nodes {
-            let mut dependencies: Vec<_> = node
-                .dependencies
-                .iter()
-                .map(|edge| handles.partition_point(|&it| it < edge.node))
-                .collect();
+            let mut dependencies: Vec<_> =
+                node.dependencies.iter().map(|edge| handles.partition_point(|&it| it < edge.node)).collect();
             dependencies.sort_unstable();
-            let child =
-                if let Work::Child(child) = &node.work { Some(Self::of(child)?) } else { None };
-            steps.push(Step {
-                node: handle,
-                work: node.work.clone(),
-                is_enabled: true,
-                dependencies,
-                child,
-            });
+            let child = if let Work::Child(child) = &node.work { Some(Self::of(child)?) } else { None };
+            steps.push(Step { node: handle, work: node.work.clone(), is_enabled: true, dependencies, child });
         }
         let order = schedule(&steps);
         require(order.len() == steps.len())?;
@@ -62,9 +52,7 @@ impl Plan {
     /// Appends the work in the order in which it runs, and the references that must last until it has.
     pub fn flatten(&self, work: &mut Vec<Work>, holds: &mut Vec<Hold>) {
         holds.extend(self.user_objects.iter().cloned());
-        for step in
-            self.order.iter().map(|&index| &self.steps[index]).filter(|step| step.is_enabled)
-        {
+        for step in self.order.iter().map(|&index| &self.steps[index]).filter(|step| step.is_enabled) {
             match &step.child {
                 Some(child) => child.flatten(work, holds),
                 None if matches!(step.work, Work::Empty) => {}
@@ -76,11 +64,7 @@ impl Plan {
     /// Why `new` cannot take this plan's place, if it cannot.
     pub fn mismatch(&self, new: &Self) -> Option<CUgraphExecUpdateResultInfo> {
         let failure = |result, errorNode| {
-            Some(CUgraphExecUpdateResultInfo {
-                result,
-                errorNode,
-                errorFromNode: CUgraphNode::NULL,
-            })
+            Some(CUgraphExecUpdateResultInfo { result, errorNode, errorFromNode: CUgraphNode::NULL })
         };
         if self.steps.len() != new.steps.len() {
             return failure(CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, CUgraphNode::NULL);
@@ -115,8 +99,7 @@ fn schedule(steps: &[Step]) -> Vec<usize> {
     for (index, step) in steps.iter().enumerate() {
         step.dependencies.iter().for_each(|&dependency| dependents[dependency].push(index));
     }
-    let mut ready: BinaryHeap<_> =
-        (0..steps.len()).filter(|&index| waiting[index] == 0).map(Reverse).collect();
+    let mut ready: BinaryHeap<_> = (0..steps.len()).filter(|&index| waiting[index] == 0).map(Reverse).collect();
     let mut order = Vec::with_capacity(steps.len());
     while let Some(Reverse(index)) = ready.pop() {
         order.push(index);

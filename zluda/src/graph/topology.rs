@@ -20,11 +20,7 @@ pub fn cuGraphClone(out: Out<CUgraph>, handle: CUgraph) -> Result {
     out.write(get(handle)?.duplicate()?.handle)
 }
 
-pub fn cuGraphNodeFindInClone(
-    out: Out<CUgraphNode>,
-    original: CUgraphNode,
-    twin: CUgraph,
-) -> Result {
+pub fn cuGraphNodeFindInClone(out: Out<CUgraphNode>, original: CUgraphNode, twin: CUgraph) -> Result {
     let twin = get(twin)?;
     require(twin.cloned_from == Some(graph_of(original)?.handle))?;
     let body = twin.body.lock();
@@ -69,21 +65,11 @@ pub fn cuGraphRemoveDependencies_v2(
     from.into_iter().zip(to).try_for_each(|(from, to)| body.disconnect(from.node, to))
 }
 
-pub fn cuGraphAddDependencies(
-    handle: CUgraph,
-    from: In<CUgraphNode>,
-    to: In<CUgraphNode>,
-    count: usize,
-) -> Result {
+pub fn cuGraphAddDependencies(handle: CUgraph, from: In<CUgraphNode>, to: In<CUgraphNode>, count: usize) -> Result {
     cuGraphAddDependencies_v2(handle, from, to, In::NULL, count)
 }
 
-pub fn cuGraphRemoveDependencies(
-    handle: CUgraph,
-    from: In<CUgraphNode>,
-    to: In<CUgraphNode>,
-    count: usize,
-) -> Result {
+pub fn cuGraphRemoveDependencies(handle: CUgraph, from: In<CUgraphNode>, to: In<CUgraphNode>, count: usize) -> Result {
     cuGraphRemoveDependencies_v2(handle, from, to, In::NULL, count)
 }
 
@@ -98,12 +84,7 @@ fn give_list<T: Copy + Default>(out: Out<T>, count: Out<usize>, items: &[T]) -> 
     count.write(items.len().min(capacity))
 }
 
-fn give_edges(
-    nodes: Out<CUgraphNode>,
-    data: Out<CUgraphEdgeData>,
-    count: Out<usize>,
-    edges: &[Edge],
-) -> Result {
+fn give_edges(nodes: Out<CUgraphNode>, data: Out<CUgraphEdgeData>, count: Out<usize>, edges: &[Edge]) -> Result {
     require(data.is_null() || !nodes.is_null())?;
     if data.is_null() && !nodes.is_null() {
         Edge::refuse_loss(edges)?;
@@ -135,10 +116,7 @@ pub fn cuGraphGetEdges_v2(
     let (graph, capacity) = (get(handle)?, count.read()?);
     require(from.is_null() == to.is_null())?;
     let body = graph.body.lock();
-    let edges = body
-        .nodes
-        .iter()
-        .flat_map(|(&to, node)| node.dependencies.iter().map(move |&from| (from, to)));
+    let edges = body.nodes.iter().flat_map(|(&to, node)| node.dependencies.iter().map(move |&from| (from, to)));
     let (sources, targets): (Vec<_>, Vec<_>) = edges.unzip();
     give_list(to, count, &targets)?;
     count.write(capacity)?;
@@ -163,27 +141,14 @@ pub fn cuGraphNodeGetDependentNodes_v2(
     with_node(handle, |node| give_edges(out, data, count, &node.dependents))
 }
 
-pub fn cuGraphGetEdges(
-    handle: CUgraph,
-    from: Out<CUgraphNode>,
-    to: Out<CUgraphNode>,
-    count: Out<usize>,
-) -> Result {
+pub fn cuGraphGetEdges(handle: CUgraph, from: Out<CUgraphNode>, to: Out<CUgraphNode>, count: Out<usize>) -> Result {
     cuGraphGetEdges_v2(handle, from, to, Out::NULL, count)
 }
 
-pub fn cuGraphNodeGetDependencies(
-    handle: CUgraphNode,
-    out: Out<CUgraphNode>,
-    count: Out<usize>,
-) -> Result {
+pub fn cuGraphNodeGetDependencies(handle: CUgraphNode, out: Out<CUgraphNode>, count: Out<usize>) -> Result {
     cuGraphNodeGetDependencies_v2(handle, out, Out::NULL, count)
 }
 
-pub fn cuGraphNodeGetDependentNodes(
-    handle: CUgraphNode,
-    out: Out<CUgraphNode>,
-    count: Out<usize>,
-) -> Result {
+pub fn cuGraphNodeGetDependentNodes(handle: CUgraphNode, out: Out<CUgraphNode>, count: Out<usize>) -> Result {
     cuGraphNodeGetDependentNodes_v2(handle, out, Out::NULL, count)
 }

@@ -41,9 +41,8 @@ impl UserObject {
     }
 
     fn release(&self, count: u32) -> Result {
-        let before = self
-            .references
-            .fetch_update(Ordering::AcqRel, Ordering::Acquire, |it| it.checked_sub(count.into()));
+        let before =
+            self.references.fetch_update(Ordering::AcqRel, Ordering::Acquire, |it| it.checked_sub(count.into()));
         if before.map_err(|_| CUDA_ERROR_INVALID_VALUE)? == count.into() {
             USER_OBJECTS.discard(self.handle);
         }
@@ -78,8 +77,7 @@ pub fn cuUserObjectCreate(
 ) -> Result {
     check_count(count)?;
     require(!out.is_null() && flags == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)?;
-    let (destructor, references) =
-        (HostCall::new(destructor, data.address() as _)?, AtomicU64::new(count.into()));
+    let (destructor, references) = (HostCall::new(destructor, data.address() as _)?, AtomicU64::new(count.into()));
     out.write(USER_OBJECTS.insert(|handle| UserObject { handle, destructor, references })?.handle)
 }
 
@@ -93,12 +91,7 @@ pub fn cuUserObjectRelease(handle: CUuserObject, count: u32) -> Result {
     USER_OBJECTS.get(handle)?.release(count)
 }
 
-pub fn cuGraphRetainUserObject(
-    graph: CUgraph,
-    handle: CUuserObject,
-    count: u32,
-    flags: u32,
-) -> Result {
+pub fn cuGraphRetainUserObject(graph: CUgraph, handle: CUuserObject, count: u32, flags: u32) -> Result {
     let (graph, object) = (super::get(graph)?, USER_OBJECTS.get(handle)?);
     check_count(count)?;
     require(flags <= CU_GRAPH_USER_OBJECT_MOVE)?;
@@ -117,10 +110,7 @@ pub fn cuGraphReleaseUserObject(graph: CUgraph, handle: CUuserObject, count: u32
     let graph = super::get(graph)?;
     check_count(count)?;
     let holds = &mut graph.body.lock().user_objects;
-    let hold = holds
-        .iter_mut()
-        .find(|hold| hold.object.handle == handle)
-        .ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    let hold = holds.iter_mut().find(|hold| hold.object.handle == handle).ok_or(CUDA_ERROR_INVALID_VALUE)?;
     hold.count = hold.count.checked_sub(count).ok_or(CUDA_ERROR_INVALID_VALUE)?;
     hold.object.release(count)?;
     holds.retain(|hold| hold.count > 0);

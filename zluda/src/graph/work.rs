@@ -40,11 +40,7 @@ impl KernelNode {
         let mut values = vec![0; kernel.parameter_size as usize];
         parameters.write(kernel, &mut values)?;
         let values: Arc<[u8]> = values.into();
-        let pointers = kernel
-            .parameters
-            .iter()
-            .map(|it| values.as_ptr().addr() + it.offset as usize)
-            .collect();
+        let pointers = kernel.parameters.iter().map(|it| values.as_ptr().addr() + it.offset as usize).collect();
         Ok(Self { launch, values, pointers })
     }
 
@@ -79,9 +75,9 @@ impl Work {
     pub fn enqueue(&self, lane: &mut Lane) -> Result {
         match self {
             Self::Empty | Self::Child(_) => Ok(()),
-            Self::Kernel(node) => lane.within(&node.launch.function.module.context, |lane| {
-                node.launch.enqueue(lane, node.parameters())
-            }),
+            Self::Kernel(node) => {
+                lane.within(&node.launch.function.module.context, |lane| node.launch.enqueue(lane, node.parameters()))
+            }
             Self::Copy(copy) => copy.0.enqueue(lane),
             Self::Fill(fill) => fill.enqueue(lane),
             Self::Host(call) => call.enqueue(lane),

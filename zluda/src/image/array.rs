@@ -44,14 +44,9 @@ impl Object for Array {
 
 impl Array {
     /// The description has passed [`check`].
-    pub fn create(
-        context: Arc<Context>,
-        description: CUDA_ARRAY3D_DESCRIPTOR,
-        is_level: bool,
-    ) -> Result<Arc<Self>> {
+    pub fn create(context: Arc<Context>, description: CUDA_ARRAY3D_DESCRIPTOR, is_level: bool) -> Result<Arc<Self>> {
         let format = Format::new(description.Format, description.NumChannels)?;
-        let size =
-            [description.Width, description.Height, description.Depth].map(|size| size.max(1));
+        let size = [description.Width, description.Height, description.Depth].map(|size| size.max(1));
         let row_pitch = (size[0] * format.texel_size()).next_multiple_of(ROW_ALIGNMENT);
         let memory = Private::new(context.device, row_pitch * size[1] * size[2])?;
         let level = Level {
@@ -60,15 +55,7 @@ impl Array {
             row_pitch: row_pitch as u32,
             size: size.map(|size| size as u32),
         };
-        ARRAYS.insert(|handle| Self {
-            handle,
-            context,
-            description,
-            format,
-            level,
-            is_level,
-            _memory: memory,
-        })
+        ARRAYS.insert(|handle| Self { handle, context, description, format, level, is_level, _memory: memory })
     }
 
     pub fn has_flag(&self, flag: u32) -> bool {
@@ -79,8 +66,7 @@ impl Array {
 /// The memory of an array, for copies.
 pub fn array_memory(handle: CUarray) -> Result<ArrayMemory> {
     let array = ARRAYS.get(handle).map_err(|_| CUDA_ERROR_INVALID_VALUE)?;
-    let (Level { address, slice_pitch, row_pitch, size }, element_size) =
-        (array.level, array.format.texel_size());
+    let (Level { address, slice_pitch, row_pitch, size }, element_size) = (array.level, array.format.texel_size());
     Ok(ArrayMemory {
         device: array.context.device,
         address,
@@ -98,9 +84,7 @@ pub fn is_stack(description: &CUDA_ARRAY3D_DESCRIPTOR) -> bool {
 
 /// Checks the shape against the limits that the device reports.
 pub(super) fn check(description: &CUDA_ARRAY3D_DESCRIPTOR) -> Result {
-    let CUDA_ARRAY3D_DESCRIPTOR {
-        Width: width, Height: height, Depth: depth, Flags: flags, ..
-    } = *description;
+    let CUDA_ARRAY3D_DESCRIPTOR { Width: width, Height: height, Depth: depth, Flags: flags, .. } = *description;
     if flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING) != 0 {
         return Err(Error::unsupported("an array that is sparse or mapped later"));
     }
@@ -110,16 +94,11 @@ pub(super) fn check(description: &CUDA_ARRAY3D_DESCRIPTOR) -> Result {
     let is_cube = width == height && depth > 0 && depth.is_multiple_of(FACES);
     let has = |flag| flags & flag != 0;
     require(match (has(CUDA_ARRAY3D_CUBEMAP), has(CUDA_ARRAY3D_LAYERED)) {
-        _ if has(CUDA_ARRAY3D_TEXTURE_GATHER) => {
-            !is_stack(description) && height > 0 && fits([32768, 32768, 0])
-        }
+        _ if has(CUDA_ARRAY3D_TEXTURE_GATHER) => !is_stack(description) && height > 0 && fits([32768, 32768, 0]),
         (true, true) => is_cube && fits([32768, 32768, 2046]),
         (true, false) => is_cube && fits([32768, 32768, FACES]),
         (false, true) => depth > 0 && fits([32768, 32768, 2048]),
-        (false, false) => {
-            fits([131072, 65536, 0])
-                || height > 0 && (fits([16384; 3]) || fits([8192, 8192, 32768]))
-        }
+        (false, false) => fits([131072, 65536, 0]) || height > 0 && (fits([16384; 3]) || fits([8192, 8192, 32768])),
     })
 }
 
@@ -133,8 +112,13 @@ pub fn cuArray3DCreate_v2(out: Out<CUarray>, description: In<CUDA_ARRAY3D_DESCRI
 }
 
 pub fn cuArrayCreate_v2(out: Out<CUarray>, description: In<CUDA_ARRAY_DESCRIPTOR>) -> Result {
-    let widen = |CUDA_ARRAY_DESCRIPTOR { Width, Height, Format, NumChannels }| {
-        CUDA_ARRAY3D_DESCRIPTOR { Width, Height, Depth: 0, Format, NumChannels, Flags: 0 }
+    let widen = |CUDA_ARRAY_DESCRIPTOR { Width, Height, Format, NumChannels }| CUDA_ARRAY3D_DESCRIPTOR {
+        Width,
+        Height,
+        Depth: 0,
+        Format,
+        NumChannels,
+        Flags: 0,
     };
     create(out, description.read().map(widen))
 }
@@ -161,8 +145,7 @@ pub fn cuArray3DGetDescriptor_v2(out: Out<CUDA_ARRAY3D_DESCRIPTOR>, handle: CUar
 }
 
 pub fn cuArrayGetDescriptor_v2(out: Out<CUDA_ARRAY_DESCRIPTOR>, handle: CUarray) -> Result {
-    let CUDA_ARRAY3D_DESCRIPTOR { Width, Height, Format, NumChannels, .. } =
-        ARRAYS.get(handle)?.description;
+    let CUDA_ARRAY3D_DESCRIPTOR { Width, Height, Format, NumChannels, .. } = ARRAYS.get(handle)?.description;
     out.write(CUDA_ARRAY_DESCRIPTOR { Width, Height, Format, NumChannels })
 }
 
@@ -175,11 +158,7 @@ pub fn cuArrayGetSparseProperties(_: Out<CUDA_ARRAY_SPARSE_PROPERTIES>, handle: 
     is_ordinary(handle)
 }
 
-pub fn cuArrayGetMemoryRequirements(
-    _: Out<CUDA_ARRAY_MEMORY_REQUIREMENTS>,
-    handle: CUarray,
-    _: CUdevice,
-) -> Result {
+pub fn cuArrayGetMemoryRequirements(_: Out<CUDA_ARRAY_MEMORY_REQUIREMENTS>, handle: CUarray, _: CUdevice) -> Result {
     is_ordinary(handle)
 }
 

@@ -30,8 +30,7 @@ pub const DEFAULT_SAMPLER: CUDA_TEXTURE_DESC = CUDA_TEXTURE_DESC {
 };
 
 /// A surface's integers stay integers.
-pub const SURFACE_SAMPLER: CUDA_TEXTURE_DESC =
-    CUDA_TEXTURE_DESC { flags: READ_AS_INTEGER, ..DEFAULT_SAMPLER };
+pub const SURFACE_SAMPLER: CUDA_TEXTURE_DESC = CUDA_TEXTURE_DESC { flags: READ_AS_INTEGER, ..DEFAULT_SAMPLER };
 
 pub fn check_sampler(sampler: &CUDA_TEXTURE_DESC) -> Result {
     require(sampler.addressMode.iter().all(|&mode| mode <= CU_TR_ADDRESS_MODE_BORDER))?;
@@ -44,8 +43,7 @@ pub fn check_sampler(sampler: &CUDA_TEXTURE_DESC) -> Result {
 pub fn encode(resource: &Resource, sampler: &CUDA_TEXTURE_DESC) -> Vec<u8> {
     let has = |flag| sampler.flags & flag != 0;
     let kind = result_kind(resource.format, sampler.flags);
-    let is_normalized =
-        has(CU_TRSF_NORMALIZED_COORDINATES) || resource.is_cube || resource.is_mipmapped;
+    let is_normalized = has(CU_TRSF_NORMALIZED_COORDINATES) || resource.is_cube || resource.is_mipmapped;
     let is_seamless = resource.is_cube && has(CU_TRSF_SEAMLESS_CUBEMAP);
     let blends = |mode| mode == CU_TR_FILTER_MODE_LINEAR;
     let flags = [
@@ -92,9 +90,7 @@ fn result_kind(format: Format, flags: u32) -> ChannelKind {
         ChannelKind::Signed if is_promoted => ChannelKind::SignedFraction,
         kind => kind,
     };
-    let is_srgb = flags & CU_TRSF_SRGB != 0
-        && kind == ChannelKind::UnsignedFraction
-        && format.channel_size == 1;
+    let is_srgb = flags & CU_TRSF_SRGB != 0 && kind == ChannelKind::UnsignedFraction && format.channel_size == 1;
     if is_srgb { ChannelKind::Srgb } else { kind }
 }
 
@@ -112,7 +108,9 @@ fn border(format: Format, kind: ChannelKind, colour: [f32; 4]) -> [u32; 4] {
         ChannelKind::Float if bits == 16 => half::f16::from_f32(value).to_f32(),
         _ => value,
     };
-    std::array::from_fn(|channel| {
-        if channel < format.channels as usize { convert(colour[channel]).to_bits() } else { 0 }
-    })
+    std::array::from_fn(
+        |channel| {
+            if channel < format.channels as usize { convert(colour[channel]).to_bits() } else { 0 }
+        },
+    )
 }

@@ -27,19 +27,11 @@ impl Format {
             CU_AD_FORMAT_HALF => (Float, 2),
             CU_AD_FORMAT_FLOAT => (Float, 4),
             _ if (CU_AD_FORMAT_UNORM_INT8X1..=CU_AD_FORMAT_SNORM_INT16X4).contains(&format) => {
-                let kinds = [
-                    (UnsignedFraction, 1),
-                    (UnsignedFraction, 2),
-                    (SignedFraction, 1),
-                    (SignedFraction, 2),
-                ];
+                let kinds = [(UnsignedFraction, 1), (UnsignedFraction, 2), (SignedFraction, 1), (SignedFraction, 2)];
                 let named = Self::numbered(&kinds, format.0 - CU_AD_FORMAT_UNORM_INT8X1.0);
-                return named
-                    .filter(|named| named.channels == channels)
-                    .ok_or(CUDA_ERROR_INVALID_VALUE.into());
+                return named.filter(|named| named.channels == channels).ok_or(CUDA_ERROR_INVALID_VALUE.into());
             }
-            _ if (CU_AD_FORMAT_BC1_UNORM..=CU_AD_FORMAT_YUV444_16bit_SemiPlanar)
-                .contains(&format)
+            _ if (CU_AD_FORMAT_BC1_UNORM..=CU_AD_FORMAT_YUV444_16bit_SemiPlanar).contains(&format)
                 || format == CU_AD_FORMAT_UNORM_INT_101010_2 =>
             {
                 return Err(Self::unsupported());
@@ -62,11 +54,7 @@ impl Format {
             (Float, 2),
             (Float, 4),
         ];
-        format
-            .0
-            .checked_sub(1)
-            .map(|number| Self::numbered(&kinds, number).ok_or_else(Self::unsupported))
-            .transpose()
+        format.0.checked_sub(1).map(|number| Self::numbered(&kinds, number).ok_or_else(Self::unsupported)).transpose()
     }
 
     pub fn texel_size(self) -> usize {
@@ -76,11 +64,7 @@ impl Format {
     /// CUDA numbers some formats through each kind and size, with one, two and four channels for each.
     fn numbered(kinds: &[(ChannelKind, u32)], number: u32) -> Option<Self> {
         let &(kind, channel_size) = kinds.get(number as usize / CHANNEL_COUNTS.len())?;
-        Some(Self {
-            kind,
-            channel_size,
-            channels: CHANNEL_COUNTS[number as usize % CHANNEL_COUNTS.len()],
-        })
+        Some(Self { kind, channel_size, channels: CHANNEL_COUNTS[number as usize % CHANNEL_COUNTS.len()] })
     }
 
     fn unsupported() -> Error {

@@ -45,21 +45,15 @@ pub fn cuMipmappedArrayCreate(
     for level in 0..count.clamp(1, most) {
         let shrink = |size: usize| (size >> level).max(size.min(1));
         let depth = if array::is_stack(&base) { base.Depth } else { shrink(base.Depth) };
-        let description = CUDA_ARRAY3D_DESCRIPTOR {
-            Width: shrink(base.Width),
-            Height: shrink(base.Height),
-            Depth: depth,
-            ..base
-        };
+        let description =
+            CUDA_ARRAY3D_DESCRIPTOR { Width: shrink(base.Width), Height: shrink(base.Height), Depth: depth, ..base };
         levels.0.push(Array::create(context.clone(), description, true)?);
     }
     out.write(MIPMAPS.insert(|handle| Mipmap { handle, levels })?.handle)
 }
 
 pub fn cuMipmappedArrayGetLevel(out: Out<CUarray>, handle: CUmipmappedArray, level: u32) -> Result {
-    out.write(
-        MIPMAPS.get(handle)?.levels.0.get(level as usize).ok_or(CUDA_ERROR_INVALID_VALUE)?.handle,
-    )
+    out.write(MIPMAPS.get(handle)?.levels.0.get(level as usize).ok_or(CUDA_ERROR_INVALID_VALUE)?.handle)
 }
 
 pub fn cuMipmappedArrayDestroy(handle: CUmipmappedArray) -> Result {
@@ -67,10 +61,7 @@ pub fn cuMipmappedArrayDestroy(handle: CUmipmappedArray) -> Result {
     MIPMAPS.remove(handle)
 }
 
-pub fn cuMipmappedArrayGetSparseProperties(
-    out: Out<CUDA_ARRAY_SPARSE_PROPERTIES>,
-    handle: CUmipmappedArray,
-) -> Result {
+pub fn cuMipmappedArrayGetSparseProperties(out: Out<CUDA_ARRAY_SPARSE_PROPERTIES>, handle: CUmipmappedArray) -> Result {
     array::cuArrayGetSparseProperties(out, MIPMAPS.get(handle)?.levels.0[0].handle)
 }
 

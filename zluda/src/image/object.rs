@@ -45,24 +45,12 @@ fn create(
     out.check()?;
     let mut texels = Resource::described(&resource)?;
     if let Some(view) = &view {
-        require(matches!(
-            resource.resType,
-            CU_RESOURCE_TYPE_ARRAY | CU_RESOURCE_TYPE_MIPMAPPED_ARRAY
-        ))?;
+        require(matches!(resource.resType, CU_RESOURCE_TYPE_ARRAY | CU_RESOURCE_TYPE_MIPMAPPED_ARRAY))?;
         texels = texels.view(view)?;
     }
-    let descriptor = descriptor::upload(
-        context.device,
-        &descriptor::encode(&texels, &sampler.unwrap_or(SURFACE_SAMPLER)),
-    )?;
-    let object = OBJECTS.insert(|entry| ImageObject {
-        entry,
-        context,
-        descriptor,
-        resource,
-        sampler,
-        view,
-    })?;
+    let descriptor =
+        descriptor::upload(context.device, &descriptor::encode(&texels, &sampler.unwrap_or(SURFACE_SAMPLER)))?;
+    let object = OBJECTS.insert(|entry| ImageObject { entry, context, descriptor, resource, sampler, view })?;
     let address = object.descriptor.address();
     BY_ADDRESS.write().insert(address, object);
     out.write(address)
@@ -70,9 +58,7 @@ fn create(
 
 fn find(handle: u64, is_texture: bool) -> Result<Arc<ImageObject>> {
     let found = BY_ADDRESS.read().get(&handle).cloned();
-    found
-        .filter(|object| object.sampler.is_some() == is_texture)
-        .ok_or(CUDA_ERROR_INVALID_VALUE.into())
+    found.filter(|object| object.sampler.is_some() == is_texture).ok_or(CUDA_ERROR_INVALID_VALUE.into())
 }
 
 fn texture(handle: CUtexObject) -> Result<Arc<ImageObject>> {
@@ -115,10 +101,7 @@ pub fn cuTexObjectGetTextureDesc(out: Out<CUDA_TEXTURE_DESC>, handle: CUtexObjec
 }
 
 /// An object without a view gives an empty one.
-pub fn cuTexObjectGetResourceViewDesc(
-    out: Out<CUDA_RESOURCE_VIEW_DESC>,
-    handle: CUtexObject,
-) -> Result {
+pub fn cuTexObjectGetResourceViewDesc(out: Out<CUDA_RESOURCE_VIEW_DESC>, handle: CUtexObject) -> Result {
     out.write(texture(handle)?.view.unwrap_or_default())
 }
 

@@ -69,9 +69,7 @@ impl State {
             Binding::Linear { address, size } => {
                 Some(Resource::linear(format, address, size.max(format.texel_size()))?)
             }
-            Binding::Pitched { address, size, pitch } => {
-                Some(Resource::pitched(format, address, size, pitch)?)
-            }
+            Binding::Pitched { address, size, pitch } => Some(Resource::pitched(format, address, size, pitch)?),
             // The program may have destroyed the array that was bound last.
             Binding::Array(handle) => Resource::array(handle).ok(),
             Binding::Mipmap(handle) => Resource::mipmap(handle).ok(),
@@ -80,30 +78,16 @@ impl State {
 }
 
 impl Reference {
-    fn create(
-        context: Arc<Context>,
-        kind: ImageKind,
-        variable: Option<(CUmodule, u64)>,
-    ) -> Result<CUtexref> {
+    fn create(context: Arc<Context>, kind: ImageKind, variable: Option<(CUmodule, u64)>) -> Result<CUtexref> {
         let sampler = if kind == ImageKind::Surface { SURFACE_SAMPLER } else { DEFAULT_SAMPLER };
-        let state =
-            Mutex::new(State { sampler, format: (CU_AD_FORMAT_FLOAT, 1), binding: Binding::None });
+        let state = Mutex::new(State { sampler, format: (CU_AD_FORMAT_FLOAT, 1), binding: Binding::None });
         Ok(REFERENCES
-            .insert(|handle| Self {
-                handle,
-                context,
-                kind,
-                variable,
-                state,
-                published: Mutex::default(),
-            })?
+            .insert(|handle| Self { handle, context, kind, variable, state, published: Mutex::default() })?
             .handle)
     }
 
     fn get(handle: usize, kind: ImageKind) -> Result<Arc<Self>> {
-        Some(REFERENCES.get(CUtexref(handle))?)
-            .filter(|it| it.kind == kind)
-            .ok_or(CUDA_ERROR_INVALID_HANDLE.into())
+        Some(REFERENCES.get(CUtexref(handle))?).filter(|it| it.kind == kind).ok_or(CUDA_ERROR_INVALID_HANDLE.into())
     }
 
     /// Changes the state, and shows the result to later launches. The launches before must not see it, so a change
@@ -113,8 +97,7 @@ impl Reference {
         let mut changed = *state;
         edit(&mut changed)?;
         if let (Some(resource), Some((module, offset))) = (changed.resource()?, self.variable) {
-            let (bytes, mut published) =
-                (descriptor::encode(&resource, &changed.sampler), self.published.lock());
+            let (bytes, mut published) = (descriptor::encode(&resource, &changed.sampler), self.published.lock());
             if published.as_ref().is_none_or(|(_, old)| *old != bytes) {
                 let memory = descriptor::upload(self.context.device, &bytes)?;
                 array::wait_for_users(&self.context)?;
@@ -130,11 +113,8 @@ impl Reference {
 fn in_module(handle: CUmodule, name: In<c_char>, kind: ImageKind) -> Result<CUtexref> {
     let (module, name) = (Module::get(handle)?, symbol(&name)?);
     let images = &module.program.info().images;
-    let offset = images
-        .iter()
-        .find(|image| image.name == name && image.kind == kind)
-        .ok_or(CUDA_ERROR_NOT_FOUND)?
-        .offset;
+    let offset =
+        images.iter().find(|image| image.name == name && image.kind == kind).ok_or(CUDA_ERROR_NOT_FOUND)?.offset;
     let mut made = module.references.0.lock();
     if let Some(&reference) = made.get(&offset) {
         return Ok(reference);
@@ -167,11 +147,7 @@ fn bind(state: &mut State, binding: Binding, first_level: CUarray) -> Result {
 }
 
 fn bound_array(state: State) -> Result<CUarray> {
-    if let Binding::Array(array) = state.binding {
-        Ok(array)
-    } else {
-        Err(CUDA_ERROR_INVALID_VALUE.into())
-    }
+    if let Binding::Array(array) = state.binding { Ok(array) } else { Err(CUDA_ERROR_INVALID_VALUE.into()) }
 }
 
 fn axis(number: i32) -> Result<usize> {
@@ -194,11 +170,7 @@ pub fn cuTexRefCreate(out: Out<CUtexref>) -> Result {
 
 /// A module's reference stays until the module goes.
 pub fn cuTexRefDestroy(handle: CUtexref) -> Result {
-    if Reference::get(handle.0, ImageKind::Texture)?.variable.is_some() {
-        Ok(())
-    } else {
-        REFERENCES.remove(handle)
-    }
+    if Reference::get(handle.0, ImageKind::Texture)?.variable.is_some() { Ok(()) } else { REFERENCES.remove(handle) }
 }
 
 /// A kernel reaches its module's references without being told.
@@ -222,30 +194,16 @@ pub fn cuTexRefSetArray(handle: CUtexref, array: CUarray, _flags: u32) -> Result
     change(handle, |state| bind(state, Binding::Array(array), array))
 }
 
-pub fn cuTexRefSetMipmappedArray(
-    handle: CUtexref,
-    mipmap: CUmipmappedArray,
-    _flags: u32,
-) -> Result {
-    change(handle, |state| {
-        bind(state, Binding::Mipmap(mipmap), super::mipmap::MIPMAPS.get(mipmap)?.levels.0[0].handle)
-    })
+pub fn cuTexRefSetMipmappedArray(handle: CUtexref, mipmap: CUmipmappedArray, _flags: u32) -> Result {
+    change(handle, |state| bind(state, Binding::Mipmap(mipmap), super::mipmap::MIPMAPS.get(mipmap)?.levels.0[0].handle))
 }
 
 /// The texture starts at the aligned address before the one given, and the program adds the difference to its fetches.
-pub fn cuTexRefSetAddress_v2(
-    offset: Out<usize>,
-    handle: CUtexref,
-    address: CUdeviceptr,
-    size: usize,
-) -> Result {
+pub fn cuTexRefSetAddress_v2(offset: Out<usize>, handle: CUtexref, address: CUdeviceptr, size: usize) -> Result {
     let before = address % ALIGNMENT;
     change(handle, |state| {
         require(before == 0 || !offset.is_null())?;
-        let bound = Binding::Linear {
-            address: address - before,
-            size: size.saturating_add(before as usize),
-        };
+        let bound = Binding::Linear { address: address - before, size: size.saturating_add(before as usize) };
         // The runtime unbinds with a null address.
         state.binding = if address == 0 { Binding::None } else { bound };
         Ok(())
@@ -286,9 +244,7 @@ pub fn cuTexRefSetBorderColor(handle: CUtexref, colour: Out<f32>) -> Result {
 }
 
 pub fn cuTexRefSetFlags(handle: CUtexref, flags: u32) -> Result {
-    change(handle, |state| {
-        require(flags & !descriptor::KNOWN_FLAGS == 0).map(|()| state.sampler.flags = flags)
-    })
+    change(handle, |state| require(flags & !descriptor::KNOWN_FLAGS == 0).map(|()| state.sampler.flags = flags))
 }
 
 pub fn cuTexRefSetFilterMode(handle: CUtexref, mode: CUfilter_mode) -> Result {
@@ -304,9 +260,7 @@ pub fn cuTexRefSetMipmapLevelBias(handle: CUtexref, bias: f32) -> Result {
 }
 
 pub fn cuTexRefSetMipmapLevelClamp(handle: CUtexref, lowest: f32, highest: f32) -> Result {
-    change_sampler(handle, |sampler| {
-        (sampler.minMipmapLevelClamp, sampler.maxMipmapLevelClamp) = (lowest, highest)
-    })
+    change_sampler(handle, |sampler| (sampler.minMipmapLevelClamp, sampler.maxMipmapLevelClamp) = (lowest, highest))
 }
 
 pub fn cuTexRefSetMaxAnisotropy(handle: CUtexref, ratio: u32) -> Result {
@@ -332,11 +286,7 @@ pub fn cuTexRefGetMipmappedArray(out: Out<CUmipmappedArray>, handle: CUtexref) -
     }
 }
 
-pub fn cuTexRefGetFormat(
-    format: Out<CUarray_format>,
-    channels: Out<i32>,
-    handle: CUtexref,
-) -> Result {
+pub fn cuTexRefGetFormat(format: Out<CUarray_format>, channels: Out<i32>, handle: CUtexref) -> Result {
     let state = state(handle)?;
     format.offer(state.format.0);
     channels.offer(state.format.1 as i32);
@@ -367,11 +317,7 @@ pub fn cuTexRefGetMipmapLevelBias(out: Out<f32>, handle: CUtexref) -> Result {
     out.write(state(handle)?.sampler.mipmapLevelBias)
 }
 
-pub fn cuTexRefGetMipmapLevelClamp(
-    lowest: Out<f32>,
-    highest: Out<f32>,
-    handle: CUtexref,
-) -> Result {
+pub fn cuTexRefGetMipmapLevelClamp(lowest: Out<f32>, highest: Out<f32>, handle: CUtexref) -> Result {
     let sampler = state(handle)?.sampler;
     lowest.write(sampler.minMipmapLevelClamp).and(highest.write(sampler.maxMipmapLevelClamp))
 }

@@ -33,9 +33,7 @@ impl Resource {
         // SAFETY: the members are plain numbers, and `resType` says which was written.
         unsafe {
             match description.resType {
-                CU_RESOURCE_TYPE_ARRAY => {
-                    Self::array(description.res.array.hArray).map_err(invalid)
-                }
+                CU_RESOURCE_TYPE_ARRAY => Self::array(description.res.array.hArray).map_err(invalid),
                 CU_RESOURCE_TYPE_MIPMAPPED_ARRAY => {
                     Self::mipmap(description.res.mipmap.hMipmappedArray).map_err(invalid)
                 }
@@ -71,18 +69,8 @@ impl Resource {
         Self::of_memory(format, address, [width, 1], 0)
     }
 
-    pub fn pitched(
-        format: Format,
-        address: u64,
-        [width, height]: [usize; 2],
-        pitch: usize,
-    ) -> Result<Self> {
-        require(
-            [width, height, pitch]
-                .iter()
-                .zip(MAX_PITCHED)
-                .all(|(size, most)| (1..=most).contains(size)),
-        )?;
+    pub fn pitched(format: Format, address: u64, [width, height]: [usize; 2], pitch: usize) -> Result<Self> {
+        require([width, height, pitch].iter().zip(MAX_PITCHED).all(|(size, most)| (1..=most).contains(size)))?;
         require(pitch.is_multiple_of(PITCH_ALIGNMENT) && width * format.texel_size() <= pitch)?;
         Self::of_memory(format, address, [width, height], pitch)
     }
@@ -92,21 +80,16 @@ impl Resource {
         let format = Format::of_view(view.format)?.unwrap_or(self.format);
         let size = [view.width, view.height, view.depth].map(|size| size.max(1));
         require(
-            format.texel_size() == self.format.texel_size()
-                && size == self.levels[0].size.map(|size| size as usize),
+            format.texel_size() == self.format.texel_size() && size == self.levels[0].size.map(|size| size as usize),
         )?;
         self.format = format;
 
-        let levels =
-            self.levels.get(view.firstMipmapLevel as usize..=view.lastMipmapLevel as usize);
-        self.levels =
-            levels.filter(|levels| !levels.is_empty()).ok_or(CUDA_ERROR_INVALID_VALUE)?.to_vec();
+        let levels = self.levels.get(view.firstMipmapLevel as usize..=view.lastMipmapLevel as usize);
+        self.levels = levels.filter(|levels| !levels.is_empty()).ok_or(CUDA_ERROR_INVALID_VALUE)?.to_vec();
         let (first, last) = (view.firstLayer, view.lastLayer);
         require(first <= last && last < if self.is_stack { self.levels[0].size[2] } else { 1 })?;
         // A cube that names no layers keeps its faces.
-        for level in
-            self.levels.iter_mut().filter(|_| self.is_stack && !(self.is_cube && last == 0))
-        {
+        for level in self.levels.iter_mut().filter(|_| self.is_stack && !(self.is_cube && last == 0)) {
             level.address += u64::from(first) * level.slice_pitch;
             level.size[2] = last - first + 1;
         }
@@ -123,26 +106,10 @@ impl Resource {
         }
     }
 
-    fn of_memory(
-        format: Format,
-        address: u64,
-        [width, height]: [usize; 2],
-        pitch: usize,
-    ) -> Result<Self> {
+    fn of_memory(format: Format, address: u64, [width, height]: [usize; 2], pitch: usize) -> Result<Self> {
         require(address.is_multiple_of(ALIGNMENT) && memory::find(address).is_some())?;
-        let level = Level {
-            address,
-            slice_pitch: 0,
-            row_pitch: pitch as u32,
-            size: [width as u32, height as u32, 1],
-        };
-        Ok(Self {
-            format,
-            levels: vec![level],
-            is_stack: false,
-            is_cube: false,
-            is_mipmapped: false,
-        })
+        let level = Level { address, slice_pitch: 0, row_pitch: pitch as u32, size: [width as u32, height as u32, 1] };
+        Ok(Self { format, levels: vec![level], is_stack: false, is_cube: false, is_mipmapped: false })
     }
 }
 

@@ -9,8 +9,7 @@ use crate::stream::{self, Stream};
 
 #[inline]
 fn launch(function: CUfunction, shape: Shape, stream: &Stream, parameters: Parameters) -> Result {
-    Launch::new(Function::resolve(function, Some(&stream.context))?, shape)?
-        .submit(stream, parameters)
+    Launch::new(Function::resolve(function, Some(&stream.context))?, shape)?.submit(stream, parameters)
 }
 
 pub fn cuLaunchKernel(
@@ -48,37 +47,24 @@ pub fn cuLaunchCooperativeKernel(
 }
 
 /// Each launch is cooperative on its own device. Kernels have had no way to synchronise across devices since CUDA 13.
-pub fn cuLaunchCooperativeKernelMultiDevice(
-    list: Out<CUDA_LAUNCH_PARAMS>,
-    count: u32,
-    flags: u32,
-) -> Result {
+pub fn cuLaunchCooperativeKernelMultiDevice(list: Out<CUDA_LAUNCH_PARAMS>, count: u32, flags: u32) -> Result {
     let known = CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_PRE_LAUNCH_SYNC
         | CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_POST_LAUNCH_SYNC;
     require(count > 0 && flags & !known == 0)?;
     let mut launches: Vec<(Stream, Launch, Parameters)> = Vec::new();
     for given in list.list(count as usize)? {
         let stream = stream::get(given.hStream)?;
-        let is_new = launches
-            .iter()
-            .all(|(other, ..)| other.context.device.ordinal != stream.context.device.ordinal);
+        let is_new = launches.iter().all(|(other, ..)| other.context.device.ordinal != stream.context.device.ordinal);
         if [CUstream::NULL, CU_STREAM_LEGACY, CU_STREAM_PER_THREAD].contains(&given.hStream) {
             return Err(CUDA_ERROR_INVALID_HANDLE.into());
         }
         require(is_new)?;
-        let (grid, block) = (
-            [given.gridDimX, given.gridDimY, given.gridDimZ],
-            [given.blockDimX, given.blockDimY, given.blockDimZ],
-        );
-        let shape =
-            Shape { grid, block, dynamic_shared: given.sharedMemBytes, is_cooperative: true };
+        let (grid, block) =
+            ([given.gridDimX, given.gridDimY, given.gridDimZ], [given.blockDimX, given.blockDimY, given.blockDimZ]);
+        let shape = Shape { grid, block, dynamic_shared: given.sharedMemBytes, is_cooperative: true };
         let launch = Launch::new(Function::resolve(given.function, Some(&stream.context))?, shape)?;
         // SAFETY: it is within the program's argument.
-        launches.push((
-            stream,
-            launch,
-            Parameters::Pointers(unsafe { In::new(given.kernelParams) }),
-        ));
+        launches.push((stream, launch, Parameters::Pointers(unsafe { In::new(given.kernelParams) })));
     }
     let meet_unless = |flag: u32| -> Result {
         for (stream, ..) in launches.iter().filter(|_| flags & flag == 0) {
@@ -91,18 +77,12 @@ pub fn cuLaunchCooperativeKernelMultiDevice(
         Ok(())
     };
     meet_unless(CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_PRE_LAUNCH_SYNC)?;
-    launches
-        .iter()
-        .try_for_each(|(stream, launch, parameters)| launch.clone().submit(stream, *parameters))?;
+    launches.iter().try_for_each(|(stream, launch, parameters)| launch.clone().submit(stream, *parameters))?;
     meet_unless(CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_POST_LAUNCH_SYNC)
 }
 
 /// Applies an attribute to a shape. Those that only allow overlap or tune NVIDIA's hardware change nothing.
-pub fn apply_attribute(
-    shape: &mut Shape,
-    id: CUlaunchAttributeID,
-    value: CUlaunchAttributeValue,
-) -> Result {
+pub fn apply_attribute(shape: &mut Shape, id: CUlaunchAttributeID, value: CUlaunchAttributeValue) -> Result {
     match id {
         CU_LAUNCH_ATTRIBUTE_COOPERATIVE => shape.is_cooperative = attribute_number(value) != 0,
         CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION => {
@@ -132,10 +112,8 @@ pub fn cuLaunchKernelEx(
 ) -> Result {
     let config = config.read()?;
     let stream = stream::get(config.hStream)?;
-    let (grid, block) = (
-        [config.gridDimX, config.gridDimY, config.gridDimZ],
-        [config.blockDimX, config.blockDimY, config.blockDimZ],
-    );
+    let (grid, block) =
+        ([config.gridDimX, config.gridDimY, config.gridDimZ], [config.blockDimX, config.blockDimY, config.blockDimZ]);
     let mut shape = Shape::new(grid, block, config.sharedMemBytes);
     let mut events = Vec::new();
     for index in 0..config.numAttrs as usize {
@@ -146,10 +124,8 @@ pub fn cuLaunchKernelEx(
         };
         apply_attribute(&mut shape, attribute.id, attribute.value)?;
         // Both may fire as late as the kernel's end.
-        if matches!(
-            attribute.id,
-            CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT | CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT
-        ) {
+        if matches!(attribute.id, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT | CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
+        {
             events.push(Event::get(event)?);
         }
     }

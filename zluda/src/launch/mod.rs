@@ -53,42 +53,25 @@ impl Shape {
 impl Launch {
     #[inline]
     pub fn new(function: Arc<Function>, shape: Shape) -> Result<Self> {
-        let is_within = |size: [u32; 3], limit: [u32; 3]| {
-            (0..3).all(|axis| (1..=limit[axis]).contains(&size[axis]))
-        };
+        let is_within = |size: [u32; 3], limit: [u32; 3]| (0..3).all(|axis| (1..=limit[axis]).contains(&size[axis]));
         require(is_within(shape.grid, MAX_GRID) && is_within(shape.block, MAX_BLOCK))?;
         let (kernel, threads) = (function.view(), shape.block.iter().product::<u32>());
-        require(
-            threads <= MAX_THREADS
-                && kernel.info().required_threads.is_none_or(|size| size == shape.block),
-        )?;
+        require(threads <= MAX_THREADS && kernel.info().required_threads.is_none_or(|size| size == shape.block))?;
         let code = kernel.code()?;
         let workgroup = code.abi.mapping.workgroup(shape.block).ok_or_else(|| {
             let limit = code.abi.mapping.max_threads();
-            let text = format!(
-                "on this GPU a block of kernel {} can have {limit} threads, not {threads}",
-                code.name
-            );
+            let text = format!("on this GPU a block of kernel {} can have {limit} threads, not {threads}", code.name);
             Error::new(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, text)
         })?;
-        require(
-            threads <= kernel.max_threads(code)
-                && shape.dynamic_shared <= kernel.max_dynamic_shared(code),
-        )?;
-        let (shared, limit) =
-            (code.resources.lds + shape.dynamic_shared, kernel.device.shared_memory);
+        require(threads <= kernel.max_threads(code) && shape.dynamic_shared <= kernel.max_dynamic_shared(code))?;
+        let (shared, limit) = (code.resources.lds + shape.dynamic_shared, kernel.device.shared_memory);
         if shared > limit {
-            let text = format!(
-                "kernel {} needs {shared} bytes of shared memory, and this GPU has {limit}",
-                code.name
-            );
+            let text = format!("kernel {} needs {shared} bytes of shared memory, and this GPU has {limit}", code.name);
             return Err(Error::new(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, text));
         }
         if shape.is_cooperative {
-            let resident = kernel.occupancy(threads, shape.dynamic_shared as usize)?
-                * kernel.device.multiprocessors;
-            if shape.grid.iter().map(|&blocks| u64::from(blocks)).product::<u64>() > resident.into()
-            {
+            let resident = kernel.occupancy(threads, shape.dynamic_shared as usize)? * kernel.device.multiprocessors;
+            if shape.grid.iter().map(|&blocks| u64::from(blocks)).product::<u64>() > resident.into() {
                 return Err(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE.into());
             }
         }
@@ -138,26 +121,13 @@ impl Launch {
 
     /// Whether its argument is the same in every launch.
     pub fn is_repeatable(&self) -> bool {
-        let reads_id =
-            |code: &Arc<Code>| code.abi.hidden.iter().any(|hidden| hidden.kind == Hidden::GridId);
+        let reads_id = |code: &Arc<Code>| code.abi.hidden.iter().any(|hidden| hidden.kind == Hidden::GridId);
         !self.shape.is_cooperative && !self.function.view().code().is_ok_and(reads_id)
     }
 
-    fn enqueue_cooperative(
-        &self,
-        code: &Code,
-        stream: &hip::Stream,
-        argument: &mut [u8],
-    ) -> Result {
+    fn enqueue_cooperative(&self, code: &Code, stream: &hip::Stream, argument: &mut [u8]) -> Result {
         let size = GRID_WORKSPACE_SIZE as usize;
-        let workspace = self
-            .function
-            .module
-            .context
-            .device
-            .allocators
-            .for_size(size)
-            .allocate_on(size, stream)?;
+        let workspace = self.function.module.context.device.allocators.for_size(size).allocate_on(size, stream)?;
         self.write_hidden(code, argument, 0, workspace.address())?;
         // SAFETY: the workspace has that size, and is released behind the kernel. Otherwise as in `enqueue`.
         unsafe {
@@ -196,22 +166,14 @@ impl Launch {
     }
 
     #[inline]
-    fn write_hidden(
-        &self,
-        code: &Code,
-        argument: &mut [u8],
-        first_block: u32,
-        workspace: u64,
-    ) -> Result {
+    fn write_hidden(&self, code: &Code, argument: &mut [u8], first_block: u32, workspace: u64) -> Result {
         let module = &self.function.module;
         let wide = |value: u64| [value as u32, (value >> 32) as u32, 0];
         for hidden in &code.abi.hidden {
             let words = match hidden.kind {
                 Hidden::DeviceBlock => wide(module.device_block),
                 Hidden::ManagedBlock => wide(module.managed_block),
-                Hidden::Services => {
-                    wide(module.context.services.prepare(&module.context, &code.abi)?)
-                }
+                Hidden::Services => wide(module.context.services.prepare(&module.context, &code.abi)?),
                 Hidden::GridWorkspace => wide(workspace),
                 Hidden::GridId => wide(unique_id()),
                 Hidden::GridSize => self.shape.grid,
@@ -220,8 +182,7 @@ impl Launch {
                 Hidden::DynamicSharedSize => [self.shape.dynamic_shared, 0, 0],
             };
             let (bytes, size) = (words.map(u32::to_le_bytes), hidden.kind.size() as usize);
-            argument[hidden.offset as usize..][..size]
-                .copy_from_slice(&bytes.as_flattened()[..size]);
+            argument[hidden.offset as usize..][..size].copy_from_slice(&bytes.as_flattened()[..size]);
         }
         Ok(())
     }

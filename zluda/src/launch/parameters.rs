@@ -44,15 +44,12 @@ impl Parameters<'_> {
                     // SAFETY: it is within the program's argument.
                     let value = unsafe { In::new(pointers.at(index).read()?.cast::<u8>()) };
                     let size = parameter.size as usize;
-                    argument[parameter.offset as usize..][..size]
-                        .copy_from_slice(value.bytes(size)?);
+                    argument[parameter.offset as usize..][..size].copy_from_slice(value.bytes(size)?);
                     Ok(())
                 })
             }
             Self::Buffer(_, 0) | Self::Packed([]) => require(kernel.parameter_size == 0),
-            Self::Buffer(buffer, size) => {
-                Parameters::Packed(buffer.bytes(size)?).write(kernel, argument)
-            }
+            Self::Buffer(buffer, size) => Parameters::Packed(buffer.bytes(size)?).write(kernel, argument),
             Self::Packed(bytes) if bytes.len() > kernel.parameter_size as usize => {
                 Err(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES.into())
             }

@@ -63,15 +63,9 @@ pub fn cuParamSetv(function: CUfunction, offset: i32, value: Out<c_void>, size: 
     store(function, offset, value.cast::<u8>().bytes(size as usize)?)
 }
 
-pub fn cuLaunchGridAsync(
-    function: CUfunction,
-    width: i32,
-    height: i32,
-    stream: CUstream,
-) -> Result {
+pub fn cuLaunchGridAsync(function: CUfunction, width: i32, height: i32, stream: CUstream) -> Result {
     let (stream, function) = (stream::get(stream)?, Function::get(function)?);
-    let StoredLaunch { block, dynamic_shared, mut parameters, size } =
-        function.stored_launch.lock().clone();
+    let StoredLaunch { block, dynamic_shared, mut parameters, size } = function.stored_launch.lock().clone();
     parameters.resize(size, 0);
     let shape = Shape::new([width as u32, height as u32, 1], block, dynamic_shared);
     Launch::new(function, shape)?.submit(&stream, Parameters::Packed(&parameters))

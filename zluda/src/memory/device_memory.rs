@@ -35,8 +35,7 @@ pub fn cuMemFree_v2(address: CUdeviceptr) -> Result {
     if address == 0 {
         return Ok(());
     }
-    let allocation =
-        find(address).filter(|it| it.address == address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    let allocation = find(address).filter(|it| it.address == address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
     allocation.device.fault.check()?;
     capture::forbid_unsafe_call()?;
     match &allocation.backing {
@@ -71,11 +70,7 @@ pub fn cuMemGetInfo_v2(free: Out<usize>, total: Out<usize>) -> Result {
     Ok(())
 }
 
-pub fn cuMemGetAddressRange_v2(
-    base: Out<CUdeviceptr>,
-    size: Out<usize>,
-    address: CUdeviceptr,
-) -> Result {
+pub fn cuMemGetAddressRange_v2(base: Out<CUdeviceptr>, size: Out<usize>, address: CUdeviceptr) -> Result {
     context::current()?;
     let allocation = find(address).ok_or(CUDA_ERROR_NOT_FOUND)?;
     base.offer(allocation.address);

@@ -20,12 +20,7 @@ pub fn cuMemHostAlloc(out: Out<*mut c_void>, size: usize, flags: u32) -> Result 
     }
     let buffer = hip::Buffer::new(context.device.hip, hip::MemoryKind::Pinned, size)?;
     let (address, flags) = (buffer.address(), flags | CU_MEMHOSTALLOC_DEVICEMAP);
-    out.write(Allocation::list_in(
-        context,
-        address,
-        size,
-        Backing::Pinned { _buffer: buffer, flags },
-    ) as _)
+    out.write(Allocation::list_in(context, address, size, Backing::Pinned { _buffer: buffer, flags }) as _)
 }
 
 pub fn cuMemAllocHost_v2(out: Out<*mut c_void>, size: usize) -> Result {
@@ -55,15 +50,9 @@ pub fn cuMemHostRegister_v2(pointer: Out<c_void>, size: usize, flags: u32) -> Re
     }
     // SAFETY: the program keeps the range mapped, and it is not registered yet.
     let hip = unsafe { hip::Registration::new(context.device.hip, host_address, size) }?;
-    let registered =
-        Arc::new(Registered { hip, host_address, flags: flags | CU_MEMHOSTREGISTER_DEVICEMAP });
+    let registered = Arc::new(Registered { hip, host_address, flags: flags | CU_MEMHOSTREGISTER_DEVICEMAP });
     for address in [registered.hip.device_address(), host_address] {
-        Allocation::list_in(
-            context.clone(),
-            address,
-            size,
-            Backing::Registered(registered.clone()),
-        );
+        Allocation::list_in(context.clone(), address, size, Backing::Registered(registered.clone()));
     }
     Ok(())
 }
@@ -81,20 +70,13 @@ pub fn cuMemHostUnregister(pointer: Out<c_void>) -> Result {
     device::wait_for_all()
 }
 
-pub fn cuMemHostGetDevicePointer_v2(
-    out: Out<CUdeviceptr>,
-    pointer: Out<c_void>,
-    flags: u32,
-) -> Result {
+pub fn cuMemHostGetDevicePointer_v2(out: Out<CUdeviceptr>, pointer: Out<c_void>, flags: u32) -> Result {
     context::current()?;
-    let allocation =
-        find(pointer.address()).filter(|allocation| flags == 0 && allocation.is_host_visible());
+    let allocation = find(pointer.address()).filter(|allocation| flags == 0 && allocation.is_host_visible());
     out.write(allocation.ok_or(CUDA_ERROR_INVALID_VALUE)?.on_device(pointer.address()))
 }
 
 pub fn cuMemHostGetFlags(out: Out<u32>, pointer: Out<c_void>) -> Result {
     context::current()?;
-    out.write(
-        find(pointer.address()).and_then(|it| it.host_flags()).ok_or(CUDA_ERROR_INVALID_VALUE)?,
-    )
+    out.write(find(pointer.address()).and_then(|it| it.host_flags()).ok_or(CUDA_ERROR_INVALID_VALUE)?)
 }

@@ -38,9 +38,7 @@ pub(super) fn open(context: Arc<Context>, handle: [u8; 64], is_from_pool: bool) 
     }
     let mut open = OPEN.lock();
     // The end of a context closes its handles, and leaves their entries here.
-    open.retain(|handle, (address, _)| {
-        find(*address).is_some_and(|it| it.backing.imported() == Some(*handle))
-    });
+    open.retain(|handle, (address, _)| find(*address).is_some_and(|it| it.backing.imported() == Some(*handle)));
     if let Some((address, count)) = open.get_mut(&handle) {
         *count += 1;
         return Ok(*address);
@@ -82,8 +80,7 @@ pub fn cuIpcOpenMemHandle_v2(out: Out<CUdeviceptr>, handle: CUipcMemHandle, flag
 pub use cuIpcOpenMemHandle_v2 as cuIpcOpenMemHandle;
 
 pub fn cuIpcCloseMemHandle(address: CUdeviceptr) -> Result {
-    let allocation =
-        find(address).filter(|it| it.address == address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    let allocation = find(address).filter(|it| it.address == address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
     let handle = allocation.backing.imported().ok_or(CUDA_ERROR_INVALID_VALUE)?;
     allocation.device.wait_for_users()?;
     let mut open = OPEN.lock();

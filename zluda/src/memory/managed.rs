@@ -41,8 +41,7 @@ impl Pages {
     fn of(address: u64, size: usize) -> Result<Self> {
         let allocation = find_range(address, size)?;
         require(size > 0 && allocation.hints().is_some())?;
-        let range =
-            address / PAGE_SIZE * PAGE_SIZE..(address + size as u64).next_multiple_of(PAGE_SIZE);
+        let range = address / PAGE_SIZE * PAGE_SIZE..(address + size as u64).next_multiple_of(PAGE_SIZE);
         Ok(Self { allocation, given: (address, size), range })
     }
 
@@ -72,8 +71,7 @@ impl Pages {
 
     /// A hint changes no result, so HIP's refusal of one is no error.
     fn pass_on(&self, hint: impl FnOnce(u64, usize) -> hip::Result<()>) {
-        let can_migrate =
-            self.allocation.device.hip.attribute(hip::Attribute::ManagedMemory) == Ok(1);
+        let can_migrate = self.allocation.device.hip.attribute(hip::Attribute::ManagedMemory) == Ok(1);
         if can_migrate && let Err(error) = hint(self.given.0, self.given.1) {
             log::debug!("{error}");
         }
@@ -99,17 +97,12 @@ fn place(location: CUmemLocation) -> Place {
 
 fn location(ordinal: CUdevice) -> CUmemLocation {
     let is_host = ordinal == CU_DEVICE_CPU;
-    CUmemLocation {
-        r#type: if is_host { CU_MEM_LOCATION_TYPE_HOST } else { CU_MEM_LOCATION_TYPE_DEVICE },
-        id: ordinal,
-    }
+    CUmemLocation { r#type: if is_host { CU_MEM_LOCATION_TYPE_HOST } else { CU_MEM_LOCATION_TYPE_DEVICE }, id: ordinal }
 }
 
 pub fn cuMemAllocManaged(out: Out<CUdeviceptr>, size: usize, flags: u32) -> Result {
     let context = context::current()?;
-    require(
-        !out.is_null() && size > 0 && matches!(flags, CU_MEM_ATTACH_GLOBAL | CU_MEM_ATTACH_HOST),
-    )?;
+    require(!out.is_null() && size > 0 && matches!(flags, CU_MEM_ATTACH_GLOBAL | CU_MEM_ATTACH_HOST))?;
     capture::forbid_unsafe_call()?;
     let buffer = hip::Buffer::new(context.device.hip, hip::MemoryKind::Managed, size)?;
     let address = buffer.address();
@@ -122,35 +115,21 @@ pub fn cuMemAllocManaged(out: Out<CUdeviceptr>, size: usize, flags: u32) -> Resu
 }
 
 /// Every stream and the host can always use managed memory, so an attachment changes nothing.
-pub fn cuStreamAttachMemAsync(
-    stream: CUstream,
-    address: CUdeviceptr,
-    size: usize,
-    flags: u32,
-) -> Result {
+pub fn cuStreamAttachMemAsync(stream: CUstream, address: CUdeviceptr, size: usize, flags: u32) -> Result {
     let stream = stream::get(stream)?;
     let allocation = Pages::of(address, 1)?.allocation;
     // A module's variables share one allocation.
     let is_variable = matches!(allocation.backing, Backing::ManagedVariables(_));
-    require(
-        is_variable || address == allocation.address && (size == 0 || size == allocation.size),
-    )?;
+    require(is_variable || address == allocation.address && (size == 0 || size == allocation.size))?;
     let is_single = flags == CU_MEM_ATTACH_SINGLE && stream.role != Role::Legacy;
     require(is_single || matches!(flags, CU_MEM_ATTACH_GLOBAL | CU_MEM_ATTACH_HOST))
 }
 
-pub fn cuMemAdvise_v2(
-    address: CUdeviceptr,
-    size: usize,
-    advice: CUmem_advise,
-    location: CUmemLocation,
-) -> Result {
+pub fn cuMemAdvise_v2(address: CUdeviceptr, size: usize, advice: CUmem_advise, location: CUmemLocation) -> Result {
     let pages = Pages::of(address, size)?;
     let needs_place = matches!(
         advice,
-        CU_MEM_ADVISE_SET_PREFERRED_LOCATION
-            | CU_MEM_ADVISE_SET_ACCESSED_BY
-            | CU_MEM_ADVISE_UNSET_ACCESSED_BY
+        CU_MEM_ADVISE_SET_PREFERRED_LOCATION | CU_MEM_ADVISE_SET_ACCESSED_BY | CU_MEM_ADVISE_UNSET_ACCESSED_BY
     );
     let target = if needs_place { device_at(location)? } else { None };
     let bit = 1 << target.map_or(0, |device: &Device| device.ordinal + 1);
@@ -168,12 +147,7 @@ pub fn cuMemAdvise_v2(
     Ok(())
 }
 
-pub fn cuMemAdvise(
-    address: CUdeviceptr,
-    size: usize,
-    advice: CUmem_advise,
-    ordinal: CUdevice,
-) -> Result {
+pub fn cuMemAdvise(address: CUdeviceptr, size: usize, advice: CUmem_advise, ordinal: CUdevice) -> Result {
     cuMemAdvise_v2(address, size, advice, location(ordinal))
 }
 
@@ -189,25 +163,13 @@ pub fn cuMemPrefetchAsync_v2(
     Pages::of(address, size)?.prefetch(location, &stream)
 }
 
-pub fn cuMemPrefetchAsync(
-    address: CUdeviceptr,
-    size: usize,
-    ordinal: CUdevice,
-    stream: CUstream,
-) -> Result {
+pub fn cuMemPrefetchAsync(address: CUdeviceptr, size: usize, ordinal: CUdevice, stream: CUstream) -> Result {
     cuMemPrefetchAsync_v2(address, size, location(ordinal), 0, stream)
 }
 
-fn read_batch(
-    addresses: Out<CUdeviceptr>,
-    sizes: Out<usize>,
-    count: usize,
-    flags: u64,
-) -> Result<Vec<Pages>> {
+fn read_batch(addresses: Out<CUdeviceptr>, sizes: Out<usize>, count: usize, flags: u64) -> Result<Vec<Pages>> {
     require(count > 0 && flags == 0)?;
-    (0..count)
-        .map(|index| Pages::of(addresses.at(index).read()?, sizes.at(index).read()?))
-        .collect()
+    (0..count).map(|index| Pages::of(addresses.at(index).read()?, sizes.at(index).read()?)).collect()
 }
 
 pub fn cuMemPrefetchBatchAsync(
@@ -220,8 +182,7 @@ pub fn cuMemPrefetchBatchAsync(
     flags: u64,
     stream: CUstream,
 ) -> Result {
-    let (stream, batch) =
-        (stream::get_not_legacy(stream)?, read_batch(addresses, sizes, count, flags)?);
+    let (stream, batch) = (stream::get_not_legacy(stream)?, read_batch(addresses, sizes, count, flags)?);
     let locations = crate::transfer::spread(locations, starts, location_count, count)?;
     locations.iter().try_for_each(|&location| device_at(location).map(drop))?;
     batch.iter().zip(locations).try_for_each(|(pages, location)| pages.prefetch(location, &stream))
@@ -258,10 +219,8 @@ pub fn cuMemRangeGetAttribute(
     }
     require(out_size == 4)?;
     let nowhere = (CU_MEM_LOCATION_TYPE_INVALID, CU_DEVICE_INVALID);
-    let (preferred, prefetched) =
-        (hint.preferred.unwrap_or(nowhere), hint.prefetched.unwrap_or(nowhere));
-    let ordinal =
-        |(kind, id): Place| if kind == CU_MEM_LOCATION_TYPE_HOST_NUMA { CU_DEVICE_CPU } else { id };
+    let (preferred, prefetched) = (hint.preferred.unwrap_or(nowhere), hint.prefetched.unwrap_or(nowhere));
+    let ordinal = |(kind, id): Place| if kind == CU_MEM_LOCATION_TYPE_HOST_NUMA { CU_DEVICE_CPU } else { id };
     out.write(match attribute {
         CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY => hint.is_read_mostly.into(),
         CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION => ordinal(preferred),
@@ -286,12 +245,6 @@ pub fn cuMemRangeGetAttributes(
     (0..count).try_for_each(|index| {
         // SAFETY: it is within the program's argument.
         let out = unsafe { Out::new(outs.at(index).read()?) };
-        cuMemRangeGetAttribute(
-            out,
-            out_sizes.at(index).read()?,
-            attributes.at(index).read()?,
-            address,
-            size,
-        )
+        cuMemRangeGetAttribute(out, out_sizes.at(index).read()?, attributes.at(index).read()?, address, size)
     })
 }

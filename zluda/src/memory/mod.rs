@@ -104,11 +104,9 @@ fn take(address: u64, is_right: impl FnOnce(&Backing) -> bool) -> Result<Arc<All
 
 /// The context's work is complete.
 pub fn free_all_of(context: &Context) {
-    let is_owned =
-        |allocation: &Allocation| allocation.owner.as_ref().is_some_and(|it| it.id == context.id);
+    let is_owned = |allocation: &Allocation| allocation.owner.as_ref().is_some_and(|it| it.id == context.id);
     // HIP's free waits for the device, so they are dropped after the lock.
-    let _owned: Vec<_> =
-        INDEX.write().extract_if(.., |_, allocation| is_owned(allocation)).collect();
+    let _owned: Vec<_> = INDEX.write().extract_if(.., |_, allocation| is_owned(allocation)).collect();
 }
 
 /// The device that a location names, or `None` for the host.
@@ -145,8 +143,7 @@ impl Allocation {
         backing: Backing,
     ) -> u64 {
         let syncs_copies = AtomicBool::new(false);
-        let allocation =
-            Arc::new(Self { address, size, device, backing, id: unique_id(), owner, syncs_copies });
+        let allocation = Arc::new(Self { address, size, device, backing, id: unique_id(), owner, syncs_copies });
         let _replaced = INDEX.write().insert(address, allocation);
         address
     }
@@ -189,9 +186,7 @@ impl Allocation {
     /// Where the host finds an address of this allocation.
     pub fn on_host(&self, address: u64) -> Option<u64> {
         match &self.backing {
-            Backing::Registered(registered) => {
-                Some(registered.host_address + (address - self.address))
-            }
+            Backing::Registered(registered) => Some(registered.host_address + (address - self.address)),
             _ => self.is_host_visible().then_some(address),
         }
     }
@@ -199,9 +194,7 @@ impl Allocation {
     /// Where kernels find an address of this allocation.
     fn on_device(&self, address: u64) -> u64 {
         match &self.backing {
-            Backing::Registered(registered) => {
-                registered.hip.device_address() + (address - self.address)
-            }
+            Backing::Registered(registered) => registered.hip.device_address() + (address - self.address),
             _ => address,
         }
     }

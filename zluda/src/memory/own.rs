@@ -126,12 +126,7 @@ impl<T: Atomic> Deref for Shared<T> {
 
     fn deref(&self) -> &[T] {
         // SAFETY: HIP aligns its allocations, and any bytes are valid atomics.
-        unsafe {
-            std::slice::from_raw_parts(
-                self.address() as *const T,
-                self.buffer.size() / size_of::<T>(),
-            )
-        }
+        unsafe { std::slice::from_raw_parts(self.address() as *const T, self.buffer.size() / size_of::<T>()) }
     }
 }
 
@@ -143,12 +138,7 @@ impl Listing {
         Self(Allocation::list(device, address, size, backing))
     }
 
-    pub fn in_context(
-        context: Arc<crate::context::Context>,
-        address: u64,
-        size: usize,
-        backing: Backing,
-    ) -> Self {
+    pub fn in_context(context: Arc<crate::context::Context>, address: u64, size: usize, backing: Backing) -> Self {
         Self(Allocation::list_in(context, address, size, backing))
     }
 }

@@ -37,27 +37,21 @@ fn value(of: Option<&Allocation>, attribute: CUpointer_attribute, address: u64) 
     let wide = |get: &dyn Fn(&Allocation) -> u64| Value::Wide(of.map_or(0, get));
     let backing = of.map(|allocation| &allocation.backing);
     Ok(match attribute {
-        CU_POINTER_ATTRIBUTE_CONTEXT => {
-            wide(&|it| it.owner.as_ref().map_or(0, |owner| owner.handle.0 as u64))
-        }
+        CU_POINTER_ATTRIBUTE_CONTEXT => wide(&|it| it.owner.as_ref().map_or(0, |owner| owner.handle.0 as u64)),
         CU_POINTER_ATTRIBUTE_MEMORY_TYPE => Value::Narrow(match of.map(Allocation::host_flags) {
             None => 0,
             Some(None) => CU_MEMORYTYPE_DEVICE.0,
             Some(Some(_)) => CU_MEMORYTYPE_HOST.0,
         }),
         CU_POINTER_ATTRIBUTE_DEVICE_POINTER => wide(&|it| it.on_device(address)),
-        CU_POINTER_ATTRIBUTE_HOST_POINTER => {
-            Value::Wide(of.map_or(address, |it| it.on_host(address).unwrap_or(0)))
-        }
+        CU_POINTER_ATTRIBUTE_HOST_POINTER => Value::Wide(of.map_or(address, |it| it.on_host(address).unwrap_or(0))),
         CU_POINTER_ATTRIBUTE_SYNC_MEMOPS => Value::flag(of.is_some_and(Allocation::syncs_copies)),
         CU_POINTER_ATTRIBUTE_BUFFER_ID | CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID => wide(&|it| it.id),
         CU_POINTER_ATTRIBUTE_IS_MANAGED => Value::flag(of.is_some_and(|it| it.hints().is_some())),
         CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL => {
             Value::Narrow(of.map_or(CU_DEVICE_INVALID, |it| it.device.ordinal) as u32)
         }
-        CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE => {
-            Value::flag(matches!(backing, Some(Backing::Device(_))))
-        }
+        CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE => Value::flag(matches!(backing, Some(Backing::Device(_)))),
         CU_POINTER_ATTRIBUTE_RANGE_START_ADDR => wide(&|it| it.whole_range().0),
         CU_POINTER_ATTRIBUTE_RANGE_SIZE => wide(&|it| it.whole_range().1 as u64),
         CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR => wide(&|it| it.address),
@@ -77,18 +71,15 @@ fn value(of: Option<&Allocation>, attribute: CUpointer_attribute, address: u64) 
             Some(Backing::Pooled(lease)) => lease.pool.handle.0 as u64,
             _ => 0,
         }),
-        CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE
-        | CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE => Value::flag(false),
+        CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE | CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE => {
+            Value::flag(false)
+        }
         CU_POINTER_ATTRIBUTE_P2P_TOKENS => return Err(Error::unsupported("a token for GPUDirect")),
         _ => return Err(CUDA_ERROR_INVALID_VALUE.into()),
     })
 }
 
-pub fn cuPointerGetAttribute(
-    out: Out<c_void>,
-    attribute: CUpointer_attribute,
-    address: CUdeviceptr,
-) -> Result {
+pub fn cuPointerGetAttribute(out: Out<c_void>, attribute: CUpointer_attribute, address: CUdeviceptr) -> Result {
     let allocation = find(address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
     require(attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER || allocation.is_host_visible())?;
     value(Some(&allocation), attribute, address)?.store(out)
@@ -109,11 +100,7 @@ pub fn cuPointerGetAttributes(
     })
 }
 
-pub fn cuPointerSetAttribute(
-    value: In<c_void>,
-    attribute: CUpointer_attribute,
-    address: CUdeviceptr,
-) -> Result {
+pub fn cuPointerSetAttribute(value: In<c_void>, attribute: CUpointer_attribute, address: CUdeviceptr) -> Result {
     let allocation = find(address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
     require(attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)?;
     allocation.syncs_copies.store(value.cast::<u32>().read()? != 0, Ordering::Relaxed);

@@ -64,20 +64,10 @@ impl Physical {
         Ok(memory)
     }
 
-    fn publish(
-        out: Out<u64>,
-        properties: CUmemAllocationProp,
-        hip: hip::Physical,
-        size: Option<usize>,
-    ) -> Result {
+    fn publish(out: Out<u64>, properties: CUmemAllocationProp, hip: hip::Physical, size: Option<usize>) -> Result {
         let (device, hip) = (device_only(properties.location)?, Arc::new(hip));
         let counts = Mutex::new(Counts { references: 1, mappings: 0 });
-        out.write(
-            PHYSICALS
-                .insert(|handle| Self { properties, handle, device, hip, size, counts })?
-                .handle
-                .0,
-        )
+        out.write(PHYSICALS.insert(|handle| Self { properties, handle, device, hip, size, counts })?.handle.0)
     }
 
     fn count(&self, change: impl FnOnce(&mut Counts)) {
@@ -111,9 +101,7 @@ impl Allocation {
 
     /// The reservation around a mapping, or any other allocation itself.
     pub(super) fn whole_range(&self) -> (u64, usize) {
-        self.mapped().map_or((self.address, self.size), |it| {
-            (it.reservation.address(), it.reservation.size())
-        })
+        self.mapped().map_or((self.address, self.size), |it| (it.reservation.address(), it.reservation.size()))
     }
 }
 
@@ -139,14 +127,7 @@ fn whole_mappings(address: u64, size: usize) -> Result<Vec<Arc<Allocation>>> {
 
 pub(super) fn check_accessible(address: u64, end: u64) -> Result {
     covering(address, end)?.iter().try_for_each(|allocation| {
-        require(
-            allocation
-                .mapped()?
-                .access
-                .lock()
-                .values()
-                .any(|&flags| flags != CU_MEM_ACCESS_FLAGS_PROT_NONE),
-        )
+        require(allocation.mapped()?.access.lock().values().any(|&flags| flags != CU_MEM_ACCESS_FLAGS_PROT_NONE))
     })
 }
 
@@ -176,12 +157,7 @@ pub fn cuMemAddressReserve(
     wish: CUdeviceptr,
     flags: u64,
 ) -> Result {
-    require(
-        !out.is_null()
-            && is_granular(size)
-            && flags == 0
-            && wish.is_multiple_of(GRANULARITY as u64),
-    )?;
+    require(!out.is_null() && is_granular(size) && flags == 0 && wish.is_multiple_of(GRANULARITY as u64))?;
     require(alignment == 0 || alignment.is_power_of_two())?;
     let reservation = Arc::new(hip::Reservation::new(size, alignment.max(GRANULARITY), wish)?);
     out.offer(reservation.address());
@@ -191,10 +167,7 @@ pub fn cuMemAddressReserve(
 
 pub fn cuMemAddressFree(address: CUdeviceptr, size: usize) -> Result {
     let mut reservations = RESERVATIONS.lock();
-    require(
-        reservations.get(&address).is_some_and(|it| it.size() == size)
-            && overlapping(address, size).is_none(),
-    )?;
+    require(reservations.get(&address).is_some_and(|it| it.size() == size) && overlapping(address, size).is_none())?;
     reservations.remove(&address);
     Ok(())
 }
@@ -237,8 +210,7 @@ pub fn cuMemMap(
         return Err(CUDA_ERROR_NOT_SUPPORTED.into());
     }
     let reservations = RESERVATIONS.lock();
-    let (_, reservation) =
-        reservations.range(..=address).next_back().ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    let (_, reservation) = reservations.range(..=address).next_back().ok_or(CUDA_ERROR_INVALID_VALUE)?;
     require(overlapping(address, size).is_none())?;
     // SAFETY: the range is free, and the size is the memory's own or, if that is imported, checked by HIP.
     let hip = unsafe { hip::Mapping::new(reservation.clone(), address, size, memory.hip.clone()) }?;
@@ -259,12 +231,7 @@ pub fn cuMemUnmap(address: CUdeviceptr, size: usize) -> Result {
     Ok(())
 }
 
-pub fn cuMemSetAccess(
-    address: CUdeviceptr,
-    size: usize,
-    grants: In<CUmemAccessDesc>,
-    count: usize,
-) -> Result {
+pub fn cuMemSetAccess(address: CUdeviceptr, size: usize, grants: In<CUmemAccessDesc>, count: usize) -> Result {
     let mappings = whole_mappings(address, size)?;
     require(count > 0)?;
     for grant in grants.list(count)? {
@@ -292,10 +259,7 @@ pub fn cuMemGetAccess(out: Out<u64>, location: In<CUmemLocation>, address: CUdev
     out.write(allocation.mapped()?.access(device_only(location.read()?)?).0.into())
 }
 
-pub fn cuMemRetainAllocationHandle(
-    out: Out<CUmemGenericAllocationHandle>,
-    address: Out<c_void>,
-) -> Result {
+pub fn cuMemRetainAllocationHandle(out: Out<CUmemGenericAllocationHandle>, address: Out<c_void>) -> Result {
     let allocation = find(address.address()).ok_or(CUDA_ERROR_INVALID_VALUE)?;
     let memory = &allocation.mapped()?.memory;
     out.write(memory.handle.0)?;
@@ -317,8 +281,7 @@ pub fn cuMemExportToShareableHandle(
     flags: u64,
 ) -> Result {
     let memory = Physical::get(handle)?;
-    let is_requested =
-        kind != CU_MEM_HANDLE_TYPE_NONE && kind == memory.properties.requestedHandleTypes;
+    let is_requested = kind != CU_MEM_HANDLE_TYPE_NONE && kind == memory.properties.requestedHandleTypes;
     require(!out.is_null() && is_requested && flags == 0)?;
     out.cast().write(memory.hip.export()?)
 }
@@ -332,8 +295,7 @@ pub fn cuMemImportFromShareableHandle(
     require(!out.is_null() && kind == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)?;
     require(platform::shared_file(descriptor).is_ok())?;
     // A descriptor does not tell its device.
-    let device =
-        context::current().map_or_else(|_| device::get(0), |context| Ok(context.device))?;
+    let device = context::current().map_or_else(|_| device::get(0), |context| Ok(context.device))?;
     let properties = CUmemAllocationProp {
         r#type: CU_MEM_ALLOCATION_TYPE_PINNED,
         requestedHandleTypes: kind,

@@ -71,30 +71,19 @@ impl LibrarySettings {
 
     pub fn of(&self, index: usize, device: &Device) -> Result<&Settings> {
         let devices = &driver::get()?.devices;
-        Ok(&self.0[index].get_or_init(|| devices.iter().map(|_| Settings::new()).collect())
-            [device.ordinal as usize])
+        Ok(&self.0[index].get_or_init(|| devices.iter().map(|_| Settings::new()).collect())[device.ordinal as usize])
     }
 }
 
 impl Function {
     pub(super) fn new(handle: CUfunction, module: Arc<Module>, index: usize) -> Self {
         let is_requested = AtomicBool::new(false);
-        Self {
-            handle,
-            module,
-            index,
-            settings: Settings::new(),
-            is_requested,
-            stored_launch: Mutex::default(),
-        }
+        Self { handle, module, index, settings: Settings::new(), is_requested, stored_launch: Mutex::default() }
     }
 
     /// The function of a handle, which may also be a `CUkernel`. That is taken in `context`, or the current one.
     #[inline]
-    pub fn resolve(
-        handle: CUfunction,
-        context: Option<&Arc<crate::context::Context>>,
-    ) -> Result<Arc<Self>> {
+    pub fn resolve(handle: CUfunction, context: Option<&Arc<crate::context::Context>>) -> Result<Arc<Self>> {
         FUNCTIONS.get(handle).or_else(|_| super::kernel_function(CUkernel(handle.0), context))
     }
 
@@ -135,19 +124,15 @@ impl<'a> KernelView<'a> {
     /// `.reqntid` does not lower it.
     #[inline]
     pub fn max_threads(self, code: &Code) -> u32 {
-        let declared = self
-            .info()
-            .max_threads
-            .map_or(MAX_THREADS, |size| size.into_iter().fold(1, u32::saturating_mul));
+        let declared =
+            self.info().max_threads.map_or(MAX_THREADS, |size| size.into_iter().fold(1, u32::saturating_mul));
         declared.min(code.abi.mapping.max_threads())
     }
 
     #[inline]
     pub fn max_dynamic_shared(self, code: &Code) -> u32 {
         let chosen = self.setting(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
-        chosen.map_or(DEFAULT_SHARED_LIMIT.saturating_sub(code.abi.static_shared_size), |size| {
-            size as u32
-        })
+        chosen.map_or(DEFAULT_SHARED_LIMIT.saturating_sub(code.abi.static_shared_size), |size| size as u32)
     }
 
     pub(super) fn attribute(self, attribute: CUfunction_attribute) -> Result<i32> {
@@ -160,9 +145,7 @@ impl<'a> KernelView<'a> {
             // CUB picks its launch shapes by it, and the kernel is compiled for the shapes of its own PTX.
             CU_FUNC_ATTRIBUTE_PTX_VERSION => self.program.info().target,
             CU_FUNC_ATTRIBUTE_BINARY_VERSION => driver::get()?.capability.architecture(),
-            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => {
-                self.max_dynamic_shared(self.code()?)
-            }
+            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => self.max_dynamic_shared(self.code()?),
             CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => {
                 return Ok(self.setting(attribute).unwrap_or(CU_SHAREDMEM_CARVEOUT_DEFAULT));
             }
@@ -184,41 +167,23 @@ impl<'a> KernelView<'a> {
             // A cluster has one block.
             _ => 0..=1,
         };
-        let slot = self
-            .settings
-            .slot(attribute)
-            .filter(|_| attribute != CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET);
-        slot.filter(|_| range.contains(&value))
-            .ok_or(CUDA_ERROR_INVALID_VALUE)?
-            .store(value, Ordering::Relaxed);
+        let slot = self.settings.slot(attribute).filter(|_| attribute != CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET);
+        slot.filter(|_| range.contains(&value)).ok_or(CUDA_ERROR_INVALID_VALUE)?.store(value, Ordering::Relaxed);
         Ok(())
     }
 }
 
-pub(super) fn parameter_info(
-    kernel: &ptx::KernelInfo,
-    index: usize,
-    offset: Out<usize>,
-    size: Out<usize>,
-) -> Result {
+pub(super) fn parameter_info(kernel: &ptx::KernelInfo, index: usize, offset: Out<usize>, size: Out<usize>) -> Result {
     let parameter = kernel.parameters.get(index).ok_or(CUDA_ERROR_INVALID_VALUE)?;
     size.offer(parameter.size as usize);
     offset.write(parameter.offset as usize)
 }
 
-pub fn cuFuncGetAttribute(
-    out: Out<i32>,
-    attribute: CUfunction_attribute,
-    handle: CUfunction,
-) -> Result {
+pub fn cuFuncGetAttribute(out: Out<i32>, attribute: CUfunction_attribute, handle: CUfunction) -> Result {
     out.write(Function::get(handle)?.view().attribute(attribute)?)
 }
 
-pub fn cuFuncSetAttribute(
-    handle: CUfunction,
-    attribute: CUfunction_attribute,
-    value: i32,
-) -> Result {
+pub fn cuFuncSetAttribute(handle: CUfunction, attribute: CUfunction_attribute, value: i32) -> Result {
     Function::get(handle)?.view().set_attribute(attribute, value)
 }
 
@@ -242,12 +207,7 @@ pub fn cuFuncGetName(out: Out<*const c_char>, handle: CUfunction) -> Result {
     out.write(function.module.program.kernel_name(function.index).as_ptr())
 }
 
-pub fn cuFuncGetParamInfo(
-    handle: CUfunction,
-    index: usize,
-    offset: Out<usize>,
-    size: Out<usize>,
-) -> Result {
+pub fn cuFuncGetParamInfo(handle: CUfunction, index: usize, offset: Out<usize>, size: Out<usize>) -> Result {
     parameter_info(Function::get(handle)?.view().info(), index, offset, size)
 }
 
@@ -260,9 +220,5 @@ pub fn cuFuncLoad(handle: CUfunction) -> Result {
 
 pub fn cuFuncIsLoaded(out: Out<CUfunctionLoadingState>, handle: CUfunction) -> Result {
     let is_loaded = Function::get(handle)?.is_requested.load(Ordering::Relaxed);
-    out.write(if is_loaded {
-        CU_FUNCTION_LOADING_STATE_LOADED
-    } else {
-        CU_FUNCTION_LOADING_STATE_UNLOADED
-    })
+    out.write(if is_loaded { CU_FUNCTION_LOADING_STATE_LOADED } else { CU_FUNCTION_LOADING_STATE_UNLOADED })
 }

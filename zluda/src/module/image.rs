@@ -17,19 +17,12 @@ pub fn in_memory(image: In<c_void>) -> Result<Vec<Source>> {
     let bytes = image.cast::<u8>();
     match format_of(image)? {
         Format::Wrapper => match Wrapper::parse(bytes.bytes(Wrapper::SIZE)?)? {
-            Wrapper::Single { container } => {
-                Ok(vec![container_at(container, "module.ptx".into())?])
-            }
+            Wrapper::Single { container } => Ok(vec![container_at(container, "module.ptx".into())?]),
             Wrapper::Linked { units, .. } => {
                 // SAFETY: it is within the program's argument.
                 let list = unsafe { In::new(units as *const u64) };
-                let addresses = (0..)
-                    .map_while(|index| list.at(index).optional().filter(|&address| address != 0));
-                link_available(
-                    addresses
-                        .enumerate()
-                        .map(|(index, it)| container_at(it, format!("unit{index}.ptx"))),
-                )
+                let addresses = (0..).map_while(|index| list.at(index).optional().filter(|&address| address != 0));
+                link_available(addresses.enumerate().map(|(index, it)| container_at(it, format!("unit{index}.ptx"))))
             }
         },
         Format::Container => Ok(vec![container_at(image.address(), "module.ptx".into())?]),
@@ -42,18 +35,16 @@ pub fn in_memory(image: In<c_void>) -> Result<Vec<Source>> {
 pub fn format_of(image: In<c_void>) -> Result<Format> {
     image.check()?;
     // Text can be shorter than a magic number.
-    let start: Vec<u8> = (0..4)
-        .map_while(|index| image.cast().at(index).optional().filter(|&byte| byte != 0))
-        .collect();
+    let start: Vec<u8> =
+        (0..4).map_while(|index| image.cast().at(index).optional().filter(|&byte| byte != 0)).collect();
     Ok(Format::of(&start))
 }
 
 /// A file's contents, and its name without its folder.
 pub fn read_file(path: In<c_char>) -> Result<(Vec<u8>, String)> {
     let path = platform::path(path.text()?);
-    let contents = std::fs::read(&path).map_err(|error| {
-        Error::new(CUDA_ERROR_FILE_NOT_FOUND, format!("cannot read {}: {error}", path.display()))
-    })?;
+    let contents = std::fs::read(&path)
+        .map_err(|error| Error::new(CUDA_ERROR_FILE_NOT_FOUND, format!("cannot read {}: {error}", path.display())))?;
     Ok((contents, Path::new(path.file_name().unwrap_or_default()).display().to_string()))
 }
 
@@ -69,10 +60,7 @@ pub fn in_bytes(image: &[u8], name: &str) -> Result<Vec<Source>> {
                 return Err(refuse_elf(image));
             }
             link_available(
-                found
-                    .iter()
-                    .enumerate()
-                    .map(|(index, it)| unit_of(&it.container, format!("{name}#{index}"))),
+                found.iter().enumerate().map(|(index, it)| unit_of(&it.container, format!("{name}#{index}"))),
             )
         }
     }
@@ -114,9 +102,7 @@ fn unit_of(container: &Container, name: String) -> Result<Source> {
 /// The units that have PTX. NVIDIA's own libraries are linked in without any, and most programs use nothing of them;
 /// a program that does gets the name of what is missing.
 fn link_available(units: impl Iterator<Item = Result<Source>>) -> Result<Vec<Source>> {
-    let lacks_ptx = |unit: &Result<Source>| {
-        unit.as_ref().is_err_and(|it| it.code == CUDA_ERROR_NO_BINARY_FOR_GPU)
-    };
+    let lacks_ptx = |unit: &Result<Source>| unit.as_ref().is_err_and(|it| it.code == CUDA_ERROR_NO_BINARY_FOR_GPU);
     let (without, with): (Vec<_>, Vec<_>) = units.partition(lacks_ptx);
     if with.is_empty() { without } else { with }.into_iter().collect()
 }

@@ -32,15 +32,12 @@ impl Jit {
     pub fn read(count: u32, options: Out<CUjit_option>, values: Out<*mut c_void>) -> Result<Self> {
         let mut jit = Self::default();
         for index in 0..count as usize {
-            let (slot, value) =
-                (values.at(index).address() as usize, values.at(index).read()? as usize);
+            let (slot, value) = (values.at(index).address() as usize, values.at(index).read()? as usize);
             let number = value as u32;
             match options.at(index).read()? {
                 CU_JIT_INFO_LOG_BUFFER => jit.info.buffer = value,
                 CU_JIT_ERROR_LOG_BUFFER => jit.error.buffer = value,
-                CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES => {
-                    (jit.info.capacity, jit.info.size_slot) = (number as usize, slot)
-                }
+                CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES => (jit.info.capacity, jit.info.size_slot) = (number as usize, slot),
                 CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES => {
                     (jit.error.capacity, jit.error.size_slot) = (number as usize, slot)
                 }
@@ -74,8 +71,7 @@ impl Jit {
         self.info.write(info);
         self.error.write(error);
         // SAFETY: the slot is null or in the program's array.
-        unsafe { Out::new(self.wall_time as *const f32) }
-            .offer(self.start.elapsed().as_secs_f32() * 1000.0);
+        unsafe { Out::new(self.wall_time as *const f32) }.offer(self.start.elapsed().as_secs_f32() * 1000.0);
     }
 }
 
@@ -83,9 +79,8 @@ impl Log {
     /// The size is that of the text, or the whole capacity if the text is cut.
     fn write(self, text: &str) {
         // SAFETY: both are null or the program's.
-        let (buffer, size) = unsafe {
-            (Out::new(self.buffer as *const c_char), Out::new(self.size_slot as *const usize))
-        };
+        let (buffer, size) =
+            unsafe { (Out::new(self.buffer as *const c_char), Out::new(self.size_slot as *const usize)) };
         buffer.offer_text(text, self.capacity);
         size.offer(text.len().min(self.capacity));
     }

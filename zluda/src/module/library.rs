@@ -70,9 +70,7 @@ impl Library {
         let Contents { program, settings } = self.contents()?.clone();
         let mut modules = self.modules.lock();
         modules.retain(|module| module.strong_count() > 0);
-        if let Some(module) =
-            modules.iter().filter_map(Weak::upgrade).find(|it| it.context.id == context.id)
-        {
+        if let Some(module) = modules.iter().filter_map(Weak::upgrade).find(|it| it.context.id == context.id) {
             return Ok(module);
         }
         let module = Module::create(context.clone(), program, Some(settings))?;
@@ -86,13 +84,8 @@ impl Library {
         if let Some(kernel) = kernels.get(&index) {
             return Ok(kernel.handle);
         }
-        let kernel = KERNELS.insert(|handle| Kernel {
-            handle,
-            library,
-            contents,
-            index,
-            functions: RwLock::default(),
-        })?;
+        let kernel =
+            KERNELS.insert(|handle| Kernel { handle, library, contents, index, functions: RwLock::default() })?;
         Ok(kernels.entry(index).or_insert(kernel).handle)
     }
 }
@@ -111,12 +104,7 @@ impl Kernel {
 
     #[inline]
     fn function(&self, context: &Arc<Context>) -> Result<Arc<Function>> {
-        let known = self
-            .functions
-            .read()
-            .iter()
-            .find(|(id, _)| *id == context.id)
-            .and_then(|(_, it)| it.upgrade());
+        let known = self.functions.read().iter().find(|(id, _)| *id == context.id).and_then(|(_, it)| it.upgrade());
         if let Some(function) = known {
             return Ok(function);
         }
@@ -133,8 +121,7 @@ impl Kernel {
 #[inline]
 pub fn kernel_function(handle: CUkernel, context: Option<&Arc<Context>>) -> Result<Arc<Function>> {
     let kernel = KERNELS.get(handle)?;
-    context
-        .map_or_else(|| kernel.function(&context::current()?), |context| kernel.function(context))
+    context.map_or_else(|| kernel.function(&context::current()?), |context| kernel.function(context))
 }
 
 fn load(
@@ -156,10 +143,8 @@ fn load(
         other => other,
     };
     jit.succeed(&[]);
-    let contents = program
-        .map(|program| Contents { settings: Arc::new(LibrarySettings::new(&program)), program });
-    let make =
-        |handle| Library { handle, contents, kernels: Mutex::default(), modules: Mutex::default() };
+    let contents = program.map(|program| Contents { settings: Arc::new(LibrarySettings::new(&program)), program });
+    let make = |handle| Library { handle, contents, kernels: Mutex::default(), modules: Mutex::default() };
     out.write(LIBRARIES.insert(make)?.handle)
 }
 
@@ -173,9 +158,7 @@ pub fn cuLibraryLoadData(
     _values: Out<*mut c_void>,
     count: u32,
 ) -> Result {
-    load(out, Jit::read(jit_count, jit_options, jit_values)?, options.list(count as usize)?, || {
-        image::in_memory(image)
-    })
+    load(out, Jit::read(jit_count, jit_options, jit_values)?, options.list(count as usize)?, || image::in_memory(image))
 }
 
 pub fn cuLibraryLoadFromFile(
@@ -188,8 +171,7 @@ pub fn cuLibraryLoadFromFile(
     _values: Out<*mut c_void>,
     count: u32,
 ) -> Result {
-    let read =
-        || image::read_file(path).and_then(|(contents, name)| image::in_bytes(&contents, &name));
+    let read = || image::read_file(path).and_then(|(contents, name)| image::in_bytes(&contents, &name));
     load(out, Jit::read(jit_count, jit_options, jit_values)?, options.list(count as usize)?, read)
 }
 
@@ -203,10 +185,7 @@ pub fn cuLibraryGetKernel(out: Out<CUkernel>, handle: CUlibrary, name: In<c_char
     let index = program.find_kernel(name)?;
     // NVIDIA's driver reports bad PTX here. Only compiling tells whether this kernel is the bad one.
     if program.is_known_to_be_broken()? {
-        program.code(
-            index,
-            context::current_cell().map_or_else(|_| device::get(0), |cell| Ok(cell.device))?,
-        )?;
+        program.code(index, context::current_cell().map_or_else(|_| device::get(0), |cell| Ok(cell.device))?)?;
     }
     out.write(library.kernel(index)?)
 }
@@ -225,26 +204,11 @@ pub fn cuLibraryGetModule(out: Out<CUmodule>, handle: CUlibrary) -> Result {
     out.write(LIBRARIES.get(handle)?.module(&context::current()?)?.handle)
 }
 
-pub fn cuLibraryGetGlobal(
-    address: Out<CUdeviceptr>,
-    size: Out<usize>,
-    handle: CUlibrary,
-    name: In<c_char>,
-) -> Result {
-    cuModuleGetGlobal_v2(
-        address,
-        size,
-        LIBRARIES.get(handle)?.module(&context::current()?)?.handle,
-        name,
-    )
+pub fn cuLibraryGetGlobal(address: Out<CUdeviceptr>, size: Out<usize>, handle: CUlibrary, name: In<c_char>) -> Result {
+    cuModuleGetGlobal_v2(address, size, LIBRARIES.get(handle)?.module(&context::current()?)?.handle, name)
 }
 
-pub fn cuLibraryGetManaged(
-    address: Out<CUdeviceptr>,
-    size: Out<usize>,
-    handle: CUlibrary,
-    name: In<c_char>,
-) -> Result {
+pub fn cuLibraryGetManaged(address: Out<CUdeviceptr>, size: Out<usize>, handle: CUlibrary, name: In<c_char>) -> Result {
     let library = LIBRARIES.get(handle)?;
     require(!address.is_null() || !size.is_null())?;
     let program = &library.contents()?.program;
@@ -258,11 +222,7 @@ pub fn cuLibraryGetManaged(
 }
 
 /// No device has unified function pointers, so no library has such a function.
-pub fn cuLibraryGetUnifiedFunction(
-    _: Out<*mut c_void>,
-    handle: CUlibrary,
-    _: In<c_char>,
-) -> Result {
+pub fn cuLibraryGetUnifiedFunction(_: Out<*mut c_void>, handle: CUlibrary, _: In<c_char>) -> Result {
     LIBRARIES.get(handle)?;
     Err(CUDA_ERROR_INVALID_VALUE.into())
 }
@@ -280,12 +240,7 @@ pub fn cuKernelGetName(out: Out<*const c_char>, handle: CUkernel) -> Result {
     out.write(kernel.contents.program.kernel_name(kernel.index).as_ptr())
 }
 
-pub fn cuKernelGetParamInfo(
-    handle: CUkernel,
-    index: usize,
-    offset: Out<usize>,
-    size: Out<usize>,
-) -> Result {
+pub fn cuKernelGetParamInfo(handle: CUkernel, index: usize, offset: Out<usize>, size: Out<usize>) -> Result {
     let kernel = KERNELS.get(handle)?;
     parameter_info(&kernel.contents.program.info().kernels[kernel.index], index, offset, size)
 }
@@ -309,11 +264,7 @@ pub fn cuKernelSetAttribute(
 }
 
 /// The split between cache and shared memory is fixed.
-pub fn cuKernelSetCacheConfig(
-    handle: CUkernel,
-    preference: CUfunc_cache,
-    ordinal: CUdevice,
-) -> Result {
+pub fn cuKernelSetCacheConfig(handle: CUkernel, preference: CUfunc_cache, ordinal: CUdevice) -> Result {
     KERNELS.get(handle)?.view(ordinal)?;
     require(preference.name().is_some())
 }

@@ -46,9 +46,7 @@ impl Linker {
         }
         let added = match image::in_bytes(contents, name) {
             // A library gives only what is needed of it, and `cuLinkComplete` names what is missing.
-            Err(error)
-                if kind == CU_JIT_INPUT_LIBRARY && error.code == CUDA_ERROR_NO_BINARY_FOR_GPU =>
-            {
+            Err(error) if kind == CU_JIT_INPUT_LIBRARY && error.code == CUDA_ERROR_NO_BINARY_FOR_GPU => {
                 return Ok(());
             }
             other => other?,
@@ -84,14 +82,7 @@ pub fn cuLinkCreate_v2(
     out.check()?;
     let jit = Jit::read(count, options, values)?;
     out.write(
-        LINKERS
-            .insert(|handle| Linker {
-                handle,
-                jit,
-                units: Mutex::default(),
-                output: Mutex::default(),
-            })?
-            .handle,
+        LINKERS.insert(|handle| Linker { handle, jit, units: Mutex::default(), output: Mutex::default() })?.handle,
     )
 }
 
@@ -107,11 +98,7 @@ pub fn cuLinkAddData_v2(
 ) -> Result {
     let linker = LINKERS.get(handle)?;
     Jit::read(count, options, values)?;
-    linker.add(
-        kind,
-        data.cast::<u8>().bytes(size)?,
-        &name.text().unwrap_or(c"input.ptx").to_string_lossy(),
-    )
+    linker.add(kind, data.cast::<u8>().bytes(size)?, &name.text().unwrap_or(c"input.ptx").to_string_lossy())
 }
 
 pub fn cuLinkAddFile_v2(
@@ -128,21 +115,14 @@ pub fn cuLinkAddFile_v2(
     linker.add(kind, &contents, &name)
 }
 
-pub use {
-    cuLinkAddData_v2 as cuLinkAddData, cuLinkAddFile_v2 as cuLinkAddFile,
-    cuLinkCreate_v2 as cuLinkCreate,
-};
+pub use {cuLinkAddData_v2 as cuLinkAddData, cuLinkAddFile_v2 as cuLinkAddFile, cuLinkCreate_v2 as cuLinkCreate};
 
 pub fn cuLinkComplete(handle: CUlinkState, image: Out<*mut c_void>, size: Out<usize>) -> Result {
     let (linker, compiler) = (LINKERS.get(handle)?, driver::get()?.compiler()?);
     let units = linker.units.lock().clone();
     require(!units.is_empty())?;
     let linked = linker.judge(compiler.open(units))?;
-    let warnings = if are_small(linked.sources()) {
-        linker.judge(compiler.verify(&linked))?
-    } else {
-        Vec::new()
-    };
+    let warnings = if are_small(linked.sources()) { linker.judge(compiler.verify(&linked))? } else { Vec::new() };
     linker.jit.succeed(&warnings);
     let mut output = linker.output.lock();
     *output = image::pack(linked.sources());

@@ -13,8 +13,7 @@ fn load(out: Out<CUmodule>, jit: Jit, read: impl FnOnce() -> Result<Vec<Source>>
     let (context, compiler) = (context::current()?, driver::get()?.compiler()?);
     out.check()?;
     let source = jit.judge(compiler.open(read()?))?;
-    let warnings =
-        if are_small(source.sources()) { jit.judge(compiler.verify(&source))? } else { Vec::new() };
+    let warnings = if are_small(source.sources()) { jit.judge(compiler.verify(&source))? } else { Vec::new() };
     jit.succeed(&warnings);
     out.write(Module::create(context, Program::new(source)?, None)?.handle)
 }
@@ -34,10 +33,9 @@ pub fn cuModuleLoadDataEx(
     values: Out<*mut c_void>,
 ) -> Result {
     load(out, Jit::read(count, options, values)?, || match image::format_of(image)? {
-        Format::Wrapper => Err(Error::new(
-            CUDA_ERROR_INVALID_IMAGE,
-            "only cuLibraryLoadData takes the runtime's wrapper",
-        )),
+        Format::Wrapper => {
+            Err(Error::new(CUDA_ERROR_INVALID_IMAGE, "only cuLibraryLoadData takes the runtime's wrapper"))
+        }
         _ => image::in_memory(image),
     })
 }
@@ -49,9 +47,7 @@ pub fn cuModuleLoadData(out: Out<CUmodule>, image: In<c_void>) -> Result {
 pub use cuModuleLoadData as cuModuleLoadFatBinary;
 
 pub fn cuModuleLoad(out: Out<CUmodule>, path: In<c_char>) -> Result {
-    load(out, Jit::default(), || {
-        image::read_file(path).and_then(|(contents, name)| image::in_bytes(&contents, &name))
-    })
+    load(out, Jit::default(), || image::read_file(path).and_then(|(contents, name)| image::in_bytes(&contents, &name)))
 }
 
 pub fn cuModuleUnload(handle: CUmodule) -> Result {
@@ -83,12 +79,7 @@ pub fn cuModuleEnumerateFunctions(out: Out<CUfunction>, capacity: u32, handle: C
     (0..count).try_for_each(|index| out.at(index).write(module.function(index)?.handle))
 }
 
-pub fn cuModuleGetGlobal_v2(
-    address: Out<CUdeviceptr>,
-    size: Out<usize>,
-    handle: CUmodule,
-    name: In<c_char>,
-) -> Result {
+pub fn cuModuleGetGlobal_v2(address: Out<CUdeviceptr>, size: Out<usize>, handle: CUmodule, name: In<c_char>) -> Result {
     let module = Module::get(handle)?;
     require(!address.is_null() || !size.is_null())?;
     let variable = module.program.find_variable(name)?;

@@ -81,19 +81,9 @@ impl Module {
             let memory = globals.insert(Private::new(context.device, program::padded_size(block))?);
             device_block = memory.address().next_multiple_of(block.align.max(1));
             let start = (device_block - memory.address()) as usize;
-            initialise(
-                memory,
-                start,
-                block.size as usize,
-                &block.relocated(device_block, managed_block),
-            )?;
+            initialise(memory, start, block.size as usize, &block.relocated(device_block, managed_block))?;
             program.point_managed_at(device_block);
-            listing = Some(Listing::in_context(
-                context.clone(),
-                device_block,
-                block.size as usize,
-                Backing::Variables,
-            ));
+            listing = Some(Listing::in_context(context.clone(), device_block, block.size as usize, Backing::Variables));
         }
         MODULES.insert(|handle| Self {
             handle,
@@ -144,9 +134,7 @@ fn initialise(memory: &Private, start: usize, size: usize, chunks: &[ptx::Chunk]
     const DENSE_LIMIT: usize = 4 << 20;
     if size > DENSE_LIMIT {
         memory.clear(start + size)?;
-        return chunks
-            .iter()
-            .try_for_each(|chunk| memory.write(start + chunk.offset as usize, &chunk.bytes));
+        return chunks.iter().try_for_each(|chunk| memory.write(start + chunk.offset as usize, &chunk.bytes));
     }
     let mut bytes = vec![0; size];
     for chunk in chunks {

@@ -11,15 +11,11 @@ impl KernelView<'_> {
     /// How many blocks one multiprocessor runs at once. It is 0 for a block that cannot be launched.
     pub fn occupancy(self, threads: u32, dynamic_shared: usize) -> Result<u32> {
         let (code, device) = (self.code()?, self.device);
-        let is_allowed = threads <= self.max_threads(code)
-            && dynamic_shared <= self.max_dynamic_shared(code) as usize;
-        let Some([work_items, ..]) =
-            code.abi.mapping.workgroup([threads, 1, 1]).filter(|_| is_allowed)
-        else {
+        let is_allowed = threads <= self.max_threads(code) && dynamic_shared <= self.max_dynamic_shared(code) as usize;
+        let Some([work_items, ..]) = code.abi.mapping.workgroup([threads, 1, 1]).filter(|_| is_allowed) else {
             return Ok(0);
         };
-        let by_threads = device.threads_per_multiprocessor
-            / work_items.next_multiple_of(code.resources.wave_size);
+        let by_threads = device.threads_per_multiprocessor / work_items.next_multiple_of(code.resources.wave_size);
         let by_shared = device.shared_memory / (code.resources.lds + dynamic_shared as u32).max(1);
         let by_registers = code.hip.occupancy(work_items, 0)?.max(1);
         Ok(by_registers.min(by_threads).min(by_shared).min(MAX_BLOCKS_PER_MULTIPROCESSOR))
@@ -48,13 +44,7 @@ pub fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
     threads: i32,
     dynamic_shared: usize,
 ) -> Result {
-    cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-        out,
-        handle,
-        threads,
-        dynamic_shared,
-        CU_OCCUPANCY_DEFAULT,
-    )
+    cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(out, handle, threads, dynamic_shared, CU_OCCUPANCY_DEFAULT)
 }
 
 /// The largest block among those that keep the most threads running.
@@ -74,8 +64,7 @@ pub fn cuOccupancyMaxPotentialBlockSizeWithFlags(
     let (mut best_threads, mut best_blocks) = (0, 0);
     for threads in (1..=limit.div_ceil(WARP_SIZE)).rev().map(|warps| limit.min(warps * WARP_SIZE)) {
         // SAFETY: the program has given the function for this call.
-        let shared =
-            shared_for.map_or(dynamic_shared, |function| unsafe { function(threads as i32) });
+        let shared = shared_for.map_or(dynamic_shared, |function| unsafe { function(threads as i32) });
         let blocks = kernel.occupancy(threads, shared)?;
         if threads * blocks > best_threads * best_blocks {
             (best_threads, best_blocks) = (threads, blocks);
@@ -94,15 +83,7 @@ pub fn cuOccupancyMaxPotentialBlockSize(
     limit: i32,
 ) -> Result {
     let flags = CU_OCCUPANCY_DEFAULT;
-    cuOccupancyMaxPotentialBlockSizeWithFlags(
-        grid_out,
-        block_out,
-        handle,
-        shared_for,
-        dynamic_shared,
-        limit,
-        flags,
-    )
+    cuOccupancyMaxPotentialBlockSizeWithFlags(grid_out, block_out, handle, shared_for, dynamic_shared, limit, flags)
 }
 
 pub fn cuOccupancyAvailableDynamicSMemPerBlock(

@@ -67,18 +67,8 @@ impl Program {
         };
         Ok(Arc::new(Self {
             kernels: info.kernels.iter().map(compilation).collect(),
-            kernel_indices: info
-                .kernels
-                .iter()
-                .map(|kernel| kernel.name.clone())
-                .zip(0..)
-                .collect(),
-            variable_indices: info
-                .variables
-                .iter()
-                .map(|variable| variable.name.clone())
-                .zip(0..)
-                .collect(),
+            kernel_indices: info.kernels.iter().map(|kernel| kernel.name.clone()).zip(0..).collect(),
+            variable_indices: info.variables.iter().map(|variable| variable.name.clone()).zip(0..).collect(),
             managed: OnceCell::new(),
             managed_pointers: Once::new(),
             is_broken: OnceCell::new(),
@@ -97,9 +87,7 @@ impl Program {
     /// Whether the program is small and has an error somewhere.
     pub fn is_known_to_be_broken(&self) -> Result<bool> {
         let compiler = driver::get()?.compiler()?;
-        Ok(*self.is_broken.get_or_init(|| {
-            are_small(self.source.sources()) && compiler.verify(&self.source).is_err()
-        }))
+        Ok(*self.is_broken.get_or_init(|| are_small(self.source.sources()) && compiler.verify(&self.source).is_err()))
     }
 
     pub fn kernel_name(&self, index: usize) -> &CStr {
@@ -134,19 +122,10 @@ impl Program {
             }
             Err(other) => return Err(other.into()),
         };
-        kernel
-            .warnings
-            .iter()
-            .for_each(|warning| log::warn!("kernel {name}: {}", warning.headline()));
+        kernel.warnings.iter().for_each(|warning| log::warn!("kernel {name}: {}", warning.headline()));
         // SAFETY: the compiler has made the code object, and the cache checks what it reads back.
-        let hip =
-            unsafe { hip::Kernel::load(device.hip, &kernel.code_object, self.kernel_name(index)) }?;
-        Ok(Ok(Arc::new(Code {
-            name: name.as_str().into(),
-            hip,
-            abi: kernel.abi,
-            resources: kernel.resources,
-        })))
+        let hip = unsafe { hip::Kernel::load(device.hip, &kernel.code_object, self.kernel_name(index)) }?;
+        Ok(Ok(Arc::new(Code { name: name.as_str().into(), hip, abi: kernel.abi, resources: kernel.resources })))
     }
 
     /// The address of the managed variables, or 0 if there are none. They need no context.
@@ -156,24 +135,16 @@ impl Program {
             return Ok(0);
         }
         let create = || -> Result<ManagedBlock> {
-            let device =
-                context::current_cell().map_or_else(|_| device::get(0), |cell| Ok(cell.device))?;
-            let buffer =
-                hip::Buffer::new(device.hip, hip::MemoryKind::Managed, padded_size(block))?;
+            let device = context::current_cell().map_or_else(|_| device::get(0), |cell| Ok(cell.device))?;
+            let buffer = hip::Buffer::new(device.hip, hip::MemoryKind::Managed, padded_size(block))?;
             let address = buffer.address().next_multiple_of(block.align.max(1));
             // SAFETY: the block lies in the buffer, which the host can write and nothing else knows yet.
-            let bytes =
-                unsafe { std::slice::from_raw_parts_mut(address as *mut u8, block.size as usize) };
+            let bytes = unsafe { std::slice::from_raw_parts_mut(address as *mut u8, block.size as usize) };
             bytes.fill(0);
             for chunk in block.relocated(0, address) {
                 bytes[chunk.offset as usize..][..chunk.bytes.len()].copy_from_slice(&chunk.bytes);
             }
-            let listing = Listing::new(
-                device,
-                address,
-                bytes.len(),
-                Backing::ManagedVariables(Default::default()),
-            );
+            let listing = Listing::new(device, address, bytes.len(), Backing::ManagedVariables(Default::default()));
             Ok(ManagedBlock { address, _listing: listing, _buffer: buffer })
         };
         Ok(self.managed.get_or_try_init(create)?.address)
@@ -183,9 +154,7 @@ impl Program {
     pub fn point_managed_at(&self, device_block: u64) {
         let Some(managed) = self.managed.get() else { return };
         self.managed_pointers.call_once(|| {
-            for relocation in
-                self.info().managed.relocations.iter().filter(|it| it.target == Block::Device)
-            {
+            for relocation in self.info().managed.relocations.iter().filter(|it| it.target == Block::Device) {
                 let address = device_block.wrapping_add_signed(relocation.addend).to_le_bytes();
                 let bytes = &address[relocation.first_byte.into()..][..relocation.size.into()];
                 let place = (managed.address + relocation.offset) as *mut u8;

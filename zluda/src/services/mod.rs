@@ -73,9 +73,7 @@ impl Services {
             FaultKind::Assertion => return Some((CUDA_ERROR_ASSERT, None)),
             FaultKind::Trap => (CUDA_ERROR_LAUNCH_FAILED, "trapped"),
             FaultKind::StackOverflow => (CUDA_ERROR_HARDWARE_STACK_ERROR, "ran out of stack"),
-            FaultKind::OutsideSurface => {
-                (CUDA_ERROR_ILLEGAL_ADDRESS, "accessed a surface outside its bounds")
-            }
+            FaultKind::OutsideSurface => (CUDA_ERROR_ILLEGAL_ADDRESS, "accessed a surface outside its bounds"),
             FaultKind::BadCall => (CUDA_ERROR_INVALID_PC, "called through a bad pointer"),
         };
         Some((code, Some(format!("{what} at line {line} of its PTX"))))
@@ -86,9 +84,7 @@ fn print(messages: Vec<Message>, lost: u64) {
     let (mut output, mut errors) = (Vec::new(), String::new());
     for message in messages {
         match message {
-            Message::Print { format, arguments } => {
-                printf::render(&mut output, &format, &arguments)
-            }
+            Message::Print { format, arguments } => printf::render(&mut output, &format, &arguments),
             Message::Assertion(assertion) => errors += &describe(&assertion),
         }
     }
@@ -100,15 +96,11 @@ fn print(messages: Vec<Message>, lost: u64) {
         let _ = std::io::stderr().write_all(errors.as_bytes());
     }
     if lost > 0 {
-        log::warn!(
-            "{lost} messages of kernels found the buffer full; raise CU_LIMIT_PRINTF_FIFO_SIZE"
-        );
+        log::warn!("{lost} messages of kernels found the buffer full; raise CU_LIMIT_PRINTF_FIFO_SIZE");
     }
 }
 
 fn describe(Assertion { condition, file, function, line, block, thread }: &Assertion) -> String {
     let [block, thread] = [block, thread].map(|[x, y, z]| format!("[{x},{y},{z}]"));
-    format!(
-        "{file}:{line}: {function}: block: {block}, thread: {thread} Assertion `{condition}` failed.\n"
-    )
+    format!("{file}:{line}: {function}: block: {block}, thread: {thread} Assertion `{condition}` failed.\n")
 }

@@ -33,8 +33,7 @@ pub fn render(output: &mut Vec<u8>, format: &[u8], arguments: &[Argument]) {
 impl<'a> Cursor<'a> {
     fn take_while(&mut self, is_wanted: impl Fn(u8) -> bool) -> &'a [u8] {
         let taken;
-        (taken, self.format) =
-            self.format.split_at(self.format.iter().take_while(|&&byte| is_wanted(byte)).count());
+        (taken, self.format) = self.format.split_at(self.format.iter().take_while(|&&byte| is_wanted(byte)).count());
         taken
     }
 
@@ -55,17 +54,12 @@ impl<'a> Cursor<'a> {
             return Some(i64::from(self.bits()? as i32).clamp(-MAX_WIDTH, MAX_WIDTH));
         }
         let digits = self.take_while(|byte| byte.is_ascii_digit());
-        Some(
-            digits
-                .iter()
-                .fold(0, |number, digit| MAX_WIDTH.min(number * 10 + i64::from(digit - b'0'))),
-        )
+        Some(digits.iter().fold(0, |number, digit| MAX_WIDTH.min(number * 10 + i64::from(digit - b'0'))))
     }
 
     /// Converts what follows a `%`. C sees only a specification that is rebuilt here, so it always fits its value.
     fn conversion(&mut self) -> Option<Vec<u8>> {
-        let mut specification =
-            format!("%{}", self.take_while(|byte| b"-+ #0".contains(&byte)).escape_ascii());
+        let mut specification = format!("%{}", self.take_while(|byte| b"-+ #0".contains(&byte)).escape_ascii());
         let width = self.number()?;
         if width != 0 {
             specification += &width.to_string();
@@ -83,9 +77,7 @@ impl<'a> Cursor<'a> {
             (b'd' | b'i' | b'o' | b'u' | b'x' | b'X', b"" | b"h" | b"hh") => {
                 (length, Printable::Int(self.bits()? as i32))
             }
-            (b'd' | b'i' | b'o' | b'u' | b'x' | b'X', _) => {
-                (&b"ll"[..], Printable::Wide(self.bits()?))
-            }
+            (b'd' | b'i' | b'o' | b'u' | b'x' | b'X', _) => (&b"ll"[..], Printable::Wide(self.bits()?)),
             (b'c', _) => (&[][..], Printable::Int(self.bits()? as i32)),
             (b'p', _) => (&[][..], Printable::Wide(self.bits()?)),
             (b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G', _) => {
@@ -100,8 +92,7 @@ impl<'a> Cursor<'a> {
             }
             _ => return None,
         };
-        let specification =
-            CString::new([specification.as_bytes(), length, &[letter]].concat()).ok()?;
+        let specification = CString::new([specification.as_bytes(), length, &[letter]].concat()).ok()?;
         // SAFETY: the specification has one conversion, which takes a value of this type.
         Some(unsafe { platform::format(&specification, value) })
     }
@@ -120,16 +111,8 @@ mod tests {
 
     #[test]
     fn stars_take_arguments() {
-        check(
-            "[%*d] [%*d]",
-            &[Bits(4), Bits(7), Bits(-3_i32 as u32 as u64), Bits(7)],
-            "[   7] [7  ]",
-        );
-        check(
-            "%.*f %.*s",
-            &[Bits(1), Bits(2.75_f64.to_bits()), Bits(u64::MAX), Text(b"all".into())],
-            "2.8 all",
-        );
+        check("[%*d] [%*d]", &[Bits(4), Bits(7), Bits(-3_i32 as u32 as u64), Bits(7)], "[   7] [7  ]");
+        check("%.*f %.*s", &[Bits(1), Bits(2.75_f64.to_bits()), Bits(u64::MAX), Text(b"all".into())], "2.8 all");
     }
 
     #[test]

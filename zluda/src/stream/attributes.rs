@@ -29,11 +29,7 @@ pub fn attribute_value(number: i32) -> CUlaunchAttributeValue {
 
 impl Attributes {
     pub fn get(&self, id: CUlaunchAttributeID) -> CUlaunchAttributeValue {
-        let default = if id == CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY {
-            CU_SYNC_POLICY_AUTO.0
-        } else {
-            0
-        };
+        let default = if id == CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY { CU_SYNC_POLICY_AUTO.0 } else { 0 };
         let found = self.0.iter().find(|(own, _)| *own == id);
         found.map_or(attribute_value(default as i32), |(_, value)| *value)
     }
@@ -44,33 +40,19 @@ impl Attributes {
     }
 }
 
-pub fn cuStreamGetAttribute(
-    handle: CUstream,
-    id: CUlaunchAttributeID,
-    out: Out<CUlaunchAttributeValue>,
-) -> Result {
+pub fn cuStreamGetAttribute(handle: CUstream, id: CUlaunchAttributeID, out: Out<CUlaunchAttributeValue>) -> Result {
     let stream = get(handle)?;
     require(OF_STREAMS.contains(&id))?;
     let is_priority = id == CU_LAUNCH_ATTRIBUTE_PRIORITY;
-    out.write(if is_priority {
-        attribute_value(stream.priority)
-    } else {
-        stream.attributes.lock().get(id)
-    })
+    out.write(if is_priority { attribute_value(stream.priority) } else { stream.attributes.lock().get(id) })
 }
 
-pub fn cuStreamSetAttribute(
-    handle: CUstream,
-    id: CUlaunchAttributeID,
-    value: In<CUlaunchAttributeValue>,
-) -> Result {
+pub fn cuStreamSetAttribute(handle: CUstream, id: CUlaunchAttributeID, value: In<CUlaunchAttributeValue>) -> Result {
     let (stream, value) = (get(handle)?, value.read()?);
     require(OF_STREAMS.contains(&id))?;
     let number = attribute_number(value);
     match id {
-        CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY => {
-            require(CUsynchronizationPolicy(number as u32).name().is_some())?
-        }
+        CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY => require(CUsynchronizationPolicy(number as u32).name().is_some())?,
         CU_LAUNCH_ATTRIBUTE_PRIORITY if number != stream.priority => {
             return Err(Error::unsupported("changing a stream's priority"));
         }

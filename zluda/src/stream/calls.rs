@@ -35,11 +35,7 @@ pub fn cuStreamQuery(handle: CUstream) -> Result {
 }
 
 pub fn cuStreamGetFlags(handle: CUstream, out: Out<u32>) -> Result {
-    out.write(if get(handle)?.role == Role::NonBlocking {
-        CU_STREAM_NON_BLOCKING
-    } else {
-        CU_STREAM_DEFAULT
-    })
+    out.write(if get(handle)?.role == Role::NonBlocking { CU_STREAM_NON_BLOCKING } else { CU_STREAM_DEFAULT })
 }
 
 pub fn cuStreamGetPriority(handle: CUstream, out: Out<i32>) -> Result {

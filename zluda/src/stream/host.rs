@@ -59,11 +59,7 @@ impl Lane<'_> {
         let (reached, finished) = (hip::Event::after(self.hip)?, host.finished.clone());
         host.queued += 1;
         host.worker.push(move || {
-            let outcome = context
-                .device
-                .fault
-                .screen(reached.synchronize())
-                .and_then(|()| context.collect_reports());
+            let outcome = context.device.fault.screen(reached.synchronize()).and_then(|()| context.collect_reports());
             // At exit, the program's data may be gone.
             if driver::get().is_ok() {
                 thread::with(|state| state.is_in_host_function.set(true));
@@ -75,9 +71,7 @@ impl Lane<'_> {
         })?;
         let ticket = hip::Word::U64(host.queued);
         // SAFETY: the queue keeps the counter, and stays until its work is complete.
-        Ok(unsafe {
-            self.hip.wait_value(host.finished.address(), hip::Condition::AtLeast, ticket)
-        }?)
+        Ok(unsafe { self.hip.wait_value(host.finished.address(), hip::Condition::AtLeast, ticket) }?)
     }
 }
 
@@ -85,12 +79,7 @@ pub fn cuLaunchHostFunc(handle: CUstream, function: CUhostFn, data: Out<c_void>)
     get(handle)?.submit(Work::Host(HostCall::new(function, data.address() as _)?))
 }
 
-pub fn cuStreamAddCallback(
-    handle: CUstream,
-    callback: CUstreamCallback,
-    data: Out<c_void>,
-    flags: u32,
-) -> Result {
+pub fn cuStreamAddCallback(handle: CUstream, callback: CUstreamCallback, data: Out<c_void>, flags: u32) -> Result {
     let stream = get(handle)?;
     let callback = callback.filter(|_| flags == 0).ok_or(CUDA_ERROR_INVALID_VALUE)?;
     let data = data.address();

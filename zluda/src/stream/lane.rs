@@ -104,11 +104,7 @@ impl Lane<'_> {
     }
 
     /// Runs work that belongs to `context` at this point of the stream, on that context's device.
-    pub fn within(
-        &mut self,
-        context: &Arc<Context>,
-        work: impl FnOnce(&mut Lane) -> Result,
-    ) -> Result {
+    pub fn within(&mut self, context: &Arc<Context>, work: impl FnOnce(&mut Lane) -> Result) -> Result {
         if context.device.hip == self.hip.device() {
             return work(self);
         }

@@ -62,11 +62,7 @@ impl Deref for Stream {
 /// The stream of a handle. The built-in ones are those of the current context.
 #[inline]
 pub fn get(handle: CUstream) -> Result<Stream> {
-    let handle = if handle == CUstream::NULL {
-        thread::with(|state| state.default_stream.get())
-    } else {
-        handle
-    };
+    let handle = if handle == CUstream::NULL { thread::with(|state| state.default_stream.get()) } else { handle };
     match handle {
         CU_STREAM_LEGACY => Ok(Stream::legacy(context::current()?)),
         CU_STREAM_PER_THREAD => Ok(Stream::per_thread(context::current()?)),
@@ -112,10 +108,7 @@ impl Stream {
     }
 
     /// Queues work on a stream that exists only for it.
-    pub fn on_temporary<R>(
-        context: &Arc<Context>,
-        work: impl FnOnce(&mut Lane) -> Result<R>,
-    ) -> Result<R> {
+    pub fn on_temporary<R>(context: &Arc<Context>, work: impl FnOnce(&mut Lane) -> Result<R>) -> Result<R> {
         let stream = Self::new(context.clone(), Role::NonBlocking, LEAST_PRIORITY);
         let result = stream.lane().and_then(|mut lane| work(&mut lane));
         stream.abandon();
@@ -152,9 +145,7 @@ impl Stream {
     /// Asks this queue, and for the legacy stream every queue that it would wait for, until one says no.
     fn with_implied(&self, ask: impl Fn(&Queue) -> Result<bool>) -> Result<bool> {
         if self.role == Role::Legacy {
-            for queue in
-                self.context.queues.busy().iter().filter(|queue| queue.role == Role::Blocking)
-            {
+            for queue in self.context.queues.busy().iter().filter(|queue| queue.role == Role::Blocking) {
                 if !ask(queue)? {
                     return Ok(false);
                 }

@@ -166,14 +166,8 @@ impl Queues {
 
     /// Keeps `value` alive until the work that is queued now is complete, without waiting for that.
     pub fn drop_after_queued_work(&self, value: Arc<dyn Send + Sync>) {
-        let users = self
-            .busy()
-            .into_iter()
-            .map(|queue| (queue.clone(), queue.submitted.load(SeqCst)))
-            .collect();
-        let is_done = |(queue, last): &(Arc<Queue>, u64)| {
-            queue.has_completed(*last) || queue.poll().unwrap_or(true)
-        };
+        let users = self.busy().into_iter().map(|queue| (queue.clone(), queue.submitted.load(SeqCst))).collect();
+        let is_done = |(queue, last): &(Arc<Queue>, u64)| queue.has_completed(*last) || queue.poll().unwrap_or(true);
         let mut leftovers = self.leftovers.lock();
         leftovers.push_back(Leftover { users, _value: value });
         while leftovers.pop_front_if(|oldest| oldest.users.iter().all(is_done)).is_some() {}
@@ -200,8 +194,7 @@ impl Queues {
     }
 
     pub fn are_idle(&self) -> bool {
-        self.legacy.pending().is_none()
-            && self.others.read().iter().all(|queue| queue.pending().is_none())
+        self.legacy.pending().is_none() && self.others.read().iter().all(|queue| queue.pending().is_none())
     }
 
     pub fn wait(&self) -> Result {
@@ -210,8 +203,7 @@ impl Queues {
 
     /// The name of the last kernel of each queue.
     pub fn latest_kernels(&self) -> Vec<Arc<str>> {
-        let mut names: Vec<_> =
-            self.started().iter().filter_map(|queue| queue.latest_kernel.lock().clone()).collect();
+        let mut names: Vec<_> = self.started().iter().filter_map(|queue| queue.latest_kernel.lock().clone()).collect();
         names.sort();
         names.dedup();
         names

@@ -31,8 +31,7 @@ impl Operation {
     /// `None` for a barrier, which every operation of HIP's already is.
     fn new(given: &CUstreamBatchMemOpParams) -> Result<Option<Self>> {
         // SAFETY: the union is plain data. Waits and writes have one layout.
-        let (kind, fields, value) =
-            unsafe { (given.operation, given.waitValue, given.waitValue.anonymous.value64) };
+        let (kind, fields, value) = unsafe { (given.operation, given.waitValue, given.waitValue.anonymous.value64) };
         let (value, is_wait) = match kind {
             CU_STREAM_MEM_OP_WAIT_VALUE_32 => (Word::U32(value as u32), true),
             CU_STREAM_MEM_OP_WAIT_VALUE_64 => (Word::U64(value), true),
@@ -45,9 +44,7 @@ impl Operation {
             _ => return Err(CUDA_ERROR_INVALID_VALUE.into()),
         };
         let condition = match fields.flags {
-            CU_STREAM_WRITE_VALUE_DEFAULT | CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER if !is_wait => {
-                None
-            }
+            CU_STREAM_WRITE_VALUE_DEFAULT | CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER if !is_wait => None,
             CU_STREAM_WAIT_VALUE_GEQ if is_wait => Some(Condition::AtLeast),
             CU_STREAM_WAIT_VALUE_EQ if is_wait => Some(Condition::Equal),
             CU_STREAM_WAIT_VALUE_AND if is_wait => Some(Condition::And),
@@ -65,8 +62,7 @@ impl Operation {
 
 impl ValueBatch {
     pub fn new(context: Arc<Context>, given: Vec<CUstreamBatchMemOpParams>) -> Result<Arc<Self>> {
-        let operations =
-            given.iter().filter_map(|it| Operation::new(it).transpose()).collect::<Result<_>>()?;
+        let operations = given.iter().filter_map(|it| Operation::new(it).transpose()).collect::<Result<_>>()?;
         Ok(Arc::new(Self { context, given, operations }))
     }
 
@@ -106,9 +102,7 @@ unsafe fn wait_until_reached(lane: &Lane, address: u64, value: Word) -> Result {
         Word::U32(value) => (0, value.into()),
         Word::U64(value) => (1, value),
     };
-    let code = WAITS
-        .get_or_try_init(|| Program::open(source()))?
-        .code(kernel, lane.stream.context.device)?;
+    let code = WAITS.get_or_try_init(|| Program::open(source()))?.code(kernel, lane.stream.context.device)?;
     let mut argument = [address, value].map(u64::to_le_bytes).concat();
     argument.resize(code.abi.argument_size as usize, 0);
     let dispatch = hip::Dispatch { workgroups: [1; 3], workgroup: [1; 3], dynamic_shared_size: 0 };
@@ -116,70 +110,33 @@ unsafe fn wait_until_reached(lane: &Lane, address: u64, value: Word) -> Result {
     Ok(unsafe { code.hip.launch(lane.hip, dispatch, &argument) }?)
 }
 
-fn submit_one(
-    handle: CUstream,
-    operation: CUstreamBatchMemOpType,
-    address: u64,
-    value64: u64,
-    flags: u32,
-) -> Result {
+fn submit_one(handle: CUstream, operation: CUstreamBatchMemOpType, address: u64, value64: u64, flags: u32) -> Result {
     let stream = get(handle)?;
     let anonymous = CUstreamBatchMemOpParams_waitValue_anonymous { value64 };
     let mut given = CUstreamBatchMemOpParams::default();
-    given.waitValue =
-        CUstreamBatchMemOpParams_waitValue { operation, address, anonymous, flags, alias: 0 };
+    given.waitValue = CUstreamBatchMemOpParams_waitValue { operation, address, anonymous, flags, alias: 0 };
     stream.submit(Work::Values(ValueBatch::new(stream.context.clone(), vec![given])?))
 }
 
-pub fn cuStreamWaitValue32_v2(
-    handle: CUstream,
-    address: CUdeviceptr,
-    value: u32,
-    flags: u32,
-) -> Result {
+pub fn cuStreamWaitValue32_v2(handle: CUstream, address: CUdeviceptr, value: u32, flags: u32) -> Result {
     submit_one(handle, CU_STREAM_MEM_OP_WAIT_VALUE_32, address, value.into(), flags)
 }
 
-pub fn cuStreamWaitValue64_v2(
-    handle: CUstream,
-    address: CUdeviceptr,
-    value: u64,
-    flags: u32,
-) -> Result {
+pub fn cuStreamWaitValue64_v2(handle: CUstream, address: CUdeviceptr, value: u64, flags: u32) -> Result {
     submit_one(handle, CU_STREAM_MEM_OP_WAIT_VALUE_64, address, value, flags)
 }
 
-pub fn cuStreamWriteValue32_v2(
-    handle: CUstream,
-    address: CUdeviceptr,
-    value: u32,
-    flags: u32,
-) -> Result {
+pub fn cuStreamWriteValue32_v2(handle: CUstream, address: CUdeviceptr, value: u32, flags: u32) -> Result {
     submit_one(handle, CU_STREAM_MEM_OP_WRITE_VALUE_32, address, value.into(), flags)
 }
 
-pub fn cuStreamWriteValue64_v2(
-    handle: CUstream,
-    address: CUdeviceptr,
-    value: u64,
-    flags: u32,
-) -> Result {
+pub fn cuStreamWriteValue64_v2(handle: CUstream, address: CUdeviceptr, value: u64, flags: u32) -> Result {
     submit_one(handle, CU_STREAM_MEM_OP_WRITE_VALUE_64, address, value, flags)
 }
 
-pub fn cuStreamBatchMemOp_v2(
-    handle: CUstream,
-    count: u32,
-    list: Out<CUstreamBatchMemOpParams>,
-    flags: u32,
-) -> Result {
+pub fn cuStreamBatchMemOp_v2(handle: CUstream, count: u32, list: Out<CUstreamBatchMemOpParams>, flags: u32) -> Result {
     let stream = get(handle)?;
-    stream.submit(Work::Values(ValueBatch::read(
-        stream.context.clone(),
-        list.read_only(),
-        count,
-        flags,
-    )?))
+    stream.submit(Work::Values(ValueBatch::read(stream.context.clone(), list.read_only(), count, flags)?))
 }
 
 pub use {

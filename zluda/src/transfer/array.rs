@@ -31,18 +31,8 @@ pub fn cuMemcpyAtoD_v2(target: CUdeviceptr, array: CUarray, offset: usize, size:
     Transfer::run(&from_array(device(target), array, offset, size))
 }
 
-pub fn cuMemcpyAtoA_v2(
-    target: CUarray,
-    to: usize,
-    source: CUarray,
-    from: usize,
-    size: usize,
-) -> Result {
-    Transfer::run(&CUDA_MEMCPY3D {
-        srcArray: source,
-        srcXInBytes: from,
-        ..to_array(target, to, ARRAY, size)
-    })
+pub fn cuMemcpyAtoA_v2(target: CUarray, to: usize, source: CUarray, from: usize, size: usize) -> Result {
+    Transfer::run(&CUDA_MEMCPY3D { srcArray: source, srcXInBytes: from, ..to_array(target, to, ARRAY, size) })
 }
 
 pub fn cuMemcpyHtoAAsync_v2(

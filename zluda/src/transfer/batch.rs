@@ -7,12 +7,7 @@ use crate::prelude::*;
 use crate::stream::{self, Stream};
 
 /// One value for each of `count` items, from runs that share a value and the index at which each run starts.
-pub fn spread<T: Copy>(
-    values: Out<T>,
-    starts: Out<usize>,
-    runs: usize,
-    count: usize,
-) -> Result<Vec<T>> {
+pub fn spread<T: Copy>(values: Out<T>, starts: Out<usize>, runs: usize, count: usize) -> Result<Vec<T>> {
     require((1..=count).contains(&runs))?;
     let (values, starts) = (values.list(runs)?, starts.list(runs)?);
     require(starts[0] == 0 && starts.is_sorted_by(|a, b| a < b) && starts[runs - 1] < count)?;
@@ -28,19 +23,15 @@ fn submit(
 ) -> Result {
     let check = |index| {
         let (copy, order) = describe(index)?;
-        require(
-            (CU_MEMCPY_SRC_ACCESS_ORDER_STREAM..=CU_MEMCPY_SRC_ACCESS_ORDER_ANY).contains(&order),
-        )?;
+        require((CU_MEMCPY_SRC_ACCESS_ORDER_STREAM..=CU_MEMCPY_SRC_ACCESS_ORDER_ANY).contains(&order))?;
         Transfer::new(&copy).map(|transfer| (transfer, order))
     };
     require(count > 0)?;
-    let batch = (0..count)
-        .map(|index| check(index).inspect_err(|_| failed.offer(index)))
-        .collect::<Result<Vec<_>>>()?;
+    let batch =
+        (0..count).map(|index| check(index).inspect_err(|_| failed.offer(index))).collect::<Result<Vec<_>>>()?;
     let mut lane = stream.lane()?;
     batch.iter().try_for_each(|(transfer, _)| transfer.enqueue(&mut lane))?;
-    let is_due_now =
-        batch.iter().any(|(_, order)| *order == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL);
+    let is_due_now = batch.iter().any(|(_, order)| *order == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL);
     if is_due_now { lane.drain() } else { Ok(()) }
 }
 
@@ -56,14 +47,10 @@ pub fn cuMemcpyBatchAsync(
     stream: CUstream,
 ) -> Result {
     failed.offer(usize::MAX);
-    let (stream, attributes) =
-        (stream::get_not_legacy(stream)?, spread(attributes, starts, attribute_count, count)?);
+    let (stream, attributes) = (stream::get_not_legacy(stream)?, spread(attributes, starts, attribute_count, count)?);
     submit(&stream, count, failed, |index| {
         let (target, source) = (targets.at(index).read()?, sources.at(index).read()?);
-        Ok((
-            range(any(target), any(source), sizes.at(index).read()?),
-            attributes[index].srcAccessOrder,
-        ))
+        Ok((range(any(target), any(source), sizes.at(index).read()?), attributes[index].srcAccessOrder))
     })
 }
 
@@ -78,17 +65,7 @@ pub fn cuMemcpyBatchAsync_v2(
     stream: CUstream,
 ) -> Result {
     require(stream != CUstream::NULL)?;
-    cuMemcpyBatchAsync(
-        targets,
-        sources,
-        sizes,
-        count,
-        attributes,
-        starts,
-        attribute_count,
-        Out::NULL,
-        stream,
-    )
+    cuMemcpyBatchAsync(targets, sources, sizes, count, attributes, starts, attribute_count, Out::NULL, stream)
 }
 
 /// An operand in the terms of a `CUDA_MEMCPY3D`, with widths still in elements.
@@ -127,8 +104,7 @@ fn operand(given: CUmemcpy3DOperand, extent: CUextent3D) -> Result<Operand> {
 }
 
 fn describe_box(given: CUDA_MEMCPY3D_BATCH_OP) -> Result<CUDA_MEMCPY3D> {
-    let (source, target, extent) =
-        (operand(given.src, given.extent)?, operand(given.dst, given.extent)?, given.extent);
+    let (source, target, extent) = (operand(given.src, given.extent)?, operand(given.dst, given.extent)?, given.extent);
     let element_size = source.element_size.or(target.element_size).unwrap_or(1);
     require(target.element_size.is_none_or(|size| size == element_size))?;
     require(extent.width > 0 && extent.height > 0 && extent.depth > 0)?;

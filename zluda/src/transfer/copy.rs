@@ -63,14 +63,11 @@ struct Given {
 impl Side {
     #[inline]
     fn new(given: Given, extent: [usize; 3]) -> Result<Self> {
-        let array = (given.kind == CU_MEMORYTYPE_ARRAY)
-            .then(|| image::array_memory(given.array))
-            .transpose()?;
+        let array = (given.kind == CU_MEMORYTYPE_ARRAY).then(|| image::array_memory(given.array)).transpose()?;
         if extent == [0; 3] {
             return Ok(Self::default());
         }
-        let fits =
-            |axis: usize, limit: usize| given.origin[axis].saturating_add(extent[axis]) <= limit;
+        let fits = |axis: usize, limit: usize| given.origin[axis].saturating_add(extent[axis]) <= limit;
         let (base, pitches) = if let Some(array) = array {
             require((0..3).all(|axis| fits(axis, array.extent[axis])))?;
             (array.address, [array.pitch, array.slice_pitch])
@@ -101,9 +98,7 @@ impl Side {
             (side, side.spans_mappings || matches!(allocation.backing, Backing::Mapped(_)))
         };
         match memory::peek(address, describe) {
-            Some((side, needs_check)) if needs_check => {
-                memory::find_range(address, size).map(|_| side)
-            }
+            Some((side, needs_check)) if needs_check => memory::find_range(address, size).map(|_| side),
             Some((side, _)) => Ok(side),
             None => {
                 let starts_in_allocation = offset > 0 && memory::find(base).is_some();
@@ -174,9 +169,7 @@ impl Transfer {
         }
         let Self { source, target, extent } = transfer;
         match stream.open()? {
-            Intake::Capture(mut recorder) => {
-                recorder.add(Work::Copy(Arc::new((transfer, *copy)))).map(drop)
-            }
+            Intake::Capture(mut recorder) => recorder.add(Work::Copy(Arc::new((transfer, *copy)))).map(drop),
             Intake::Live(lane)
                 if source.is_pageable()
                     && !target.is_pageable()
@@ -228,11 +221,7 @@ impl Transfer {
         for (y, z) in self.rows() {
             // SAFETY: the caller's contract.
             unsafe {
-                std::ptr::copy(
-                    self.source.row(y, z) as *const u8,
-                    self.target.row(y, z) as *mut u8,
-                    self.extent[0],
-                )
+                std::ptr::copy(self.source.row(y, z) as *const u8, self.target.row(y, z) as *mut u8, self.extent[0])
             };
         }
     }
@@ -263,17 +252,12 @@ impl Transfer {
             .filter(|it| it.ordinal != here.ordinal)
             .for_each(|it| it.share());
         if source.spans_mappings || target.spans_mappings {
-            return self.rows().try_for_each(|(y, z)| {
-                copy_in_pieces(lane, target.row(y, z), source.row(y, z), width)
-            });
+            return self.rows().try_for_each(|(y, z)| copy_in_pieces(lane, target.row(y, z), source.row(y, z), width));
         }
         // Slices that follow each other without a gap are just more rows.
         let is_seamless = |side: Side| side.pitches[0].checked_mul(height) == Some(side.pitches[1]);
-        let (height, depth) = if is_seamless(source) && is_seamless(target) {
-            (height * depth, depth.min(1))
-        } else {
-            (height, depth)
-        };
+        let (height, depth) =
+            if is_seamless(source) && is_seamless(target) { (height * depth, depth.min(1)) } else { (height, depth) };
         for z in 0..depth {
             // SAFETY: each side lies in one allocation, or is pageable memory that the program promises.
             unsafe { lane.hip.copy_2d(target.slice(z), source.slice(z), width, height) }?;

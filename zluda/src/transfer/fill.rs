@@ -25,13 +25,7 @@ pub struct Fill {
 
 impl Fill {
     /// `None` if there is nothing to fill, which is valid whatever the address.
-    fn new(
-        address: CUdeviceptr,
-        pitch: usize,
-        pattern: Pattern,
-        width: usize,
-        height: usize,
-    ) -> Result<Option<Self>> {
+    fn new(address: CUdeviceptr, pitch: usize, pattern: Pattern, width: usize, height: usize) -> Result<Option<Self>> {
         if width == 0 || height == 0 {
             return Ok(None);
         }
@@ -58,21 +52,13 @@ impl Fill {
             4 => Pattern::U32(node.value),
             _ => return Err(CUDA_ERROR_INVALID_VALUE.into()),
         };
-        Self::new(node.dst, node.pitch, pattern, node.width, node.height)?
-            .ok_or(CUDA_ERROR_INVALID_VALUE.into())
+        Self::new(node.dst, node.pitch, pattern, node.width, node.height)?.ok_or(CUDA_ERROR_INVALID_VALUE.into())
     }
 
     pub fn to_node(self) -> CUDA_MEMSET_NODE_PARAMS {
         let Self { target, pattern, width, height, .. } = self;
         let (value, elementSize) = (pattern.value(), pattern.size() as u32);
-        CUDA_MEMSET_NODE_PARAMS {
-            dst: target.address,
-            pitch: target.pitch,
-            value,
-            elementSize,
-            width,
-            height,
-        }
+        CUDA_MEMSET_NODE_PARAMS { dst: target.address, pitch: target.pitch, value, elementSize, width, height }
     }
 
     pub fn enqueue(&self, lane: &mut Lane) -> Result {
@@ -83,14 +69,10 @@ impl Fill {
                 let element = &pattern.value().to_le_bytes()[..pattern.size()];
                 for row in (0..height).map(|row| start as usize + row * target.pitch) {
                     // SAFETY: the rectangle is checked, and freeing it waits for the stream.
-                    let row = unsafe {
-                        std::slice::from_raw_parts_mut(row as *mut u8, width * element.len())
-                    };
+                    let row = unsafe { std::slice::from_raw_parts_mut(row as *mut u8, width * element.len()) };
                     match element {
                         [byte] => row.fill(*byte),
-                        _ => row
-                            .chunks_exact_mut(element.len())
-                            .for_each(|it| it.copy_from_slice(element)),
+                        _ => row.chunks_exact_mut(element.len()).for_each(|it| it.copy_from_slice(element)),
                     }
                 }
             });
@@ -100,8 +82,7 @@ impl Fill {
             return Ok(unsafe { lane.hip.fill_2d(target, pattern, width, height) }?);
         }
         for row in 0..height {
-            let (mut address, mut size) =
-                (target.address + (row * target.pitch) as u64, width * pattern.size());
+            let (mut address, mut size) = (target.address + (row * target.pitch) as u64, width * pattern.size());
             while size > 0 {
                 let piece = contiguous(address, size);
                 // SAFETY: the whole range is checked, and the piece lies in one allocation.
@@ -113,13 +94,7 @@ impl Fill {
     }
 }
 
-fn run(
-    address: CUdeviceptr,
-    pitch: usize,
-    pattern: Pattern,
-    width: usize,
-    height: usize,
-) -> Result {
+fn run(address: CUdeviceptr, pitch: usize, pattern: Pattern, width: usize, height: usize) -> Result {
     let stream = stream::default()?;
     let Some(fill) = Fill::new(address, pitch, pattern, width, height)? else { return Ok(()) };
     stream.submit(Work::Fill(fill))?;
@@ -135,8 +110,7 @@ fn submit(
     stream: CUstream,
 ) -> Result {
     let stream = stream::get(stream)?;
-    Fill::new(address, pitch, pattern, width, height)?
-        .map_or(Ok(()), |fill| stream.submit(Work::Fill(fill)))
+    Fill::new(address, pitch, pattern, width, height)?.map_or(Ok(()), |fill| stream.submit(Work::Fill(fill)))
 }
 
 /// The four calls for one size of element.
@@ -146,22 +120,11 @@ macro_rules! fills {
             run(address, 0, $pattern(value), count, 1)
         }
 
-        pub fn $range_async(
-            address: CUdeviceptr,
-            value: $element,
-            count: usize,
-            stream: CUstream,
-        ) -> Result {
+        pub fn $range_async(address: CUdeviceptr, value: $element, count: usize, stream: CUstream) -> Result {
             submit(address, 0, $pattern(value), count, 1, stream)
         }
 
-        pub fn $rectangle(
-            address: CUdeviceptr,
-            pitch: usize,
-            value: $element,
-            width: usize,
-            height: usize,
-        ) -> Result {
+        pub fn $rectangle(address: CUdeviceptr, pitch: usize, value: $element, width: usize, height: usize) -> Result {
             run(address, pitch, $pattern(value), width, height)
         }
 

@@ -7,9 +7,7 @@ use crate::{context, stream};
 /// An address and what kind of memory it must name.
 pub(super) type End = (CUmemorytype, u64);
 
-pub(super) fn host<const WRITABLE: bool>(
-    pointer: crate::api::pointer::Pointer<c_void, WRITABLE>,
-) -> End {
+pub(super) fn host<const WRITABLE: bool>(pointer: crate::api::pointer::Pointer<c_void, WRITABLE>) -> End {
     (CU_MEMORYTYPE_HOST, pointer.address())
 }
 
@@ -22,11 +20,7 @@ pub(super) fn any(address: CUdeviceptr) -> End {
 }
 
 #[inline]
-pub(super) fn range(
-    (dstMemoryType, target): End,
-    (srcMemoryType, source): End,
-    size: usize,
-) -> CUDA_MEMCPY3D {
+pub(super) fn range((dstMemoryType, target): End, (srcMemoryType, source): End, size: usize) -> CUDA_MEMCPY3D {
     CUDA_MEMCPY3D {
         srcMemoryType,
         srcHost: source as _,
@@ -62,49 +56,23 @@ pub fn cuMemcpyDtoD_v2(target: CUdeviceptr, source: CUdeviceptr, size: usize) ->
     Transfer::run(&range(device(target), device(source), size))
 }
 
-pub fn cuMemcpyPeer(
-    target: CUdeviceptr,
-    to: CUcontext,
-    source: CUdeviceptr,
-    from: CUcontext,
-    size: usize,
-) -> Result {
+pub fn cuMemcpyPeer(target: CUdeviceptr, to: CUcontext, source: CUdeviceptr, from: CUcontext, size: usize) -> Result {
     super::pitched::run_between(&range(device(target), device(source), size), [to, from])
 }
 
-pub fn cuMemcpyAsync(
-    target: CUdeviceptr,
-    source: CUdeviceptr,
-    size: usize,
-    stream: CUstream,
-) -> Result {
+pub fn cuMemcpyAsync(target: CUdeviceptr, source: CUdeviceptr, size: usize, stream: CUstream) -> Result {
     Transfer::submit(&range(any(target), any(source), size), &stream::get(stream)?)
 }
 
-pub fn cuMemcpyHtoDAsync_v2(
-    target: CUdeviceptr,
-    source: In<c_void>,
-    size: usize,
-    stream: CUstream,
-) -> Result {
+pub fn cuMemcpyHtoDAsync_v2(target: CUdeviceptr, source: In<c_void>, size: usize, stream: CUstream) -> Result {
     Transfer::submit(&range(device(target), host(source), size), &stream::get(stream)?)
 }
 
-pub fn cuMemcpyDtoHAsync_v2(
-    target: Out<c_void>,
-    source: CUdeviceptr,
-    size: usize,
-    stream: CUstream,
-) -> Result {
+pub fn cuMemcpyDtoHAsync_v2(target: Out<c_void>, source: CUdeviceptr, size: usize, stream: CUstream) -> Result {
     Transfer::submit(&range(host(target), device(source), size), &stream::get(stream)?)
 }
 
-pub fn cuMemcpyDtoDAsync_v2(
-    target: CUdeviceptr,
-    source: CUdeviceptr,
-    size: usize,
-    stream: CUstream,
-) -> Result {
+pub fn cuMemcpyDtoDAsync_v2(target: CUdeviceptr, source: CUdeviceptr, size: usize, stream: CUstream) -> Result {
     Transfer::submit(&range(device(target), device(source), size), &stream::get(stream)?)
 }
 

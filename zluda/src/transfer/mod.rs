@@ -23,12 +23,8 @@ pub mod entries {
 
 /// The bytes from the first of a box to its last. `pitches` are those of its rows and its slices.
 fn span([width, height, depth]: [usize; 3], [pitch, slice_pitch]: [usize; 2]) -> Result<usize> {
-    let span = || {
-        (depth - 1)
-            .checked_mul(slice_pitch)?
-            .checked_add((height - 1).checked_mul(pitch)?)?
-            .checked_add(width)
-    };
+    let span =
+        || (depth - 1).checked_mul(slice_pitch)?.checked_add((height - 1).checked_mul(pitch)?)?.checked_add(width);
     span().ok_or(CUDA_ERROR_INVALID_VALUE.into())
 }
 

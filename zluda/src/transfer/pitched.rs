@@ -34,10 +34,7 @@ fn rectangle(copy: In<CUDA_MEMCPY2D>) -> Result<CUDA_MEMCPY3D> {
 fn between_peers(copy: In<CUDA_MEMCPY3D_PEER>) -> Result<(CUDA_MEMCPY3D, [CUcontext; 2])> {
     let CUDA_MEMCPY3D_PEER { srcContext, dstContext, .. } = copy.read()?;
     let null = std::ptr::null_mut();
-    Ok((
-        CUDA_MEMCPY3D { reserved0: null, reserved1: null, ..copy.cast().read()? },
-        [dstContext, srcContext],
-    ))
+    Ok((CUDA_MEMCPY3D { reserved0: null, reserved1: null, ..copy.cast().read()? }, [dstContext, srcContext]))
 }
 
 /// A peer copy without a stream is ordered against all work of both contexts, before and after.

@@ -61,12 +61,18 @@ pub fn export_trace(dumps: &[Dump], path: &Path) -> Result<(), Error> {
     write!(file, "{{\"traceEvents\":[").map_err(Error::at(path))?;
     for dump in dumps {
         let Some(manifest) = &dump.manifest else { continue };
-        let mut emit = |event: serde_json::Value| write!(file, "{}\n{event}", std::mem::replace(&mut separator, ",")).map_err(Error::at(path));
-        emit(json!({ "ph": "M", "name": "process_name", "pid": manifest.process_id, "args": { "name": manifest.program.join(" ") } }))?;
+        let mut emit = |event: serde_json::Value| {
+            write!(file, "{}\n{event}", std::mem::replace(&mut separator, ",")).map_err(Error::at(path))
+        };
+        emit(
+            json!({ "ph": "M", "name": "process_name", "pid": manifest.process_id, "args": { "name": manifest.program.join(" ") } }),
+        )?;
         each_line(&dump.dir.join(format::CALLS), |mut call: Call| {
             call.arguments.insert("result".into(), call.result.into());
             let [start, duration] = [call.start, call.duration].map(|nanoseconds| nanoseconds as f64 / 1e3);
-            emit(json!({ "ph": "X", "name": call.function, "pid": manifest.process_id, "tid": call.thread, "ts": start, "dur": duration, "args": call.arguments }))
+            emit(
+                json!({ "ph": "X", "name": call.function, "pid": manifest.process_id, "tid": call.thread, "ts": start, "dur": duration, "args": call.arguments }),
+            )
         })?;
     }
     writeln!(file, "\n]}}").and_then(|()| file.flush()).map_err(Error::at(path))

@@ -12,7 +12,10 @@ pub enum Error {
     File { path: PathBuf, cause: io::Error },
     #[error("{path} is damaged: {cause}")]
     Damaged { path: PathBuf, cause: String },
-    #[error("{path} has format version {version}, and this release reads up to {}; use a newer one", crate::format::VERSION)]
+    #[error(
+        "{path} has format version {version}, and this release reads up to {}; use a newer one",
+        crate::format::VERSION
+    )]
     Newer { path: PathBuf, version: u64 },
     #[error("{0} holds no dump: neither it nor its subfolders have a manifest.json or a kernel_launch.json")]
     NotADump(PathBuf),

@@ -163,11 +163,28 @@ pub struct Image {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Resource {
-    OneD { pointer: u64, bytes: usize, format: u32, channels: u32 },
-    TwoD { pointer: u64, width: usize, height: usize, format: u32, channels: u32, pitch: usize },
-    Array { pointer: u64, flags: u32 },
+    OneD {
+        pointer: u64,
+        bytes: usize,
+        format: u32,
+        channels: u32,
+    },
+    TwoD {
+        pointer: u64,
+        width: usize,
+        height: usize,
+        format: u32,
+        channels: u32,
+        pitch: usize,
+    },
+    Array {
+        pointer: u64,
+        flags: u32,
+    },
     /// The handles of the levels' arrays.
-    MipmappedArray { levels: Vec<u64> },
+    MipmappedArray {
+        levels: Vec<u64>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -197,8 +214,22 @@ pub fn ptx_name(unit: usize) -> String {
 }
 
 impl Shape {
-    pub fn new([grid_dim_x, grid_dim_y, grid_dim_z]: [u32; 3], [block_dim_x, block_dim_y, block_dim_z]: [u32; 3], shared_mem_bytes: u32) -> Shape {
-        Shape { grid_dim_x, grid_dim_y, grid_dim_z, block_dim_x, block_dim_y, block_dim_z, shared_mem_bytes, cooperative: false, cluster_dim: None }
+    pub fn new(
+        [grid_dim_x, grid_dim_y, grid_dim_z]: [u32; 3],
+        [block_dim_x, block_dim_y, block_dim_z]: [u32; 3],
+        shared_mem_bytes: u32,
+    ) -> Shape {
+        Shape {
+            grid_dim_x,
+            grid_dim_y,
+            grid_dim_z,
+            block_dim_x,
+            block_dim_y,
+            block_dim_z,
+            shared_mem_bytes,
+            cooperative: false,
+            cluster_dim: None,
+        }
     }
 
     pub fn grid(&self) -> [u32; 3] {
@@ -241,13 +272,27 @@ impl ArrayShape {
 
 impl From<CUDA_ARRAY3D_DESCRIPTOR> for ArrayShape {
     fn from(it: CUDA_ARRAY3D_DESCRIPTOR) -> Self {
-        ArrayShape { width: it.Width, height: it.Height, depth: it.Depth, format: it.Format.0, num_channels: it.NumChannels, flags: it.Flags }
+        ArrayShape {
+            width: it.Width,
+            height: it.Height,
+            depth: it.Depth,
+            format: it.Format.0,
+            num_channels: it.NumChannels,
+            flags: it.Flags,
+        }
     }
 }
 
 impl From<ArrayShape> for CUDA_ARRAY3D_DESCRIPTOR {
     fn from(it: ArrayShape) -> Self {
-        Self { Width: it.width, Height: it.height, Depth: it.depth, Format: CUarray_format(it.format), NumChannels: it.num_channels, Flags: it.flags }
+        Self {
+            Width: it.width,
+            Height: it.height,
+            Depth: it.depth,
+            Format: CUarray_format(it.format),
+            NumChannels: it.num_channels,
+            Flags: it.flags,
+        }
     }
 }
 
@@ -285,7 +330,12 @@ impl From<Sampler> for CUDA_TEXTURE_DESC {
 
 impl From<CUDA_RESOURCE_VIEW_DESC> for View {
     fn from(it: CUDA_RESOURCE_VIEW_DESC) -> Self {
-        View { format: it.format.0, size: [it.width, it.height, it.depth], levels: [it.firstMipmapLevel, it.lastMipmapLevel], layers: [it.firstLayer, it.lastLayer] }
+        View {
+            format: it.format.0,
+            size: [it.width, it.height, it.depth],
+            levels: [it.firstMipmapLevel, it.lastMipmapLevel],
+            layers: [it.firstLayer, it.lastLayer],
+        }
     }
 }
 
@@ -309,7 +359,9 @@ impl Resource {
     /// The addresses that the image reads.
     pub fn addresses(&self) -> &[u64] {
         match self {
-            Resource::OneD { pointer, .. } | Resource::TwoD { pointer, .. } | Resource::Array { pointer, .. } => std::slice::from_ref(pointer),
+            Resource::OneD { pointer, .. } | Resource::TwoD { pointer, .. } | Resource::Array { pointer, .. } => {
+                std::slice::from_ref(pointer)
+            }
             Resource::MipmappedArray { levels } => levels,
         }
     }

@@ -53,7 +53,9 @@ pub fn open(path: &Path) -> Result<Vec<Dump>, Error> {
         return Ok(vec![Dump { dir: dir.into(), manifest: None, launches: vec![entry] }]);
     }
     let is_dump = |dir: &PathBuf| dir.join(format::MANIFEST).exists() || dir.join(format::INDEX).exists();
-    let subfolders = || Ok(fs::read_dir(path).map_err(Error::at(path))?.flatten().map(|entry| entry.path()).filter(is_dump).collect());
+    let subfolders = || {
+        Ok(fs::read_dir(path).map_err(Error::at(path))?.flatten().map(|entry| entry.path()).filter(is_dump).collect())
+    };
     let dirs: Vec<PathBuf> = if is_dump(path) { Ok(vec![path.clone()]) } else { subfolders() }?;
     let mut dumps = dirs.into_iter().map(Dump::open).collect::<Result<Vec<_>, _>>()?;
     dumps.sort_by_key(|dump| dump.manifest.as_ref().map(|it| (it.started, it.process_id)));
@@ -75,7 +77,10 @@ impl Dump {
     pub fn launch(&self, entry: &IndexEntry) -> Result<Option<RecordedLaunch>, Error> {
         let Some(folder) = &entry.folder else { return Ok(None) };
         if Path::new(folder).file_name().is_none_or(|name| name != folder.as_str()) {
-            return Err(Error::damaged(&self.dir.join(format::INDEX), format!("{folder:?} is not a folder of the dump")));
+            return Err(Error::damaged(
+                &self.dir.join(format::INDEX),
+                format!("{folder:?} is not a folder of the dump"),
+            ));
         }
         RecordedLaunch::open(self.dir.join(folder)).map(Some)
     }
@@ -84,7 +89,10 @@ impl Dump {
     pub fn module_files(&self) -> Result<Vec<(String, u64)>, Error> {
         let entries = fs::read_dir(&self.dir).map_err(Error::at(&self.dir))?.flatten();
         let files = entries.filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.metadata().ok()?)));
-        let mut found: Vec<_> = files.filter(|(name, it)| name.starts_with("module_") && it.is_file()).map(|(name, it)| (name, it.len())).collect();
+        let mut found: Vec<_> = files
+            .filter(|(name, it)| name.starts_with("module_") && it.is_file())
+            .map(|(name, it)| (name, it.len()))
+            .collect();
         found.sort();
         Ok(found)
     }
@@ -105,7 +113,10 @@ impl RecordedLaunch {
 
     /// Why the buffers after the launch were not recorded.
     pub fn missing_post(&self) -> Option<String> {
-        let reason = || fs::read_to_string(self.dir.join(format::NO_POST)).unwrap_or("the program ended before the kernel did".into());
+        let reason = || {
+            fs::read_to_string(self.dir.join(format::NO_POST))
+                .unwrap_or("the program ended before the kernel did".into())
+        };
         (!self.dir.join(Side::Post.folder()).exists()).then(|| reason().trim_end().into())
     }
 
@@ -123,7 +134,9 @@ impl RecordedLaunch {
     /// Writes the launch to a new folder in the plain form, which needs nothing else of its dump.
     pub fn expand(&self, to: &Path) -> Result<(), Error> {
         fs::create_dir(to).map_err(Error::at(to))?;
-        for entry in fs::read_dir(&self.dir).map_err(Error::at(&self.dir))?.flatten().filter(|entry| entry.path().is_file()) {
+        for entry in
+            fs::read_dir(&self.dir).map_err(Error::at(&self.dir))?.flatten().filter(|entry| entry.path().is_file())
+        {
             fs::copy(entry.path(), to.join(entry.file_name())).map_err(Error::at(to))?;
         }
         let mut piece = vec![0; PIECE_SIZE];
@@ -149,7 +162,10 @@ pub(crate) fn pieces(size: u64) -> impl Iterator<Item = (u64, usize)> {
 }
 
 /// Reads a file of JSON lines. A last line without its end is one that a killed writer left, and is ignored.
-pub(crate) fn each_line<T: DeserializeOwned>(path: &Path, mut take: impl FnMut(T) -> Result<(), Error>) -> Result<(), Error> {
+pub(crate) fn each_line<T: DeserializeOwned>(
+    path: &Path,
+    mut take: impl FnMut(T) -> Result<(), Error>,
+) -> Result<(), Error> {
     let (mut file, mut line) = (BufReader::new(File::open(path).map_err(Error::at(path))?), Vec::new());
     for number in 1.. {
         line.clear();
@@ -173,7 +189,9 @@ fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
     let bytes = fs::read(path).map_err(Error::at(path))?;
     let bytes = without_byte_order_mark(&bytes);
     match serde_json::from_slice(bytes).map_err(|error| Error::damaged(path, error))? {
-        Versioned { format_version: version } if version > format::VERSION => Err(Error::Newer { path: path.into(), version }),
+        Versioned { format_version: version } if version > format::VERSION => {
+            Err(Error::Newer { path: path.into(), version })
+        }
         _ => serde_json::from_slice(bytes).map_err(|error| Error::damaged(path, error)),
     }
 }
@@ -186,8 +204,12 @@ fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
 /// What the rest of this crate relies on.
 fn check(launch: &Launch) -> Result<(), String> {
     for (index, argument) in launch.arguments.iter().enumerate() {
-        let is_known = |pointer: &format::Pointer| launch.allocations.contains_key(&pointer.allocation) && pointer.at < argument.size;
-        if argument.value.len() != argument.size as usize || u64::from(argument.offset) + u64::from(argument.size) > MAX_PARAMETER_BLOCK {
+        let is_known = |pointer: &format::Pointer| {
+            launch.allocations.contains_key(&pointer.allocation) && pointer.at < argument.size
+        };
+        if argument.value.len() != argument.size as usize
+            || u64::from(argument.offset) + u64::from(argument.size) > MAX_PARAMETER_BLOCK
+        {
             return Err(format!("argument {index} has the wrong size"));
         } else if !argument.pointers.iter().all(is_known) {
             return Err(format!("argument {index} points to no allocation"));
@@ -195,8 +217,15 @@ fn check(launch: &Launch) -> Result<(), String> {
     }
     for (address, allocation) in &launch.allocations {
         let is_array = allocation.kind == MemoryKind::Array;
-        let fits = if is_array { allocation.array.and_then(|array| array.size()) == Some(allocation.size) } else { allocation.array.is_none() };
-        if !fits || allocation.size == 0 || address.checked_add(allocation.size).is_none_or(|end| !is_array && end > 1 << 63) {
+        let fits = if is_array {
+            allocation.array.and_then(|array| array.size()) == Some(allocation.size)
+        } else {
+            allocation.array.is_none()
+        };
+        if !fits
+            || allocation.size == 0
+            || address.checked_add(allocation.size).is_none_or(|end| !is_array && end > 1 << 63)
+        {
             return Err(format!("allocation {address} has the wrong size"));
         }
     }

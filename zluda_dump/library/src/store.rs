@@ -118,7 +118,9 @@ pub fn link(stored: &Path, name: &Path) -> Result<(), Error> {
 
 /// Makes the file's folder if the action fails for want of it.
 fn in_new_folder<T>(file: &Path, action: impl Fn() -> io::Result<T>) -> Result<T, Error> {
-    action().or_else(|_| fs::create_dir_all(file.parent().unwrap_or(file)).and_then(|()| action())).map_err(Error::at(file))
+    action()
+        .or_else(|_| fs::create_dir_all(file.parent().unwrap_or(file)).and_then(|()| action()))
+        .map_err(Error::at(file))
 }
 
 fn path_of(store: &Path, hash: &Hash) -> PathBuf {
@@ -140,12 +142,17 @@ impl Reader {
         let path = if is_whole { name.to_owned() } else { list };
         let file = File::open(&path).map_err(Error::at(&path))?;
         let length = file.metadata().map_err(Error::at(&path))?.len();
-        let expected = if is_whole { size } else { size.div_ceil(CHUNK_SIZE as u64) * (2 * blake3::OUT_LEN as u64 + 1) };
+        let expected =
+            if is_whole { size } else { size.div_ceil(CHUNK_SIZE as u64) * (2 * blake3::OUT_LEN as u64 + 1) };
         if length != expected {
             return Err(Error::damaged(&path, format!("it has {length} bytes, and should have {expected}")));
         }
         let store = name.ancestors().nth(3).unwrap_or(name).join(FOLDER);
-        let bytes: Box<dyn Read> = if is_whole { Box::new(file) } else { Box::new(Chunks { store, list: BufReader::new(file), chunk: Cursor::default() }) };
+        let bytes: Box<dyn Read> = if is_whole {
+            Box::new(file)
+        } else {
+            Box::new(Chunks { store, list: BufReader::new(file), chunk: Cursor::default() })
+        };
         Ok(Reader { path, bytes })
     }
 
@@ -166,7 +173,8 @@ impl Read for Chunks {
         if self.chunk.fill_buf()?.is_empty() && self.list.read_line(&mut line)? > 0 {
             let hash = Hash::from_hex(line.trim_end()).map_err(io::Error::other)?;
             let path = path_of(&self.store, &hash);
-            let about = |what: &dyn std::fmt::Display| io::Error::other(format!("its chunk {}: {what}", path.display()));
+            let about =
+                |what: &dyn std::fmt::Display| io::Error::other(format!("its chunk {}: {what}", path.display()));
             let chunk = fs::read(&path).map_err(|error| about(&error))?;
             if blake3::hash(&chunk) != hash {
                 return Err(about(&"the contents have changed"));

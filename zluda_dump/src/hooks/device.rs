@@ -34,7 +34,14 @@ pub unsafe fn cuGetProcAddress(call: &Call, name: *const c_char, out: *mut *mut 
     }
 }
 
-pub unsafe fn cuGetProcAddress_v2(call: &Call, name: *const c_char, out: *mut *mut c_void, version: i32, flags: u64, _: *mut CUdriverProcAddressQueryResult) {
+pub unsafe fn cuGetProcAddress_v2(
+    call: &Call,
+    name: *const c_char,
+    out: *mut *mut c_void,
+    version: i32,
+    flags: u64,
+    _: *mut CUdriverProcAddressQueryResult,
+) {
     unsafe { cuGetProcAddress(call, name, out, version, flags) }
 }
 

@@ -19,7 +19,14 @@ pub unsafe fn cuGraphInstantiateWithFlags<T>(call: &Call, out: *mut CUgraphExec,
 
 pub use cuGraphInstantiateWithFlags as cuGraphInstantiateWithParams;
 
-pub unsafe fn cuGraphInstantiate_v2(call: &Call, out: *mut CUgraphExec, graph: CUgraph, _: *mut CUgraphNode, _: *mut c_char, _: usize) {
+pub unsafe fn cuGraphInstantiate_v2(
+    call: &Call,
+    out: *mut CUgraphExec,
+    graph: CUgraph,
+    _: *mut CUgraphNode,
+    _: *mut c_char,
+    _: usize,
+) {
     unsafe { cuGraphInstantiateWithFlags(call, out, graph, ()) }
 }
 
@@ -31,12 +38,18 @@ pub fn cuGraphExecDestroy(call: &Call, executable: CUgraphExec) {
 
 pub fn cuGraphLaunch(call: &Call, executable: CUgraphExec, stream: CUstream) {
     let stream = call.stream(stream);
-    let Some((recorder, tracker)) = call.recorder.zip(call.tracker()).filter(|(_, tracker)| !tracker.is_capturing(stream)) else { return };
+    let Some((recorder, tracker)) =
+        call.recorder.zip(call.tracker()).filter(|(_, tracker)| !tracker.is_capturing(stream))
+    else {
+        return;
+    };
     let Some(graph) = tracker.graphs.lock().get(&executable).cloned() else {
         return call.then(|tracker| tracker.snapshots.leave_out("(a graph)", "the graph could not be read"));
     };
     let steps = graph.steps();
-    let names = || steps.iter().filter_map(|work| if let Work::Kernel(kernel) = work { Some(kernel.name.as_str()) } else { None });
+    let names = || {
+        steps.iter().filter_map(|work| if let Work::Kernel(kernel) = work { Some(kernel.name.as_str()) } else { None })
+    };
     let reason = if !tracker.snapshots.wants_any(names()) {
         FILTERED
     } else if steps.iter().any(|work| matches!(work, Work::Other | Work::Kernel(Kernel { arguments: None, .. }))) {
@@ -53,13 +66,22 @@ pub fn cuGraphExecUpdate_v2<T>(call: &Call, executable: CUgraphExec, graph: CUgr
     call.then(|tracker| {
         let (copy, mut graphs) = (tracker.copy_graph(graph), tracker.graphs.lock());
         if let (Some(old), Ok(mut new)) = (graphs.remove(&executable), copy) {
-            new.nodes.iter_mut().zip(old.nodes).for_each(|(new, old)| (new.handle, new.is_enabled) = (old.handle, old.is_enabled));
+            new.nodes
+                .iter_mut()
+                .zip(old.nodes)
+                .for_each(|(new, old)| (new.handle, new.is_enabled) = (old.handle, old.is_enabled));
             graphs.insert(executable, new);
         }
     });
 }
 
-pub fn cuGraphExecUpdate(call: &Call, executable: CUgraphExec, graph: CUgraph, _: *mut CUgraphNode, _: *mut CUgraphExecUpdateResult) {
+pub fn cuGraphExecUpdate(
+    call: &Call,
+    executable: CUgraphExec,
+    graph: CUgraph,
+    _: *mut CUgraphNode,
+    _: *mut CUgraphExecUpdateResult,
+) {
     cuGraphExecUpdate_v2(call, executable, graph, ());
 }
 
@@ -87,11 +109,21 @@ unsafe fn set_kernel(tracker: &Tracker, node: &mut Node, parameters: &CUDA_KERNE
     }
 }
 
-pub unsafe fn cuGraphExecKernelNodeSetParams_v2(call: &Call, executable: CUgraphExec, node: CUgraphNode, it: *const CUDA_KERNEL_NODE_PARAMS) {
+pub unsafe fn cuGraphExecKernelNodeSetParams_v2(
+    call: &Call,
+    executable: CUgraphExec,
+    node: CUgraphNode,
+    it: *const CUDA_KERNEL_NODE_PARAMS,
+) {
     change(call, executable, node, |tracker, node| unsafe { set_kernel(tracker, node, &*it) });
 }
 
-pub unsafe fn cuGraphExecKernelNodeSetParams(call: &Call, executable: CUgraphExec, node: CUgraphNode, it: *const CUDA_KERNEL_NODE_PARAMS_v1) {
+pub unsafe fn cuGraphExecKernelNodeSetParams(
+    call: &Call,
+    executable: CUgraphExec,
+    node: CUgraphNode,
+    it: *const CUDA_KERNEL_NODE_PARAMS_v1,
+) {
     change(call, executable, node, |tracker, node| unsafe {
         // The newer structure only adds fields at its end.
         let mut newer = CUDA_KERNEL_NODE_PARAMS::default();
@@ -100,15 +132,32 @@ pub unsafe fn cuGraphExecKernelNodeSetParams(call: &Call, executable: CUgraphExe
     });
 }
 
-pub unsafe fn cuGraphExecMemcpyNodeSetParams(call: &Call, executable: CUgraphExec, node: CUgraphNode, it: *const CUDA_MEMCPY3D, _: CUcontext) {
+pub unsafe fn cuGraphExecMemcpyNodeSetParams(
+    call: &Call,
+    executable: CUgraphExec,
+    node: CUgraphNode,
+    it: *const CUDA_MEMCPY3D,
+    _: CUcontext,
+) {
     change(call, executable, node, |_, node| node.work = Work::Copy(unsafe { *it }));
 }
 
-pub unsafe fn cuGraphExecMemsetNodeSetParams(call: &Call, executable: CUgraphExec, node: CUgraphNode, it: *const CUDA_MEMSET_NODE_PARAMS, _: CUcontext) {
+pub unsafe fn cuGraphExecMemsetNodeSetParams(
+    call: &Call,
+    executable: CUgraphExec,
+    node: CUgraphNode,
+    it: *const CUDA_MEMSET_NODE_PARAMS,
+    _: CUcontext,
+) {
     change(call, executable, node, |_, node| node.work = Work::Fill(unsafe { *it }));
 }
 
-pub unsafe fn cuGraphExecHostNodeSetParams(call: &Call, executable: CUgraphExec, node: CUgraphNode, it: *const CUDA_HOST_NODE_PARAMS) {
+pub unsafe fn cuGraphExecHostNodeSetParams(
+    call: &Call,
+    executable: CUgraphExec,
+    node: CUgraphNode,
+    it: *const CUDA_HOST_NODE_PARAMS,
+) {
     change(call, executable, node, |_, node| node.work = Work::Host(unsafe { *it }));
 }
 
@@ -121,11 +170,18 @@ pub fn cuGraphExecEventWaitNodeSetEvent(call: &Call, executable: CUgraphExec, no
 }
 
 pub fn cuGraphExecChildGraphNodeSetParams(call: &Call, executable: CUgraphExec, node: CUgraphNode, child: CUgraph) {
-    change(call, executable, node, |tracker, node| node.work = tracker.copy_graph(child).map_or(Work::Other, Work::Child));
+    change(call, executable, node, |tracker, node| {
+        node.work = tracker.copy_graph(child).map_or(Work::Other, Work::Child)
+    });
 }
 
 /// Each member of the union starts with the structure of its own call.
-pub unsafe fn cuGraphExecNodeSetParams(call: &Call, executable: CUgraphExec, node: CUgraphNode, it: *mut CUgraphNodeParams) {
+pub unsafe fn cuGraphExecNodeSetParams(
+    call: &Call,
+    executable: CUgraphExec,
+    node: CUgraphNode,
+    it: *mut CUgraphNodeParams,
+) {
     change(call, executable, node, |tracker, node| unsafe {
         let member = &raw const (*it).anonymous;
         match (*it).r#type {

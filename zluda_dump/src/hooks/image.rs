@@ -13,19 +13,41 @@ unsafe fn resource(tracker: &Tracker, description: &CUDA_RESOURCE_DESC) -> Resou
             CU_RESOURCE_TYPE_MIPMAPPED_ARRAY => tracker.mipmap(description.res.mipmap.hMipmappedArray),
             CU_RESOURCE_TYPE_LINEAR => {
                 let it = description.res.linear;
-                Resource::OneD { pointer: it.devPtr, bytes: it.sizeInBytes, format: it.format.0, channels: it.numChannels }
+                Resource::OneD {
+                    pointer: it.devPtr,
+                    bytes: it.sizeInBytes,
+                    format: it.format.0,
+                    channels: it.numChannels,
+                }
             }
             _ => {
                 let it = description.res.pitch2D;
-                Resource::TwoD { pointer: it.devPtr, width: it.width, height: it.height, format: it.format.0, channels: it.numChannels, pitch: it.pitchInBytes }
+                Resource::TwoD {
+                    pointer: it.devPtr,
+                    width: it.width,
+                    height: it.height,
+                    format: it.format.0,
+                    channels: it.numChannels,
+                    pitch: it.pitchInBytes,
+                }
             }
         }
     }
 }
 
-pub unsafe fn cuTexObjectCreate(call: &Call, out: *mut CUtexObject, texels: *const CUDA_RESOURCE_DESC, sampler: *const CUDA_TEXTURE_DESC, view: *const CUDA_RESOURCE_VIEW_DESC) {
+pub unsafe fn cuTexObjectCreate(
+    call: &Call,
+    out: *mut CUtexObject,
+    texels: *const CUDA_RESOURCE_DESC,
+    sampler: *const CUDA_TEXTURE_DESC,
+    view: *const CUDA_RESOURCE_VIEW_DESC,
+) {
     call.then(|tracker| unsafe {
-        let image = Image { address: resource(tracker, &*texels), sampler: Some((*sampler).into()), view: view.as_ref().map(|&view| view.into()) };
+        let image = Image {
+            address: resource(tracker, &*texels),
+            sampler: Some((*sampler).into()),
+            view: view.as_ref().map(|&view| view.into()),
+        };
         tracker.images.lock().textures.insert(*out, image);
     });
 }
@@ -73,15 +95,29 @@ pub fn cuTexRefSetMipmappedArray(call: &Call, reference: CUtexref, mipmap: CUmip
 }
 
 /// The format can be set later, and is asked for at the launch.
-pub unsafe fn cuTexRefSetAddress_v2(call: &Call, offset: *mut usize, reference: CUtexref, address: CUdeviceptr, size: usize) {
+pub unsafe fn cuTexRefSetAddress_v2(
+    call: &Call,
+    offset: *mut usize,
+    reference: CUtexref,
+    address: CUdeviceptr,
+    size: usize,
+) {
     bind(call, reference, |_| {
         let before = unsafe { offset.as_ref() }.copied().unwrap_or(0);
         Resource::OneD { pointer: address - before as u64, bytes: size.saturating_add(before), format: 0, channels: 0 }
     });
 }
 
-pub unsafe fn cuTexRefSetAddress2D_v3(call: &Call, reference: CUtexref, shape: *const CUDA_ARRAY_DESCRIPTOR, pointer: CUdeviceptr, pitch: usize) {
-    bind(call, reference, |_| unsafe { Resource::TwoD { pointer, width: (*shape).Width, height: (*shape).Height, format: 0, channels: 0, pitch } });
+pub unsafe fn cuTexRefSetAddress2D_v3(
+    call: &Call,
+    reference: CUtexref,
+    shape: *const CUDA_ARRAY_DESCRIPTOR,
+    pointer: CUdeviceptr,
+    pitch: usize,
+) {
+    bind(call, reference, |_| unsafe {
+        Resource::TwoD { pointer, width: (*shape).Width, height: (*shape).Height, format: 0, channels: 0, pitch }
+    });
 }
 
 pub use cuTexRefSetAddress2D_v3 as cuTexRefSetAddress2D_v2;

@@ -21,23 +21,67 @@ unsafe fn launch(call: &Call, launches: &[(CUfunction, Shape, Passed, CUstream)]
     if launches.iter().any(|&(.., stream)| tracker.is_capturing(call.stream(stream))) {
         return;
     }
-    let kernels: Vec<_> = launches.iter().map(|&(function, shape, passed, _)| unsafe { tracker.kernel(function, shape, passed) }).collect();
-    let on_streams: Vec<_> = kernels.iter().zip(launches).map(|(kernel, &(.., stream))| (kernel, call.stream(stream))).collect();
+    let kernels: Vec<_> = launches
+        .iter()
+        .map(|&(function, shape, passed, _)| unsafe { tracker.kernel(function, shape, passed) })
+        .collect();
+    let on_streams: Vec<_> =
+        kernels.iter().zip(launches).map(|(kernel, &(.., stream))| (kernel, call.stream(stream))).collect();
     tracker.record(&recorder.calls, &on_streams, || call.forward());
 }
 
-pub unsafe fn cuLaunchKernel(call: &Call, function: CUfunction, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared: u32, stream: CUstream, each: Pointers, extra: Pointers) {
-    unsafe { launch(call, &[(function, Shape::new([gx, gy, gz], [bx, by, bz], shared), Passed::Pointers { each, extra }, stream)]) }
+pub unsafe fn cuLaunchKernel(
+    call: &Call,
+    function: CUfunction,
+    gx: u32,
+    gy: u32,
+    gz: u32,
+    bx: u32,
+    by: u32,
+    bz: u32,
+    shared: u32,
+    stream: CUstream,
+    each: Pointers,
+    extra: Pointers,
+) {
+    unsafe {
+        launch(
+            call,
+            &[(function, Shape::new([gx, gy, gz], [bx, by, bz], shared), Passed::Pointers { each, extra }, stream)],
+        )
+    }
 }
 
-pub unsafe fn cuLaunchCooperativeKernel(call: &Call, function: CUfunction, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared: u32, stream: CUstream, each: Pointers) {
+pub unsafe fn cuLaunchCooperativeKernel(
+    call: &Call,
+    function: CUfunction,
+    gx: u32,
+    gy: u32,
+    gz: u32,
+    bx: u32,
+    by: u32,
+    bz: u32,
+    shared: u32,
+    stream: CUstream,
+    each: Pointers,
+) {
     let shape = Shape { cooperative: true, ..Shape::new([gx, gy, gz], [bx, by, bz], shared) };
     unsafe { launch(call, &[(function, shape, Passed::Pointers { each, extra: null_mut() }, stream)]) }
 }
 
-pub unsafe fn cuLaunchKernelEx(call: &Call, config: *const CUlaunchConfig, function: CUfunction, each: Pointers, extra: Pointers) {
+pub unsafe fn cuLaunchKernelEx(
+    call: &Call,
+    config: *const CUlaunchConfig,
+    function: CUfunction,
+    each: Pointers,
+    extra: Pointers,
+) {
     let Some(it) = call.tracker().and(unsafe { config.as_ref() }) else { return };
-    let mut shape = Shape::new([it.gridDimX, it.gridDimY, it.gridDimZ], [it.blockDimX, it.blockDimY, it.blockDimZ], it.sharedMemBytes);
+    let mut shape = Shape::new(
+        [it.gridDimX, it.gridDimY, it.gridDimZ],
+        [it.blockDimX, it.blockDimY, it.blockDimZ],
+        it.sharedMemBytes,
+    );
     for index in (0..it.numAttrs as usize).filter(|_| !it.attrs.is_null()) {
         apply(&mut shape, unsafe { &*it.attrs.add(index) });
     }
@@ -46,8 +90,17 @@ pub unsafe fn cuLaunchKernelEx(call: &Call, config: *const CUlaunchConfig, funct
 
 pub unsafe fn cuLaunchCooperativeKernelMultiDevice(call: &Call, list: *mut CUDA_LAUNCH_PARAMS, count: u32, _: u32) {
     let describe = |it: CUDA_LAUNCH_PARAMS| {
-        let shape = Shape::new([it.gridDimX, it.gridDimY, it.gridDimZ], [it.blockDimX, it.blockDimY, it.blockDimZ], it.sharedMemBytes);
-        (it.function, Shape { cooperative: true, ..shape }, Passed::Pointers { each: it.kernelParams, extra: null_mut() }, it.hStream)
+        let shape = Shape::new(
+            [it.gridDimX, it.gridDimY, it.gridDimZ],
+            [it.blockDimX, it.blockDimY, it.blockDimZ],
+            it.sharedMemBytes,
+        );
+        (
+            it.function,
+            Shape { cooperative: true, ..shape },
+            Passed::Pointers { each: it.kernelParams, extra: null_mut() },
+            it.hStream,
+        )
     };
     // The driver refuses a count above its devices' without reading the list.
     let devices = unsafe { dump::get!(call.driver, cuDeviceGetCount()) }.unwrap_or(0);
@@ -115,6 +168,7 @@ pub fn cuStreamAddCallback<A, B>(call: &Call, _: CUstream, _: A, _: B, _: u32) {
 }
 
 pub use {
-    cuStreamAddCallback as cuStreamBatchMemOp, cuStreamAddCallback as cuStreamBatchMemOp_v2, cuStreamAddCallback as cuStreamWaitValue32,
-    cuStreamAddCallback as cuStreamWaitValue32_v2, cuStreamAddCallback as cuStreamWaitValue64, cuStreamAddCallback as cuStreamWaitValue64_v2,
+    cuStreamAddCallback as cuStreamBatchMemOp, cuStreamAddCallback as cuStreamBatchMemOp_v2,
+    cuStreamAddCallback as cuStreamWaitValue32, cuStreamAddCallback as cuStreamWaitValue32_v2,
+    cuStreamAddCallback as cuStreamWaitValue64, cuStreamAddCallback as cuStreamWaitValue64_v2,
 };

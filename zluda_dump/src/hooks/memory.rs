@@ -44,8 +44,17 @@ pub unsafe fn cuMemHostAlloc(call: &Call, out: *mut *mut c_void, size: usize, _:
     unsafe { allocate(call, out.cast(), size, MemoryKind::Host) }
 }
 
-pub unsafe fn cuMemAllocPitch_v2(call: &Call, out: *mut CUdeviceptr, pitch: *mut usize, _: usize, height: usize, _: u32) {
-    call.then(|tracker| tracker.memory.lock().insert(unsafe { Region::new(*out, *pitch * height, MemoryKind::Device) }));
+pub unsafe fn cuMemAllocPitch_v2(
+    call: &Call,
+    out: *mut CUdeviceptr,
+    pitch: *mut usize,
+    _: usize,
+    height: usize,
+    _: u32,
+) {
+    call.then(|tracker| {
+        tracker.memory.lock().insert(unsafe { Region::new(*out, *pitch * height, MemoryKind::Device) })
+    });
 }
 
 pub fn cuMemHostRegister_v2(call: &Call, start: *mut c_void, size: usize, _: u32) {
@@ -54,8 +63,17 @@ pub fn cuMemHostRegister_v2(call: &Call, start: *mut c_void, size: usize, _: u32
 
 pub use cuMemHostRegister_v2 as cuMemHostRegister;
 
-pub unsafe fn cuGraphAddMemAllocNode(call: &Call, _: *mut CUgraphNode, _: CUgraph, _: *const CUgraphNode, _: usize, it: *mut CUDA_MEM_ALLOC_NODE_PARAMS) {
-    call.then(|tracker| tracker.memory.lock().insert(unsafe { Region::new((*it).dptr, (*it).bytesize, MemoryKind::Device) }));
+pub unsafe fn cuGraphAddMemAllocNode(
+    call: &Call,
+    _: *mut CUgraphNode,
+    _: CUgraph,
+    _: *const CUgraphNode,
+    _: usize,
+    it: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
+) {
+    call.then(|tracker| {
+        tracker.memory.lock().insert(unsafe { Region::new((*it).dptr, (*it).bytesize, MemoryKind::Device) })
+    });
 }
 
 /// For memory of another process, whose size the call does not give.
@@ -74,12 +92,23 @@ pub unsafe fn cuIpcOpenMemHandle_v2(call: &Call, out: *mut CUdeviceptr, _: CUipc
 
 pub use cuIpcOpenMemHandle_v2 as cuIpcOpenMemHandle;
 
-pub unsafe fn cuMemPoolImportPointer(call: &Call, out: *mut CUdeviceptr, _: CUmemoryPool, _: *mut CUmemPoolPtrExportData) {
+pub unsafe fn cuMemPoolImportPointer(
+    call: &Call,
+    out: *mut CUdeviceptr,
+    _: CUmemoryPool,
+    _: *mut CUmemPoolPtrExportData,
+) {
     unsafe { import(call, out) }
 }
 
 /// Mapped memory counts only once a device may use it.
-pub unsafe fn cuMemSetAccess(call: &Call, address: CUdeviceptr, size: usize, access: *const CUmemAccessDesc, count: usize) {
+pub unsafe fn cuMemSetAccess(
+    call: &Call,
+    address: CUdeviceptr,
+    size: usize,
+    access: *const CUmemAccessDesc,
+    count: usize,
+) {
     call.then(|tracker| {
         if (0..count).any(|index| unsafe { *access.add(index) }.flags != CU_MEM_ACCESS_FLAGS_PROT_NONE) {
             tracker.memory.lock().insert(Region { is_mapping: true, ..Region::new(address, size, MemoryKind::Device) });

@@ -28,7 +28,9 @@ unsafe fn in_file(call: &Call, path: *const c_char) -> Option<Module> {
 }
 
 unsafe fn load(call: &Call, out: *mut impl Handle, module: Option<Module>) {
-    call.then(|tracker| module.into_iter().for_each(|module| tracker.modules.lock().add(unsafe { *out }, Arc::new(module))));
+    call.then(|tracker| {
+        module.into_iter().for_each(|module| tracker.modules.lock().add(unsafe { *out }, Arc::new(module)))
+    });
 }
 
 pub unsafe fn cuModuleLoadData(call: &Call, out: *mut CUmodule, image: *const c_void) {
@@ -45,11 +47,31 @@ pub unsafe fn cuModuleLoad(call: &Call, out: *mut CUmodule, path: *const c_char)
     unsafe { load(call, out, in_file(call, path)) }
 }
 
-pub unsafe fn cuLibraryLoadData(call: &Call, out: *mut CUlibrary, image: *const c_void, _: Options, _: Values, _: u32, _: *mut CUlibraryOption, _: Values, _: u32) {
+pub unsafe fn cuLibraryLoadData(
+    call: &Call,
+    out: *mut CUlibrary,
+    image: *const c_void,
+    _: Options,
+    _: Values,
+    _: u32,
+    _: *mut CUlibraryOption,
+    _: Values,
+    _: u32,
+) {
     unsafe { load(call, out, in_memory(call, image)) }
 }
 
-pub unsafe fn cuLibraryLoadFromFile(call: &Call, out: *mut CUlibrary, path: *const c_char, _: Options, _: Values, _: u32, _: *mut CUlibraryOption, _: Values, _: u32) {
+pub unsafe fn cuLibraryLoadFromFile(
+    call: &Call,
+    out: *mut CUlibrary,
+    path: *const c_char,
+    _: Options,
+    _: Values,
+    _: u32,
+    _: *mut CUlibraryOption,
+    _: Values,
+    _: u32,
+) {
     unsafe { load(call, out, in_file(call, path)) }
 }
 
@@ -60,7 +82,9 @@ pub fn cuModuleUnload(call: &Call, module: impl Handle) {
 pub use cuModuleUnload as cuLibraryUnload;
 
 pub unsafe fn cuModuleGetFunction(call: &Call, out: *mut impl Handle, module: impl Handle, name: *const c_char) {
-    call.then(|tracker| unsafe { tracker.modules.lock().derive(*out, module, Some(CStr::from_ptr(name).to_string_lossy().into())) });
+    call.then(|tracker| unsafe {
+        tracker.modules.lock().derive(*out, module, Some(CStr::from_ptr(name).to_string_lossy().into()))
+    });
 }
 
 pub use cuModuleGetFunction as cuLibraryGetKernel;
@@ -72,13 +96,22 @@ pub unsafe fn cuLibraryGetModule(call: &Call, out: *mut impl Handle, library: im
 pub use cuLibraryGetModule as cuKernelGetFunction;
 
 /// The program may pass a variable's address to a kernel of another module.
-pub unsafe fn cuModuleGetGlobal_v2(call: &Call, address: *mut CUdeviceptr, size: *mut usize, _: impl Handle, _: *const c_char) {
+pub unsafe fn cuModuleGetGlobal_v2(
+    call: &Call,
+    address: *mut CUdeviceptr,
+    size: *mut usize,
+    _: impl Handle,
+    _: *const c_char,
+) {
     call.then(|tracker| {
         let Some(&address) = (unsafe { address.as_ref() }) else { return };
         // CUDA 13's runtime does not ask for the size.
         let asked = || {
             let (mut base, mut size) = (0, 0);
-            unsafe { call.driver.cuMemGetAddressRange_v2(&mut base, &mut size, address) }.ok().filter(|()| base == address).map(|()| size)
+            unsafe { call.driver.cuMemGetAddressRange_v2(&mut base, &mut size, address) }
+                .ok()
+                .filter(|()| base == address)
+                .map(|()| size)
         };
         if let Some(size) = unsafe { size.as_ref() }.copied().or_else(asked) {
             tracker.memory.lock().insert(Region::new(address, size, MemoryKind::Device));
@@ -90,17 +123,44 @@ pub use cuModuleGetGlobal_v2 as cuLibraryGetGlobal;
 pub use cuModuleGetGlobal_v2 as cuLibraryGetManaged;
 
 fn add_input(call: &Call, state: CUlinkState, input: Option<Module>) {
-    call.then(|tracker| tracker.modules.lock().link_inputs.entry(state).or_default().ptx.extend(input.into_iter().flat_map(|input| input.files.ptx)));
+    call.then(|tracker| {
+        tracker
+            .modules
+            .lock()
+            .link_inputs
+            .entry(state)
+            .or_default()
+            .ptx
+            .extend(input.into_iter().flat_map(|input| input.files.ptx))
+    });
 }
 
-pub unsafe fn cuLinkAddData_v2(call: &Call, state: CUlinkState, _: CUjitInputType, data: *mut c_void, size: usize, _: *const c_char, _: u32, _: Options, _: Values) {
+pub unsafe fn cuLinkAddData_v2(
+    call: &Call,
+    state: CUlinkState,
+    _: CUjitInputType,
+    data: *mut c_void,
+    size: usize,
+    _: *const c_char,
+    _: u32,
+    _: Options,
+    _: Values,
+) {
     let input = || call.tracker()?.record_module(&Image::Whole(unsafe { bytes_at(data, size) }?));
     add_input(call, state, input());
 }
 
 pub use cuLinkAddData_v2 as cuLinkAddData;
 
-pub unsafe fn cuLinkAddFile_v2(call: &Call, state: CUlinkState, _: CUjitInputType, path: *const c_char, _: u32, _: Options, _: Values) {
+pub unsafe fn cuLinkAddFile_v2(
+    call: &Call,
+    state: CUlinkState,
+    _: CUjitInputType,
+    path: *const c_char,
+    _: u32,
+    _: Options,
+    _: Values,
+) {
     add_input(call, state, unsafe { in_file(call, path) });
 }
 

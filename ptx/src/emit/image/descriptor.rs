@@ -42,10 +42,7 @@ impl Image<'_> {
     ) -> Val {
         let arguments = [&[self.header], arguments].concat();
         self.functions.call(self, &format!("image.{name}"), inline, &arguments, |parameters| {
-            self.bitcast(
-                body(&Image { header: parameters[0], ..*self }, &parameters[1..]),
-                I32.times(4),
-            )
+            self.bitcast(body(&Image { header: parameters[0], ..*self }, &parameters[1..]), I32.times(4))
         })
     }
 
@@ -54,10 +51,7 @@ impl Image<'_> {
         let pointer = self.offset(base, offset as u64);
         // Merged loads would look misaligned to the sanitizer.
         let kind = if self.sanitizes { "volatile " } else { "" };
-        self.value(
-            ty,
-            format_args!("load {kind}{ty}, {pointer}, align {}, !invariant.load !{{}}", ty.width() / 8),
-        )
+        self.value(ty, format_args!("load {kind}{ty}, {pointer}, align {}, !invariant.load !{{}}", ty.width() / 8))
     }
 
     pub fn border(&self) -> Val {
@@ -104,12 +98,8 @@ impl Image<'_> {
 
     /// The nearest level that exists.
     pub fn level(&self, number: Val) -> LevelRef {
-        let number =
-            self.clamp(number, self.field(self.header, offset_of!(ImageHeader, last_level), I32));
-        LevelRef(self.offset(
-            self.first_level().0,
-            self.unsigned(self.mul(number, size_of::<Level>() as u32), I64),
-        ))
+        let number = self.clamp(number, self.field(self.header, offset_of!(ImageHeader, last_level), I32));
+        LevelRef(self.offset(self.first_level().0, self.unsigned(self.mul(number, size_of::<Level>() as u32), I64)))
     }
 
     pub fn size(&self, level: LevelRef, axis: usize) -> Val {

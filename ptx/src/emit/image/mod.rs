@@ -29,24 +29,12 @@ struct Coordinates {
 /// What an image instruction uses that cannot be translated.
 pub fn refusal(i: &Instruction) -> Option<&'static str> {
     match i.form.op {
-        Op::Txq | Op::Suq if queried_axis(&i.form).is_none() => {
-            Some("only sizes can be queried, as on NVIDIA's GPUs")
-        }
+        Op::Txq | Op::Suq if queried_axis(&i.form).is_none() => Some("only sizes can be queried, as on NVIDIA's GPUs"),
         op if !matches!(op, Op::Tex | Op::Tld4 | Op::Suld | Op::Sust | Op::Sured) => None,
-        _ if i.form.has(Mod::Multisample) => {
-            Some("multisample textures come only from graphics interop")
-        }
-        _ if i.inputs[1].is_present() => {
-            Some("samplers that are apart from their textures are for OpenCL")
-        }
-        _ if i.inputs[2].parts.len() < coordinate_count(&i.form) => {
-            Some("it has too few coordinates")
-        }
-        Op::Tex | Op::Tld4
-            if after_level(i)
-                .iter()
-                .any(|operand| operand.is_present() && operand.ty.is_float()) =>
-        {
+        _ if i.form.has(Mod::Multisample) => Some("multisample textures come only from graphics interop"),
+        _ if i.inputs[1].is_present() => Some("samplers that are apart from their textures are for OpenCL"),
+        _ if i.inputs[2].parts.len() < coordinate_count(&i.form) => Some("it has too few coordinates"),
+        Op::Tex | Op::Tld4 if after_level(i).iter().any(|operand| operand.is_present() && operand.ty.is_float()) => {
             Some("depth comparison is for textures from graphics interop")
         }
         _ => None,
@@ -57,14 +45,9 @@ pub fn refusal(i: &Instruction) -> Option<&'static str> {
 pub fn access_texture(e: &Emitter, i: &Instruction) {
     let (form, image) = (&*i.form, image(e, i));
     let Coordinates { shape, layer, values } = coordinates(e, i);
-    let offsets =
-        after_level(i).first().map_or([0.of(I32); 3], |offsets| three(&e.read_parts(offsets)));
+    let offsets = after_level(i).first().map_or([0.of(I32); 3], |offsets| three(&e.read_parts(offsets)));
     let texel = if form.types[1] == Type::S32 {
-        let level = if form.has(Mod::Level) {
-            image.level(e.read(&i.inputs[EXTRAS]))
-        } else {
-            image.first_level()
-        };
+        let level = if form.has(Mod::Level) { image.level(e.read(&i.inputs[EXTRAS])) } else { image.first_level() };
         let mut position = [0, 1, 2].map(|axis| e.add(values[axis], offsets[axis]));
         if shape.axes < 3 {
             position[2] = nearest_layer(&image, layer);
@@ -72,23 +55,15 @@ pub fn access_texture(e: &Emitter, i: &Instruction) {
         image.read(level, position)
     } else {
         let real = |values: [Val; 3]| values.map(|value| e.bitcast(value, F32));
-        let mut point =
-            Point { coordinates: real(values), offsets, layer: nearest_layer(&image, layer) };
-        let mut gradients = form
-            .has(Mod::Grad)
-            .then(|| [0, 1].map(|which| real(three(&e.read_parts(&i.inputs[EXTRAS + which])))));
+        let mut point = Point { coordinates: real(values), offsets, layer: nearest_layer(&image, layer) };
+        let mut gradients =
+            form.has(Mod::Grad).then(|| [0, 1].map(|which| real(three(&e.read_parts(&i.inputs[EXTRAS + which])))));
         if shape.is_cube {
             let (face, [s, t]) = image.project(point.coordinates);
             gradients = gradients.map(|both| {
-                both.map(|gradient| {
-                    real(three(&image.project_gradient(face, point.coordinates, gradient)))
-                })
+                both.map(|gradient| real(three(&image.project_gradient(face, point.coordinates, gradient))))
             });
-            point = Point {
-                coordinates: [s, t, float(0.0)],
-                layer: e.add(image.cube_layer(layer), face),
-                ..point
-            };
+            point = Point { coordinates: [s, t, float(0.0)], layer: e.add(image.cube_layer(layer), face), ..point };
         }
         let biased = |level| e.fadd(level, image.level_bias());
         match (form.op, gradients) {
@@ -97,18 +72,13 @@ pub fn access_texture(e: &Emitter, i: &Instruction) {
                 point,
                 [Mod::G, Mod::B, Mod::A].iter().position(|&it| form.has(it)).map_or(0, |at| at + 1),
             ),
-            (_, Some(gradients)) => {
-                image.sample(shape, point, biased(image.level_for(shape, gradients)))
-            }
-            _ if form.has(Mod::Level) => {
-                image.sample(shape, point, biased(e.bitcast(e.read(&i.inputs[EXTRAS]), F32)))
-            }
+            (_, Some(gradients)) => image.sample(shape, point, biased(image.level_for(shape, gradients))),
+            _ if form.has(Mod::Level) => image.sample(shape, point, biased(e.bitcast(e.read(&i.inputs[EXTRAS]), F32))),
             _ => image.sample(shape, point, float(0.0)),
         }
     };
     let is_half = matches!(form.ty(), Type::F16 | Type::F16x2);
-    let result =
-        if is_half { e.resize_float(e.bitcast(texel, F32.times(4)), F16.times(4)) } else { texel };
+    let result = if is_half { e.resize_float(e.bitcast(texel, F32.times(4)), F16.times(4)) } else { texel };
     e.write_parts(&i.outputs[0], &e.split(result, form.ty().bits()));
     // No texture is sparse, so every texel is resident.
     e.write(&i.outputs[1], true.of(I1));
@@ -146,11 +116,7 @@ fn coordinate_count(form: &Form) -> usize {
 fn coordinates(e: &Emitter, i: &Instruction) -> Coordinates {
     let given = e.read_parts(&i.inputs[2]);
     let (layer, rest) = given[..coordinate_count(&i.form)].split_at(is_layered(&i.form).into());
-    Coordinates {
-        shape: shape(&i.form),
-        layer: layer.first().copied().unwrap_or(0.of(I32)),
-        values: three(rest),
-    }
+    Coordinates { shape: shape(&i.form), layer: layer.first().copied().unwrap_or(0.of(I32)), values: three(rest) }
 }
 
 fn nearest_layer(image: &Image, layer: Val) -> Val {

@@ -50,25 +50,20 @@ impl Point {
 impl Image<'_> {
     /// `tex` with real coordinates. `level` may have a fraction.
     pub fn sample(&self, shape: Shape, point: Point, level: Val) -> Val {
-        self.shared(
-            &shape.name("sample"),
-            Inline::Allowed,
-            &point.with(level),
-            |image, arguments| {
-                let (point, level) = Point::from_arguments(arguments);
-                let [lowest, highest] = image.level_range();
-                let level = image.clamp_float(level, lowest, highest);
-                let nearest = || {
-                    let level = image.nearest_level(level);
-                    image.fetch(shape, level, image.footprint(shape, point, level, false.of(I1)).0)
-                };
-                image.choose(
-                    image.has_flag(ImageHeader::LINEAR | ImageHeader::LINEAR_LEVELS),
-                    || image.filter(shape, point, level),
-                    nearest,
-                )
-            },
-        )
+        self.shared(&shape.name("sample"), Inline::Allowed, &point.with(level), |image, arguments| {
+            let (point, level) = Point::from_arguments(arguments);
+            let [lowest, highest] = image.level_range();
+            let level = image.clamp_float(level, lowest, highest);
+            let nearest = || {
+                let level = image.nearest_level(level);
+                image.fetch(shape, level, image.footprint(shape, point, level, false.of(I1)).0)
+            };
+            image.choose(
+                image.has_flag(ImageHeader::LINEAR | ImageHeader::LINEAR_LEVELS),
+                || image.filter(shape, point, level),
+                nearest,
+            )
+        })
     }
 
     /// `tld4`: one channel of the four texels that a linear filter would blend, anticlockwise from the lower left.
@@ -76,17 +71,15 @@ impl Image<'_> {
         let level = self.nearest_level(self.level_range()[0]);
         let ([x, y, layer], _) = self.footprint(shape, point, level, true.of(I1));
         let corner = |(right, down): (u32, u32)| {
-            self.split(self.fetch(shape, level, [self.add(x, right), self.add(y, down), layer]), 32)
-                [channel]
+            self.split(self.fetch(shape, level, [self.add(x, right), self.add(y, down), layer]), 32)[channel]
         };
         self.vector(&[(0, 1), (1, 1), (1, 0), (0, 0)].map(corner))
     }
 
     /// `tex` with whole coordinates, which reads 0 outside the image whatever the address mode.
     pub fn read(&self, level: LevelRef, position: [Val; 3]) -> Val {
-        let is_inside = (0..3).fold(true.of(I1), |all, axis| {
-            self.and(all, self.ult(position[axis], self.size(level, axis)))
-        });
+        let is_inside =
+            (0..3).fold(true.of(I1), |all, axis| self.and(all, self.ult(position[axis], self.size(level, axis))));
         self.choose(is_inside, || self.texel(level, position), || self.vector(&[0.of(I32); 4]))
     }
 
@@ -102,11 +95,7 @@ impl Image<'_> {
     }
 
     pub fn floor_to_integer(&self, value: Val) -> Val {
-        self.cast(
-            "fptosi",
-            self.intrinsic("floor", &[self.clamp_float(value, float(-FARTHEST), float(FARTHEST))]),
-            I32,
-        )
+        self.cast("fptosi", self.intrinsic("floor", &[self.clamp_float(value, float(-FARTHEST), float(FARTHEST))]), I32)
     }
 
     /// Blends up to eight texels of each of two levels. It is long, and rarely what a kernel with many lookups wants.
@@ -114,46 +103,28 @@ impl Image<'_> {
         self.shared(&shape.name("filter"), Inline::Never, &point.with(level), |image, arguments| {
             let (point, level) = Point::from_arguments(arguments);
             let is_linear = image.has_flag(ImageHeader::LINEAR);
-            let level = image.select(
-                image.has_flag(ImageHeader::LINEAR_LEVELS),
-                level,
-                image.intrinsic("round", &[level]),
-            );
+            let level =
+                image.select(image.has_flag(ImageHeader::LINEAR_LEVELS), level, image.intrinsic("round", &[level]));
             let (first_level, level_weight) = image.split_position(level);
 
             // Each bit of a corner's number chooses between two texels along an axis, and the top bit between levels.
-            let last = image.sub(
-                image.shl(image.select(image.is_zero(level_weight), 1, 2), shape.axes as u32),
-                1,
-            );
+            let last = image.sub(image.shl(image.select(image.is_zero(level_weight), 1, 2), shape.axes as u32), 1);
             let step = image.select(is_linear, 1, 1u32 << shape.axes);
-            let sums = image.iterate(
-                &[0.of(I32), 0.of(I64), 0.of(I64), 0.of(I64), 0.of(I64)],
-                None,
-                |state| {
-                    let side = |bit: usize| image.and(image.lshr(state[0], bit as u32), 1);
-                    let share = |bit, weight| {
-                        image.select(image.eq(side(bit), 1), weight, image.fsub(float(1.0), weight))
-                    };
-                    let level = image.level(image.add(first_level, side(shape.axes)));
-                    let (mut position, weights) = image.footprint(shape, point, level, is_linear);
-                    let mut weight = share(shape.axes, level_weight);
-                    for axis in 0..shape.axes {
-                        position[axis] = image.add(position[axis], side(axis));
-                        weight = image.fmul(weight, share(axis, weights[axis]));
-                    }
-                    let next = image.add(state[0], step);
-                    let channels = image.split(image.fetch(shape, level, position), 32);
-let add = |(&sum, channel)| image.accumulate(sum, channel, weight);
-                    (
-                        [next]
-                            .into_iter()
-                            .chain(state[1..].iter().zip(channels).map(add))
-                            .collect(),
-                        image.ugt(next, last),
-                    )
-                },
-            );
+            let sums = image.iterate(&[0.of(I32), 0.of(I64), 0.of(I64), 0.of(I64), 0.of(I64)], None, |state| {
+                let side = |bit: usize| image.and(image.lshr(state[0], bit as u32), 1);
+                let share = |bit, weight| image.select(image.eq(side(bit), 1), weight, image.fsub(float(1.0), weight));
+                let level = image.level(image.add(first_level, side(shape.axes)));
+                let (mut position, weights) = image.footprint(shape, point, level, is_linear);
+                let mut weight = share(shape.axes, level_weight);
+                for axis in 0..shape.axes {
+                    position[axis] = image.add(position[axis], side(axis));
+                    weight = image.fmul(weight, share(axis, weights[axis]));
+                }
+                let next = image.add(state[0], step);
+                let channels = image.split(image.fetch(shape, level, position), 32);
+                let add = |(&sum, channel)| image.accumulate(sum, channel, weight);
+                ([next].into_iter().chain(state[1..].iter().zip(channels).map(add)).collect(), image.ugt(next, last))
+            });
             image.vector(&sums[1..].iter().map(|&sum| image.blended(sum)).collect::<Vec<_>>())
         })
     }
@@ -178,22 +149,14 @@ let add = |(&sum, channel)| image.accumulate(sum, channel, weight);
     }
 
     /// The first of the texels around a point, and along each axis the weight of the next.
-    fn footprint(
-        &self,
-        shape: Shape,
-        point: Point,
-        level: LevelRef,
-        is_linear: Val,
-    ) -> ([Val; 3], [Val; 3]) {
+    fn footprint(&self, shape: Shape, point: Point, level: LevelRef, is_linear: Val) -> ([Val; 3], [Val; 3]) {
         let (mut position, mut weights) = ([0.of(I32), 0.of(I32), point.layer], [float(0.0); 3]);
         for axis in 0..shape.axes {
             let texels = self.in_texels(point.coordinates[axis], level, axis);
             let texels = self.select(self.compare("fcmp uno", texels, texels), float(0.0), texels);
             let (before, weight) = self.split_position(self.fsub(texels, float(0.5)));
-            position[axis] = self.add(
-                self.select(is_linear, before, self.floor_to_integer(texels)),
-                point.offsets[axis],
-            );
+            position[axis] =
+                self.add(self.select(is_linear, before, self.floor_to_integer(texels)), point.offsets[axis]);
             weights[axis] = self.select(is_linear, weight, float(0.0));
         }
         (position, weights)
@@ -202,10 +165,7 @@ let add = |(&sum, channel)| image.accumulate(sum, channel, weight);
     /// The whole part of a position, and its fraction in the steps of a filter weight.
     fn split_position(&self, position: Val) -> (Val, Val) {
         let position = self.clamp_float(position, float(-FARTHEST), float(FARTHEST));
-        let steps = self.intrinsic(
-            "floor",
-            &[self.intrinsic("fma", &[position, float(WEIGHT_STEPS), float(0.5)])],
-        );
+        let steps = self.intrinsic("floor", &[self.intrinsic("fma", &[position, float(WEIGHT_STEPS), float(0.5)])]);
         let rounded = self.fmul(steps, float(1.0 / WEIGHT_STEPS));
         let whole = self.intrinsic("floor", &[rounded]);
         (self.cast("fptosi", whole, I32), self.fsub(rounded, whole))
@@ -213,42 +173,30 @@ let add = |(&sum, channel)| image.accumulate(sum, channel, weight);
 
     /// The texel at any position, by the address modes.
     fn fetch(&self, shape: Shape, level: LevelRef, position: [Val; 3]) -> Val {
-        self.shared(
-            &shape.name("fetch"),
-            Inline::Allowed,
-            &[&position[..], &[level.0]].concat(),
-            |image, arguments| {
-                let (mut position, level) =
-                    ([arguments[0], arguments[1], arguments[2]], LevelRef(arguments[3]));
-                if shape.is_cube {
-                    let joined = image.choose(
-                        image.has_flag(ImageHeader::SEAMLESS),
-                        || image.vector(&image.across_seam(level, position)),
-                        || image.vector(&position),
-                    );
-                    position.copy_from_slice(&image.split(joined, 32));
-                }
-                let mut is_border = false.of(I1);
-                for (axis, index) in position.iter_mut().enumerate().take(shape.axes) {
-                    let (mode, size) = (image.address_mode(axis), image.size(level, axis));
-                    is_border = image.or(
-                        is_border,
-                        image.and(
-                            image.eq(mode, AddressMode::Border as u32),
-                            image.uge(*index, size),
-                        ),
-                    );
-                    *index = image.bring_inside(*index, size, mode);
-                }
-                image.select(is_border, image.border(), image.texel(level, position))
-            },
-        )
+        self.shared(&shape.name("fetch"), Inline::Allowed, &[&position[..], &[level.0]].concat(), |image, arguments| {
+            let (mut position, level) = ([arguments[0], arguments[1], arguments[2]], LevelRef(arguments[3]));
+            if shape.is_cube {
+                let joined = image.choose(
+                    image.has_flag(ImageHeader::SEAMLESS),
+                    || image.vector(&image.across_seam(level, position)),
+                    || image.vector(&position),
+                );
+                position.copy_from_slice(&image.split(joined, 32));
+            }
+            let mut is_border = false.of(I1);
+            for (axis, index) in position.iter_mut().enumerate().take(shape.axes) {
+                let (mode, size) = (image.address_mode(axis), image.size(level, axis));
+                is_border =
+                    image.or(is_border, image.and(image.eq(mode, AddressMode::Border as u32), image.uge(*index, size)));
+                *index = image.bring_inside(*index, size, mode);
+            }
+            image.select(is_border, image.border(), image.texel(level, position))
+        })
     }
 
     fn bring_inside(&self, index: Val, size: Val, mode: Val) -> Val {
         let repeat = || {
-            let period =
-                self.select(self.eq(mode, AddressMode::Mirror as u32), self.mul(size, 2), size);
+            let period = self.select(self.eq(mode, AddressMode::Mirror as u32), self.mul(size, 2), size);
             let rest = self.binary("srem", index, period);
             let rest = self.select(self.slt(rest, 0), self.add(rest, period), rest);
             self.select(self.ult(rest, size), rest, self.sub(self.sub(period, 1), rest))

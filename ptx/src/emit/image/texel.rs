@@ -25,11 +25,8 @@ impl Image<'_> {
     pub fn store_texel(&self, pointer: Val, values: Val) {
         self.shared("store", Inline::Allowed, &[pointer, values], |image, arguments| {
             let bytes = image.by_size(image.channel_size(), &CHANNEL_SIZES, &|size| {
-                let channels: Vec<_> = image
-                    .split(arguments[1], 32)
-                    .iter()
-                    .map(|&value| image.encode(value, 8 * size))
-                    .collect();
+                let channels: Vec<_> =
+                    image.split(arguments[1], 32).iter().map(|&value| image.encode(value, 8 * size)).collect();
                 image.unsigned(image.join(&channels), Ty::int(128))
             });
             image.by_size(image.texel_size(), &TEXEL_SIZES, &|size| {
@@ -42,11 +39,9 @@ impl Image<'_> {
     /// Runs the code for the one of `sizes` that `size` is.
     fn by_size(&self, size: Val, sizes: &[u32], code: &dyn Fn(u32) -> Val) -> Val {
         match sizes {
-            [first, rest @ ..] if !rest.is_empty() => self.choose(
-                self.eq(size, *first),
-                || code(*first),
-                || self.by_size(size, rest, code),
-            ),
+            [first, rest @ ..] if !rest.is_empty() => {
+                self.choose(self.eq(size, *first), || code(*first), || self.by_size(size, rest, code))
+            }
             _ => code(sizes[0]),
         }
     }
@@ -54,32 +49,19 @@ impl Image<'_> {
     fn decode(&self, channels: &[Val]) -> Val {
         let bits = channels[0].ty.bits();
         let each = |convert: &dyn Fn(Val) -> Val| {
-            self.vector(
-                &channels.iter().map(|&channel| self.bits(convert(channel))).collect::<Vec<_>>(),
-            )
+            self.vector(&channels.iter().map(|&channel| self.bits(convert(channel))).collect::<Vec<_>>())
         };
         if bits == 32 {
             return self.vector(channels);
         }
         let is_signed = self.is_kind(&[Signed, SignedFraction]);
-        let whole = |channel| {
-            self.select(is_signed, self.resize(channel, I32, true), self.unsigned(channel, I32))
-        };
+        let whole = |channel| self.select(is_signed, self.resize(channel, I32, true), self.unsigned(channel, I32));
         let real = || {
-            let [maximum, reciprocal] = [|top: f32| top, |top: f32| 1.0 / top].map(|of| {
-                self.select(
-                    is_signed,
-                    float(of(highest(bits - 1) as f32)),
-                    float(of(highest(bits) as f32)),
-                )
-            });
-            let fractions = each(&|channel| {
-                self.fraction(self.signed_to_float(whole(channel)), maximum, reciprocal)
-            });
+            let [maximum, reciprocal] = [|top: f32| top, |top: f32| 1.0 / top]
+                .map(|of| self.select(is_signed, float(of(highest(bits - 1) as f32)), float(of(highest(bits) as f32))));
+            let fractions = each(&|channel| self.fraction(self.signed_to_float(whole(channel)), maximum, reciprocal));
             match bits {
-                8 => {
-                    self.choose(self.is_kind(&[Srgb]), || self.decode_srgb(fractions), || fractions)
-                }
+                8 => self.choose(self.is_kind(&[Srgb]), || self.decode_srgb(fractions), || fractions),
                 _ => self.select(
                     self.is_kind(&[Float]),
                     each(&|channel| self.resize_float(self.bitcast(channel, F16), F32)),
@@ -103,18 +85,14 @@ impl Image<'_> {
         for (index, channel) in channels.iter_mut().enumerate().take(3) {
             let value = self.bitcast(*channel, F32);
             let base = self.fmul(self.fadd(value, float(0.055)), float(1.0 / 1.055));
-            let power =
-                self.intrinsic("exp2", &[self.fmul(self.intrinsic("log2", &[base]), float(2.4))]);
+            let power = self.intrinsic("exp2", &[self.fmul(self.intrinsic("log2", &[base]), float(2.4))]);
             let linear = self.select(
                 self.compare("fcmp ogt", value, float(0.04045)),
                 power,
                 self.fmul(value, float(1.0 / 12.92)),
             );
-            *channel = self.bits(if index == 0 {
-                linear
-            } else {
-                self.select(self.eq(self.channels(), 4), linear, value)
-            });
+            *channel =
+                self.bits(if index == 0 { linear } else { self.select(self.eq(self.channels(), 4), linear, value) });
         }
         self.vector(&channels)
     }
@@ -131,11 +109,7 @@ impl Image<'_> {
                 float(0.0),
                 self.clamp_float(real, float(lowest), float(1.0)),
             );
-            self.cast(
-                "fptosi",
-                self.intrinsic("roundeven", &[self.fmul(number, float(top as f32))]),
-                I32,
-            )
+            self.cast("fptosi", self.intrinsic("roundeven", &[self.fmul(number, float(top as f32))]), I32)
         };
         let choices = [
             (Signed, self.max(self.min(value, top, true), -top - 1, true)),
@@ -144,9 +118,9 @@ impl Image<'_> {
             (Float, self.unsigned(self.bitcast(self.resize_float(real, F16), I16), I32)),
         ];
         let unsigned = self.min(value, highest(bits).of(I32), false);
-        let chosen = choices.into_iter().fold(unsigned, |other, (kind, encoded)| {
-            self.select(self.is_kind(&[kind]), encoded, other)
-        });
+        let chosen = choices
+            .into_iter()
+            .fold(unsigned, |other, (kind, encoded)| self.select(self.is_kind(&[kind]), encoded, other));
         self.unsigned(chosen, Ty::int(bits))
     }
 }

@@ -48,8 +48,7 @@ impl Description {
             width: narrow(self.width)?,
             height: narrow(self.height)?,
             depth: narrow(depth)?,
-            row_pitch: Some(narrow(row_pitch)?)
-                .filter(|&pitch| pitch != 0 && geometry == Geometry::D2),
+            row_pitch: Some(narrow(row_pitch)?).filter(|&pitch| pitch != 0 && geometry == Geometry::D2),
         })
     }
 }
@@ -66,12 +65,7 @@ impl Sampler {
         };
         let unnormalized = u32::from(self.is_normalized == 0);
         let filter = u32::from(self.is_linear != 0);
-        Ok([
-            clamp | clamp << 3 | clamp << 6 | unnormalized << 15,
-            0,
-            filter << 20 | filter << 22,
-            0,
-        ])
+        Ok([clamp | clamp << 3 | clamp << 6 | unnormalized << 15, 0, filter << 20 | filter << 22, 0])
     }
 }
 
@@ -87,10 +81,7 @@ impl From<ImageError> for Status {
 }
 
 fn publish(descriptor: &[u32]) -> Result<u64> {
-    runtime()
-        .memory
-        .cells
-        .take(std::array::from_fn(|index| descriptor.get(index).copied().unwrap_or(0)))
+    runtime().memory.cells.take(std::array::from_fn(|index| descriptor.get(index).copied().unwrap_or(0)))
 }
 
 export! {

@@ -35,8 +35,7 @@ struct State {
 impl Cells {
     /// Gives the address of a cell with these contents.
     pub fn take(&self, contents: [u32; 16]) -> Result<u64> {
-        let block =
-            self.block.get_or_init(|| runtime().memory.block(CAPACITY * SIZE, MemoryKind::Host));
+        let block = self.block.get_or_init(|| runtime().memory.block(CAPACITY * SIZE, MemoryKind::Host));
         let base = block.as_ref().map_err(|&status| status)?.address();
         let mut state = self.state.lock();
         let address = state.free.pop_first().unwrap_or_else(|| {
@@ -56,7 +55,6 @@ impl Cells {
     pub fn get(&self, address: u64) -> Option<&Cell> {
         let offset = address.checked_sub(self.block.get()?.as_ref().ok()?.address())?;
         // SAFETY: the address is that of a cell in the block, and any bits are valid atomics.
-        (offset < CAPACITY * SIZE && offset.is_multiple_of(SIZE))
-            .then(|| unsafe { &*(address as *const Cell) })
+        (offset < CAPACITY * SIZE && offset.is_multiple_of(SIZE)).then(|| unsafe { &*(address as *const Cell) })
     }
 }

@@ -57,18 +57,14 @@ impl Memory {
     pub fn import(&self, handle: IpcHandle) -> Result<u64> {
         let IpcHandle { process, descriptor, inode, size, pool } = handle;
         let path = format!("/proc/{process}/fd/{descriptor}");
-        let is_exported = std::fs::metadata(&path)
-            .is_ok_and(|found| found.ino() == inode && found.len() >= size && size > 0);
+        let is_exported =
+            std::fs::metadata(&path).is_ok_and(|found| found.ino() == inode && found.len() >= size && size > 0);
         if !is_exported {
             return Err(Status::INVALID_ARGUMENT);
         }
         let file = File::options().read(true).write(true).open(path)?;
         let block = self.prepared_block(size, MemoryKind::Device, |mapping| {
-            mapping.share(
-                mapping.address()..mapping.address() + size.next_multiple_of(PAGE),
-                &file,
-                0,
-            )
+            mapping.share(mapping.address()..mapping.address() + size.next_multiple_of(PAGE), &file, 0)
         })?;
         // The other process may have more devices than this one.
         let pool = Pool::from_handle(pool).unwrap_or(Agent::Gpu(0).pools()[0]);

@@ -70,23 +70,12 @@ impl Mapping {
         for offset in (0..whole).step_by(GARBAGE_FILE_SIZE as usize) {
             let file = FILE.as_ref().map_err(io::Error::kind)?;
             let part = self.address + offset..self.address + offset + GARBAGE_FILE_SIZE;
-            self.replace(
-                part,
-                READ_WRITE,
-                libc::MAP_PRIVATE | libc::MAP_NORESERVE,
-                file.as_raw_fd(),
-                0,
-            )?;
+            self.replace(part, READ_WRITE, libc::MAP_PRIVATE | libc::MAP_NORESERVE, file.as_raw_fd(), 0)?;
         }
         assert!(size <= self.size);
         // SAFETY: the bytes lie in the mapping, which is writable and not yet known to anyone else.
-        unsafe {
-            std::slice::from_raw_parts_mut(
-                (self.address + whole) as *mut u32,
-                (size - whole) as usize / 4,
-            )
-        }
-        .fill(GARBAGE);
+        unsafe { std::slice::from_raw_parts_mut((self.address + whole) as *mut u32, (size - whole) as usize / 4) }
+            .fill(GARBAGE);
         Ok(())
     }
 
@@ -100,49 +89,23 @@ impl Mapping {
         self.replace(range, libc::PROT_NONE, ANONYMOUS, -1, 0)
     }
 
-    fn replace(
-        &self,
-        range: Range<u64>,
-        protection: c_int,
-        flags: c_int,
-        fd: c_int,
-        offset: u64,
-    ) -> io::Result<()> {
+    fn replace(&self, range: Range<u64>, protection: c_int, flags: c_int, fd: c_int, offset: u64) -> io::Result<()> {
         assert!(self.address <= range.start && range.end <= self.range().end);
         // SAFETY: the pages are this mapping's own.
-        unsafe {
-            map(
-                range.start,
-                range.end - range.start,
-                protection,
-                flags | libc::MAP_FIXED,
-                fd,
-                offset,
-            )
-        }
-        .map(drop)
+        unsafe { map(range.start, range.end - range.start, protection, flags | libc::MAP_FIXED, fd, offset) }.map(drop)
     }
 }
 
 impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: the pages are this mapping's own.
-        unsafe {
-            libc::munmap(self.whole.start as _, (self.whole.end - self.whole.start) as usize)
-        };
+        unsafe { libc::munmap(self.whole.start as _, (self.whole.end - self.whole.start) as usize) };
     }
 }
 
 /// # Safety
 /// With `MAP_FIXED`, nothing else relies on the pages.
-unsafe fn map(
-    address: u64,
-    size: u64,
-    protection: c_int,
-    flags: c_int,
-    fd: c_int,
-    offset: u64,
-) -> io::Result<u64> {
+unsafe fn map(address: u64, size: u64, protection: c_int, flags: c_int, fd: c_int, offset: u64) -> io::Result<u64> {
     // SAFETY: the caller's contract.
     match unsafe { libc::mmap(address as _, size as usize, protection, flags, fd, offset as i64) } {
         libc::MAP_FAILED => Err(io::Error::last_os_error()),

@@ -83,12 +83,7 @@ pub enum Origin {
 }
 
 impl Memory {
-    pub fn new(
-        space: Arc<AddressSpace>,
-        device_count: usize,
-        device_capacity: u64,
-        sanitize: bool,
-    ) -> Memory {
+    pub fn new(space: Arc<AddressSpace>, device_count: usize, device_capacity: u64, sanitize: bool) -> Memory {
         Memory {
             space,
             device_capacity,
@@ -121,9 +116,9 @@ impl Memory {
         let charge = self.charge(pool.owner, size)?;
         let block = match pool.owner {
             Agent::Cpu => self.block(size, MemoryKind::Host)?,
-            Agent::Gpu(_) => self.prepared_block(size, MemoryKind::Device, |mapping| {
-                mapping.fill_with_garbage(charge.bytes)
-            })?,
+            Agent::Gpu(_) => {
+                self.prepared_block(size, MemoryKind::Device, |mapping| mapping.fill_with_garbage(charge.bytes))?
+            }
         };
         Ok(self.keep(Buffer { block, size, pool, charge: Some(charge), file: None }))
     }
@@ -150,15 +145,8 @@ impl Memory {
     ///
     /// # Safety
     /// Those pages stay mapped for as long as the result lives.
-    pub unsafe fn expose(
-        &self,
-        base: u64,
-        size: u64,
-        kind: MemoryKind,
-        access: Access,
-    ) -> Result<Exposure> {
-        let allocation =
-            Allocation { base, size, mapped_size: size.next_multiple_of(PAGE), kind, access };
+    pub unsafe fn expose(&self, base: u64, size: u64, kind: MemoryKind, access: Access) -> Result<Exposure> {
+        let allocation = Allocation { base, size, mapped_size: size.next_multiple_of(PAGE), kind, access };
         self.forget_pins_in(base..base + allocation.mapped_size);
         // SAFETY: the caller's contract; the exposure removes the entry.
         unsafe { self.space.insert(allocation) }.map_err(|_| Status::INVALID_ALLOCATION)?;
@@ -167,11 +155,7 @@ impl Memory {
 
     pub fn pointer_info(&self, address: u64) -> Option<PointerInfo> {
         let buffers = self.buffers.lock();
-        match buffers
-            .range(..=address)
-            .next_back()
-            .filter(|(base, buffer)| address - *base < buffer.size)
-        {
+        match buffers.range(..=address).next_back().filter(|(base, buffer)| address - *base < buffer.size) {
             Some((&base, &Buffer { size, pool, ref charge, .. })) => {
                 let origin = if charge.is_some() { Origin::Pool } else { Origin::OtherProcess };
                 Some(PointerInfo { origin, base, size, pool })
@@ -191,22 +175,14 @@ impl Memory {
         self.check(from, size, |_| true)?;
         self.check(to, size, |access| access == Access::ReadWrite)?;
         // SAFETY: both ranges lie in live allocations, and HIP frees none while a copy uses it.
-        self.while_in_use(|| unsafe {
-            std::ptr::copy(from as *const u8, to as *mut u8, size as usize)
-        });
+        self.while_in_use(|| unsafe { std::ptr::copy(from as *const u8, to as *mut u8, size as usize) });
         Ok(())
     }
 
-    fn check(
-        &self,
-        mut address: u64,
-        size: u64,
-        allows: impl Fn(Access) -> bool,
-    ) -> std::result::Result<(), u64> {
+    fn check(&self, mut address: u64, size: u64, allows: impl Fn(Access) -> bool) -> std::result::Result<(), u64> {
         let end = address.checked_add(size).ok_or(address)?;
         while address < end {
-            let found =
-                self.space.find(address).filter(|found| allows(found.access)).ok_or(address)?;
+            let found = self.space.find(address).filter(|found| allows(found.access)).ok_or(address)?;
             address = found.base + found.mapped_size;
         }
         Ok(())
@@ -233,10 +209,8 @@ impl Memory {
 
     fn charge(&self, agent: Agent, size: u64) -> Result<Charge> {
         let capacity = self.capacity(agent);
-        let bytes = size
-            .checked_next_multiple_of(PAGE)
-            .filter(|&bytes| bytes <= capacity)
-            .ok_or(Status::OUT_OF_RESOURCES)?;
+        let bytes =
+            size.checked_next_multiple_of(PAGE).filter(|&bytes| bytes <= capacity).ok_or(Status::OUT_OF_RESOURCES)?;
         if let Agent::Gpu(device) = agent {
             let add = |used: u64| used.checked_add(bytes).filter(|&total| total <= capacity);
             self.used[device]

@@ -24,12 +24,7 @@ struct Pin {
 impl Pins {
     pub fn find(&self, address: u64) -> Option<PointerInfo> {
         let Pin { bytes, pool } = self.pins.iter().rfind(|pin| pin.bytes.contains(&address))?;
-        Some(PointerInfo {
-            origin: Origin::Pinned,
-            base: bytes.start,
-            size: bytes.end - bytes.start,
-            pool: *pool,
-        })
+        Some(PointerInfo { origin: Origin::Pinned, base: bytes.start, size: bytes.end - bytes.start, pool: *pool })
     }
 
     fn pieces_in(&self, range: &Range<u64>) -> Vec<Range<u64>> {
@@ -63,8 +58,7 @@ impl Memory {
             };
             // SAFETY: the pages were just seen to exist, and HSA has the program keep them until it unpins them.
             while let Err(rdna3::Overlap(next)) = unsafe { self.space.insert(piece) } {
-                piece.size =
-                    next.base.checked_sub(base).filter(|&size| size > 0).ok_or(Status::ERROR)?;
+                piece.size = next.base.checked_sub(base).filter(|&size| size > 0).ok_or(Status::ERROR)?;
                 piece.mapped_size = piece.size;
             }
             pins.pieces.insert(base, base + piece.size);
@@ -77,18 +71,10 @@ impl Memory {
     /// A piece stays whole while any pin needs a part of it: splitting it would hide that part from a running kernel.
     pub fn unpin(&self, address: u64) -> Result {
         let mut pins = self.pins.lock();
-        let index = pins
-            .pins
-            .iter()
-            .rposition(|pin| pin.bytes.start == address)
-            .ok_or(Status::INVALID_ARGUMENT)?;
+        let index = pins.pins.iter().rposition(|pin| pin.bytes.start == address).ok_or(Status::INVALID_ARGUMENT)?;
         let Pin { bytes, .. } = pins.pins.remove(index);
         for piece in pins.pieces_in(&bytes) {
-            if pins
-                .pins
-                .iter()
-                .all(|pin| pin.bytes.end <= piece.start || piece.end <= pin.bytes.start)
-            {
+            if pins.pins.iter().all(|pin| pin.bytes.end <= piece.start || piece.end <= pin.bytes.start) {
                 pins.pieces.remove(&piece.start);
                 self.space.remove(piece.start);
             }

@@ -57,8 +57,7 @@ impl VirtualMemory {
 
     pub fn unreserve(&self, address: u64, size: u64) -> Result {
         let (range, mut state) = (pages(address, size)?, self.state.lock());
-        if state.reservation(&range)?.range() != range || state.views.range(range).next().is_some()
-        {
+        if state.reservation(&range)?.range() != range || state.views.range(range).next().is_some() {
             return Err(Status::INVALID_ARGUMENT);
         }
         state.reservations.remove(&address);
@@ -68,11 +67,7 @@ impl VirtualMemory {
     pub fn create(&self, pool: Pool, size: u64) -> Result<u64> {
         pages(0, size)?;
         let charge = runtime().memory.charge(pool.owner, size)?;
-        Ok(self.physical.add(Physical {
-            file: mapping::garbage_file(size)?,
-            size,
-            _charge: Some(charge),
-        }))
+        Ok(self.physical.add(Physical { file: mapping::garbage_file(size)?, size, _charge: Some(charge) }))
     }
 
     /// The memory lasts until it is also unmapped everywhere.
@@ -94,19 +89,13 @@ impl VirtualMemory {
     pub fn map(&self, address: u64, size: u64, offset: u64, handle: u64) -> Result {
         let (range, physical) = (pages(address, size)?, self.physical.get(handle)?);
         let mut state = self.state.lock();
-        let is_taken = state
-            .views
-            .range(..range.end)
-            .next_back()
-            .is_some_and(|(start, view)| start + view.size > address);
+        let is_taken =
+            state.views.range(..range.end).next_back().is_some_and(|(start, view)| start + view.size > address);
         if is_taken || pages(offset, size)?.end > physical.size {
             return Err(Status::INVALID_ARGUMENT);
         }
         state.reservation(&range)?.share(range, &physical.file, offset)?;
-        state.views.insert(
-            address,
-            View { size, permissions: BTreeMap::new(), exposure: None, _physical: physical },
-        );
+        state.views.insert(address, View { size, permissions: BTreeMap::new(), exposure: None, _physical: physical });
         Ok(())
     }
 
@@ -122,11 +111,9 @@ impl VirtualMemory {
         let (range, mut state) = (pages(address, size)?, self.state.lock());
         state.require_whole_views(&range)?;
         for (&start, view) in state.views.range_mut(range) {
-            view.permissions
-                .extend(grants.iter().map(|&(agent, permission)| (agent.handle(), permission)));
+            view.permissions.extend(grants.iter().map(|&(agent, permission)| (agent.handle(), permission)));
             // The devices share an address space, so each gets what any was granted.
-            let access = match view.permissions.values().fold(0, |all, permission| all | permission)
-            {
+            let access = match view.permissions.values().fold(0, |all, permission| all | permission) {
                 0 => None,
                 1 => Some(Access::Read),
                 _ => Some(Access::ReadWrite),
@@ -134,9 +121,7 @@ impl VirtualMemory {
             if view.exposure.as_ref().map(|Exposure(allocation)| allocation.access) != access {
                 view.exposure = None;
                 // SAFETY: `unmap` drops the view before it releases the pages, and a reservation with views stays.
-                let expose = |access| unsafe {
-                    runtime().memory.expose(start, view.size, MemoryKind::Device, access)
-                };
+                let expose = |access| unsafe { runtime().memory.expose(start, view.size, MemoryKind::Device, access) };
                 view.exposure = access.map(expose).transpose()?;
             }
         }
@@ -145,11 +130,7 @@ impl VirtualMemory {
 
     pub fn access(&self, address: u64, agent: Agent) -> Result<u32> {
         let state = self.state.lock();
-        let found = state
-            .views
-            .range(..=address)
-            .next_back()
-            .filter(|(start, view)| address - *start < view.size);
+        let found = state.views.range(..=address).next_back().filter(|(start, view)| address - *start < view.size);
         let (_, view) = found.ok_or(Status::INVALID_ALLOCATION)?;
         Ok(view.permissions.get(&agent.handle()).copied().unwrap_or(0))
     }
@@ -157,16 +138,12 @@ impl VirtualMemory {
 
 impl State {
     fn reservation(&self, range: &Range<u64>) -> Result<&Mapping> {
-        let before =
-            self.reservations.range(..=range.start).next_back().map(|(_, reservation)| reservation);
-        before
-            .filter(|reservation| range.end <= reservation.range().end)
-            .ok_or(Status::INVALID_ARGUMENT)
+        let before = self.reservations.range(..=range.start).next_back().map(|(_, reservation)| reservation);
+        before.filter(|reservation| range.end <= reservation.range().end).ok_or(Status::INVALID_ARGUMENT)
     }
 
     fn require_whole_views(&self, range: &Range<u64>) -> Result {
-        let follow =
-            |next, (&start, view): (&u64, &View)| (start == next).then_some(start + view.size);
+        let follow = |next, (&start, view): (&u64, &View)| (start == next).then_some(start + view.size);
         let end = self.views.range(range.clone()).try_fold(range.start, follow);
         if end == Some(range.end) { Ok(()) } else { Err(Status::INVALID_ALLOCATION) }
     }

@@ -50,10 +50,7 @@ fn against_c(space: &Arc<AddressSpace>, folder: &Path) {
         ratios.push(ratio);
         speedups.push(speedup);
     }
-    println!(
-        "one thread: {:.2} times as long as C (geometric mean; target: at most 5)",
-        geometric_mean(&ratios)
-    );
+    println!("one thread: {:.2} times as long as C (geometric mean; target: at most 5)", geometric_mean(&ratios));
     println!(
         "two threads: {:.2} times as fast as one (geometric mean; target: at least 1.7)",
         geometric_mean(&speedups)
@@ -67,10 +64,7 @@ fn larger_grid(space: &Arc<AddressSpace>, folder: &Path) {
         (best(cpu_time, || run(&gpu, &workload)), bytes)
     });
     let ratio = large.0 / small.0;
-    println!(
-        "ten times the grid: {ratio:.2} times as long; {} bytes of heap against {}",
-        large.1, small.1
-    );
+    println!("ten times the grid: {ratio:.2} times as long; {} bytes of heap against {}", large.1, small.1);
 }
 
 fn small_dispatch(space: &Arc<AddressSpace>, folder: &Path) {
@@ -92,15 +86,9 @@ fn run(gpu: &Gpu, workload: &Workload) -> u64 {
 }
 
 fn check_equal(on_gpu: &Workload, in_c: &Workload) {
-    for (index, (got, wanted)) in
-        on_gpu.output.words().into_iter().zip(in_c.output.words()).enumerate()
-    {
+    for (index, (got, wanted)) in on_gpu.output.words().into_iter().zip(in_c.output.words()).enumerate() {
         let is_close = (f32::from_bits(got) - f32::from_bits(wanted)).abs() < on_gpu.tolerance;
-        assert!(
-            got == wanted || is_close,
-            "{}: word {index} is {got:#x}, but {wanted:#x} in C",
-            on_gpu.name
-        );
+        assert!(got == wanted || is_close, "{}: word {index} is {got:#x}, but {wanted:#x} in C", on_gpu.name);
     }
 }
 
@@ -138,8 +126,7 @@ fn peak_heap<T>(work: impl Fn() -> T) -> usize {
 }
 
 #[global_allocator]
-static HEAP: CountingAllocator =
-    CountingAllocator { live: AtomicUsize::new(0), peak: AtomicUsize::new(0) };
+static HEAP: CountingAllocator = CountingAllocator { live: AtomicUsize::new(0), peak: AtomicUsize::new(0) };
 
 struct CountingAllocator {
     live: AtomicUsize,

@@ -28,12 +28,9 @@ pub const KERNELS: [(&str, u32); 4] =
 impl Workload {
     pub fn new(space: &Arc<AddressSpace>, name: &'static str, items: u32, folder: &Path) -> Self {
         let random = |count: u32, low: f32, high: f32| {
-            let fraction = |index: u32| {
-                (index.wrapping_mul(0x9e37_79b9) ^ count).wrapping_mul(0x85eb_ca6b) as f32
-                    / 2f32.powi(32)
-            };
-            let words: Vec<_> =
-                (0..count).map(|index| (low + (high - low) * fraction(index)).to_bits()).collect();
+            let fraction =
+                |index: u32| (index.wrapping_mul(0x9e37_79b9) ^ count).wrapping_mul(0x85eb_ca6b) as f32 / 2f32.powi(32);
+            let words: Vec<_> = (0..count).map(|index| (low + (high - low) * fraction(index)).to_bits()).collect();
             Buffer::of_words(space, &words)
         };
         let at = |buffer: &Buffer| vec![buffer.address() as u32, (buffer.address() >> 32) as u32];
@@ -44,37 +41,18 @@ impl Workload {
             }
             "nbody" => {
                 let (bodies, result) = (random(4 * items, 0.0, 1.0), random(4 * items, 0.0, 0.0));
-                (
-                    [at(&bodies), at(&result), vec![items, 0.01f32.to_bits()]].concat(),
-                    128,
-                    result,
-                    1e-4,
-                    vec![bodies],
-                )
+                ([at(&bodies), at(&result), vec![items, 0.01f32.to_bits()]].concat(), 128, result, 1e-4, vec![bodies])
             }
             "black_scholes" => {
                 let call = random(items, 0.0, 0.0);
-                let others = [(0.0, 0.0), (20.0, 80.0), (70.0, 25.0), (0.25, 5.0)]
-                    .map(|(low, high)| random(items, low, high));
+                let others =
+                    [(0.0, 0.0), (20.0, 80.0), (70.0, 25.0), (0.25, 5.0)].map(|(low, high)| random(items, low, high));
                 let pointers = [&call].into_iter().chain(&others).flat_map(at);
-                (
-                    pointers.chain([0.02f32.to_bits(), 0.3f32.to_bits(), items]).collect(),
-                    128,
-                    call,
-                    1e-4,
-                    others.into(),
-                )
+                (pointers.chain([0.02f32.to_bits(), 0.3f32.to_bits(), items]).collect(), 128, call, 1e-4, others.into())
             }
             _ => {
-                let (messages, digests) =
-                    (random(32 * items, 0.0, 1.0), random(8 * items, 0.0, 0.0));
-                (
-                    [at(&messages), at(&digests), vec![items]].concat(),
-                    128,
-                    digests,
-                    0.0,
-                    vec![messages],
-                )
+                let (messages, digests) = (random(32 * items, 0.0, 1.0), random(8 * items, 0.0, 0.0));
+                ([at(&messages), at(&digests), vec![items]].concat(), 128, digests, 0.0, vec![messages])
             }
         };
         // The hidden arguments: the number of workgroups, and their size.
@@ -82,8 +60,7 @@ impl Workload {
         arguments.extend([items.div_ceil(block), 1, 1, block | 1 << 16, 1, 0]);
         let arguments = Buffer::of_words(space, &arguments);
 
-        let (code, descriptor, group_segment_size) =
-            load(space, &compile_kernel(name, folder), name);
+        let (code, descriptor, group_segment_size) = load(space, &compile_kernel(name, folder), name);
         let dispatch = Dispatch {
             kernel_object: code.address() + descriptor,
             kernarg_address: arguments.address(),
@@ -98,25 +75,14 @@ impl Workload {
 
     pub fn run_in_c(&self, baseline: &Library) {
         // SAFETY: `baseline.c` defines this function, which takes the kernel's arguments.
-        unsafe {
-            baseline.get::<unsafe extern "C" fn(u64)>(self.name).unwrap()(
-                self.dispatch.kernarg_address,
-            )
-        }
+        unsafe { baseline.get::<unsafe extern "C" fn(u64)>(self.name).unwrap()(self.dispatch.kernarg_address) }
     }
 }
 
 pub fn compile_baseline(folder: &Path) -> Library {
     let library = folder.join("baseline.so");
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/sim/baseline.c");
-    let options = [
-        "-O2",
-        "-fno-tree-vectorize",
-        "-fno-tree-slp-vectorize",
-        "-fno-math-errno",
-        "-shared",
-        "-fPIC",
-    ];
+    let options = ["-O2", "-fno-tree-vectorize", "-fno-tree-slp-vectorize", "-fno-math-errno", "-shared", "-fPIC"];
     run(Command::new("cc").args(options).args([source, "-lm", "-o"]).arg(&library));
     // SAFETY: the library has no initialisers.
     unsafe { Library::new(library) }.unwrap()
@@ -148,12 +114,7 @@ fn load(space: &Arc<AddressSpace>, file: &[u8], kernel: &str) -> (Buffer, u64, u
         image.extend(&file[segment.file_range()]);
     }
     let is_descriptor = |name: &str| name.strip_suffix(".kd") == Some(kernel);
-    let descriptor = elf
-        .dynsyms
-        .iter()
-        .find(|symbol| is_descriptor(&elf.dynstrtab[symbol.st_name]))
-        .unwrap()
-        .st_value;
+    let descriptor = elf.dynsyms.iter().find(|symbol| is_descriptor(&elf.dynstrtab[symbol.st_name])).unwrap().st_value;
     let lds = u32::from_le_bytes(*image[descriptor as usize..].first_chunk().unwrap());
     (Buffer::new(space, &image, Access::ReadExecute), descriptor, lds)
 }

@@ -116,29 +116,15 @@ impl Memory {
     }
 }
 
-pub(super) fn decode(
-    reader: &mut Reader,
-    word: Word,
-    format: Format,
-    number: u32,
-) -> Option<Memory> {
+pub(super) fn decode(reader: &mut Reader, word: Word, format: Format, number: u32) -> Option<Memory> {
     let opcode = ISA.memory.get(&(format, number))?;
     let second = reader.word()?;
-    let blank = Memory {
-        opcode,
-        result: None,
-        data: [None; 2],
-        address: Address::None,
-        cache: Cache::default(),
-    };
+    let blank = Memory { opcode, result: None, data: [None; 2], address: Address::None, cache: Cache::default() };
     match format {
         Format::Ds => lds(blank, word, second),
         _ if matches!(opcode.action, Action::Nothing) => {
-            let unused = if format == Format::Smem {
-                word.field(13, 2)
-            } else {
-                word.field(12, 3) | second.field(21, 3)
-            };
+            let unused =
+                if format == Format::Smem { word.field(13, 2) } else { word.field(12, 3) | second.field(21, 3) };
             (unused == 0).then_some(blank)
         }
         Format::Smem => scalar(blank, word, second),
@@ -155,8 +141,7 @@ fn register_counts(action: Action, is_glc: bool) -> (u8, u8) {
         Action::Load(data) => (0, data.bytes.div_ceil(4)),
         Action::Store(data) => (data.bytes.div_ceil(4), 0),
         Action::Atomic(atomic) => {
-            let returns =
-                atomic.returns == Returns::Always || atomic.returns == Returns::IfAsked && is_glc;
+            let returns = atomic.returns == Returns::Always || atomic.returns == Returns::IfAsked && is_glc;
             (atomic.bytes / 4 * atomic.operands, atomic.bytes / 4 * u8::from(returns))
         }
         Action::LoadFormatted(count, part) => (0, formatted(count, part)),
@@ -198,21 +183,13 @@ fn lds(blank: Memory, word: Word, second: Word) -> Option<Memory> {
         (Action::Atomic(atomic), _) if atomic.operands == 2 => ([data / 2, data / 2], result),
         _ => ([data, 0], result),
     };
-    let has_address =
-        addressing != Addressing::LaneId && !matches!(action, Action::Count(_) | Action::Nothing);
-    let operand = |low, count| {
-        require(count > 0 || second.field(low, 8) == 0).and(optional(second.small(low, 8), count))
-    };
-    require(
-        !word.bit(17)
-            || !matches!(action, Action::Nothing | Action::Permute | Action::BackwardPermute),
-    )?;
+    let has_address = addressing != Addressing::LaneId && !matches!(action, Action::Count(_) | Action::Nothing);
+    let operand =
+        |low, count| require(count > 0 || second.field(low, 8) == 0).and(optional(second.small(low, 8), count));
+    require(!word.bit(17) || !matches!(action, Action::Nothing | Action::Permute | Action::BackwardPermute))?;
     require(word.field(0, 16) == 0 || !matches!(action, Action::Nothing))?;
-    let address = LdsAddress {
-        vgpr: operand(0, has_address.into())?,
-        offset: word.field(0, 16) as u16,
-        is_gds: word.bit(17),
-    };
+    let address =
+        LdsAddress { vgpr: operand(0, has_address.into())?, offset: word.field(0, 16) as u16, is_gds: word.bit(17) };
     Some(Memory {
         result: operand(24, result)?,
         data: [operand(8, data[0])?, operand(16, data[1])?],
@@ -251,21 +228,12 @@ fn flat(blank: Memory, word: Word, second: Word, segment: Format) -> Option<Memo
     })
 }
 
-fn buffer(
-    reader: &mut Reader,
-    blank: Memory,
-    word: Word,
-    second: Word,
-    format: Format,
-) -> Option<Memory> {
+fn buffer(reader: &mut Reader, blank: Memory, word: Word, second: Word, format: Format) -> Option<Memory> {
     let cache = vector_cache(word);
     let (data, result) = register_counts(blank.opcode.action, cache.glc);
     let (has_offset, has_index) = (second.bit(22), second.bit(23));
     let reports_residency = second.bit(21);
-    require(
-        !reports_residency
-            || format == Format::Mubuf && !matches!(blank.opcode.action, Action::Atomic(_)),
-    )?;
+    require(!reports_residency || format == Format::Mubuf && !matches!(blank.opcode.action, Action::Atomic(_)))?;
     let address = BufferAddress {
         vgprs: optional(second.small(0, 8), u8::from(has_offset) + u8::from(has_index))?,
         has_index,
@@ -276,8 +244,7 @@ fn buffer(
         format: (format == Format::Mtbuf).then(|| word.small(19, 7)),
         reports_residency,
     };
-    let operand =
-        |count: u8| optional(second.small(8, 8), count + u8::from(reports_residency && count > 0));
+    let operand = |count: u8| optional(second.small(8, 8), count + u8::from(reports_residency && count > 0));
     let (result, data) = (operand(result)?, [operand(data)?, None]);
     Some(Memory { result, data, address: Address::Buffer(address), cache, ..blank })
 }
@@ -297,8 +264,7 @@ fn image(reader: &mut Reader, blank: Memory, word: Word, second: Word) -> Option
         reports_lod: second.bit(22),
     };
     let packed = |count: u8, is_short: bool| if is_short { count.div_ceil(2) } else { count };
-    let address_count =
-        packed(DIMENSIONS[usize::from(address.dimension)].1, address.has_short_coordinates);
+    let address_count = packed(DIMENSIONS[usize::from(address.dimension)].1, address.has_short_coordinates);
     address.vgprs = if word.bit(0) {
         let all = [second.small(0, 8)].into_iter().chain(reader.word()?.0.to_le_bytes());
         all.take(address_count.into()).map(|first| Vgprs { first, count: 1 }).collect()

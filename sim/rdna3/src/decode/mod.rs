@@ -33,9 +33,7 @@ pub fn decode(words: &[u32], wave: WaveSize) -> Option<(Instruction, usize)> {
     let first = reader.word()?;
     let (format, number) = identify(first)?;
     let instruction = match format {
-        _ if let Some(refused) = ISA.refused.get(&(format, number)) => {
-            Instruction::Refused(refused)
-        }
+        _ if let Some(refused) = ISA.refused.get(&(format, number)) => Instruction::Refused(refused),
         Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk | Format::Sopp => {
             Instruction::Scalar(scalar::decode(&mut reader, first, format, number)?)
         }

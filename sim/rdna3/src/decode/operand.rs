@@ -55,10 +55,7 @@ impl Type {
     }
 
     pub fn is_float(self) -> bool {
-        matches!(
-            self,
-            Self::F16 | Self::Bf16 | Self::PairF16 | Self::PairBf16 | Self::F32 | Self::F64
-        )
+        matches!(self, Self::F16 | Self::Bf16 | Self::PairF16 | Self::PairBf16 | Self::F32 | Self::F64)
     }
 }
 

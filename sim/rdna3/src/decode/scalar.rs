@@ -13,12 +13,7 @@ pub struct Scalar {
     pub sources: Vec<Operand>,
 }
 
-pub(super) fn decode(
-    reader: &mut Reader,
-    word: Word,
-    format: Format,
-    number: u32,
-) -> Option<Scalar> {
+pub(super) fn decode(reader: &mut Reader, word: Word, format: Format, number: u32) -> Option<Scalar> {
     let opcode = ISA.scalar.get(&(format, number))?;
     let result = match opcode.result {
         Some(of) => Some(sgprs(word.small(16, 7), of.registers(reader.wave))?),

@@ -71,9 +71,9 @@ impl Vector {
     /// All the VGPRs that it names.
     pub fn vgprs(&self, wave: WaveSize) -> impl Iterator<Item = Vgprs> {
         let sources = self.sources.iter().copied().zip(self.opcode.sources.iter().copied());
-        sources.chain(self.result.zip(self.opcode.result)).filter_map(move |(operand, of)| {
-            Some(Vgprs { first: operand.vgpr()?, count: of.registers(wave) })
-        })
+        sources
+            .chain(self.result.zip(self.opcode.result))
+            .filter_map(move |(operand, of)| Some(Vgprs { first: operand.vgpr()?, count: of.registers(wave) }))
     }
 }
 
@@ -86,12 +86,7 @@ enum Origin {
 }
 
 /// The 32-bit encodings.
-pub(super) fn decode_short(
-    reader: &mut Reader,
-    word: Word,
-    format: Format,
-    number: u32,
-) -> Option<Vector> {
+pub(super) fn decode_short(reader: &mut Reader, word: Word, format: Format, number: u32) -> Option<Vector> {
     let opcode = ISA.vector.get(&(format, number))?;
     let mut instruction = blank(opcode, format);
     let mut first = word.field(0, 9);
@@ -122,13 +117,7 @@ pub(super) fn decode_dual(reader: &mut Reader, word: Word) -> Option<[Vector; 2]
 }
 
 /// Decodes operands of which only the first may be other than a VGPR.
-fn fill_short(
-    reader: &mut Reader,
-    mut instruction: Vector,
-    result: u32,
-    first: u32,
-    second: u32,
-) -> Option<Vector> {
+fn fill_short(reader: &mut Reader, mut instruction: Vector, result: u32, first: u32, second: u32) -> Option<Vector> {
     let opcode = instruction.opcode;
     // The top bit of a 16-bit operand's register number selects the half.
     let mut split = |code: u32, of: Option<&Type>, select: u8| {
@@ -142,11 +131,7 @@ fn fill_short(
         [first, Origin::Literal, Origin::Code(split(FIRST_VGPR + second, opcode.sources.get(2), 4))]
     } else {
         let second = Origin::Code(split(FIRST_VGPR + second, opcode.sources.get(1), 2));
-        let third = if opcode.has(Trait::LiteralAddend) {
-            Origin::Literal
-        } else {
-            Origin::Code(VCC.into())
-        };
+        let third = if opcode.has(Trait::LiteralAddend) { Origin::Literal } else { Origin::Code(VCC.into()) };
         [first, second, third]
     };
     fill(reader, instruction, result, VCC.into(), origins)
@@ -162,12 +147,8 @@ pub(super) fn decode_long(reader: &mut Reader, word: Word, number: u32) -> Optio
     };
     let opcode = ISA.vector.get(&(format, number)).filter(|opcode| !opcode.has(Trait::NoVop3))?;
     let second = reader.word()?;
-    let mut modifiers = Modifiers {
-        neg: second.small(29, 3),
-        clamp: word.bit(15),
-        scale: second.small(27, 2),
-        ..Modifiers::default()
-    };
+    let mut modifiers =
+        Modifiers { neg: second.small(29, 3), clamp: word.bit(15), scale: second.small(27, 2), ..Modifiers::default() };
     // An instruction with both a result and flags has the flags' register in place of two modifiers.
     let flags = if opcode.has_flag && opcode.result.is_some() {
         word.field(8, 7)
@@ -195,19 +176,11 @@ pub(super) fn decode_packed(reader: &mut Reader, word: Word, number: u32) -> Opt
     fill_long(reader, Vector { modifiers, ..blank(opcode, Format::Vop3p) }, word, second, 0)
 }
 
-fn fill_long(
-    reader: &mut Reader,
-    mut instruction: Vector,
-    word: Word,
-    second: Word,
-    flags: u32,
-) -> Option<Vector> {
+fn fill_long(reader: &mut Reader, mut instruction: Vector, word: Word, second: Word, flags: u32) -> Option<Vector> {
     let mut codes = [0, 9, 18].map(|low| second.field(low, 9));
     let opcode = instruction.opcode;
     let fields = opcode.sources.len().min(if opcode.has(Trait::Accumulates) { 2 } else { 3 });
-    require(
-        codes[fields..].iter().all(|&unused| unused == 0) && (fields > 0 || word.field(0, 8) == 0),
-    )?;
+    require(codes[fields..].iter().all(|&unused| unused == 0) && (fields > 0 || word.field(0, 8) == 0))?;
     require((instruction.modifiers.abs | instruction.modifiers.neg) >> fields == 0)?;
     instruction.is_long = true;
     instruction.dpp = read_dpp(reader, instruction.opcode, &mut codes[0])?.map(|(dpp, _)| dpp);
@@ -216,16 +189,7 @@ fn fill_long(
 
 fn blank(opcode: &'static VectorOpcode, format: Format) -> Vector {
     let modifiers = Modifiers::default();
-    Vector {
-        opcode,
-        format,
-        is_long: false,
-        result: None,
-        flags: None,
-        sources: Vec::new(),
-        modifiers,
-        dpp: None,
-    }
+    Vector { opcode, format, is_long: false, result: None, flags: None, sources: Vec::new(), modifiers, dpp: None }
 }
 
 /// Decodes the operands.
@@ -237,12 +201,10 @@ fn fill(
     mut origins: [Origin; 3],
 ) -> Option<Vector> {
     let opcode = instruction.opcode;
-    let writes_scalar =
-        matches!(opcode.special(), Some(Special::ReadFirstLane | Special::ReadLane));
+    let writes_scalar = matches!(opcode.special(), Some(Special::ReadFirstLane | Special::ReadLane));
     if let Some(of) = opcode.result {
         require(!writes_scalar || result < 128)?;
-        instruction.result =
-            Some(reader.source(result + if writes_scalar { 0 } else { FIRST_VGPR }, of)?);
+        instruction.result = Some(reader.source(result + if writes_scalar { 0 } else { FIRST_VGPR }, of)?);
     }
     if opcode.has(Trait::WritesExec) {
         instruction.flags = Some(EXEC);
@@ -256,9 +218,7 @@ fn fill(
         *select = *select & !4 | (*select & SELECT_RESULT) >> 1;
     }
     // Only `v_div_fmas` has a fourth source.
-    for (&of, origin) in
-        opcode.sources.iter().zip(origins.into_iter().chain([Origin::Code(VCC.into())]))
-    {
+    for (&of, origin) in opcode.sources.iter().zip(origins.into_iter().chain([Origin::Code(VCC.into())])) {
         instruction.sources.push(match origin {
             Origin::Code(code) => reader.source(code, of)?,
             Origin::Literal => Operand::Literal(reader.literal()?),
@@ -272,27 +232,19 @@ fn fill(
 /// Whether the opcode can take all the modifiers that are set.
 fn modifiers_fit(instruction: &Vector) -> bool {
     let Vector { opcode, modifiers, format, .. } = instruction;
-    let sources_where = |test: fn(Type) -> bool| {
-        (0..).zip(&opcode.sources).map(|(at, &of)| u8::from(test(of)) << at).sum::<u8>()
-    };
+    let sources_where =
+        |test: fn(Type) -> bool| (0..).zip(&opcode.sources).map(|(at, &of)| u8::from(test(of)) << at).sum::<u8>();
     let (all, floats) = (sources_where(|of| of != Type::Mask), sources_where(Type::is_float));
     let has_float_result = opcode.result.is_some_and(Type::is_float);
     let is_modifiable = !opcode.has(Trait::NoOutputModifiers);
     let (signs, selects) = match opcode.behavior {
         Behavior::Special(Special::PermuteRow | Special::PermuteOtherRow) => (0, 0b11),
-        Behavior::Special(Special::Matrix(_, accumulator)) => {
-            (all, if accumulator.is_short() { all } else { 0 })
-        }
-        _ if *format == Format::Vop3p => {
-            (all, if opcode.sources[0] == Type::I32 { 0 } else { all })
-        }
-        _ if opcode.sources.iter().chain(&opcode.result).any(|of| of.is_short()) => {
-            (floats, all | SELECT_RESULT)
-        }
+        Behavior::Special(Special::Matrix(_, accumulator)) => (all, if accumulator.is_short() { all } else { 0 }),
+        _ if *format == Format::Vop3p => (all, if opcode.sources[0] == Type::I32 { 0 } else { all }),
+        _ if opcode.sources.iter().chain(&opcode.result).any(|of| of.is_short()) => (floats, all | SELECT_RESULT),
         _ => (floats, 0),
     };
-    let can_clamp =
-        opcode.has(Trait::TakesClamp) || is_modifiable && (floats != 0 || has_float_result);
+    let can_clamp = opcode.has(Trait::TakesClamp) || is_modifiable && (floats != 0 || has_float_result);
     let is_conversion = *format == Format::Vop1 && floats != 0 && !opcode.has(Trait::NoScale);
     (modifiers.abs | modifiers.neg | modifiers.neg_high) & !signs == 0
         && modifiers.select & !selects == 0
@@ -303,24 +255,21 @@ fn modifiers_fit(instruction: &Vector) -> bool {
 /// Whether each source is of a kind that the opcode can read.
 fn operands_fit(instruction: &Vector) -> bool {
     let is_vgpr = |position: usize| instruction.sources[position].vgpr().is_some();
-    let masks_fit =
-        instruction.sources.iter().zip(&instruction.opcode.sources).all(|(source, &of)| {
-            of != Type::Mask || source.vgpr().is_none() && !source.is_constant()
-        });
+    let masks_fit = instruction
+        .sources
+        .iter()
+        .zip(&instruction.opcode.sources)
+        .all(|(source, &of)| of != Type::Mask || source.vgpr().is_none() && !source.is_constant());
     masks_fit
         && match instruction.opcode.special() {
             None | Some(Special::Nothing | Special::MoveRelative(Relative::Destination)) => true,
             Some(Special::ReadLane) => is_vgpr(0) && !is_vgpr(1),
             Some(Special::WriteLane) => !is_vgpr(0) && !is_vgpr(1),
-            Some(Special::PermuteRow | Special::PermuteOtherRow) => {
-                is_vgpr(0) && !is_vgpr(1) && !is_vgpr(2)
-            }
+            Some(Special::PermuteRow | Special::PermuteOtherRow) => is_vgpr(0) && !is_vgpr(1) && !is_vgpr(2),
             Some(Special::QuadSad) => is_vgpr(2),
             Some(Special::Matrix(..)) => {
-                let is_constant = matches!(
-                    instruction.sources[2],
-                    Operand::Integer(_) | Operand::Float(_) | Operand::Sgpr(NULL)
-                );
+                let is_constant =
+                    matches!(instruction.sources[2], Operand::Integer(_) | Operand::Float(_) | Operand::Sgpr(NULL));
                 is_vgpr(0) && is_vgpr(1) && (is_vgpr(2) || is_constant)
             }
             Some(_) => is_vgpr(0),
@@ -328,11 +277,7 @@ fn operands_fit(instruction: &Vector) -> bool {
 }
 
 /// If `code` announces DPP, reads its word and replaces `code` with the VGPR named there.
-fn read_dpp(
-    reader: &mut Reader,
-    opcode: &VectorOpcode,
-    code: &mut u32,
-) -> Option<Option<(Dpp, Word)>> {
+fn read_dpp(reader: &mut Reader, opcode: &VectorOpcode, code: &mut u32) -> Option<Option<(Dpp, Word)>> {
     const DPP8: u32 = 233;
     const DPP8_FETCH_INACTIVE: u32 = 234;
     const DPP16: u32 = 250;
@@ -340,9 +285,7 @@ fn read_dpp(
         return Some(None);
     }
     let is_narrow = |of: &Type| *of == Type::Mask || of.registers(reader.wave) == 1;
-    require(
-        !opcode.has(Trait::NoDpp) && opcode.sources.iter().chain(&opcode.result).all(is_narrow),
-    )?;
+    require(!opcode.has(Trait::NoDpp) && opcode.sources.iter().chain(&opcode.result).all(is_narrow))?;
     let word = reader.word()?;
     let dpp = if *code == DPP16 {
         Dpp {

@@ -13,9 +13,7 @@ pub fn text(kind: ImmediateKind, value: u16) -> String {
         ImmediateKind::HardwareRegister => hardware_register(word),
         ImmediateKind::Message => message(value),
         ImmediateKind::Version => version(word),
-        ImmediateKind::Counters => {
-            counters(word, &[("vmcnt", 10, 6), ("expcnt", 0, 3), ("lgkmcnt", 4, 6)])
-        }
+        ImmediateKind::Counters => counters(word, &[("vmcnt", 10, 6), ("expcnt", 0, 3), ("lgkmcnt", 4, 6)]),
         ImmediateKind::Dependencies if word.field(5, 2) != 0 => format!("{value:#x}"),
         ImmediateKind::Dependencies => counters(word, &DEPENDENCIES),
         ImmediateKind::Delay => delay(word),
@@ -46,11 +44,7 @@ fn hardware_register(word: Word) -> String {
     ];
     let (id, offset, width) = (word.field(0, 6), word.field(6, 5), word.field(11, 5) + 1);
     let name = name_of(NAMES, id).map_or(id.to_string(), |name| format!("HW_REG_{name}"));
-    if (offset, width) == (0, 32) {
-        format!("hwreg({name})")
-    } else {
-        format!("hwreg({name}, {offset}, {width})")
-    }
+    if (offset, width) == (0, 32) { format!("hwreg({name})") } else { format!("hwreg({name}, {offset}, {width})") }
 }
 
 fn message(value: u16) -> String {
@@ -109,10 +103,7 @@ const DEPENDENCIES: [Counter; 7] = [
 fn counters(word: Word, counters: &[Counter]) -> String {
     let waits = |&(_, low, width): &Counter| word.field(low, width) != (1 << width) - 1;
     let shown = counters.iter().filter(|counter| waits(counter) || !counters.iter().any(waits));
-    shown
-        .map(|&(name, low, width)| format!("{name}({})", word.field(low, width)))
-        .collect::<Vec<_>>()
-        .join(" ")
+    shown.map(|&(name, low, width)| format!("{name}({})", word.field(low, width))).collect::<Vec<_>>().join(" ")
 }
 
 fn delay(word: Word) -> String {
@@ -152,9 +143,8 @@ pub fn swizzle(value: u16) -> String {
         _ => {
             // What each bit of the lane becomes: 0, preserved, inverted or 1.
             let (from_clear, from_set) = (or ^ xor, (and | or) ^ xor);
-            let effect = |bit: u32| {
-                ['0', 'p', 'i', '1'][(2 * (from_clear >> bit & 1) + (from_set >> bit & 1)) as usize]
-            };
+            let effect =
+                |bit: u32| ['0', 'p', 'i', '1'][(2 * (from_clear >> bit & 1) + (from_set >> bit & 1)) as usize];
             format!("BITMASK_PERM,\"{}\"", (0..5).rev().map(effect).collect::<String>())
         }
     };

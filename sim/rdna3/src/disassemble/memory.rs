@@ -2,8 +2,7 @@
 
 use super::{Line, immediate, operand, range, sgprs};
 use crate::decode::memory::{
-    Address, BufferAddress, DIMENSIONS, FlatAddress, ImageAddress, LdsAddress, Memory,
-    ScalarAddress,
+    Address, BufferAddress, DIMENSIONS, FlatAddress, ImageAddress, LdsAddress, Memory, ScalarAddress,
 };
 use crate::decode::operand::Vgprs;
 use crate::format::DataFormat;
@@ -45,15 +44,8 @@ fn scalar(line: &mut Line, instruction: &Memory, address: &ScalarAddress) {
         Action::Load(data) => sgprs(address.target, data.bytes / 4),
         _ => immediate::text(ImmediateKind::Count, address.target.into()),
     });
-    line.operand(sgprs(
-        address.base,
-        if instruction.opcode.addressing == Addressing::Buffer { 4 } else { 2 },
-    ));
-    let offset = format!(
-        "{}{:#x}",
-        if address.offset < 0 { "-" } else { "" },
-        address.offset.unsigned_abs()
-    );
+    line.operand(sgprs(address.base, if instruction.opcode.addressing == Addressing::Buffer { 4 } else { 2 }));
+    let offset = format!("{}{:#x}", if address.offset < 0 { "-" } else { "" }, address.offset.unsigned_abs());
     if address.offset_register == NULL && address.offset != 0 {
         line.operand(offset);
     } else {
@@ -87,9 +79,7 @@ fn flat(line: &mut Line, instruction: &Memory, address: &FlatAddress) {
     line.operands.extend(instruction.data[0].map(vgprs));
     if address.segment != Format::Flat {
         line.operand(or_off(
-            address
-                .sgpr
-                .map(|code| sgprs(code, if address.segment == Format::Scratch { 1 } else { 2 })),
+            address.sgpr.map(|code| sgprs(code, if address.segment == Format::Scratch { 1 } else { 2 })),
         ));
     }
     line.modifier_if(address.offset != 0, format!("offset:{}", address.offset));
@@ -132,8 +122,7 @@ fn image(line: &mut Line, instruction: &Memory, address: &ImageAddress) {
     });
     line.operand(sgprs(address.descriptor, 8));
     line.modifier_if(address.mask != 0, format!("dmask:{:#x}", address.mask));
-    line.modifiers
-        .push(format!("dim:SQ_RSRC_IMG_{}", DIMENSIONS[usize::from(address.dimension)].0));
+    line.modifiers.push(format!("dim:SQ_RSRC_IMG_{}", DIMENSIONS[usize::from(address.dimension)].0));
     line.modifier_if(address.is_unnormalized, "unorm");
     cache(line, instruction);
     line.modifier_if(address.has_short_descriptor, "r128");

@@ -73,9 +73,7 @@ fn scalar_text(instruction: &Scalar, wave: WaveSize) -> String {
     }
     for (&source, field) in instruction.sources.iter().zip(&instruction.opcode.sources) {
         line.operand(match (*field, source) {
-            (Field::Immediate(kind), Operand::Literal(value)) => {
-                immediate::text(kind, value as u16)
-            }
+            (Field::Immediate(kind), Operand::Literal(value)) => immediate::text(kind, value as u16),
             (Field::Value(of), _) => operand(source, of, wave),
             _ => operand(source, Type::I32, wave),
         });
@@ -116,11 +114,7 @@ fn sgprs(code: u8, count: u8) -> String {
 }
 
 fn range(file: &str, first: u8, count: u8) -> String {
-    if count == 1 {
-        format!("{file}{first}")
-    } else {
-        format!("{file}[{first}:{}]", first + (count - 1))
-    }
+    if count == 1 { format!("{file}{first}") } else { format!("{file}[{first}:{}]", first + (count - 1)) }
 }
 
 fn float_constant(index: usize, of: Type) -> String {

@@ -23,22 +23,15 @@ pub fn text(instruction: &Vector, wave: WaveSize) -> String {
 
     if format == Format::Vop3p {
         packed_modifiers(&mut line, instruction);
-    } else if instruction.is_long && modifiers.select != 0 && !opcode.sources.contains(&Type::Mask)
-    {
+    } else if instruction.is_long && modifiers.select != 0 && !opcode.sources.contains(&Type::Mask) {
         let bits = match opcode.special() {
             Some(Special::PermuteRow | Special::PermuteOtherRow) => vec![0, 1],
             _ => (0..opcode.sources.len()).chain([3]).collect(),
         };
-        line.modifier_if(
-            true,
-            format!("op_sel:[{}]", list(bits.iter().map(|bit| modifiers.select >> bit & 1))),
-        );
+        line.modifier_if(true, format!("op_sel:[{}]", list(bits.iter().map(|bit| modifiers.select >> bit & 1))));
     }
     line.modifier_if(modifiers.clamp, "clamp");
-    line.modifier_if(
-        modifiers.scale != 0,
-        ["", "mul:2", "mul:4", "div:2"][usize::from(modifiers.scale)],
-    );
+    line.modifier_if(modifiers.scale != 0, ["", "mul:2", "mul:4", "div:2"][usize::from(modifiers.scale)]);
     if let Some(dpp) = instruction.dpp {
         dpp_modifiers(&mut line, dpp);
     }
@@ -48,8 +41,7 @@ pub fn text(instruction: &Vector, wave: WaveSize) -> String {
 /// Says which encoding it is, if the opcode has several.
 fn suffix(instruction: &Vector) -> &'static str {
     let Vector { opcode, format, is_long, dpp, .. } = instruction;
-    let has_both =
-        matches!(format, Format::Vop1 | Format::Vop2 | Format::Vopc) && !opcode.has(Trait::NoVop3);
+    let has_both = matches!(format, Format::Vop1 | Format::Vop2 | Format::Vopc) && !opcode.has(Trait::NoVop3);
     match (dpp.is_some(), is_long) {
         _ if opcode.sources.is_empty() => "",
         (true, true) => "_e64_dpp",
@@ -64,8 +56,7 @@ fn suffix(instruction: &Vector) -> &'static str {
 /// Sources that the opcode implies are not written.
 fn written_sources(instruction: &Vector) -> usize {
     let Vector { opcode, format, sources, .. } = instruction;
-    let omits_third = opcode.has(Trait::Accumulates)
-        || *format == Format::Vopd && opcode.sources.contains(&Type::Mask);
+    let omits_third = opcode.has(Trait::Accumulates) || *format == Format::Vopd && opcode.sources.contains(&Type::Mask);
     sources.len().min(if omits_third { 2 } else { 3 })
 }
 
@@ -82,16 +73,15 @@ fn source(instruction: &Vector, position: usize, wave: WaveSize) -> String {
     let Vector { opcode, modifiers, format, .. } = instruction;
     let (value, bit) = (instruction.sources[position], 1 << position);
     let is_mixed = matches!(opcode.behavior, Behavior::Mixed(_));
-    let is_constant_field = position == 1 && opcode.has(Trait::LiteralFactor)
-        || position == 2 && opcode.has(Trait::LiteralAddend);
+    let is_constant_field =
+        position == 1 && opcode.has(Trait::LiteralFactor) || position == 2 && opcode.has(Trait::LiteralAddend);
     if let Operand::Literal(word) = value
         && is_constant_field
     {
         return format!("{word:#x}");
     }
     let of = opcode.sources[position];
-    let written_as =
-        if value.is_constant() { constant_type(instruction, value, of, wave) } else { of };
+    let written_as = if value.is_constant() { constant_type(instruction, value, of, wave) } else { of };
     let text = operand(value, written_as, wave) + half(instruction, value, of, bit);
     if *format == Format::Vop3p && !is_mixed {
         return text;
@@ -111,9 +101,7 @@ fn constant_type(instruction: &Vector, constant: Operand, of: Type, wave: WaveSi
     match (opcode.behavior, constant) {
         (Behavior::Special(Special::Matrix(..)), _) if wave == WaveSize::Wave32 => Type::F64,
         (Behavior::Mixed(_), _) => Type::F16,
-        (Behavior::Packed(_), Operand::Literal(word))
-            if *format == Format::Vop2 && word >> 16 != word & 0xffff =>
-        {
+        (Behavior::Packed(_), Operand::Literal(word)) if *format == Format::Vop2 && word >> 16 != word & 0xffff => {
             Type::U64
         }
         _ if opcode.sources == [Type::F16, Type::I16] => Type::F16,
@@ -126,8 +114,8 @@ fn packed_modifiers(line: &mut Line, instruction: &Vector) {
     let Vector { opcode, modifiers, sources, .. } = instruction;
     let is_mixed = matches!(opcode.behavior, Behavior::Mixed(_));
     let all = (1 << sources.len()) - 1;
-    let selects = !matches!(opcode.special(), Some(Special::Matrix(_, Type::F32 | Type::I32)))
-        && opcode.sources[0] != Type::I32;
+    let selects =
+        !matches!(opcode.special(), Some(Special::Matrix(_, Type::F32 | Type::I32))) && opcode.sources[0] != Type::I32;
     let select_high = if selects { modifiers.select_high } else { all };
     let neg = if is_mixed { 0 } else { modifiers.neg };
     for (name, mask, usual) in [

@@ -17,12 +17,7 @@ use crate::registers::Registers;
 const SIDE: usize = 16;
 
 /// It ignores EXEC.
-pub fn multiply_matrices(
-    registers: &mut Registers,
-    instruction: &Vector,
-    element: Element,
-    accumulator: Type,
-) {
+pub fn multiply_matrices(registers: &mut Registers, instruction: &Vector, element: Element, accumulator: Type) {
     let groups = registers.size.lanes() / SIDE;
     let mut results = [[0; SIDE]; SIDE];
     for group in 0..groups {
@@ -72,8 +67,7 @@ impl Operands<'_> {
         match instruction.sources[2] {
             Operand::Vgpr(first) => {
                 let vgpr = first + (row * SIDE / registers.size.lanes()) as u8;
-                registers.lane(vgpr, self.first_lane + column)
-                    >> half_shift(instruction, accumulator)
+                registers.lane(vgpr, self.first_lane + column) >> half_shift(instruction, accumulator)
             }
             constant => scalar_input(constant, accumulator, registers.size).constant as u32,
         }
@@ -83,24 +77,15 @@ impl Operands<'_> {
     fn floats<'r, F: Float>(&self, rows: impl Iterator<Item = (usize, &'r mut [u32; SIDE])>) {
         let modifiers = self.instruction.modifiers;
         let factor = |source: usize, index: usize, k: usize| {
-            let value =
-                F::with_bits((self.factor(source, index, k / 2) >> (16 * (k % 2))).into()).widen();
-            if [modifiers.neg, modifiers.neg_high][k % 2] >> source & 1 != 0 {
-                -value
-            } else {
-                value
-            }
+            let value = F::with_bits((self.factor(source, index, k / 2) >> (16 * (k % 2))).into()).widen();
+            if [modifiers.neg, modifiers.neg_high][k % 2] >> source & 1 != 0 { -value } else { value }
         };
-        let b: [[f64; SIDE]; SIDE] =
-            std::array::from_fn(|k| std::array::from_fn(|column| factor(1, column, k)));
+        let b: [[f64; SIDE]; SIDE] = std::array::from_fn(|k| std::array::from_fn(|column| factor(1, column, k)));
         for (row, results) in rows {
             let mut sums: [f64; SIDE] = std::array::from_fn(|column| {
                 let bits = self.addend(row, column).into();
-                let c = if self.accumulator.is_short() {
-                    F::with_bits(bits).widen()
-                } else {
-                    f32::with_bits(bits).widen()
-                };
+                let c =
+                    if self.accumulator.is_short() { F::with_bits(bits).widen() } else { f32::with_bits(bits).widen() };
                 let c = if modifiers.neg_high & 4 != 0 { c.abs() } else { c };
                 if modifiers.neg & 4 != 0 { -c } else { c }
             });
@@ -108,8 +93,7 @@ impl Operands<'_> {
                 let a = factor(0, row, k);
                 sums.iter_mut().zip(b_row).for_each(|(sum, b)| *sum += a * b);
             }
-            *results =
-                sums.map(if self.accumulator.is_short() { rounded::<F> } else { rounded::<f32> });
+            *results = sums.map(if self.accumulator.is_short() { rounded::<F> } else { rounded::<f32> });
         }
     }
 
@@ -117,14 +101,8 @@ impl Operands<'_> {
         let modifiers = self.instruction.modifiers;
         for (row, results) in rows {
             *results = std::array::from_fn(|column| {
-                let dot = |at| {
-                    integer_dot(
-                        self.factor(0, row, at),
-                        self.factor(1, column, at),
-                        bits,
-                        modifiers.neg.into(),
-                    )
-                };
+                let dot =
+                    |at| integer_dot(self.factor(0, row, at), self.factor(1, column, at), bits, modifiers.neg.into());
                 let sum = (0..SIDE * bits as usize / 32).map(dot).sum();
                 (self.addend(row, column) as i32).plus(sum, Clamp(modifiers.clamp)) as u32
             });

@@ -11,9 +11,7 @@ use crate::FaultKind;
 use crate::host::Cpu;
 use crate::isa::scalar::{Alu, Inputs, low_bits};
 use crate::lower::{Block, Exit, Gather, LaneStep, OtherStep, ScalarStep, Splat, Step, UNBLENDED};
-use crate::registers::{
-    EXEC, LANES, Registers, Row, SCC, SINK, ScalarInput, Slots, for_lanes, mask_where,
-};
+use crate::registers::{EXEC, LANES, Registers, Row, SCC, SINK, ScalarInput, Slots, for_lanes, mask_where};
 use crate::sanitizer::Findings;
 use crate::storage::Lds;
 use crate::view::View;
@@ -68,18 +66,14 @@ impl Executor<'_, '_> {
     unsafe fn run_blocks(&mut self, budget: u64, cpu: Cpu) -> Result<Stop> {
         loop {
             let Some(code) = self.view.take_code(self.wave.pc) else {
-                return Err(
-                    self.fault(FaultKind::BadJump { target: self.wave.pc }, self.wave.last_pc)
-                );
+                return Err(self.fault(FaultKind::BadJump { target: self.wave.pc }, self.wave.last_pc));
             };
             // SAFETY: the view is pinned, so the code that it found is still there.
-            while let Some(block) = unsafe {
-                code.block(self.wave.pc, self.wave.registers.size, self.wave.registers.mode)
-            } {
+            while let Some(block) =
+                unsafe { code.block(self.wave.pc, self.wave.registers.size, self.wave.registers.mode) }
+            {
                 let stop = self.run_block(block, cpu)?;
-                if let Some(stop) =
-                    stop.or((self.instructions >= budget).then_some(Stop::Preempted))
-                {
+                if let Some(stop) = stop.or((self.instructions >= budget).then_some(Stop::Preempted)) {
                     self.view.keep_code(code);
                     return Ok(stop);
                 }
@@ -130,9 +124,7 @@ impl Executor<'_, '_> {
                 |_| gather(registers, step),
             ),
             OtherStep::Fence => fence(Ordering::SeqCst),
-            OtherStep::System { pc, system, instruction } => {
-                self.system(*pc, *system, instruction)?
-            }
+            OtherStep::System { pc, system, instruction } => self.system(*pc, *system, instruction)?,
             OtherStep::CrossLane(step) => cross_lane::run(registers, step),
             OtherStep::ScalarLoad(step) => self.load_scalars(step)?,
             OtherStep::Memory(step) => cpu.run(
@@ -201,10 +193,7 @@ fn gather(registers: &mut Registers, step: &Gather) {
     let mut fetched = Row::splat(0);
     fetched.blend(&Row(for_lanes(|lane| from[usize::from(step.sources[lane]) % LANES])), valid);
     registers.rows[usize::from(step.to)] = fetched;
-    registers.set_scalar(
-        step.writers,
-        active & step.enabled & if step.reads_zero { u32::MAX } else { valid },
-    );
+    registers.set_scalar(step.writers, active & step.enabled & if step.reads_zero { u32::MAX } else { valid });
 }
 
 #[inline(always)]
@@ -221,10 +210,7 @@ fn run_scalar(registers: &mut Registers, step: &ScalarStep) {
 
     let mut replace_exec = |operation: fn(&Inputs) -> u64| {
         let exec = operation(&inputs) & width;
-        registers.write(
-            Slots { low: EXEC, high: if step.result_bits == 64 { EXEC + 1 } else { SINK } },
-            exec,
-        );
+        registers.write(Slots { low: EXEC, high: if step.result_bits == 64 { EXEC + 1 } else { SINK } }, exec);
         exec
     };
     let (result, scc) = match step.alu {

@@ -34,20 +34,17 @@ const REAL_TIME_MHZ: u64 = 100;
 impl Executor<'_, '_> {
     pub(super) fn system(&mut self, pc: u64, system: System, instruction: &Scalar) -> Result<()> {
         let unsupported = |reason| {
-            let kind =
-                FaultKind::Unsupported { instruction: instruction.opcode.name.clone(), reason };
+            let kind = FaultKind::Unsupported { instruction: instruction.opcode.name.clone(), reason };
             self.fault(kind, pc)
         };
         let size = self.wave.registers.size;
-        let [first, second] =
-            [0, 1].map(|position| self.wave.registers.read(instruction.input(position, size)));
+        let [first, second] = [0, 1].map(|position| self.wave.registers.read(instruction.input(position, size)));
         let field = Word(first as u32);
         let (id, offset, width) = (field.field(0, 6), field.field(6, 5), field.field(11, 5) + 1);
         let read = match system {
             System::GetRegister | System::SetRegister => {
-                let value = self
-                    .hardware_register(id)
-                    .ok_or_else(|| unsupported("that hardware register is not modelled"))?;
+                let value =
+                    self.hardware_register(id).ok_or_else(|| unsupported("that hardware register is not modelled"))?;
                 u64::from(value >> offset) & low_bits(width)
             }
             System::MessageWithReply if first == GET_REAL_TIME => ticks(REAL_TIME_MHZ),
@@ -74,13 +71,9 @@ impl Executor<'_, '_> {
         Some(match id {
             MODE => registers.mode.0,
             STATUS => {
-                let vcc =
-                    registers.read(scalar_input(Operand::Sgpr(VCC), Type::Mask, registers.size));
+                let vcc = registers.read(scalar_input(Operand::Sgpr(VCC), Type::Mask, registers.size));
                 let is_valid = 1 << 16;
-                registers.scalar(SCC)
-                    | u32::from(registers.exec() == 0) << 9
-                    | u32::from(vcc == 0) << 10
-                    | is_valid
+                registers.scalar(SCC) | u32::from(registers.exec() == 0) << 9 | u32::from(vcc == 0) << 10 | is_valid
             }
             MEMORY_BASES => (SCRATCH_APERTURE >> 48 | LDS_APERTURE >> 48 << 16) as u32,
             // The wave's slot and its SIMD, on processor 0.

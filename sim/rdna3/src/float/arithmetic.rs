@@ -23,8 +23,7 @@ pub fn mul<F: Float>(a: F, b: F, env: Env) -> F {
     if env.quick {
         return F::narrow(product);
     }
-    non_finite(&[a, b], product)
-        .unwrap_or_else(|| Exact::new(a.widen()).times(Exact::new(b.widen())).round(env.mode))
+    non_finite(&[a, b], product).unwrap_or_else(|| Exact::new(a.widen()).times(Exact::new(b.widen())).round(env.mode))
 }
 
 #[inline(always)]
@@ -107,12 +106,9 @@ pub fn ldexp<F: Float>(x: F, power: i32, env: Env) -> F {
     if env.quick {
         let clamped = power.clamp(-1022, 1022);
         let is_out_of_reach = F::BITS == 64 && clamped != power;
-        return F::narrow(
-            x.widen() * if is_out_of_reach { f64::NAN } else { power_of_two(clamped) },
-        );
+        return F::narrow(x.widen() * if is_out_of_reach { f64::NAN } else { power_of_two(clamped) });
     }
-    non_finite(&[x], x.widen())
-        .unwrap_or_else(|| Exact::new(x.widen()).scaled(power).round(env.mode))
+    non_finite(&[x], x.widen()).unwrap_or_else(|| Exact::new(x.widen()).scaled(power).round(env.mode))
 }
 
 /// Splits `x` into a mantissa in `0.5..1` and an exponent. Zero, infinity and NaN have exponent 0.
@@ -181,9 +177,8 @@ fn choose<F: Float>(a: F, b: F, prefer_a: bool, env: Env) -> F {
 pub fn class<F: Float>(x: F) -> u32 {
     let magnitude = x.magnitude();
     // Zero, denormal, normal and infinity spread out from the middle of the mask.
-    let distance = u32::from(magnitude != 0)
-        + u32::from(magnitude >= F::MIN_NORMAL)
-        + u32::from(magnitude >= F::INFINITY);
+    let distance =
+        u32::from(magnitude != 0) + u32::from(magnitude >= F::MIN_NORMAL) + u32::from(magnitude >= F::INFINITY);
     if x.not_a_number() {
         u32::from(!x.is_signaling())
     } else if x.has_sign() {

@@ -20,8 +20,7 @@ pub fn scale<F: Float>(x: F, denominator: F, numerator: F) -> (F, bool) {
     let (up, down) = (scale_of::<F>(), -scale_of::<F>());
     let only = |chosen: F, power| if x.bits() == chosen.bits() { power } else { 0 };
 
-    let quotient_is_denormal =
-        F::narrow(numerator.widen() / denominator.widen()).biased_exponent() == 0;
+    let quotient_is_denormal = F::narrow(numerator.widen() / denominator.widen()).biased_exponent() == 0;
     let reciprocal_is_denormal =
         denominator.magnitude() > F::INFINITY - 2 * F::MIN_NORMAL && !denominator.not_a_number();
     let gap = numerator.biased_exponent() - denominator.biased_exponent();
@@ -48,12 +47,7 @@ pub fn scale<F: Float>(x: F, denominator: F, numerator: F) -> (F, bool) {
     } else if x.not_a_number() {
         (x.quieted(), flag)
     } else {
-        (
-            F::narrow(
-                x.widen() * F::with_bits(((F::BIAS + power) as u64) << F::FRACTION_BITS).widen(),
-            ),
-            flag,
-        )
+        (F::narrow(x.widen() * F::with_bits(((F::BIAS + power) as u64) << F::FRACTION_BITS).widen()), flag)
     }
 }
 

@@ -22,13 +22,9 @@ pub fn exp2(x: f64) -> f64 {
 pub fn log2(x: f64) -> f64 {
     let (mantissa, exponent) = frexp(x);
     let is_small = mantissa < SQRT_2 / 2.0;
-    let (mantissa, exponent) =
-        if is_small { (2.0 * mantissa, exponent - 1) } else { (mantissa, exponent) };
+    let (mantissa, exponent) = if is_small { (2.0 * mantissa, exponent - 1) } else { (mantissa, exponent) };
     let s = (mantissa - 1.0) / (mantissa + 1.0);
-    let series = polynomial(
-        s * s,
-        &[1.0, 1.0 / 3.0, 1.0 / 5.0, 1.0 / 7.0, 1.0 / 9.0, 1.0 / 11.0, 1.0 / 13.0],
-    );
+    let series = polynomial(s * s, &[1.0, 1.0 / 3.0, 1.0 / 5.0, 1.0 / 7.0, 1.0 / 9.0, 1.0 / 11.0, 1.0 / 13.0]);
     if x == 0.0 {
         f64::NEG_INFINITY
     } else if x < 0.0 {

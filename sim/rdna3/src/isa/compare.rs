@@ -39,21 +39,13 @@ pub(super) fn declare(rows: &mut Rows) {
         (126, "class_f32", vectorized(|x: f32, classes: u32| classes >> class(x) & 1 != 0)),
         (127, "class_f64", vectorized(|x: f64, classes: u32| classes >> class(x) & 1 != 0)),
     ] {
-        both_forms(
-            rows,
-            number,
-            name,
-            lanewise,
-            &[Trait::KeepsDenormalInputs, Trait::NoOutputModifiers],
-        );
+        both_forms(rows, number, name, lanewise, &[Trait::KeepsDenormalInputs, Trait::NoOutputModifiers]);
     }
 }
 
 /// Declares `v_cmp`, and the `v_cmpx` that writes EXEC.
 fn both_forms(rows: &mut Rows, number: u32, name: &str, lanewise: Lanewise, traits: &[Trait]) {
-    for (number, prefix, form) in
-        [(number, "v_cmp", None), (number + 128, "v_cmpx", Some(Trait::WritesExec))]
-    {
+    for (number, prefix, form) in [(number, "v_cmp", None), (number + 128, "v_cmpx", Some(Trait::WritesExec))] {
         let opcode = rows.add(Vopc, number, &format!("{prefix}_{name}"), lanewise.clone());
         for added in traits.iter().copied().chain(form) {
             opcode.with(added);

@@ -4,12 +4,10 @@ use super::Format::{Vop1, Vop2, Vop3};
 use super::integer::pack;
 use super::vector::Rows;
 use super::vector::Trait::{
-    Accumulates, KeepsDenormalInputs, KeepsDenormalResult, LiteralAddend, LiteralFactor, NoDpp,
-    NoScale, NoVop3,
+    Accumulates, KeepsDenormalInputs, KeepsDenormalResult, LiteralAddend, LiteralFactor, NoDpp, NoScale, NoVop3,
 };
 use crate::float::arithmetic::{
-    add, apply, convert, fma, fract, frexp, from_integer, ldexp, max, median, min, mul, sub,
-    to_integer, to_normalized,
+    add, apply, convert, fma, fract, frexp, from_integer, ldexp, max, median, min, mul, sub, to_integer, to_normalized,
 };
 use crate::float::transcendental::{cos, estimate, exp2, log2, reciprocal_root, sin, trig_preop};
 use crate::float::{Env, F16, Float, division};

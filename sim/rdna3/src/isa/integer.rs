@@ -285,11 +285,7 @@ fn permute_bytes(high: u32, low: u32, selectors: u32) -> u32 {
         let data = (if selector & 4 == 0 { low } else { high }) >> (8 * (selector & 3));
         let sign = (if selector & 2 == 0 { low } else { high }) >> (15 + 16 * (selector & 1)) & 1;
         let constant = u32::from(selector > 12);
-        let byte = if selector < 8 {
-            data
-        } else {
-            (if selector < 12 { sign } else { constant }).wrapping_neg()
-        };
+        let byte = if selector < 8 { data } else { (if selector < 12 { sign } else { constant }).wrapping_neg() };
         result |= (byte & 0xff) << (8 * position);
     }
     result

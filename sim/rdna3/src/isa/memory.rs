@@ -109,13 +109,7 @@ struct Rows<'a>(&'a mut Table<MemoryOpcode>);
 impl Rows<'_> {
     /// `name` lacks the format's prefix.
     #[inline(never)]
-    fn add(
-        &mut self,
-        format: Format,
-        number: u32,
-        name: &str,
-        action: Action,
-    ) -> &mut MemoryOpcode {
+    fn add(&mut self, format: Format, number: u32, name: &str, action: Action) -> &mut MemoryOpcode {
         let prefix = match format {
             Smem => "s",
             Ds => "ds",
@@ -160,9 +154,7 @@ impl Rows<'_> {
 
             _ => Returns::IfAsked,
         };
-        let can_initialize = name
-            .split('_')
-            .any(|word| matches!(word, "and" | "or" | "mskor" | "swap" | "storexchg"));
+        let can_initialize = name.split('_').any(|word| matches!(word, "and" | "or" | "mskor" | "swap" | "storexchg"));
         let action = Action::Atomic(Atomic { bytes, operands, returns, can_initialize, update });
         self.add(format, number, name, action).addressing = addressing_named_in(name);
     }
@@ -183,10 +175,7 @@ fn addressing_named_in(name: &str) -> Addressing {
         ("addtid", Addressing::LaneId),
         ("buffer", Addressing::Buffer),
     ];
-    words
-        .into_iter()
-        .find(|(word, _)| name.contains(word))
-        .map_or(Addressing::Plain, |found| found.1)
+    words.into_iter().find(|(word, _)| name.contains(word)).map_or(Addressing::Plain, |found| found.1)
 }
 
 fn scalar(rows: &mut Rows) {
@@ -247,13 +236,7 @@ fn lds_atomics(rows: &mut Rows) {
     for (first, bits) in [(0, 32), (64, 64)] {
         for (number, stem, kind, operands, update) in updates {
             rows.atomic(Ds, first + number, &format!("{stem}_{kind}{bits}"), operands, update);
-            rows.atomic(
-                Ds,
-                first + number + 32,
-                &format!("{stem}_rtn_{kind}{bits}"),
-                operands,
-                update,
-            );
+            rows.atomic(Ds, first + number + 32, &format!("{stem}_rtn_{kind}{bits}"), operands, update);
         }
         for (number, form) in (first + 45..).zip(["", "_2addr", "_2addr_stride64"]) {
             rows.atomic(Ds, number, &format!("storexchg{form}_rtn_b{bits}"), 1, SWAP);
@@ -261,9 +244,7 @@ fn lds_atomics(rows: &mut Rows) {
     }
     rows.atomic(Ds, 21, "add_f32", 1, add_f32);
     rows.atomic(Ds, 121, "add_rtn_f32", 1, add_f32);
-    rows.atomic(Ds, 52, "wrap_rtn_b32", 2, |x| {
-        x.old.checked_sub(x.data).unwrap_or(x.old + x.second)
-    });
+    rows.atomic(Ds, 52, "wrap_rtn_b32", 2, |x| x.old.checked_sub(x.data).unwrap_or(x.old + x.second));
     rows.atomic(Ds, 126, "condxchg32_rtn_b64", 1, |x| {
         // The top bit of each word says whether to store the rest of it.
         let stored = (x.data >> 31 & 0x1_0000_0001) * 0xffff_ffff;
@@ -323,8 +304,7 @@ fn formatted(rows: &mut Rows) {
         for (first, d16, part) in [(0, "", Part::Whole), (8, "_d16", Part::Low)] {
             for count in 1..=4 {
                 let (number, ending) = (first + u32::from(count) - 1, &"xyzw"[..count.into()]);
-                let (load, store) =
-                    (Action::LoadFormatted(count, part), Action::StoreFormatted(count, part));
+                let (load, store) = (Action::LoadFormatted(count, part), Action::StoreFormatted(count, part));
                 rows.add(format, number, &format!("load{d16}_format_{ending}"), load);
                 rows.add(format, number + 4, &format!("store{d16}_format_{ending}"), store);
             }
@@ -350,12 +330,9 @@ const MAX_SIGNED: Update = |x| sign_extend(x.old, x.bits).max(sign_extend(x.data
 const INCREMENT: Update = |x| if x.old >= x.data { 0 } else { x.old + 1 };
 const DECREMENT: Update = |x| if x.old == 0 || x.old > x.data { x.data } else { x.old - 1 };
 const COMPARE_SWAP: Update = |x| if x.old == x.second { x.data } else { x.old };
-const COMPARE_SWAP_FLOAT: Update =
-    |x| if x.bits == 32 { compare_swap::<f32>(x) } else { compare_swap::<f64>(x) };
-const MIN_FLOAT: Update =
-    |x| if x.bits == 32 { extreme(x, is_below::<f32>) } else { extreme(x, is_below::<f64>) };
-const MAX_FLOAT: Update =
-    |x| if x.bits == 32 { extreme(x, is_above::<f32>) } else { extreme(x, is_above::<f64>) };
+const COMPARE_SWAP_FLOAT: Update = |x| if x.bits == 32 { compare_swap::<f32>(x) } else { compare_swap::<f64>(x) };
+const MIN_FLOAT: Update = |x| if x.bits == 32 { extreme(x, is_below::<f32>) } else { extreme(x, is_below::<f64>) };
+const MAX_FLOAT: Update = |x| if x.bits == 32 { extreme(x, is_above::<f32>) } else { extreme(x, is_above::<f64>) };
 
 fn is_above<F: Float>(a: F, b: F) -> bool {
     is_below(b, a)

@@ -3,8 +3,8 @@
 use super::Format::{Vop2, Vop3, Vop3p};
 use super::integer::Integer;
 use super::vector::Trait::{
-    Accumulates, KeepsDenormalInputs, KeepsDenormalResult, NegMeansSigned, NoDpp,
-    NoOutputModifiers, NoVop3, TakesClamp, WritesHighHalf,
+    Accumulates, KeepsDenormalInputs, KeepsDenormalResult, NegMeansSigned, NoDpp, NoOutputModifiers, NoVop3,
+    TakesClamp, WritesHighHalf,
 };
 use super::vector::{Behavior, Rows, VectorOpcode};
 use crate::float::arithmetic::{convert, fma, round_sum};
@@ -26,13 +26,10 @@ fn packed(rows: &mut Rows) {
         on_both_halves(opcode, Type::PairI16).with(NoDpp).with(TakesClamp);
     }
     for (number, name) in (14..).zip(["fma", "add", "mul", "min", "max"]) {
-        let opcode =
-            rows.copy(Vop3p, number, &format!("v_pk_{name}_f16"), &format!("v_{name}_f16"));
+        let opcode = rows.copy(Vop3p, number, &format!("v_pk_{name}_f16"), &format!("v_{name}_f16"));
         on_both_halves(opcode, Type::PairF16).with(NoDpp);
     }
-    on_both_halves(rows.copy(Vop2, 60, "v_pk_fmac_f16", "v_fmac_f16"), Type::PairF16)
-        .with(NoVop3)
-        .with(NoDpp);
+    on_both_halves(rows.copy(Vop2, 60, "v_pk_fmac_f16", "v_fmac_f16"), Type::PairF16).with(NoVop3).with(NoDpp);
 }
 
 fn on_both_halves(opcode: &mut VectorOpcode, pair: Type) -> &mut VectorOpcode {
@@ -81,13 +78,7 @@ fn dot2<Factor: Float, Sum: Float>(a: [Factor; 2], b: [Factor; 2], c: Sum) -> Su
 
 /// The parameter's low bits say which of the two sources are signed.
 #[inline(always)]
-fn signed_dot<const BITS: u32>(
-    a: u32,
-    b: u32,
-    c: i32,
-    Parameter([signs, _]): Parameter,
-    clamp: Clamp,
-) -> i32 {
+fn signed_dot<const BITS: u32>(a: u32, b: u32, c: i32, Parameter([signs, _]): Parameter, clamp: Clamp) -> i32 {
     c.plus(integer_dot(a, b, BITS, signs), clamp)
 }
 

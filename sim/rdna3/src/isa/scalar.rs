@@ -407,14 +407,7 @@ impl Rows<'_> {
     }
 
     #[inline(never)]
-    fn row(
-        &mut self,
-        number: u32,
-        name: &str,
-        result: Option<Type>,
-        sources: &[Field],
-        behavior: Behavior,
-    ) {
+    fn row(&mut self, number: u32, name: &str, result: Option<Type>, sources: &[Field], behavior: Behavior) {
         let opcode = ScalarOpcode { name: name.into(), result, sources: sources.into(), behavior };
         insert(self.table, self.format, number, opcode);
     }

@@ -108,13 +108,7 @@ pub(super) struct Rows<'a>(&'a mut Table<VectorOpcode>);
 
 impl Rows<'_> {
     #[inline(never)]
-    pub fn add(
-        &mut self,
-        format: Format,
-        number: u32,
-        name: &str,
-        lanewise: Lanewise,
-    ) -> &mut VectorOpcode {
+    pub fn add(&mut self, format: Format, number: u32, name: &str, lanewise: Lanewise) -> &mut VectorOpcode {
         let Lanewise { kernel, sources, result, has_flag, saturates } = lanewise;
         let (name, behavior) = (name.into(), Behavior::Lanes(kernel));
         let opcode = VectorOpcode { name, result, has_flag, sources, behavior, traits: 0 };
@@ -123,13 +117,7 @@ impl Rows<'_> {
     }
 
     /// Declares an opcode that computes what the one named `original` does.
-    pub fn copy(
-        &mut self,
-        format: Format,
-        number: u32,
-        name: &str,
-        original: &str,
-    ) -> &mut VectorOpcode {
+    pub fn copy(&mut self, format: Format, number: u32, name: &str, original: &str) -> &mut VectorOpcode {
         let original = self.0.values().find(|opcode| opcode.name == original);
         let original = original.expect("the original is declared first").clone();
         insert(self.0, format, number, VectorOpcode { name: name.into(), ..original })
@@ -200,8 +188,7 @@ fn matrices(rows: &mut Rows) {
     ] {
         let factor = Registers(factor_registers);
         let types = [Type::Accumulator, factor, factor, Type::Accumulator];
-        let opcode =
-            rows.special(Vop3p, number, name, &types, Special::Matrix(element, accumulator));
+        let opcode = rows.special(Vop3p, number, name, &types, Special::Matrix(element, accumulator));
         if accumulator == I32 {
             opcode.with(Trait::NegMeansSigned).with(Trait::TakesClamp);
         }

@@ -88,9 +88,7 @@ impl Lowering {
         self.need(instruction.vgprs());
         match (&instruction.address, instruction.opcode.action) {
             (_, Action::Nothing | Action::Probe) => {}
-            (Address::Scalar(address), Action::Load(data)) => {
-                self.scalar_load(&instruction, address, data)
-            }
+            (Address::Scalar(address), Action::Load(data)) => self.scalar_load(&instruction, address, data),
             (Address::Lds(address), _) if address.is_gds => {
                 return refuse("it needs the global data share");
             }
@@ -124,20 +122,11 @@ impl Lowering {
         let row = |data: Option<Vgprs>| data.map(|data| row_of(data.first, half));
         let first = row(instruction.data[0]).unwrap_or(STAGED);
         // Outside the LDS, an atomic's second operand follows its first.
-        let atomic_words =
-            if let Action::Atomic(atomic) = action { usize::from(atomic.bytes / 4) } else { 0 };
+        let atomic_words = if let Action::Atomic(atomic) = action { usize::from(atomic.bytes / 4) } else { 0 };
         let second = row(instruction.data[1]).unwrap_or(first + atomic_words);
         let is_poll = instruction.result.is_some() && (instruction.cache.glc || atomic_words > 0);
-        let request = Request {
-            pc: self.block.last_pc,
-            half,
-            action,
-            data: [first, second],
-            loaded: LOADED,
-            is_poll,
-        };
-        let next =
-            Request { data: [second; 2], loaded: LOADED + request.size() as usize / 4, ..request };
+        let request = Request { pc: self.block.last_pc, half, action, data: [first, second], loaded: LOADED, is_poll };
+        let next = Request { data: [second; 2], loaded: LOADED + request.size() as usize / 4, ..request };
 
         let mut base = ScalarInput::constant(0);
         if let Address::Flat(address) = &instruction.address
@@ -147,20 +136,13 @@ impl Lowering {
             base = scalar_input(Operand::Sgpr(code), of, self.wave);
         }
         let (part, instruction) = (part_of(instruction), instruction.clone());
-        self.push(OtherStep::Memory(MemoryStep {
-            instruction,
-            requests: [request, next],
-            base,
-            part,
-        }));
+        self.push(OtherStep::Memory(MemoryStep { instruction, requests: [request, next], base, part }));
     }
 }
 
 fn part_of(instruction: &Memory) -> Part {
     match (instruction.opcode.action, &instruction.address) {
-        (_, Address::Image(image)) if image.has_short_data && image.mask.count_ones() % 2 == 1 => {
-            Part::Low
-        }
+        (_, Address::Image(image)) if image.has_short_data && image.mask.count_ones() % 2 == 1 => Part::Low,
         (Action::Load(data), _) => data.part,
         (Action::LoadFormatted(count, part), _) if count % 2 == 1 => part,
         _ => Part::Whole,

@@ -117,25 +117,12 @@ pub enum Exit {
 }
 
 /// Lowers the block at `pc`. `fetch` gives the word at an address, if it is code.
-pub fn lower_block(
-    pc: u64,
-    wave: WaveSize,
-    mode: Mode,
-    fetch: impl Fn(u64) -> Option<u32>,
-) -> Block {
-    let block = Block {
-        steps: Vec::new(),
-        instructions: 0,
-        vgpr_count: 0,
-        exit: Exit::Next,
-        last_pc: pc,
-        next_pc: pc,
-    };
+pub fn lower_block(pc: u64, wave: WaveSize, mode: Mode, fetch: impl Fn(u64) -> Option<u32>) -> Block {
+    let block = Block { steps: Vec::new(), instructions: 0, vgpr_count: 0, exit: Exit::Next, last_pc: pc, next_pc: pc };
     let mut lowering = Lowering { block, wave, mode, next_row: 0 };
     while lowering.block.instructions < MAX_INSTRUCTIONS {
         let pc = lowering.block.next_pc;
-        let words: Vec<u32> =
-            (0..MAX_WORDS as u64).map_while(|index| fetch(pc + 4 * index)).collect();
+        let words: Vec<u32> = (0..MAX_WORDS as u64).map_while(|index| fetch(pc + 4 * index)).collect();
         if let Some(exit) = lowering.instruction(&words) {
             lowering.block.exit = exit;
             break;

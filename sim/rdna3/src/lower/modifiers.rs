@@ -9,10 +9,7 @@ use crate::lanes::{Kernel, Output, Parameter, Source, Type, serial, vectorized};
 
 pub static KERNELS: LazyLock<Kernels> = LazyLock::new(|| Kernels {
     mask_and_flip: vectorized(|x: u32, Parameter([keep, flip])| x & keep ^ flip).kernel,
-    pack_halves: vectorized(|a: u32, b: u32, Parameter([from_a, from_b])| {
-        pack(a >> from_a, b >> from_b)
-    })
-    .kernel,
+    pack_halves: vectorized(|a: u32, b: u32, Parameter([from_a, from_b])| pack(a >> from_a, b >> from_b)).kernel,
     widen: vectorized(convert::<F16, f32>).kernel,
     formats: [FloatKernels::new::<F16>(), FloatKernels::new::<f32>(), FloatKernels::new::<f64>()],
 });
@@ -39,18 +36,13 @@ pub struct FloatKernels {
 impl Kernels {
     /// `None` for the types that modes and output modifiers do not apply to.
     pub fn of(&self, format: Type) -> Option<&FloatKernels> {
-        [Type::F16, Type::F32, Type::F64]
-            .iter()
-            .position(|&known| known == format)
-            .map(|at| &self.formats[at])
+        [Type::F16, Type::F32, Type::F64].iter().position(|&known| known == format).map(|at| &self.formats[at])
     }
 }
 
 impl FloatKernels {
     fn new<F: Float + Source + Output>() -> Self {
-        let scale = |x: F, Parameter([field, _]), env: Env| {
-            output_modifier(x, [0, 1, 2, -1][field as usize], env)
-        };
+        let scale = |x: F, Parameter([field, _]), env: Env| output_modifier(x, [0, 1, 2, -1][field as usize], env);
         Self {
             flushes_inputs: Mode::flushes_inputs::<F>,
             flushes_results: Mode::flushes_results::<F>,

@@ -37,8 +37,7 @@ impl Scalar {
 impl Lowering {
     pub(super) fn scalar(&mut self, instruction: Scalar, word: u32) -> Option<Exit> {
         let first = instruction.input(0, self.wave);
-        let branch_target =
-            self.block.next_pc.wrapping_add_signed(4 * i64::from(first.constant as i32));
+        let branch_target = self.block.next_pc.wrapping_add_signed(4 * i64::from(first.constant as i32));
         match instruction.opcode.behavior {
             Behavior::Alu(alu) => self.alu(&instruction, alu),
             Behavior::Nothing => {}
@@ -52,13 +51,11 @@ impl Lowering {
             Behavior::Trap => return Some(fault(FaultKind::Trap { id: first.constant as u8 })),
             Behavior::CodeEnd => return Some(fault(FaultKind::IllegalInstruction { word })),
             // The host polls for what an interrupt announces.
-            Behavior::System(System::Message)
-                if matches!(first.constant as u8, INTERRUPT | DEALLOCATE_VGPRS) => {}
+            Behavior::System(System::Message) if matches!(first.constant as u8, INTERRUPT | DEALLOCATE_VGPRS) => {}
             Behavior::System(system) => {
                 self.push(OtherStep::System { pc: self.block.last_pc, system, instruction });
                 // What follows may need lowering for another denormal mode.
-                return matches!(system, System::SetRegister | System::SetMode(4))
-                    .then_some(Exit::Next);
+                return matches!(system, System::SetRegister | System::SetMode(4)).then_some(Exit::Next);
             }
         }
         None
@@ -84,13 +81,7 @@ impl Lowering {
 
     pub(super) fn move_scalar(&mut self, from: ScalarInput, output: Slots) {
         let inputs = [from, ScalarInput::constant(0)];
-        self.block.steps.push(Step::Scalar(ScalarStep {
-            alu: MOVE,
-            inputs,
-            output,
-            bits: 64,
-            result_bits: 64,
-        }));
+        self.block.steps.push(Step::Scalar(ScalarStep { alu: MOVE, inputs, output, bits: 64, result_bits: 64 }));
     }
 
     fn branch(&self, condition: Condition, target: u64) -> Exit {
@@ -119,10 +110,7 @@ impl Lowering {
             }
         });
         if instruction.result.is_some() {
-            self.move_scalar(
-                ScalarInput::constant(self.block.next_pc),
-                instruction.output(self.wave),
-            );
+            self.move_scalar(ScalarInput::constant(self.block.next_pc), instruction.output(self.wave));
         }
         target.map(Exit::Jump)
     }

@@ -2,8 +2,7 @@
 
 use super::modifiers::{FloatKernels, KERNELS};
 use super::{
-    Exit, Gather, LaneStep, Lowering, OtherStep, Splat, Step, UNBLENDED, scalar_input,
-    scalar_output, unsupported,
+    Exit, Gather, LaneStep, Lowering, OtherStep, Splat, Step, UNBLENDED, scalar_input, scalar_output, unsupported,
 };
 use crate::decode::operand::Operand;
 use crate::decode::vector::{Dpp, Pattern, SELECT_RESULT, Vector};
@@ -11,8 +10,7 @@ use crate::isa::Format;
 use crate::isa::vector::{Behavior, Special, Trait};
 use crate::lanes::{Call, Kernel, MAX_SOURCES, RowPair, Type, words_of};
 use crate::registers::{
-    EXEC, LANES, ONES, SINK, ScalarInput, Slots, TEMPORARY, TEMPORARY_ROWS, WaveSize, ZERO,
-    mask_where, row_of,
+    EXEC, LANES, ONES, SINK, ScalarInput, Slots, TEMPORARY, TEMPORARY_ROWS, WaveSize, ZERO, mask_where, row_of,
 };
 
 /// The slots for the lanes that DPP lets write, and for the flags of a wave64's first half.
@@ -34,12 +32,7 @@ struct Pass<'a> {
 
 impl<'a> Pass<'a> {
     fn new(instruction: &'a Vector, half: usize) -> Self {
-        Self {
-            instruction,
-            half,
-            neg: instruction.modifiers.neg,
-            select: instruction.modifiers.select,
-        }
+        Self { instruction, half, neg: instruction.modifiers.neg, select: instruction.modifiers.select }
     }
 
     fn exec(self) -> u8 {
@@ -76,10 +69,7 @@ impl Lowering {
         match instruction.opcode.behavior {
             Behavior::Special(Special::Nothing) => {}
             Behavior::Special(_) if instruction.dpp.is_some() => {
-                return Some(unsupported(
-                    &instruction.opcode.name,
-                    "DPP on a relative move is not modelled",
-                ));
+                return Some(unsupported(&instruction.opcode.name, "DPP on a relative move is not modelled"));
             }
             Behavior::Special(_) => self.push(OtherStep::CrossLane(instruction)),
             _ => self.whole_wave(&instruction),
@@ -91,8 +81,7 @@ impl Lowering {
         let flags = instruction.flags.map(|code| scalar_output(code, Type::Mask, self.wave));
         if self.wave == WaveSize::Wave32 {
             self.release_rows();
-            return self
-                .half_wave(Pass::new(instruction, 0), flags.map_or(SINK, |flags| flags.low));
+            return self.half_wave(Pass::new(instruction, 0), flags.map_or(SINK, |flags| flags.low));
         }
         // The second half may read the register that the first half's flags replace.
         for (half, slot) in [(0, EARLY_FLAGS), (1, flags.map_or(SINK, |flags| flags.high))] {
@@ -107,11 +96,9 @@ impl Lowering {
     pub(super) fn dual(&mut self, [x, y]: &[Vector; 2]) {
         self.need(x.vgprs(self.wave).chain(y.vgprs(self.wave)));
         self.release_rows();
-        let feeds = |first: &Vector, second: &Vector| {
-            first.result.is_some_and(|result| second.sources.contains(&result))
-        };
-        let [first, second] =
-            if feeds(x, y) { [y, x] } else { [x, y] }.map(|part| Pass::new(part, 0));
+        let feeds =
+            |first: &Vector, second: &Vector| first.result.is_some_and(|result| second.sources.contains(&result));
+        let [first, second] = if feeds(x, y) { [y, x] } else { [x, y] }.map(|part| Pass::new(part, 0));
         if feeds(first.instruction, second.instruction) {
             let held = self.compute(first, None, SINK);
             self.half_wave(second, SINK);
@@ -126,13 +113,7 @@ impl Lowering {
         let Vector { opcode, modifiers, .. } = pass.instruction;
         let destination = pass.destination();
         let pack = |this: &mut Self, low: RowPair, high: RowPair, positions| {
-            this.write(
-                KERNELS.pack_halves,
-                &[low, high],
-                positions,
-                destination[0],
-                pass.writers(),
-            );
+            this.write(KERNELS.pack_halves, &[low, high], positions, destination[0], pass.writers());
         };
         if let Behavior::Packed(_) = opcode.behavior {
             let select = if pass.instruction.is_long { modifiers.select_high } else { 0b111 };
@@ -155,9 +136,7 @@ impl Lowering {
     /// temporary rows, which are returned.
     fn compute(&mut self, pass: Pass, destination: Option<RowPair>, flags: u8) -> RowPair {
         let Vector { opcode, modifiers, sources, .. } = pass.instruction;
-        let (Behavior::Lanes(kernel) | Behavior::Packed(kernel) | Behavior::Mixed(kernel)) =
-            opcode.behavior
-        else {
+        let (Behavior::Lanes(kernel) | Behavior::Packed(kernel) | Behavior::Mixed(kernel)) = opcode.behavior else {
             unreachable!("special instructions have no kernel");
         };
         let mut call = plain_call(&[], [modifiers.neg.into(), 0], pass.writers());
@@ -194,11 +173,9 @@ impl Lowering {
             return Vec::new();
         };
         let flushes = (float.flushes_results)(self.mode) && !opcode.has(Trait::KeepsDenormalResult);
-        let is_dot_product =
-            opcode.sources[0].is_pair() && matches!(opcode.behavior, Behavior::Lanes(_));
+        let is_dot_product = opcode.sources[0].is_pair() && matches!(opcode.behavior, Behavior::Lanes(_));
         let clamps = modifiers.clamp && !is_dot_product;
-        let steps =
-            [(modifiers.scale != 0, float.scale), (flushes, float.flush), (clamps, float.clamp)];
+        let steps = [(modifiers.scale != 0, float.scale), (flushes, float.flush), (clamps, float.clamp)];
         steps.into_iter().filter_map(|(is_wanted, kernel)| is_wanted.then_some(kernel)).collect()
     }
 
@@ -207,11 +184,7 @@ impl Lowering {
         let Vector { opcode, modifiers, dpp, format, .. } = pass.instruction;
         let has = |mask: u8| mask >> position & 1 != 0;
         let is_mixed = matches!(opcode.behavior, Behavior::Mixed(_));
-        let declared = if is_mixed && has(modifiers.select_high) {
-            Type::F16
-        } else {
-            opcode.sources[position]
-        };
+        let declared = if is_mixed && has(modifiers.select_high) { Type::F16 } else { opcode.sources[position] };
         let of = pass.element(declared);
 
         let mut rows = self.fetch(pass, pass.instruction.sources[position], declared);
@@ -229,20 +202,16 @@ impl Lowering {
         }
 
         let sign = if of.is_short() || of.is_pair() { 0x8000 } else { 0x8000_0000 };
-        let signs =
-            |low: bool, high: bool| sign * (u32::from(low) | u32::from(high && of.is_pair()) << 16);
+        let signs = |low: bool, high: bool| sign * (u32::from(low) | u32::from(high && of.is_pair()) << 16);
         let neg_high = if *format == Format::Vop3p { modifiers.neg_high } else { pass.neg };
-        let parameter =
-            [!signs(has(modifiers.abs), has(modifiers.abs)), signs(has(pass.neg), has(neg_high))];
+        let parameter = [!signs(has(modifiers.abs), has(modifiers.abs)), signs(has(pass.neg), has(neg_high))];
         if of.is_float() && parameter != UNCHANGED {
             let top = words_of(Some(of)) - 1;
             rows[top] = self.rewrite(KERNELS.mask_and_flip, &[[rows[top]; 2]], parameter, 1)[0];
         }
 
         let flushes = |float: &&FloatKernels| (float.flushes_inputs)(self.mode);
-        if let Some(float) =
-            KERNELS.of(of).filter(flushes).filter(|_| !opcode.has(Trait::KeepsDenormalInputs))
-        {
+        if let Some(float) = KERNELS.of(of).filter(flushes).filter(|_| !opcode.has(Trait::KeepsDenormalInputs)) {
             rows = self.rewrite(float.flush, &[rows], [0; 2], words_of(Some(of)) as u8);
         }
         if is_mixed && of == Type::F16 {
@@ -259,15 +228,12 @@ impl Lowering {
         let ScalarInput { slots, mut constant } = scalar_input(operand, of, self.wave);
         // Only in VOP3P, where `op_sel_hi` can copy it, does an inline constant fill just one half.
         let is_inline = matches!(operand, Operand::Integer(_) | Operand::Float(_));
-        if is_inline
-            && (of == Type::PairBf16 || of.is_pair() && pass.instruction.format != Format::Vop3p)
-        {
+        if is_inline && (of == Type::PairBf16 || of.is_pair() && pass.instruction.format != Format::Vop3p) {
             constant = (constant & 0xffff) * 0x1_0001;
         }
         let count = of.registers(self.wave);
         let rows = self.rows(count);
-        let words =
-            [(rows[0], slots.low, constant as u32), (rows[1], slots.high, (constant >> 32) as u32)];
+        let words = [(rows[0], slots.low, constant as u32), (rows[1], slots.high, (constant >> 32) as u32)];
         for (row, slot, constant) in words.into_iter().take(count.into()) {
             self.push(OtherStep::Splat(Splat { row, slot, constant }));
         }
@@ -276,12 +242,9 @@ impl Lowering {
 
     fn gather(&mut self, pass: Pass, dpp: Dpp, from: u16) -> u16 {
         let [to, _] = self.rows(1);
-        let source = |lane: usize| {
-            source_in_row(dpp.pattern, lane as u8 % 16).map(|at| lane as u8 & 16 | at)
-        };
-        let is_enabled = |lane: usize| {
-            dpp.row_mask >> (2 * pass.half + lane / 16) & dpp.bank_mask >> (lane / 4 % 4) & 1 != 0
-        };
+        let source = |lane: usize| source_in_row(dpp.pattern, lane as u8 % 16).map(|at| lane as u8 & 16 | at);
+        let is_enabled =
+            |lane: usize| dpp.row_mask >> (2 * pass.half + lane / 16) & dpp.bank_mask >> (lane / 4 % 4) & 1 != 0;
         self.push(OtherStep::Gather(Gather {
             from,
             to,
@@ -304,8 +267,7 @@ impl Lowering {
         parameter: [u32; 2],
         output_rows: u8,
     ) -> RowPair {
-        let is_temporary =
-            inputs[0][..output_rows.into()].iter().all(|&row| usize::from(row) < TEMPORARY_ROWS);
+        let is_temporary = inputs[0][..output_rows.into()].iter().all(|&row| usize::from(row) < TEMPORARY_ROWS);
         let output = if is_temporary { inputs[0] } else { self.rows(output_rows) };
         let call = plain_call(inputs, parameter, ONES);
         self.run_kernel(kernel, call, output, output_rows, SINK);
@@ -313,37 +275,17 @@ impl Lowering {
     }
 
     /// Runs a helper kernel into one row, on the lanes that the slot `exec` holds.
-    fn write(
-        &mut self,
-        kernel: &'static dyn Kernel,
-        inputs: &[RowPair],
-        parameter: [u32; 2],
-        row: u16,
-        exec: u8,
-    ) {
+    fn write(&mut self, kernel: &'static dyn Kernel, inputs: &[RowPair], parameter: [u32; 2], row: u16, exec: u8) {
         let call = plain_call(inputs, parameter, exec);
         self.run_kernel(kernel, call, [row; 2], 1, SINK);
     }
 
     fn commit(&mut self, pass: Pass, result: RowPair) {
-        self.write(
-            KERNELS.mask_and_flip,
-            &[result],
-            UNCHANGED,
-            pass.destination()[0],
-            pass.writers(),
-        );
+        self.write(KERNELS.mask_and_flip, &[result], UNCHANGED, pass.destination()[0], pass.writers());
     }
 
     /// Adds a step, which takes in a splat just before it.
-    fn run_kernel(
-        &mut self,
-        kernel: &'static dyn Kernel,
-        call: Call,
-        output: RowPair,
-        output_rows: u8,
-        flags: u8,
-    ) {
+    fn run_kernel(&mut self, kernel: &'static dyn Kernel, call: Call, output: RowPair, output_rows: u8, flags: u8) {
         let mut splat = None;
         if let Some(Step::Other(last)) = self.block.steps.last()
             && let OtherStep::Splat(last) = **last
@@ -351,14 +293,7 @@ impl Lowering {
             splat = Some(last);
             self.block.steps.pop();
         }
-        self.block.steps.push(Step::Lanes(LaneStep {
-            splat,
-            kernel,
-            call,
-            output,
-            output_rows,
-            flags,
-        }));
+        self.block.steps.push(Step::Lanes(LaneStep { splat, kernel, call, output, output_rows, flags }));
     }
 
     fn release_rows(&mut self) {
@@ -375,8 +310,7 @@ impl Lowering {
 }
 
 fn plain_call(inputs: &[RowPair], parameter: [u32; 2], exec: u8) -> Call {
-    let inputs: [RowPair; MAX_SOURCES] =
-        std::array::from_fn(|at| inputs.get(at).copied().unwrap_or_default());
+    let inputs: [RowPair; MAX_SOURCES] = std::array::from_fn(|at| inputs.get(at).copied().unwrap_or_default());
     Call { inputs, exec, mask_input: ZERO, first_lane: 0, clamp: false, parameter }
 }
 

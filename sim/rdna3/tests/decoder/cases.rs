@@ -24,10 +24,8 @@ const V16: u32 = 256 + 16;
 const V24: u32 = 256 + 24;
 const NULL: u32 = 124;
 
-const VOP3_FIELDS: &[Field] =
-    &[(0, 8), (8, 3), (11, 4), (8, 7), (15, 1), (32, 9), (41, 9), (50, 9), (59, 2), (61, 3)];
-const FLAT_FIELDS: &[Field] =
-    &[(0, 13), (13, 3), (25, 1), (32, 8), (40, 8), (48, 7), (55, 1), (56, 8)];
+const VOP3_FIELDS: &[Field] = &[(0, 8), (8, 3), (11, 4), (8, 7), (15, 1), (32, 9), (41, 9), (50, 9), (59, 2), (61, 3)];
+const FLAT_FIELDS: &[Field] = &[(0, 13), (13, 3), (25, 1), (32, 8), (40, 8), (48, 7), (55, 1), (56, 8)];
 const BUFFER_FIELDS: &[Field] = &[(0, 12), (12, 3), (32, 8), (40, 8), (48, 5), (53, 3), (56, 8)];
 
 #[rustfmt::skip]
@@ -76,9 +74,7 @@ pub fn random() -> Vec<Case> {
 /// Each opcode number of each format, with plain operands.
 pub fn bases() -> impl Iterator<Item = (Case, &'static [Field])> {
     LAYOUTS.iter().flat_map(|Layout { base, opcode: (position, numbers), fields }| {
-        numbers
-            .clone()
-            .map(move |number| ([base[0] | number << position, base[1], base[2]], *fields))
+        numbers.clone().map(move |number| ([base[0] | number << position, base[1], base[2]], *fields))
     })
 }
 
@@ -100,17 +96,13 @@ pub fn sweep(base: Case, fields: &[Field], random: &mut Random) -> Vec<Case> {
 /// All values of a narrow field. For a wide one, the ends of each range of operand codes.
 fn values((_, width): Field, random: &mut Random) -> Vec<u32> {
     const CODES: [u32; 31] = [
-        0, 1, 2, 105, 106, 107, 108, 123, 124, 125, 126, 127, 128, 192, 193, 208, 209, 235, 236,
-        237, 238, 239, 240, 247, 248, 251, 253, 254, 255, 384, 511,
+        0, 1, 2, 105, 106, 107, 108, 123, 124, 125, 126, 127, 128, 192, 193, 208, 209, 235, 236, 237, 238, 239, 240,
+        247, 248, 251, 253, 254, 255, 384, 511,
     ];
     let mask = u32::MAX >> (32 - width);
     match width {
         ..=5 => (0..=mask).collect(),
-        6..=9 => CODES
-            .into_iter()
-            .filter(|&code| code <= mask)
-            .chain([mask, random.word() & mask])
-            .collect(),
+        6..=9 => CODES.into_iter().filter(|&code| code <= mask).chain([mask, random.word() & mask]).collect(),
         _ => [0, 1, 64, 65, mask / 2, mask / 2 + 1, mask]
             .into_iter()
             .chain((0..24).map(|_| random.word() & mask))
@@ -120,13 +112,10 @@ fn values((_, width): Field, random: &mut Random) -> Vec<u32> {
 
 /// Literals and DPP in a source field.
 fn special_sources(base: Case, field: Field, fields: &[Field], random: &mut Random) -> Vec<Case> {
-    const LITERALS: [u32; 8] =
-        [0, 64, 0xfff0, 0x3c00, 0x3f80_0000, 0x3ff0_0000, 0xffff_ffff, 0x8765_4321];
-    const DPP_CONTROLS: [u32; 12] =
-        [0x1b, 0x100, 0x101, 0x11f, 0x121, 0x130, 0x140, 0x141, 0x142, 0x153, 0x16f, 0x170];
+    const LITERALS: [u32; 8] = [0, 64, 0xfff0, 0x3c00, 0x3f80_0000, 0x3ff0_0000, 0xffff_ffff, 0x8765_4321];
+    const DPP_CONTROLS: [u32; 12] = [0x1b, 0x100, 0x101, 0x11f, 0x121, 0x130, 0x140, 0x141, 0x142, 0x153, 0x16f, 0x170];
     let extra = if base[0] >> 30 == 3 { LONG_LITERAL } else { LITERAL };
-    let mut cases: Vec<_> =
-        LITERALS.map(|literal| with(with(base, field, 255), extra, literal)).into();
+    let mut cases: Vec<_> = LITERALS.map(|literal| with(with(base, field, 255), extra, literal)).into();
     if field.1 == 9 && field.0.is_multiple_of(32) {
         let dpp16 = DPP_CONTROLS.map(|control| (250, random.word() & !0x1_ff00 | control << 8));
         let plain = [(250, 0xff00_1b08), (233, random.word()), (234, random.word())];

@@ -27,12 +27,9 @@ pub fn disassemble(program: &str, cases: &[Case], wave: WaveSize) -> Vec<Option<
     // An instruction has the length after which all of the padding comes out as instructions.
     for words in 1..=3 {
         let open: Vec<usize> = (0..cases.len()).filter(|&index| answers[index].is_none()).collect();
-        let padded =
-            |&index: &usize| bytes(cases[index].into_iter().take(words).chain([NOP; 3]).take(4));
+        let padded = |&index: &usize| bytes(cases[index].into_iter().take(words).chain([NOP; 3]).take(4));
         let outputs = ask(program, "-disassemble", wave, open.iter().map(padded), MARKER_BYTES);
-        for (index, lines) in
-            open.into_iter().zip(outputs).filter(|(_, lines)| lines.len() == 5 - words)
-        {
+        for (index, lines) in open.into_iter().zip(outputs).filter(|(_, lines)| lines.len() == 5 - words) {
             let text = lines[0].split(';').next().unwrap().trim_end().to_owned();
             answers[index] = Some(Decoded { text, words, is_canonical: false });
         }
@@ -40,12 +37,11 @@ pub fn disassemble(program: &str, cases: &[Case], wave: WaveSize) -> Vec<Option<
 
     let texts = answers.iter().flatten().map(|decoded| decoded.text.clone());
     let encodings = ask(program, "-show-encoding", wave, texts, MARKER_TEXT);
-    let decoded =
-        answers.iter_mut().zip(cases).filter_map(|(answer, case)| Some((answer.as_mut()?, case)));
+    let decoded = answers.iter_mut().zip(cases).filter_map(|(answer, case)| Some((answer.as_mut()?, case)));
     for ((decoded, case), lines) in decoded.zip(encodings) {
         let original = bytes(case.iter().copied().take(decoded.words));
-        decoded.is_canonical = lines.first().is_some_and(|line| line.ends_with(&original))
-            && !defies_manual(&decoded.text);
+        decoded.is_canonical =
+            lines.first().is_some_and(|line| line.ends_with(&original)) && !defies_manual(&decoded.text);
     }
     answers
 }
@@ -60,8 +56,7 @@ fn defies_manual(text: &str) -> bool {
 
 /// A bracketed line stops at a bad instruction.
 fn bytes(words: impl Iterator<Item = u32>) -> String {
-    let bytes: Vec<_> =
-        words.flat_map(u32::to_le_bytes).map(|byte| format!("{byte:#04x}")).collect();
+    let bytes: Vec<_> = words.flat_map(u32::to_le_bytes).map(|byte| format!("{byte:#04x}")).collect();
     format!("[{}]", bytes.join(","))
 }
 

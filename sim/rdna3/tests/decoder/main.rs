@@ -33,9 +33,7 @@ fn every_opcode_with_swept_fields() {
     let (bases, fields): (Vec<_>, Vec<_>) = cases::bases().unzip();
     let answers = answers_for("opcodes", &bases, WaveSize::Wave32).0;
     let (mut random, mut swept, mut names) = (Random(2), Vec::new(), BTreeSet::new());
-    for ((base, fields), _) in
-        bases.into_iter().zip(fields).zip(answers).filter(|(_, answer)| *answer != ILLEGAL)
-    {
+    for ((base, fields), _) in bases.into_iter().zip(fields).zip(answers).filter(|(_, answer)| *answer != ILLEGAL) {
         swept.extend(cases::sweep(base, fields, &mut random));
     }
     check("sweeps", &swept, WaveSize::Wave32);
@@ -47,10 +45,8 @@ fn every_opcode_with_swept_fields() {
             names.extend(text.split(" :: ").map(|part| mnemonic(part).to_owned()));
         }
     }
-    let missed: Vec<_> = opcodes()
-        .into_iter()
-        .filter(|opcode| opcode.refusal.is_none() && !names.contains(opcode.name))
-        .collect();
+    let missed: Vec<_> =
+        opcodes().into_iter().filter(|opcode| opcode.refusal.is_none() && !names.contains(opcode.name)).collect();
     assert!(missed.is_empty(), "the sweeps miss {missed:?}");
 }
 
@@ -60,14 +56,9 @@ const ILLEGAL: u16 = 0;
 const LOOSE: u16 = 0x8000;
 
 /// What LLVM says of each case, as a hash. When recording, also as text.
-fn answers_for(
-    name: &str,
-    cases: &[Case],
-    wave: WaveSize,
-) -> (Vec<u16>, Option<Vec<Option<Decoded>>>) {
+fn answers_for(name: &str, cases: &[Case], wave: WaveSize) -> (Vec<u16>, Option<Vec<Option<Decoded>>>) {
     let path = format!("{}/tests/decoder/answers/{name}.bin", env!("CARGO_MANIFEST_DIR"));
-    let texts =
-        std::env::var("RECORD_WITH").ok().map(|program| llvm::disassemble(&program, cases, wave));
+    let texts = std::env::var("RECORD_WITH").ok().map(|program| llvm::disassemble(&program, cases, wave));
     let stored = texts.as_deref().map_or_else(|| std::fs::read(&path).unwrap(), record);
     if texts.is_some() {
         std::fs::write(&path, &stored).unwrap();
@@ -92,8 +83,7 @@ fn check(name: &str, cases: &[Case], wave: WaveSize) {
         };
         if !agrees {
             differences += 1;
-            let theirs =
-                texts.as_ref().map_or(String::new(), |texts| format!(", LLVM {:?}", texts[index]));
+            let theirs = texts.as_ref().map_or(String::new(), |texts| format!(", LLVM {:?}", texts[index]));
             println!("{case:08x?}: {ours:?}{theirs}");
         }
     }
@@ -109,12 +99,7 @@ fn record(texts: &[Option<Decoded>]) -> Vec<u8> {
     let answer = |decoded: &Option<Decoded>| {
         let Some(Decoded { text, words, is_canonical }) = decoded else { return ILLEGAL };
         let (shown, loose) = if *is_canonical { (&text[..], 0) } else { (mnemonic(text), LOOSE) };
-        loose
-            | if refused.contains(mnemonic(text)) {
-                hash(mnemonic(text), 0)
-            } else {
-                hash(shown, *words)
-            }
+        loose | if refused.contains(mnemonic(text)) { hash(mnemonic(text), 0) } else { hash(shown, *words) }
     };
     texts.iter().map(answer).flat_map(u16::to_le_bytes).collect()
 }
@@ -128,7 +113,6 @@ fn mnemonic(text: &str) -> &str {
 /// FNV-1a, folded to 15 bits that are not [`ILLEGAL`].
 fn hash(text: &str, words: usize) -> u16 {
     let bytes = text.bytes().chain([words as u8]);
-    let hash = bytes
-        .fold(0x811c_9dc5, |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    let hash = bytes.fold(0x811c_9dc5, |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
     (hash % 0x7fff) as u16 + 1
 }

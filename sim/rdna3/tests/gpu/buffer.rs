@@ -22,13 +22,7 @@ impl Buffer {
             base.copy_from(bytes.as_ptr(), bytes.len());
             base as u64
         };
-        let allocation = Allocation {
-            base,
-            size: bytes.len() as u64,
-            mapped_size,
-            kind: MemoryKind::Device,
-            access,
-        };
+        let allocation = Allocation { base, size: bytes.len() as u64, mapped_size, kind: MemoryKind::Device, access };
         // SAFETY: `drop` removes it before it frees the memory.
         unsafe { space.insert(allocation) }.unwrap();
         Self { space: space.clone(), allocation }

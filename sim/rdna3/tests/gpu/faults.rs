@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rdna3::{
-    Access, Allocation, Config, Disassembly, Dispatch, FaultKind, LDS_APERTURE, MemoryAccess,
-    Operation, Space, WaveSize, disassemble,
+    Access, Allocation, Config, Disassembly, Dispatch, FaultKind, LDS_APERTURE, MemoryAccess, Operation, Space,
+    WaveSize, disassemble,
 };
 
 use crate::buffer::Buffer;
@@ -18,32 +18,22 @@ const OFFSETS: &str = "v_lshlrev_b32 v1, 2, v0";
 
 fn fault_of(device: &Device, source: &str, argument: u64) -> FaultKind {
     let kernel = device.kernel(source);
-    let dispatch = Dispatch {
-        group_segment_size: 1024,
-        private_segment_size: 64,
-        ..kernel.dispatch(1, 32, argument)
-    };
+    let dispatch = Dispatch { group_segment_size: 1024, private_segment_size: 64, ..kernel.dispatch(1, 32, argument) };
     device.gpu.run(&dispatch).fault.expect(source).kind
 }
 
 #[test]
 fn a_wild_access_names_its_place() {
     let device = Device::plain();
-    let (kernel, buffer) = (
-        device.kernel(&format!("{OFFSETS}; global_store_b32 v1, v0, s[0:1] offset:3902")),
-        device.zeros(1000),
-    );
+    let (kernel, buffer) =
+        (device.kernel(&format!("{OFFSETS}; global_store_b32 v1, v0, s[0:1] offset:3902")), device.zeros(1000));
     let fault = device
         .gpu
         .run(&Dispatch { workgroup_size: [64, 1, 1], ..kernel.dispatch(1, 64, buffer.address()) })
         .fault
         .unwrap();
-    let access = MemoryAccess {
-        space: Space::Global,
-        operation: Operation::Write,
-        address: buffer.address() + 4094,
-        size: 4,
-    };
+    let access =
+        MemoryAccess { space: Space::Global, operation: Operation::Write, address: buffer.address() + 4094, size: 4 };
     assert_eq!(fault.kind, FaultKind::OutOfBounds { access, nearest: Some(buffer.allocation) });
     assert_eq!((fault.pc, fault.workgroup, fault.work_item), (kernel.pc(1), [0; 3], [48, 0, 0]));
 }
@@ -65,8 +55,7 @@ fn every_kind_of_access_is_checked() {
         "buffer_load_format_x v0, v1, s[8:11], 0 offen",
     ] {
         for address in [0, 0x1000, 0x7fff_ffff_ff00, u64::MAX - 3] {
-            let fault =
-                fault_of(&device, &format!("{OFFSETS}; {descriptor}; {instruction}"), address);
+            let fault = fault_of(&device, &format!("{OFFSETS}; {descriptor}; {instruction}"), address);
             assert!(matches!(fault, FaultKind::OutOfBounds { .. }), "{instruction}: {fault}");
         }
     }
@@ -75,8 +64,7 @@ fn every_kind_of_access_is_checked() {
 #[test]
 fn bad_accesses_are_told_apart() {
     let device = Device::plain();
-    let (store, atomic) =
-        ("global_store_b32 v0, v0, s[0:1]", "global_atomic_add_u32 v0, v0, s[0:1]");
+    let (store, atomic) = ("global_store_b32 v0, v0, s[0:1]", "global_atomic_add_u32 v0, v0, s[0:1]");
     let (read_only, plain, freed) =
         (Buffer::new(&device.space, &[0; 256], Access::Read), device.zeros(64), device.zeros(64));
     device.space.remove(freed.address());
@@ -96,10 +84,7 @@ fn bad_accesses_are_told_apart() {
     };
     assert_eq!(space_of("scratch_store_b32 off, v0, off offset:2000", 0), Space::Scratch);
     assert_eq!(
-        space_of(
-            "v_mov_b32 v2, s0; v_mov_b32 v3, s1; flat_load_b32 v2, v[2:3]",
-            LDS_APERTURE + 1022
-        ),
+        space_of("v_mov_b32 v2, s0; v_mov_b32 v3, s1; flat_load_b32 v2, v[2:3]", LDS_APERTURE + 1022),
         Space::Lds
     );
     assert_eq!(space_of(store, LDS_APERTURE), Space::Global);
@@ -108,17 +93,10 @@ fn bad_accesses_are_told_apart() {
 #[test]
 fn an_access_may_span_adjacent_allocations_but_they_may_not_overlap() {
     let device = Device::plain();
-    let (kernel, buffer) = (
-        device.kernel("v_mov_b32 v1, -1; global_store_b32 v0, v1, s[0:1] offset:6"),
-        device.zeros(4),
-    );
+    let (kernel, buffer) =
+        (device.kernel("v_mov_b32 v1, -1; global_store_b32 v0, v1, s[0:1] offset:6"), device.zeros(4));
     device.space.remove(buffer.address());
-    let part = |offset| Allocation {
-        base: buffer.address() + offset,
-        size: 8,
-        mapped_size: 8,
-        ..buffer.allocation
-    };
+    let part = |offset| Allocation { base: buffer.address() + offset, size: 8, mapped_size: 8, ..buffer.allocation };
     // SAFETY: the parts lie in the buffer, which outlives the kernel's run.
     let inserted = [0, 8, 4].map(|offset| unsafe { device.space.insert(part(offset)) }.is_ok());
     assert_eq!(inserted, [true, true, false]);
@@ -130,10 +108,8 @@ fn an_access_may_span_adjacent_allocations_but_they_may_not_overlap() {
 fn a_jump_into_data_is_a_fault() {
     let device = Device::plain();
     // The data would be a valid kernel.
-    let (kernel, data) = (
-        device.kernel("s_nop 0; s_setpc_b64 s[0:1]"),
-        Buffer::of_words(&device.space, &[0xbfb0_0000]),
-    );
+    let (kernel, data) =
+        (device.kernel("s_nop 0; s_setpc_b64 s[0:1]"), Buffer::of_words(&device.space, &[0xbfb0_0000]));
     for target in [data.address(), 0, u64::MAX - 3, kernel.pc(0) + 2, kernel.pc(3)] {
         let fault = device.gpu.run(&kernel.dispatch(1, 32, target)).fault.unwrap();
         assert_eq!((fault.kind, fault.pc), (FaultKind::BadJump { target }, kernel.pc(1)));
@@ -155,10 +131,7 @@ fn bad_code_is_a_fault() {
         ("ds_add_u32 v0, v0 gds", "ds_add_u32"),
         ("s_getreg_b32 s8, hwreg(HW_REG_IB_STS)", "s_getreg_b32"),
     ] {
-        assert!(
-            matches!(fault(source), FaultKind::Unsupported { instruction, .. } if instruction == name),
-            "{source}"
-        );
+        assert!(matches!(fault(source), FaultKind::Unsupported { instruction, .. } if instruction == name), "{source}");
     }
 }
 
@@ -178,10 +151,7 @@ fn bad_dispatches_are_refused() {
         Dispatch { grid_size: [1 << 20, 1, 1], cooperative: true, ..good.clone() },
     ] {
         let fault = device.gpu.run(&dispatch).fault;
-        assert!(
-            matches!(fault.map(|fault| fault.kind), Some(FaultKind::InvalidDispatch { .. })),
-            "{dispatch:?}"
-        );
+        assert!(matches!(fault.map(|fault| fault.kind), Some(FaultKind::InvalidDispatch { .. })), "{dispatch:?}");
     }
     assert_eq!(device.run(&Dispatch { grid_size: [0, 1, 1], ..good }).wave_instructions, 0);
 }
@@ -199,12 +169,8 @@ fn random_code_never_breaks_the_executor() {
         }
     });
     for round in 0..20_000 {
-        let device = Device::new(Config {
-            sanitize: round % 2 == 0,
-            portable: round % 7 == 0,
-            threads: 1,
-            ..Config::default()
-        });
+        let device =
+            Device::new(Config { sanitize: round % 2 == 0, portable: round % 7 == 0, threads: 1, ..Config::default() });
         let wave = random.pick(&[WaveSize::Wave32, WaveSize::Wave64]);
         let mut words = descriptor(wave);
         words[12] |= 63;
@@ -228,14 +194,10 @@ fn random_code_never_breaks_the_executor() {
 /// Many of its fields are 0, which makes v0 and s[0:1] its address, and those are valid.
 fn random_instruction(random: &mut Random, wave: WaveSize) -> Vec<u32> {
     loop {
-        let prefix =
-            random.pick(&[0, 0x8000_0000, 0xb000_0000, 0xc000_0000, 0xd800_0000, 0xc000_0000]);
+        let prefix = random.pick(&[0, 0x8000_0000, 0xb000_0000, 0xc000_0000, 0xd800_0000, 0xc000_0000]);
         let fields = random.word() & random.word();
-        let words = [
-            prefix | random.word(),
-            fields & random.pick(&[u32::MAX, 0xff00_ff00, 0x00ff_ff00]),
-            random.word(),
-        ];
+        let words =
+            [prefix | random.word(), fields & random.pick(&[u32::MAX, 0xff00_ff00, 0x00ff_ff00]), random.word()];
         if let Disassembly::Instruction { words: length, .. } = disassemble(&words, wave) {
             return words[..length].to_vec();
         }

@@ -28,8 +28,7 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn new(space: &Arc<AddressSpace>, descriptor: Descriptor, code: &[u32]) -> Self {
-        let bytes: Vec<u8> =
-            descriptor.iter().chain(code).flat_map(|word| word.to_le_bytes()).collect();
+        let bytes: Vec<u8> = descriptor.iter().chain(code).flat_map(|word| word.to_le_bytes()).collect();
         Self { code: Buffer::new(space, &bytes, Access::ReadExecute) }
     }
 

@@ -12,14 +12,10 @@ fn each_work_item_of_an_uneven_grid_runs_once() {
         v_mad_u32_u24 v1, s2, 5, v1; v_mad_u32_u24 v2, s3, 3, v2; v_mad_u32_u24 v3, s4, 4, v3
         v_mad_u32_u24 v2, v3, 7, v2; v_mad_u32_u24 v1, v2, 13, v1; v_lshlrev_b32 v1, 2, v1
         v_mov_b32 v2, 1; global_atomic_add_u32 v1, v2, s[0:1]; s_endpgm";
-    for (wave, shuffle_seed) in
-        [(WaveSize::Wave32, None), (WaveSize::Wave64, None), (WaveSize::Wave32, Some(7))]
-    {
+    for (wave, shuffle_seed) in [(WaveSize::Wave32, None), (WaveSize::Wave64, None), (WaveSize::Wave32, Some(7))] {
         let device = Device::new(Config { shuffle_seed, threads: 3, ..Config::default() });
-        let (kernel, counts) = (
-            Kernel::new(&device.space, descriptor(wave), &assemble(source, wave)),
-            device.zeros(13 * 7 * 4001),
-        );
+        let (kernel, counts) =
+            (Kernel::new(&device.space, descriptor(wave), &assemble(source, wave)), device.zeros(13 * 7 * 4001));
         let outcome = device.run(&Dispatch {
             grid_size: [13, 7, 4001],
             workgroup_size: [5, 3, 4],
@@ -39,14 +35,10 @@ fn user_sgprs_follow_the_descriptor() {
     padded[13] = 13 << 1 | 1 << 8 | 1 << 10;
     padded[14] |= 0b101_1110;
     let stores: String = (0..15)
-        .map(|sgpr| {
-            format!("v_mov_b32 v1, s{sgpr}; global_store_b32 v0, v1, s[4:5] offset:{};", 4 * sgpr)
-        })
+        .map(|sgpr| format!("v_mov_b32 v1, s{sgpr}; global_store_b32 v0, v1, s[4:5] offset:{};", 4 * sgpr))
         .collect();
-    let (kernel, output) = (
-        Kernel::new(&device.space, padded, &assemble(&(stores + "s_endpgm"), wave)),
-        device.zeros(15),
-    );
+    let (kernel, output) =
+        (Kernel::new(&device.space, padded, &assemble(&(stores + "s_endpgm"), wave)), device.zeros(15));
     let addresses = Dispatch {
         packet_address: 0x2_0000_0001,
         queue_address: 0x4_0000_0003,
@@ -55,10 +47,7 @@ fn user_sgprs_follow_the_descriptor() {
     };
     device.run(&Dispatch { grid_size: [1, 3, 1], private_segment_size: 48, ..addresses });
     let words = output.words();
-    assert_eq!(
-        [&words[..4], &words[6..9], &words[13..]].concat(),
-        [1, 2, 3, 4, 9, 0, 48, 2, 0x8000_0001]
-    );
+    assert_eq!([&words[..4], &words[6..9], &words[13..]].concat(), [1, 2, 3, 4, 9, 0, 48, 2, 0x8000_0001]);
 }
 
 #[test]
@@ -83,8 +72,7 @@ fn registers_lds_and_scratch_start_as_garbage() {
 #[cfg(target_arch = "x86_64")]
 fn the_hosts_flush_mode_does_not_reach_kernels() {
     let device = Device::plain();
-    let (kernel, output) =
-        (device.kernel("v_add_f32 v1, 3, 4; global_store_b32 v0, v1, s[0:1]"), device.zeros(1));
+    let (kernel, output) = (device.kernel("v_add_f32 v1, 3, 4; global_store_b32 v0, v1, s[0:1]"), device.zeros(1));
     let (flushing, mut after) = (0x9fc0u32, 0u32);
     // SAFETY: this thread does no floating-point work of its own, and ends with the test.
     unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &flushing) };

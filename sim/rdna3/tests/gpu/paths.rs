@@ -17,26 +17,15 @@ fn both_paths_give_the_same_bits() {
     for wave in [WaveSize::Wave32, WaveSize::Wave64] {
         let runner = Runner::new(wave);
         for _ in 0..PROGRAMS {
-            let (texts, codes): (Vec<_>, Vec<_>) =
-                (0..LENGTH).map(|_| instruction(&mut random, wave)).unzip();
+            let (texts, codes): (Vec<_>, Vec<_>) = (0..LENGTH).map(|_| instruction(&mut random, wave)).unzip();
             let kernel = runner.load(&codes.concat());
             let mut state = runner.random_state(&kernel, &mut random);
             scatter_floats(&mut state, &mut random);
             match runner.run(&kernel, &state) {
                 [Ok(vectorized), Ok(portable)] => {
-                    assert_eq!(
-                        vectorized.difference(&portable),
-                        None,
-                        "{texts:#?} in mode {:#x}",
-                        state.mode
-                    );
+                    assert_eq!(vectorized.difference(&portable), None, "{texts:#?} in mode {:#x}", state.mode);
                     names.extend(texts.iter().map(|text| {
-                        text.split(' ')
-                            .next()
-                            .unwrap()
-                            .replace("_e32", "")
-                            .replace("_e64", "")
-                            .replace("_dpp", "")
+                        text.split(' ').next().unwrap().replace("_e32", "").replace("_e64", "").replace("_dpp", "")
                     }));
                 }
 
@@ -47,11 +36,8 @@ fn both_paths_give_the_same_bits() {
         }
     }
     // These have no lanes to compute, or are the same operations under another name.
-    let is_exempt = |name: &str| {
-        ["v_nop", "v_pipeflush", "rel", "v_dual"].iter().any(|part| name.contains(part))
-    };
-    let is_missed =
-        |name: &&str| name.starts_with("v_") && !is_exempt(name) && !names.contains(*name);
+    let is_exempt = |name: &str| ["v_nop", "v_pipeflush", "rel", "v_dual"].iter().any(|part| name.contains(part));
+    let is_missed = |name: &&str| name.starts_with("v_") && !is_exempt(name) && !names.contains(*name);
     let missed: Vec<_> = rdna3::opcodes()
         .into_iter()
         .filter(|opcode| opcode.refusal.is_none())
@@ -68,9 +54,8 @@ fn instruction(random: &mut Random, wave: WaveSize) -> (String, Vec<u32>) {
         let (format, opcode) = (random.word(), random.word());
         for _ in 0..50 {
             let words = encode(format, opcode, random);
-            let is_the_frames = |text: &str, sgpr| {
-                text.contains(&format!(" s{sgpr},")) || text.contains(&format!(" s[{sgpr}:"))
-            };
+            let is_the_frames =
+                |text: &str, sgpr| text.contains(&format!(" s{sgpr},")) || text.contains(&format!(" s[{sgpr}:"));
             if let Disassembly::Instruction { text, words: length } = disassemble(&words, wave)
                 && !text.contains("rel")
                 && !(0..FIRST_SGPR).any(|sgpr| is_the_frames(&text, sgpr))
@@ -84,16 +69,7 @@ fn instruction(random: &mut Random, wave: WaveSize) -> (String, Vec<u32>) {
 fn encode(format: u32, opcode: u32, random: &mut Random) -> [u32; 3] {
     let mut source = || {
         let any = random.word();
-        random.pick(&[
-            256 + any % 24,
-            256 + any % 24,
-            256 + any % 24,
-            16 + any % 30,
-            128 + any % 128,
-            250,
-            0,
-            0,
-        ])
+        random.pick(&[256 + any % 24, 256 + any % 24, 256 + any % 24, 16 + any % 30, 128 + any % 128, 250, 0, 0])
     };
     let sources = source() | source() << 9 | source() << 18;
     let (result, extra) = (16 + random.word() % 8, random.word() & !0xe0);
@@ -103,11 +79,7 @@ fn encode(format: u32, opcode: u32, random: &mut Random) -> [u32; 3] {
         0 => [0x7e00_0000 | result << 17 | (opcode % 128) << 9 | sources & 0x1ff, extra, 0],
         1 => [(opcode % 62) << 25 | result << 17 | short, extra, 0],
         2 => [0x7c00_0000 | (opcode % 256) << 17 | short, extra, 0],
-        3 => [
-            0xc800_0000 | (opcode % 512) << 17 | short,
-            result << 24 | 3 << 17 | sources >> 9 & 0x3fff,
-            extra,
-        ],
+        3 => [0xc800_0000 | (opcode % 512) << 17 | short, result << 24 | 3 << 17 | sources >> 9 & 0x3fff, extra],
         4 => [0xcc00_0000 | (opcode % 70) << 16 | rare & 0xff00 | result, long, extra],
         _ => {
             let flags_or_modifiers = random.pick(&[rare & 0xff00, rare & 0xff00, 20 << 8]);
@@ -118,18 +90,8 @@ fn encode(format: u32, opcode: u32, random: &mut Random) -> [u32; 3] {
 
 /// Random words are rarely special as floats.
 fn scatter_floats(state: &mut State, random: &mut Random) {
-    const SPECIAL: [u32; 10] = [
-        0,
-        1,
-        0x8000_0000,
-        0x007f_ffff,
-        0x7f80_0000,
-        0x7ff0_0000,
-        0x7fa0_7d00,
-        0xfc00_7c00,
-        0x3f80_3c00,
-        0x7f7f_7bff,
-    ];
+    const SPECIAL: [u32; 10] =
+        [0, 1, 0x8000_0000, 0x007f_ffff, 0x7f80_0000, 0x7ff0_0000, 0x7fa0_7d00, 0xfc00_7c00, 0x3f80_3c00, 0x7f7f_7bff];
     let one_in = random.pick(&[3, 40, 1000]);
     for word in state.v.iter_mut().flatten() {
         let moderate = *word & 0x83ff_83ff | 0x3c00_3c00;

@@ -12,10 +12,10 @@ use crate::buffer::Buffer;
 use crate::kernel::Device;
 
 /// Spins until the word at the argument's address is s8. It needs 0 in v1.
-const WAIT_FOR_S8: &str =
-    "1: global_load_b32 v2, v1, s[0:1] glc; v_cmp_ne_u32 vcc_lo, s8, v2; s_cbranch_vccnz 1b";
+const WAIT_FOR_S8: &str = "1: global_load_b32 v2, v1, s[0:1] glc; v_cmp_ne_u32 vcc_lo, s8, v2; s_cbranch_vccnz 1b";
 /// Counts a wave in at the argument's address, and gives its ticket in v2.
-const ARRIVE: &str = "s_mov_b32 exec_lo, 1; v_mov_b32 v1, 0; v_mov_b32 v2, 1; global_atomic_add_u32 v2, v1, v2, s[0:1] glc";
+const ARRIVE: &str =
+    "s_mov_b32 exec_lo, 1; v_mov_b32 v1, 0; v_mov_b32 v2, 1; global_atomic_add_u32 v2, v1, v2, s[0:1] glc";
 
 fn one_thread() -> Device {
     Device::new(Config { threads: 1, ..Config::default() })
@@ -23,8 +23,7 @@ fn one_thread() -> Device {
 
 /// Runs `dispatch`, and cancels it if it seems to hang.
 fn run_in_time(device: &Device, dispatch: Dispatch) {
-    let (cancel, (done, is_done)) =
-        (Arc::new(AtomicBool::new(false)), std::sync::mpsc::channel::<()>());
+    let (cancel, (done, is_done)) = (Arc::new(AtomicBool::new(false)), std::sync::mpsc::channel::<()>());
     let dispatch = Dispatch { cancel: Some(cancel.clone()), ..dispatch };
     thread::spawn(move || {
         let _ = is_done.recv_timeout(Duration::from_secs(60));
@@ -49,10 +48,7 @@ fn a_barrier_waits_for_all_waves_that_have_not_ended() {
     for shuffle_seed in [None, Some(1), Some(2)] {
         let device = Device::new(Config { shuffle_seed, ..Config::default() });
         let (kernel, output) = (device.kernel(source), device.zeros(96));
-        run_in_time(
-            &device,
-            Dispatch { group_segment_size: 512, ..kernel.dispatch(1, 128, output.address()) },
-        );
+        run_in_time(&device, Dispatch { group_segment_size: 512, ..kernel.dispatch(1, 128, output.address()) });
         assert!(output.words().into_iter().take(64).eq(32..96));
     }
 }
@@ -66,10 +62,7 @@ fn waves_pass_a_token_through_lds_in_reverse_order() {
         v_add_nc_u32 v2, -1, v2; ds_store_b32 v1, v2; global_store_b32 v1, v2, s[0:1]",
     );
     let output = device.zeros(1);
-    run_in_time(
-        &device,
-        Dispatch { group_segment_size: 4, ..kernel.dispatch(1, 256, output.address()) },
-    );
+    run_in_time(&device, Dispatch { group_segment_size: 4, ..kernel.dispatch(1, 256, output.address()) });
     assert_eq!(output.words(), [u32::MAX]);
 }
 
@@ -78,14 +71,9 @@ fn workgroups_meet_at_a_grid_barrier() {
     // Without the cooperative flag, a grid that hardware would hold at once works too.
     for (workgroups, cooperative, threads) in [(600, true, 1), (600, true, 2), (40, false, 1)] {
         let device = Device::new(Config { threads, ..Config::default() });
-        let (kernel, count) = (
-            device.kernel(&format!("{ARRIVE}; s_mov_b32 s8, {}; {WAIT_FOR_S8}", 2 * workgroups)),
-            device.zeros(1),
-        );
-        run_in_time(
-            &device,
-            Dispatch { cooperative, ..kernel.dispatch(workgroups, 64, count.address()) },
-        );
+        let (kernel, count) =
+            (device.kernel(&format!("{ARRIVE}; s_mov_b32 s8, {}; {WAIT_FOR_S8}", 2 * workgroups)), device.zeros(1));
+        run_in_time(&device, Dispatch { cooperative, ..kernel.dispatch(workgroups, 64, count.address()) });
         assert_eq!(count.words(), [2 * workgroups]);
     }
 }
@@ -93,9 +81,7 @@ fn workgroups_meet_at_a_grid_barrier() {
 #[test]
 fn a_wait_that_does_not_look_like_one_ends_too() {
     let device = one_thread();
-    let kernel = device.kernel(&format!(
-        "{ARRIVE}; 1: s_load_b32 s8, s[0:1]; s_cmp_lg_u32 s8, 2; s_cbranch_scc1 1b"
-    ));
+    let kernel = device.kernel(&format!("{ARRIVE}; 1: s_load_b32 s8, s[0:1]; s_cmp_lg_u32 s8, 2; s_cbranch_scc1 1b"));
     let count = device.zeros(1);
     run_in_time(&device, kernel.dispatch(2, 32, count.address()));
     assert_eq!(count.words(), [2]);
@@ -104,8 +90,7 @@ fn a_wait_that_does_not_look_like_one_ends_too() {
 #[test]
 fn kernels_on_two_queues_wait_for_each_other() {
     let device = one_thread();
-    let (kernel, count) =
-        (device.kernel(&format!("{ARRIVE}; s_mov_b32 s8, 2; {WAIT_FOR_S8}")), device.zeros(1));
+    let (kernel, count) = (device.kernel(&format!("{ARRIVE}; s_mov_b32 s8, 2; {WAIT_FOR_S8}")), device.zeros(1));
     thread::scope(|scope| {
         for _ in 0..2 {
             scope.spawn(|| run_in_time(&device, kernel.dispatch(1, 32, count.address())));
@@ -117,8 +102,7 @@ fn kernels_on_two_queues_wait_for_each_other() {
 #[test]
 fn a_kernel_that_waits_for_the_host_mostly_sleeps() {
     let device = one_thread();
-    let (kernel, flag) =
-        (device.kernel(&format!("{ARRIVE}; s_mov_b32 s8, 5; {WAIT_FOR_S8}")), device.zeros(1));
+    let (kernel, flag) = (device.kernel(&format!("{ARRIVE}; s_mov_b32 s8, 5; {WAIT_FOR_S8}")), device.zeros(1));
     thread::scope(|scope| {
         scope.spawn(|| {
             wait_until_started(&flag);
@@ -142,11 +126,9 @@ fn cpu_time() -> Duration {
 fn an_endless_kernel_ends_when_cancelled_or_when_its_memory_or_code_goes() {
     for cause in ["cancel", "memory", "code"] {
         let device = Device::plain();
-        let (kernel, flag) =
-            (device.kernel(&format!("{ARRIVE}; s_mov_b32 s8, 0; {WAIT_FOR_S8}")), device.zeros(1));
+        let (kernel, flag) = (device.kernel(&format!("{ARRIVE}; s_mov_b32 s8, 0; {WAIT_FOR_S8}")), device.zeros(1));
         let cancel = Arc::new(AtomicBool::new(false));
-        let dispatch =
-            Dispatch { cancel: Some(cancel.clone()), ..kernel.dispatch(4, 32, flag.address()) };
+        let dispatch = Dispatch { cancel: Some(cancel.clone()), ..kernel.dispatch(4, 32, flag.address()) };
         let fault = thread::scope(|scope| {
             let running = scope.spawn(|| device.gpu.run(&dispatch));
             wait_until_started(&flag);
@@ -185,10 +167,7 @@ fn a_seed_fixes_one_of_many_orders() {
     let orders: BTreeSet<_> = (1..5).map(|seed| order(Some(seed))).collect();
     assert_eq!(orders.len(), 4);
     for mut shuffled in orders {
-        assert!(
-            !shuffled.is_sorted_by_key(|entry| entry >> 10)
-                && !shuffled.chunks(4).all(<[u32]>::is_sorted)
-        );
+        assert!(!shuffled.is_sorted_by_key(|entry| entry >> 10) && !shuffled.chunks(4).all(<[u32]>::is_sorted));
         shuffled.sort();
         assert_eq!(shuffled, plain);
     }

@@ -13,10 +13,8 @@ fn findings_with(alignment: Alignment, source: &str) -> Vec<(FaultKind, u32)> {
     let source = format!("v_lshlrev_b32 v1, 2, v0; v_mov_b32 v2, 0; {source}");
     let run = |sanitize| {
         let device = Device::new(Config { sanitize, ..Config::default() });
-        let (kernel, buffer) = (
-            device.kernel(&source.replace('!', "")),
-            Buffer::new(&device.space, &[0; 255], Access::ReadWrite),
-        );
+        let (kernel, buffer) =
+            (device.kernel(&source.replace('!', "")), Buffer::new(&device.space, &[0; 255], Access::ReadWrite));
         let dispatch = Dispatch {
             group_segment_size: 255,
             private_segment_size: 15,
@@ -41,24 +39,12 @@ fn findings(source: &str) -> Vec<(FaultKind, u32)> {
 #[test]
 fn one_byte_out_of_bounds() {
     for (source, space, work_item) in [
-        (
-            "global_store_b8 v1, v0, s[0:1] offset:2; ! global_store_b32 v1, v0, s[0:1]",
-            Space::Global,
-            63,
-        ),
-        (
-            "global_load_u16 v3, v1, s[0:1]; ! global_load_u16 v3, v1, s[0:1] offset:2",
-            Space::Global,
-            63,
-        ),
+        ("global_store_b8 v1, v0, s[0:1] offset:2; ! global_store_b32 v1, v0, s[0:1]", Space::Global, 63),
+        ("global_load_u16 v3, v1, s[0:1]; ! global_load_u16 v3, v1, s[0:1] offset:2", Space::Global, 63),
         ("s_load_b64 s[8:9], s[0:1], 244; ! s_load_b32 s8, s[0:1], 256", Space::Global, 0),
         ("ds_store_b8 v1, v0 offset:2; ! ds_store_b32 v1, v0", Space::Lds, 63),
         ("! ds_load_b32 v3, v1 offset:4096", Space::Lds, 0),
-        (
-            "scratch_store_b8 off, v0, off offset:14; ! scratch_store_b8 off, v0, off offset:15",
-            Space::Scratch,
-            0,
-        ),
+        ("scratch_store_b8 off, v0, off offset:14; ! scratch_store_b8 off, v0, off offset:15", Space::Scratch, 0),
     ] {
         let found = findings(source);
         let is_expected = matches!(&found[..], [(FaultKind::OutOfBounds { access, nearest }, item)]
@@ -83,13 +69,10 @@ fn misalignment() {
         // Hardware ignores the low bits of a scalar address, so this one always goes wrong.
         ("! s_load_b32 s8, s[0:1], 1", [1, 1, 1]),
     ] {
-        for (alignment, count) in
-            [(Alignment::Any, any), (Alignment::Word, word), (Alignment::Natural, natural)]
-        {
+        for (alignment, count) in [(Alignment::Any, any), (Alignment::Word, word), (Alignment::Natural, natural)] {
             let found = findings_with(alignment, source);
             assert!(
-                found.len() == count
-                    && found.iter().all(|(kind, _)| matches!(kind, FaultKind::Misaligned { .. })),
+                found.len() == count && found.iter().all(|(kind, _)| matches!(kind, FaultKind::Misaligned { .. })),
                 "{source}: {found:?}"
             );
         }
@@ -114,7 +97,8 @@ fn bitwise_atomics_may_initialize_lds() {
 }
 
 /// Clears the first words of LDS, and gives the address of the other wave's element in v4.
-const CLEARED: &str = "ds_store_b16 v1, v2; ds_store_b8 v1, v2 offset:2; v_cmp_gt_u32 vcc_lo, 8, v0; s_and_saveexec_b32 s8, vcc_lo
+const CLEARED: &str =
+    "ds_store_b16 v1, v2; ds_store_b8 v1, v2 offset:2; v_cmp_gt_u32 vcc_lo, 8, v0; s_and_saveexec_b32 s8, vcc_lo
     ds_store_b32 v1, v2; s_mov_b32 exec_lo, s8; s_barrier; v_xor_b32 v4, 128, v1";
 const FIRST_WAVE_ONLY: &str = "v_cmpx_gt_u32 32, v0";
 const SECOND_WAVE_ONLY: &str = "s_mov_b32 exec_lo, -1; v_cmpx_le_u32 32, v0";
@@ -122,8 +106,7 @@ const SECOND_WAVE_ONLY: &str = "s_mov_b32 exec_lo, -1; v_cmpx_le_u32 32, v0";
 #[test]
 fn races_between_waves() {
     use Operation::{Atomic, Read, Write};
-    let (read, write, atomic) =
-        ("ds_load_u8 v3, v2 offset:1", "ds_store_b16 v2, v0", "ds_add_u32 v2, v0");
+    let (read, write, atomic) = ("ds_load_u8 v3, v2 offset:1", "ds_store_b16 v2, v0", "ds_add_u32 v2, v0");
     for (first, other, second) in [
         (write, Write, read),
         (read, Read, write),
@@ -131,15 +114,11 @@ fn races_between_waves() {
         (atomic, Atomic, write),
         (write, Write, atomic),
     ] {
-        let found = findings(&format!(
-            "{CLEARED}; {FIRST_WAVE_ONLY}; {first}; {SECOND_WAVE_ONLY}; ! {second}"
-        ));
+        let found = findings(&format!("{CLEARED}; {FIRST_WAVE_ONLY}; {first}; {SECOND_WAVE_ONLY}; ! {second}"));
         let is_expected = matches!(&found[..], [(FaultKind::Race { other_operation, other_work_item: [31, 0, 0], .. }, 32)] if *other_operation == other);
         assert!(is_expected, "{first}, {second}: {found:?}");
         assert_eq!(
-            findings(&format!(
-                "{CLEARED}; {FIRST_WAVE_ONLY}; {first}; s_barrier; {SECOND_WAVE_ONLY}; {second}"
-            )),
+            findings(&format!("{CLEARED}; {FIRST_WAVE_ONLY}; {first}; s_barrier; {SECOND_WAVE_ONLY}; {second}")),
             []
         );
     }

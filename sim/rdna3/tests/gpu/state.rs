@@ -57,8 +57,7 @@ impl State {
 
     /// `bits` of one lane, starting at the low end of a VGPR.
     pub fn get(&self, vgpr: usize, lane: usize, bits: u32) -> u128 {
-        let words = (0..bits.div_ceil(32) as usize)
-            .map(|word| u128::from(self.v[vgpr + word][lane]) << (32 * word));
+        let words = (0..bits.div_ceil(32) as usize).map(|word| u128::from(self.v[vgpr + word][lane]) << (32 * word));
         words.sum::<u128>() & u128::MAX >> (128 - bits)
     }
 
@@ -88,9 +87,7 @@ impl State {
         let at = (0..got.len()).find(|&at| got[at] != expected[at])?;
         let place = match at {
             ..SGPRS => format!("s{}", at + FIRST_SGPR),
-            SGPRS..VGPRS_AT => {
-                ["vcc_lo", "vcc_hi", "exec_lo", "exec_hi", "scc", "m0", "mode"][at - SGPRS].into()
-            }
+            SGPRS..VGPRS_AT => ["vcc_lo", "vcc_hi", "exec_lo", "exec_hi", "scc", "m0", "mode"][at - SGPRS].into(),
             VGPRS_AT..SCRATCH_AT => format!("v{} of lane {}", (at - VGPRS_AT) / 64, at % 64),
             SCRATCH_AT..LDS_AT => {
                 format!("scratch word {} of lane {}", (at - SCRATCH_AT) / 64, at % 64)
@@ -108,18 +105,13 @@ impl State {
     }
 
     fn to_words(&self) -> Vec<u32> {
-        let word =
-            |bytes: &[u8], at: usize| u32::from_le_bytes(*bytes[4 * at..].first_chunk().unwrap());
+        let word = |bytes: &[u8], at: usize| u32::from_le_bytes(*bytes[4 * at..].first_chunk().unwrap());
         let mut words = self.s[FIRST_SGPR..].to_vec();
-        words
-            .extend([self.vcc, self.vcc >> 32, self.exec, self.exec >> 32].map(|half| half as u32));
+        words.extend([self.vcc, self.vcc >> 32, self.exec, self.exec >> 32].map(|half| half as u32));
         words.extend([self.scc.into(), self.m0, self.mode]);
         words.resize(VGPRS_AT, 0);
         words.extend(self.v.as_flattened());
-        words.extend(
-            (0..SCRATCH_SIZE / 4)
-                .flat_map(|at| self.scratch.iter().map(move |lane| word(lane, at))),
-        );
+        words.extend((0..SCRATCH_SIZE / 4).flat_map(|at| self.scratch.iter().map(move |lane| word(lane, at))));
         for memory in [&self.lds, &self.global] {
             words.extend((0..MEMORY_SIZE / 4).map(|at| word(memory, at)));
         }
@@ -128,9 +120,7 @@ impl State {
 
     fn with_words(&self, words: &[u32]) -> Self {
         let pair = |at: usize| u64::from(words[at]) | u64::from(words[at + 1]) << 32;
-        let bytes = |words: &[u32], step| {
-            words.iter().step_by(step).flat_map(|word| word.to_le_bytes()).collect()
-        };
+        let bytes = |words: &[u32], step| words.iter().step_by(step).flat_map(|word| word.to_le_bytes()).collect();
         Self {
             v: words[VGPRS_AT..SCRATCH_AT].as_chunks().0.to_vec(),
             s: [&[0; FIRST_SGPR], &words[..SGPRS]].concat(),
@@ -167,18 +157,13 @@ pub struct Runner {
 impl Runner {
     pub fn new(wave: WaveSize) -> Self {
         let space = Arc::new(AddressSpace::new());
-        let gpus = [false, true]
-            .map(|portable| Gpu::new(space.clone(), Config { portable, ..Config::default() }));
+        let gpus = [false, true].map(|portable| Gpu::new(space.clone(), Config { portable, ..Config::default() }));
         let (buffer, frame) = (Buffer::of_words(&space, &[0; WORDS]), assemble_all(&frame(), wave));
         Self { space, buffer, wave, frame, gpus }
     }
 
     pub fn load(&self, code: &[u32]) -> Kernel {
-        Kernel::new(
-            &self.space,
-            descriptor(self.wave),
-            &[&self.frame[0], code, &self.frame[1]].concat(),
-        )
+        Kernel::new(&self.space, descriptor(self.wave), &[&self.frame[0], code, &self.frame[1]].concat())
     }
 
     /// Random registers and memory, in the default mode.
@@ -219,8 +204,7 @@ impl Runner {
         self.gpus.each_ref().map(|gpu| {
             self.buffer.write(0, &state.to_words());
             let fault = gpu.run(&dispatch).fault;
-            fault
-                .map_or_else(|| Ok(state.with_words(&self.buffer.words())), |fault| Err(fault.kind))
+            fault.map_or_else(|| Ok(state.with_words(&self.buffer.words())), |fault| Err(fault.kind))
         })
     }
 }
@@ -248,23 +232,15 @@ fn frame() -> [String; 2] {
         copy(SCRATCH_AT + 16 * offset, "v40", 43, &to, &from);
     }
     for offset in (0..MEMORY_SIZE).step_by(128) {
-        let (to, from) = (
-            format!("ds_store_b32 v41, v43 offset:{offset}"),
-            format!("ds_load_b32 v43, v41 offset:{offset}"),
-        );
+        let (to, from) =
+            (format!("ds_store_b32 v41, v43 offset:{offset}"), format!("ds_load_b32 v43, v41 offset:{offset}"));
         copy(LDS_AT + offset / 4, "v41", 43, &to, &from);
     }
     for (at, sgpr) in (FIRST_SGPR..FIRST_SGPR + SGPRS).chain(8..15).enumerate() {
         write!(load, "s_load_b32 s{sgpr}, s[0:1], {};", 4 * at).unwrap();
-        write!(
-            store,
-            "v_mov_b32 v42, {}; v_mov_b32 v43, s{sgpr}; global_store_b32 v42, v43, s[0:1];",
-            4 * at
-        )
-        .unwrap();
+        write!(store, "v_mov_b32 v42, {}; v_mov_b32 v43, s{sgpr}; global_store_b32 v42, v43, s[0:1];", 4 * at).unwrap();
     }
-    load +=
-        "s_mov_b64 vcc, s[8:9]; s_mov_b64 exec, s[10:11]; s_cmp_lg_u32 s12, 0; s_mov_b32 m0, s13
+    load += "s_mov_b64 vcc, s[8:9]; s_mov_b64 exec, s[10:11]; s_cmp_lg_u32 s12, 0; s_mov_b32 m0, s13
         s_setreg_b32 hwreg(HW_REG_MODE), s14";
     [load, store + "s_endpgm"]
 }

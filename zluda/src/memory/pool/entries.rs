@@ -32,12 +32,7 @@ pub fn cuMemAllocAsync(out: Out<CUdeviceptr>, size: usize, stream: CUstream) -> 
     allocate(out, size, &Pools::current(stream.context.device)?, &stream)
 }
 
-pub fn cuMemAllocFromPoolAsync(
-    out: Out<CUdeviceptr>,
-    size: usize,
-    pool: CUmemoryPool,
-    stream: CUstream,
-) -> Result {
+pub fn cuMemAllocFromPoolAsync(out: Out<CUdeviceptr>, size: usize, pool: CUmemoryPool, stream: CUstream) -> Result {
     allocate(out, size, &POOLS.get(pool)?, &stream::get(stream)?)
 }
 
@@ -46,8 +41,7 @@ pub fn cuMemFreeAsync(address: CUdeviceptr, stream: CUstream) -> Result {
     if address == 0 {
         return Ok(());
     }
-    let allocation =
-        find(address).filter(|it| it.address == address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    let allocation = find(address).filter(|it| it.address == address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
     let buffer = match &allocation.backing {
         Backing::Graph(_) => return stream.submit(Work::Free(GraphMemory::at(address)?)),
         Backing::Imported(imported) if imported.is_from_pool => {
@@ -65,18 +59,11 @@ pub fn cuMemFreeAsync(address: CUdeviceptr, stream: CUstream) -> Result {
 pub fn cuMemPoolCreate(out: Out<CUmemoryPool>, properties: In<CUmemPoolProps>) -> Result {
     let properties = properties.read()?;
     require(!out.is_null() && properties.handleTypes <= CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)?;
-    out.write(
-        Pool::create(pool_device(properties.location, properties.allocType)?, &properties)?.handle,
-    )
+    out.write(Pool::create(pool_device(properties.location, properties.allocType)?, &properties)?.handle)
 }
 
-fn pool_device(
-    location: CUmemLocation,
-    kind: CUmemAllocationType,
-) -> Result<&'static device::Device> {
-    if kind == CU_MEM_ALLOCATION_TYPE_MANAGED
-        || device_at(location).is_ok_and(|device| device.is_none())
-    {
+fn pool_device(location: CUmemLocation, kind: CUmemAllocationType) -> Result<&'static device::Device> {
+    if kind == CU_MEM_ALLOCATION_TYPE_MANAGED || device_at(location).is_ok_and(|device| device.is_none()) {
         return Err(Error::unsupported("a pool of host or managed memory"));
     }
     require(kind == CU_MEM_ALLOCATION_TYPE_PINNED)?;
@@ -117,34 +104,21 @@ pub fn cuMemGetDefaultMemPool(
     cuDeviceGetDefaultMemPool(out, pool_device(location.read()?, kind)?.ordinal)
 }
 
-pub fn cuMemGetMemPool(
-    out: Out<CUmemoryPool>,
-    location: Out<CUmemLocation>,
-    kind: CUmemAllocationType,
-) -> Result {
+pub fn cuMemGetMemPool(out: Out<CUmemoryPool>, location: Out<CUmemLocation>, kind: CUmemAllocationType) -> Result {
     cuDeviceGetMemPool(out, pool_device(location.read()?, kind)?.ordinal)
 }
 
-pub fn cuMemSetMemPool(
-    location: Out<CUmemLocation>,
-    kind: CUmemAllocationType,
-    handle: CUmemoryPool,
-) -> Result {
+pub fn cuMemSetMemPool(location: Out<CUmemLocation>, kind: CUmemAllocationType, handle: CUmemoryPool) -> Result {
     cuDeviceSetMemPool(pool_device(location.read()?, kind)?.ordinal, handle)
 }
 
 /// The place of a reuse policy in the pool's state.
 fn policy(attribute: CUmemPool_attribute) -> Option<usize> {
-    let policies = CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES
-        ..=CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES;
+    let policies = CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES..=CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES;
     policies.contains(&attribute).then(|| (attribute.0 - policies.start().0) as usize)
 }
 
-pub fn cuMemPoolGetAttribute(
-    handle: CUmemoryPool,
-    attribute: CUmemPool_attribute,
-    out: Out<c_void>,
-) -> Result {
+pub fn cuMemPoolGetAttribute(handle: CUmemoryPool, attribute: CUmemPool_attribute, out: Out<c_void>) -> Result {
     let pool = POOLS.get(handle)?;
     let state = pool.state.lock();
     if let Some(index) = policy(attribute) {
@@ -160,11 +134,7 @@ pub fn cuMemPoolGetAttribute(
     })
 }
 
-pub fn cuMemPoolSetAttribute(
-    handle: CUmemoryPool,
-    attribute: CUmemPool_attribute,
-    value: Out<c_void>,
-) -> Result {
+pub fn cuMemPoolSetAttribute(handle: CUmemoryPool, attribute: CUmemPool_attribute, value: Out<c_void>) -> Result {
     let pool = POOLS.get(handle)?;
     let mut state = pool.state.lock();
     if let Some(index) = policy(attribute) {
@@ -188,11 +158,7 @@ pub fn cuMemPoolTrimTo(handle: CUmemoryPool, size: usize) -> Result {
     Ok(())
 }
 
-pub fn cuMemPoolSetAccess(
-    handle: CUmemoryPool,
-    grants: In<CUmemAccessDesc>,
-    count: usize,
-) -> Result {
+pub fn cuMemPoolSetAccess(handle: CUmemoryPool, grants: In<CUmemAccessDesc>, count: usize) -> Result {
     let pool = POOLS.get(handle)?;
     for grant in grants.list(count)? {
         let guest = device_at(grant.location)?.ok_or(CUDA_ERROR_INVALID_VALUE)?;
@@ -203,29 +169,18 @@ pub fn cuMemPoolSetAccess(
                 pool.state.lock().guests.insert(guest.ordinal);
             }
             (CU_MEM_ACCESS_FLAGS_PROT_NONE, true) => return Err(CUDA_ERROR_INVALID_DEVICE.into()),
-            (CU_MEM_ACCESS_FLAGS_PROT_NONE, false) => {
-                _ = pool.state.lock().guests.remove(&guest.ordinal)
-            }
+            (CU_MEM_ACCESS_FLAGS_PROT_NONE, false) => _ = pool.state.lock().guests.remove(&guest.ordinal),
             _ => return Err(CUDA_ERROR_INVALID_VALUE.into()),
         }
     }
     Ok(())
 }
 
-pub fn cuMemPoolGetAccess(
-    out: Out<CUmemAccess_flags>,
-    handle: CUmemoryPool,
-    location: Out<CUmemLocation>,
-) -> Result {
+pub fn cuMemPoolGetAccess(out: Out<CUmemAccess_flags>, handle: CUmemoryPool, location: Out<CUmemLocation>) -> Result {
     let pool = POOLS.get(handle)?;
-    let has_access = device_at(location.read()?)?.is_some_and(|it| {
-        it.ordinal == pool.device.ordinal || pool.state.lock().guests.contains(&it.ordinal)
-    });
-    out.write(if has_access {
-        CU_MEM_ACCESS_FLAGS_PROT_READWRITE
-    } else {
-        CU_MEM_ACCESS_FLAGS_PROT_NONE
-    })
+    let has_access = device_at(location.read()?)?
+        .is_some_and(|it| it.ordinal == pool.device.ordinal || pool.state.lock().guests.contains(&it.ordinal));
+    out.write(if has_access { CU_MEM_ACCESS_FLAGS_PROT_READWRITE } else { CU_MEM_ACCESS_FLAGS_PROT_NONE })
 }
 
 /// Each allocation is shared by itself, so the descriptor only names the device.
@@ -236,15 +191,9 @@ pub fn cuMemPoolExportToShareableHandle(
     flags: u64,
 ) -> Result {
     let pool = POOLS.get(handle)?;
-    require(
-        !out.is_null()
-            && flags == 0
-            && kind != CU_MEM_HANDLE_TYPE_NONE
-            && kind == pool.handle_types,
-    )?;
+    require(!out.is_null() && flags == 0 && kind != CU_MEM_HANDLE_TYPE_NONE && kind == pool.handle_types)?;
     let file = platform::shareable_file([EXPORT_MARK, pool.device.identity.uuid].as_flattened());
-    out.cast()
-        .write(file.map_err(|error| Error::new(CUDA_ERROR_OPERATING_SYSTEM, error.to_string()))?)
+    out.cast().write(file.map_err(|error| Error::new(CUDA_ERROR_OPERATING_SYSTEM, error.to_string()))?)
 }
 
 pub fn cuMemPoolImportFromShareableHandle(
@@ -254,8 +203,8 @@ pub fn cuMemPoolImportFromShareableHandle(
     flags: u64,
 ) -> Result {
     require(!out.is_null() && flags == 0 && kind == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)?;
-    let contents = platform::read_shared_file::<32>(descriptor.address() as i32)
-        .map_err(|_| CUDA_ERROR_INVALID_VALUE)?;
+    let contents =
+        platform::read_shared_file::<32>(descriptor.address() as i32).map_err(|_| CUDA_ERROR_INVALID_VALUE)?;
     let uuid = contents.strip_prefix(&EXPORT_MARK).ok_or(CUDA_ERROR_INVALID_VALUE)?;
     let device = crate::driver::get()?.devices.iter().find(|device| device.identity.uuid == uuid);
     let properties = CUmemPoolProps { handleTypes: kind, ..Default::default() };

@@ -69,11 +69,7 @@ impl Object for Pool {
 impl Pool {
     fn create(device: &'static Device, properties: &CUmemPoolProps) -> Result<Arc<Self>> {
         let cap = if device.allocators.are_exact { 0 } else { usize::MAX };
-        Self::publish(
-            device,
-            properties,
-            Some(hip::CachingAllocator::new(device.hip, hip::MemoryKind::Device, cap)),
-        )
+        Self::publish(device, properties, Some(hip::CachingAllocator::new(device.hip, hip::MemoryKind::Device, cap)))
     }
 
     fn publish(
@@ -89,8 +85,7 @@ impl Pool {
             reserved_high: 0,
             guests: HashSet::new(),
         };
-        let (handle_types, max_size) =
-            (properties.handleTypes, Some(properties.maxSize).filter(|&size| size > 0));
+        let (handle_types, max_size) = (properties.handleTypes, Some(properties.maxSize).filter(|&size| size > 0));
         let pool = POOLS.insert(|handle| Self {
             handle,
             handle_types,
@@ -106,9 +101,7 @@ impl Pool {
     }
 
     fn reserved(&self) -> usize {
-        self.allocator
-            .as_ref()
-            .map_or(0, |allocator| allocator.usage().live + allocator.usage().cached)
+        self.allocator.as_ref().map_or(0, |allocator| allocator.usage().live + allocator.usage().cached)
     }
 
     fn allocate(self: &Arc<Self>, size: usize, lane: &Lane) -> Result<u64> {
@@ -122,12 +115,7 @@ impl Pool {
         state.used_high = state.used_high.max(state.used);
         state.reserved_high = state.reserved_high.max(self.reserved());
         drop(state);
-        Ok(Allocation::list(
-            self.device,
-            buffer.address(),
-            size,
-            Backing::Pooled(Lease { buffer, pool: self.clone() }),
-        ))
+        Ok(Allocation::list(self.device, buffer.address(), size, Backing::Pooled(Lease { buffer, pool: self.clone() })))
     }
 
     /// Frees what no work uses, until the pool has at most `size` bytes.

@@ -78,11 +78,7 @@ pub fn cuStreamGetCaptureInfo_v2(
     cuStreamGetCaptureInfo_v3(handle, status, id, graph, tips, Out::NULL, count)
 }
 
-pub fn cuStreamGetCaptureInfo(
-    handle: CUstream,
-    status: Out<CUstreamCaptureStatus>,
-    id: Out<u64>,
-) -> Result {
+pub fn cuStreamGetCaptureInfo(handle: CUstream, status: Out<CUstreamCaptureStatus>, id: Out<u64>) -> Result {
     cuStreamGetCaptureInfo_v2(handle, status, id, Out::NULL, Out::NULL, Out::NULL)
 }
 

@@ -76,9 +76,7 @@ pub fn forbid_unsafe_call() -> Result {
 
 /// For a call that involves every stream of a context.
 pub fn forbid_in(context: &Context) -> Result {
-    spoil_all(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, |capture| {
-        capture.has(|it| it.context.id == context.id)
-    })
+    spoil_all(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, |capture| capture.has(|it| it.context.id == context.id))
 }
 
 /// For a call that needs the stream's work to be real. The legacy stream implies the blocking ones.
@@ -87,9 +85,7 @@ pub fn forbid_on(stream: &Stream) -> Result {
     if stream.role == Role::Legacy {
         spoil_all(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, |capture| capture.blocks_legacy(stream))
     } else if stream.is_capturing.load(SeqCst) {
-        spoil_all(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, |capture| {
-            capture.has(|it| it.id == stream.id)
-        })
+        spoil_all(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, |capture| capture.has(|it| it.id == stream.id))
     } else {
         Ok(())
     }
@@ -104,12 +100,7 @@ pub fn abort(is_destroyed: impl Fn(&Stream) -> bool) {
 }
 
 impl Capture {
-    fn begin(
-        stream: &Stream,
-        mode: CUstreamCaptureMode,
-        lent: Option<Arc<Graph>>,
-        tips: &[Edge],
-    ) -> Result {
+    fn begin(stream: &Stream, mode: CUstreamCaptureMode, lent: Option<Arc<Graph>>, tips: &[Edge]) -> Result {
         require(mode.name().is_some())?;
         if stream.role == Role::Legacy {
             return Err(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED.into());
@@ -129,22 +120,17 @@ impl Capture {
         });
         ACTIVE.lock().push(capture.clone());
         ACTIVE_COUNT.fetch_add(1, SeqCst);
-        state
-            .capture
-            .insert(Membership { capture, tips: Vec::new(), tip_data: Vec::new() })
-            .extend(tips);
+        state.capture.insert(Membership { capture, tips: Vec::new(), tip_data: Vec::new() }).extend(tips);
         stream.is_capturing.store(true, SeqCst);
         Ok(())
     }
 
     fn end(stream: &Stream) -> Result<CUgraph> {
-        let capture =
-            stream.state.lock().capture.as_ref().ok_or(CUDA_ERROR_ILLEGAL_STATE)?.capture.clone();
+        let capture = stream.state.lock().capture.as_ref().ok_or(CUDA_ERROR_ILLEGAL_STATE)?.capture.clone();
         if !capture.is_origin(stream) {
             return Err(capture.spoil(CUDA_ERROR_STREAM_CAPTURE_UNMATCHED));
         }
-        let is_own = capture.mode == CU_STREAM_CAPTURE_MODE_RELAXED
-            || capture.thread == std::thread::current().id();
+        let is_own = capture.mode == CU_STREAM_CAPTURE_MODE_RELAXED || capture.thread == std::thread::current().id();
         let tips = capture.disband();
         let failure = if !is_own {
             CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD
@@ -254,9 +240,7 @@ impl<'a> Recorder<'a> {
     pub(super) fn new(state: MutexGuard<'a, State>) -> Result<Self> {
         match &state.capture {
             None => Err(CUDA_ERROR_ILLEGAL_STATE.into()),
-            Some(it) if it.capture.is_spoiled.load(SeqCst) => {
-                Err(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED.into())
-            }
+            Some(it) if it.capture.is_spoiled.load(SeqCst) => Err(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED.into()),
             Some(_) => Ok(Self(state)),
         }
     }
@@ -268,11 +252,7 @@ impl<'a> Recorder<'a> {
 
     pub fn add(&mut self, work: Work) -> Result<CUgraphNode> {
         let point = self.point();
-        let node = point
-            .capture
-            .graph
-            .add(work, &point.edges())
-            .map_err(|error| point.capture.spoil(error.code))?;
+        let node = point.capture.graph.add(work, &point.edges()).map_err(|error| point.capture.spoil(error.code))?;
         point.replace(&[Edge { node, data: CUgraphEdgeData::default() }]);
         Ok(node)
     }

@@ -17,11 +17,14 @@ pub fn diff(first: &Dump, second: &Dump, options: &Options, mut report: impl FnM
             (Some(a), Some(b)) => return part(a, format!("the second dump launches {} here", b.name.escape_debug())),
             (Some(a), None) => return part(a, "the second dump ends before it".into()),
             (None, Some(b)) => return part(b, "the first dump ends before it".into()),
-(None, None) => break,
+            (None, None) => break,
         };
         let verdict = match (first.launch(a)?, second.launch(b)?) {
             (Some(a), Some(b)) => launches(&a, &b, options)?,
-            _ => Verdict::Skipped(format!("not recorded: {}", a.left_out.as_ref().or(b.left_out.as_ref()).map_or("", String::as_str))),
+            _ => Verdict::Skipped(format!(
+                "not recorded: {}",
+                a.left_out.as_ref().or(b.left_out.as_ref()).map_or("", String::as_str)
+            )),
         };
         report(Report { launch: a.clone(), verdict });
     }
@@ -31,7 +34,12 @@ pub fn diff(first: &Dump, second: &Dump, options: &Options, mut report: impl FnM
 fn launches(first: &RecordedLaunch, second: &RecordedLaunch, options: &Options) -> Result<Verdict, Error> {
     let (a, b) = (&first.record, &second.record);
     match (first.missing_post(), second.missing_post()) {
-        _ if a.parameters != b.parameters => return Ok(Verdict::Failed(format!("it is {} in the first dump and {} in the second", a.parameters, b.parameters))),
+        _ if a.parameters != b.parameters => {
+            return Ok(Verdict::Failed(format!(
+                "it is {} in the first dump and {} in the second",
+                a.parameters, b.parameters
+            )));
+        }
         (None, Some(reason)) => return Ok(Verdict::Failed(format!("it has no results in the second dump: {reason}"))),
         (Some(reason), None) => return Ok(Verdict::Failed(format!("it has no results in the first dump: {reason}"))),
         (Some(reason), _) => return Ok(Verdict::Skipped(format!("not compared: {reason}"))),
@@ -50,7 +58,9 @@ fn launches(first: &RecordedLaunch, second: &RecordedLaunch, options: &Options) 
     for (in_a, in_b) in pairs {
         let [size, other] = [a.allocations[&in_a].size, b.allocations[&in_b].size];
         if size != other {
-            return Ok(Verdict::Failed(format!("buffer {in_a} has {size} bytes in the first dump and {other} in the second")));
+            return Ok(Verdict::Failed(format!(
+                "buffer {in_a} has {size} bytes in the first dump and {other} in the second"
+            )));
         }
         buffers.extend(buffer((first, in_a), (second, in_b), &back, &meaning, options)?);
     }
@@ -66,7 +76,12 @@ fn buffer(
     options: &Options,
 ) -> Result<Option<BufferDifference>, Error> {
     let size = first.record.allocations[&in_a].size;
-    let mut readers = [first.buffer(Side::Pre, in_a)?, first.buffer(Side::Post, in_a)?, second.buffer(Side::Pre, in_b)?, second.buffer(Side::Post, in_b)?];
+    let mut readers = [
+        first.buffer(Side::Pre, in_a)?,
+        first.buffer(Side::Post, in_a)?,
+        second.buffer(Side::Pre, in_b)?,
+        second.buffer(Side::Post, in_b)?,
+    ];
     let mut comparison = Comparison::new(in_a, size, meaning.segments(in_a), options.tolerance);
     let mut versions: [Vec<u8>; 4] = Default::default();
     for (offset, length) in pieces(size) {
@@ -76,9 +91,13 @@ fn buffer(
         }
         let [a_pre, a_post, b_pre, b_post] = &mut versions;
         if a_post != b_post {
-            [&mut *b_pre, &mut *b_post].into_iter().for_each(|bytes| back.apply(in_b.wrapping_add(offset), bytes, |_| false));
+            [&mut *b_pre, &mut *b_post]
+                .into_iter()
+                .for_each(|bytes| back.apply(in_b.wrapping_add(offset), bytes, |_| false));
         }
-        comparison.feed(a_post, b_post, |range| a_pre[range.clone()] != a_post[range.clone()] || b_pre[range.clone()] != b_post[range]);
+        comparison.feed(a_post, b_post, |range| {
+            a_pre[range.clone()] != a_post[range.clone()] || b_pre[range.clone()] != b_post[range]
+        });
     }
     Ok(comparison.finish())
 }
@@ -86,7 +105,9 @@ fn buffer(
 /// The allocations that play the same part: by argument, by variable, and the rest by the order they were reached in.
 fn pair(a: &Launch, b: &Launch) -> Vec<(u64, u64)> {
     let by_argument = a.arguments.iter().zip(&b.arguments).flat_map(|(a, b)| {
-        a.pointers.iter().filter_map(|it| Some((it.allocation, b.pointers.iter().find(|other| other.at == it.at)?.allocation)))
+        a.pointers
+            .iter()
+            .filter_map(|it| Some((it.allocation, b.pointers.iter().find(|other| other.at == it.at)?.allocation)))
     });
     let by_name = a.globals.iter().filter_map(|(name, &address)| Some((address, *b.globals.get(name)?)));
     let mut pairs: Vec<(u64, u64)> = Vec::new();
@@ -96,7 +117,12 @@ fn pair(a: &Launch, b: &Launch) -> Vec<(u64, u64)> {
         }
     }
     let rest = |launch: &Launch, is_paired: &dyn Fn(u64) -> bool| {
-        let mut rest: Vec<u64> = launch.allocations.keys().copied().filter(|&it| !is_paired(it) && launch.globals.values().all(|&global| global != it)).collect();
+        let mut rest: Vec<u64> = launch
+            .allocations
+            .keys()
+            .copied()
+            .filter(|&it| !is_paired(it) && launch.globals.values().all(|&global| global != it))
+            .collect();
         rest.sort_by_key(|address| launch.allocations[address].order);
         rest
     };
@@ -111,6 +137,10 @@ fn pair(a: &Launch, b: &Launch) -> Vec<(u64, u64)> {
 
 fn changed_scalars(a: &Launch, b: &Launch, meaning: &Meaning) -> Vec<String> {
     let both = a.arguments.iter().zip(&b.arguments).enumerate();
-    let is_scalar = |it: &crate::format::Argument| it.size <= 8 && it.pointers.is_empty() && !meaning.is_handle_parameter(it.offset.into());
-    both.filter(|(_, (a, b))| is_scalar(a) && a.value != b.value).map(|(index, _)| format!("argument {index} has another value in the second dump")).collect()
+    let is_scalar = |it: &crate::format::Argument| {
+        it.size <= 8 && it.pointers.is_empty() && !meaning.is_handle_parameter(it.offset.into())
+    };
+    both.filter(|(_, (a, b))| is_scalar(a) && a.value != b.value)
+        .map(|(index, _)| format!("argument {index} has another value in the second dump"))
+        .collect()
 }

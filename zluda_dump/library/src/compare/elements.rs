@@ -76,9 +76,16 @@ impl fmt::Display for BufferDifference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { address, role, index, offset, expected, found, count, largest, .. } = self;
         let element = element_name(self.element);
-        write!(f, "{role}, buffer {address} ({address:#x}), {element} element {index} (byte {offset}): expected {expected}, found {found}; ")?;
+        write!(
+            f,
+            "{role}, buffer {address} ({address:#x}), {element} element {index} (byte {offset}): expected {expected}, found {found}; "
+        )?;
         write!(f, "{count} element{}, largest error ", if *count == 1 { " differs" } else { "s differ" })?;
-        if self.element.is_float() { write!(f, "{largest:.3e} ({} ULP)", self.largest_ulp) } else { write!(f, "{largest}") }
+        if self.element.is_float() {
+            write!(f, "{largest:.3e} ({} ULP)", self.largest_ulp)
+        } else {
+            write!(f, "{largest}")
+        }
     }
 }
 
@@ -134,7 +141,8 @@ impl Comparison {
         let (a, b) = (expected.value(), found.value());
         let steps = expected.rank().abs_diff(found.rank()).try_into().unwrap_or(u64::MAX);
         let error = if element.is_float() { (a - b).abs() } else { steps as f64 };
-        let is_close = a.is_finite() && b.is_finite() && (steps <= ulp || error <= absolute || error <= relative * a.abs());
+        let is_close =
+            a.is_finite() && b.is_finite() && (steps <= ulp || error <= absolute || error <= relative * a.abs());
         if element.is_float() && (is_close || (a.is_nan() && b.is_nan())) {
             return;
         }
@@ -209,7 +217,8 @@ mod tests {
     use super::*;
 
     fn compare(element: Element, expected: &[f32], found: &[f32], tolerance: Tolerance) -> Option<BufferDifference> {
-        let [expected, found] = [expected, found].map(|values| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>());
+        let [expected, found] =
+            [expected, found].map(|values| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>());
         let segments = [0, 4].map(|start| Segment { start, role: format!("from {start}"), element }).to_vec();
         let mut comparison = Comparison::new(0, expected.len() as u64, segments, tolerance);
         expected.chunks(8).zip(found.chunks(8)).for_each(|(a, b)| comparison.feed(a, b, |_| true));
@@ -218,8 +227,12 @@ mod tests {
 
     #[test]
     fn the_first_difference_is_counted_from_its_argument() {
-        let found = compare(Element::F32, &[1.0, 2.0, 3.0, 4.0, 5.0], &[1.0, 2.0, 3.0, 4.5, 3.0], Tolerance::default()).unwrap();
-        assert_eq!((found.role.as_str(), found.index, found.offset, found.count, found.largest), ("from 4", 2, 12, 2, 2.0));
+        let found = compare(Element::F32, &[1.0, 2.0, 3.0, 4.0, 5.0], &[1.0, 2.0, 3.0, 4.5, 3.0], Tolerance::default())
+            .unwrap();
+        assert_eq!(
+            (found.role.as_str(), found.index, found.offset, found.count, found.largest),
+            ("from 4", 2, 12, 2, 2.0)
+        );
         assert_eq!(found.map, [0, 0, 0, 4, 4]);
     }
 

@@ -10,7 +10,11 @@ pub fn html(title: &str, reports: &[Report]) -> String {
     let Totals { equal, different, skipped } = Totals::of(reports);
     let first = reports.iter().position(|report| report.verdict.is_different()).map_or(String::new(), |index| {
         let launch = &reports[index].launch;
-        format!(" The first is <a href=\"#row{index}\">launch {}, <code>{}</code></a>.", launch.number, escape(&launch.name))
+        format!(
+            " The first is <a href=\"#row{index}\">launch {}, <code>{}</code></a>.",
+            launch.number,
+            escape(&launch.name)
+        )
     });
     let rows: String = reports.iter().enumerate().map(|(index, report)| row(index, report)).collect();
     format!(
@@ -33,7 +37,11 @@ fn row(index: usize, report: &Report) -> String {
             ("different", buffers.iter().map(buffer).chain(notes).collect())
         }
     };
-    format!("<tr id=row{index} class={class}><td>{}<td><code>{}</code><td>{result}\n", report.launch.number, escape(&report.launch.name))
+    format!(
+        "<tr id=row{index} class={class}><td>{}<td><code>{}</code><td>{result}\n",
+        report.launch.number,
+        escape(&report.launch.name)
+    )
 }
 
 /// The buffer as rows of cells, each darker the more of it differs.
@@ -42,9 +50,14 @@ fn buffer(difference: &BufferDifference) -> String {
     for (index, &bytes) in difference.map.iter().enumerate() {
         let (x, y, start) = (index % MAP_COLUMNS, index / MAP_COLUMNS, index as u64 * cell_size);
         let end = (start + cell_size).min(difference.size);
-        let shade = if bytes == 0 { String::new() } else { format!(" class=bad fill-opacity=\"{:.2}\"", 0.35 + 0.65 * bytes as f64 / (end - start) as f64) };
+        let shade = if bytes == 0 {
+            String::new()
+        } else {
+            format!(" class=bad fill-opacity=\"{:.2}\"", 0.35 + 0.65 * bytes as f64 / (end - start) as f64)
+        };
         let tip = format!("bytes {start} to {}: {bytes} in elements that differ", end - 1);
-        write!(cells, "<rect x=\"{x}\" y=\"{y}\" width=\".9\" height=\".9\"{shade}><title>{tip}</title></rect>").expect("a String takes any text");
+        write!(cells, "<rect x=\"{x}\" y=\"{y}\" width=\".9\" height=\".9\"{shade}><title>{tip}</title></rect>")
+            .expect("a String takes any text");
     }
     let rows = difference.map.len().div_ceil(MAP_COLUMNS);
     format!(

@@ -47,7 +47,11 @@ impl<'a> Meaning<'a> {
     pub fn segments(&self, address: u64) -> Vec<Segment> {
         let mut segments: Vec<Segment> = Vec::new();
         for (index, origin, start) in self.pointers_into(address) {
-            segments.push(Segment { start, role: format!("argument {index}"), element: self.element(|it| it == origin) });
+            segments.push(Segment {
+                start,
+                role: format!("argument {index}"),
+                element: self.element(|it| it == origin),
+            });
         }
         segments.sort_by_key(|segment| segment.start);
         segments.dedup_by_key(|segment| segment.start);
@@ -56,7 +60,9 @@ impl<'a> Meaning<'a> {
         let (role, element) = match (self.launch.allocations[&address].array, variable, segments.first()) {
             (_, _, Some(first)) if first.start == 0 => return segments,
             (Some(array), ..) => ("an array".into(), array_element(array)),
-            (_, Some(name), _) => (format!("the variable {}", name.escape_debug()), self.element(|it| Some(it) == self.variable(name))),
+            (_, Some(name), _) => {
+                (format!("the variable {}", name.escape_debug()), self.element(|it| Some(it) == self.variable(name)))
+            }
             (.., Some(first)) => (format!("the memory before {}", first.role), first.element),
             _ => ("memory reached indirectly".into(), self.indirect_element()),
         };
@@ -66,7 +72,9 @@ impl<'a> Meaning<'a> {
 
     /// Whether the kernel may use the word at this offset of its parameters as an image handle.
     pub fn is_handle_parameter(&self, offset: u64) -> bool {
-        self.usage.as_ref().is_none_or(|usage| usage.has_other_handles || usage.handles.contains(&Origin::Parameter(offset as u32)))
+        self.usage
+            .as_ref()
+            .is_none_or(|usage| usage.has_other_handles || usage.handles.contains(&Origin::Parameter(offset as u32)))
     }
 
     /// Whether the kernel may load image handles from this allocation.

@@ -9,8 +9,8 @@ mod translation;
 use std::fmt;
 
 pub use diff::diff;
-pub use elements::{BufferDifference, Tolerance, element_name, parse_element};
 pub(crate) use elements::Comparison;
+pub use elements::{BufferDifference, Tolerance, element_name, parse_element};
 pub use html::html;
 pub(crate) use meaning::Meaning;
 pub(crate) use translation::Translation;
@@ -35,7 +35,10 @@ pub struct Report {
 pub enum Verdict {
     Equal,
     /// The buffers that differ, in the order of the arguments, and what might explain it.
-    Different { buffers: Vec<BufferDifference>, hints: Vec<String> },
+    Different {
+        buffers: Vec<BufferDifference>,
+        hints: Vec<String>,
+    },
     /// It differs in some other way, such as that it does not run.
     Failed(String),
     /// It could not be compared, for this reason.

@@ -42,8 +42,11 @@ impl Translation {
 
     /// Translates the aligned words of bytes that lie at `address`. `is_handle` gets each word's address.
     pub fn apply(&self, address: u64, bytes: &mut [u8], is_handle: impl Fn(u64) -> bool) {
-        let moved = self.ranges.iter().filter(|(from, (_, to))| *from != to).map(|(&from, &(size, _))| (from, from + size));
-        let bounds = moved.chain(self.handles.keys().map(|&handle| (handle, handle))).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let moved =
+            self.ranges.iter().filter(|(from, (_, to))| *from != to).map(|(&from, &(size, _))| (from, from + size));
+        let bounds = moved
+            .chain(self.handles.keys().map(|&handle| (handle, handle)))
+            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         let Some((lowest, highest)) = bounds else { return };
         let first = address.next_multiple_of(8);
         let words = bytes.get_mut((first - address) as usize..).unwrap_or_default().as_chunks_mut().0;

@@ -28,5 +28,7 @@ pub fn nvidia_driver() -> Option<PathBuf> {
 
 fn is_ours(library: &Path) -> bool {
     let installations = library.ancestors().skip(2).take(2).map(Installation::at);
-    installations.into_iter().any(|it| it.command().is_file() && [it.driver(), it.dump_layer()].iter().any(|ours| ours == library))
+    installations
+        .into_iter()
+        .any(|it| it.command().is_file() && [it.driver(), it.dump_layer()].iter().any(|ours| ours == library))
 }

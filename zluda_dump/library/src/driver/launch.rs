@@ -9,8 +9,15 @@ use crate::format::{Argument, Shape};
 impl Driver {
     /// # Safety
     /// The arguments have the sizes of the function's parameters.
-    pub unsafe fn launch(&self, function: CUfunction, shape: &Shape, arguments: &[Argument], stream: CUstream) -> Result<(), Error> {
-        let mut pointers: Vec<*mut c_void> = arguments.iter().map(|argument| argument.value.as_ptr().cast_mut().cast()).collect();
+    pub unsafe fn launch(
+        &self,
+        function: CUfunction,
+        shape: &Shape,
+        arguments: &[Argument],
+        stream: CUstream,
+    ) -> Result<(), Error> {
+        let mut pointers: Vec<*mut c_void> =
+            arguments.iter().map(|argument| argument.value.as_ptr().cast_mut().cast()).collect();
         let (pointers, no_extra) = (pointers.as_mut_ptr(), std::ptr::null_mut());
         let ([gx, gy, gz], [bx, by, bz], shared) = (shape.grid(), shape.block(), shape.shared_mem_bytes);
         // SAFETY: the caller's contract. The driver only reads the values.
@@ -21,7 +28,8 @@ impl Driver {
                     false => self.cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, pointers, no_extra),
                 };
             };
-            let mut attributes = [CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, CU_LAUNCH_ATTRIBUTE_COOPERATIVE].map(|id| CUlaunchAttribute { id, ..Default::default() });
+            let mut attributes = [CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, CU_LAUNCH_ATTRIBUTE_COOPERATIVE]
+                .map(|id| CUlaunchAttribute { id, ..Default::default() });
             let dimensions = &mut attributes[0].value.clusterDim;
             [dimensions.x, dimensions.y, dimensions.z] = cluster;
             attributes[1].value.cooperative = shape.cooperative.into();
@@ -48,7 +56,9 @@ impl Driver {
             // SAFETY: the outputs are valid. A handle of the other kind is refused as invalid.
             let result = unsafe {
                 match self.cuFuncGetParamInfo(function, index, &mut offset, &mut size) {
-                    Err(Error::Cuda { result: CUDA_ERROR_INVALID_HANDLE, .. }) => self.cuKernelGetParamInfo(CUkernel(function.0), index, &mut offset, &mut size),
+                    Err(Error::Cuda { result: CUDA_ERROR_INVALID_HANDLE, .. }) => {
+                        self.cuKernelGetParamInfo(CUkernel(function.0), index, &mut offset, &mut size)
+                    }
                     result => result,
                 }
             };

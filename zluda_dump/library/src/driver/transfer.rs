@@ -14,7 +14,10 @@ type Guard<'a> = &'a dyn Fn(&mut dyn FnMut() -> Result<(), Error>) -> Result<(),
 /// Memory of the present driver's. The driver checks the address or the handle.
 #[derive(Clone, Copy)]
 pub enum Buffer {
-    Linear { address: u64, size: u64 },
+    Linear {
+        address: u64,
+        size: u64,
+    },
     /// Its bytes are its rows, without padding.
     Array(CUarray, ArrayShape),
 }
@@ -25,7 +28,15 @@ impl Buffer {
         let blank = CUDA_MEMCPY3D { Height: 1, Depth: 1, ..Default::default() };
         match self {
             Buffer::Linear { address, size } => Box::new(pieces(size).map(move |(offset, length)| {
-                (CUDA_MEMCPY3D { srcMemoryType: CU_MEMORYTYPE_UNIFIED, srcDevice: address + offset, WidthInBytes: length, ..blank }, length)
+                (
+                    CUDA_MEMCPY3D {
+                        srcMemoryType: CU_MEMORYTYPE_UNIFIED,
+                        srcDevice: address + offset,
+                        WidthInBytes: length,
+                        ..blank
+                    },
+                    length,
+                )
             })),
             Buffer::Array(array, shape) => {
                 let [row, height, depth] = shape.extent().unwrap_or([1, 0, 0]);
@@ -33,7 +44,15 @@ impl Buffer {
                 let starts = (0..depth).flat_map(move |z| (0..height).step_by(step).map(move |y| (y, z)));
                 Box::new(starts.map(move |(y, z)| {
                     let rows = step.min(height - y);
-                    let copy = CUDA_MEMCPY3D { srcMemoryType: CU_MEMORYTYPE_ARRAY, srcArray: array, srcY: y, srcZ: z, WidthInBytes: row, Height: rows, ..blank };
+                    let copy = CUDA_MEMCPY3D {
+                        srcMemoryType: CU_MEMORYTYPE_ARRAY,
+                        srcArray: array,
+                        srcY: y,
+                        srcZ: z,
+                        WidthInBytes: row,
+                        Height: rows,
+                        ..blank
+                    };
                     (copy, row * rows)
                 }))
             }
@@ -43,18 +62,18 @@ impl Buffer {
 
 impl Driver {
     /// Gives the buffer's bytes to `sink`. `guard` runs around each copy, and may refuse it.
-    pub fn download(
-        &self,
-        buffer: Buffer,
-        stream: CUstream,
-        guard: Guard,
-        sink: Sink,
-    ) -> Result<(), Error> {
+    pub fn download(&self, buffer: Buffer, stream: CUstream, guard: Guard, sink: Sink) -> Result<(), Error> {
         let mut piece = Vec::new();
         for (copy, size) in buffer.copies() {
             piece.resize(size, 0);
             let host = piece.as_mut_ptr().cast();
-            let copy = CUDA_MEMCPY3D { dstMemoryType: CU_MEMORYTYPE_HOST, dstHost: host, dstPitch: copy.WidthInBytes, dstHeight: copy.Height, ..copy };
+            let copy = CUDA_MEMCPY3D {
+                dstMemoryType: CU_MEMORYTYPE_HOST,
+                dstHost: host,
+                dstPitch: copy.WidthInBytes,
+                dstHeight: copy.Height,
+                ..copy
+            };
             // SAFETY: the piece has the copy's size, and the copy is complete before it is read.
             guard(&mut || unsafe {
                 match buffer {
@@ -69,7 +88,11 @@ impl Driver {
     }
 
     /// Has `fill` give the buffer's bytes, in order.
-    pub(crate) fn upload(&self, buffer: Buffer, mut fill: impl FnMut(&mut [u8]) -> Result<(), Error>) -> Result<(), Error> {
+    pub(crate) fn upload(
+        &self,
+        buffer: Buffer,
+        mut fill: impl FnMut(&mut [u8]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let mut piece = Vec::new();
         for (from, size) in buffer.copies() {
             piece.resize(size, 0);

@@ -20,9 +20,11 @@ pub fn create(scene: &mut Scene) -> Result<(), Error> {
     // SAFETY: every pointer is to a live value, and each object is destroyed once.
     unsafe {
         for (&old, Image { address, sampler, view }) in &launch.textures {
-            let (resource, sampler) = (describe(scene, &mipmaps, address)?, sampler.map(Into::into).unwrap_or_default());
+            let (resource, sampler) =
+                (describe(scene, &mipmaps, address)?, sampler.map(Into::into).unwrap_or_default());
             let view = view.map(CUDA_RESOURCE_VIEW_DESC::from);
-            let texture = get!(driver, cuTexObjectCreate(&resource, &sampler, view.as_ref().map_or(null(), |view| view)))?;
+            let texture =
+                get!(driver, cuTexObjectCreate(&resource, &sampler, view.as_ref().map_or(null(), |view| view)))?;
             scene.owned.on_drop(move || driver.cuTexObjectDestroy(texture));
             scene.forward.add_handle(old, texture);
         }
@@ -33,7 +35,12 @@ pub fn create(scene: &mut Scene) -> Result<(), Error> {
         }
         for (name, image) in &launch.texrefs {
             let reference = get!(driver, cuModuleGetTexRef(scene.module, c_name(name).as_ptr()))?;
-            bind(driver, reference, &describe(scene, &mipmaps, &image.address)?, image.sampler.map(Into::into).unwrap_or_default())?;
+            bind(
+                driver,
+                reference,
+                &describe(scene, &mipmaps, &image.address)?,
+                image.sampler.map(Into::into).unwrap_or_default(),
+            )?;
         }
         for (name, image) in &launch.surfrefs {
             let reference = get!(driver, cuModuleGetSurfRef(scene.module, c_name(name).as_ptr()))?;
@@ -45,7 +52,9 @@ pub fn create(scene: &mut Scene) -> Result<(), Error> {
 
 fn create_arrays(scene: &mut Scene) -> Result<Mipmaps, Error> {
     let (driver, launch, mut mipmaps) = (scene.owned.driver, &scene.recorded.record, Mipmaps::new());
-    let shape = |address: &u64| launch.allocations.get(address).and_then(|it| it.array).ok_or_else(|| unknown(scene.recorded, *address));
+    let shape = |address: &u64| {
+        launch.allocations.get(address).and_then(|it| it.array).ok_or_else(|| unknown(scene.recorded, *address))
+    };
     // SAFETY: every pointer is to a live value, and each array is destroyed once.
     unsafe {
         for image in launch.textures.values().chain(launch.texrefs.values()) {
@@ -55,7 +64,10 @@ fn create_arrays(scene: &mut Scene) -> Result<Mipmaps, Error> {
             scene.owned.on_drop(move || driver.cuMipmappedArrayDestroy(mipmap));
             mipmaps.insert(*first, mipmap);
             for (number, level) in (0..).zip(levels) {
-                scene.buffers.insert(*level, Buffer::Array(get!(driver, cuMipmappedArrayGetLevel(mipmap, number))?, shape(level)?));
+                scene.buffers.insert(
+                    *level,
+                    Buffer::Array(get!(driver, cuMipmappedArrayGetLevel(mipmap, number))?, shape(level)?),
+                );
             }
         }
         for (address, allocation) in &launch.allocations {
@@ -76,12 +88,24 @@ fn describe(scene: &Scene, mipmaps: &Mipmaps, resource: &Resource) -> Result<CUD
         Resource::OneD { bytes, format, channels, .. } => {
             let address = scene.forward.address(old).ok_or_else(missing)?;
             it.resType = CU_RESOURCE_TYPE_LINEAR;
-            it.res.linear = CUDA_RESOURCE_DESC_res_linear { devPtr: address, format: CUarray_format(format), numChannels: channels, sizeInBytes: bytes };
+            it.res.linear = CUDA_RESOURCE_DESC_res_linear {
+                devPtr: address,
+                format: CUarray_format(format),
+                numChannels: channels,
+                sizeInBytes: bytes,
+            };
         }
         Resource::TwoD { width, height, format, channels, pitch, .. } => {
             let address = scene.forward.address(old).ok_or_else(missing)?;
             it.resType = CU_RESOURCE_TYPE_PITCH2D;
-            it.res.pitch2D = CUDA_RESOURCE_DESC_res_pitch2D { devPtr: address, format: CUarray_format(format), numChannels: channels, width, height, pitchInBytes: pitch };
+            it.res.pitch2D = CUDA_RESOURCE_DESC_res_pitch2D {
+                devPtr: address,
+                format: CUarray_format(format),
+                numChannels: channels,
+                width,
+                height,
+                pitchInBytes: pitch,
+            };
         }
         Resource::Array { .. } => {
             let Some(&Buffer::Array(array, _)) = scene.buffers.get(&old) else { return Err(missing()) };
@@ -96,12 +120,23 @@ fn describe(scene: &Scene, mipmaps: &Mipmaps, resource: &Resource) -> Result<CUD
     Ok(it)
 }
 
-fn bind(driver: &Driver, reference: CUtexref, resource: &CUDA_RESOURCE_DESC, mut sampler: CUDA_TEXTURE_DESC) -> Result<(), Error> {
+fn bind(
+    driver: &Driver,
+    reference: CUtexref,
+    resource: &CUDA_RESOURCE_DESC,
+    mut sampler: CUDA_TEXTURE_DESC,
+) -> Result<(), Error> {
     // SAFETY: every pointer is to a live value, and `resType` names the member that was written.
     unsafe {
         match resource.resType {
-            CU_RESOURCE_TYPE_ARRAY => driver.cuTexRefSetArray(reference, resource.res.array.hArray, CU_TRSA_OVERRIDE_FORMAT)?,
-            CU_RESOURCE_TYPE_MIPMAPPED_ARRAY => driver.cuTexRefSetMipmappedArray(reference, resource.res.mipmap.hMipmappedArray, CU_TRSA_OVERRIDE_FORMAT)?,
+            CU_RESOURCE_TYPE_ARRAY => {
+                driver.cuTexRefSetArray(reference, resource.res.array.hArray, CU_TRSA_OVERRIDE_FORMAT)?
+            }
+            CU_RESOURCE_TYPE_MIPMAPPED_ARRAY => driver.cuTexRefSetMipmappedArray(
+                reference,
+                resource.res.mipmap.hMipmappedArray,
+                CU_TRSA_OVERRIDE_FORMAT,
+            )?,
             CU_RESOURCE_TYPE_LINEAR => {
                 let it = resource.res.linear;
                 driver.cuTexRefSetFormat(reference, it.format, it.numChannels as i32)?;
@@ -109,11 +144,18 @@ fn bind(driver: &Driver, reference: CUtexref, resource: &CUDA_RESOURCE_DESC, mut
             }
             _ => {
                 let it = resource.res.pitch2D;
-                let shape = CUDA_ARRAY_DESCRIPTOR { Width: it.width, Height: it.height, Format: it.format, NumChannels: it.numChannels };
+                let shape = CUDA_ARRAY_DESCRIPTOR {
+                    Width: it.width,
+                    Height: it.height,
+                    Format: it.format,
+                    NumChannels: it.numChannels,
+                };
                 driver.cuTexRefSetAddress2D_v3(reference, &shape, it.devPtr, it.pitchInBytes)?;
             }
         }
-        (0..).zip(sampler.addressMode).try_for_each(|(axis, mode)| driver.cuTexRefSetAddressMode(reference, axis, mode))?;
+        (0..)
+            .zip(sampler.addressMode)
+            .try_for_each(|(axis, mode)| driver.cuTexRefSetAddressMode(reference, axis, mode))?;
         driver.cuTexRefSetFilterMode(reference, sampler.filterMode)?;
         driver.cuTexRefSetFlags(reference, sampler.flags)?;
         driver.cuTexRefSetMaxAnisotropy(reference, sampler.maxAnisotropy)?;

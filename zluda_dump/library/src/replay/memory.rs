@@ -40,12 +40,14 @@ impl Reservations {
     /// Gives each buffer's recorded address, size and new address.
     pub fn place(&self, launch: &Launch, owned: &mut Owned) -> Result<Vec<(u64, u64, u64)>, Error> {
         let driver = owned.driver;
-        let is_reserved = |buffer: &Range<u64>| self.0.iter().any(|block| block.start <= buffer.start && buffer.end <= block.end);
+        let is_reserved =
+            |buffer: &Range<u64>| self.0.iter().any(|block| block.start <= buffer.start && buffer.end <= block.end);
         let (fixed, moved): (Vec<_>, Vec<_>) = buffers(launch).partition(is_reserved);
         for pages in merged(fixed.clone(), PAGE) {
             map(pages, owned)?;
         }
-        let mut places: Vec<_> = fixed.into_iter().map(|buffer| (buffer.start, buffer.end - buffer.start, buffer.start)).collect();
+        let mut places: Vec<_> =
+            fixed.into_iter().map(|buffer| (buffer.start, buffer.end - buffer.start, buffer.start)).collect();
         for buffer in moved {
             let size = buffer.end - buffer.start;
             // SAFETY: the output is valid, and the memory is freed once.
@@ -60,8 +62,10 @@ impl Reservations {
 
 /// A variable goes where its module puts it, and an array has no address.
 fn buffers(launch: &Launch) -> impl Iterator<Item = Range<u64>> {
-    let is_free_standing = |address: &u64, kind| kind != MemoryKind::Array && launch.globals.values().all(|global| global != address);
-    let chosen = launch.allocations.iter().filter(move |(address, allocation)| is_free_standing(address, allocation.kind));
+    let is_free_standing =
+        |address: &u64, kind| kind != MemoryKind::Array && launch.globals.values().all(|global| global != address);
+    let chosen =
+        launch.allocations.iter().filter(move |(address, allocation)| is_free_standing(address, allocation.kind));
     chosen.map(|(&address, allocation)| address..address + allocation.size)
 }
 
@@ -87,6 +91,11 @@ fn map(pages: Range<u64>, owned: &mut Owned) -> Result<(), Error> {
         owned.on_drop(move || driver.cuMemRelease(memory));
         driver.cuMemMap(pages.start, size, 0, memory, 0)?;
         owned.on_drop(move || driver.cuMemUnmap(pages.start, size));
-        driver.cuMemSetAccess(pages.start, size, &CUmemAccessDesc { location, flags: CU_MEM_ACCESS_FLAGS_PROT_READWRITE }, 1)
+        driver.cuMemSetAccess(
+            pages.start,
+            size,
+            &CUmemAccessDesc { location, flags: CU_MEM_ACCESS_FLAGS_PROT_READWRITE },
+            1,
+        )
     }
 }

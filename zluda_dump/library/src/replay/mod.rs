@@ -68,7 +68,9 @@ impl<'d> Replayer<'d> {
             Ok(match &missing_post {
                 Some(reason) => Verdict::Skipped(format!("it ran, but there is nothing to compare with: {reason}")),
                 None => match Verdict::of(scene.compare(self.options.tolerance)?, meaning.hints()) {
-                    verdict if verdict.is_different() && meaning.usage.as_ref().is_some_and(|usage| usage.reads_clock) => {
+                    verdict
+                        if verdict.is_different() && meaning.usage.as_ref().is_some_and(|usage| usage.reads_clock) =>
+                    {
                         Verdict::Skipped("it gave other results, but depends on timing, as it reads a clock".into())
                     }
                     verdict => verdict,
@@ -76,7 +78,9 @@ impl<'d> Replayer<'d> {
             })
         };
         match run() {
-            Err(error @ Error::Cuda { result, .. }) if result != CUDA_ERROR_OUT_OF_MEMORY => Ok(Verdict::Failed(error.to_string())),
+            Err(error @ Error::Cuda { result, .. }) if result != CUDA_ERROR_OUT_OF_MEMORY => {
+                Ok(Verdict::Failed(error.to_string()))
+            }
             other => other,
         }
     }
@@ -87,7 +91,10 @@ impl<'d> Replayer<'d> {
             return Some(if has(format::IMAGE) { "its module has no PTX" } else { "its module was not recorded" });
         }
         let usage = meaning.usage.as_ref()?;
-        let follows_pointers = usage.elements.keys().any(|it| matches!(it, ptx::Origin::BehindParameter(_) | ptx::Origin::BehindVariables));
+        let follows_pointers = usage
+            .elements
+            .keys()
+            .any(|it| matches!(it, ptx::Origin::BehindParameter(_) | ptx::Origin::BehindVariables));
         if usage.uses_heap {
             self.heap_users.push(dump.dir.clone());
             self.heap_users.dedup();
@@ -114,11 +121,16 @@ impl<'d> Replayer<'d> {
         let path = launch.dir.join(format::IMAGE);
         let module = if self.uses_image(launch) {
             // The driver trusts the sizes in an image that is in memory, and checks those in a file.
-            let path = CString::new(path.as_os_str().as_encoded_bytes()).map_err(|error| Error::damaged(&path, error))?;
+            let path =
+                CString::new(path.as_os_str().as_encoded_bytes()).map_err(|error| Error::damaged(&path, error))?;
             // SAFETY: the path is a C string.
             match unsafe { get!(self.driver, cuModuleLoad(path.as_ptr())) } {
                 // Separately compiled code for another GPU was linked again from its units.
-                Err(Error::Cuda { result: CUDA_ERROR_NO_BINARY_FOR_GPU, .. }) if launch.dir.join(format::ptx_name(0)).exists() => self.link(launch.ptx()?)?,
+                Err(Error::Cuda { result: CUDA_ERROR_NO_BINARY_FOR_GPU, .. })
+                    if launch.dir.join(format::ptx_name(0)).exists() =>
+                {
+                    self.link(launch.ptx()?)?
+                }
                 loaded => loaded?,
             }
         } else {
@@ -139,9 +151,19 @@ impl<'d> Replayer<'d> {
             let (mut state, mut image, mut size) = (CUlinkState::NULL, null_mut(), 0);
             driver.cuLinkCreate_v2(0, null_mut(), null_mut(), &mut state)?;
             let add = |text: &mut String| {
-                driver.cuLinkAddData_v2(state, CU_JIT_INPUT_PTX, text.as_mut_ptr().cast(), text.len(), c"module.ptx".as_ptr(), 0, null_mut(), null_mut())
+                driver.cuLinkAddData_v2(
+                    state,
+                    CU_JIT_INPUT_PTX,
+                    text.as_mut_ptr().cast(),
+                    text.len(),
+                    c"module.ptx".as_ptr(),
+                    0,
+                    null_mut(),
+                    null_mut(),
+                )
             };
-            let linked = units.iter_mut().try_for_each(add).and_then(|()| driver.cuLinkComplete(state, &mut image, &mut size));
+            let linked =
+                units.iter_mut().try_for_each(add).and_then(|()| driver.cuLinkComplete(state, &mut image, &mut size));
             let module = linked.and_then(|()| get!(driver, cuModuleLoadData(image)));
             driver.cuLinkDestroy(state).and(module)
         }

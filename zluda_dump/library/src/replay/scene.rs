@@ -41,7 +41,13 @@ pub struct Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
-    pub fn set(driver: &'a Driver, reservations: &Reservations, module: CUmodule, recorded: &'a RecordedLaunch, meaning: &'a Meaning) -> Result<Self, Error> {
+    pub fn set(
+        driver: &'a Driver,
+        reservations: &Reservations,
+        module: CUmodule,
+        recorded: &'a RecordedLaunch,
+        meaning: &'a Meaning,
+    ) -> Result<Self, Error> {
         let launch = &recorded.record;
         // A damaged file is found before any memory is asked for.
         launch.allocations.keys().try_for_each(|&address| recorded.buffer(Side::Pre, address).map(drop))?;
@@ -56,7 +62,8 @@ impl<'a> Scene<'a> {
                 places.push((address, size as u64, new));
             }
         }
-        let mut scene = Scene { owned, module, recorded, meaning, buffers: BTreeMap::new(), forward: Translation::default() };
+        let mut scene =
+            Scene { owned, module, recorded, meaning, buffers: BTreeMap::new(), forward: Translation::default() };
         for (old, size, address) in places {
             scene.forward.add_range(old, size, address);
             scene.buffers.insert(old, Buffer::Linear { address, size });
@@ -70,14 +77,17 @@ impl<'a> Scene<'a> {
         let (driver, launch) = (self.owned.driver, &self.recorded.record);
         let mut arguments = launch.arguments.clone();
         for argument in &mut arguments {
-            self.forward.apply(argument.offset.into(), &mut argument.value, |offset| self.meaning.is_handle_parameter(offset));
+            self.forward
+                .apply(argument.offset.into(), &mut argument.value, |offset| self.meaning.is_handle_parameter(offset));
         }
         // SAFETY: the outputs are valid, and the sizes of the arguments are checked.
         unsafe {
             let function = get!(driver, cuModuleGetFunction(self.module, c_name(&launch.name).as_ptr()))?;
             let sizes: Vec<_> = arguments.iter().map(|argument| argument.size).collect();
             let declared = self.meaning.module.kernels.iter().find(|kernel| kernel.name == launch.name);
-            let layout = driver.parameters(function).or_else(|| Some(declared?.parameters.iter().map(|it| (it.offset, it.size)).collect()));
+            let layout = driver
+                .parameters(function)
+                .or_else(|| Some(declared?.parameters.iter().map(|it| (it.offset, it.size)).collect()));
             if layout.is_none_or(|layout| !layout.iter().map(|(_, size)| size).eq(&sizes)) {
                 return Err(Error::damaged(&self.recorded.dir, "its arguments are not those of the kernel"));
             }
@@ -86,7 +96,11 @@ impl<'a> Scene<'a> {
             }
             let shape = &launch.parameters;
             // If either is refused and matters, the launch says so.
-            let _ = driver.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shape.shared_mem_bytes as i32);
+            let _ = driver.cuFuncSetAttribute(
+                function,
+                CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                shape.shared_mem_bytes as i32,
+            );
             if shape.cluster_dim.is_some() {
                 let _ = driver.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
             }

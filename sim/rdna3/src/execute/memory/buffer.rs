@@ -25,9 +25,7 @@ pub struct Descriptor {
 
 /// The words of a descriptor in scalar registers.
 pub fn descriptor_words<const WORDS: usize>(registers: &Registers, first: u8) -> [Word; WORDS] {
-    std::array::from_fn(|word| {
-        Word(if first < FIRST_TTMP { registers.scalar(first + word as u8) } else { 0 })
-    })
+    std::array::from_fn(|word| Word(if first < FIRST_TTMP { registers.scalar(first + word as u8) } else { 0 }))
 }
 
 impl Descriptor {
@@ -71,16 +69,10 @@ impl Cursor {
             Some(vgprs) if is_used => registers.rows[row_of(vgprs.first, half) + word],
             _ => Row::splat(0),
         };
-        let (indices, offsets) =
-            (row(address.has_index, 0), row(address.has_offset, address.has_index.into()));
-        let lane_id =
-            |lane: usize| if buffer.adds_lane() { (half * LANES + lane) as u32 } else { 0 };
+        let (indices, offsets) = (row(address.has_index, 0), row(address.has_offset, address.has_index.into()));
+        let lane_id = |lane: usize| if buffer.adds_lane() { (half * LANES + lane) as u32 } else { 0 };
         Self {
-            scalar_offset: registers.read(scalar_input(
-                address.scalar_offset,
-                Type::I32,
-                registers.size,
-            )),
+            scalar_offset: registers.read(scalar_input(address.scalar_offset, Type::I32, registers.size)),
             indices: Row(for_lanes(|lane| indices[lane].wrapping_add(lane_id(lane)))),
             offsets: Row(for_lanes(|lane| offsets[lane].wrapping_add(address.offset))),
             buffer,
@@ -95,9 +87,7 @@ impl Cursor {
         match flags.field(28, 2) {
             1 => has_record(),
             2 => mask_where(|_| records != 0),
-            3 if swizzle_size == 0 || stride == 0 => {
-                ends_by(records.saturating_sub(self.scalar_offset))
-            }
+            3 if swizzle_size == 0 || stride == 0 => ends_by(records.saturating_sub(self.scalar_offset)),
             _ => has_record() & ends_by(stride),
         }
     }
@@ -107,13 +97,10 @@ impl Cursor {
         let Descriptor { base, stride, swizzle_size: size, flags, .. } = self.buffer;
         let group = 8 << flags.field(21, 2);
         for_lanes(|lane| {
-            let (index, offset) =
-                (u64::from(self.indices[lane]), u64::from(self.offsets[lane]) + skipped);
+            let (index, offset) = (u64::from(self.indices[lane]), u64::from(self.offsets[lane]) + skipped);
             let within = match offset.checked_rem(size) {
                 None => index * stride + offset,
-                Some(rest) => {
-                    (index / group * stride + offset - rest) * group + index % group * size + rest
-                }
+                Some(rest) => (index / group * stride + offset - rest) * group + index % group * size + rest,
             };
             base + self.scalar_offset + within
         })
@@ -122,23 +109,14 @@ impl Cursor {
 
 impl Executor<'_, '_> {
     #[inline(never)]
-    pub(super) fn buffer(
-        &mut self,
-        request: &Request,
-        address: &BufferAddress,
-        active: u32,
-    ) -> Result<()> {
+    pub(super) fn buffer(&mut self, request: &Request, address: &BufferAddress, active: u32) -> Result<()> {
         let cursor = Cursor::new(&self.wave.registers, address, request.half);
         let buffer = &cursor.buffer;
-        let is_bound =
-            buffer.flags.field(30, 2) == 0 && (buffer.format() != 0 || buffer.adds_lane());
+        let is_bound = buffer.flags.field(30, 2) == 0 && (buffer.format() != 0 || buffer.adds_lane());
         let active = if is_bound { active } else { 0 };
 
-        if let Action::LoadFormatted(count, part) | Action::StoreFormatted(count, part) =
-            request.action
-        {
-            let format = DataFormat::from_code(address.format.map_or(buffer.format(), u32::from))
-                .filter(|_| is_bound);
+        if let Action::LoadFormatted(count, part) | Action::StoreFormatted(count, part) = request.action {
+            let format = DataFormat::from_code(address.format.map_or(buffer.format(), u32::from)).filter(|_| is_bound);
             let conversion = format.map(|format| {
                 let swizzle = if address.format.is_some() {
                     Swizzle::identity(format)
@@ -158,18 +136,11 @@ impl Executor<'_, '_> {
         if let (Action::Load(data) | Action::Store(data), 8..) = (request.action, size) {
             whole = if buffer.swizzle_size == 0 { whole } else { 0 };
             let word_data = Data { bytes: 4, ..data };
-            let action = if let Action::Load(_) = request.action {
-                Action::Load(word_data)
-            } else {
-                Action::Store(word_data)
-            };
+            let action =
+                if let Action::Load(_) = request.action { Action::Load(word_data) } else { Action::Store(word_data) };
             for word in (0..size as usize / 4).filter(|_| whole != active) {
-                let part = Request {
-                    action,
-                    data: [request.data[0] + word; 2],
-                    loaded: request.loaded + word,
-                    ..*request
-                };
+                let part =
+                    Request { action, data: [request.data[0] + word; 2], loaded: request.loaded + word, ..*request };
                 let lanes = active & !whole & cursor.in_range(4 * word as u64 + 4);
                 self.access(&part, Space::Global, &mut cursor.addresses(4 * word as u64), lanes)?;
             }

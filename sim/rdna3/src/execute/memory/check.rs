@@ -43,12 +43,8 @@ impl Executor<'_, '_> {
         let size = request.size();
         match space {
             Space::Global => {
-                let allocation = self
-                    .view
-                    .find(addresses[first])
-                    .filter(|found| permits(found, request.operation()));
-                let (base, limit) =
-                    allocation.map_or((0, 0), |found| (found.base, found.mapped_size));
+                let allocation = self.view.find(addresses[first]).filter(|found| permits(found, request.operation()));
+                let (base, limit) = allocation.map_or((0, 0), |found| (found.base, found.mapped_size));
                 if !(is_plain && all_within(addresses, lanes, size, base, limit)) {
                     self.examine_lanes(request, space, addresses, lanes)?;
                 }
@@ -65,12 +61,8 @@ impl Executor<'_, '_> {
                 if !(is_plain && all_within(addresses, lanes, size, 0, stride)) {
                     self.examine_lanes(request, space, addresses, lanes)?;
                 }
-                let used =
-                    |lane: usize| if lanes & (1 << lane) != 0 { addresses[lane] as u32 } else { 0 };
-                let base = self
-                    .wave
-                    .scratch
-                    .base(u64::from((0..LANES).map(used).fold(0, u32::max)) + size);
+                let used = |lane: usize| if lanes & (1 << lane) != 0 { addresses[lane] as u32 } else { 0 };
+                let base = self.wave.scratch.base(u64::from((0..LANES).map(used).fold(0, u32::max)) + size);
                 for (lane, address) in ((request.half * LANES) as u64..).zip(addresses.iter_mut()) {
                     *address = address.wrapping_add(base + lane * stride);
                 }
@@ -79,28 +71,17 @@ impl Executor<'_, '_> {
         // SAFETY: each of `lanes` has been checked, and the pinned view keeps the allocations alive.
         unsafe { transfer(&mut self.wave.registers, request, space, addresses, lanes) };
         if request.is_poll {
-            self.wave.polls.record(
-                request.pc,
-                addresses[first],
-                self.wave.registers.rows[request.loaded][first],
-            );
+            self.wave.polls.record(request.pc, addresses[first], self.wave.registers.rows[request.loaded][first]);
         }
         Ok(())
     }
 
     /// Returns the lanes that may go ahead.
     #[inline(never)]
-    fn examine_lanes(
-        &mut self,
-        request: &Request,
-        space: Space,
-        addresses: &Addresses,
-        lanes: u32,
-    ) -> Result<u32> {
+    fn examine_lanes(&mut self, request: &Request, space: Space, addresses: &Addresses, lanes: u32) -> Result<u32> {
         let mut allowed = 0;
         for index in set_bits(lanes) {
-            let (access, lane) =
-                (request.access(space, addresses[index]), request.half * LANES + index);
+            let (access, lane) = (request.access(space, addresses[index]), request.half * LANES + index);
             allowed |= u32::from(self.examine(request, access, lane)?) << index;
         }
         if allowed != lanes {
@@ -114,11 +95,7 @@ impl Executor<'_, '_> {
         let MemoryAccess { space, operation, address, .. } = access;
         let (pc, size) = (request.pc, request.size());
         let fail = |kind| Box::new(WaveFault { kind, pc, lane });
-        let nearest = if space == Space::Global {
-            Some(self.allocation_for(access).map_err(fail)?)
-        } else {
-            None
-        };
+        let nearest = if space == Space::Global { Some(self.allocation_for(access).map_err(fail)?) } else { None };
         let (base, wanted, allocated) = match nearest {
             Some(allocation) => (allocation.base, allocation.size, u64::MAX),
             None if space == Space::Lds => (0, self.lds.size, self.lds.allocated_size()),
@@ -150,10 +127,7 @@ impl Executor<'_, '_> {
     }
 
     /// The allocation in which a global access starts. It may run on into an adjacent one.
-    pub(super) fn allocation_for(
-        &mut self,
-        access: MemoryAccess,
-    ) -> std::result::Result<Allocation, FaultKind> {
+    pub(super) fn allocation_for(&mut self, access: MemoryAccess) -> std::result::Result<Allocation, FaultKind> {
         let mut find = |address| match self.view.find(address) {
             Some(&allocation) if permits(&allocation, access.operation) => Ok(allocation),
             Some(&allocation) => Err(FaultKind::ReadOnly { access, allocation }),

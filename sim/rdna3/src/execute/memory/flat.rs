@@ -15,12 +15,7 @@ use crate::{FaultKind, LDS_APERTURE, SCRATCH_APERTURE, Space};
 
 impl Executor<'_, '_> {
     #[inline(always)]
-    pub(super) fn flat(
-        &mut self,
-        step: &MemoryStep,
-        address: &FlatAddress,
-        active: u32,
-    ) -> Result<()> {
+    pub(super) fn flat(&mut self, step: &MemoryStep, address: &FlatAddress, active: u32) -> Result<()> {
         let (registers, request) = (&self.wave.registers, &step.requests[0]);
         let base = registers.read(step.base).wrapping_add_signed(address.offset.into());
         let (low, high) = vector_part(registers, step, address);
@@ -43,10 +38,7 @@ impl Executor<'_, '_> {
         } else if address.segment == Format::Flat {
             // The base alone decides the aperture, before the offset is added.
             let within = |aperture: u64| {
-                active
-                    & mask_where(|lane| {
-                        addresses[lane].wrapping_sub(address.offset as u64) >> 32 == aperture >> 32
-                    })
+                active & mask_where(|lane| addresses[lane].wrapping_sub(address.offset as u64) >> 32 == aperture >> 32)
             };
             let (in_lds, in_scratch) = (within(LDS_APERTURE), within(SCRATCH_APERTURE));
             if in_lds | in_scratch != 0 {
@@ -69,18 +61,9 @@ impl Executor<'_, '_> {
     ) -> Result<()> {
         let offsets = addresses.map(|address| address & 0xffff_ffff);
         // Unlike an LDS instruction, a flat one faults beyond the LDS.
-        if let Some(index) = set_bits(in_lds)
-            .find(|&lane| offsets[lane] + request.size() > self.lds.allocated_size())
-        {
-            let kind = FaultKind::OutOfBounds {
-                access: request.access(Space::Lds, offsets[index]),
-                nearest: None,
-            };
-            return Err(Box::new(WaveFault {
-                kind,
-                pc: request.pc,
-                lane: request.half * LANES + index,
-            }));
+        if let Some(index) = set_bits(in_lds).find(|&lane| offsets[lane] + request.size() > self.lds.allocated_size()) {
+            let kind = FaultKind::OutOfBounds { access: request.access(Space::Lds, offsets[index]), nearest: None };
+            return Err(Box::new(WaveFault { kind, pc: request.pc, lane: request.half * LANES + index }));
         }
         self.access(request, Space::Lds, &mut offsets.clone(), in_lds)?;
         self.access(request, Space::Scratch, &mut offsets.clone(), in_scratch)?;

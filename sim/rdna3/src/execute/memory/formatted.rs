@@ -38,30 +38,16 @@ impl Executor<'_, '_> {
             return self.access_formatted(request, None, [0; LANES], 0);
         }
         let Some(layout) = Layout::from_descriptor(words) else {
-            let reason =
-                "only linear 1D, 2D and 3D images and arrays in uncompressed formats are modelled";
-            return Err(self.fault(
-                FaultKind::Unsupported { instruction: instruction.opcode.name.clone(), reason },
-                request.pc,
-            ));
+            let reason = "only linear 1D, 2D and 3D images and arrays in uncompressed formats are modelled";
+            return Err(
+                self.fault(FaultKind::Unsupported { instruction: instruction.opcode.name.clone(), reason }, request.pc)
+            );
         };
-        let located = for_lanes(|lane| {
-            layout.address_of(coordinates(registers, address, request.half, lane))
-        });
+        let located = for_lanes(|lane| layout.address_of(coordinates(registers, address, request.half, lane)));
         let part = if address.has_short_data { Part::Low } else { Part::Whole };
-        let conversion = Conversion {
-            format: layout.format,
-            swizzle: layout.swizzle,
-            components: address.mask,
-            part,
-        };
+        let conversion = Conversion { format: layout.format, swizzle: layout.swizzle, components: address.mask, part };
         let lanes = active & mask_where(|lane| located[lane].is_some());
-        self.access_formatted(
-            request,
-            Some(conversion),
-            located.map(Option::unwrap_or_default),
-            lanes,
-        )
+        self.access_formatted(request, Some(conversion), located.map(Option::unwrap_or_default), lanes)
     }
 
     /// Lanes other than `lanes` load an element of zeros. Without a conversion, nothing is bound.
@@ -74,53 +60,32 @@ impl Executor<'_, '_> {
     ) -> Result<()> {
         self.wave.registers.rows[LOADED..][..4].fill(Row::splat(0));
         let Some(conversion) = conversion else { return Ok(()) };
-        let data =
-            Data { bytes: conversion.format.bytes() as u8, is_signed: false, part: Part::Whole };
+        let data = Data { bytes: conversion.format.bytes() as u8, is_signed: false, part: Part::Whole };
         if let Action::LoadFormatted(..) = request.action {
-            self.access(
-                &Request { action: Action::Load(data), ..*request },
-                Space::Global,
-                &mut addresses,
-                lanes,
-            )?;
+            self.access(&Request { action: Action::Load(data), ..*request }, Space::Global, &mut addresses, lanes)?;
             (0..LANES).for_each(|lane| conversion.unpack(&mut self.wave.registers.rows, lane));
             return Ok(());
         }
-        set_bits(lanes)
-            .for_each(|lane| conversion.pack(&mut self.wave.registers.rows, request.data[0], lane));
+        set_bits(lanes).for_each(|lane| conversion.pack(&mut self.wave.registers.rows, request.data[0], lane));
         let request = Request { action: Action::Store(data), data: [STAGED; 2], ..*request };
         self.access(&request, Space::Global, &mut addresses, lanes)
     }
 }
 
-fn coordinates(
-    registers: &Registers,
-    address: &ImageAddress,
-    half: usize,
-    lane: usize,
-) -> [u32; 3] {
-    let rows = address
-        .vgprs
-        .iter()
-        .flat_map(|group| (0..group.count).map(|word| row_of(group.first + word, half)));
+fn coordinates(registers: &Registers, address: &ImageAddress, half: usize, lane: usize) -> [u32; 3] {
+    let rows = address.vgprs.iter().flat_map(|group| (0..group.count).map(|word| row_of(group.first + word, half)));
     let mut values = rows.map(|row| registers.rows[row][lane]).flat_map(|word| {
-        if address.has_short_coordinates {
-            [Some(word & 0xffff), Some(word >> 16)]
-        } else {
-            [Some(word), None]
-        }
+        if address.has_short_coordinates { [Some(word & 0xffff), Some(word >> 16)] } else { [Some(word), None] }
     });
-    let mut values =
-        values.by_ref().flatten().take(DIMENSIONS[usize::from(address.dimension)].1.into());
+    let mut values = values.by_ref().flatten().take(DIMENSIONS[usize::from(address.dimension)].1.into());
     std::array::from_fn(|_| values.next().unwrap_or(0))
 }
 
 impl Conversion {
     /// Replaces one lane of the element that was loaded with what its registers get.
     fn unpack(&self, rows: &mut [Row], lane: usize) {
-        let element = (0..4)
-            .map(|word| u128::from(std::mem::take(&mut rows[LOADED + word][lane])) << (32 * word))
-            .sum();
+        let element =
+            (0..4).map(|word| u128::from(std::mem::take(&mut rows[LOADED + word][lane])) << (32 * word)).sum();
         let values = self.swizzle.select(self.format.unpack(element), self.format);
         for (position, component) in set_bits(self.components).enumerate() {
             if self.part == Part::Whole {
@@ -137,8 +102,7 @@ impl Conversion {
         let mut values = [0; 4];
         for (position, component) in set_bits(self.components).enumerate() {
             let short = |position: usize| {
-                self.format
-                    .lengthen((rows[first + position / 2][lane] >> (16 * (position % 2))) as u16)
+                self.format.lengthen((rows[first + position / 2][lane] >> (16 * (position % 2))) as u16)
             };
             values[component] = match self.part {
                 Part::Whole => rows[first + position][lane],

@@ -12,44 +12,25 @@ use crate::registers::{LANES, M0, Registers, Row, for_lanes, row_of, set_bits};
 
 impl Executor<'_, '_> {
     #[inline(always)]
-    pub(super) fn lds(
-        &mut self,
-        step: &MemoryStep,
-        address: &LdsAddress,
-        active: u32,
-    ) -> Result<()> {
+    pub(super) fn lds(&mut self, step: &MemoryStep, address: &LdsAddress, active: u32) -> Result<()> {
         let (registers, request) = (&mut self.wave.registers, &step.requests[0]);
         let offset = u32::from(address.offset);
         let bases = match address.vgpr {
             Some(vgpr) => registers.rows[row_of(vgpr.first, request.half)],
-            None => Row(for_lanes(|lane| {
-                (registers.scalar(M0) & 0xffff) + 4 * (request.half * LANES + lane) as u32
-            })),
+            None => Row(for_lanes(|lane| (registers.scalar(M0) & 0xffff) + 4 * (request.half * LANES + lane) as u32)),
         };
         let addressed_lane = |lane: usize| bases[lane].wrapping_add(offset) as usize / 4 % LANES;
         match request.action {
-            Action::Swizzle => {
-                pull(registers, bases, active, |lane| swizzle_source(Word(offset), lane))
-            }
-            Action::BackwardPermute => {
-                pull(registers, registers.rows[request.data[0]], active, addressed_lane)
-            }
-            Action::Permute => {
-                push(registers, registers.rows[request.data[0]], active, addressed_lane)
-            }
+            Action::Swizzle => pull(registers, bases, active, |lane| swizzle_source(Word(offset), lane)),
+            Action::BackwardPermute => pull(registers, registers.rows[request.data[0]], active, addressed_lane),
+            Action::Permute => push(registers, registers.rows[request.data[0]], active, addressed_lane),
             _ => self.access_lds(step, &bases, offset, active)?,
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn access_lds(
-        &mut self,
-        step: &MemoryStep,
-        bases: &Row,
-        offset: u32,
-        active: u32,
-    ) -> Result<()> {
+    fn access_lds(&mut self, step: &MemoryStep, bases: &Row, offset: u32, active: u32) -> Result<()> {
         let (offsets, count) = match step.instruction.opcode.addressing {
             Addressing::TwoOffsets(stride) => {
                 let unit = stride * step.requests[0].size() as u32;
@@ -65,12 +46,7 @@ impl Executor<'_, '_> {
             {
                 continue;
             }
-            self.access(
-                request,
-                Space::Lds,
-                &mut for_lanes(|lane| bases[lane].wrapping_add(offset).into()),
-                active,
-            )?;
+            self.access(request, Space::Lds, &mut for_lanes(|lane| bases[lane].wrapping_add(offset).into()), active)?;
         }
         Ok(())
     }
@@ -97,14 +73,7 @@ impl Executor<'_, '_> {
             can_initialize: false,
             update: ADD,
         });
-        let request = Request {
-            pc,
-            half: first / LANES,
-            action,
-            data: [STAGED; 2],
-            loaded: LOADED,
-            is_poll: false,
-        };
+        let request = Request { pc, half: first / LANES, action, data: [STAGED; 2], loaded: LOADED, is_poll: false };
         self.access(&request, Space::Lds, &mut [counter; LANES], 1 << (first % LANES))?;
         let registers = &mut self.wave.registers;
         let old = registers.rows[LOADED][first % LANES];

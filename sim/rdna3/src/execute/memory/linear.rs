@@ -46,28 +46,19 @@ pub fn is_uniform(words: &[u32; LANES]) -> bool {
 impl Executor<'_, '_> {
     /// Makes the access if it is valid and the sanitizer is off. Says whether it did.
     #[inline(always)]
-    pub(super) fn try_linear(
-        &mut self,
-        request: &Request,
-        space: Space,
-        first: u64,
-        stride: u64,
-    ) -> bool {
+    pub(super) fn try_linear(&mut self, request: &Request, space: Space, first: u64, stride: u64) -> bool {
         let (size, is_load) = (request.size(), matches!(request.action, Action::Load(_)));
         let span = stride * (LANES as u64 - 1) + size;
         let pointer = match space {
             _ if self.findings.is_some() => return false,
             Space::Lds if first + span <= self.lds.allocated_size() => self.lds.base() + first,
             Space::Global => match self.view.find(first) {
-                Some(found) if found.maps(first, span) && permits(found, request.operation()) => {
-                    first
-                }
+                Some(found) if found.maps(first, span) && permits(found, request.operation()) => first,
                 _ => return false,
             },
             _ => return false,
         };
-        let rows =
-            &mut self.wave.registers.rows[if is_load { request.loaded } else { request.data[0] }..];
+        let rows = &mut self.wave.registers.rows[if is_load { request.loaded } else { request.data[0] }..];
         // SAFETY: the span has been checked, and the pinned view keeps the allocation alive.
         unsafe {
             match size / 4 {

@@ -49,8 +49,7 @@ impl Executor<'_, '_> {
 #[inline(always)]
 fn commit(registers: &mut Registers, first: usize, count: usize, part: Part, active: u32) {
     if part != Part::Whole {
-        let (old, new) =
-            (registers.rows[first + count - 1], &mut registers.rows[LOADED + count - 1]);
+        let (old, new) = (registers.rows[first + count - 1], &mut registers.rows[LOADED + count - 1]);
         for lane in 0..LANES {
             new[lane] = if part == Part::Low {
                 old[lane] & !0xffff | new[lane] & 0xffff

@@ -15,16 +15,14 @@ impl Executor<'_, '_> {
             // Words past the end of the buffer read 0.
             let buffer = Descriptor::read(registers, step.base.slots.low);
             (0..words).for_each(|word| registers.set_scalar(target + word, 0));
-            words = buffer.scalar_size().saturating_sub(offset & !3).div_ceil(4).min(words.into())
-                as u8;
+            words = buffer.scalar_size().saturating_sub(offset & !3).div_ceil(4).min(words.into()) as u8;
             (buffer.base & !3).wrapping_add(offset & !3)
         } else {
             registers.read(step.base).wrapping_add(offset)
         };
 
         let (aligned, size) = (start & !3, 4 * u64::from(words));
-        let is_mapped =
-            self.view.find(aligned).is_some_and(|allocation| allocation.maps(aligned, size));
+        let is_mapped = self.view.find(aligned).is_some_and(|allocation| allocation.maps(aligned, size));
         if size > 0 && (!is_mapped || self.findings.is_some()) {
             self.examine_scalar_load(pc, start, size)?;
         }
@@ -38,22 +36,13 @@ impl Executor<'_, '_> {
 
     #[inline(never)]
     fn examine_scalar_load(&mut self, pc: u64, start: u64, size: u64) -> Result<()> {
-        let access = MemoryAccess {
-            space: Space::Global,
-            operation: Operation::Read,
-            address: start & !3,
-            size: size as u32,
-        };
+        let access =
+            MemoryAccess { space: Space::Global, operation: Operation::Read, address: start & !3, size: size as u32 };
         let allocation = self.allocation_for(access).map_err(|kind| self.fault(kind, pc))?;
         let Some(findings) = self.findings.as_deref_mut() else { return Ok(()) };
-        let item =
-            self.wave.index * self.wave.registers.size.lanes() + self.wave.registers.first_lane();
+        let item = self.wave.index * self.wave.registers.size.lanes() + self.wave.registers.first_lane();
         if start != access.address {
-            findings.report(
-                FaultKind::Misaligned { access: MemoryAccess { address: start, ..access } },
-                pc,
-                item,
-            );
+            findings.report(FaultKind::Misaligned { access: MemoryAccess { address: start, ..access } }, pc, item);
         }
         // There are only loads of 2^n words, so compilers round a size up where the alignment makes that safe.
         let needed = if size == 4 {

@@ -14,20 +14,12 @@ use crate::registers::{LANES, Registers, Row, set_bits};
 /// # Safety
 /// For each of `lanes`, its pointer is valid for the request, and aligned if that is an atomic.
 #[inline(always)]
-pub unsafe fn transfer(
-    registers: &mut Registers,
-    request: &Request,
-    space: Space,
-    pointers: &Addresses,
-    lanes: u32,
-) {
+pub unsafe fn transfer(registers: &mut Registers, request: &Request, space: Space, pointers: &Addresses, lanes: u32) {
     // SAFETY: the caller's contract.
     unsafe {
         match request.action {
             _ if lanes == 0 => {}
-            Action::Load(data) => {
-                load(&mut registers.rows[request.loaded..], data, pointers, lanes)
-            }
+            Action::Load(data) => load(&mut registers.rows[request.loaded..], data, pointers, lanes),
             Action::Store(data) => store(&registers.rows[request.data[0]..], data, pointers, lanes),
             Action::Atomic(atomic) => update(registers, request, atomic, space, pointers, lanes),
             _ => {}
@@ -63,9 +55,7 @@ unsafe fn load(rows: &mut [Row], data: Data, pointers: &Addresses, lanes: u32) {
             (2, true) => load_lanes(rows, pointers, lanes, |at| [read::<i16>(at) as u32]),
             (4, _) => load_lanes(rows, pointers, lanes, |at| [read::<u32>(at)]),
             (8, _) => load_lanes(rows, pointers, lanes, |at| split(read(at))),
-            (12, _) => {
-                load_lanes(rows, pointers, lanes, |at| [read(at), read(at + 4), read(at + 8)])
-            }
+            (12, _) => load_lanes(rows, pointers, lanes, |at| [read(at), read(at + 4), read(at + 8)]),
             _ => load_lanes(rows, pointers, lanes, |at| {
                 let ([a, b], [c, d]) = (split(read(at)), split(read(at + 8)));
                 [a, b, c, d]
@@ -113,12 +103,7 @@ unsafe fn store(rows: &[Row], data: Data, pointers: &Addresses, lanes: u32) {
 }
 
 #[inline(always)]
-fn store_lanes<const WORDS: usize>(
-    rows: &[Row],
-    pointers: &Addresses,
-    lanes: u32,
-    write: impl Fn(u64, [u32; WORDS]),
-) {
+fn store_lanes<const WORDS: usize>(rows: &[Row], pointers: &Addresses, lanes: u32, write: impl Fn(u64, [u32; WORDS])) {
     let rows = &rows[..WORDS];
     for lane in set_bits(lanes) {
         write(pointers[lane % LANES], std::array::from_fn(|word| rows[word][lane % LANES]));
@@ -136,15 +121,12 @@ unsafe fn update(
 ) {
     let is_wide = atomic.bytes == 8;
     for lane in set_bits(lanes) {
-        let operand = |row: usize| {
-            join(registers.rows[row][lane], if is_wide { registers.rows[row + 1][lane] } else { 0 })
-        };
+        let operand =
+            |row: usize| join(registers.rows[row][lane], if is_wide { registers.rows[row + 1][lane] } else { 0 });
         let data = operand(request.data[0]);
         let second = if atomic.operands == 2 { operand(request.data[1]) } else { 0 };
-        let (bits, mode, is_in_lds) =
-            (8 * u32::from(atomic.bytes), registers.mode, space == Space::Lds);
-        let updated =
-            |old| (atomic.update)(&AtomicInputs { old, data, second, bits, mode, is_in_lds });
+        let (bits, mode, is_in_lds) = (8 * u32::from(atomic.bytes), registers.mode, space == Space::Lds);
+        let updated = |old| (atomic.update)(&AtomicInputs { old, data, second, bits, mode, is_in_lds });
         // SAFETY: the pointer is valid and aligned, by the caller's contract.
         let old = unsafe {
             if is_wide {
@@ -154,11 +136,7 @@ unsafe fn update(
                 word.update(SeqCst, SeqCst, |old| updated(old.into()) as u32).into()
             }
         };
-        for (row, word) in registers.rows[request.loaded..]
-            .iter_mut()
-            .zip(split(old))
-            .take(1 + usize::from(is_wide))
-        {
+        for (row, word) in registers.rows[request.loaded..].iter_mut().zip(split(old)).take(1 + usize::from(is_wide)) {
             row[lane] = word;
         }
     }

@@ -13,13 +13,11 @@ pub fn cases(opcode: &OpcodeInfo) -> Option<Vec<Case>> {
             let case = Case::new("v_readfirstlane_b32 s16, v8", |state| {
                 state.s[16] = state.v[8][*state.active().first().unwrap_or(&0)]
             });
-            vec![case.given(|state, random| {
-                state.exec &= random.pick(&[0, u64::MAX << 5, u64::MAX << 40])
-            })]
+            vec![case.given(|state, random| state.exec &= random.pick(&[0, u64::MAX << 5, u64::MAX << 40]))]
         }
-        "v_readlane_b32" => vec![Case::new("v_readlane_b32 s16, v8, s24", |state| {
-            state.s[16] = state.v[8][chosen_lane(state)]
-        })],
+        "v_readlane_b32" => {
+            vec![Case::new("v_readlane_b32 s16, v8, s24", |state| state.s[16] = state.v[8][chosen_lane(state)])]
+        }
         "v_writelane_b32" => vec![Case::new("v_writelane_b32 v4, s28, s24", |state| {
             let lane = chosen_lane(state);
             state.v[4][lane] = state.s[28];
@@ -43,31 +41,18 @@ pub fn cases(opcode: &OpcodeInfo) -> Option<Vec<Case>> {
         "v_movrelsd_2_b32" => vec![relative_move(name, 0x0002_0005, 13, Some(6))],
         "v_mqsad_u32_u8" => {
             vec![Case::new("v_mqsad_u32_u8 v[4:7], v[8:9], v12, v[16:19]", |state| {
-                for (lane, window) in state
-                    .active()
-                    .into_iter()
-                    .flat_map(|lane| (0..4).map(move |window| (lane, window)))
+                for (lane, window) in
+                    state.active().into_iter().flat_map(|lane| (0..4).map(move |window| (lane, window)))
                 {
-                    let sum = sad(
-                        (state.get(8, lane, 64) >> (8 * window)) as i128,
-                        state.v[12][lane].into(),
-                        8,
-                        true,
-                    );
+                    let sum = sad((state.get(8, lane, 64) >> (8 * window)) as i128, state.v[12][lane].into(), 8, true);
                     state.v[4 + window][lane] = state.v[16 + window][lane].wrapping_add(sum as u32);
                 }
             })]
         }
         "v_fma_mixhi_f16" => {
-            let (model, inputs) =
-                (vector::model("fma_mixhi_f16")?, vector::model("fma_mixhi_f16")?);
+            let (model, inputs) = (vector::model("fma_mixhi_f16")?, vector::model("fma_mixhi_f16")?);
             let case = gather("v_fma_mixhi_f16 v4, v8, v12, v16", move |state, lane| {
-                let (half, _) = model.evaluate(
-                    [8, 12, 16].map(|vgpr| state.get(vgpr, lane, 32)),
-                    state,
-                    lane,
-                    false,
-                );
+                let (half, _) = model.evaluate([8, 12, 16].map(|vgpr| state.get(vgpr, lane, 32)), state, lane, false);
                 Some(state.v[4][lane] % 0x1_0000 + ((half as u32) << 16))
             });
             vec![case.given(move |state, random| inputs.prepare(state, random))]
@@ -76,8 +61,7 @@ pub fn cases(opcode: &OpcodeInfo) -> Option<Vec<Case>> {
             Some(value_or_zero(state, addressed_lane(state, lane)))
         })],
         "ds_permute_b32" => vec![gather("ds_permute_b32 v4, v12, v8 offset:8", |state, lane| {
-            let sender =
-                state.active().into_iter().rfind(|&sender| addressed_lane(state, sender) == lane);
+            let sender = state.active().into_iter().rfind(|&sender| addressed_lane(state, sender) == lane);
             Some(sender.map_or(0, |sender| state.v[8][sender]))
         })],
         "ds_swizzle_b32" => swizzles(),
@@ -86,10 +70,7 @@ pub fn cases(opcode: &OpcodeInfo) -> Option<Vec<Case>> {
 }
 
 /// Each active lane of v4 gets a value, or keeps its own.
-pub fn gather(
-    assembly: impl Into<String>,
-    value: impl Fn(&State, usize) -> Option<u32> + 'static,
-) -> Case {
+pub fn gather(assembly: impl Into<String>, value: impl Fn(&State, usize) -> Option<u32> + 'static) -> Case {
     Case::new(assembly, move |state| {
         let before = state.clone();
         for lane in before.active() {
@@ -113,18 +94,14 @@ fn addressed_lane(state: &State, lane: usize) -> usize {
 
 fn permlane(name: &str, source_rows: [usize; 4]) -> Vec<Case> {
     let case = |[fetches_inactive, reads_zero]: [u8; 2]| {
-        gather(
-            format!("{name} v4, v8, s24, s25 op_sel:[{fetches_inactive},{reads_zero}]"),
-            move |state, lane| {
-                let source = 16 * source_rows[lane / 16]
-                    + (state.scalar(24, 64) >> (lane % 16 * 4)) as usize % 16;
-                if fetches_inactive == 1 || state.is_active(source) {
-                    Some(state.v[8][source])
-                } else {
-                    (reads_zero == 1).then_some(0)
-                }
-            },
-        )
+        gather(format!("{name} v4, v8, s24, s25 op_sel:[{fetches_inactive},{reads_zero}]"), move |state, lane| {
+            let source = 16 * source_rows[lane / 16] + (state.scalar(24, 64) >> (lane % 16 * 4)) as usize % 16;
+            if fetches_inactive == 1 || state.is_active(source) {
+                Some(state.v[8][source])
+            } else {
+                (reads_zero == 1).then_some(0)
+            }
+        })
     };
     [[0, 0], [1, 0], [0, 1]].map(case).into()
 }

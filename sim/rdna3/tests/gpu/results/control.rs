@@ -8,44 +8,30 @@ use crate::state::State;
 pub fn cases(opcode: &OpcodeInfo) -> Option<Vec<Case>> {
     let name = opcode.name;
     if let Some(operands) = hint_operands(name) {
-        return Some(vec![Case::new(format!("{name} {operands}; s_mov_b32 s16, 7"), |state| {
-            state.s[16] = 7
-        })]);
+        return Some(vec![Case::new(format!("{name} {operands}; s_mov_b32 s16, 7"), |state| state.s[16] = 7)]);
     }
     if let Some(is_taken) = branch_condition(name) {
-        let case = Case::new(
-            format!("s_branch 1; s_branch 2; {name} -2; s_mov_b32 s16, 7"),
-            move |state| {
-                state.s[16] = if is_taken(state) { state.s[16] } else { 7 };
-            },
-        );
+        let case = Case::new(format!("s_branch 1; s_branch 2; {name} -2; s_mov_b32 s16, 7"), move |state| {
+            state.s[16] = if is_taken(state) { state.s[16] } else { 7 };
+        });
         let case = case.given(|state, random| {
             let masks = [0, 0, 1, 1 << (state.lanes - 1)];
             (state.vcc, state.exec) = (random.pick(&masks), random.pick(&masks));
         });
         return Some(vec![case; 2]);
     }
-    calls_and_ends(name)
-        .or_else(|| special_registers(name))
-        .or_else(|| Some(vec![relative_move(name)?]))
+    calls_and_ends(name).or_else(|| special_registers(name)).or_else(|| Some(vec![relative_move(name)?]))
 }
 
 /// Instructions that change nothing.
 fn hint_operands(name: &str) -> Option<&'static str> {
     Some(match name {
-        "s_nop"
-        | "s_sleep"
-        | "s_set_inst_prefetch_distance"
-        | "s_clause"
-        | "s_delay_alu"
-        | "s_version" => "2",
-        "s_setprio" | "s_incperflevel" | "s_decperflevel" | "s_ttracedata_imm" | "s_waitcnt"
-        | "s_waitcnt_depctr" => "1",
-        "s_waitcnt_vscnt" | "s_waitcnt_vmcnt" | "s_waitcnt_expcnt" | "s_waitcnt_lgkmcnt" => {
-            "null, 0"
+        "s_nop" | "s_sleep" | "s_set_inst_prefetch_distance" | "s_clause" | "s_delay_alu" | "s_version" => "2",
+        "s_setprio" | "s_incperflevel" | "s_decperflevel" | "s_ttracedata_imm" | "s_waitcnt" | "s_waitcnt_depctr" => {
+            "1"
         }
-        "s_wait_idle" | "s_wakeup" | "s_ttracedata" | "s_icache_inv" | "s_gl1_inv"
-        | "s_dcache_inv" | "s_barrier" => "",
+        "s_waitcnt_vscnt" | "s_waitcnt_vmcnt" | "s_waitcnt_expcnt" | "s_waitcnt_lgkmcnt" => "null, 0",
+        "s_wait_idle" | "s_wakeup" | "s_ttracedata" | "s_icache_inv" | "s_gl1_inv" | "s_dcache_inv" | "s_barrier" => "",
         "v_nop" | "v_pipeflush" | "ds_nop" | "buffer_gl0_inv" | "buffer_gl1_inv" => "",
         "s_atc_probe" => "7, s[24:25], s28",
         "s_atc_probe_buffer" => "7, s[24:27], s28",
@@ -79,10 +65,9 @@ fn calls_and_ends(name: &str) -> Option<Vec<Case>> {
         "s_setpc_b64" => {
             vec![Case::new(format!("s_setpc_b64 s[16:17]; {SKIPPED}"), |_| {}).given(aims_past)]
         }
-        "s_swappc_b64" => vec![
-            Case::new(format!("s_swappc_b64 s[16:17], s[16:17]; {SKIPPED}"), links)
-                .given(aims_past),
-        ],
+        "s_swappc_b64" => {
+            vec![Case::new(format!("s_swappc_b64 s[16:17], s[16:17]; {SKIPPED}"), links).given(aims_past)]
+        }
         "s_endpgm" => vec![Case::new(format!("s_endpgm; {SKIPPED}"), |_| {})],
         "s_trap" => {
             vec![faults("s_trap 2", FaultKind::Trap { id: 2 }), Case::new("s_trap 3", |_| {})]
@@ -114,15 +99,11 @@ fn special_registers(name: &str) -> Option<Vec<Case>> {
             state.mode = state.mode & !0b11100 | (state.s[24] % 8) << 2;
         })],
         "s_setreg_imm32_b32" => {
-            vec![Case::new("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 2), 0xfe", |state| {
-                state.mode += 2
-            })]
+            vec![Case::new("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 2), 0xfe", |state| state.mode += 2)]
         }
         "s_getreg_b32" => vec![
             Case::new("s_getreg_b32 s16, hwreg(HW_REG_MODE, 3, 6)", |state| state.s[16] = 0b111110),
-            Case::new("s_getreg_b32 s16, hwreg(HW_REG_STATUS, 0, 1)", |state| {
-                state.s[16] = state.scc.into()
-            }),
+            Case::new("s_getreg_b32 s16, hwreg(HW_REG_STATUS, 0, 1)", |state| state.s[16] = state.scc.into()),
             Case::new("s_getreg_b32 s16, hwreg(HW_REG_SH_MEM_BASES)", |state| {
                 state.s[16] = ((LDS_APERTURE >> 32) + (SCRATCH_APERTURE >> 48)) as u32;
             }),
@@ -145,10 +126,8 @@ fn relative_move(name: &str) -> Option<Case> {
         "s_movrelsd_2" => (0x0003_0005, 29, 19),
         _ => return None,
     };
-    let (bits, operands) =
-        if name.ends_with("64") { (64, "s[16:17], s[24:25]") } else { (32, "s16, s24") };
-    let case = Case::new(format!("{name} {operands}"), move |state| {
-        state.set_scalar(to, bits, state.scalar(from, bits))
-    });
+    let (bits, operands) = if name.ends_with("64") { (64, "s[16:17], s[24:25]") } else { (32, "s16, s24") };
+    let case =
+        Case::new(format!("{name} {operands}"), move |state| state.set_scalar(to, bits, state.scalar(from, bits)));
     Some(case.given(move |state, _| state.m0 = m0))
 }

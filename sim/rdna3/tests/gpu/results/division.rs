@@ -11,8 +11,7 @@ pub fn model(stem: &str, of: &str, bits: u32) -> Option<Model> {
     let (scale, bias) = if bits == 64 { (128, 1023) } else { (64, 127) };
     Some(match stem {
         "div_scale" => {
-            let model =
-                Model::flagged(&signature, move |lane| prescale(Reals::new(bits, lane), scale));
+            let model = Model::flagged(&signature, move |lane| prescale(Reals::new(bits, lane), scale));
             Model { flushes: (true, false), ..model }
         }
         "div_fmas" => {
@@ -23,9 +22,7 @@ pub fn model(stem: &str, of: &str, bits: u32) -> Option<Model> {
             });
             Model { flushes: (false, true), ..model }
         }
-        "div_fixup" => {
-            Model::new(&signature, move |lane| fixup(Reals::new(bits, lane)).raw as i128)
-        }
+        "div_fixup" => Model::new(&signature, move |lane| fixup(Reals::new(bits, lane)).raw as i128),
         _ => return None,
     })
 }
@@ -59,9 +56,7 @@ fn fixup(Reals { a: quotient, b: bottom, c: top, round, .. }: Reals) -> Real {
     let is_special = |x: Real| x.value() == 0.0 || !x.value().is_finite();
     if is_special(top) || is_special(bottom) {
         Real::nearest(bits, top.value() / bottom.value()).or_nan_of(&[top, bottom])
-    } else if bits > 16
-        && top.exponent() - bottom.exponent() < if bits == 64 { -1075 } else { -150 }
-    {
+    } else if bits > 16 && top.exponent() - bottom.exponent() < if bits == 64 { -1075 } else { -150 } {
         one.scaled(-5000, round)
     } else if bits > 16 && !quotient.value().is_finite() {
         one.scaled(5000, round)
@@ -91,8 +86,7 @@ fn quotients_are_ieee() {
         let case = Case::new(format!("{sequence}{cleanup}; s_mov_b64 vcc, 0"), move |state| {
             state.vcc = 0;
             for lane in state.active() {
-                let [top, bottom] =
-                    [8, 12].map(|vgpr| Real::new(bits, state.get(vgpr, lane, bits) as i128));
+                let [top, bottom] = [8, 12].map(|vgpr| Real::new(bits, state.get(vgpr, lane, bits) as i128));
                 state.set(
                     4,
                     lane,
@@ -104,9 +98,7 @@ fn quotients_are_ieee() {
         });
         case.given(move |state, random| {
             for lane in 0..state.lanes {
-                [8, 12]
-                    .into_iter()
-                    .for_each(|vgpr| state.set(vgpr, lane, bits, draw(bits, random)));
+                [8, 12].into_iter().for_each(|vgpr| state.set(vgpr, lane, bits, draw(bits, random)));
             }
         })
     };

@@ -56,8 +56,7 @@ pub fn model(name: &str) -> Option<Model> {
 }
 
 fn comparison(predicate: &str, of: &str, bits: u32) -> Option<Model> {
-    let (is_negated, base) =
-        predicate.strip_prefix('n').map_or((false, predicate), |base| (true, base));
+    let (is_negated, base) = predicate.strip_prefix('n').map_or((false, predicate), |base| (true, base));
     let test: fn(f64, f64) -> bool = match base {
         "f" => |_, _| false,
         "lt" => |a, b| a < b,
@@ -80,8 +79,7 @@ fn comparison(predicate: &str, of: &str, bits: u32) -> Option<Model> {
 fn class(of: &str, bits: u32) -> Model {
     let model = Model::flagged(&format!("- {of} u32"), move |lane| {
         let x = Real::new(bits, lane.a);
-        let by_sign =
-            |negative, positive| if x.value().is_sign_negative() { negative } else { positive };
+        let by_sign = |negative, positive| if x.value().is_sign_negative() { negative } else { positive };
         let position = match x.value() {
             _ if x.is_signaling() => 0,
             _ if x.is_nan() => 1,
@@ -102,16 +100,10 @@ fn arithmetic(stem: &str, of: &str, bits: u32) -> Option<Model> {
         "subrev" => (2, |x| x.b.minus(x.a, x.round)),
         "mul" => (2, |x| x.a.times(x.b, x.round)),
         "fma" | "fma_mix" => (3, |x| x.a.fused(x.b, x.c, 0, x.round)),
-        "mul_dx9_zero" => {
-            (2, |x| if x.has_zero_factor() { x.of(0.0) } else { x.a.times(x.b, x.round) })
-        }
-        "fma_dx9_zero" => {
-            (3, |x| if x.has_zero_factor() { x.c } else { x.a.fused(x.b, x.c, 0, x.round) })
-        }
+        "mul_dx9_zero" => (2, |x| if x.has_zero_factor() { x.of(0.0) } else { x.a.times(x.b, x.round) }),
+        "fma_dx9_zero" => (3, |x| if x.has_zero_factor() { x.c } else { x.a.fused(x.b, x.c, 0, x.round) }),
         "mullit" => (3, |x| match (x.b.value(), x.c.value()) {
-            (b, c) if b <= f32::MIN.into() || b.is_nan() || c <= 0.0 || c.is_nan() => {
-                x.of(f32::MIN.into())
-            }
+            (b, c) if b <= f32::MIN.into() || b.is_nan() || c <= 0.0 || c.is_nan() => x.of(f32::MIN.into()),
             _ if x.has_zero_factor() => x.of(0.0),
             _ => x.a.times(x.b, x.round),
         }),
@@ -126,25 +118,18 @@ fn arithmetic(stem: &str, of: &str, bits: u32) -> Option<Model> {
         "maxmin" => (3, |x| x.min(x.max(x.a, x.b), x.c)),
         "minmax" => (3, |x| x.max(x.min(x.a, x.b), x.c)),
         "med3" => (3, |x| match x.max(x.max(x.a, x.b), x.c).value() {
-            _ if [x.a, x.b, x.c].iter().any(|source| source.is_nan()) => {
-                x.min(x.min(x.a, x.b), x.c)
-            }
+            _ if [x.a, x.b, x.c].iter().any(|source| source.is_nan()) => x.min(x.min(x.a, x.b), x.c),
             largest if largest == x.a.value() => x.max(x.b, x.c),
             largest if largest == x.b.value() => x.max(x.a, x.c),
             _ => x.max(x.a, x.b),
         }),
         "cubeid" => (3, |x| x.of(cube_face(x) as f64)),
         "cubesc" => (3, |x| [negated(x.c), x.c, x.a, x.a, x.a, negated(x.a)][cube_face(x)]),
-        "cubetc" => (3, |x| {
-            [negated(x.b), negated(x.b), x.c, negated(x.c), negated(x.b), negated(x.b)]
-                [cube_face(x)]
-        }),
+        "cubetc" => (3, |x| [negated(x.b), negated(x.b), x.c, negated(x.c), negated(x.b), negated(x.b)][cube_face(x)]),
         "cubema" => (3, |x| [x.a, x.b, x.c][cube_face(x) / 2].times(x.of(2.0), x.round)),
         _ => return None,
     };
-    let model = Model::new(&vec![of; count + 1].join(" "), move |lane| {
-        function(Reals::new(bits, lane)).raw as i128
-    });
+    let model = Model::new(&vec![of; count + 1].join(" "), move |lane| function(Reals::new(bits, lane)).raw as i128);
     let selects = ["min", "max", "med"].iter().any(|start| stem.starts_with(start));
     Some(Model { flushes: (true, !selects), ..model })
 }
@@ -155,8 +140,7 @@ fn negated(x: Real) -> Real {
 
 fn cube_face(x: Reals) -> usize {
     let [a, b, c] = [x.a, x.b, x.c].map(Real::value);
-    let axis =
-        if c.abs() >= a.abs() && c.abs() >= b.abs() { 2 } else { usize::from(b.abs() >= a.abs()) };
+    let axis = if c.abs() >= a.abs() && c.abs() >= b.abs() { 2 } else { usize::from(b.abs() >= a.abs()) };
     2 * axis + usize::from([a, b, c][axis] < 0.0)
 }
 
@@ -199,11 +183,8 @@ fn function(stem: &str, of: &str, bits: u32) -> Option<Model> {
 fn frexp(x: f64) -> (f64, i128) {
     let (mut mantissa, mut exponent) = (x, 0);
     while mantissa.is_finite() && mantissa != 0.0 && !(0.5..1.0).contains(&mantissa.abs()) {
-        (mantissa, exponent) = if mantissa.abs() < 0.5 {
-            (mantissa * 2.0, exponent - 1)
-        } else {
-            (mantissa / 2.0, exponent + 1)
-        };
+        (mantissa, exponent) =
+            if mantissa.abs() < 0.5 { (mantissa * 2.0, exponent - 1) } else { (mantissa / 2.0, exponent + 1) };
     }
     (mantissa, exponent)
 }
@@ -212,10 +193,8 @@ fn frexp(x: f64) -> (f64, i128) {
 fn conversion(name: &str) -> Option<Model> {
     let words: Vec<_> = name.strip_prefix("cvt_")?.split('_').collect();
     let [ways @ .., to_name, from_name] = &words[..] else { return None };
-    let (to, from) = (
-        Kind::parse(to_name).filter(|to| to.bits > 8)?,
-        Kind::parse(from_name).filter(|from| from.bits > 8)?,
-    );
+    let (to, from) =
+        (Kind::parse(to_name).filter(|to| to.bits > 8)?, Kind::parse(from_name).filter(|from| from.bits > 8)?);
     let [is_pair, is_normalized, is_truncated, is_floor, is_nearest] =
         ["pk", "norm", "rtz", "floor", "nearest"].map(|way| ways.contains(&way));
     let convert = move |raw: i128, mode: u32| {
@@ -227,9 +206,7 @@ fn conversion(name: &str) -> Option<Model> {
         let largest = to.saturate(i128::MAX) as f64;
         match x.value() {
             _ if to.letter == 'f' => x.converted(to.bits, round).raw as i128,
-            value if is_normalized => {
-                to.saturate((value.clamp(-1.0, 1.0) * largest).round_ties_even() as i128)
-            }
+            value if is_normalized => to.saturate((value.clamp(-1.0, 1.0) * largest).round_ties_even() as i128),
             value if is_floor => to.saturate(value.floor() as i128),
             value if is_nearest => to.saturate((value + 0.5).floor() as i128),
             value => to.saturate(value as i128),
@@ -249,27 +226,19 @@ fn irregular(name: &str) -> Option<Model> {
     let bits = Kind::parse(of).map_or(0, |kind| kind.bits);
     let single = |value: f64| Real::nearest(32, value).raw as i128;
     let half_value = |raw| Real::new(16, raw).value();
-    let dot2 = |x: Lane, value: fn(i128) -> f64| {
-        value(x.a) * value(x.b) + value(x.a >> 16) * value(x.b >> 16)
-    };
+    let dot2 = |x: Lane, value: fn(i128) -> f64| value(x.a) * value(x.b) + value(x.a >> 16) * value(x.b >> 16);
     Some(match name {
-        "ldexp_f16" | "ldexp_f32" | "ldexp_f64" => {
-            Model::new(&format!("{of} {of} i{}", bits.min(32)), move |x| {
-                Real::new(bits, x.a).scaled(x.b, rounding(x.mode, bits)).raw as i128
-            })
-        }
+        "ldexp_f16" | "ldexp_f32" | "ldexp_f64" => Model::new(&format!("{of} {of} i{}", bits.min(32)), move |x| {
+            Real::new(bits, x.a).scaled(x.b, rounding(x.mode, bits)).raw as i128
+        }),
         "frexp_exp_i16_f16" | "frexp_exp_i32_f32" | "frexp_exp_i32_f64" => {
-            Model::new(&format!("i{} {of}", bits.min(32)), move |x| {
-                frexp(Real::new(bits, x.a).value()).1
-            })
+            Model::new(&format!("i{} {of}", bits.min(32)), move |x| frexp(Real::new(bits, x.a).value()).1)
         }
         _ if let Some(byte) = name.strip_prefix("cvt_f32_ubyte") => {
             let at = 8 * byte.parse::<i128>().unwrap();
             Model::new("f32 u32", move |x| single(field(x.a, at, 8) as f64))
         }
-        "cvt_off_f32_i4" => {
-            Model::new("f32 u32", move |x| single(0.0625 * signed_field(x.a, 0, 4) as f64))
-        }
+        "cvt_off_f32_i4" => Model::new("f32 u32", move |x| single(0.0625 * signed_field(x.a, 0, 4) as f64)),
         "cvt_pk_u8_f32" => Model::new("u32 f32 u32 u32", |x| {
             let at = 8 * (x.b % 4);
             x.c + (((Real::new(32, x.a).value() as i128).clamp(0, 255) - field(x.c, at, 8)) << at)
@@ -279,23 +248,20 @@ fn irregular(name: &str) -> Option<Model> {
             let x = Reals::new(32, lane);
             x.a.fused(x.b, x.c, 0, x.round).converted(16, rounding(lane.mode, 16)).raw as i128
         }),
-        "dot2_f32_f16" => Model::new("f32 u32 u32 f32", move |x| {
-            single(dot2(x, half_value) + Real::new(32, x.c).value())
-        }),
-        "dot2_f32_bf16" => Model::new("f32 u32 u32 f32", move |x| {
-            single(dot2(x, bf16_value) + Real::new(32, x.c).value())
-        }),
-        "dot2_f16_f16" => Model::new("u16 u32 u32 u16", move |x| {
-            Real::nearest(16, dot2(x, half_value) + half_value(x.c)).raw as i128
-        }),
+        "dot2_f32_f16" => {
+            Model::new("f32 u32 u32 f32", move |x| single(dot2(x, half_value) + Real::new(32, x.c).value()))
+        }
+        "dot2_f32_bf16" => {
+            Model::new("f32 u32 u32 f32", move |x| single(dot2(x, bf16_value) + Real::new(32, x.c).value()))
+        }
+        "dot2_f16_f16" => {
+            Model::new("u16 u32 u32 u16", move |x| Real::nearest(16, dot2(x, half_value) + half_value(x.c)).raw as i128)
+        }
         "dot2_bf16_bf16" => Model::new("u16 u32 u32 u16", move |x| {
             let flushed = |raw| Real::new(32, raw << 16).flushed().value();
-            Real::new(32, bf16_nearest(dot2(x, flushed) + flushed(x.c)) << 16).flushed().raw as i128
-                >> 16
+            Real::new(32, bf16_nearest(dot2(x, flushed) + flushed(x.c)) << 16).flushed().raw as i128 >> 16
         }),
-        "trig_preop_f64" => {
-            Model::new("f64 f64 u32", |x| trig_preop(Real::new(64, x.a).exponent(), x.b % 32))
-        }
+        "trig_preop_f64" => Model::new("f64 f64 u32", |x| trig_preop(Real::new(64, x.a).exponent(), x.b % 32)),
         _ => return None,
     })
 }
@@ -304,9 +270,7 @@ fn trig_preop(exponent: i128, segment: i128) -> i128 {
     let shift = 53 * segment + (exponent - 1077).max(0);
     let bit = |at: i128| TWO_OVER_PI.with(|bits| bits.get(at as usize).is_some_and(|&bit| bit));
     let whole = (0..53).fold(0.0, |sum, at| 2.0 * sum + f64::from(bit(shift + at)));
-    Real::nearest(64, whole)
-        .scaled(-53 - shift + if exponent >= 1968 { 128 } else { 0 }, Round::TowardZero)
-        .raw as i128
+    Real::nearest(64, whole).scaled(-53 - shift + if exponent >= 1968 { 128 } else { 0 }, Round::TowardZero).raw as i128
 }
 
 thread_local! {

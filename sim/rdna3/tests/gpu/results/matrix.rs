@@ -23,14 +23,8 @@ struct Element {
 
 fn element(name: &str, is_signed: bool) -> Element {
     let (bits, encode, decode): (usize, Conversion, Conversion) = match (name, is_signed) {
-        ("f32", _) => {
-            (32, |n| (n as f32).to_bits().into(), |raw| f32::from_bits(raw as u32) as i128)
-        }
-        ("f16", _) => (
-            16,
-            |n| Real::nearest(16, n as f64).raw as i128,
-            |raw| Real::new(16, raw).value() as i128,
-        ),
+        ("f32", _) => (32, |n| (n as f32).to_bits().into(), |raw| f32::from_bits(raw as u32) as i128),
+        ("f16", _) => (16, |n| Real::nearest(16, n as f64).raw as i128, |raw| Real::new(16, raw).value() as i128),
         ("bf16", _) => (16, |n| bf16_nearest(n as f64), |raw| bf16_value(raw) as i128),
         ("i32", _) => (32, |n| n, |raw| (raw as i32).into()),
         ("iu8", true) => (8, |n| n, |raw| (raw as i8).into()),
@@ -64,36 +58,25 @@ pub fn cases(opcode: &OpcodeInfo) -> Option<Vec<Case>> {
     };
     let sizes = [WaveSize::Wave32, WaveSize::Wave64].into_iter();
     Some(
-        sizes
-            .flat_map(|wave| {
-                ["", variant].map(|modifiers| case(opcode.name, sum, factor, wave, modifiers))
-            })
-            .collect(),
+        sizes.flat_map(|wave| ["", variant].map(|modifiers| case(opcode.name, sum, factor, wave, modifiers))).collect(),
     )
 }
 
 fn case(name: &str, sum_name: &str, factor: &str, wave: WaveSize, modifiers: &str) -> Case {
-    let (sum, a, b) = (
-        element(sum_name, true),
-        element(factor, sum_name == "i32" && !modifiers.is_empty()),
-        element(factor, false),
-    );
+    let (sum, a, b) =
+        (element(sum_name, true), element(factor, sum_name == "i32" && !modifiers.is_empty()), element(factor, false));
     let sign = if modifiers.contains("neg_hi") { -1 } else { 1 };
     let half = usize::from(modifiers.contains("op_sel"));
     // Each group of 16 lanes has a row of C in each register.
     let groups = if wave == WaveSize::Wave32 { 2 } else { 4 };
-    let place = move |row: usize, column: usize| {
-        (row % groups * 16 + column, row / groups * 32 / sum.bits + half)
-    };
+    let place = move |row: usize, column: usize| (row % groups * 16 + column, row / groups * 32 / sum.bits + half);
     let cells = || (0..16).flat_map(|row| (0..16).map(move |column| (row, column)));
 
     let range = |first: usize, count: usize| format!("v[{first}:{}]", first + count - 1);
-    let (c, factors) =
-        (range(C, 16 / groups), [A, B].map(|first| range(first, a.bits / 2)).join(", "));
+    let (c, factors) = (range(C, 16 / groups), [A, B].map(|first| range(first, a.bits / 2)).join(", "));
     let case = Case::new(format!("{name} {c}, {factors}, {c} {modifiers}"), move |state| {
         for (row, column) in cells() {
-            let product: i128 =
-                (0..16).map(|k| a.get(state, A, row, k) * b.get(state, B, column, k)).sum();
+            let product: i128 = (0..16).map(|k| a.get(state, A, row, k) * b.get(state, B, column, k)).sum();
             let (lane, index) = place(row, column);
             sum.set(state, C, lane, index, sum.get(state, C, lane, index) + sign * product);
         }

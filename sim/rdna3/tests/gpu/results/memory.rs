@@ -35,11 +35,8 @@ struct Way {
 }
 
 fn ways(prefix: &str, has_lane_id: bool) -> Vec<Way> {
-    let way = |space, operands, prepare: fn(&mut State, &mut Random)| Way {
-        space,
-        operands,
-        prepare: Rc::new(prepare),
-    };
+    let way =
+        |space, operands, prepare: fn(&mut State, &mut Random)| Way { space, operands, prepare: Rc::new(prepare) };
     let in_v8 = |state: &mut State, _: &mut Random| address_from(state, 0);
     let from_base = |state: &mut State, _: &mut Random| {
         address_from(state, 0);
@@ -51,10 +48,9 @@ fn ways(prefix: &str, has_lane_id: bool) -> Vec<Way> {
         "ds" if has_lane_id => vec![way(Space::Lds, "@", |state, _| state.m0 = 0xabcd_0000)],
         "ds" => vec![way(Space::Lds, "v8, @", in_v8)],
         "global" if has_lane_id => vec![way(Space::Global, "@, s[24:25]", from_base)],
-        "global" => vec![
-            way(Space::Global, "v[8:9], @, off", absolute),
-            way(Space::Global, "v8, @, s[24:25]", from_base),
-        ],
+        "global" => {
+            vec![way(Space::Global, "v[8:9], @, off", absolute), way(Space::Global, "v8, @, s[24:25]", from_base)]
+        }
         "flat" => vec![
             way(Space::Global, "v[8:9], @", absolute),
             way(Space::Lds, "v[8:9], @", |state, _| address_from(state, LDS_APERTURE)),
@@ -78,19 +74,11 @@ fn address_from(state: &mut State, base: u64) {
 }
 
 /// Fills v20 with offsets for elements of `size` bytes: in a row, all the same, or scattered.
-fn choose_offsets(
-    state: &mut State,
-    random: &mut Random,
-    space: Space,
-    size: usize,
-    has_lane_id: bool,
-) {
+fn choose_offsets(state: &mut State, random: &mut Random, space: Space, size: usize, has_lane_id: bool) {
     let slots = if space == Space::Scratch { 16 / size } else { 64 };
-    let (pattern, first) =
-        (if has_lane_id { 0 } else { random.word() % 3 }, random.word() as usize);
+    let (pattern, first) = (if has_lane_id { 0 } else { random.word() % 3 }, random.word() as usize);
     for lane in 0..state.lanes {
-        state.v[20][lane] =
-            ([lane, first, random.word() as usize][pattern as usize] % slots * size) as u32;
+        state.v[20][lane] = ([lane, first, random.word() as usize][pattern as usize] % slots * size) as u32;
     }
 }
 
@@ -113,11 +101,7 @@ pub fn write(bytes: &mut [u8], value: u128) {
 }
 
 pub fn vgprs(first: usize, bits: u32) -> String {
-    if bits <= 32 {
-        format!("v{first}")
-    } else {
-        format!("v[{first}:{}]", first + bits as usize / 32 - 1)
-    }
+    if bits <= 32 { format!("v{first}") } else { format!("v[{first}:{}]", first + bits as usize / 32 - 1) }
 }
 
 /// What the words of a name say.
@@ -148,25 +132,14 @@ impl Name {
     }
 
     /// A case for one way of addressing. `result` and `data` may be empty.
-    fn case(
-        self,
-        way: Way,
-        result: &str,
-        data: &str,
-        extra: &str,
-        model: impl Fn(&mut State) + 'static,
-    ) -> Case {
-        let (result, data) =
-            if self.prefix == "buffer" && data.is_empty() { ("", result) } else { (result, data) };
+    fn case(self, way: Way, result: &str, data: &str, extra: &str, model: impl Fn(&mut State) + 'static) -> Case {
+        let (result, data) = if self.prefix == "buffer" && data.is_empty() { ("", result) } else { (result, data) };
         let operands = [result]
             .into_iter()
             .chain(way.operands.split(", "))
             .map(|operand| if operand == "@" { data } else { operand });
         let operands: Vec<_> = operands.filter(|operand| !operand.is_empty()).collect();
-        let case = Case::new(
-            format!("{} {} {} {extra}", self.full, operands.join(", "), self.offsets().0),
-            model,
-        );
+        let case = Case::new(format!("{} {} {} {extra}", self.full, operands.join(", "), self.offsets().0), model);
         case.given(move |state, random| {
             choose_offsets(state, random, way.space, self.size(), self.has("addtid"));
             (way.prepare)(state, random);
@@ -225,8 +198,7 @@ fn store(name: Name, way: Way) -> Case {
     name.case(way, "", &data, "", move |state| {
         for (&offset, first) in offsets.iter().zip([12, 16]) {
             for lane in state.active() {
-                let value =
-                    state.get(first, lane, bits.max(32)) >> if name.has("hi") { 16 } else { 0 };
+                let value = state.get(first, lane, bits.max(32)) >> if name.has("hi") { 16 } else { 0 };
                 write(bytes_at(state, space, lane, offset, name.size()), value);
             }
         }
@@ -254,8 +226,7 @@ fn update_named(stem: &str, is_float: bool) -> Option<fn(Update) -> i128> {
         ("min", true) => |x| float_extreme(x, true),
         ("max", true) => |x| float_extreme(x, false),
         ("cmpswap" | "cmpstore", true) => |x| {
-            let [old, data, second] =
-                [x.old, x.data, x.second].map(|raw| Real::new(x.kind.bits, raw).as_input(x.mode));
+            let [old, data, second] = [x.old, x.data, x.second].map(|raw| Real::new(x.kind.bits, raw).as_input(x.mode));
             (if old.value() == second.value() { data } else { old }).raw as i128
         },
         ("cmpswap" | "cmpstore", _) => |x| if x.old == x.second { x.data } else { x.old },
@@ -301,43 +272,30 @@ fn atomic(name: Name, way: Way, returns: bool) -> Option<Case> {
     let stem = name.full.split('_').skip(1).find(|&word| word != "atomic")?;
     let (update, kind, space, offsets) =
         (update_named(stem, name.kind.letter == 'f')?, name.kind, way.space, name.offsets().1);
-    let has_second =
-        stem.starts_with("cmp") || matches!(stem, "mskor" | "wrap") || offsets.len() == 2;
+    let has_second = stem.starts_with("cmp") || matches!(stem, "mskor" | "wrap") || offsets.len() == 2;
     let (bits, is_ds, is_buffer) = (kind.bits, name.prefix == "ds", name.prefix == "buffer");
     let second_at = if is_ds { 16 } else { 12 + name.size() / 4 };
     let data = match has_second {
         true if is_ds => format!("{}, {}", vgprs(12, bits), vgprs(16, bits)),
         _ => vgprs(12, if has_second { 2 * bits } else { bits }),
     };
-    let result =
-        if returns && !is_buffer { vgprs(4, bits * offsets.len() as u32) } else { String::new() };
+    let result = if returns && !is_buffer { vgprs(4, bits * offsets.len() as u32) } else { String::new() };
     let first_offset = offsets[0];
 
-    let case =
-        name.case(way, &result, &data, if returns && !is_ds { "glc" } else { "" }, move |state| {
-            for (index, &offset) in offsets.iter().enumerate() {
-                for lane in state.active() {
-                    let [data, second] = [[12, 16][index], second_at]
-                        .map(|first| kind.read(state.get(first, lane, bits)));
-                    let mode = state.mode;
-                    let bytes = bytes_at(state, space, lane, offset, name.size());
-                    let old = read(bytes);
-                    write(
-                        bytes,
-                        update(Update { old: kind.read(old), data, second, kind, mode, space })
-                            as u128,
-                    );
-                    if returns {
-                        state.set(
-                            if is_buffer { 12 } else { 4 + index * name.size() / 4 },
-                            lane,
-                            bits,
-                            old,
-                        );
-                    }
+    let case = name.case(way, &result, &data, if returns && !is_ds { "glc" } else { "" }, move |state| {
+        for (index, &offset) in offsets.iter().enumerate() {
+            for lane in state.active() {
+                let [data, second] = [[12, 16][index], second_at].map(|first| kind.read(state.get(first, lane, bits)));
+                let mode = state.mode;
+                let bytes = bytes_at(state, space, lane, offset, name.size());
+                let old = read(bytes);
+                write(bytes, update(Update { old: kind.read(old), data, second, kind, mode, space }) as u128);
+                if returns {
+                    state.set(if is_buffer { 12 } else { 4 + index * name.size() / 4 }, lane, bits, old);
                 }
             }
-        });
+        }
+    });
     Some(case.given(move |state, random| {
         state.mode = random.word() % 0x400;
         for lane in 0..state.lanes {
@@ -354,10 +312,7 @@ fn atomic(name: Name, way: Way, returns: bool) -> Option<Case> {
 fn counter(name: &'static str) -> Case {
     let case = Case::new(format!("{name} v4 offset:16"), move |state| {
         let (old, count) = (read(&state.lds[24..28]), state.active().len() as u128);
-        write(
-            &mut state.lds[24..28],
-            if name == "ds_append" { old + count } else { old.wrapping_sub(count) },
-        );
+        write(&mut state.lds[24..28], if name == "ds_append" { old + count } else { old.wrapping_sub(count) });
         state.active().into_iter().for_each(|lane| state.set(4, lane, 32, old));
     });
     case.given(|state, _| state.m0 = 8)
@@ -370,8 +325,7 @@ fn scalar_load(name: Name) -> Case {
     let base = if is_buffer { "s[24:27]" } else { "s[24:25]" };
     let case = Case::new(format!("{} {target}, {base}, s28 offset:16", name.full), move |state| {
         for (sgpr, at) in (32..32 + words).zip((24..).step_by(4)) {
-            state.s[sgpr] =
-                if is_buffer && at >= 44 { 0 } else { read(&state.global[at..at + 4]) as u32 };
+            state.s[sgpr] = if is_buffer && at >= 44 { 0 } else { read(&state.global[at..at + 4]) as u32 };
         }
     });
     case.given(|state, _| {
@@ -390,9 +344,9 @@ fn lds_beyond_its_end_reads_zero_and_drops_writes() {
             state.set(4, lane, 64, loaded);
         }
     });
-    check_in_both_sizes(&[case.given(|state, _| {
-        state.v[8] = std::array::from_fn(|lane| (MEMORY_SIZE - 100 + 8 * lane) as u32)
-    })]);
+    check_in_both_sizes(&[
+        case.given(|state, _| state.v[8] = std::array::from_fn(|lane| (MEMORY_SIZE - 100 + 8 * lane) as u32))
+    ]);
 }
 
 #[test]
@@ -401,9 +355,7 @@ fn buffers_check_their_range_and_interleave() {
     type Locate = fn(usize, usize) -> Option<usize>;
     let layouts: [(u32, u32, u32, Locate); 6] = [
         (0, 28, RAW_BUFFER, |_, offset| (offset + 4 <= 28 - 8).then_some(offset)),
-        (24, 5, 0x0001_4fac, |index, offset| {
-            (index < 5 && offset + 4 <= 24).then_some(24 * index + offset)
-        }),
+        (24, 5, 0x0001_4fac, |index, offset| (index < 5 && offset + 4 <= 24).then_some(24 * index + offset)),
         (24, 5, 0x1001_4fac, |index, offset| (index < 5).then_some(24 * index + offset)),
         (24, 1, 0x2001_4fac, |index, offset| Some(24 * index + offset)),
         (0x4000 + 32, 12, RAW_BUFFER, |index, offset| {
@@ -412,27 +364,15 @@ fn buffers_check_their_range_and_interleave() {
         (0, 100, 0x3000_0fac, |_, _| None),
     ];
     let case = |(stride, records, flags, locate): (u32, u32, u32, Locate)| {
-        let case = Case::new(
-            "buffer_load_b96 v[4:6], v[8:9], s[24:27], 8 idxen offen offset:4",
-            move |state| {
-                for (lane, word) in
-                    state.active().into_iter().flat_map(|lane| (0..3).map(move |word| (lane, word)))
-                {
-                    let at =
-                        locate(state.v[8][lane] as usize, state.v[9][lane] as usize + 4 + 4 * word);
-                    state.v[4 + word][lane] =
-                        at.map_or(0, |at| read(&state.global[at + 8..][..4]) as u32);
-                }
-            },
-        );
+        let case = Case::new("buffer_load_b96 v[4:6], v[8:9], s[24:27], 8 idxen offen offset:4", move |state| {
+            for (lane, word) in state.active().into_iter().flat_map(|lane| (0..3).map(move |word| (lane, word))) {
+                let at = locate(state.v[8][lane] as usize, state.v[9][lane] as usize + 4 + 4 * word);
+                state.v[4 + word][lane] = at.map_or(0, |at| read(&state.global[at + 8..][..4]) as u32);
+            }
+        });
         case.given(move |state, random| {
             let base = state.global_address;
-            state.s[24..28].copy_from_slice(&[
-                base as u32,
-                (base >> 32) as u32 | stride << 16,
-                records,
-                flags,
-            ]);
+            state.s[24..28].copy_from_slice(&[base as u32, (base >> 32) as u32 | stride << 16, records, flags]);
             state.v[8] = std::array::from_fn(|_| random.word() % 16);
             state.v[9] = std::array::from_fn(|_| random.word() % 8 * 4);
         })

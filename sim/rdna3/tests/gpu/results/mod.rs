@@ -42,30 +42,19 @@ fn every_opcode_in_wave64() {
 fn no_opcode_lacks_a_test() {
     let wave = WaveSize::Wave32;
     let (names, sources): (Vec<_>, Vec<_>) = executed()
-        .map(|opcode| {
-            (
-                opcode.name,
-                cases_for(&opcode).first().map_or(String::new(), |case| case.assembly.clone()),
-            )
-        })
+        .map(|opcode| (opcode.name, cases_for(&opcode).first().map_or(String::new(), |case| case.assembly.clone())))
         .unzip();
     let holds = |name: &str, mut code: &[u32]| {
         while let Disassembly::Instruction { text, words } = disassemble(code, wave) {
-            if text
-                .split(' ')
-                .any(|word| word.trim_end_matches("_e32").trim_end_matches("_e64") == name)
-            {
+            if text.split(' ').any(|word| word.trim_end_matches("_e32").trim_end_matches("_e64") == name) {
                 return true;
             }
             code = &code[words..];
         }
         false
     };
-    let untested: Vec<_> = names
-        .into_iter()
-        .zip(assemble_all(&sources, wave))
-        .filter(|(name, code)| !holds(name, code))
-        .collect();
+    let untested: Vec<_> =
+        names.into_iter().zip(assemble_all(&sources, wave)).filter(|(name, code)| !holds(name, code)).collect();
     assert!(untested.is_empty(), "no case runs {untested:x?}");
 }
 
@@ -108,14 +97,7 @@ pub struct Case {
 impl Case {
     fn new(assembly: impl Into<String>, model: impl Fn(&mut State) + 'static) -> Self {
         let (prepare, model) = (Rc::new(|_: &mut State, _: &mut Random| {}), Rc::new(model));
-        Self {
-            assembly: assembly.into(),
-            prepare,
-            model,
-            tolerance: None,
-            only_in: None,
-            fault: None,
-        }
+        Self { assembly: assembly.into(), prepare, model, tolerance: None, only_in: None, fault: None }
     }
 
     /// Adds a step of preparation.
@@ -142,9 +124,7 @@ impl Case {
         if let Some((bits, ulps)) = self.tolerance {
             for lane in wanted.active() {
                 let (value, ideal) = (got.get(4, lane, bits), wanted.get(4, lane, bits));
-                if value.abs_diff(ideal) <= ulps
-                    && real::Real::new(bits, ideal as i128).value().is_finite()
-                {
+                if value.abs_diff(ideal) <= ulps && real::Real::new(bits, ideal as i128).value().is_finite() {
                     got.set(4, lane, bits, ideal);
                 }
             }
@@ -154,8 +134,7 @@ impl Case {
 }
 
 fn check(cases: &[Case], wave: WaveSize) {
-    let cases: Vec<_> =
-        cases.iter().filter(|case| case.only_in.is_none_or(|only| only == wave)).collect();
+    let cases: Vec<_> = cases.iter().filter(|case| case.only_in.is_none_or(|only| only == wave)).collect();
     let codes = assemble_all(&cases.iter().map(|case| &case.assembly).collect::<Vec<_>>(), wave);
     let (runner, mut random) = (Runner::new(wave), Random(3));
     let mut failures = Vec::new();
@@ -171,13 +150,7 @@ fn check(cases: &[Case], wave: WaveSize) {
             Some(format!("{} (mode {mode:#x}): {wrong}", case.assembly))
         }));
     }
-    assert!(
-        failures.is_empty(),
-        "{} of {} cases fail:\n{}",
-        failures.len(),
-        cases.len(),
-        failures.join("\n")
-    );
+    assert!(failures.is_empty(), "{} of {} cases fail:\n{}", failures.len(), cases.len(), failures.join("\n"));
 }
 
 fn check_in_both_sizes(cases: &[Case]) {
@@ -218,18 +191,7 @@ impl Kind {
         }
         let any = u128::from(random.word()) << 32 | u128::from(random.word());
         let top = 1u128 << (self.bits - 1);
-        let choices = [
-            0,
-            1,
-            any % 70,
-            top - 1,
-            top,
-            2 * top - 1,
-            2 * top - 1 - any % 70,
-            any >> (any % 64),
-            any,
-            any,
-        ];
+        let choices = [0, 1, any % 70, top - 1, top, 2 * top - 1, 2 * top - 1 - any % 70, any >> (any % 64), any, any];
         random.pick(&choices) % (2 * top)
     }
 }
@@ -247,10 +209,7 @@ fn signed_field(value: i128, low: i128, count: i128) -> i128 {
 
 /// How many of `positions` pass until `value` has a bit equal to `wanted`, or -1.
 fn search(value: i128, positions: impl Iterator<Item = i128>, wanted: i128) -> i128 {
-    positions
-        .into_iter()
-        .position(|at| field(value, at, 1) == wanted)
-        .map_or(-1, |count| count as i128)
+    positions.into_iter().position(|at| field(value, at, 1) == wanted).map_or(-1, |count| count as i128)
 }
 
 fn ones(value: i128, bits: i128) -> i128 {

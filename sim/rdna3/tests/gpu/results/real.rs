@@ -52,16 +52,8 @@ impl Real {
 
     /// An invalid operation gives a negative quiet NaN.
     pub fn rounded(bits: u32, value: f64, round: Round) -> Self {
-        let wide =
-            Double::from_bits(if value.is_nan() { 0xfff8 << 48 } else { value.to_bits().into() });
-        Self {
-            bits,
-            raw: in_format!(
-                bits,
-                F,
-                FloatConvert::<F>::convert_r(wide, round, &mut false).value.to_bits()
-            ),
-        }
+        let wide = Double::from_bits(if value.is_nan() { 0xfff8 << 48 } else { value.to_bits().into() });
+        Self { bits, raw: in_format!(bits, F, FloatConvert::<F>::convert_r(wide, round, &mut false).value.to_bits()) }
     }
 
     pub fn nearest(bits: u32, value: f64) -> Self {
@@ -69,22 +61,14 @@ impl Real {
     }
 
     pub fn value(self) -> f64 {
-        let wide: Double =
-            in_format!(self.bits, F, F::from_bits(self.raw).convert(&mut false).value);
+        let wide: Double = in_format!(self.bits, F, F::from_bits(self.raw).convert(&mut false).value);
         f64::from_bits(wide.to_bits() as u64)
     }
 
     /// A NaN keeps its payload.
     pub fn converted(self, bits: u32, round: Round) -> Self {
         let wide: Quad = in_format!(self.bits, F, F::from_bits(self.raw).convert(&mut false).value);
-        Self {
-            bits,
-            raw: in_format!(
-                bits,
-                F,
-                FloatConvert::<F>::convert_r(wide, round, &mut false).value.to_bits()
-            ),
-        }
+        Self { bits, raw: in_format!(bits, F, FloatConvert::<F>::convert_r(wide, round, &mut false).value.to_bits()) }
     }
 
     pub fn is_nan(self) -> bool {
@@ -126,49 +110,33 @@ impl Real {
     /// `self`, unless it is a NaN: then the first NaN among `operands`, or else the invalid one.
     pub fn or_nan_of(self, operands: &[Self]) -> Self {
         let nan = operands.iter().find(|operand| operand.is_nan());
-        if self.is_nan() {
-            nan.map_or(Self::nearest(self.bits, f64::NAN), |nan| nan.quieted())
-        } else {
-            self
-        }
+        if self.is_nan() { nan.map_or(Self::nearest(self.bits, f64::NAN), |nan| nan.quieted()) } else { self }
     }
 
     pub fn plus(self, other: Self, round: Round) -> Self {
-        let raw = in_format!(
-            self.bits,
-            F,
-            F::from_bits(self.raw).add_r(F::from_bits(other.raw), round).value.to_bits()
-        );
+        let raw =
+            in_format!(self.bits, F, F::from_bits(self.raw).add_r(F::from_bits(other.raw), round).value.to_bits());
         Self { raw, ..self }.or_nan_of(&[self, other])
     }
 
     pub fn minus(self, other: Self, round: Round) -> Self {
-        self.plus(Self { raw: other.raw ^ other.sign_bit(), ..other }, round)
-            .or_nan_of(&[self, other])
+        self.plus(Self { raw: other.raw ^ other.sign_bit(), ..other }, round).or_nan_of(&[self, other])
     }
 
     pub fn times(self, other: Self, round: Round) -> Self {
-        let raw = in_format!(
-            self.bits,
-            F,
-            F::from_bits(self.raw).mul_r(F::from_bits(other.raw), round).value.to_bits()
-        );
+        let raw =
+            in_format!(self.bits, F, F::from_bits(self.raw).mul_r(F::from_bits(other.raw), round).value.to_bits());
         Self { raw, ..self }.or_nan_of(&[self, other])
     }
 
     /// `(self * b + c) * 2^power`. The sum is rounded to odd in 113 bits, so it is rounded only once.
     pub fn fused(self, b: Self, c: Self, power: i32, round: Round) -> Self {
-        let [x, y, z] = [self, b, c].map(|real| -> Quad {
-            Double::from_bits(real.value().to_bits().into()).convert(&mut false).value
-        });
+        let [x, y, z] = [self, b, c]
+            .map(|real| -> Quad { Double::from_bits(real.value().to_bits().into()).convert(&mut false).value });
         let product = (x * y).value;
         let cut = product.add_r(z, Round::TowardZero);
         let is_exact = cut.status == rustc_apfloat::Status::OK || !cut.value.is_finite();
-        let sum = if is_exact {
-            product.add_r(z, round).value
-        } else {
-            Quad::from_bits(cut.value.to_bits() | 1)
-        };
+        let sum = if is_exact { product.add_r(z, round).value } else { Quad::from_bits(cut.value.to_bits() | 1) };
         let raw = in_format!(
             self.bits,
             F,
@@ -180,11 +148,7 @@ impl Real {
     pub fn scaled(self, power: i128, round: Round) -> Self {
         let wide: Quad = Double::from_bits(self.value().to_bits().into()).convert(&mut false).value;
         let scaled = wide.scalbn(power.clamp(-5000, 5000) as i32);
-        let raw = in_format!(
-            self.bits,
-            F,
-            FloatConvert::<F>::convert_r(scaled, round, &mut false).value.to_bits()
-        );
+        let raw = in_format!(self.bits, F, FloatConvert::<F>::convert_r(scaled, round, &mut false).value.to_bits());
         Self { raw, ..self }.or_nan_of(&[self])
     }
 
@@ -205,8 +169,7 @@ pub fn bf16_value(raw: i128) -> f64 {
 }
 
 pub fn bf16_nearest(value: f64) -> i128 {
-    let wide =
-        Double::from_bits(if value.is_nan() { 0xfff8 << 48 } else { value.to_bits().into() });
+    let wide = Double::from_bits(if value.is_nan() { 0xfff8 << 48 } else { value.to_bits().into() });
     FloatConvert::<BFloat>::convert(wide, &mut false).value.to_bits() as i128
 }
 
@@ -231,6 +194,5 @@ pub fn draw(bits: u32, random: &mut Random) -> u128 {
     ]);
     let moderate = one - 12 * unit + any % (26 * unit);
     let large = (one + any % (70 * unit)).min(infinity - 1);
-    random.pick(&[special, simple, any % (4 * unit), moderate, moderate, large, any % sign])
-        | random.pick(&[0, sign])
+    random.pick(&[special, simple, any % (4 * unit), moderate, moderate, large, any % sign]) | random.pick(&[0, sign])
 }

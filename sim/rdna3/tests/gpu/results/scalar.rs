@@ -31,16 +31,13 @@ pub fn cases(opcode: &OpcodeInfo) -> Option<Vec<Case>> {
     let name = opcode.name.strip_prefix("s_").filter(|_| opcode.format.starts_with("SOP"))?;
     let (stem, suffix) = name.rsplit_once('_')?;
     let kind = Kind::parse(suffix)?;
-    let case = on_exec(name, stem, kind)
-        .or_else(|| comparison(name, stem, kind))
-        .or_else(|| arithmetic(name, stem, kind))?;
+    let case =
+        on_exec(name, stem, kind).or_else(|| comparison(name, stem, kind)).or_else(|| arithmetic(name, stem, kind))?;
     let case = case.given(move |state, random| {
         let wide = Kind { bits: kind.bits.max(32), ..kind };
-        let near_constant =
-            (Kind { bits: 16, ..kind }.read(CONSTANT) + random.pick(&[-1, 0, 1])) as u64;
+        let near_constant = (Kind { bits: 16, ..kind }.read(CONSTANT) + random.pick(&[-1, 0, 1])) as u64;
         let [old, a, b] = [(); 3].map(|()| wide.draw(random) as u64);
-        let (a, bit_field) =
-            (random.pick(&[a, a, near_constant]), u64::from(random.word()) & 0x3f_003f);
+        let (a, bit_field) = (random.pick(&[a, a, near_constant]), u64::from(random.word()) & 0x3f_003f);
         for (sgpr, value) in [(16, old), (24, a), (28, random.pick(&[a, bit_field, b, b]))] {
             state.set_scalar(sgpr, wide.bits, value);
         }
@@ -75,39 +72,31 @@ fn bitwise(stem: &str) -> Option<Function> {
 fn on_exec(name: &str, stem: &str, kind: Kind) -> Option<Case> {
     let (operation, form) = stem.rsplit_once('_').filter(|(_, form)| form.ends_with("exec"))?;
     let (function, saves, bits) = (bitwise(operation)?, form == "saveexec", kind.bits);
-    Some(Case::new(
-        format!("s_{name} {}, {}", register(16, bits), register(24, bits)),
-        move |state| {
-            let (a, old) = (state.scalar(24, bits).into(), kind.read(state.exec));
-            let new =
-                field(function(Inputs { a, b: old, old, scc: 0, n: bits.into() }), 0, bits.into());
-            state.exec = (i128::from(state.exec) - old + new) as u64;
-            state.set_scalar(16, bits, if saves { old } else { new } as u64);
-            state.scc = new != 0;
-        },
-    ))
+    Some(Case::new(format!("s_{name} {}, {}", register(16, bits), register(24, bits)), move |state| {
+        let (a, old) = (state.scalar(24, bits).into(), kind.read(state.exec));
+        let new = field(function(Inputs { a, b: old, old, scc: 0, n: bits.into() }), 0, bits.into());
+        state.exec = (i128::from(state.exec) - old + new) as u64;
+        state.set_scalar(16, bits, if saves { old } else { new } as u64);
+        state.scc = new != 0;
+    }))
 }
 
 fn comparison(name: &str, stem: &str, kind: Kind) -> Option<Case> {
-    let test: fn(i128, i128, i128) -> bool =
-        match stem.trim_start_matches("cmpk_").trim_start_matches("cmp_") {
-            "eq" => |a, b, _| a == b,
-            "lg" => |a, b, _| a != b,
-            "gt" => |a, b, _| a > b,
-            "ge" => |a, b, _| a >= b,
-            "lt" => |a, b, _| a < b,
-            "le" => |a, b, _| a <= b,
-            "bitcmp0" => |a, b, n| field(a, b % n, 1) == 0,
-            "bitcmp1" => |a, b, n| field(a, b % n, 1) == 1,
-            _ => return None,
-        };
+    let test: fn(i128, i128, i128) -> bool = match stem.trim_start_matches("cmpk_").trim_start_matches("cmp_") {
+        "eq" => |a, b, _| a == b,
+        "lg" => |a, b, _| a != b,
+        "gt" => |a, b, _| a > b,
+        "ge" => |a, b, _| a >= b,
+        "lt" => |a, b, _| a < b,
+        "le" => |a, b, _| a <= b,
+        "bitcmp0" => |a, b, n| field(a, b % n, 1) == 0,
+        "bitcmp1" => |a, b, n| field(a, b % n, 1) == 1,
+        _ => return None,
+    };
     let (bits, has_constant) = (kind.bits, stem.starts_with("cmpk"));
     let constant = Kind { bits: 16, ..kind }.read(CONSTANT);
-    let second = if has_constant {
-        CONSTANT.to_string()
-    } else {
-        register(28, if stem.starts_with("bit") { 32 } else { bits })
-    };
+    let second =
+        if has_constant { CONSTANT.to_string() } else { register(28, if stem.starts_with("bit") { 32 } else { bits }) };
     let case = Case::new(format!("s_{name} {}, {second}", register(24, bits)), move |state| {
         let b = if has_constant { constant } else { kind.read(state.scalar(28, bits)) };
         state.scc = test(kind.read(state.scalar(24, bits)), b, bits.into());
@@ -133,12 +122,8 @@ fn arithmetic(name: &str, stem: &str, kind: Kind) -> Option<Case> {
         "lshl4_add" => ("nnn", Overflow, |x| 16 * x.a + x.b),
         "min" => ("nnn", Test(|x| x.a < x.b), |x| x.a.min(x.b)),
         "max" => ("nnn", Test(|x| x.a > x.b), |x| x.a.max(x.b)),
-        "bfe" if kind.letter == 'u' => {
-            ("nnw", NotZero, |x| field(x.a, x.b % x.n, field(x.b, 16, 7).min(100)))
-        }
-        "bfe" => {
-            ("nnw", NotZero, |x| signed_field(x.a, x.b.rem_euclid(x.n), field(x.b, 16, 7).min(100)))
-        }
+        "bfe" if kind.letter == 'u' => ("nnw", NotZero, |x| field(x.a, x.b % x.n, field(x.b, 16, 7).min(100))),
+        "bfe" => ("nnw", NotZero, |x| signed_field(x.a, x.b.rem_euclid(x.n), field(x.b, 16, 7).min(100))),
         "bfm" => ("nww", Kept, |x| ((1 << (x.a % x.n)) - 1) << (x.b % x.n)),
         "mul" => ("nnn", Kept, |x| x.a * x.b),
         "mul_hi" => ("nnn", Kept, |x| (x.a * x.b) >> 32),
@@ -156,21 +141,15 @@ fn arithmetic(name: &str, stem: &str, kind: Kind) -> Option<Case> {
         "clz_i32" => ("wn", Kept, |x| search(x.a, (0..x.n).rev(), 1)),
         "cls" | "cls_i32" => ("wn", Kept, |x| search(x.a, (0..x.n).rev(), (x.a >= 0).into())),
         "sext_i32" => ("ww", Kept, |x| signed_field(x.a, 0, x.n)),
-        "bitset0" => {
-            ("nw", Kept, |x| from_bits(x.n, |at| at != x.a % x.n && field(x.old, at, 1) == 1))
-        }
-        "bitset1" => {
-            ("nw", Kept, |x| from_bits(x.n, |at| at == x.a % x.n || field(x.old, at, 1) == 1))
-        }
-        "bitreplicate_b64" => {
-            ("qw", Kept, |x| (0..32).map(|at| (3 * field(x.a, at, 1)) << (2 * at)).sum())
-        }
+        "bitset0" => ("nw", Kept, |x| from_bits(x.n, |at| at != x.a % x.n && field(x.old, at, 1) == 1)),
+        "bitset1" => ("nw", Kept, |x| from_bits(x.n, |at| at == x.a % x.n || field(x.old, at, 1) == 1)),
+        "bitreplicate_b64" => ("qw", Kept, |x| (0..32).map(|at| (3 * field(x.a, at, 1)) << (2 * at)).sum()),
         "bcnt0_i32" => ("wn", NotZero, |x| ones(!x.a, x.n)),
         "bcnt1_i32" => ("wn", NotZero, |x| ones(x.a, x.n)),
         "quadmask" => ("nn", NotZero, |x| from_bits(x.n / 4, |quad| field(x.a, 4 * quad, 4) > 0)),
-        "wqm" => ("nn", NotZero, |x| {
-            (0..x.n / 4).map(|quad| (15 * field(x.a, 4 * quad, 4).signum()) << (4 * quad)).sum()
-        }),
+        "wqm" => {
+            ("nn", NotZero, |x| (0..x.n / 4).map(|quad| (15 * field(x.a, 4 * quad, 4).signum()) << (4 * quad)).sum())
+        }
         "movk" => ("nk", Kept, |x| x.a),
         "cmovk" => ("nk", Kept, |x| [x.old, x.a][x.scc as usize]),
         "addk" => ("nk", Overflow, |x| x.old + x.a),

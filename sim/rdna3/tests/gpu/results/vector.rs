@@ -68,13 +68,7 @@ impl Model {
     }
 
     /// One lane's result from the bits of its sources.
-    pub fn evaluate(
-        &self,
-        raw: [u128; 3],
-        state: &State,
-        lane: usize,
-        clamps: bool,
-    ) -> (u128, bool) {
+    pub fn evaluate(&self, raw: [u128; 3], state: &State, lane: usize, clamps: bool) -> (u128, bool) {
         let mode = state.mode;
         let [a, b, c] = [0, 1, 2].map(|at| match self.sources.get(at) {
             Some(kind) if kind.letter == 'f' && self.flushes.0 => {
@@ -83,14 +77,8 @@ impl Model {
             Some(kind) => kind.read(raw[at]),
             None => 0,
         });
-        let (value, flag) = (self.function)(Lane {
-            a,
-            b,
-            c,
-            vcc: (state.vcc >> lane & 1).into(),
-            id: lane as i128,
-            mode,
-        });
+        let (value, flag) =
+            (self.function)(Lane { a, b, c, vcc: (state.vcc >> lane & 1).into(), id: lane as i128, mode });
         let value = match self.result {
             Some(kind) if kind.letter == 'f' && self.flushes.1 => {
                 Real::new(kind.bits, value).as_result(mode).raw as i128
@@ -106,8 +94,7 @@ impl Model {
         for lane in 0..state.lanes {
             for (vgpr, kind) in [8, 12, 16].into_iter().zip(&self.sources) {
                 let is_like_first = *kind == self.sources[0] && random.word().is_multiple_of(8);
-                let value =
-                    if is_like_first { state.get(8, lane, kind.bits) } else { kind.draw(random) };
+                let value = if is_like_first { state.get(8, lane, kind.bits) } else { kind.draw(random) };
                 state.set(vgpr, lane, kind.bits, value);
             }
         }
@@ -146,8 +133,7 @@ impl Model {
 
     fn operands(&self) -> String {
         let result = self.result.map(|kind| register(4, kind));
-        let sources =
-            [8, 12, 16].into_iter().zip(&self.sources).map(|(vgpr, &kind)| register(vgpr, kind));
+        let sources = [8, 12, 16].into_iter().zip(&self.sources).map(|(vgpr, &kind)| register(vgpr, kind));
         let vcc = |is_named: bool| is_named.then(|| "$vcc".to_owned());
         result
             .into_iter()
@@ -168,11 +154,7 @@ enum Source {
 const USUAL: [Source; 3] = [Source::Vgpr(8), Source::Vgpr(12), Source::Vgpr(16)];
 
 fn register(first: usize, kind: Kind) -> String {
-    if kind.bits <= 32 {
-        format!("v{first}")
-    } else {
-        format!("v[{first}:{}]", first + kind.bits as usize / 32 - 1)
-    }
+    if kind.bits <= 32 { format!("v{first}") } else { format!("v[{first}:{}]", first + kind.bits as usize / 32 - 1) }
 }
 
 /// `name` lacks its `v_`.
@@ -193,11 +175,7 @@ pub fn cases(opcode: &OpcodeInfo) -> Option<Vec<Case>> {
     }
     if let Some(predicate) = name.strip_prefix("cmpx_") {
         let model = model(&format!("cmp_{predicate}"))?;
-        let case = model.case(
-            format!("v_{name} {}", model.operands().replace("$vcc, ", "")),
-            USUAL,
-            false,
-        );
+        let case = model.case(format!("v_{name} {}", model.operands().replace("$vcc, ", "")), USUAL, false);
         let compare = case.model.clone();
         let model = Rc::new(move |state: &mut State| {
             let vcc = state.vcc;
@@ -240,11 +218,7 @@ fn dual(name: &str) -> Option<Vec<Case>> {
     let written = format!("v_dual_mov_b32 v5, v9 :: v_dual_{name}");
     let case = with_implied_source(name, &written).or_else(|| {
         let model = model(name)?;
-        Some(model.case(
-            format!("{written} {}", model.operands().replace(", $vcc", "")),
-            USUAL,
-            false,
-        ))
+        Some(model.case(format!("{written} {}", model.operands().replace(", $vcc", "")), USUAL, false))
     })?;
     let second = case.model.clone();
     let model = Rc::new(move |state: &mut State| {
@@ -263,18 +237,9 @@ fn packed(written: &str, half: &str) -> Option<Vec<Case>> {
         let operands = if accumulates { "v4, v8, v12".into() } else { model.operands() };
         let case = Case::new(format!("{written} {operands} {modifiers}"), move |state| {
             for lane in state.active() {
-                let words =
-                    [8, 12, if accumulates { 4 } else { 16 }].map(|vgpr| state.get(vgpr, lane, 32));
+                let words = [8, 12, if accumulates { 4 } else { 16 }].map(|vgpr| state.get(vgpr, lane, 32));
                 let half = |from: [u32; 3]| {
-                    model
-                        .evaluate(
-                            [0, 1, 2].map(|at| words[at] >> (16 * from[at])),
-                            state,
-                            lane,
-                            clamps,
-                        )
-                        .0
-                        & 0xffff
+                    model.evaluate([0, 1, 2].map(|at| words[at] >> (16 * from[at])), state, lane, clamps).0 & 0xffff
                 };
                 let result = half(low_from) | half(high_from) << 16;
                 state.set(4, lane, 32, result);
@@ -288,11 +253,8 @@ fn packed(written: &str, half: &str) -> Option<Vec<Case>> {
     };
     let mut cases = vec![case("", [0; 3], [1; 3], false)];
     if !accumulates {
-        let crossed = if model.sources.len() == 3 {
-            "op_sel:[1,0,1] op_sel_hi:[0,0,1]"
-        } else {
-            "op_sel:[1,0] op_sel_hi:[0,0]"
-        };
+        let crossed =
+            if model.sources.len() == 3 { "op_sel:[1,0,1] op_sel_hi:[0,0,1]" } else { "op_sel:[1,0] op_sel_hi:[0,0]" };
         cases.push(case(crossed, [1, 0, 1], [0, 0, 1], false));
     }
     cases.extend(model.saturates.then(|| case("clamp", [0; 3], [1; 3], true)));
