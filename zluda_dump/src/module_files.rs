@@ -137,7 +137,7 @@ impl Tracker {
                         files.ptx.extend(chosen.is_some_and(|chosen| std::ptr::eq(chosen, entry)).then_some(stored));
                     }
                     (Kind::Cubin, Ok(cubin)) => {
-                        drop(files.cubin.get_or_insert(self.write_file(&format!("{name}.elf"), &cubin)?))
+                        files.cubin.get_or_insert(self.write_file(&format!("{name}.elf"), &cubin)?);
                     }
                     (_, Ok(other)) => drop(self.write_file(&format!("{name}.bin"), &other)?),
                 }
@@ -148,8 +148,8 @@ impl Tracker {
 
     /// In a big run, machine code for absent GPUs would outweigh the buffers. It stays in the stored image.
     fn leaves_packed(&self, architecture: Architecture) -> bool {
-        // SAFETY: the outputs are valid.
         let major = |device| {
+            // SAFETY: the output is valid.
             unsafe { get!(self.driver, cuDeviceGetAttribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device)) }
                 .ok()
         };

@@ -87,10 +87,10 @@ impl Recorder {
             program,
             process_id: std::process::id(),
             started: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
-            // SAFETY: the output is valid.
             driver: DriverInfo {
                 kind: driver.kind,
                 path: driver.path.display().to_string(),
+                // SAFETY: the output is valid.
                 version: unsafe { get!(driver, cuDriverGetVersion()) }.unwrap_or(0),
             },
             devices: Vec::new(),

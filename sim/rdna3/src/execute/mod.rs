@@ -68,8 +68,8 @@ impl Executor<'_, '_> {
             let Some(code) = self.view.take_code(self.wave.pc) else {
                 return Err(self.fault(FaultKind::BadJump { target: self.wave.pc }, self.wave.last_pc));
             };
-            // SAFETY: the view is pinned, so the code that it found is still there.
             while let Some(block) =
+                // SAFETY: the view is pinned, so the code that it found is still there.
                 unsafe { code.block(self.wave.pc, self.wave.registers.size, self.wave.registers.mode) }
             {
                 let stop = self.run_block(block, cpu)?;
