@@ -25,9 +25,8 @@ FUNCTIONS = {
     "tgamma": (16, 16, 34), "trunc": (0, 0, 99),
 }
 BINARY = {"atan2", "fdim", "fmod", "hypot", "pow", "remainder", "rhypot"}
-# Arguments below these lose their sign. The guide bounds lgamma above 0 only. Below -31.5, a plain product in ocml's
-# tgamma overflows f32, as it would on any IEEE machine, and the result is 0.
-LOWEST = {"lgamma": 0, "tgamma": -31}
+# Arguments below these lose their sign. The guide bounds lgamma above 0 only.
+LOWEST = {"lgamma": 0}
 TYPES = {"f32": ("float", "f", 24, -126, 128), "f64": ("double", "d", 53, -1022, 1024)}
 
 REFERENCE = """
