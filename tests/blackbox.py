@@ -72,6 +72,12 @@ def nvcc(*arguments):
     return build(os.environ["NVCC"], "-std=c++17", *arguments)
 
 
+def mock_comgr(source):
+    """Builds a comgr that leaves to the real one all that `source` does not define."""
+    hip = os.environ["HSA_PATH"] + "/lib"
+    return build("cc", "-shared", "-fPIC", source, "-Wl,--no-as-needed", f"{hip}/libamd_comgr.so.2", f"-Wl,-rpath,{hip}")
+
+
 def equal(got, want):
     assert got == want, f"got {got!r}, want {want!r}"
 

@@ -1,20 +1,16 @@
 """Replay, diff and side by side, and how they take a dump that is not whole."""
 import json
-import os
 import shutil
 import tarfile
 
-from blackbox import LIBCUDA, ZLUDA, build, case, equal, one_line, run
-from dumps import HERE, description, program, record, verdict
+from blackbox import LIBCUDA, ZLUDA, case, equal, mock_comgr, one_line, run
+from dumps import ALL_EQUAL, HERE, description, program, record, verdict
 
-ALL_EQUAL = "5 equal, 0 not compared, 0 different"
 PINNED = HERE / "version_1"
 
 
 def wrong_translation(folder):
-    hip = os.environ["HSA_PATH"] + "/lib"
-    comgr = build("cc", "-shared", "-fPIC", HERE / "wrong_comgr.c", "-Wl,--no-as-needed", f"{hip}/libamd_comgr.so.2", f"-Wl,-rpath,{hip}")
-    return {"ZLUDA_COMGR": comgr, "ZLUDA_CACHE_DIR": folder / "cache"}
+    return {"ZLUDA_COMGR": mock_comgr(HERE / "wrong_comgr.c"), "ZLUDA_CACHE_DIR": folder / "cache"}
 
 
 @case(each={"at_the_same_addresses": [], "relocated": ["--relocate"]})

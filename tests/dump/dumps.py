@@ -5,6 +5,7 @@ from pathlib import Path
 from blackbox import ZLUDA, nvcc, run
 
 HERE = Path(__file__).resolve().parent
+ALL_EQUAL = "5 equal, 0 not compared, 0 different"
 
 
 def program():

@@ -9,12 +9,11 @@ import subprocess
 import time
 
 from blackbox import DIST, TESTS, ZLUDA, case, equal, nvcc, one_line, run
-from dumps import description, launches, lines, only_dump, program, record, verdict
+from dumps import ALL_EQUAL, description, launches, lines, only_dump, program, record, verdict
 
 WORDS = [0 if index < 5 else index * 2654435761 % 2**32 for index in range(64)]
 OUTPUT = f"cudaSuccess {sum(2 * bin(word).count('1') + word % 2 for word in WORDS)}\n"
 FOLDERS = ["fill", "scale", "count", "count_1", "follow"]
-ALL_EQUAL = "5 equal, 0 not compared, 0 different"
 
 
 def folders(dump):

@@ -1,12 +1,10 @@
 """What a user is told when something is missing or wrong, and that the program lives on."""
-import os
 import time
 from pathlib import Path
 
-from blackbox import ZLUDA, build, case, equal, line_of, nvcc, one_line, run
+from blackbox import ZLUDA, case, equal, line_of, mock_comgr, nvcc, one_line, run
 
 HERE = Path(__file__).parent
-HIP = os.environ["HSA_PATH"] + "/lib"
 HEADER = ".version 8.0\n.target sm_80\n.address_size 64\n"
 
 
@@ -72,7 +70,7 @@ FAILURES = {"aborts": "LLVM ERROR: planted", "crashes": "crashed", "exits": "cra
 
 @case(each={name: name for name in FAILURES})
 def a_compiler_that(folder, name):
-    comgr = build("cc", "-shared", "-fPIC", HERE / "faulty_comgr.c", "-Wl,--no-as-needed", f"{HIP}/libamd_comgr.so.2", f"-Wl,-rpath,{HIP}")
+    comgr = mock_comgr(HERE / "faulty_comgr.c")
     ptx, scratch = HEADER + kernel("good") + kernel(name) + kernel("other"), folder / "tmp"
     scratch.mkdir()
     done = client(folder, ptx, "good", name, "other", ZLUDA_COMGR=comgr, ZLUDA_COMPILE_TIMEOUT=10, TMPDIR=scratch)
