@@ -1,5 +1,6 @@
 //! What every library and command of the project shares: the `ZLUDA_*` settings, the log, and where files are.
 
+pub mod libraries;
 pub mod logger;
 pub mod paths;
 mod selection;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Device, settings};
+use crate::{Device, libraries, settings};
 
 /// The version of HIP that set-up fetches.
 pub const PINNED_HIP: &str = "6.3.3";
@@ -33,6 +33,12 @@ impl Installation {
     /// Our `libcuda`.
     pub fn driver(&self) -> PathBuf {
         self.root.join("lib/libcuda.so.1")
+    }
+
+    /// Our replacements for NVIDIA's other libraries. They lie beside the driver.
+    pub fn libraries(&self) -> impl Iterator<Item = PathBuf> {
+        let driver = self.driver();
+        libraries::ALL.iter().flat_map(libraries::Library::files).map(move |file| driver.with_file_name(file))
     }
 
     /// The `libcuda` that records, in front of another.
