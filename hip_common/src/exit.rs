@@ -3,7 +3,7 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
-use crate::{hsa, platform, shut_down, sys};
+use crate::{hsa, shut_down, sys};
 
 /// Call it from an exit handler that was registered after [`crate::load`]. `wait` is the last that may call HIP, and
 /// should return once the streams are idle.

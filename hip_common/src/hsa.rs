@@ -4,8 +4,6 @@ use std::ffi::c_void;
 use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
-use crate::platform;
-
 /// A kernel has touched memory that it may not.
 #[derive(Clone, Copy, Debug)]
 pub struct MemoryFault {

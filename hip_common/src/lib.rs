@@ -21,7 +21,6 @@ mod header_test;
 mod hsa;
 mod kernel;
 mod memory;
-mod platform;
 mod runtime;
 mod stream;
 mod virtual_memory;

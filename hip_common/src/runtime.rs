@@ -5,11 +5,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
 use libloading::Library;
-use zluda_config::paths::{self, Installation};
+use zluda_config::paths::{self, HIP_REMEDY, Installation};
 use zluda_config::{Device as Choice, settings};
 
 use crate::sys::{self, Api};
-use crate::{Device, Error, platform};
+use crate::{Device, Error};
 
 /// The HIP of this process.
 #[derive(Debug)]
@@ -20,23 +20,22 @@ pub struct Runtime {
     /// Whether the program had loaded HIP itself. Then HIP has applied `CUDA_VISIBLE_DEVICES`; otherwise nobody has.
     pub was_loaded: bool,
     /// The thread that ran HIP's constructors, if that was our doing.
-    pub(crate) loader: Option<u64>,
+    pub(crate) loader: Option<u32>,
 }
 
 /// Why there is no HIP. Each message names its remedy.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum LoadError {
-    #[error("no HIP runtime: sought {names} in {folders}; install ROCm 6 or 7, or run `zluda setup`")]
+    #[error("no HIP runtime: sought {names} in {folders}; {HIP_REMEDY}")]
     NotFound { names: String, folders: String },
     #[error("cannot load {}: {cause}; {remedy}", path.display())]
     Unloadable { path: PathBuf, cause: String, remedy: &'static str },
-    #[error("{} is HIP {major}, and HIP 6 or 7 is needed; install one, or run `zluda setup`", path.display())]
+    #[error("{} is HIP {major}, and HIP 6 or 7 is needed; {HIP_REMEDY}", path.display())]
     WrongVersion { path: PathBuf, major: u32 },
-    #[error(
-        "{} finds no AMD GPU; check the amdgpu driver and your access to /dev/kfd, or set ZLUDA_DEVICE=sim for the software GPU",
-        path.display()
-    )]
+    #[error("{} finds no AMD GPU; {GPU_REMEDY}", path.display())]
     NoDevice { path: PathBuf },
+    #[error("the software GPU needs Linux; unset ZLUDA_DEVICE, or use WSL")]
+    NoSoftwareGpu,
     #[error("{} does not start: {cause}; run `zluda doctor`", path.display())]
     Broken { path: PathBuf, cause: Error },
 }
@@ -44,7 +43,12 @@ pub enum LoadError {
 /// HIP gives each stream a hardware queue until there are this many of one priority. Streams that share a queue
 /// wait for each other, and HIP's own limit is 4.
 const HARDWARE_QUEUES: &str = "16";
-const OLD_HIP: &str = "libamdhip64.so.5";
+const OLD_HIP: &str = if cfg!(windows) { "amdhip64.dll" } else { "libamdhip64.so.5" };
+const GPU_REMEDY: &str = if cfg!(windows) {
+    "check that AMD's graphics driver is current, and that HIP supports the card"
+} else {
+    "check the amdgpu driver and your access to /dev/kfd, or set ZLUDA_DEVICE=sim for the software GPU"
+};
 
 /// Loads and starts HIP at the first call, over the software GPU if `ZLUDA_DEVICE` says so.
 pub fn load() -> Result<&'static Runtime, LoadError> {
@@ -85,6 +89,9 @@ fn start() -> Result<Runtime, LoadError> {
 }
 
 fn open(choice: Choice) -> Result<(PathBuf, Library), LoadError> {
+    if cfg!(windows) && choice == Choice::Sim {
+        return Err(LoadError::NoSoftwareGpu);
+    }
     let (folders, names) = (paths::hip_dirs(choice), paths::hip_names(choice));
     let Some(path) = paths::find_library(&folders, names) else {
         if let Some(path) = paths::find_library(&folders, &[OLD_HIP]) {
@@ -99,14 +106,15 @@ fn open(choice: Choice) -> Result<(PathBuf, Library), LoadError> {
         let remedy = "keep the folders of `cargo xtask dist` together";
         std::mem::forget(open_library(&tree.software_gpu(), remedy)?);
     }
-    let library = open_library(&path, "repair ROCm, or run `zluda setup`")?;
+    let library = open_library(&path, HIP_REMEDY)?;
     Ok((path, library))
 }
 
 fn open_library(path: &Path, remedy: &'static str) -> Result<Library, LoadError> {
-    platform::open_library(path).map_err(|error| {
-        let cause = std::error::Error::source(&error).map_or(error.to_string(), |it| it.to_string());
-        LoadError::Unloadable { path: path.into(), cause, remedy }
+    platform::open_library(path).map_err(|error| LoadError::Unloadable {
+        path: path.into(),
+        cause: platform::load_failure(&error),
+        remedy,
     })
 }
 

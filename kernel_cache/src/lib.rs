@@ -4,6 +4,7 @@
 //! under a time limit, so that no crash or hang of the compiler reaches the caller. Every result is kept on disk, named
 //! by all that decides it. The cache is only an aid: whatever is wrong with it costs time and nothing else.
 
+mod channel;
 mod disk;
 mod file;
 mod key;

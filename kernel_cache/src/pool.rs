@@ -1,19 +1,15 @@
 //! The parent's side of the worker processes: starting, reusing and ending them.
 //!
-//! This runs inside someone else's program, which may reap children, ignore `SIGCHLD`, die of `SIGPIPE` or fork. So a
-//! worker is reached by a socket alone: its death is the socket's end, and closing the socket ends it.
+//! This runs inside someone else's program, which may reap children or fork. So a worker is reached by its channel alone.
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::net::Shutdown;
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command};
+use std::process::Child;
 
 use parking_lot::{Condvar, Mutex};
 use tempfile::TempDir;
 
+use crate::channel::{self, Channel};
 use crate::key::Key;
 use crate::protocol::{self, Reply, Request};
 use crate::{COMPILER_ID, Config, Module, worker};
@@ -80,7 +76,7 @@ impl Pool {
 
 struct Worker {
     child: Child,
-    socket: UnixStream,
+    channel: Channel,
     /// What it has printed.
     output: File,
     /// The module whose text it holds.
@@ -93,36 +89,31 @@ impl Worker {
     fn start(config: &Config) -> io::Result<Worker> {
         let scratch = tempfile::Builder::new().prefix("zluda-").tempdir()?;
         let output = tempfile::tempfile()?;
-        let (socket, their_socket) = UnixStream::pair()?;
-        socket.set_read_timeout(Some(config.timeout))?;
-        socket.set_write_timeout(Some(config.timeout))?;
-        let child = Command::new(&config.worker)
+        let mut command = channel::command(&config.worker);
+        command
             .args([worker::SUBCOMMAND, COMPILER_ID])
             .args([&config.comgr, scratch.path()])
-            .env_remove("LD_PRELOAD")
-            .env("TMPDIR", scratch.path())
+            .envs(["TMPDIR", "TMP"].map(|name| (name, scratch.path())))
             // comgr 3 would keep a second copy of every kernel.
             .env("AMD_COMGR_CACHE", "0")
-            .stdin(OwnedFd::from(their_socket))
             .stdout(output.try_clone()?)
-            .stderr(output.try_clone()?)
-            // Ctrl-C is for the program to handle.
-            .process_group(0)
-            .spawn()?;
-        Ok(Worker { child, socket, output, module: None, _scratch: scratch })
+            .stderr(output.try_clone()?);
+        let (child, channel) = Channel::spawn(command, config.timeout)?;
+        Ok(Worker { child, channel, output, module: None, _scratch: scratch })
     }
 
     fn ask(&mut self, module: Option<&Module>, request: &Request) -> Result<Reply, Failure> {
-        let mut exchange = || {
-            if let Some(module) = module.filter(|module| self.module.replace(module.key) != Some(module.key)) {
-                protocol::send(&self.socket, &Request::Module(module.sources().into()))?;
+        let new_module = module.filter(|module| self.module.replace(module.key) != Some(module.key));
+        let reply = self.channel.exchange(|requests, replies| {
+            if let Some(module) = new_module {
+                protocol::send(&mut *requests, &Request::Module(module.sources().into()))?;
             }
-            protocol::send(&self.socket, request)?;
-            protocol::receive(&self.socket)
-        };
-        exchange().map_err(|error| {
+            protocol::send(requests, request)?;
+            protocol::receive(replies)
+        });
+        reply.map_err(|error| {
             if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut) {
-                // The socket is open, so the process id is still the worker's.
+                // The channel is open, so the process id is still the worker's.
                 let _ = self.child.kill();
                 Failure::TimedOut
             } else {
@@ -143,7 +134,7 @@ impl Worker {
 
     /// Fails if the program has reaped the child itself.
     fn end(&mut self) -> io::Result<std::process::ExitStatus> {
-        let _ = self.socket.shutdown(Shutdown::Both);
+        self.channel.close();
         self.child.wait()
     }
 }

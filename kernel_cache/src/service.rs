@@ -15,7 +15,7 @@ use crate::key::Key;
 use crate::module::units;
 use crate::pool::{Failure, Pool};
 use crate::protocol::{Output, Product, Refusal, Request};
-use crate::{DiskCache, Module, Resources, Source};
+use crate::{DiskCache, Module, Resources, Source, channel};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
@@ -41,7 +41,7 @@ pub struct Kernel {
 
 #[non_exhaustive]
 pub struct Config {
-    /// The `zluda` command.
+    /// The `zluda` command, or on Windows the driver's DLL.
     pub worker: PathBuf,
     pub comgr: PathBuf,
     pub cache: Option<DiskCache>,
@@ -52,18 +52,15 @@ pub struct Config {
 impl Config {
     /// The command that is installed with the caller, the comgr that belongs to `device`, and the user's settings.
     pub fn from_settings(device: Device) -> Result<Self, Error> {
-        let installation = paths::Installation::find().ok_or_else(|| {
+        let worker = paths::Installation::find().map(|it| it.command()).or_else(channel::stand_in).ok_or_else(|| {
             Error::Unavailable("kernels are compiled by bin/zluda, which is not beside lib/libcuda.so.1; keep the installed folder whole".into())
         })?;
         let comgr = paths::comgr(device).ok_or_else(|| {
             let dirs: Vec<_> = paths::hip_dirs(device).iter().map(|dir| dir.display().to_string()).collect();
-            Error::Unavailable(format!(
-                "found no libamd_comgr in {}; install ROCm or run `zluda setup`",
-                dirs.join(", ")
-            ))
+            Error::Unavailable(format!("found no comgr library in {}; {}", dirs.join(", "), paths::HIP_REMEDY))
         })?;
         let timeout = Duration::from_secs(settings::COMPILE_TIMEOUT.get().get().into());
-        Ok(Config { worker: installation.command(), comgr, cache: DiskCache::from_settings(), timeout })
+        Ok(Config { worker, comgr, cache: DiskCache::from_settings(), timeout })
     }
 }
 

@@ -1,9 +1,7 @@
 //! The worker process: it compiles the kernels that its parent sends, and ends when the parent does.
 
 use std::ffi::OsString;
-use std::io;
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
+use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
@@ -12,7 +10,7 @@ use std::time::Duration;
 use hip_common::comgr::{self, Comgr};
 
 use crate::protocol::{self, Output, Product, Refusal, Reply, Request};
-use crate::{COMPILER_ID, Kernel, Resources, Source, module};
+use crate::{COMPILER_ID, Kernel, Resources, Source, channel, module};
 
 /// The first argument of the `zluda` command that makes it a worker. The others go to [`serve`].
 pub const SUBCOMMAND: &str = "compile-worker";
@@ -22,12 +20,12 @@ const IDLE_LIMIT: Duration = Duration::from_secs(20);
 /// LLVM recurses deeply on long kernels.
 const STACK_SIZE: usize = 256 << 20;
 
-/// Serves requests on the socket that is standard input. Returns only if it was not started by a [`crate::Service`].
+/// Serves requests on the channel that is standard input. Returns only if it was not started by a [`crate::Service`].
 pub fn serve(arguments: &[OsString]) -> io::Result<()> {
     let [compiler_id, comgr, scratch] = arguments else {
         return Err(io::Error::other(format!("`{SUBCOMMAND}` is for the library's own use")));
     };
-    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let (mut incoming, replies) = channel::connect()?;
     let comgr = if compiler_id == COMPILER_ID {
         Comgr::load(Path::new(comgr)).map_err(|error| error.to_string())
     } else {
@@ -35,15 +33,15 @@ pub fn serve(arguments: &[OsString]) -> io::Result<()> {
     };
 
     let (sender, requests) = mpsc::channel();
-    let (replies, scratch) = (socket.try_clone()?, PathBuf::from(scratch));
+    let scratch = PathBuf::from(scratch);
     let compiler_scratch = scratch.clone();
     std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
-        // The message of a panic goes to stderr, which the parent reads once the socket has closed.
-        let _ = catch_unwind(AssertUnwindSafe(|| answer_all(&comgr, &requests, &replies)));
+        // The message of a panic goes to stderr, which the parent reads once the channel has closed.
+        let _ = catch_unwind(AssertUnwindSafe(|| answer_all(&comgr, &requests, replies)));
         leave(&compiler_scratch)
     })?;
     // This thread always listens, so that a compiler that hangs does not outlive the parent.
-    while let Ok(request) = protocol::receive(&socket) {
+    while let Ok(request) = protocol::receive(&mut incoming) {
         let _ = sender.send(request);
     }
     leave(&scratch)
@@ -52,11 +50,11 @@ pub fn serve(arguments: &[OsString]) -> io::Result<()> {
 fn leave(scratch: &Path) -> ! {
     // The parent removes the folder too, unless it has gone.
     let _ = std::fs::remove_dir_all(scratch);
-    // SAFETY: `_exit` has no precondition. `exit` would run LLVM's destructors under a compile that is still going.
-    unsafe { libc::_exit(0) }
+    // `exit` would run LLVM's destructors under a compile that is still going.
+    platform::end_at_once()
 }
 
-fn answer_all(comgr: &Result<Comgr, String>, requests: &mpsc::Receiver<Request>, replies: &UnixStream) {
+fn answer_all(comgr: &Result<Comgr, String>, requests: &mpsc::Receiver<Request>, mut replies: impl Write) {
     let mut sources = Vec::new();
     while let Ok(request) = requests.recv_timeout(IDLE_LIMIT) {
         let reply = match (request, comgr) {
@@ -73,7 +71,7 @@ fn answer_all(comgr: &Result<Comgr, String>, requests: &mpsc::Receiver<Request>,
                 .map(bytes)
                 .map_err(refused),
         };
-        if protocol::send(replies, &reply).is_err() {
+        if protocol::send(&mut replies, &reply).is_err() {
             return;
         }
     }

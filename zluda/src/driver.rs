@@ -8,7 +8,6 @@ use once_cell::sync::OnceCell;
 use zluda_config::{ComputeCapability, settings};
 
 use crate::device::{self, Device};
-use crate::platform;
 use crate::prelude::*;
 
 pub struct Driver {
@@ -45,6 +44,7 @@ pub fn version() -> u32 {
 #[inline]
 fn refuse_after_end() -> Result {
     match CUresult(ENDED.load(Ordering::Relaxed)) {
+        CUDA_SUCCESS if platform::is_exiting() => Err(CUDA_ERROR_DEINITIALIZED.into()),
         CUDA_SUCCESS => Ok(()),
         code => Err(code.into()),
     }

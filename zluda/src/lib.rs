@@ -20,7 +20,6 @@ mod launch;
 mod logs;
 mod memory;
 mod module;
-mod platform;
 mod services;
 mod stream;
 mod thread;

@@ -4,9 +4,9 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::time::SystemTime;
 
+use crate::driver;
 use crate::handle::unique_id;
 use crate::prelude::*;
-use crate::{driver, platform};
 
 /// CUDA's manual gives both limits.
 const MAX_ENTRIES: usize = 100;
@@ -50,7 +50,7 @@ pub fn record(function: &str, code: CUresult, explanation: Option<&str>) {
 impl Log {
     fn push(&mut self, message: &str) -> Vec<Listener> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let (seconds, thread) = (now.as_secs(), platform::thread_id());
+        let (seconds, thread) = (now.as_secs(), platform::c_thread_id());
         let time = format!("{:02}:{:02}:{:02}", seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
         if self.lines.len() == MAX_ENTRIES {
             self.lines.pop_front();

@@ -4,7 +4,6 @@ use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 
 use crate::context::ContextCell;
-use crate::platform;
 use crate::prelude::*;
 use crate::stream::Stream;
 

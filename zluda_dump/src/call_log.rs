@@ -96,6 +96,9 @@ impl CallLog {
         result: CUresult,
         arguments: &dyn Fn(&mut Vec<Value>),
     ) {
+        if self.is_abandoned() {
+            return;
+        }
         let mut pending = self.pending.lock();
         arguments(&mut pending.values);
         pending.calls.push(Entry { signature, thread: thread_id(), start, end, result });
@@ -110,7 +113,15 @@ impl CallLog {
         }
     }
 
+    /// Whether the system has ended a thread that held one of the locks.
+    fn is_abandoned(&self) -> bool {
+        platform::is_exiting() && (self.pending.is_locked() || self.writer.is_locked())
+    }
+
     pub fn flush(&self) {
+        if self.is_abandoned() {
+            return;
+        }
         let Writer { file, batch, text } = &mut *self.writer.lock();
         std::mem::swap(batch, &mut self.pending.lock());
         let mut values = batch.values.as_slice();
@@ -156,8 +167,7 @@ fn prefetch_end<T>(items: &[T]) {
 /// The operating system's number for the thread, as other tools show it.
 fn thread_id() -> u32 {
     thread_local! {
-        // SAFETY: `gettid` takes nothing and cannot fail.
-        static ID: u32 = unsafe { libc::gettid() } as u32;
+        static ID: u32 = platform::thread_id();
     }
     ID.with(|id| *id)
 }

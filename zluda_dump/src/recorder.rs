@@ -56,10 +56,9 @@ impl Recorder {
     pub fn get(driver: &'static Driver) -> Option<&'static Recorder> {
         *slot().get_or_init(|| {
             static HANDLERS: Once = Once::new();
-            // SAFETY: the library is never unloaded.
-            HANDLERS.call_once(|| unsafe {
-                libc::pthread_atfork(None, None, Some(after_fork));
-                libc::atexit(at_exit);
+            HANDLERS.call_once(|| {
+                platform::in_child_after_fork(after_fork);
+                platform::at_exit(at_exit);
             });
             let Some(parent) = settings::DUMP_DIR.get() else {
                 log::warn!("the dump layer records nothing, as ZLUDA_DUMP_DIR is not set");

@@ -89,24 +89,34 @@ functions! {
 
 impl Api {
     pub(super) fn load(path: &Path) -> Result<Self, Error> {
-        let failed = |error: libloading::Error| {
-            let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
-            Error::Load { path: path.into(), cause }
-        };
-        // SAFETY: comgr's initialisers only register LLVM's options.
-        let library = unsafe { Library::new(path) }.map_err(failed)?;
+        let failed = |error| Error::Load { path: path.into(), cause: platform::load_failure(&error) };
+        let library = platform::open_library(path).map_err(failed)?;
         let (mut major, mut minor) = (0, 0);
         // SAFETY: this function has the same signature in every version, and gets two valid outputs.
         unsafe {
             let get_version = library.get::<unsafe extern "C" fn(*mut usize, *mut usize)>("amd_comgr_get_version");
             get_version.map_err(failed)?(&mut major, &mut minor);
         }
-        let generation = match (major, minor) {
-            (2, 8..) => Generation::Two,
-            (3, _) => Generation::Three,
-            _ => return Err(Error::Version { path: path.into(), major, minor }),
-        };
-        Api::bind(library, generation).map_err(failed)
+        if !matches!((major, minor), (2, 8..) | (3, _)) {
+            return Err(Error::Version { path: path.into(), major, minor });
+        }
+        let mut api = Api::bind(library, Generation::Two).map_err(failed)?;
+        // One of AMD's drivers for Windows reports version 2 for a comgr that has the numbers of 3.
+        if !api.knows_language(api.language_llvm_ir())? {
+            api.generation = Generation::Three;
+        }
+        Ok(api)
+    }
+
+    /// LLVM IR is the last language in both generations, so the later one refuses the earlier one's number for it.
+    fn knows_language(&self, language: u32) -> Result<bool, Error> {
+        let mut info = 0;
+        // SAFETY: the handle is live from its creation to its destruction.
+        unsafe {
+            self.create_action_info(&mut info)?;
+            let is_known = self.action_info_set_language(info, language).is_ok();
+            self.destroy_action_info(info).map(|()| is_known)
+        }
     }
 
     pub(super) fn language_llvm_ir(&self) -> u32 {

@@ -3,8 +3,8 @@
 use hmac::{Hmac, KeyInit, Mac};
 use md2::Md2;
 
+use crate::driver;
 use crate::prelude::*;
-use crate::{driver, platform};
 
 const KEY: u128 = 0x146addae53a9a752aa0841360bf55a9f;
 
@@ -15,7 +15,7 @@ pub fn answer(request: u32, unix_seconds: u64, addresses: [usize; 3]) -> Result<
         1 => return Ok(0x5c67cb031c184118e8d14c1faa83d38e_u128.to_be_bytes()),
         _ => {}
     }
-    let words = [driver::version(), request, std::process::id(), platform::thread_id() as u32];
+    let words = [driver::version(), request, std::process::id(), platform::c_thread_id() as u32];
     let mut message: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
     message.extend(addresses.into_iter().flat_map(usize::to_le_bytes));
     message.extend(unix_seconds.to_le_bytes());

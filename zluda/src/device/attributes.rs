@@ -50,8 +50,8 @@ fn hip_twin(attribute: CUdevice_attribute) -> Option<Attribute> {
             Attribute::CooperativeLaunch
         }
         CU_DEVICE_ATTRIBUTE_ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED => Attribute::HostNativeAtomicSupported,
-        CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED
-        | CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED => {
+        CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED => Attribute::VirtualMemoryManagementSupported,
+        CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED if cfg!(unix) => {
             Attribute::VirtualMemoryManagementSupported
         }
         _ => return None,
@@ -76,7 +76,7 @@ fn limit(attribute: CUdevice_attribute) -> Option<u32> {
         CU_DEVICE_ATTRIBUTE_MAX_PITCH => i32::MAX as u32,
         CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT => 2,
         CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT => 1,
-        CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES => CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR.0,
+        CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES if cfg!(unix) => CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR.0,
         _ => return None,
     })
 }

@@ -1,7 +1,6 @@
 //! A graph as text for Graphviz.
 
 use super::{Graph, Work};
-use crate::platform;
 use crate::prelude::*;
 
 fn label(work: &Work, flags: u32) -> String {

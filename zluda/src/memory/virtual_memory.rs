@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::{Allocation, Backing, INDEX, device_at, device_only, find, overlapping};
+use crate::context;
 use crate::device::{self, Device};
 use crate::handle::{Object, Table};
 use crate::prelude::*;
-use crate::{context, platform};
 
 /// What NVIDIA's GPUs have. AMD's can use their large pages at this size.
 const GRANULARITY: usize = 2 << 20;

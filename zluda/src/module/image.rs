@@ -5,8 +5,8 @@ use std::path::Path;
 use fatbin::{Container, Format, NoPtx, Wrapper};
 use kernel_cache::Source;
 
+use crate::driver;
 use crate::prelude::*;
-use crate::{driver, platform};
 
 /// The linker's output is its input: text in which this starts each unit, followed by the unit's name.
 const UNIT_MARK: &str = "\n//// zluda link unit: ";

@@ -10,7 +10,6 @@ use ptx::abi::{self, Assertion, FaultKind, HeapLayout, KernelAbi, Message};
 
 use crate::context::Context;
 use crate::memory::{Private, Shared};
-use crate::platform;
 use crate::prelude::*;
 
 #[derive(Default)]

@@ -4,7 +4,7 @@ use std::ffi::CString;
 
 use ptx::abi::Argument;
 
-use crate::platform::{self, Printable};
+use platform::Printable;
 
 /// The largest width or precision. A kernel with a wild argument must not make the host allocate gigabytes.
 const MAX_WIDTH: i64 = 1 << 16;

@@ -21,7 +21,7 @@ unsafe fn in_memory(call: &Call, image: *const c_void) -> Option<Module> {
 
 unsafe fn in_file(call: &Call, path: *const c_char) -> Option<Module> {
     let tracker = call.tracker().filter(|_| !path.is_null())?;
-    let path: &std::ffi::OsStr = std::os::unix::ffi::OsStrExt::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes());
+    let path = &platform::path(unsafe { CStr::from_ptr(path) });
     // Reading a pipe would take its contents from the driver.
     std::fs::metadata(path).ok().filter(|it| it.is_file())?;
     tracker.record_module(&Image::Whole(&std::fs::read(path).ok()?))

@@ -7,7 +7,7 @@ use crate::graph::{GraphMemory, Work};
 use crate::memory::{Backing, device_at, device_only, find, ipc, take};
 use crate::prelude::*;
 use crate::stream::{self, Intake, Stream};
-use crate::{context, device, platform, worker};
+use crate::{context, device, worker};
 
 /// The start of the file that stands for an exported pool. The device's UUID follows.
 const EXPORT_MARK: [u8; 16] = *b"zluda pool v1\0\0\0";

@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 use zluda_config::paths::Installation;
 use zluda_config::{Device, settings};
 
-const NAME: &str = "libcuda.so.1";
-
 /// NVIDIA's driver, unless there is none or the settings name a device of ours.
 pub fn default_driver() -> Option<PathBuf> {
     let nvidia = (settings::DEVICE.get() == Device::Auto).then(nvidia_driver).flatten();
@@ -15,6 +13,17 @@ pub fn default_driver() -> Option<PathBuf> {
 
 /// The first `libcuda` in the loader's own order that is not one of ours.
 pub fn nvidia_driver() -> Option<PathBuf> {
+    candidates().into_iter().filter_map(|path| path.canonicalize().ok()).find(|path| !is_ours(path))
+}
+
+#[cfg(windows)]
+fn candidates() -> Vec<PathBuf> {
+    vec![platform::system_dir().join("nvcuda.dll")]
+}
+
+#[cfg(unix)]
+fn candidates() -> Vec<PathBuf> {
+    const NAME: &str = "libcuda.so.1";
     let search_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     let cache = std::fs::read("/etc/ld.so.cache").unwrap_or_default();
     let cached = cache.split(|&byte| byte == 0).filter_map(|text| Some(PathBuf::from(str::from_utf8(text).ok()?)));
@@ -22,13 +31,9 @@ pub fn nvidia_driver() -> Option<PathBuf> {
     (std::env::split_paths(&search_path).map(|dir| dir.join(NAME)))
         .chain(cached.filter(|path| path.is_absolute() && path.ends_with(NAME)))
         .chain(usual.map(|dir| dir.join(NAME)))
-        .filter_map(|path| path.canonicalize().ok())
-        .find(|path| !is_ours(path))
+        .collect()
 }
 
 fn is_ours(library: &Path) -> bool {
-    let installations = library.ancestors().skip(2).take(2).map(Installation::at);
-    installations
-        .into_iter()
-        .any(|it| it.command().is_file() && [it.driver(), it.dump_layer()].iter().any(|ours| ours == library))
+    Installation::holding(library).is_some_and(|it| [it.driver(), it.dump_layer()].iter().any(|ours| ours == library))
 }

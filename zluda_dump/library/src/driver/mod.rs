@@ -7,7 +7,6 @@ mod transfer;
 use std::path::{Path, PathBuf};
 
 use cuda_types::*;
-use libloading::Library;
 
 pub use find::{default_driver, nvidia_driver};
 pub use transfer::Buffer;
@@ -83,10 +82,7 @@ impl Driver {
         let refuse = |cause: String| Error::NoDriver { path: path.into(), cause };
         // A bare name would find whichever `libcuda` is loaded already.
         let path = path.canonicalize().map_err(|error| refuse(error.to_string()))?;
-        // SAFETY: a CUDA driver does nothing until it is called.
-        let library = unsafe { Library::new(&path) }.map_err(|error| {
-            refuse(std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string))
-        })?;
+        let library = platform::open_library(&path).map_err(|error| refuse(platform::load_failure(&error)))?;
         // SAFETY: only the address is taken.
         let address = |symbol: &str| unsafe { library.get::<usize>(symbol) }.map_or(0, |address| *address);
         let exports = Exports::find(address);

@@ -1,13 +1,15 @@
-//! What loading HIP needs from the operating system.
+//! Shared libraries: ours and others'.
 
-use std::ffi::{OsString, c_void};
-use std::path::Path;
+use std::ffi::{OsStr, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use libloading::Library;
 use libloading::os::unix::{self, RTLD_LOCAL, RTLD_NOW};
 
+/// Opens this very file, even if the launcher has put another in its place.
 pub fn open_library(path: &Path) -> Result<Library, libloading::Error> {
-    // SAFETY: the callers name AMD's libraries and our own, whose initialisers are sound.
+    // SAFETY: the callers name the GPU vendors' libraries and our own, whose initialisers are sound.
     unsafe { unix::Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) }.map(Library::from)
 }
 
@@ -17,10 +19,20 @@ pub fn resident_library(soname: &str) -> Option<Library> {
     unsafe { unix::Library::open(Some(soname), RTLD_NOW | libc::RTLD_NOLOAD) }.ok().map(Library::from)
 }
 
-/// The kernel's number of the calling thread, which a later thread does not inherit as it can a `pthread_t`.
-pub fn thread_id() -> u64 {
-    // SAFETY: it has no preconditions.
-    unsafe { libc::gettid() as u64 }
+/// The library or executable that this copy of the crate is linked into.
+pub fn own_file() -> Option<PathBuf> {
+    // The loader's name for a library can be relative to a folder that the program has since left.
+    let here = own_file as *const () as usize;
+    let maps = std::fs::read("/proc/self/maps").ok()?;
+    maps.split(|&byte| byte == b'\n').find_map(|line| {
+        let range = std::str::from_utf8(line.split(|&byte| byte == b' ').next()?).ok()?;
+        let (start, end) = range.split_once('-')?;
+        let mapped = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
+        let path = &line[line.iter().position(|&byte| byte == b'/')?..];
+        // The kernel marks a file that was replaced while in use, as by an upgrade.
+        let path = path.strip_suffix(b" (deleted)").unwrap_or(path);
+        mapped.contains(&here).then(|| OsStr::from_bytes(path).into())
+    })
 }
 
 /// Runs the C++ destructors of the library that holds `address` now, and not again at exit.
@@ -56,46 +68,5 @@ pub unsafe fn run_destructors_of(address: usize) {
     unsafe {
         libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast());
         search.1.into_iter().for_each(|handle| __cxa_finalize(handle));
-    }
-}
-
-/// A change to an environment variable that is undone on drop, so that child processes do not inherit it.
-pub struct Variable {
-    name: &'static str,
-    before: Option<OsString>,
-}
-
-impl Variable {
-    pub fn unset(name: &'static str) -> Self {
-        let before = std::env::var_os(name);
-        assign(name, None);
-        Self { name, before }
-    }
-
-    /// Gives the variable a value unless it has one.
-    pub fn default_to(name: &'static str, value: &str) -> Self {
-        let before = std::env::var_os(name);
-        assign(name, Some(before.clone().unwrap_or_else(|| value.into())));
-        Self { name, before }
-    }
-}
-
-impl Drop for Variable {
-    fn drop(&mut self) {
-        assign(self.name, self.before.take());
-    }
-}
-
-fn assign(name: &str, value: Option<OsString>) {
-    if std::env::var_os(name) == value {
-        return;
-    }
-    // SAFETY: HIP takes these settings from nowhere else. A thread of the program that reads the environment at this
-    // moment races with us, as it does with the `setenv` of any C library.
-    unsafe {
-        match value {
-            Some(value) => std::env::set_var(name, value),
-            None => std::env::remove_var(name),
-        }
     }
 }

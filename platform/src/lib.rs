@@ -1,0 +1,29 @@
+//! What a library that lives in someone else's program needs from the operating system, alike on Linux and Windows.
+//!
+//! The two systems' modules have the same public items, which `unix` documents.
+
+mod format;
+#[cfg(unix)]
+mod unix;
+mod variable;
+#[cfg(windows)]
+mod windows;
+
+pub use format::{Printable, format};
+#[cfg(unix)]
+pub use unix::*;
+pub use variable::Variable;
+#[cfg(windows)]
+pub use windows::*;
+
+/// Handlers run in reverse order of registration, so this one runs before the destructors of libraries loaded so far.
+/// On Windows it runs later than those, when [`is_exiting`] holds.
+pub fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: our libraries are never unloaded.
+    unsafe { libc::atexit(handler) };
+}
+
+/// Why a library did not load, in the system's words.
+pub fn load_failure(error: &libloading::Error) -> String {
+    std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string)
+}

@@ -1,0 +1,103 @@
+//! Where our own files are, where the user's are kept, and where HIP is sought.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+use std::path::{Path, PathBuf};
+
+pub use system::{HIP_REMEDY, hip_names, installed_rocm_dirs};
+
+use crate::{Device, libraries, settings};
+
+/// The version of HIP that set-up fetches.
+pub const PINNED_HIP: &str = "6.3.3";
+
+/// A tree as `cargo xtask dist` lays it out. It can be moved as a whole.
+#[derive(Clone, Debug)]
+pub struct Installation {
+    root: PathBuf,
+}
+
+impl Installation {
+    pub fn at(root: impl Into<PathBuf>) -> Self {
+        Installation { root: root.into() }
+    }
+
+    /// The tree that holds the library or command that is running.
+    pub fn find() -> Option<Self> {
+        Installation::holding(&platform::own_file()?)
+    }
+
+    /// The tree in which this file has the place of one of ours.
+    pub fn holding(file: &Path) -> Option<Self> {
+        // Some libraries are one folder deeper than the command.
+        let depth = Path::new(system::COMMAND).components().count();
+        file.ancestors().skip(depth).take(2).map(Installation::at).find(|tree| tree.command().is_file())
+    }
+
+    /// The `zluda` command, which is also the compiler's worker.
+    pub fn command(&self) -> PathBuf {
+        self.root.join(system::COMMAND)
+    }
+
+    /// Our `libcuda`.
+    pub fn driver(&self) -> PathBuf {
+        self.root.join(system::DRIVER)
+    }
+
+    /// Our replacements for NVIDIA's other libraries. They lie beside the driver.
+    pub fn libraries(&self) -> impl Iterator<Item = PathBuf> {
+        let driver = self.driver();
+        libraries::ALL.iter().flat_map(libraries::Library::files).map(move |file| driver.with_file_name(file))
+    }
+
+    /// The `libcuda` that records, in front of another.
+    pub fn dump_layer(&self) -> PathBuf {
+        self.root.join(system::DUMP_LAYER)
+    }
+
+    /// The software GPU's HSA runtime. It must be loaded before HIP.
+    pub fn software_gpu(&self) -> PathBuf {
+        self.root.join("lib/sim/libhsa-runtime64.so.1")
+    }
+}
+
+/// The folder of compiled kernels, or `None` for a user without a home.
+pub fn cache_dir() -> Option<PathBuf> {
+    settings::CACHE_DIR.get().or_else(system::cache_dir)
+}
+
+/// The folder that set-up fills, or `None` for a user without a home.
+pub fn data_dir() -> Option<PathBuf> {
+    settings::DATA_DIR.get().or_else(system::data_dir)
+}
+
+/// The prefix of the HIP that set-up fetches, whether or not it is there yet.
+pub fn fetched_hip() -> Option<PathBuf> {
+    Some(data_dir()?.join(format!("hip-{PINNED_HIP}")))
+}
+
+/// The folders in which HIP and comgr are sought, best first.
+///
+/// An AMD GPU gets the ROCm that is installed. The software GPU gets the fetched HIP, which it is tested with.
+pub fn hip_dirs(device: Device) -> Vec<PathBuf> {
+    if let Some(dir) = settings::HIP_DIR.get() {
+        return vec![dir];
+    }
+    let fetched = fetched_hip().map(|prefix| prefix.join("lib"));
+    match device {
+        Device::Sim => fetched.into_iter().chain(installed_rocm_dirs()).collect(),
+        Device::Auto | Device::Amd => installed_rocm_dirs().into_iter().chain(fetched).collect(),
+    }
+}
+
+/// The first of `names` in the first folder that has one.
+pub fn find_library(dirs: &[PathBuf], names: &[&str]) -> Option<PathBuf> {
+    dirs.iter().flat_map(|dir| names.iter().map(move |name| dir.join(name))).find(|path| path.is_file())
+}
+
+/// The comgr library that compiles kernels for a device.
+pub fn comgr(device: Device) -> Option<PathBuf> {
+    settings::COMGR.get().or_else(|| hip_dirs(device).iter().find_map(|dir| system::comgr_in(dir)))
+}
