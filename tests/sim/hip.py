@@ -7,10 +7,11 @@ from blackbox import SOFTWARE_GPU, build
 CLANG = os.environ["CLANG"]
 HIP_LIBRARY = os.environ["HSA_PATH"] + "/lib/libamdhip64.so.6"
 HIP_FLAGS = ["-x", "hip", "--offload-arch=gfx1100", "-std=c++17", "-mcode-object-version=5", "--rocm-device-lib-path=" + os.environ["HIP_DEVICE_LIB_PATH"]]
+RENAMED = {"cuMemAlloc_v2": "hipMalloc", "cuCtxSynchronize": "hipDeviceSynchronize", "cuLaunchKernel": "hipModuleLaunchKernel"}
 
 
-def compile_hip(source, *flags):
-    return build(CLANG, *HIP_FLAGS, "--cuda-device-only", "--no-gpu-bundle-output", "-nogpuinc", *flags, source)
+def compile_hip(source, *flags, target="gfx1100"):
+    return build(CLANG, *(flag.replace("gfx1100", target) for flag in HIP_FLAGS), "--cuda-device-only", "--no-gpu-bundle-output", "-nogpuinc", *flags, source)
 
 
 def compile_c(source, *flags):
@@ -22,6 +23,20 @@ def load():
     library, name = C.CDLL(HIP_LIBRARY), C.create_string_buffer(64)
     assert library.hipDeviceGetName(name, 64, 0) == 0 and name.value.startswith(b"Software GPU"), name.value
     return library
+
+
+def under_cuda_names(driver):
+    """The driver class of tests/kernels/run.py, over HIP instead."""
+
+    class Names:
+        def __getattr__(self, name):
+            return getattr(load(), RENAMED.get(name, "hip" + name[2:].removesuffix("_v2")))
+
+    class Driver(driver):
+        def __init__(self, path):
+            self.library = Names()
+
+    return Driver
 
 
 def checked(status):

@@ -7,20 +7,7 @@ from blackbox import TESTS, case
 from kernels import run as yardstick
 
 KERNELS = TESTS / "kernels"
-RENAMED = {"cuMemAlloc_v2": "hipMalloc", "cuCtxSynchronize": "hipDeviceSynchronize", "cuLaunchKernel": "hipModuleLaunchKernel"}
-
-
-class HipUnderCudaNames:
-    def __getattr__(self, name):
-        return getattr(hip.load(), RENAMED.get(name, "hip" + name[2:].removesuffix("_v2")))
-
-
-class Driver(yardstick.Driver):
-    def __init__(self, path):
-        self.library = HipUnderCudaNames()
-
-
-yardstick.Driver = Driver
+yardstick.Driver = hip.under_cuda_names(yardstick.Driver)
 
 
 @case(each={kernel["name"]: kernel for kernel in json.loads((KERNELS / "manifest.json").read_text())["kernels"]})

@@ -1,5 +1,6 @@
 //! The project's own tasks, run as `cargo xtask TASK`.
 
+mod bench;
 mod debian;
 mod demo;
 mod dist;
@@ -30,8 +31,11 @@ enum Task {
     },
     /// Runs benchmarks, each beside its baseline.
     Bench {
-        /// Only this one.
+        /// Only this one: kernels, calls, startup, sim or ptx_scaling.
         name: Option<String>,
+        /// What the benchmark itself takes; try --help.
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
     },
 }
 
@@ -43,7 +47,7 @@ fn main() -> ExitCode {
         Task::Env { all } => {
             (if all { Tools::for_tests() } else { Tools::essential() }).map(|tools| tools.print_exports())
         }
-        Task::Bench { name } => bench(name.as_deref().unwrap_or("*")),
+        Task::Bench { name, arguments } => bench::run(name.as_deref(), &arguments),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
@@ -53,10 +57,4 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
-}
-
-fn bench(name: &str) -> anyhow::Result<()> {
-    let tools = Tools::for_tests()?;
-    dist::build()?;
-    shell::run(shell::cargo().args(["bench", "--workspace", "--bench", name]).envs(tools.variables()))
 }

@@ -1,5 +1,7 @@
 //! Events.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use crate::context::{self, Context};
 use crate::graph::Work;
 use crate::handle::{Object, Table};
@@ -13,6 +15,8 @@ pub struct Event {
     hip: hip::Event,
     options: hip::EventOptions,
     latest: Mutex<Record>,
+    /// Whether `latest` is `Queued`, so that recording the event again takes no lock.
+    was_queued: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -43,8 +47,16 @@ impl Event {
     #[inline]
     pub fn record(&self, lane: &Lane) -> Result {
         lane.hip.record(&self.hip)?;
-        *self.latest.lock() = Record::Queued;
+        if !self.was_queued.load(Ordering::Relaxed) {
+            self.set_latest(Record::Queued);
+        }
         Ok(())
+    }
+
+    fn set_latest(&self, record: Record) {
+        let mut latest = self.latest.lock();
+        self.was_queued.store(matches!(record, Record::Queued), Ordering::Relaxed);
+        *latest = record;
     }
 
     pub fn hold_back(&self, lane: &Lane) -> Result {
@@ -60,7 +72,7 @@ impl Event {
         match stream.open()? {
             Intake::Live(lane) => self.record(&lane),
             Intake::Capture(mut recorder) => {
-                *self.latest.lock() = Record::Captured(recorder.point().clone());
+                self.set_latest(Record::Captured(recorder.point().clone()));
                 Ok(())
             }
         }
@@ -92,7 +104,8 @@ fn publish(
     options: hip::EventOptions,
     latest: Record,
 ) -> Result {
-    out.write(EVENTS.insert(|handle| Event { handle, context, hip, options, latest: Mutex::new(latest) })?.handle)
+    let (was_queued, latest) = (matches!(latest, Record::Queued).into(), Mutex::new(latest));
+    out.write(EVENTS.insert(|handle| Event { handle, context, hip, options, latest, was_queued })?.handle)
 }
 
 /// With its external flag, a call adds a node to a capture. It is an error outside one.
@@ -120,7 +133,10 @@ pub fn cuEventDestroy_v2(handle: CUevent) -> Result {
 }
 
 pub fn cuEventRecord(handle: CUevent, stream: CUstream) -> Result {
-    Event::get(handle)?.record_on(&stream::get(stream)?)
+    EVENTS.peek(handle, |event| {
+        event.context.device.fault.check()?;
+        stream::with(stream, |stream| event.record_on(stream))
+    })?
 }
 
 pub fn cuEventRecordWithFlags(handle: CUevent, stream: CUstream, flags: u32) -> Result {

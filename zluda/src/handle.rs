@@ -36,7 +36,7 @@ pub trait AnyTable: Sync {
     fn destroy(&self, handle: usize);
 }
 
-type Slot<T> = Mutex<Option<(usize, Arc<T>)>>;
+type Slot<T> = RwLock<Option<(usize, Arc<T>)>>;
 
 struct Indices {
     unused_from: usize,
@@ -81,7 +81,7 @@ impl<T: Object> Table<T> {
         let slots = slots.get_or_init(|| (0..FIRST_CHUNK << chunk).map(|_| Slot::default()).collect());
         let handle = ((unique_id() as usize) << INDEX_BITS | index) << ALIGNMENT_BITS;
         let object = Arc::new(make(T::Handle::from_bits(handle)));
-        *slots[place].lock() = Some((handle, object.clone()));
+        *slots[place].write() = Some((handle, object.clone()));
         if let Some(owner) = object.owner() {
             owner.adopt(handle, self).inspect_err(|_| self.destroy(handle))?;
         }
@@ -94,10 +94,10 @@ impl<T: Object> Table<T> {
         self.peek(handle, Arc::clone)
     }
 
-    /// Runs `look`, which must be brief, under the slot's lock.
+    /// Lends the object to `look`, at half the cost of [`Self::get`]. Removing this one handle waits meanwhile.
     #[inline]
     pub fn peek<R>(&self, handle: T::Handle, look: impl FnOnce(&Arc<T>) -> R) -> Result<R> {
-        match &*self.slot(handle.bits())?.lock() {
+        match &*self.slot(handle.bits())?.read_recursive() {
             Some((held, object)) if *held == handle.bits() => Ok(look(object)),
             _ => Err(T::UNKNOWN.into()),
         }
@@ -106,7 +106,9 @@ impl<T: Object> Table<T> {
     /// Makes the handle invalid and closes its object.
     pub fn remove(&self, handle: T::Handle) -> Result {
         let handle = handle.bits();
-        let taken = self.slot(handle)?.lock().take_if(|(held, _)| *held == handle);
+        // A stale handle must not wait for the users of its slot's new one.
+        self.peek(T::Handle::from_bits(handle), |_| ())?;
+        let taken = self.slot(handle)?.write().take_if(|(held, _)| *held == handle);
         let (_, object) = taken.ok_or(T::UNKNOWN)?;
         self.indices.lock().free.push(index_of(handle));
         if let Some(owner) = object.owner() {

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
+use std::rc::Rc;
 
 use crate::context::ContextCell;
 use crate::prelude::*;
@@ -12,6 +13,8 @@ pub struct ThreadState {
     pub contexts: RefCell<Vec<Arc<ContextCell>>>,
     /// The per-thread stream in each context that has used it.
     pub streams: RefCell<Vec<Stream>>,
+    /// The legacy stream that the thread used last, which it can lend itself again without a lock.
+    pub legacy_stream: RefCell<Option<Rc<Stream>>>,
     /// What the null stream means in the call that is running.
     pub default_stream: Cell<CUstream>,
     pub capture_mode: Cell<CUstreamCaptureMode>,
@@ -24,6 +27,7 @@ thread_local! {
         ManuallyDrop::new(ThreadState {
             contexts: RefCell::new(Vec::new()),
             streams: RefCell::new(Vec::new()),
+            legacy_stream: RefCell::new(None),
             default_stream: Cell::new(CU_STREAM_LEGACY),
             capture_mode: Cell::new(CU_STREAM_CAPTURE_MODE_GLOBAL),
             is_in_host_function: Cell::new(false),
@@ -40,7 +44,8 @@ pub fn with<R>(action: impl FnOnce(&ThreadState) -> R) -> R {
 pub fn release_at_end() {
     platform::at_thread_end(|| {
         if crate::driver::get().is_ok() {
-            let (_contexts, streams) = with(|state| (state.contexts.take(), state.streams.take()));
+            let (_contexts, _legacy, streams) =
+                with(|state| (state.contexts.take(), state.legacy_stream.take(), state.streams.take()));
             streams.iter().for_each(Stream::abandon);
         }
     });

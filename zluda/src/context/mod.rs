@@ -7,16 +7,16 @@ mod stack;
 pub mod storage;
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 pub use self::limits::Limits;
-pub use self::stack::{current, current_cell};
+pub use self::stack::{current, current_cell, is_current};
 use crate::device::Device;
 use crate::handle::{AnyTable, Object, Table, unique_id};
-use crate::memory;
 use crate::prelude::*;
 use crate::services::Services;
 use crate::stream::{Queues, capture};
+use crate::{memory, thread};
 
 pub mod entries {
     pub use super::calls::*;
@@ -36,6 +36,8 @@ pub struct ContextCell {
     /// The count of `cuCtxAttach`.
     attachments: AtomicU32,
     context: RwLock<Option<Arc<Context>>>,
+    /// The id of `context`, or 0, for those who must not take its lock.
+    context_id: AtomicU64,
     storage: RwLock<Vec<storage::Entry>>,
 }
 
@@ -95,6 +97,7 @@ impl ContextCell {
             flags: AtomicU32::new(flags),
             attachments: AtomicU32::new(0),
             context: RwLock::default(),
+            context_id: AtomicU64::new(0),
             storage: RwLock::default(),
         }
     }
@@ -130,6 +133,7 @@ impl ContextCell {
                 owned: Mutex::new(Some(BTreeMap::new())),
             });
             self.device.contexts.write().push(context.clone());
+            self.context_id.store(context.id, Ordering::Relaxed);
             *slot = Some(context);
         }
         Ok(())
@@ -137,9 +141,10 @@ impl ContextCell {
 
     fn deactivate(&self) {
         storage::clear(self);
-        let context = self.context.write().take();
+        let context = self.context.write().take().inspect(|_| self.context_id.store(0, Ordering::Relaxed));
         if let Some(context) = context {
             context.end();
+            drop(thread::with(|state| state.legacy_stream.take()));
             drop(context);
             self.device.tidy_if_unused();
         }

@@ -1,5 +1,7 @@
 //! Each thread's stack of contexts.
 
+use std::sync::atomic::Ordering;
+
 use super::{CELLS, Context, ContextCell};
 use crate::prelude::*;
 use crate::thread;
@@ -8,6 +10,11 @@ use crate::thread;
 #[inline]
 pub fn current() -> Result<Arc<Context>> {
     with_top(|cell| cell.context())?
+}
+
+#[inline]
+pub fn is_current(context: &Context) -> bool {
+    with_top(|cell| cell.context_id.load(Ordering::Relaxed) == context.id).unwrap_or(false)
 }
 
 /// The top of the stack, even if its context has ended.

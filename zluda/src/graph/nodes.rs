@@ -55,7 +55,7 @@ impl KernelNode {
     fn reshape(&mut self, change: impl FnOnce(&mut crate::launch::Shape) -> Result) -> Result {
         let mut shape = self.launch.shape;
         change(&mut shape)?;
-        self.launch = Launch::new(self.launch.function.clone(), shape)?;
+        self.launch = Launch::new(Arc::clone(&self.launch.function), shape)?;
         Ok(())
     }
 }

@@ -28,14 +28,14 @@ pub enum Work {
 /// A launch with its own copy of the parameters.
 #[derive(Clone)]
 pub struct KernelNode {
-    pub launch: Launch,
+    pub launch: Launch<'static>,
     values: Arc<[u8]>,
     /// The address of each value, for the program to read back.
     pointers: Arc<[usize]>,
 }
 
 impl KernelNode {
-    pub fn new(launch: Launch, parameters: Parameters) -> Result<Self> {
+    pub fn new(launch: Launch<'static>, parameters: Parameters) -> Result<Self> {
         let kernel = launch.function.view().info();
         let mut values = vec![0; kernel.parameter_size as usize];
         parameters.write(kernel, &mut values)?;

@@ -9,7 +9,7 @@ use crate::stream::{self, Stream};
 
 #[inline]
 fn launch(function: CUfunction, shape: Shape, stream: &Stream, parameters: Parameters) -> Result {
-    Launch::new(Function::resolve(function, Some(&stream.context))?, shape)?.submit(stream, parameters)
+    Function::with(function, &stream.context, |function| Launch::borrowing(function, shape)?.submit(stream, parameters))
 }
 
 pub fn cuLaunchKernel(
@@ -26,7 +26,7 @@ pub fn cuLaunchKernel(
     extra: Out<*mut c_void>,
 ) -> Result {
     let shape = Shape::new([grid_x, grid_y, grid_z], [block_x, block_y, block_z], dynamic_shared);
-    launch(function, shape, &stream::get(stream)?, Parameters::new(pointers, extra)?)
+    stream::with(stream, |stream| launch(function, shape, stream, Parameters::new(pointers, extra)?))
 }
 
 pub fn cuLaunchCooperativeKernel(
@@ -51,7 +51,7 @@ pub fn cuLaunchCooperativeKernelMultiDevice(list: Out<CUDA_LAUNCH_PARAMS>, count
     let known = CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_PRE_LAUNCH_SYNC
         | CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_POST_LAUNCH_SYNC;
     require(count > 0 && flags & !known == 0)?;
-    let mut launches: Vec<(Stream, Launch, Parameters)> = Vec::new();
+    let mut launches: Vec<(Stream, Launch<'_>, Parameters)> = Vec::new();
     for given in list.list(count as usize)? {
         let stream = stream::get(given.hStream)?;
         let is_new = launches.iter().all(|(other, ..)| other.context.device.ordinal != stream.context.device.ordinal);
@@ -77,7 +77,7 @@ pub fn cuLaunchCooperativeKernelMultiDevice(list: Out<CUDA_LAUNCH_PARAMS>, count
         Ok(())
     };
     meet_unless(CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_PRE_LAUNCH_SYNC)?;
-    launches.iter().try_for_each(|(stream, launch, parameters)| launch.clone().submit(stream, *parameters))?;
+    launches.iter().try_for_each(|(stream, launch, parameters)| launch.submit(stream, *parameters))?;
     meet_unless(CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_POST_LAUNCH_SYNC)
 }
 
@@ -111,7 +111,16 @@ pub fn cuLaunchKernelEx(
     extra: Out<*mut c_void>,
 ) -> Result {
     let config = config.read()?;
-    let stream = stream::get(config.hStream)?;
+    stream::with(config.hStream, |stream| launch_configured(&config, function, stream, pointers, extra))
+}
+
+fn launch_configured(
+    config: &CUlaunchConfig,
+    function: CUfunction,
+    stream: &Stream,
+    pointers: Out<*mut c_void>,
+    extra: Out<*mut c_void>,
+) -> Result {
     let (grid, block) =
         ([config.gridDimX, config.gridDimY, config.gridDimZ], [config.blockDimX, config.blockDimY, config.blockDimZ]);
     let mut shape = Shape::new(grid, block, config.sharedMemBytes);
@@ -129,6 +138,6 @@ pub fn cuLaunchKernelEx(
             events.push(Event::get(event)?);
         }
     }
-    launch(function, shape, &stream, Parameters::new(pointers, extra)?)?;
-    events.iter().try_for_each(|event| event.record_on(&stream))
+    launch(function, shape, stream, Parameters::new(pointers, extra)?)?;
+    events.iter().try_for_each(|event| event.record_on(stream))
 }

@@ -1,8 +1,10 @@
-//! Kernel launches. An ordinary one allocates nothing, and locks only its own function, context and stream.
+//! Kernel launches. An ordinary one allocates nothing, and locks only its own function and stream.
 
 mod calls;
 mod parameters;
 mod stored;
+
+use std::borrow::Cow;
 
 use ptx::abi::{GRID_WORKSPACE_SIZE, Hidden};
 
@@ -38,8 +40,8 @@ pub struct Shape {
 
 /// A function, compiled, with a shape that it can be launched in.
 #[derive(Clone)]
-pub struct Launch {
-    pub function: Arc<Function>,
+pub struct Launch<'f> {
+    pub function: Cow<'f, Arc<Function>>,
     pub shape: Shape,
     workgroup: [u32; 3],
 }
@@ -50,9 +52,18 @@ impl Shape {
     }
 }
 
-impl Launch {
-    #[inline]
+impl<'f> Launch<'f> {
     pub fn new(function: Arc<Function>, shape: Shape) -> Result<Self> {
+        Self::checked(Cow::Owned(function), shape)
+    }
+
+    #[inline]
+    pub fn borrowing(function: &'f Arc<Function>, shape: Shape) -> Result<Self> {
+        Self::checked(Cow::Borrowed(function), shape)
+    }
+
+    #[inline]
+    fn checked(function: Cow<'f, Arc<Function>>, shape: Shape) -> Result<Self> {
         let is_within = |size: [u32; 3], limit: [u32; 3]| (0..3).all(|axis| (1..=limit[axis]).contains(&size[axis]));
         require(is_within(shape.grid, MAX_GRID) && is_within(shape.block, MAX_BLOCK))?;
         let (kernel, threads) = (function.view(), shape.block.iter().product::<u32>());
@@ -80,14 +91,15 @@ impl Launch {
 
     /// Launches on a stream of the function's context, or adds a node to the stream's capture.
     #[inline]
-    pub fn submit(self, stream: &Stream, parameters: Parameters) -> Result {
+    pub fn submit(&self, stream: &Stream, parameters: Parameters) -> Result {
         if self.function.module.context.id != stream.context.id {
             return Err(CUDA_ERROR_INVALID_HANDLE.into());
         }
         match stream.open()? {
             Intake::Live(mut lane) => self.enqueue(&mut lane, parameters)?,
             Intake::Capture(mut recorder) => {
-                return recorder.add(Work::Kernel(KernelNode::new(self, parameters)?)).map(drop);
+                let kept = Launch { function: Cow::Owned(Arc::clone(&self.function)), ..*self };
+                return recorder.add(Work::Kernel(KernelNode::new(kept, parameters)?)).map(drop);
             }
         }
         if driver::get()?.launches_block { stream.synchronize() } else { Ok(()) }

@@ -65,7 +65,10 @@ pub enum Backing {
     ManagedVariables(managed::Hints),
 }
 
-static INDEX: RwLock<BTreeMap<u64, Arc<Allocation>>> = RwLock::new(BTreeMap::new());
+/// By address.
+type Index = BTreeMap<u64, Arc<Allocation>>;
+
+static INDEX: RwLock<Index> = RwLock::new(BTreeMap::new());
 
 /// The allocation that holds the address.
 pub fn find(address: u64) -> Option<Arc<Allocation>> {
@@ -75,8 +78,26 @@ pub fn find(address: u64) -> Option<Arc<Allocation>> {
 /// Runs `look`, which must be brief, on the allocation that holds the address, under the index's lock.
 #[inline]
 pub fn peek<R>(address: u64, look: impl FnOnce(&Arc<Allocation>) -> R) -> Option<R> {
+    holding(&INDEX.read(), address).map(look)
+}
+
+#[inline]
+fn holding(index: &Index, address: u64) -> Option<&Arc<Allocation>> {
+    index.range(..=address).next_back().map(|(_, it)| it).filter(|it| address < it.end())
+}
+
+/// Whether both ranges lie in ordinary allocations of the device, of which at most one is the host's memory.
+#[inline]
+pub fn is_plain_copy(addresses: [u64; 2], size: usize, device: &Device) -> bool {
     let index = INDEX.read();
-    index.range(..=address).next_back().map(|(_, it)| it).filter(|it| address < it.end()).map(look)
+    let ordinary = |address| {
+        let is_ordinary =
+            |it: &&Arc<Allocation>| it.device.ordinal == device.ordinal && !matches!(it.backing, Backing::Mapped(_));
+        holding(&index, address).filter(is_ordinary).filter(|it| (1..=it.end() - address).contains(&(size as u64)))
+    };
+    ordinary(addresses[0])
+        .zip(ordinary(addresses[1]))
+        .is_some_and(|(a, b)| !(a.is_host_visible() && b.is_host_visible()))
 }
 
 /// The allocation in which a range starts, if the device can use all of the range.

@@ -87,6 +87,18 @@ impl Function {
         FUNCTIONS.get(handle).or_else(|_| super::kernel_function(CUkernel(handle.0), context))
     }
 
+    /// The same, but it only lends the function.
+    #[inline]
+    pub fn with<R>(
+        handle: CUfunction,
+        context: &Arc<crate::context::Context>,
+        mut work: impl FnMut(&Arc<Self>) -> Result<R>,
+    ) -> Result<R> {
+        FUNCTIONS
+            .peek(handle, &mut work)
+            .unwrap_or_else(|_| work(&super::kernel_function(CUkernel(handle.0), Some(context))?))
+    }
+
     pub fn get(handle: CUfunction) -> Result<Arc<Self>> {
         Self::resolve(handle, None)
     }

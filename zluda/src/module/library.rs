@@ -120,8 +120,9 @@ impl Kernel {
 /// A kernel's function in `context`, or in the current one.
 #[inline]
 pub fn kernel_function(handle: CUkernel, context: Option<&Arc<Context>>) -> Result<Arc<Function>> {
-    let kernel = KERNELS.get(handle)?;
-    context.map_or_else(|| kernel.function(&context::current()?), |context| kernel.function(context))
+    KERNELS.peek(handle, |kernel| {
+        context.map_or_else(|| kernel.function(&context::current()?), |context| kernel.function(context))
+    })?
 }
 
 fn load(

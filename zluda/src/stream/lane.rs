@@ -1,6 +1,6 @@
 //! The right to put work on a stream. Getting it is where implicit ordering and capture happen.
 
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Release, SeqCst};
 
 use parking_lot::MutexGuard;
 
@@ -148,9 +148,13 @@ impl Lane<'_> {
 impl Drop for Lane<'_> {
     #[inline]
     fn drop(&mut self) {
+        if self.stream.role != Role::Blocking {
+            // Only the holder of the lane writes it, and a plain store is far cheaper than an addition.
+            return self.stream.submitted.store(self.submission(), Release);
+        }
         self.stream.submitted.fetch_add(1, SeqCst);
         let unjoined = &self.stream.context.queues.has_unjoined_work;
-        if self.stream.role == Role::Blocking && !unjoined.load(SeqCst) {
+        if !unjoined.load(SeqCst) {
             unjoined.store(true, SeqCst);
         }
     }

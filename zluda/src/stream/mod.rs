@@ -9,6 +9,7 @@ mod queue;
 pub mod value;
 
 use std::ops::Deref;
+use std::rc::Rc;
 
 pub use self::lane::{Intake, Lane};
 pub use self::queue::{Queue, Queues, Role};
@@ -60,17 +61,19 @@ impl Deref for Stream {
 }
 
 /// The stream of a handle. The built-in ones are those of the current context.
-#[inline]
 pub fn get(handle: CUstream) -> Result<Stream> {
+    with(handle, |stream| Ok(stream.clone()))
+}
+
+/// Lends the stream of a handle, for the calls that must be cheap.
+#[inline]
+pub fn with<R>(handle: CUstream, work: impl FnOnce(&Stream) -> Result<R>) -> Result<R> {
+    let checked = |stream: &Stream| stream.context.device.fault.check().and_then(|()| work(stream));
     let handle = if handle == CUstream::NULL { thread::with(|state| state.default_stream.get()) } else { handle };
     match handle {
-        CU_STREAM_LEGACY => Ok(Stream::legacy(context::current()?)),
-        CU_STREAM_PER_THREAD => Ok(Stream::per_thread(context::current()?)),
-        created => {
-            let stream = STREAMS.peek(created, |stream| Stream::clone(stream))?;
-            stream.context.device.fault.check()?;
-            Ok(stream)
-        }
+        CU_STREAM_LEGACY => checked(&*Stream::legacy()?),
+        CU_STREAM_PER_THREAD => checked(&Stream::per_thread(context::current()?)),
+        created => STREAMS.peek(created, |stream| checked(stream))?,
     }
 }
 
@@ -91,8 +94,18 @@ impl Stream {
         Self { queue: context.queues.add(role, priority), context }
     }
 
-    fn legacy(context: Arc<Context>) -> Self {
-        Self { queue: context.queues.legacy.clone(), context }
+    /// That of the current context.
+    #[inline]
+    fn legacy() -> Result<Rc<Self>> {
+        thread::with(|state| {
+            if let Some(last) = state.legacy_stream.borrow().as_ref().filter(|it| context::is_current(&it.context)) {
+                return Ok(last.clone());
+            }
+            let context = context::current()?;
+            let stream = Rc::new(Self { queue: context.queues.legacy.clone(), context });
+            state.legacy_stream.replace(Some(stream.clone()));
+            Ok(stream)
+        })
     }
 
     fn per_thread(context: Arc<Context>) -> Self {

@@ -2,7 +2,8 @@
 
 use super::Transfer;
 use crate::prelude::*;
-use crate::{context, stream};
+use crate::stream::Intake;
+use crate::{context, memory, stream};
 
 /// An address and what kind of memory it must name.
 pub(super) type End = (CUmemorytype, u64);
@@ -35,6 +36,20 @@ pub(super) fn range((dstMemoryType, target): End, (srcMemoryType, source): End, 
     }
 }
 
+/// Most asynchronous copies need nothing but HIP's own, and skip the general form.
+#[inline]
+fn submit(target: End, source: End, size: usize, stream: CUstream) -> Result {
+    stream::with(stream, |stream| {
+        if memory::is_plain_copy([target.1, source.1], size, stream.context.device)
+            && let Intake::Live(lane) = stream.open()?
+        {
+            // SAFETY: each range lies in one allocation, and freeing either waits for the stream.
+            return Ok(unsafe { lane.hip.copy(target.1, source.1, size) }?);
+        }
+        Transfer::submit(&range(target, source, size), stream)
+    })
+}
+
 /// An address tells its device, so the contexts of a peer copy only have to exist.
 pub(super) fn check_contexts(contexts: [CUcontext; 2]) -> Result {
     contexts.into_iter().try_for_each(|handle| context::get_or_current(handle).map(drop))
@@ -61,19 +76,19 @@ pub fn cuMemcpyPeer(target: CUdeviceptr, to: CUcontext, source: CUdeviceptr, fro
 }
 
 pub fn cuMemcpyAsync(target: CUdeviceptr, source: CUdeviceptr, size: usize, stream: CUstream) -> Result {
-    Transfer::submit(&range(any(target), any(source), size), &stream::get(stream)?)
+    submit(any(target), any(source), size, stream)
 }
 
 pub fn cuMemcpyHtoDAsync_v2(target: CUdeviceptr, source: In<c_void>, size: usize, stream: CUstream) -> Result {
-    Transfer::submit(&range(device(target), host(source), size), &stream::get(stream)?)
+    submit(device(target), host(source), size, stream)
 }
 
 pub fn cuMemcpyDtoHAsync_v2(target: Out<c_void>, source: CUdeviceptr, size: usize, stream: CUstream) -> Result {
-    Transfer::submit(&range(host(target), device(source), size), &stream::get(stream)?)
+    submit(host(target), device(source), size, stream)
 }
 
 pub fn cuMemcpyDtoDAsync_v2(target: CUdeviceptr, source: CUdeviceptr, size: usize, stream: CUstream) -> Result {
-    Transfer::submit(&range(device(target), device(source), size), &stream::get(stream)?)
+    submit(device(target), device(source), size, stream)
 }
 
 pub fn cuMemcpyPeerAsync(

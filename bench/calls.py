@@ -1,0 +1,35 @@
+#!/usr/bin/env python3
+"""calls.py [ROW]: what a call of our driver costs its thread in CPU time, against the same call made directly on HIP."""
+import sys
+
+from common import BENCH, Verdicts, both, driver_program, run
+
+# For each row of calls.c: what it is, and the most that it may cost as a multiple of its baseline.
+ROWS = {
+    "launch": ("cuLaunchKernel", 1.10),
+    "launch_as_the_runtime": ("cuLaunchKernel of a CUkernel on the null stream", 1.10),
+    "copy_on_device": ("cuMemcpyAsync, device to device", 1.10),
+    "copy_from_host": ("cuMemcpyAsync, pinned to device", 1.10),
+    "record": ("cuEventRecord", 1.10),
+    "launch_graph": ("cuGraphLaunch of 10 kernels", 1.10),
+    "allocate_and_free": ("cuMemAlloc with cuMemFree", 0.5),
+    "launch_among_many": ("100,000 allocations against 100: cuLaunchKernel", 2),
+    "copy_among_many": ("100,000 allocations against 100: cuMemcpyAsync", 2),
+    "allocate_among_many": ("100,000 allocations against 100: cuMemAlloc with cuMemFree", 2),
+    "ask_among_many": ("100,000 allocations against 100: cuPointerGetAttribute", 2),
+}
+
+
+def main() -> None:
+    saxpy = both.KERNELS["saxpy"]
+    kernels = [both.ptx(saxpy), both.native_code(saxpy, "gfx1100")]
+    verdicts = Verdicts()
+    for line in run(driver_program(BENCH / "calls.c"), *kernels, *sys.argv[1:]).stdout.splitlines():
+        row, time, baseline, ratio = line.split()
+        what, limit = ROWS[row]
+        verdicts.judge(what, float(ratio), limit, f"{time} ns against {baseline}")
+    verdicts.exit()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""What the benchmarks share: the black-box suites' helpers, and the verdict on a figure."""
+import os
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BENCH = ROOT / "bench"
+sys.path.append(str(ROOT / "tests/kernels"))
+os.environ.setdefault("ZLUDA_DEVICE", "sim")
+
+import both  # noqa: E402
+from blackbox import LIBCUDA, SOFTWARE_GPU, ZLUDA, build, nvcc, run  # noqa: E402
+
+__all__ = ["BENCH", "LIBCUDA", "ROOT", "SOFTWARE_GPU", "ZLUDA", "Verdicts", "both", "build", "driver_program", "nvcc", "run"]
+
+
+def driver_program(source: Path) -> Path:
+    """A C program on the driver API, linked with our library."""
+    return Path(build("cc", "-O2", source, f"-I{os.environ['CUDA_HOME']}/include", str(LIBCUDA), f"-Wl,-rpath,{LIBCUDA.parent}"))
+
+
+class Verdicts:
+    """Prints figures beside their targets, and remembers whether one was missed."""
+
+    def __init__(self) -> None:
+        self.missed = 0
+
+    def judge(self, what: str, figure: float, limit: float, detail: str = "") -> None:
+        is_met = figure <= limit
+        self.missed += not is_met
+        print(f"{'met   ' if is_met else 'MISSED'} {what:58} {figure:6.2f} (at most {limit:.2f})  {detail}".rstrip(), flush=True)
+
+    def exit(self) -> None:
+        sys.exit(1 if self.missed else 0)
