@@ -18,16 +18,20 @@ const FILES: &[(&str, &str)] = &[
 /// Some programs open the library by the name that is meant for linkers.
 const LINKS: &[(&str, &str)] = &[("lib/libcuda.so", "libcuda.so.1"), ("lib/dump/libcuda.so", "libcuda.so.1")];
 
-const DOCUMENTS: &[&str] = &["README.md", "LICENSE-MIT", "LICENSE-APACHE"];
+pub const DOCUMENTS: &[&str] = &["README.md", "LICENSE-MIT", "LICENSE-APACHE"];
 
 pub fn dir() -> PathBuf {
     shell::target_dir().join("dist")
 }
 
+/// This program is `debug/xtask` in cargo's folder, wherever the user has put that.
+pub fn cargo_dir() -> anyhow::Result<PathBuf> {
+    Ok(std::env::current_exe()?.ancestors().nth(2).context("xtask is not in cargo's folder")?.into())
+}
+
 pub fn build() -> anyhow::Result<PathBuf> {
     shell::run(shell::cargo().args(["build", "--release", "--workspace", "--exclude", "xtask"]))?;
-    // This program is `debug/xtask` in cargo's folder, wherever the user has put that.
-    let built = std::env::current_exe()?.ancestors().nth(2).context("xtask is not in cargo's folder")?.join("release");
+    let built = cargo_dir()?.join("release");
     let dist = dir();
     for (file, place) in FILES {
         install(&built.join(file), &dist.join(place))?;
@@ -42,7 +46,7 @@ pub fn build() -> anyhow::Result<PathBuf> {
 }
 
 /// Replaces the file and does not rewrite it, since a running program may have it mapped.
-fn install(from: &Path, to: &Path) -> anyhow::Result<()> {
+pub fn install(from: &Path, to: &Path) -> anyhow::Result<()> {
     let partial = to.with_extension("partial");
     fs::create_dir_all(to.parent().context("a file has a folder")?)?;
     fs::copy(from, &partial).with_context(|| format!("cannot copy {}", from.display()))?;

@@ -8,6 +8,7 @@ mod shell;
 mod suite;
 mod test;
 mod tools;
+mod windows;
 
 use std::process::ExitCode;
 
@@ -22,7 +23,11 @@ enum Task {
     Demo,
     Test(test::Arguments),
     /// Makes a release build in target/dist.
-    Dist,
+    Dist {
+        /// Make the zip for Windows in target/dist-windows instead.
+        #[arg(long)]
+        windows: bool,
+    },
     /// Prints `export` lines for the tools that set-up fetched.
     Env {
         /// First fetch the tools that only tests use.
@@ -43,7 +48,9 @@ fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Demo => demo::run(),
         Task::Test(arguments) => test::run(&arguments),
-        Task::Dist => dist::build().map(|dist| println!("{}", dist.display())),
+        Task::Dist { windows } => {
+            (if windows { windows::dist() } else { dist::build() }).map(|dist| println!("{}", dist.display()))
+        }
         Task::Env { all } => {
             (if all { Tools::for_tests() } else { Tools::essential() }).map(|tools| tools.print_exports())
         }

@@ -25,6 +25,9 @@ pub struct Suite {
     pub name: String,
     #[serde(default)]
     pub full: bool,
+    /// Whether it tests the build for Windows.
+    #[serde(default)]
+    windows: bool,
     command: Vec<String>,
     #[serde(default)]
     env: BTreeMap<String, String>,
@@ -62,6 +65,9 @@ impl Suite {
     }
 
     pub fn run(&self, tools: &Tools, prepare: impl Fn(&mut Command)) -> anyhow::Result<Tally> {
+        if self.windows {
+            crate::windows::dist()?;
+        }
         let expand = |word: &String| {
             let word = word.replace("{dist}", "{ZLUDA_DIST}");
             tools

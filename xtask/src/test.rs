@@ -10,7 +10,7 @@ use anyhow::{Context, bail};
 
 use crate::suite::{self, Suite};
 use crate::tools::Tools;
-use crate::{dist, shell};
+use crate::{dist, shell, windows};
 
 /// Fetches what is missing, builds, and runs lints and tests.
 #[derive(clap::Args)]
@@ -47,12 +47,13 @@ enum Step {
     Suite(Suite),
 }
 
-const BUILTIN: [Step; 5] = [
+const BUILTIN: [Step; 7] = [
     Step::Builtin("lint-rustfmt", |_| check(shell::cargo().args(["fmt", "--all", "--check"]))),
     // In release, which has built the build scripts already.
     Step::Builtin("lint-clippy", |_| {
         check(shell::cargo().args(["clippy", "--release", "--workspace", "--all-targets", "--", "-D", "warnings"]))
     }),
+    Step::Builtin("lint-windows", |_| if_installed(&[windows::LINKER], || check(&mut windows::clippy()?))),
     Step::Builtin("lint-ruff", |tools| {
         check(Command::new(linters(tools)?.join("bin/ruff")).arg("check").current_dir(shell::root()))
     }),
@@ -61,7 +62,12 @@ const BUILTIN: [Step; 5] = [
             Command::new("python3").args(["-m", "mypy"]).env("PYTHONPATH", linters(tools)?).current_dir(shell::root()),
         )
     }),
-    Step::Builtin("unit", unit_tests),
+    Step::Builtin("unit", |tools| {
+        unit_tests(shell::cargo().args(["test", "--release", "--workspace", "--no-fail-fast", "--quiet"]), tools)
+    }),
+    Step::Builtin("windows-unit", |tools| {
+        if_installed(&[windows::LINKER, "wine"], || unit_tests(&mut windows::unit_tests()?, tools))
+    }),
 ];
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
@@ -138,10 +144,7 @@ impl Step {
         match self {
             Step::Builtin(_, run) => run(tools),
             Step::Suite(suite) => match suite.lacks(tools) {
-                Some(missing) => {
-                    println!("SKIP {}: it needs {missing}", suite.name);
-                    Ok(Tally { skipped: 1, ..Tally::default() })
-                }
+                Some(missing) => Ok(skip(missing)),
                 None => suite.run(tools, |command| prepare(command, tools)),
             },
         }
@@ -165,11 +168,19 @@ fn check(command: &mut Command) -> anyhow::Result<Tally> {
     shell::run(command).map(|()| Tally { passed: 1, ..Tally::default() })
 }
 
-fn unit_tests(tools: &Tools) -> anyhow::Result<Tally> {
-    let mut cargo = shell::cargo();
-    prepare(cargo.args(["test", "--release", "--workspace", "--no-fail-fast", "--quiet"]), tools);
+fn skip(missing: &str) -> Tally {
+    println!("SKIP: it needs {missing}");
+    Tally { skipped: 1, ..Tally::default() }
+}
+
+fn if_installed(programs: &[&str], run: impl FnOnce() -> anyhow::Result<Tally>) -> anyhow::Result<Tally> {
+    programs.iter().find(|program| !shell::exists(program)).map_or_else(run, |missing| Ok(skip(missing)))
+}
+
+fn unit_tests(cargo: &mut Command, tools: &Tools) -> anyhow::Result<Tally> {
+    prepare(cargo, tools);
     let mut tally = Tally::default();
-    let status = shell::each_line(&mut cargo, |line| match line.strip_prefix("test result: ") {
+    let status = shell::each_line(cargo, |line| match line.strip_prefix("test result: ") {
         Some(result) => {
             let count = |what| {
                 result.split(['.', ';']).find_map(|part| part.strip_suffix(what)?.trim().parse().ok()).unwrap_or(0)

@@ -13,6 +13,7 @@ use crate::{debian, dist};
 #[derive(Clone, Copy)]
 enum Registry {
     PyPi,
+    PyPiForWindows,
     CondaForge,
 }
 
@@ -108,6 +109,23 @@ const FOR_TESTS: &[Toolkit] = &[
         variables: &[("CUDART_12", "nvidia/cuda_runtime/lib/libcudart.so.12")],
     },
     Toolkit {
+        name: "cudart-windows",
+        registry: Registry::PyPiForWindows,
+        packages: &["nvidia-cuda-runtime-cu11==11.8.89", "nvidia-cuda-runtime==13.5.76"],
+        links: &[],
+        variables: &[
+            ("WINDOWS_CUDART_11", "nvidia/cuda_runtime/bin/cudart64_110.dll"),
+            ("WINDOWS_CUDART_13", "nvidia/cu13/bin/x86_64/cudart64_13.dll"),
+        ],
+    },
+    Toolkit {
+        name: "cudart-windows-12",
+        registry: Registry::PyPiForWindows,
+        packages: &["nvidia-cuda-runtime-cu12==12.9.79"],
+        links: &[],
+        variables: &[("WINDOWS_CUDART_12", "nvidia/cuda_runtime/bin/cudart64_12.dll")],
+    },
+    Toolkit {
         name: "linters",
         registry: Registry::PyPi,
         packages: &[
@@ -183,6 +201,9 @@ impl Toolkit {
         store.ensure(self.name, self.packages, |dir| {
             match self.registry {
                 Registry::PyPi => store.install_wheels(dir, self.packages)?,
+                Registry::PyPiForWindows => {
+                    store.install_wheels(dir, &[&["--platform=win_amd64"], self.packages].concat())?
+                }
                 Registry::CondaForge => store.install_conda(dir, self.packages)?,
             }
             self.links.iter().try_for_each(|(link, target)| symlink(target, dir.join(link)).map_err(Error::at(dir)))

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use zluda_config::paths::{self, Installation};
 use zluda_config::{Device, settings};
 use zluda_inject::Launch;
@@ -40,6 +40,8 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
         wanted => choose_device(wanted),
     };
 
+    ensure!(cfg!(unix) || device != Device::Sim, "the software GPU and its sanitizer need Linux");
+
     let mut launch = Launch::new(arguments.command);
     launch.environment.push((settings::DEVICE.name.into(), if device == Device::Sim { "sim" } else { "amd" }.into()));
     let library = match &arguments.dump {
@@ -68,7 +70,7 @@ pub fn installation() -> anyhow::Result<Installation> {
 /// Decides what `auto` means here.
 pub fn choose_device(wanted: Device) -> Device {
     match wanted {
-        Device::Auto if has_amd_gpu() => Device::Amd,
+        Device::Auto if cfg!(windows) || has_amd_gpu() => Device::Amd,
         Device::Auto => {
             log::warn!("no AMD GPU was found, so kernels run on the software GPU, which is slow");
             Device::Sim

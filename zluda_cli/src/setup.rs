@@ -18,6 +18,7 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
         Some(installed) if !arguments.fetch => {
             println!("HIP is installed as {}; nothing to fetch", installed.display())
         }
+        _ if cfg!(windows) => anyhow::bail!("there is no HIP to fetch for Windows; {}", paths::HIP_REMEDY),
         _ => {
             let prefix = zluda_setup::fetch_hip(&Store::from_settings()?)?;
             println!("HIP {} is ready in {}", paths::PINNED_HIP, prefix.display());

@@ -6,9 +6,13 @@ use std::path::PathBuf;
 
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
 #[cfg(unix)]
 pub use unix::exit_like;
+#[cfg(windows)]
+pub use windows::{Libraries, Obstacle, exit_like};
 
 /// A program to start. It keeps the caller's streams, working folder and environment.
 #[derive(Clone, Debug, Default)]
@@ -32,7 +36,7 @@ impl Launch {
 
     /// Has the program get this library, under its own name and under the others that its folder has for it.
     pub fn substitute(&mut self, library: PathBuf) {
-        self.library_dirs.extend(library.parent().map(PathBuf::from));
+        self.library_dirs.extend(library.parent().filter(|_| cfg!(unix)).map(PathBuf::from));
         self.libraries.push(library);
     }
 }
@@ -46,6 +50,15 @@ pub enum Error {
     Missing { path: PathBuf },
     #[error("the system's loader cannot be given {path}, which holds ':', ';' or '$'; move that folder")]
     Unnameable { path: PathBuf },
+    #[cfg(windows)]
+    #[error("{path} is not a 64-bit DLL; unpack the archive again")]
+    Damaged { path: PathBuf },
+    #[cfg(windows)]
+    #[error("the system's loader cannot be given {path}; move that folder to a short path of ASCII letters")]
+    NotAscii { path: PathBuf },
+    #[cfg(windows)]
+    #[error("cannot give {} our libraries: {cause}", program.display())]
+    Inject { program: OsString, cause: Obstacle },
 }
 
 impl Error {

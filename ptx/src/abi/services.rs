@@ -30,6 +30,8 @@ pub struct Services {
     pub heap_units: AtomicU64,
     /// Taken by 128-bit atomics, each by its address.
     locks: [AtomicU32; 32],
+    /// The bytes that `%ld` takes: those of the host's `long`, which has 4 on Windows.
+    pub long_size: AtomicU64,
 }
 
 /// Why a kernel stopped itself.

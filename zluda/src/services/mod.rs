@@ -41,6 +41,7 @@ impl Services {
                 let ring = Shared::zeroed(context.device, limits().printf_size / size_of::<u64>())?;
                 block[0].message_buffer.store(ring.address(), Ordering::Release);
                 block[0].message_capacity.store(ring.len() as u64, Ordering::Release);
+                block[0].long_size.store(size_of::<std::ffi::c_long>() as u64, Ordering::Release);
                 Ok(ring)
             })?;
         }

@@ -77,6 +77,9 @@ impl<'a> Cursor<'a> {
             (b'd' | b'i' | b'o' | b'u' | b'x' | b'X', b"" | b"h" | b"hh") => {
                 (length, Printable::Int(self.bits()? as i32))
             }
+            (b'd' | b'i' | b'o' | b'u' | b'x' | b'X', b"l") if cfg!(windows) => {
+                (&[][..], Printable::Int(self.bits()? as i32))
+            }
             (b'd' | b'i' | b'o' | b'u' | b'x' | b'X', _) => (&b"ll"[..], Printable::Wide(self.bits()?)),
             (b'c', _) => (&[][..], Printable::Int(self.bits()? as i32)),
             (b'p', _) => (&[][..], Printable::Wide(self.bits()?)),

@@ -1,0 +1,108 @@
+"""Windows programs compute through our DLLs, on the software GPU behind `bridge.py`."""
+import os
+import shutil
+from pathlib import Path
+
+import blackbox
+import bridge
+from blackbox import ZLUDA, case, equal, one_line
+from wine import DIST, HERE, PREFIX, SYSTEM32, launch, mingw, place, run, windows_path
+
+PTX = HERE / "kernels.ptx"
+SQUARES = f"{sum(number * number for number in range(100))}\n"
+PRINTED = f"-5 {1 << 40} 3\n"
+
+
+def install_hip(dir, hip="amdhip64_6.dll", comgr="amd_comgr_2.dll"):
+    return [place(bridge.hip(), dir / hip), place(bridge.comgr(), dir / comgr)]
+
+
+def settings(folder):
+    install_hip(folder / "hip")
+    return {"ZLUDA_HIP_DIR": windows_path(folder / "hip"), "ZLUDA_CACHE_DIR": windows_path(folder / "cache")}
+
+
+def client(folder):
+    return place(mingw("driver_client.c", "-I" + os.environ["CUDA_HOME"] + "/include"), folder / "client.exe")
+
+
+@case
+def a_kernel_is_compiled_once(folder):
+    env = {**settings(folder), "ZLUDA_LOG": "debug"}
+    for compiles in [2, 0]:
+        done = launch(client(folder), PTX, env=env)
+        equal((done.stdout, done.stderr.count("compiling")), (SQUARES + PRINTED, compiles))
+    one_line(run(DIST / "zluda.exe", "cache", env=env).stdout, windows_path(folder / "cache"))
+
+
+@case
+def the_driver_alone_is_its_own_worker(folder):
+    beside = folder / "a, b ż"
+    place(DIST / "nvcuda.dll", beside / "nvcuda.dll")
+    done = run(client(beside), PTX, env=settings(folder))
+    equal((done.stdout, done.stderr), (SQUARES + PRINTED, ""))
+
+
+@case
+def from_a_folder_with_other_letters(folder):
+    dist = shutil.copytree(DIST, folder / "żółta łódź")
+    done = launch(client(folder), PTX, dist=dist, options=["--dump", folder / "запись"], env=settings(folder))
+    equal((done.stdout, done.stderr), (SQUARES + PRINTED, ""))
+
+
+@case(each={version: version for version in ["11", "12", "13"]})
+def nvidias_runtime(folder, version):
+    fatbin = blackbox.nvcc("-fatbin", "-arch=compute_75", "--compress-mode=none", PTX)
+    program = place(mingw("runtime_client.c"), folder / "client.exe")
+    done = launch(program, Path(os.environ[f"WINDOWS_CUDART_{version}"]), fatbin, env=settings(folder))
+    equal((done.stdout, done.stderr), (SQUARES, ""))
+
+
+@case
+def a_dump_replays_on_both_systems(folder):
+    env = settings(folder)
+    equal(launch(client(folder), PTX, options=["--dump", folder / "dump"], env=env).stdout, SQUARES + PRINTED)
+    one_line(blackbox.run(ZLUDA, "replay", folder / "dump").stdout, "2 launches", "2 equal")
+    one_line(run(DIST / "zluda.exe", "replay", folder / "dump", env=env).stdout, "2 launches", "2 equal")
+    assert "cuCtxSynchronize" in next((folder / "dump").glob("*/calls.jsonl")).read_text().splitlines()[-1]
+
+
+@case
+def record_finds_the_driver_in_system32(folder):
+    done = run(DIST / "zluda.exe", "record", "--out", folder / "dump", "--", client(folder), PTX, status=1)
+    one_line(done.stderr.lower(), r"system32\nvcuda.dll", "not a cuda driver")
+
+
+@case
+def compile_gives_what_it_gives_on_linux(folder):
+    arguments = ["compile", PTX, "--target", "gfx1201", "--kernel", "square", "-o"]
+    run(DIST / "zluda.exe", *arguments, folder / "windows.co", env=settings(folder))
+    blackbox.run(ZLUDA, *arguments, folder / "linux.co")
+    equal((folder / "windows.co").read_bytes(), (folder / "linux.co").read_bytes())
+
+
+@case
+def hip_is_found_where_amd_puts_it(folder):
+    """The other cases name their HIP, so they do not see what this one installs."""
+    program, sdks = client(folder), PREFIX / "drive_c/Program Files/AMD/ROCm"
+    env = {"ZLUDA_LOG": "info", "ZLUDA_CACHE_DIR": windows_path(folder / "cache")}
+
+    def check(*words):
+        done = launch(program, PTX, env=env)
+        equal(done.stdout, SQUARES + PRINTED)
+        one_line(done.stderr, "HIP 6.3 from", *words)
+
+    one_line(launch(program, PTX, env=env, status=1).stderr, "amdhip64_6.dll", "graphics driver")
+    try:
+        install_hip(sdks / "6.4/bin", comgr="amd_comgr0604.dll")
+        install_hip(sdks / "6.10/bin", comgr="amd_comgr0610.dll")
+        check(r"ROCm\6.10\bin")
+        install_hip(folder / "sdk/bin", "amdhip64_7.dll", "amd_comgr_3.dll")
+        env["HIP_PATH"] = windows_path(folder / "sdk")
+        check(r"sdk\bin\amdhip64_7.dll")
+        install_hip(SYSTEM32)
+        check(r"system32\amdhip64_6.dll")
+    finally:
+        shutil.rmtree(sdks, ignore_errors=True)
+        for name in ["amdhip64_6.dll", "amd_comgr_2.dll"]:
+            (SYSTEM32 / name).unlink(missing_ok=True)
