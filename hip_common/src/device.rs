@@ -77,6 +77,13 @@ impl Device {
         Ok(text(&properties.gcnArchName))
     }
 
+    /// The identity and the node mask by which Windows knows the device.
+    pub fn luid(self) -> Result<([u8; 8], u32)> {
+        // SAFETY: the structure has HIP's size, and any bytes are valid in it.
+        let properties = unsafe { query!(hipGetDevicePropertiesR0600(self.ordinal)) }?;
+        Ok((properties.luid, properties.luidDeviceNodeMask))
+    }
+
     pub fn uuid(self) -> Result<[u8; 16]> {
         // SAFETY: the result has 16 bytes.
         unsafe { query!(hipDeviceGetUuid(self.ordinal)) }

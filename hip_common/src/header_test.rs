@@ -42,7 +42,7 @@ fn check(prefix: &str, header: &str, facts: &[(String, usize)]) {
 fn hip_declarations_match_the_headers() {
     let mut facts: Vec<_> = CONSTANTS.iter().map(|(name, value)| (name.to_string(), *value as usize)).collect();
     facts.extend(ATTRIBUTES.iter().map(|&it| (format!("hipDeviceAttribute{it:?}"), it as usize)));
-    facts.extend(layout!(hipDeviceProp_tR0600: gcnArchName));
+    facts.extend(layout!(hipDeviceProp_tR0600: luid, luidDeviceNodeMask, gcnArchName));
     facts.extend(layout!(hipMemLocation: r#type, id));
     facts.extend(layout!(hipMemAllocationProp: r#type, requestedHandleType, location, allocFlags));
     facts.extend(layout!(hipMemAccessDesc: location, flags));

@@ -55,10 +55,13 @@ constants! {
     hipLimitStackSize = 0;
 }
 
-/// Only the size, and the one field that no attribute gives.
+/// Only the size, and the fields that no attribute gives.
 #[repr(C, align(8))]
 pub struct hipDeviceProp_tR0600 {
-    pub before: [u8; 1160],
+    pub before: [u8; 272],
+    pub luid: [u8; 8],
+    pub luidDeviceNodeMask: u32,
+    pub between: [u8; 876],
     pub gcnArchName: [u8; 256],
     pub after: [u8; 56],
 }

@@ -37,7 +37,7 @@ def a_kernel_is_compiled_once(folder):
 
 @case
 def the_driver_alone_is_its_own_worker(folder):
-    beside = folder / "a, b ż"
+    beside = folder / "a b ż"
     place(DIST / "nvcuda.dll", beside / "nvcuda.dll")
     done = run(client(beside), PTX, env=settings(folder))
     equal((done.stdout, done.stderr), (SQUARES + PRINTED, ""))
@@ -50,20 +50,32 @@ def from_a_folder_with_other_letters(folder):
     equal((done.stdout, done.stderr), (SQUARES + PRINTED, ""))
 
 
-@case(each={version: version for version in ["11", "12", "13"]})
-def nvidias_runtime(folder, version):
+def on_runtime(folder, version, env=(), **options):
     fatbin = blackbox.nvcc("-fatbin", "-arch=compute_75", "--compress-mode=none", PTX)
     program = place(mingw("runtime_client.c"), folder / "client.exe")
-    done = launch(program, Path(os.environ[f"WINDOWS_CUDART_{version}"]), fatbin, env=settings(folder))
+    runtime = Path(os.environ[f"WINDOWS_CUDART_{version}"])
+    return launch(program, runtime, fatbin, env={**settings(folder), **dict(env)}, **options)
+
+
+@case(each={"11": 11, "12": 12})
+def nvidias_runtime(folder, version):
+    done = on_runtime(folder, version)
     equal((done.stdout, done.stderr), (SQUARES, ""))
+
+
+@case
+def runtime_13_gets_the_dll_behind_it(folder):
+    one_line(on_runtime(folder, 13, status=1).stderr, "nvcudart_hybrid64.dll", "not found", "CUDA 12")
+    place(mingw("hybrid.c", "-shared"), folder / "nvcudart_hybrid64.dll")
+    equal(on_runtime(folder, 13, {"OLDER_RUNTIME": windows_path(os.environ["WINDOWS_CUDART_12"])}).stdout, SQUARES)
 
 
 @case
 def a_dump_replays_on_both_systems(folder):
     env = settings(folder)
     equal(launch(client(folder), PTX, options=["--dump", folder / "dump"], env=env).stdout, SQUARES + PRINTED)
-    one_line(blackbox.run(ZLUDA, "replay", folder / "dump").stdout, "2 launches", "2 equal")
-    one_line(run(DIST / "zluda.exe", "replay", folder / "dump", env=env).stdout, "2 launches", "2 equal")
+    one_line(blackbox.run(ZLUDA, "replay", folder / "dump").stdout, "2 equal, 0 not compared")
+    one_line(run(DIST / "zluda.exe", "replay", folder / "dump", env=env).stdout, "2 equal, 0 not compared")
     assert "cuCtxSynchronize" in next((folder / "dump").glob("*/calls.jsonl")).read_text().splitlines()[-1]
 
 

@@ -93,8 +93,8 @@ def a_failed_injection_leaves_no_process(folder):
     # Its table of imports is said to lie past its end.
     patch(program, 24 + 112 + 8 + 2, 0x7000)
     one_line(launch(program, "exit", "0", status=126).stderr, "unreadable.exe", "cannot give", "failed")
-    processes = run("tasklist").stdout
-    assert "tasklist.exe" in processes and "unreadable" not in processes, processes
+    processes = run(probe(folder), "processes").stdout
+    assert "probe.exe" in processes and "unreadable" not in processes, processes
 
 
 @case

@@ -3,6 +3,8 @@
 #include <wchar.h>
 #include <windows.h>
 
+#include <tlhelp32.h>
+
 #ifdef IMPORT
 int IMPORT(int *version);
 #endif
@@ -44,6 +46,13 @@ static int print_first_import(void) {
     IMAGE_NT_HEADERS *headers = (void *)(base + ((IMAGE_DOS_HEADER *)base)->e_lfanew);
     IMAGE_IMPORT_DESCRIPTOR *first = (void *)(base + headers->OptionalHeader.DataDirectory[1].VirtualAddress);
     return puts(base + first->Name) < 0;
+}
+
+static int print_processes(void) {
+    HANDLE all = CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0);
+    PROCESSENTRY32W process = {.dwSize = sizeof process};
+    for (BOOL more = Process32FirstW(all, &process); more; more = Process32NextW(all, &process)) print(process.szExeFile);
+    return 0;
 }
 
 static volatile int was_interrupted;
@@ -110,6 +119,7 @@ int wmain(int count, wchar_t **words) {
     TASK("echo") echo(count - 2, words + 2);
     TASK("line") print(GetCommandLineW()), 0;
     TASK("first-import") print_first_import();
+    TASK("processes") print_processes();
     TASK("exit") wcstoul(words[2], NULL, 0);
     TASK("interrupt") interrupt();
     TASK("linger") linger(L"id", L"stop");

@@ -1,6 +1,7 @@
 //! The exports that are not implemented, and why. Each names itself in the log once.
 
 #![allow(non_upper_case_globals)]
+#![cfg_attr(windows, allow(dead_code, reason = "`windows.rs` implements one of them"))]
 
 use std::sync::OnceLock;
 

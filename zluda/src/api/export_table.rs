@@ -44,6 +44,8 @@ static CONTEXT_KIND: [Slot; 4] = table(&[(2, context_kind as _), (3, nothing_to_
 static HANDSHAKE: [Slot; 3] = table(&[(1, shake_hands as _)]);
 /// Libraries call slots beyond the size that the runtime needs, so those fail cleanly too.
 static CONTEXT_ID: [Slot; 64] = table(&[(4, context_id as _)]);
+#[cfg(windows)]
+static RUNTIME_LOADER: [Slot; 3] = table(&[(1, load_runtime as _), (2, nothing_to_do as _)]);
 
 pub fn cuGetExportTable(out: Out<*const c_void>, id: In<CUuuid>) -> Result {
     out.write(std::ptr::null())?;
@@ -55,6 +57,8 @@ pub fn cuGetExportTable(out: Out<*const c_void>, id: In<CUuuid>) -> Result {
         0x263e8860_7cd26143_92f6bbd5_006dfa7e => &CONTEXT_KIND,
         0xd4082055_bde6704b_8d34ba12_3c66e1f2 => &HANDSHAKE,
         0x21318c60_97143248_8ca641ff_7324c8f2 => &CONTEXT_ID,
+        #[cfg(windows)]
+        0xdd9e98a4_f4104844_99b0e2ae_b7b432b5 => &RUNTIME_LOADER,
         unknown => {
             log::debug!("there is no export table {unknown:032x}");
             return Err(CUDA_ERROR_INVALID_VALUE.into());
@@ -129,6 +133,17 @@ unsafe extern "system" fn recall(out: *mut usize, context: CUcontext, key: usize
     let out = unsafe { Out::new(out) };
     let found = storage::get(context, key).and_then(|value| out.write(value));
     found.err().map_or(CUDA_SUCCESS, |error| error.code)
+}
+
+/// It is called before `cuInit`. The token is for releasing the library, which stays loaded.
+#[cfg(windows)]
+unsafe extern "system" fn load_runtime(name: *const c_char, function: *mut usize, token: *mut usize) -> CUresult {
+    super::boundary::guard("loading the CUDA runtime", &mut || {
+        // SAFETY: these are the program's arguments.
+        let (name, function, token) = unsafe { (Argument(name).accept(), Out::new(function), Out::new(token)) };
+        function.write(super::windows::load_runtime(name)?)?;
+        token.write(1)
+    })
 }
 
 extern "system" fn nothing_to_do() -> CUresult {

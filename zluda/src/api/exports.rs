@@ -44,16 +44,6 @@ macro_rules! exports {
 
 cuda_functions!(exports);
 
-/// What `rundll32` calls to make a compiler's worker of a driver that was copied without the `zluda` command.
-#[cfg(windows)]
-#[unsafe(no_mangle)]
-extern "system" fn zluda_workerW(_window: usize, _instance: usize, _arguments: usize, _show: i32) {
-    let arguments = std::env::args_os().skip_while(|word| word != kernel_cache::worker::SUBCOMMAND).skip(1);
-    if let Err(error) = kernel_cache::worker::serve(&arguments.collect::<Vec<_>>()) {
-        eprintln!("{error}");
-    }
-}
-
 /// Tells tools that this `libcuda` is ours.
 #[unsafe(no_mangle)]
 static zluda_driver: u8 = 1;

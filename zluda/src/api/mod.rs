@@ -14,6 +14,8 @@ mod exports;
 mod handshake;
 pub mod pointer;
 mod proc_address;
+#[cfg(windows)]
+mod windows;
 
 /// What stands behind each export, under the export's name.
 mod entries {
@@ -21,6 +23,8 @@ mod entries {
     pub use super::error_text::*;
     pub use super::export_table::cuGetExportTable;
     pub use super::proc_address::*;
+    #[cfg(windows)]
+    pub use super::windows::cuDeviceGetLuid;
     pub use crate::context::entries::*;
     pub use crate::device::entries::*;
     pub use crate::driver::*;
