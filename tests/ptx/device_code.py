@@ -28,3 +28,19 @@ def runs(folder, subject):
     done = run(ZLUDA, "run", "--", program, name, env={"ZLUDA_WAVE": wave}, timeout=120)
     equal([int(word) for word in done.stdout.splitlines()[-1].split()][:len(OUTCOMES[name])], OUTCOMES[name])
     assert "warning" not in done.stderr, done.stderr
+
+
+@case
+def a_local_array_stays_out_of_shared_memory(folder):
+    """LLVM would move it there in a small block, even if its generic address is later cast back to a local one."""
+    (folder / "k.ptx").write_text(""".version 7.0 .target sm_70 .address_size 64
+        .entry k(.param .u32 first, .param .u32 second, .param .u64 out) .maxntid 32, 1, 1 {
+            .local .align 4 .b8 own[128];
+            .reg .b32 index, value;
+            .reg .b64 base, at;
+            mov.u64 base, own;
+            ld.param.u32 index, [first]; mad.wide.u32 at, index, 4, base; st.local.u32 [at], index;
+            ld.param.u32 index, [second]; mad.wide.u32 at, index, 4, base; ld.local.u32 value, [at];
+            ld.param.u64 at, [out]; st.global.u32 [at], value;
+        }""")
+    assert ".group_segment_fixed_size: 0\n" in run(ZLUDA, "compile", folder / "k.ptx", "--emit", "asm").stdout

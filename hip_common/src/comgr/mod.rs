@@ -85,6 +85,9 @@ impl Comgr {
             // Lets the device libraries inline into a kernel of either denormal mode.
             c"-Xclang",
             c"-fdenormal-fp-math-f32=dynamic",
+            // LLVM may move a local array into shared memory although its generic address is cast back to a local one.
+            c"-mllvm",
+            c"-disable-promote-alloca-to-lds",
             c"-Wno-unused-command-line-argument",
         ];
         options.extend(job.wave64.then_some(c"-mwavefrontsize64"));
