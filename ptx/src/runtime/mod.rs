@@ -11,6 +11,7 @@ pub const OUT_OF_LINE: &[&str] = &["__assertfail", "put_assertion", "put_format"
 
 pub const UNITS: &[Unit] = &[
     Unit { name: "runtime/barriers.ptx", text: include_str!("barriers.ptx") },
+    Unit { name: "runtime/graphs.ptx", text: include_str!("graphs.ptx") },
     Unit { name: "runtime/heap.ptx", text: include_str!("heap.ptx") },
     Unit { name: "runtime/instructions.ptx", text: include_str!("instructions.ptx") },
     Unit { name: "runtime/messages.ptx", text: include_str!("messages.ptx") },

@@ -3,6 +3,7 @@ import ctypes as C
 import json
 import os
 import pathlib
+import struct
 
 from harness import F, I, P, Run, do, gives, raw, scenario
 from kit import (DIGIT, MIB, NON_BLOCKING, STORE, IpcHandle, capture, captured, dev, entry, held, host, instantiate, kernel, kernel_node, launch, listed,
@@ -206,3 +207,44 @@ def an_export_table_gives_the_current_context():
     size, unknown, get_current = words(table, 3, "Q")
     assert size == 32 and C.CFUNCTYPE(C.c_int, C.c_uint64)(get_current)(cell) == 0 and words(cell, 1, "Q") == [do.cuCtxGetCurrent(P)]
     assert C.CFUNCTYPE(C.c_int)(unknown)() == 801
+
+
+SET_CONDITION = ".extern .func cudaGraphSetConditional(.param .b64 handle, .param .b32 value);" + entry(
+    "count_down", "ptr left, u64 handle",
+    "ld.global.u32 %r4, [%left]; sub.u32 %r4, %r4, 1; st.global.u32 [%left], %r4; call cudaGraphSetConditional, (%handle, %r4);")
+
+
+def conditional(owner, after, handle, kind, size):
+    """Adds a conditional node, and gives its bodies."""
+    given = host(struct.pack("<I12xQIIQQ", 13, handle, kind, size, 0, do.cuCtxGetCurrent(P)).ljust(256, b"\0"))
+    do.cuGraphAddNode_v2(P, owner, u64s(*after) if after else None, None, len(after), given)
+    return words(words(given + 32, 1, "Q")[0], size, "Q")
+
+
+@scenario
+def a_conditional_node_runs_the_body_that_a_kernel_chose():
+    digit, count_down = kernel(DIGIT), kernel(SET_CONDITION)
+    for kind, size, value, digits in [(0, 1, 5, 1), (0, 1, 0, 0), (0, 2, 5, 1), (0, 2, 0, 2), (2, 3, 0, 1), (2, 3, 2, 3), (2, 3, 3, 0)]:
+        owner, out = do.cuGraphCreate(P, 0), dev(4)
+        handle = do.cuGraphConditionalHandleCreate(P, owner, do.cuCtxGetCurrent(P), 0, 0)
+        chooser = kernel_node(owner, [], count_down, dev(pack("I", value + 1)), handle)
+        for number, body in enumerate(conditional(owner, [chooser], handle, kind, size), 1):
+            kernel_node(body, [], digit, out, number)
+        replay(instantiate(owner))
+        assert read(out) == [digits], (kind, size, value, read(out))
+
+
+@scenario
+def a_loop_starts_from_its_default_at_each_launch_and_outlives_its_graph():
+    owner, out, left = do.cuGraphCreate(P, 0), dev(4), dev(4)
+    handle = do.cuGraphConditionalHandleCreate(P, owner, do.cuCtxGetCurrent(P), 1, 1)
+    [body] = conditional(owner, [], handle, 1, 1)
+    kernel_node(body, [kernel_node(body, [], kernel(DIGIT), out, 7)], kernel(SET_CONDITION), left, handle)
+    executable = instantiate(owner)
+    gives(801).cuGraphClone(P, owner)
+    gives(1).cuGraphDestroy(body)
+    do.cuGraphDestroy(owner)
+    for rounds in 3, 2:
+        do.cuMemsetD32(left, rounds, 1)
+        replay(executable)
+    assert read(out) == [77777]

@@ -24,9 +24,29 @@ macro_rules! absent {
     ($($code:ident, $reason:literal: $($name:ident)*;)*) => {
         $($(pub static $name: Absent = Absent { code: $code, reason: $reason, error: OnceLock::new() };)*)*
 
-        #[cfg(test)]
-        pub const REASONS: &[(&str, &str)] = &[$($((stringify!($name), $reason),)*)*];
+        /// Each name and its reason, which ends in a NUL.
+        const REASONS: &[(&str, &str)] = &[$($((stringify!($name), concat!($reason, "\0")),)*)*];
     };
+}
+
+fn terminated_reason(function: &str) -> Option<&'static str> {
+    REASONS.iter().find(|(name, _)| *name == function).map(|(_, reason)| *reason)
+}
+
+#[cfg(test)]
+pub fn reason(function: &str) -> Option<&'static str> {
+    terminated_reason(function)?.strip_suffix('\0')
+}
+
+/// Tells `zluda check` why an export does not work, or gives null if it does.
+///
+/// # Safety
+/// `function` is a C string.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn zluda_absent(function: *const c_char) -> *const c_char {
+    // SAFETY: the caller's contract.
+    let function = unsafe { std::ffi::CStr::from_ptr(function) }.to_string_lossy();
+    terminated_reason(&function).map_or(std::ptr::null(), |reason| reason.as_ptr().cast())
 }
 
 // NVIDIA's driver too gives the first group only to contexts of the 32-bit interface.
@@ -71,8 +91,6 @@ absent! {
         cuMemBatchDecompressAsync cuMulticastAddDevice cuMulticastBindAddr cuMulticastBindMem cuMulticastCreate
         cuMulticastGetGranularity cuMulticastUnbind cuOccupancyMaxActiveClusters cuOccupancyMaxPotentialClusterSize
         cuTensorMapEncodeIm2col cuTensorMapEncodeIm2colWide cuTensorMapEncodeTiled cuTensorMapReplaceAddress;
-    CUDA_ERROR_NOT_SUPPORTED, "conditional nodes are not supported":
-        cuGraphConditionalHandleCreate;
     CUDA_ERROR_NOT_SUPPORTED, "GPUDirect and DMA buffers are not supported":
         cuFlushGPUDirectRDMAWrites cuMemGetHandleForAddressRange;
     CUDA_ERROR_NOT_SUPPORTED, "sparse arrays are not supported":

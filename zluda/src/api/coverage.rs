@@ -1,6 +1,6 @@
 //! `docs/driver-coverage.md` is generated here. `BLESS=1 cargo test -p zluda coverage` rewrites it.
 
-use super::absent::REASONS;
+use super::absent;
 use crate::prelude::*;
 
 /// What the functions with these base names leave out.
@@ -17,10 +17,10 @@ const PARTIAL: &[(&str, &str)] = &[
     ("cuCtxDisablePeerAccess", "the peer's memory stays reachable"),
     ("cuDeviceRegisterAsyncNotification", "there is no memory budget, so the callback is never called"),
     ("cuGetExportTable", "the tables that the CUDA runtime and cuBLAS ask for"),
-    ("cuGraphAddNode cuGraphNodeSetParams cuGraphExecNodeSetParams", "no conditional or semaphore nodes"),
+    ("cuGraphAddNode cuGraphNodeSetParams cuGraphExecNodeSetParams", "no semaphore nodes"),
     ("cuGraphAddMemAllocNode", "each allocation holds its own memory for as long as its graph exists"),
     ("cuGraphInstantiateWithFlags cuGraphInstantiateWithParams", "no launch from the device"),
-    ("cuGraphLaunch", "branches run one after another"),
+    ("cuGraphLaunch", "branches run one after another, and the call waits at each conditional node"),
     ("cuLaunchKernelEx", "a cluster has one block"),
     ("cuLaunchCooperativeKernelMultiDevice", "kernels cannot synchronise across devices"),
     ("cuLinkAddData cuLinkAddFile", "inputs must hold PTX"),
@@ -54,7 +54,7 @@ fn status(function: &str) -> (&'static str, &'static str) {
     let find = |rows: &[(&str, &'static str)], name: &str| {
         rows.iter().find(|(names, _)| names.split(' ').any(|it| it == name)).map(|(_, note)| *note)
     };
-    let absent = find(REASONS, function).or(find(REFUSING, function)).map(|note| ("absent", note));
+    let absent = absent::reason(function).or(find(REFUSING, function)).map(|note| ("absent", note));
     absent.or(find(PARTIAL, base_name(function)).map(|note| ("partial", note))).unwrap_or(("implemented", ""))
 }
 

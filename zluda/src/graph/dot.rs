@@ -20,7 +20,7 @@ fn label(work: &Work, flags: u32) -> String {
         }
         Work::Record(event) | Work::Wait(event) => (kind, format!("event {:?}", event.handle)),
         Work::Allocate(memory) | Work::Free(memory) => (kind, format!("{:#x}", memory.address())),
-        Work::Empty | Work::Host(_) | Work::Values(_) | Work::Child(_) => (kind, String::new()),
+        Work::Empty | Work::Host(_) | Work::Values(_) | Work::Child(_) | Work::Conditional(_) => (kind, String::new()),
     };
     if flags == 0 || details.is_empty() { name } else { format!("{name}\n{details}") }
 }
@@ -31,9 +31,7 @@ fn write(text: &mut String, graph: &Graph, flags: u32) {
         // Rust's escapes of quotes, backslashes and line breaks are those of the dot language.
         *text += &format!("\"{handle:?}\" [shape=box, label={:?}];\n", label(&node.work, flags));
         text.extend(node.dependencies.iter().map(|edge| format!("\"{:?}\" -> \"{handle:?}\";\n", edge.node)));
-        if let Work::Child(child) = &node.work {
-            write(text, child, flags);
-        }
+        node.work.graphs().iter().for_each(|child| write(text, child, flags));
     }
     *text += "}\n";
 }

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use super::conditional::Conditional;
 use super::plan::{Plan, Step};
 use super::user_object::Hold;
 use super::{Work, get};
@@ -96,6 +97,7 @@ impl State {
             Some((queue, submission)) if queue.id == lane.stream.id => *submission = lane.submission(),
             latest => *latest = Some((lane.stream.queue.clone(), lane.submission())),
         }
+        Conditional::assign_defaults(&script.work, lane)?;
         script.enqueue(lane)
     }
 
@@ -159,7 +161,7 @@ pub(super) fn set(handle: CUgraphExec, node: CUgraphNode, work: Work) -> Result 
     let mut state = executable.state.lock();
     state.retire_script();
     let step = state.step(node)?;
-    match step.child.as_mut().zip(child) {
+    match step.children.first_mut().filter(|_| matches!(step.work, Work::Child(_))).zip(child) {
         Some((plan, new)) => State::update(plan, new?, Out::NULL),
         None => step.work.replace(work).map(drop),
     }
@@ -174,7 +176,7 @@ pub fn cuGraphInstantiateWithFlags(out: Out<CUgraphExec>, graph: CUgraph, flags:
     let (plan, token) = (Plan::of(&graph)?, Arc::new(()));
     let mut body = graph.body.lock();
     if body.executable.strong_count() > 0 {
-        body.refuse_memory_nodes()?;
+        body.refuse_second_copy()?;
     }
     body.executable = Arc::downgrade(&token);
     let flags = flags & !u64::from(CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD);

@@ -1,5 +1,6 @@
 //! Graphs. Their structure, capture and update are all ours; HIP's graphs only speed up runs of kernels.
 
+mod conditional;
 mod dot;
 mod executable;
 mod memory;
@@ -14,6 +15,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Weak;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use self::conditional::Condition;
 pub use self::memory::{GraphMemory, MemoryCounters};
 use self::user_object::Hold;
 pub use self::work::{KernelNode, Work};
@@ -22,6 +24,7 @@ use crate::prelude::*;
 use crate::stream::attributes::Attributes;
 
 pub mod entries {
+    pub use super::conditional::cuGraphConditionalHandleCreate;
     pub use super::dot::*;
     pub use super::executable::*;
     pub use super::memory::*;
@@ -43,6 +46,7 @@ struct Body {
     /// Handles grow with time, so this is the order of creation.
     nodes: BTreeMap<CUgraphNode, Node>,
     user_objects: Vec<Hold>,
+    conditions: Vec<Arc<Condition>>,
     /// Alive while an executable of the graph is.
     executable: Weak<()>,
 }
@@ -183,7 +187,7 @@ impl Graph {
 
     fn duplicate(&self) -> Result<Arc<Self>> {
         let body = self.body.lock();
-        body.refuse_memory_nodes()?;
+        body.refuse_second_copy()?;
         let twin = Self::empty(Some(self.handle))?;
         let copied = twin.copy_from(&body);
         copied.inspect_err(|_| twin.destroy()).map(|()| twin)
@@ -238,6 +242,12 @@ impl Body {
     /// A graph that owns addresses cannot be copied or taken apart.
     fn refuse_memory_nodes(&self) -> Result {
         if self.has_memory_nodes() { Err(CUDA_ERROR_NOT_SUPPORTED.into()) } else { Ok(()) }
+    }
+
+    /// Nor can one that owns conditions be copied, or have two executables.
+    fn refuse_second_copy(&self) -> Result {
+        let has_conditionals = self.nodes.values().any(|node| matches!(node.work, Work::Conditional(_)));
+        if has_conditionals { Err(CUDA_ERROR_NOT_SUPPORTED.into()) } else { self.refuse_memory_nodes() }
     }
 
     /// A cycle is allowed here, and refused by instantiation.

@@ -39,7 +39,7 @@ impl Place {
 impl Work {
     /// Puts other work of the same kind in this one's place. A kernel stays cooperative, as that is an attribute.
     pub(super) fn replace(&mut self, mut new: Work) -> Result<Work> {
-        require(new.kind() == self.kind() && !matches!(new, Work::Allocate(_) | Work::Free(_)))
+        require(new.kind() == self.kind() && !matches!(new, Work::Allocate(_) | Work::Free(_) | Work::Conditional(_)))
             .inspect_err(|_| new.discard())?;
         if let (Work::Kernel(old), Work::Kernel(new)) = (&*self, &mut new) {
             new.reshape(|shape| {

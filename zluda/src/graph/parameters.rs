@@ -1,5 +1,6 @@
 //! Between the structures that describe nodes and [`Work`].
 
+use super::conditional::Conditional;
 use super::{GraphMemory, KernelNode, Work};
 use crate::context;
 use crate::event::Event;
@@ -125,7 +126,7 @@ pub fn any(given: Out<CUgraphNodeParams>) -> Result<Work> {
             }
             CUDA_CHILD_GRAPH_NODE_PARAMS { graph, .. } => child(graph),
         },
-        CU_GRAPH_NODE_TYPE_CONDITIONAL => Err(Error::unsupported("a conditional node")),
+        CU_GRAPH_NODE_TYPE_CONDITIONAL => Ok(Work::Conditional(Arc::new(Conditional::new(member.cast())?))),
         CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL | CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT => {
             Err(Error::unsupported("an external semaphore"))
         }

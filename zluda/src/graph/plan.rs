@@ -20,7 +20,8 @@ pub struct Step {
     pub is_enabled: bool,
     /// Indices of steps, sorted.
     dependencies: Vec<usize>,
-    pub child: Option<Plan>,
+    /// One for each of the graphs that the work owns.
+    pub children: Vec<Plan>,
 }
 
 impl Plan {
@@ -33,8 +34,8 @@ impl Plan {
             let mut dependencies: Vec<_> =
                 node.dependencies.iter().map(|edge| handles.partition_point(|&it| it < edge.node)).collect();
             dependencies.sort_unstable();
-            let child = if let Work::Child(child) = &node.work { Some(Self::of(child)?) } else { None };
-            steps.push(Step { node: handle, work: node.work.clone(), is_enabled: true, dependencies, child });
+            let children = node.work.graphs().iter().map(|child| Self::of(child)).collect::<Result<_>>()?;
+            steps.push(Step { node: handle, work: node.work.clone(), is_enabled: true, dependencies, children });
         }
         let order = schedule(&steps);
         require(order.len() == steps.len())?;
@@ -45,7 +46,7 @@ impl Plan {
     pub fn step(&mut self, node: CUgraphNode) -> Option<&mut Step> {
         match self.steps.binary_search_by_key(&node, |step| step.node) {
             Ok(index) => Some(&mut self.steps[index]),
-            Err(_) => self.steps.iter_mut().find_map(|step| step.child.as_mut()?.step(node)),
+            Err(_) => self.steps.iter_mut().flat_map(|step| &mut step.children).find_map(|child| child.step(node)),
         }
     }
 
@@ -53,10 +54,14 @@ impl Plan {
     pub fn flatten(&self, work: &mut Vec<Work>, holds: &mut Vec<Hold>) {
         holds.extend(self.user_objects.iter().cloned());
         for step in self.order.iter().map(|&index| &self.steps[index]).filter(|step| step.is_enabled) {
-            match &step.child {
-                Some(child) => child.flatten(work, holds),
-                None if matches!(step.work, Work::Empty) => {}
-                None => work.push(step.work.clone()),
+            match &step.work {
+                Work::Empty | Work::Child(_) => step.children.iter().for_each(|child| child.flatten(work, holds)),
+                Work::Conditional(node) => {
+                    let mut scripts = vec![Vec::new(); step.children.len()];
+                    step.children.iter().zip(&mut scripts).for_each(|(body, script)| body.flatten(script, holds));
+                    work.push(node.with_scripts(scripts));
+                }
+                other => work.push(other.clone()),
             }
         }
     }
@@ -74,8 +79,10 @@ impl Plan {
                 failure(CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, new.node)
             } else if old.work.kind() != new.work.kind() {
                 failure(CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED, new.node)
+            } else if matches!((&old.work, &new.work), (Work::Conditional(a), Work::Conditional(b)) if !a.has_shape_of(b)) {
+                failure(CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED, new.node)
             } else {
-                old.child.as_ref()?.mismatch(new.child.as_ref()?)
+                old.children.iter().zip(&new.children).find_map(|(old, new)| old.mismatch(new))
             }
         })
     }
@@ -85,9 +92,7 @@ impl Plan {
         self.user_objects = new.user_objects;
         for (step, new) in self.steps.iter_mut().zip(new.steps) {
             step.work = new.work;
-            if let Some((child, new)) = step.child.as_mut().zip(new.child) {
-                child.adopt(new);
-            }
+            step.children.iter_mut().zip(new.children).for_each(|(child, new)| child.adopt(new));
         }
     }
 }

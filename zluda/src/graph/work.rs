@@ -1,5 +1,6 @@
 //! What a stream can be given and a graph's node can hold.
 
+use super::conditional::Conditional;
 use super::{Graph, GraphMemory};
 use crate::event::Event;
 use crate::launch::{Launch, Parameters};
@@ -21,6 +22,7 @@ pub enum Work {
     Wait(Arc<Event>),
     Values(Arc<ValueBatch>),
     Child(Arc<Graph>),
+    Conditional(Arc<Conditional>),
     Allocate(Arc<GraphMemory>),
     Free(Arc<GraphMemory>),
 }
@@ -66,6 +68,7 @@ impl Work {
             Self::Wait(_) => CU_GRAPH_NODE_TYPE_WAIT_EVENT,
             Self::Values(_) => CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
             Self::Child(_) => CU_GRAPH_NODE_TYPE_GRAPH,
+            Self::Conditional(_) => CU_GRAPH_NODE_TYPE_CONDITIONAL,
             Self::Allocate(_) => CU_GRAPH_NODE_TYPE_MEM_ALLOC,
             Self::Free(_) => CU_GRAPH_NODE_TYPE_MEM_FREE,
         }
@@ -84,6 +87,7 @@ impl Work {
             Self::Record(event) => lane.within(&event.context, |lane| event.record(lane)),
             Self::Wait(event) => event.hold_back(lane),
             Self::Values(batch) => lane.within(&batch.context, |lane| batch.enqueue(lane)),
+            Self::Conditional(node) => node.run(lane),
             Self::Allocate(memory) => {
                 memory.allocate();
                 Ok(())
@@ -92,10 +96,17 @@ impl Work {
         }
     }
 
+    /// The graphs that its node owns.
+    pub(super) fn graphs(&self) -> &[Arc<Graph>] {
+        match self {
+            Self::Child(child) => std::slice::from_ref(child),
+            Self::Conditional(node) => &node.bodies,
+            _ => &[],
+        }
+    }
+
     /// For work that no node holds any more.
     pub(super) fn discard(&self) {
-        if let Self::Child(child) = self {
-            child.destroy();
-        }
+        self.graphs().iter().for_each(|graph| graph.destroy());
     }
 }
