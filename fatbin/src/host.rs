@@ -155,11 +155,11 @@ fn coff_sections(file: &[u8], mut offset: usize) -> Result<Vec<Section<'_>>, Err
     collect_sections(file, rows)
 }
 
-fn slice(file: &[u8], offset: u64, size: u64) -> Result<&[u8], Error> {
+pub(crate) fn slice(file: &[u8], offset: u64, size: u64) -> Result<&[u8], Error> {
     let range = || Some(usize::try_from(offset).ok()?..usize::try_from(offset.checked_add(size)?).ok()?);
     range().and_then(|range| file.get(range)).ok_or(Error::Truncated { what: "host file" })
 }
 
-fn bad_host(cause: impl ToString) -> Error {
+pub(crate) fn bad_host(cause: impl ToString) -> Error {
     Error::BadHost { cause: cause.to_string() }
 }

@@ -8,6 +8,7 @@
 
 mod choice;
 mod container;
+mod cubin;
 mod entry;
 mod error;
 mod host;
@@ -16,6 +17,7 @@ mod wrapper;
 
 pub use choice::NoPtx;
 pub use container::Container;
+pub use cubin::Cubin;
 pub use entry::{Architecture, Compression, Entry, Kind, MAX_UNPACKED_SIZE, Suffix};
 pub use error::Error;
 pub use host::{Found, HostFile, scan};

@@ -1,6 +1,6 @@
 //! The modules in a file that a user names: PTX, a fatbin, or a program, library or archive that holds fatbins.
 
-use fatbin::{Format, Found, Kind, NoPtx};
+use fatbin::{Architecture, Cubin, Format, Found, Kind, NoPtx};
 
 use crate::Source;
 
@@ -22,7 +22,7 @@ pub fn modules_in_file<'a>(
 ) -> Box<dyn Iterator<Item = Result<Vec<Source>, FileError>> + 'a> {
     let only = |module| Box::new(std::iter::once(module));
     if let Some(architecture) = fatbin::cubin_architecture(file) {
-        return only(Err(NoPtx { found: vec![(Kind::Cubin, architecture)] }.into()));
+        return only(units_in_cubin(name, file, architecture).map_err(Into::into));
     }
     let containers = match fatbin::scan(file) {
         Err(error) => return only(Err(error.into())),
@@ -40,6 +40,15 @@ pub fn modules_in_file<'a>(
         whole.into_iter().filter(|(found, _)| !is_link_result(found)).map(|unit| vec![unit]).collect();
     modules.extend((!relocatable.is_empty()).then_some(relocatable));
     Box::new(modules.into_iter().map(move |units| unpack(name, &units, architecture)))
+}
+
+/// The PTX that a cubin carries if it was built with `-lineinfo` or `-G`.
+pub fn units_in_cubin(name: &str, cubin: &[u8], built_for: Architecture) -> Result<Vec<Source>, NoPtx> {
+    let texts = Cubin::parse(cubin).and_then(|cubin| cubin.ptx()).unwrap_or_default();
+    if texts.is_empty() {
+        return Err(NoPtx { found: vec![(Kind::Cubin, built_for)] });
+    }
+    Ok(texts.into_iter().zip(1..).map(|(text, number)| Source::new(format!("{name}#{number}"), text)).collect())
 }
 
 /// A unit without PTX, like those of NVIDIA's device runtime, matters only if the others turn out to need it.

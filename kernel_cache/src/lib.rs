@@ -16,7 +16,7 @@ mod service;
 pub mod worker;
 
 pub use disk::{DiskCache, Usage};
-pub use file::{FileError, modules_in_file};
+pub use file::{FileError, modules_in_file, units_in_cubin};
 pub use module::{Module, Source};
 pub use resources::Resources;
 pub use service::{Config, Error, Kernel, Service, options_from_settings};

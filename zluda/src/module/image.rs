@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fatbin::{Container, Format, NoPtx, Wrapper};
+use fatbin::{Container, Cubin, Format, Wrapper};
 use kernel_cache::Source;
 
 use crate::driver;
@@ -10,7 +10,6 @@ use crate::prelude::*;
 
 /// The linker's output is its input: text in which this starts each unit, followed by the unit's name.
 const UNIT_MARK: &str = "\n//// zluda link unit: ";
-const ELF_HEADER_SIZE: usize = 64;
 
 /// Reads an image whose length is in the image. Names do not depend on addresses, since they are part of cache keys.
 pub fn in_memory(image: In<c_void>) -> Result<Vec<Source>> {
@@ -27,7 +26,11 @@ pub fn in_memory(image: In<c_void>) -> Result<Vec<Source>> {
         },
         Format::Container => Ok(vec![container_at(image.address(), "module.ptx".into())?]),
         Format::Text => Ok(text(image.cast::<c_char>().text()?.to_bytes(), "module.ptx")),
-        Format::Elf => Err(refuse_elf(bytes.bytes(ELF_HEADER_SIZE)?)),
+        Format::Elf => {
+            let header = bytes.bytes(Cubin::HEADER_SIZE)?;
+            let size = fatbin::cubin_architecture(header).and_then(|_| Cubin::size(header).ok());
+            in_cubin(bytes.bytes(size.unwrap_or_default().max(header.len()))?, "module.cubin")
+        }
         Format::Pe | Format::Archive => Err(not_an_image()),
     }
 }
@@ -57,7 +60,7 @@ pub fn in_bytes(image: &[u8], name: &str) -> Result<Vec<Source>> {
         Format::Elf | Format::Pe | Format::Archive => {
             let found = fatbin::scan(image).map(|host| host.containers).unwrap_or_default();
             if found.is_empty() {
-                return Err(refuse_elf(image));
+                return in_cubin(image, name);
             }
             link_available(
                 found.iter().enumerate().map(|(index, it)| unit_of(&it.container, format!("{name}#{index}"))),
@@ -107,11 +110,9 @@ fn link_available(units: impl Iterator<Item = Result<Source>>) -> Result<Vec<Sou
     if with.is_empty() { without } else { with }.into_iter().collect()
 }
 
-fn refuse_elf(header: &[u8]) -> Error {
-    match fatbin::cubin_architecture(header) {
-        Some(architecture) => NoPtx { found: vec![(fatbin::Kind::Cubin, architecture)] }.into(),
-        None => not_an_image(),
-    }
+fn in_cubin(image: &[u8], name: &str) -> Result<Vec<Source>> {
+    let architecture = fatbin::cubin_architecture(image).ok_or_else(not_an_image)?;
+    Ok(kernel_cache::units_in_cubin(name, image, architecture)?)
 }
 
 fn not_an_image() -> Error {
