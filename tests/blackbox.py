@@ -12,6 +12,7 @@ import fnmatch
 import functools
 import hashlib
 import importlib
+import json
 import os
 import shlex
 import subprocess
@@ -76,6 +77,16 @@ def mock_comgr(source):
     """Builds a comgr that leaves to the real one all that `source` does not define."""
     hip = os.environ["HSA_PATH"] + "/lib"
     return build("cc", "-shared", "-fPIC", source, "-Wl,--no-as-needed", f"{hip}/libamd_comgr.so.2", f"-Wl,-rpath,{hip}")
+
+
+def verdict(*paths, env=None):
+    """What `zluda check --json` says. Its exit status must say the same."""
+    done = run(ZLUDA, "check", "--json", *paths, env=env, status=None)
+    assert done.returncode in (0, 1), done.stderr
+    report = json.loads(done.stdout)
+    equal(done.returncode, int(report["verdict"] == "no"))
+    report["findings"] = [finding for file in report["files"] for finding in file["findings"]]
+    return report
 
 
 def equal(got, want):

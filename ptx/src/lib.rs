@@ -80,6 +80,12 @@ impl<'a> Module<'a> {
         guarded(|| Ok(self.linked.kernel(kernel).map(|kernel| Usage::of(&self.linked, kernel)))).ok()?
     }
 
+    /// The kernels that [`Module::compile`] would refuse, and why. This is much quicker than compiling them all.
+    pub fn refusals(&self, options: &Options) -> Result<Vec<(&str, Error)>, Error> {
+        let in_doubt = guarded(|| Ok(passes::kernels_in_doubt(&self.linked)))?;
+        Ok(in_doubt.into_iter().filter_map(|kernel| Some((kernel, self.compile(kernel, options).err()?))).collect())
+    }
+
     /// Translates one kernel and what it calls.
     pub fn compile(&self, kernel: &str, options: &Options) -> Result<Compiled, Error> {
         guarded(|| {

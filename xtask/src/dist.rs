@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::Context;
 
@@ -12,6 +13,7 @@ const FILES: &[(&str, &str)] = &[
     ("zluda", "bin/zluda"),
     ("libzluda.so", "lib/libcuda.so.1"),
     ("libzluda_dump.so", "lib/dump/libcuda.so.1"),
+    ("libzluda_audit.so", "lib/launch/libzluda_audit.so"),
     ("libsim_hsa.so", "lib/sim/libhsa-runtime64.so.1"),
 ];
 
@@ -30,19 +32,37 @@ pub fn cargo_dir() -> anyhow::Result<PathBuf> {
 }
 
 pub fn build() -> anyhow::Result<PathBuf> {
+    build_into(dir())
+}
+
+pub fn build_into(dist: PathBuf) -> anyhow::Result<PathBuf> {
     shell::run(shell::cargo().args(["build", "--release", "--workspace", "--exclude", "xtask"]))?;
     let built = cargo_dir()?.join("release");
-    let dist = dir();
     for (file, place) in FILES {
         install(&built.join(file), &dist.join(place))?;
     }
     for document in DOCUMENTS {
         install(&shell::root().join(document), &dist.join(document))?;
     }
+    for page in fs::read_dir(shell::root().join("docs"))? {
+        let page = page?;
+        install(&page.path(), &dist.join("docs").join(page.file_name()))?;
+    }
     for (link, target) in LINKS.iter().filter(|(link, _)| !dist.join(link).is_symlink()) {
         std::os::unix::fs::symlink(target, dist.join(link))?;
     }
     Ok(dist)
+}
+
+/// Packs what [`build`] has made. The archive unpacks into one folder, named as itself.
+pub fn archive() -> anyhow::Result<PathBuf> {
+    let name = concat!("zluda-", env!("CARGO_PKG_VERSION"), "-x86_64-linux");
+    let archive = shell::target_dir().join(format!("{name}.tar.gz"));
+    let mut tar = Command::new("tar");
+    tar.args(["--create", "--gzip", "--sort=name", "--owner=0", "--group=0", "--numeric-owner", "--mode=go=rX"]);
+    tar.arg(format!("--transform=s/^dist/{name}/S")).arg("--file").arg(&archive);
+    shell::run(tar.arg("dist").current_dir(shell::target_dir()))?;
+    Ok(archive)
 }
 
 /// Replaces the file and does not rewrite it, since a running program may have it mapped.

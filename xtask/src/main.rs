@@ -1,6 +1,7 @@
 //! The project's own tasks, run as `cargo xtask TASK`.
 
 mod bench;
+mod clients;
 mod debian;
 mod demo;
 mod dist;
@@ -10,6 +11,7 @@ mod test;
 mod tools;
 mod windows;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -22,11 +24,15 @@ enum Task {
     /// Builds a CUDA example with NVIDIA's nvcc and runs it on our driver.
     Demo,
     Test(test::Arguments),
-    /// Makes a release build in target/dist.
+    Clients(clients::Arguments),
+    /// Makes a release build in target/dist, and an archive of it in target.
     Dist {
         /// Make the zip for Windows in target/dist-windows instead.
         #[arg(long)]
         windows: bool,
+        /// Build into this folder instead, and make no archive.
+        #[arg(long, value_name = "DIR", conflicts_with = "windows")]
+        out: Option<PathBuf>,
     },
     /// Prints `export` lines for the tools that set-up fetched.
     Env {
@@ -47,10 +53,14 @@ enum Task {
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Demo => demo::run(),
+        Task::Clients(arguments) => clients::run(&arguments),
         Task::Test(arguments) => test::run(&arguments),
-        Task::Dist { windows } => {
-            (if windows { windows::dist() } else { dist::build() }).map(|dist| println!("{}", dist.display()))
+        Task::Dist { windows, out } => match out {
+            Some(dir) => dist::build_into(dir),
+            None if windows => windows::dist(),
+            None => dist::build().and_then(|_| dist::archive()),
         }
+        .map(|made| println!("{}", made.display())),
         Task::Env { all } => {
             (if all { Tools::for_tests() } else { Tools::essential() }).map(|tools| tools.print_exports())
         }

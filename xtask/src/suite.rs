@@ -28,6 +28,9 @@ pub struct Suite {
     /// Whether it tests the build for Windows.
     #[serde(default)]
     windows: bool,
+    /// Whether it tests the archive for Linux.
+    #[serde(default)]
+    archive: bool,
     command: Vec<String>,
     #[serde(default)]
     env: BTreeMap<String, String>,
@@ -57,14 +60,36 @@ pub fn discover() -> anyhow::Result<Vec<Suite>> {
 impl Suite {
     /// What the suite needs and this machine lacks.
     pub fn lacks(&self, tools: &Tools) -> Option<&str> {
-        let uses_debian = self.command.iter().chain(self.env.values()).any(|word| word.contains("{HIP_PATH}"));
-        if uses_debian && tools.get("HIP_PATH").is_none() {
+        if self.names("HIP_PATH") && tools.get("HIP_PATH").is_none() {
             return Some("Debian's HIP 6.4");
         }
         self.needs.iter().map(String::as_str).find(|program| !shell::exists(program))
     }
 
+    fn names(&self, variable: &str) -> bool {
+        self.command.iter().chain(self.env.values()).any(|word| word.contains(&format!("{{{variable}}}")))
+    }
+
+    /// The text of its list.
+    pub fn known_failures(&self) -> std::io::Result<String> {
+        self.known_failures.as_ref().map_or(Ok(String::new()), |path| fs::read_to_string(self.dir.join(path)))
+    }
+
     pub fn run(&self, tools: &Tools, prepare: impl Fn(&mut Command)) -> anyhow::Result<Tally> {
+        self.run_observed(tools, prepare, |_| {})
+    }
+
+    /// `observe` gets each line of the output.
+    pub fn run_observed(
+        &self,
+        tools: &Tools,
+        prepare: impl Fn(&mut Command),
+        mut observe: impl FnMut(&str),
+    ) -> anyhow::Result<Tally> {
+        let tools = tools.with_clients(|variable| self.names(variable))?;
+        if self.archive {
+            crate::dist::archive()?;
+        }
         if self.windows {
             crate::windows::dist()?;
         }
@@ -80,9 +105,10 @@ impl Suite {
         prepare(command.args(arguments.iter().map(expand)).current_dir(&self.dir));
         command.envs(self.env.iter().map(|(name, value)| (name, expand(value))));
 
-        let list = self.known_failures.as_ref().map(|path| fs::read_to_string(self.dir.join(path))).transpose()?;
-        let mut report = Report::new(list.as_deref().unwrap_or_default())?;
+        let list = self.known_failures()?;
+        let mut report = Report::new(&list)?;
         let status = shell::each_line(&mut command, |line| {
+            observe(line);
             if report.read(line) {
                 println!("{line}");
             }

@@ -151,12 +151,13 @@ impl Step {
     }
 }
 
-/// Tests see the tools and the software GPU, and none of the user's settings or cached kernels.
-fn prepare(command: &mut Command, tools: &Tools) {
+/// Tests see the tools and the software GPU, and none of the user's settings, profiles or cached kernels.
+pub fn prepare(command: &mut Command, tools: &Tools) {
     for row in zluda_config::settings::ALL.iter().filter(|row| row.name != zluda_config::settings::DATA_DIR.name) {
         command.env_remove(row.name);
     }
     command.envs(tools.variables()).env("PYTHONUNBUFFERED", "1");
+    command.env("XDG_CONFIG_HOME", shell::target_dir().join("test-config"));
     command.env("ZLUDA_DEVICE", "sim").env("ZLUDA_CACHE_DIR", shell::target_dir().join("test-cache"));
 }
 

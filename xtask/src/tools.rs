@@ -5,26 +5,31 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use zluda_setup::{Error, Store};
 
-use crate::{debian, dist};
+use crate::{clients, debian, dist, shell};
 
 #[derive(Clone, Copy)]
-enum Registry {
+pub enum Registry {
     PyPi,
     PyPiForWindows,
     CondaForge,
+    /// Wheels from PyPI, in a virtual environment.
+    Venv,
+    /// A language model from Hugging Face, as GGUF files. The packages are those that convert it.
+    Model(&'static str),
 }
 
-struct Toolkit {
-    name: &'static str,
-    registry: Registry,
-    packages: &'static [&'static str],
+pub struct Toolkit {
+    pub name: &'static str,
+    pub registry: Registry,
+    pub packages: &'static [&'static str],
     /// Symbolic links to add, and what they point to.
-    links: &'static [(&'static str, &'static str)],
+    pub links: &'static [(&'static str, &'static str)],
     /// Variables, and the paths within the toolkit that they name.
-    variables: &'static [(&'static str, &'static str)],
+    pub variables: &'static [(&'static str, &'static str)],
 }
 
 const CUDA: Toolkit = Toolkit {
@@ -142,6 +147,7 @@ const FOR_TESTS: &[Toolkit] = &[
 ];
 
 /// The tools that are ready, by the variable that names each.
+#[derive(Clone)]
 pub struct Tools(BTreeMap<&'static str, PathBuf>);
 
 impl Tools {
@@ -169,6 +175,17 @@ impl Tools {
             eprintln!("Tests that need HIP 6.4, comgr 3 or HIP's headers will be skipped: {error:#}");
         }
         Tools::essential()
+    }
+
+    /// These tools, and the clients whose variables `is_named` picks.
+    pub fn with_clients(&self, is_named: impl Fn(&str) -> bool) -> anyhow::Result<Tools> {
+        let mut tools = self.clone();
+        for toolkit in
+            clients::packages::TOOLKITS.iter().filter(|it| it.variables.iter().any(|(name, _)| is_named(name)))
+        {
+            tools.add(toolkit, &toolkit.fetch(&Store::from_settings()?)?);
+        }
+        Ok(tools)
     }
 
     pub fn get(&self, variable: &str) -> Option<&Path> {
@@ -205,6 +222,13 @@ impl Toolkit {
                     store.install_wheels(dir, &[&["--platform=win_amd64"], self.packages].concat())?
                 }
                 Registry::CondaForge => store.install_conda(dir, self.packages)?,
+                Registry::Venv => store.install_environment(dir, self.packages)?,
+                Registry::Model(name) => {
+                    store.install_environment(dir, self.packages)?;
+                    let mut convert = Command::new(dir.join("bin/python"));
+                    convert.arg(shell::root().join("tests/clients/to_gguf.py")).arg(name).arg(dir);
+                    shell::run(&mut convert).map_err(|_| Error::Step { step: format!("fetching {name}") })?;
+                }
             }
             self.links.iter().try_for_each(|(link, target)| symlink(target, dir.join(link)).map_err(Error::at(dir)))
         })

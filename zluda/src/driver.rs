@@ -37,7 +37,7 @@ pub fn version() -> u32 {
     static VERSION: OnceLock<u32> = OnceLock::new();
     *VERSION.get_or_init(|| {
         zluda_config::logger::init();
-        settings::DRIVER_VERSION.get().get()
+        settings::DRIVER_VERSION.get().0
     })
 }
 
@@ -71,6 +71,10 @@ extern "C" fn after_fork() {
 impl Driver {
     fn start() -> Result<Self> {
         zluda_config::logger::init();
+        // The launcher has said so already.
+        if std::env::var_os(settings::LAUNCHED).is_none() {
+            settings::misspellings().iter().for_each(|complaint| log::warn!("{complaint}"));
+        }
         let runtime = hip::load().map_err(|error| Error::new(CUDA_ERROR_NO_DEVICE, error.to_string()))?;
         platform::at_exit(at_exit);
         platform::in_child_after_fork(after_fork);

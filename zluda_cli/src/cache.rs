@@ -7,6 +7,7 @@ use kernel_cache::DiskCache;
 
 /// Shows or clears the cache of compiled kernels.
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  zluda cache\n  zluda cache clear")]
 pub struct Arguments {
     #[arg(value_enum, default_value_t = Action::Show)]
     action: Action,
@@ -23,9 +24,13 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     if arguments.action == Action::Clear {
         cache.clear().with_context(|| format!("cannot clear {}", cache.dir().display()))?;
     }
+    println!("{}", describe(&cache));
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn describe(cache: &DiskCache) -> String {
     let usage = cache.usage();
     let mebibytes = |bytes: u64| bytes as f64 / f64::from(1 << 20);
     let (used, capacity) = (mebibytes(usage.bytes), mebibytes(cache.capacity()));
-    println!("{}: {} entries, {used:.1} of {capacity:.0} MiB", cache.dir().display(), usage.entries);
-    Ok(ExitCode::SUCCESS)
+    format!("{}: {} entries, {used:.1} of {capacity:.0} MiB", cache.dir().display(), usage.entries)
 }

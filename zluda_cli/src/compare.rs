@@ -34,6 +34,7 @@ pub struct Replay {
 /// Compares two dumps of one program, launch by launch.
 #[derive(clap::Args)]
 #[command(after_help = "Exits with 0 if all is equal, 1 if not, and 2 on trouble.")]
+#[command(after_help = "Example:\n  zluda diff dump_on_nvidia dump_on_amd")]
 pub struct Diff {
     /// The dump or launch folder that is expected.
     first: PathBuf,

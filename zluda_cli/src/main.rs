@@ -1,24 +1,38 @@
 //! The `zluda` command: arguments and printing. Each subcommand has a module.
 
 mod cache;
+mod check;
 mod compare;
 mod compile;
+mod doctor;
 mod record;
 mod run;
 mod setup;
 mod show;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use zluda_config::Value;
+
+const EXAMPLES: &str = "\
+Examples:
+  zluda setup                       fetch HIP, unless ROCm is installed
+  zluda doctor                      test this machine
+  zluda check ./my_program          tell whether a program can run
+  zluda run -- ./my_program ARGS    run it
+
+Settings are ZLUDA_* variables, which docs/settings.md lists.";
 
 /// Runs CUDA programs on AMD GPUs, or on a software GPU.
 #[derive(Parser)]
-#[command(name = "zluda", version)]
+#[command(name = "zluda", version, after_help = EXAMPLES)]
 enum Command {
     Run(run::Arguments),
+    Check(check::Arguments),
+    Doctor(doctor::Arguments),
     Setup(setup::Arguments),
     Compile(compile::Arguments),
     Cache(cache::Arguments),
@@ -27,6 +41,11 @@ enum Command {
     Replay(compare::Replay),
     Diff(compare::Diff),
     Expand(show::Expand),
+    /// Prints a script that completes this command's words in a shell.
+    #[command(after_help = "Examples:\n  source <(zluda completions bash)\n  zluda completions zsh > ~/.zfunc/_zluda")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
     #[command(name = kernel_cache::worker::SUBCOMMAND, hide = true)]
     Worker {
         arguments: Vec<OsString>,
@@ -36,15 +55,23 @@ enum Command {
 fn main() -> ExitCode {
     zluda_config::logger::init();
     let command = Command::parse();
-    // For the tools on dumps, 1 means "different".
-    let on_trouble = if matches!(command, Command::Show(_) | Command::Replay(_) | Command::Diff(_) | Command::Expand(_))
-    {
+    if !matches!(command, Command::Worker { .. }) {
+        zluda_config::settings::misspellings().iter().for_each(|complaint| log::warn!("{complaint}"));
+    }
+    // For these, 1 is an answer: "no", or "different".
+    let on_trouble = if matches!(
+        command,
+        Command::Check(_) | Command::Show(_) | Command::Replay(_) | Command::Diff(_) | Command::Expand(_)
+    ) {
         2
     } else {
         1
     };
     let result = match command {
         Command::Run(arguments) => run::main(arguments),
+        Command::Check(arguments) => check::main(arguments),
+        Command::Doctor(arguments) => doctor::main(arguments),
+        Command::Completions { shell } => completions(shell),
         Command::Setup(arguments) => setup::main(arguments),
         Command::Compile(arguments) => compile::main(arguments),
         Command::Cache(arguments) => cache::main(arguments),
@@ -65,6 +92,16 @@ fn main() -> ExitCode {
         eprintln!("zluda: error: {error:#}");
         error.downcast_ref().map_or(on_trouble, zluda_inject::Error::exit_code).into()
     })
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    let whole = Command::command();
+    let for_people = whole.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let mut command = clap::Command::new("zluda").version(env!("CARGO_PKG_VERSION")).subcommands(for_people);
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, "zluda", &mut script);
+    std::io::stdout().write_all(&script)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// An option is spelt as the setting of the same type is.

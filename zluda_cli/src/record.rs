@@ -16,7 +16,7 @@ use zluda_config::{ByteSize, ComputeCapability, Patterns, Ranges, Value, setting
 use zluda_inject::Launch;
 
 use crate::compare::{self, Tolerances};
-use crate::run::installation;
+use crate::run::{installation, launch};
 
 /// Records a program on NVIDIA's driver, for `zluda replay` to run on ours.
 #[derive(clap::Args)]
@@ -111,7 +111,7 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let driver = driver.context(
         "NVIDIA's driver was not found; name it with --driver, or record on ours with `zluda run --dump DIR`",
     )?;
-    let mut launch = Launch::new(arguments.command);
+    let mut launch = launch(&installation, arguments.command);
     let layer = arguments.options.apply(&mut launch, &installation, &driver, &arguments.out)?;
     launch.substitute(layer);
     if !arguments.side_by_side {

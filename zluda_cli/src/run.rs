@@ -1,13 +1,15 @@
 //! `zluda run`
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
+use log::Level;
 use zluda_config::paths::{self, Installation};
 use zluda_config::{Device, settings};
 use zluda_inject::Launch;
+use zluda_profile::{Profiles, Program};
 
 /// Runs a program with our CUDA driver. Its exit status, signals and streams are its own.
 #[derive(clap::Args)]
@@ -21,8 +23,14 @@ pub struct Arguments {
     /// Check every memory access of every kernel, on the software GPU. A finding makes the exit status non-zero.
     #[arg(long)]
     sanitize: bool,
+    /// Apply this profile, although the program does not show that it needs it. May be repeated.
+    #[arg(long, value_name = "NAME")]
+    profile: Vec<String>,
+    /// Apply no profile.
+    #[arg(long, conflicts_with = "profile")]
+    no_profile: bool,
     /// The program and its arguments.
-    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
     /// Record the program into this folder, for `zluda show`, `replay` and `diff`.
     #[arg(long, value_name = "DIR")]
@@ -42,7 +50,8 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
 
     ensure!(cfg!(unix) || device != Device::Sim, "the software GPU and its sanitizer need Linux");
 
-    let mut launch = Launch::new(arguments.command);
+    let mut launch = launch(&installation, arguments.command);
+    let program = Program::find(&launch.program, &launch.arguments);
     launch.environment.push((settings::DEVICE.name.into(), if device == Device::Sim { "sim" } else { "amd" }.into()));
     let library = match &arguments.dump {
         Some(dir) => arguments.recording.apply(&mut launch, &installation, &installation.driver(), dir)?,
@@ -50,21 +59,42 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
         None => installation.driver(),
     };
     launch.substitute(library);
+    installation.libraries().for_each(|library| launch.redirect_to(&library));
+    if !arguments.no_profile {
+        apply_profiles(&mut launch, &program, &arguments.profile)?;
+    }
     if device == Device::Sim {
         // Our driver would load it by itself, but a native HIP program does not.
         launch.libraries.push(installation.software_gpu());
-        launch.libraries.extend(hip_for_native_program(&launch.program));
+        launch.libraries.extend(program.file.as_deref().and_then(hip_for_native_program));
     }
     if sanitize { run_sanitized(launch) } else { Err(launch.replace_process().into()) }
 }
 
-/// For the commands that start a program, which is also when a misspelt setting matters.
 pub fn installation() -> anyhow::Result<Installation> {
-    for name in settings::unknown_names() {
-        log::warn!("{name} is not a setting, and has no effect; docs/settings.md lists them");
-    }
     Installation::find()
         .context("this command is not in the bin/ of an installed folder; `cargo xtask dist` makes one in target/dist")
+}
+
+/// `command` is the program, then its arguments.
+pub fn launch(installation: &Installation, command: Vec<OsString>) -> Launch {
+    let environment = vec![(settings::LAUNCHED.into(), "1".into())];
+    Launch { environment, redirector: installation.redirector(), ..Launch::new(command) }
+}
+
+fn apply_profiles(launch: &mut Launch, program: &Program, named: &[String]) -> anyhow::Result<()> {
+    let profiles = Profiles::load()?;
+    let selected = profiles.select(program, named)?;
+    let others = profiles.always().filter(|(name, _)| !selected.iter().any(|(other, _)| other == name));
+    // Most programs are not the one that such a row is for, so only those who ask hear of it.
+    let rows = selected.iter().map(|&row| (row, Level::Warn)).chain(others.map(|row| (row, Level::Info)));
+    for ((name, profile), level) in rows {
+        let changes = profile.apply(launch);
+        if !changes.is_empty() && log::log_enabled!(level) {
+            eprintln!("zluda: the profile {name} {}", changes.join(", "));
+        }
+    }
+    Ok(())
 }
 
 /// Decides what `auto` means here.
@@ -87,11 +117,9 @@ fn has_amd_gpu() -> bool {
 
 /// The HIP to load into a program that is linked to it. The one that set-up fetches is on no search path, since the
 /// libraries beside it would hide the system's.
-fn hip_for_native_program(program: &OsStr) -> Option<PathBuf> {
+fn hip_for_native_program(program: &Path) -> Option<PathBuf> {
     let names = paths::hip_names(Device::Sim);
-    let is_path = Path::new(program).components().count() > 1;
-    let dirs = if is_path { OsString::new() } else { std::env::var_os("PATH")? };
-    let file = std::env::split_paths(&dirs).find_map(|dir| map_file(&dir.join(program)))?;
+    let file = map_file(program)?;
     let needed = goblin::elf::Elf::parse(&file).ok()?.libraries;
     names.iter().any(|name| needed.contains(name)).then(|| paths::find_library(&paths::hip_dirs(Device::Sim), names))?
 }

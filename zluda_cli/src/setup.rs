@@ -7,6 +7,7 @@ use zluda_setup::Store;
 
 /// Fetches a HIP runtime for the software GPU into your data folder, unless ROCm 6 is installed.
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  zluda setup\n  ZLUDA_DATA_DIR=/opt/zluda-data zluda setup --fetch")]
 pub struct Arguments {
     /// Fetch it even if ROCm is installed.
     #[arg(long)]

@@ -13,6 +13,7 @@ const COSTLIEST: usize = 10;
 
 /// Prints a dump's modules, launches, errors and costliest calls.
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  zluda show dump")]
 pub struct Show {
     /// A dump, the folder of several, or one launch's folder.
     dump: PathBuf,
@@ -23,6 +24,7 @@ pub struct Show {
 
 /// Copies a launch to a new folder, with each buffer as one plain file.
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  zluda expand dump/my_program/saxpy plain_saxpy")]
 pub struct Expand {
     /// The launch's folder.
     launch: PathBuf,

@@ -26,6 +26,12 @@ impl Patterns {
     }
 }
 
+impl From<Vec<String>> for Patterns {
+    fn from(patterns: Vec<String>) -> Self {
+        Patterns(patterns)
+    }
+}
+
 impl Ranges {
     pub fn contains(&self, number: u64) -> bool {
         self.0.iter().any(|range| range.contains(&number))

@@ -1,5 +1,6 @@
 //! The one table of settings. Each is an environment variable, and `docs/settings.md` is generated from the rows.
 
+use std::ffi::OsStr;
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -7,7 +8,10 @@ use std::sync::Once;
 
 use log::LevelFilter;
 
-use crate::{ByteSize, ComputeCapability, Device, Patterns, Ranges, Value, WaveSize};
+use crate::{ByteSize, ComputeCapability, CudaVersion, Device, Patterns, Ranges, Value, WaveSize};
+
+/// The variable by which the launcher tells a program's libraries that it has checked the settings' names.
+pub const LAUNCHED: &str = "_ZLUDA_LAUNCHED";
 
 /// One setting. An empty variable counts as unset.
 pub struct Setting<T> {
@@ -38,6 +42,7 @@ pub struct Row {
     pub default: &'static str,
     pub values: &'static str,
     pub meaning: &'static str,
+    pub accepts: fn(&OsStr) -> bool,
 }
 
 macro_rules! settings {
@@ -57,6 +62,7 @@ macro_rules! settings {
             default: $default,
             values: <$kind as Value>::EXPECTED,
             meaning: concat!($($doc),+),
+            accepts: |text| <$kind as Value>::parse(text).is_some(),
         }),+];
 
         #[test]
@@ -74,9 +80,11 @@ settings! {
     /// The compute capability that programs are told. It also chooses among the PTX entries of a fatbin.
     CC: ComputeCapability = "8.6";
     /// The driver version that programs are told, as `cuDriverGetVersion` gives it.
-    DRIVER_VERSION: NonZeroU32 = "13050";
+    DRIVER_VERSION: CudaVersion = "13050";
     /// Compiles for this wave size instead of the GPU's usual one.
     WAVE: Option<WaveSize> = "";
+    /// The file of your own profiles. By default `zluda/profiles.toml` in the user's configuration folder.
+    PROFILES: Option<PathBuf> = "";
 
     /// The folder of compiled kernels. By default `zluda` in the user's cache folder.
     CACHE_DIR: Option<PathBuf> = "";
@@ -129,10 +137,34 @@ settings! {
     SIM_REPORTS: Option<PathBuf> = "";
 }
 
-/// The `ZLUDA_*` variables in the environment that are no setting: most likely misspelt.
-pub fn unknown_names() -> Vec<String> {
-    let names = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
+/// A complaint for each variable that looks like a setting and is none, with the setting that was probably meant.
+pub fn misspellings() -> Vec<String> {
+    std::env::vars_os().filter_map(|(name, _)| misspelling(&name.to_string_lossy())).collect()
+}
+
+fn misspelling(name: &str) -> Option<String> {
+    let capitals = name.to_ascii_uppercase();
+    let spelt = if cfg!(windows) { &capitals } else { name };
     // `cargo xtask env` sets ZLUDA_DIST, for tests.
-    let is_known = |name: &str| name == "ZLUDA_DIST" || ALL.iter().any(|row| row.name == name);
-    names.filter(|name| name.starts_with("ZLUDA_") && !is_known(name)).collect()
+    if !capitals.starts_with("ZLUDA_") || spelt == "ZLUDA_DIST" || ALL.iter().any(|row| row.name == spelt) {
+        return None;
+    }
+    let distances = ALL.iter().map(|row| {
+        let is_shortened = row.name.strip_prefix(&capitals).is_some_and(|rest| rest.starts_with('_'));
+        (if is_shortened { 1 } else { strsim::osa_distance(&capitals, row.name) }, row.name)
+    });
+    let advice = match distances.min() {
+        Some((0..=2, nearest)) => format!("did you mean {nearest}?"),
+        _ => "docs/settings.md lists them".into(),
+    };
+    Some(format!("{name} is not a setting, and has no effect; {advice}"))
+}
+
+#[test]
+fn a_misspelt_name_gets_the_nearest() {
+    for (name, meant) in [("ZLUDA_DEVCIE", "DEVICE?"), ("ZLUDA_CACHE", "CACHE_DIR?"), ("ZLUDA_TURBO_MODE", "them")] {
+        assert!(misspelling(name).unwrap().ends_with(meant), "{name}");
+    }
+    assert_eq!(misspelling("zluda_log").is_some(), cfg!(unix));
+    assert_eq!([misspelling("ZLUDA_LOG"), misspelling("PATH")], [None, None]);
 }

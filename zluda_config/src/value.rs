@@ -44,6 +44,10 @@ impl fmt::Display for ComputeCapability {
     }
 }
 
+/// A version of CUDA as its API counts them: 13050 for 13.5.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CudaVersion(pub u32);
+
 /// The lanes in a wave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WaveSize {
@@ -55,9 +59,9 @@ pub enum WaveSize {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ByteSize(pub u64);
 
-/// Words are read without regard to letter case or surrounding space.
+/// Words are read without regard to letter case, surrounding space, or the quotes that `cmd` and env files leave in.
 fn word(text: &OsStr) -> Option<String> {
-    Some(text.to_str()?.trim().to_ascii_lowercase())
+    Some(text.to_str()?.trim().trim_matches(['"', '\'']).to_ascii_lowercase())
 }
 
 impl<T: Value> Value for Option<T> {
@@ -155,6 +159,20 @@ impl Value for ComputeCapability {
     }
 }
 
+impl Value for CudaVersion {
+    const EXPECTED: &'static str = "a version of CUDA such as 13.5 or 13050";
+
+    fn parse(text: &OsStr) -> Option<Self> {
+        let word = word(text)?;
+        let (major, minor) = word.split_once('.').unwrap_or((&word, "0"));
+        match (major.parse().ok()?, minor.parse::<u32>().ok()?) {
+            (major @ 1..100, minor @ 0..100) => Some(CudaVersion(major * 1000 + minor * 10)),
+            (number @ 1000..100_000, 0) => Some(CudaVersion(number)),
+            _ => None,
+        }
+    }
+}
+
 impl Value for ByteSize {
     const EXPECTED: &'static str = "a size such as 4096, 512M or 2G";
 
@@ -193,6 +211,12 @@ mod tests {
     }
 
     #[test]
+    fn a_version_is_dotted_or_counted() {
+        let versions = ["12.4", "12040", "13", "580.65", "124", "0"].map(|text| Some(parse::<CudaVersion>(text)?.0));
+        assert_eq!(versions, [Some(12040), Some(12040), Some(13000), None, None, None]);
+    }
+
+    #[test]
     fn sizes_take_units_and_do_not_overflow() {
         assert_eq!(parse("4096"), Some(ByteSize(4096)));
         assert_eq!(parse("2 GiB"), Some(ByteSize(2 << 30)));
@@ -204,6 +228,7 @@ mod tests {
     #[test]
     fn words_ignore_case() {
         assert_eq!(parse("On"), Some(true));
+        assert_eq!(parse("\"yes\""), Some(true));
         assert_eq!(parse("SIM"), Some(Device::Sim));
         assert_eq!(parse("Warning"), Some(LevelFilter::Warn));
         assert_eq!(parse("0"), Some(LevelFilter::Off));

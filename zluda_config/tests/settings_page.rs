@@ -8,7 +8,7 @@ fn the_page_is_current() {
         "# Settings\n\n\
          <!-- Generated from zluda_config/src/settings.rs by `BLESS=1 cargo test -p zluda_config`. -->\n\n\
          Each setting is an environment variable. Words are read in any letter case, and an empty value counts as\n\
-         unset. A bad value gets a warning and the default; `zluda run` also warns of a name that is not listed here.\n\n\
+         unset. A bad value gets a warning and the default, and a name that is not listed here gets a warning.\n\n\
          | Variable | Values | Default | Meaning |\n| --- | --- | --- | --- |\n",
     );
     for row in ALL {

@@ -2,13 +2,15 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+mod redirect;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
 mod windows;
 
+pub use redirect::Redirect;
 #[cfg(unix)]
 pub use unix::exit_like;
 #[cfg(windows)]
@@ -25,6 +27,9 @@ pub struct Launch {
     pub libraries: Vec<PathBuf>,
     /// Folders that are searched before the user's and the system's.
     pub library_dirs: Vec<PathBuf>,
+    pub redirects: Vec<Redirect>,
+    /// The library that carries out the redirects in each process.
+    pub redirector: PathBuf,
 }
 
 impl Launch {
@@ -34,10 +39,27 @@ impl Launch {
         Launch { program: words.next().unwrap_or_default(), arguments: words.collect(), ..Launch::default() }
     }
 
-    /// Has the program get this library, under its own name and under the others that its folder has for it.
+    /// Has the program get this library, whether or not it asks, in place of any version of another with its name.
     pub fn substitute(&mut self, library: PathBuf) {
         self.library_dirs.extend(library.parent().filter(|_| cfg!(unix)).map(PathBuf::from));
+        self.redirect_to(&library);
+        let name = library.file_name().unwrap_or_default().display().to_string();
+        let any_version = name.split_once(".so.").map(|(stem, _)| format!("{stem}.so.*"));
+        self.redirects.extend(any_version.map(|name| Redirect { name, to: library.clone() }));
         self.libraries.push(library);
+    }
+
+    /// Has the program get this library if it asks for one of that name, or of the name that linkers use.
+    /// Of several versions, the first that is given here gets the linkers' name.
+    pub fn redirect_to(&mut self, library: &Path) {
+        let name = library.file_name().unwrap_or_default().display().to_string();
+        self.redirects.extend(Redirect::names_of(&name).map(|name| Redirect { name, to: library.into() }));
+    }
+
+    /// Has the program find no function in the library with this name. Programs take that for a version too old to use,
+    /// whereas a file that they see and cannot load is an error. The redirector serves as the empty library.
+    pub fn hide(&mut self, name: &str) {
+        self.redirects.push(Redirect { name: name.into(), to: self.redirector.clone() });
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicI32, Ordering};
 
-use crate::{Error, Launch};
+use crate::{Error, Launch, Redirect};
 
 const FORWARDED: [c_int; 6] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2];
 
@@ -46,15 +46,12 @@ impl Launch {
         status.map_err(|cause| self.cannot_start(cause))
     }
 
-    /// A preloaded library wins even over a program's `RPATH`. The search path serves its other names, like `libcuda.so`.
+    /// The search path serves programs that look for a library's file themselves.
     fn command(&self) -> Result<Command, Error> {
         let mut dirs: Vec<&OsStr> = self.library_dirs.iter().map(|dir| nameable(dir)).collect::<Result<_, _>>()?;
         let mut preloads = Vec::new();
         for library in &self.libraries {
-            if !library.is_file() {
-                return Err(Error::Missing { path: library.clone() });
-            }
-            match (nameable(library)?.as_encoded_bytes().contains(&b' '), library.parent(), library.file_name()) {
+            match (loadable(library)?.as_encoded_bytes().contains(&b' '), library.parent(), library.file_name()) {
                 // A space would end an entry of LD_PRELOAD, but a bare name is looked up on the search path.
                 (true, Some(dir), Some(name)) => {
                     dirs.push(dir.as_os_str());
@@ -68,6 +65,10 @@ impl Launch {
         command
             .env("LD_LIBRARY_PATH", prepend(&dirs, "LD_LIBRARY_PATH"))
             .env("LD_PRELOAD", prepend(&preloads, "LD_PRELOAD"));
+        if !self.redirects.is_empty() {
+            command.envs([Redirect::to_environment(&self.redirects)?]);
+            command.env("LD_AUDIT", prepend(&[loadable(&self.redirector)?], "LD_AUDIT"));
+        }
         Ok(command)
     }
 
@@ -102,6 +103,10 @@ extern "C" fn forward(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void)
     }
 }
 
+fn loadable(library: &Path) -> Result<&OsStr, Error> {
+    if library.is_file() { nameable(library) } else { Err(Error::Missing { path: library.into() }) }
+}
+
 fn nameable(path: &Path) -> Result<&OsStr, Error> {
     let is_special = |byte| b":;$".contains(byte);
     if path.as_os_str().as_encoded_bytes().iter().any(is_special) {
@@ -110,8 +115,10 @@ fn nameable(path: &Path) -> Result<&OsStr, Error> {
     Ok(path.as_os_str())
 }
 
-/// Our entries, then the user's.
+/// Our entries, then the user's others. The loader has room for few audit modules, so launchers must not pile them up.
 fn prepend(ours: &[&OsStr], variable: &str) -> OsString {
     let theirs = std::env::var_os(variable).filter(|value| !value.is_empty());
-    ours.iter().copied().chain(theirs.as_deref()).collect::<Vec<_>>().join(OsStr::new(":"))
+    let theirs = theirs.iter().flat_map(std::env::split_paths).map(OsString::from);
+    let others = theirs.filter(|entry| !ours.contains(&entry.as_os_str()));
+    ours.iter().map(OsString::from).chain(others).collect::<Vec<_>>().join(OsStr::new(":"))
 }

@@ -18,11 +18,14 @@ async def install(prefix: Path, specs: list[str]) -> None:
     # In the prefix, so that its files are linked and not copied, and an interrupted run leaves nothing elsewhere.
     with tempfile.TemporaryDirectory(dir=prefix) as downloads:
         print("Reading conda-forge's index", flush=True)
+        # Packages for CUDA depend on a driver, and ours is one.
+        driver = rattler.GenericVirtualPackage(rattler.PackageName("__cuda"), rattler.Version("13.5"), "0")
+        detected = [package.into_generic() for package in rattler.VirtualPackage.detect()]
         solution = await rattler.solve(
             ["conda-forge"],
             specs,
             gateway=rattler.Gateway(cache_dir=Path(downloads, "index")),
-            virtual_packages=rattler.VirtualPackage.detect(),
+            virtual_packages=[*(it for it in detected if it.name != driver.name), driver],
         )
         records = [record for record in solution if record.name.normalized in names]
         for record in records:

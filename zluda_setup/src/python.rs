@@ -17,6 +17,15 @@ impl Store {
         run(pip.arg("--target").arg(dir).args(packages), "fetching from PyPI")
     }
 
+    /// Makes `dir` a virtual environment that has exactly these wheels.
+    pub fn install_environment(&self, dir: &Path, packages: &[&str]) -> Result<(), Error> {
+        run(python()?.args(["-m", "venv", "--without-pip"]).arg(dir), "making a virtual environment")?;
+        let lib = dir.join("lib");
+        let version =
+            lib.read_dir().and_then(|mut it| it.next().ok_or(io::ErrorKind::NotFound)?).map_err(Error::at(&lib))?;
+        self.install_wheels(&version.path().join("site-packages"), packages)
+    }
+
     /// Installs exactly these conda-forge packages, each `name=version`, into the prefix `dir`.
     pub fn install_conda(&self, dir: &Path, packages: &[&str]) -> Result<(), Error> {
         let rattler = self.ensure("rattler", RATTLER, |dir| self.install_wheels(dir, RATTLER))?;

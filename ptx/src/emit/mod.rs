@@ -29,6 +29,7 @@ mod warp;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
+pub use self::image::refusal as image_refusal;
 use crate::abi::{Hidden, HiddenArgument, KernelAbi};
 use crate::front::Linked;
 use crate::ir::{Function, FunctionId, Instruction, Place, Space, Variable};
@@ -83,7 +84,7 @@ pub fn emit(linked: &Linked, program: &Program, options: &Options) -> Result<(St
 
 fn check_images(linked: &Linked, program: &Program) -> Result<(), Error> {
     let refused = |one: &Instruction| {
-        let message = format!("`{}` is not supported: {}", one.form.mnemonic, image::refusal(one)?);
+        let message = format!("`{}` is not supported: {}", one.form.mnemonic, image_refusal(one)?);
         Some(linked.diagnose(one.position, Kind::Unsupported, message))
     };
     let diagnostics: Vec<_> = program.functions.iter().flat_map(Function::instructions).filter_map(refused).collect();

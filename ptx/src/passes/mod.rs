@@ -7,6 +7,7 @@ mod denormals;
 mod indirect_calls;
 mod inline;
 mod reducible;
+mod refusals;
 mod schedule;
 mod simplify;
 mod synthesize;
@@ -22,6 +23,7 @@ use crate::{Diagnostic, Error, Kind, limits};
 pub use barriers::Barriers;
 use calls::Reaching;
 pub use denormals::Denormals;
+pub use refusals::kernels_in_doubt;
 
 /// A kernel and the user's functions that it reaches, with what is true of them all.
 pub struct Program {

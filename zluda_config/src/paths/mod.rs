@@ -57,6 +57,11 @@ impl Installation {
         self.root.join(system::DUMP_LAYER)
     }
 
+    /// The library through which the launcher redirects a program's requests for libraries.
+    pub fn redirector(&self) -> PathBuf {
+        self.root.join(system::REDIRECTOR)
+    }
+
     /// The software GPU's HSA runtime. It must be loaded before HIP.
     pub fn software_gpu(&self) -> PathBuf {
         self.root.join("lib/sim/libhsa-runtime64.so.1")
@@ -71,6 +76,11 @@ pub fn cache_dir() -> Option<PathBuf> {
 /// The folder that set-up fills, or `None` for a user without a home.
 pub fn data_dir() -> Option<PathBuf> {
     settings::DATA_DIR.get().or_else(system::data_dir)
+}
+
+/// The user's own profiles, whether or not there is such a file.
+pub fn profiles_file() -> Option<PathBuf> {
+    settings::PROFILES.get().or_else(|| Some(system::config_dir()?.join("profiles.toml")))
 }
 
 /// The prefix of the HIP that set-up fetches, whether or not it is there yet.

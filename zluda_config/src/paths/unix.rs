@@ -7,12 +7,17 @@ use crate::Device;
 pub const COMMAND: &str = "bin/zluda";
 pub const DRIVER: &str = "lib/libcuda.so.1";
 pub const DUMP_LAYER: &str = "lib/dump/libcuda.so.1";
+pub const REDIRECTOR: &str = "lib/launch/libzluda_audit.so";
 
 /// What a user without a working HIP or comgr should do.
 pub const HIP_REMEDY: &str = "install ROCm 6 or 7, or run `zluda setup`";
 
 pub fn cache_dir() -> Option<PathBuf> {
     user_dir("XDG_CACHE_HOME", ".cache")
+}
+
+pub fn config_dir() -> Option<PathBuf> {
+    user_dir("XDG_CONFIG_HOME", ".config")
 }
 
 pub fn data_dir() -> Option<PathBuf> {

@@ -7,12 +7,17 @@ use crate::Device;
 pub const COMMAND: &str = "zluda.exe";
 pub const DRIVER: &str = "nvcuda.dll";
 pub const DUMP_LAYER: &str = r"dump\nvcuda.dll";
+pub const REDIRECTOR: &str = platform::REDIRECTOR;
 
 /// What a user without a working HIP or comgr should do.
 pub const HIP_REMEDY: &str = "install AMD's current graphics driver or its HIP SDK";
 
 pub fn cache_dir() -> Option<PathBuf> {
     Some(data_dir()?.join("cache"))
+}
+
+pub fn config_dir() -> Option<PathBuf> {
+    Some(Path::new(&std::env::var_os("APPDATA")?).join("zluda"))
 }
 
 pub fn data_dir() -> Option<PathBuf> {

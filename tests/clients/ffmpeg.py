@@ -1,5 +1,5 @@
 """The system's own ffmpeg: each CUDA filter against its twin on the CPU."""
-from blackbox import ZLUDA, case, equal, run
+from blackbox import ZLUDA, case, equal, run, verdict
 
 FFMPEG = ["ffmpeg", "-nostdin", "-loglevel", "error"]
 ON_GPU = [ZLUDA, "run", "--", *FFMPEG, "-init_hw_device", "cuda=gpu", "-filter_hw_device", "gpu"]
@@ -48,3 +48,27 @@ def yadif(folder):
     """The filters treat the picture's edges differently."""
     errors = both(folder, "format=yuv420p,setfield=tff", "yadif_cuda", "yadif")
     assert errors.count(0) >= 0.99 * len(errors), errors.count(0) / len(errors)
+
+
+@case
+def chromakey(folder):
+    """The filters weigh a pixel's neighbours differently, so the edges of the keyed colour differ."""
+    gpu = frames(folder, *ON_GPU, *SOURCE, "-vf", "format=yuv420p,hwupload,chromakey_cuda=0x00ff00:0.2,hwdownload,format=yuva420p,alphaextract")
+    cpu = frames(folder, *FFMPEG, *SOURCE, "-vf", "format=yuv420p,chromakey=0x00ff00:0.2,format=yuva420p,alphaextract")
+    equal(len(gpu), len(cpu))
+    assert cpu.count(0) > 0.05 * len(cpu) and sum(a != b for a, b in zip(gpu, cpu)) < 0.01 * len(cpu), sum(a != b for a, b in zip(gpu, cpu)) / len(cpu)
+
+
+@case
+def thumbnail(folder):
+    """Of four frames that turn black in steps, the one with the most typical histogram is neither the first nor the last."""
+    fading = "format=yuv420p,geq=lum='if(lt(X,W*N*N/16),16,200)':cb=128:cr=128,trim=end_frame=4"
+    equal(max(both(folder, fading, "thumbnail_cuda=4", "thumbnail=4")), 0)
+
+
+@case
+def check_agrees(folder):
+    report = verdict("ffmpeg")
+    equal(report["verdict"], "probably")
+    assert sum(file["kernels"] for file in report["files"]) > 100
+    equal({name for finding in report["findings"] for name in finding["names"]}, {"libnvidia-encode.so", "libnvcuvid.so"})

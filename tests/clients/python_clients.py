@@ -1,0 +1,28 @@
+"""The clients that are Python packages. $CLIENT is an environment with one of them, and programs/ has a script for each."""
+import os
+from pathlib import Path
+
+from blackbox import ZLUDA, case, equal, run, verdict
+
+# The profiles that each gets.
+CLIENTS = {"taichi": [], "warp": [], "cupy": ["cupy"], "numba": ["numba-cuda"], "cuda_core": [], "pycuda": ["pycuda"]}
+CACHES = "WARP_CACHE_PATH", "CUPY_CACHE_DIR", "PYCUDA_CACHE_DIR", "TI_OFFLINE_CACHE_FILE_PATH"
+
+
+@case(each={name: name for name in CLIENTS})
+def results(folder, name):
+    variables = {"TI_SKIP_VERSION_CHECK": "ON", "CUDA_HOME": None, **dict.fromkeys(CACHES, folder)}
+    if name == "pycuda":
+        variables["PATH"] = f"{Path(os.environ['NVCC']).parent}:{os.environ['PATH']}"
+    script = Path(__file__).with_name("programs") / f"with_{name}.py"
+    done = run(ZLUDA, "run", "--", Path(os.environ["CLIENT"], "bin/python"), script, env=variables, cwd=folder)
+    equal(done.stdout.splitlines()[-1], "right")
+    ours = [line.split()[:4] for line in done.stderr.splitlines() if line.startswith("zluda:")]
+    equal(ours, [["zluda:", "the", "profile", profile] for profile in CLIENTS[name]])
+
+
+@case(each={name: name for name in CLIENTS})
+def check_agrees(folder, name):
+    report = verdict(os.environ["CLIENT"])
+    assert report["verdict"] in ("yes", "probably"), report["findings"]
+    equal(report["profiles"], CLIENTS[name])

@@ -1,0 +1,76 @@
+"""`zluda doctor` finds each fault that is planted, and has a remedy of its own for it. And the command's help."""
+import os
+import re
+import shutil
+from pathlib import Path
+
+from blackbox import DIST, ZLUDA, case, equal, one_line, run
+from substitution import compile_c
+
+
+def hip_of(folder, source, name="libamdhip64.so.6"):
+    compile_c(folder, name, source, "-shared", "-fPIC")
+    return {"ZLUDA_HIP_DIR": folder}
+
+
+def a_file(folder, name):
+    (folder / name).write_text("text")
+    return folder / name
+
+
+# The variables; then the exit status, the topic, and words of the remedy.
+FAULTS = {
+    "no HIP": (lambda folder: {"ZLUDA_DATA_DIR": folder}, 1, "HIP", "zluda setup"),
+    "wrong HIP folder": (lambda folder: {"ZLUDA_HIP_DIR": folder}, 1, "HIP", "holds libamdhip64"),
+    "damaged HIP": (lambda folder: {"ZLUDA_HIP_DIR": a_file(folder, "libamdhip64.so.6").parent}, 1, "HIP", ""),
+    "old HIP": (lambda folder: hip_of(folder, "", "libamdhip64.so.5"), 1, "HIP", ""),
+    "HIP crashes": (lambda folder: hip_of(folder, "void abort(void); void hipRuntimeGetVersion(void) { abort(); }"), 1, "HIP", "HSA_OVERRIDE"),
+    "no comgr": (lambda folder: {"ZLUDA_COMGR": folder / "absent"}, 1, "comgr", "unset ZLUDA_COMGR"),
+    "damaged comgr": (lambda folder: {"ZLUDA_COMGR": a_file(folder, "comgr")}, 1, "comgr", "reinstall"),
+    "hidden device": (lambda folder: {"CUDA_VISIBLE_DEVICES": 7}, 1, "test kernel", "unset it"),
+    "bad profiles": (lambda folder: {"ZLUDA_PROFILES": a_file(folder, "profiles")}, 1, "profiles", "docs/profiles.md"),
+    "unwritable cache": (lambda folder: {"ZLUDA_CACHE_DIR": a_file(folder, "file") / "cache"}, 0, "cache", "ZLUDA_CACHE_DIR"),
+    "bad value": (lambda folder: {"ZLUDA_CC": "ampere"}, 0, "settings", "sm_86"),
+    "misspelt name": (lambda folder: {"ZLUDA_SANITISE": 1}, 0, "settings", "ZLUDA_SANITIZE"),
+}
+if Path("/opt/rocm").exists():
+    del FAULTS["no HIP"]
+
+
+def first_complaint(text):
+    return re.search(r"^(?:PROBLEM|warning) +(.+?)  .*\n +remedy: (.+)", text, re.M).groups()
+
+
+@case
+def a_sound_installation(folder):
+    done = run(ZLUDA, "doctor", env={"ZLUDA_SIM_DEVICES": 2})
+    one_line(done.stdout, "HIP", "6.3", os.environ["HSA_PATH"])
+    one_line(done.stdout, "libamd_comgr")
+    one_line(done.stdout, "test kernel", "device 1")
+    equal((done.stdout.count("gfx1100,"), done.stdout.count("remedy"), done.stderr), (2, 0, ""))
+
+
+@case(each=FAULTS)
+def a_fault(folder, fault):
+    variables, status, topic, words = fault
+    found, remedy = first_complaint(run(ZLUDA, "doctor", env=variables(folder), status=status).stdout)
+    assert found == topic and words in remedy, (found, remedy)
+
+
+@case
+def a_missing_file(folder):
+    moved = shutil.copytree(DIST, folder / "dist", symlinks=True)
+    (moved / "lib/sim/libhsa-runtime64.so.1").unlink()
+    one_line(run(moved / "bin/zluda", "doctor", status=1).stdout, "PROBLEM", "libhsa-runtime64.so.1 is missing")
+
+
+@case
+def every_subcommand_has_help_and_completions(folder):
+    overview = run(ZLUDA, "--help").stdout
+    assert "Examples:" in overview and re.fullmatch(r"zluda \d+\.\d+\.\d+\n", run(ZLUDA, "--version").stdout)
+    names = [name for name in re.findall(r"^  ([a-z]+)  +[A-Z]", overview, re.M) if name != "help"]
+    equal([name for name in names if "Example" not in run(ZLUDA, name, "--help").stdout], [])
+    script = 'source <("$0" completions bash); COMP_WORDS=(zluda "$1"); COMP_CWORD=1; _zluda zluda "$1" zluda; echo "${COMPREPLY[@]}"'
+    equal(run("bash", "-c", script, ZLUDA, "doc").stdout, "doctor\n")
+    for shell in "zsh", "fish", "powershell":
+        assert all(name in run(ZLUDA, "completions", shell).stdout for name in names), shell

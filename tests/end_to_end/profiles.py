@@ -1,0 +1,76 @@
+"""Profiles, ours and the user's, as `zluda run` applies them."""
+import sys
+import venv
+
+from blackbox import ZLUDA, case, equal, nvcc, one_line, run
+from substitution import compile_c
+
+SHOW = "import os, sys; print(*(os.environ.get(name, '-') for name in sys.argv[1:]))"
+
+
+def environment_with(folder, package):
+    venv.create(folder / "env", symlinks=True)
+    [packages] = folder.glob("env/lib/python*/site-packages")
+    (packages / package).mkdir()
+    return folder / "env/bin/python"
+
+
+def with_profiles(folder, text, *command, env=None, **options):
+    (folder / "zluda").mkdir(exist_ok=True)
+    (folder / "zluda/profiles.toml").write_text(text)
+    return run(ZLUDA, "run", *command, env={"XDG_CONFIG_HOME": folder, **(env or {})}, **options)
+
+
+@case
+def a_package_is_found_through_the_interpreter_a_script_a_wrapper_or_the_active_environment(folder):
+    python, script = environment_with(folder, "pycuda"), folder / "script"
+    script.write_text(f"#!{python}\n{SHOW}")
+    script.chmod(0o755)
+    for command, variables in [([python, script], {}), ([script], {}), (["nice", python, script], {}), (["printenv"], {"VIRTUAL_ENV": folder / "env"})]:
+        done = run(ZLUDA, "run", "--", *command, "NVCC_APPEND_FLAGS", env=variables)
+        equal(done.stdout, "-lineinfo\n")
+        one_line(done.stderr, "profile pycuda", "NVCC_APPEND_FLAGS=-lineinfo")
+
+
+@case
+def the_user_has_the_last_word(folder):
+    show = [environment_with(folder, "cupy"), "-c", SHOW, "CUPY_COMPILE_WITH_PTX", "NVCC_APPEND_FLAGS"]
+    equal(run(ZLUDA, "run", "--", *show).stdout, "1 -\n")
+    equal(run(ZLUDA, "run", "--", *show, env={"CUPY_COMPILE_WITH_PTX": 0}).stdout, "0 -\n")
+    equal(run(ZLUDA, "run", "--no-profile", "--", *show).stdout, "- -\n")
+    equal(run(ZLUDA, "run", "--profile", "pycuda", "--", *show).stdout, "1 -lineinfo\n")
+    equal(with_profiles(folder, "[cupy]", "--", *show).stdout, "- -\n")
+    one_line(run(ZLUDA, "run", "--profile", "cuppy", "--", *show, status=1).stderr, "cuppy", "cupy, numba-cuda")
+
+
+@case
+def a_harmless_row_holds_quietly_for_every_program(folder):
+    done = run(ZLUDA, "run", "--", "printenv", "CUPY_COMPILE_WITH_PTX")
+    equal((done.stdout, done.stderr), ("1\n", ""))
+    one_line(run(ZLUDA, "run", "--", "true", env={"ZLUDA_LOG": "info"}).stderr, "profile cupy")
+
+
+@case
+def a_users_row_sets_preloads_and_hides(folder):
+    (folder / "zluda").mkdir()
+    compile_c(folder / "zluda", "libown.so", "int getpid(void) { return 42; }", "-shared", "-fPIC")
+    hidden = compile_c(folder, "libhidden.so.2", "void function(void) {}", "-shared", "-fPIC")
+    row = '[mine]\nprograms = ["pyth*"]\ncapability = 7.5\nenvironment = { A = "b c", N = 1 }\npreload = ["libown.so"]\nhide = ["libhidden.so.2"]'
+    script = f"{SHOW}; import ctypes; print(os.getpid(), hasattr(ctypes.CDLL({str(hidden)!r}), 'function'))"
+    done = with_profiles(folder, row, "--", sys.executable, "-c", script, "ZLUDA_CC", "A", "N")
+    equal(done.stdout, "7.5 b c 1\n42 False\n")
+    one_line(done.stderr, "profile mine", "ZLUDA_CC=7.5", "libown.so", "hides libhidden.so.2")
+    equal(with_profiles(folder, row, "--", "true").stderr, "")
+
+
+@case
+def a_bad_file_stops_the_launch_and_names_its_line(folder):
+    one_line(with_profiles(folder, "[mine]\n\nenviroment = {}", "--", "true", status=1).stderr, "profiles.toml:3", "enviroment")
+    one_line(run(ZLUDA, "run", "--", "true", env={"ZLUDA_PROFILES": folder / "absent"}, status=1).stderr, folder / "absent")
+
+
+@case
+def a_cubin_with_line_information_runs_as_its_ptx(folder):
+    (folder / "k.cu").write_text('__device__ int seven = 7; extern "C" __global__ void k(int *out) { *out = seven; }')
+    client = [sys.executable, __file__.replace("profiles.py", "client.py")]
+    equal(run(*client, nvcc("-cubin", "-arch=sm_86", "-lineinfo", folder / "k.cu"), "k").stdout, "k 7\n")

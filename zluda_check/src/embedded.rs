@@ -1,0 +1,36 @@
+//! Finds PTX that a program holds as a string or as a gzip stream, outside any fatbin.
+
+use std::borrow::Cow;
+
+use memchr::memmem;
+
+const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 8];
+const GZIP_HEADER_SIZE: usize = 10;
+/// The one flag that gzip sets by itself: a file name follows the header.
+const GZIP_HAS_NAME: u8 = 8;
+const MAX_TEXT_SIZE: usize = 64 << 20;
+
+/// Each text with its offset. One may be only a piece, or a template.
+pub fn ptx_texts(file: &[u8]) -> Vec<(usize, Cow<'_, [u8]>)> {
+    let (mut texts, mut end) = (Vec::new(), 0);
+    for start in memmem::find_iter(file, b".version ") {
+        if start >= end {
+            end = memchr::memchr(0, &file[start..]).map_or(file.len(), |length| start + length);
+            texts.push((start, Cow::Borrowed(&file[start..end])));
+        }
+    }
+    texts
+        .extend(memmem::find_iter(file, &GZIP_MAGIC).filter_map(|start| Some((start, gunzip(&file[start..])?.into()))));
+    texts.retain(|(_, text)| [".target ", ".entry "].iter().all(|word| memmem::find(text, word.as_bytes()).is_some()));
+    texts
+}
+
+fn gunzip(stream: &[u8]) -> Option<Vec<u8>> {
+    let (header, rest) = stream.split_at_checked(GZIP_HEADER_SIZE)?;
+    let packed = match header[3] {
+        0 => rest,
+        GZIP_HAS_NAME => &rest[memchr::memchr(0, rest)? + 1..],
+        _ => return None,
+    };
+    miniz_oxide::inflate::decompress_to_vec_with_limit(packed, MAX_TEXT_SIZE).ok()
+}

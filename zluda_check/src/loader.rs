@@ -1,0 +1,50 @@
+//! Finds a file's libraries as the system's loader would.
+
+use std::path::{Path, PathBuf};
+
+use crate::binary::{self, Binary};
+
+const SYSTEM_DIRS: [&str; 6] =
+    ["/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"];
+
+pub struct Loader {
+    /// The paths in `ld.so.cache`.
+    cached: Vec<PathBuf>,
+}
+
+impl Loader {
+    pub fn new() -> Loader {
+        let cache = std::fs::read("/etc/ld.so.cache").unwrap_or_default();
+        let strings = cache.split(|&byte| byte == 0).filter_map(|text| str::from_utf8(text).ok());
+        Loader { cached: strings.filter(|text| text.starts_with('/')).map(PathBuf::from).collect() }
+    }
+
+    /// `inherited` is what [`dirs_handed_down`] gave for the file at `path`.
+    pub fn find(&self, name: &str, path: &Path, binary: &Binary, inherited: &[PathBuf]) -> Option<PathBuf> {
+        let variable = std::env::var_os(if binary.is_for_windows { "PATH" } else { "LD_LIBRARY_PATH" });
+        let dirs = (inherited.iter().filter(|_| binary.runpaths.is_empty()).cloned())
+            .chain(variable.iter().flat_map(std::env::split_paths))
+            .chain(expand(&binary.runpaths, path));
+        let as_given = name.contains('/').then(|| PathBuf::from(name));
+        (as_given.into_iter().chain(dirs.map(|dir| dir.join(name))))
+            .chain(self.cached.iter().filter(|cached| cached.ends_with(name)).cloned())
+            .chain(SYSTEM_DIRS.iter().map(|dir| Path::new(dir).join(name)))
+            // A library for another processor is passed over.
+            .find(|file| binary::map(file).is_ok_and(|bytes| Binary::parse(&bytes).is_some()))
+    }
+}
+
+/// The folders that are searched first for a file's libraries and for theirs, given those of the file that loads it.
+pub fn dirs_handed_down(path: &Path, binary: &Binary, inherited: &[PathBuf]) -> Vec<PathBuf> {
+    let own = expand(if binary.is_for_windows { &["$ORIGIN"] } else { &binary.rpaths }, path);
+    own.into_iter().chain(inherited.iter().cloned()).collect()
+}
+
+fn expand(lists: &[&str], file: &Path) -> Vec<PathBuf> {
+    let origin = file.parent().unwrap_or(file);
+    let expand_one = |dir: &str| match dir.strip_prefix("$ORIGIN").or(dir.strip_prefix("${ORIGIN}")) {
+        Some(rest) => origin.join(rest.trim_start_matches('/')),
+        None => dir.into(),
+    };
+    lists.iter().flat_map(|list| list.split(':')).map(expand_one).collect()
+}
