@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-from blackbox import LIBCUDA, SOFTWARE_GPU, TESTS, case, equal, one_line, run
+from blackbox import LIBCUDA, SOFTWARE_GPU, TESTS, ZLUDA, build, case, equal, one_line, run
 
 MOCK = Path(__file__).with_name("hip7.c")
 REAL = Path(os.environ["HSA_PATH"], "lib/libamdhip64.so.6")
@@ -48,3 +48,16 @@ def a_missing_function_fails_only_its_own_call(folder):
 def a_hip_that_is_loaded_already_is_preferred(folder):
     done = run(sys.executable, "-c", CLIENT, LIBCUDA, SOFTWARE_GPU, REAL, env=mock(folder))
     equal(done.stdout.splitlines(), ["0 0 0 0", "['libamdhip64.so.6']"])
+
+
+@case
+def comgr_is_known_by_probing_and_not_by_its_version(folder):
+    kernel, source = TESTS / "kernels/saxpy.ptx", MOCK.with_name("misreporting_comgr.c")
+    libraries = {3: REAL.with_name("libamd_comgr.so.2")}
+    if "HIP_PATH" in os.environ:
+        libraries[2] = Path(os.environ["HIP_PATH"], "lib/libamd_comgr.so.3")
+    for claimed, real in libraries.items():
+        liar = build("cc", "-shared", "-fPIC", f"-DMAJOR={claimed}", source, "-Wl,--no-as-needed", str(real))
+        env = {"ZLUDA_COMGR": liar, "LD_LIBRARY_PATH": real.parent, "ZLUDA_CACHE_DIR": folder / str(claimed)}
+        run(ZLUDA, "compile", kernel, "--target", "gfx1100", "-o", folder / "saxpy.co", env=env)
+        equal((folder / "saxpy.co").read_bytes()[:4], b"\x7fELF")

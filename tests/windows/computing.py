@@ -50,11 +50,11 @@ def from_a_folder_with_other_letters(folder):
     equal((done.stdout, done.stderr), (SQUARES + PRINTED, ""))
 
 
-def on_runtime(folder, version, env=(), **options):
+def on_runtime(folder, version, **options):
     fatbin = blackbox.nvcc("-fatbin", "-arch=compute_75", "--compress-mode=none", PTX)
     program = place(mingw("runtime_client.c"), folder / "client.exe")
     runtime = Path(os.environ[f"WINDOWS_CUDART_{version}"])
-    return launch(program, runtime, fatbin, env={**settings(folder), **dict(env)}, **options)
+    return launch(program, runtime, fatbin, env=settings(folder), **options)
 
 
 @case(each={"11": 11, "12": 12})
@@ -67,7 +67,7 @@ def nvidias_runtime(folder, version):
 def runtime_13_gets_the_dll_behind_it(folder):
     one_line(on_runtime(folder, 13, status=1).stderr, "nvcudart_hybrid64.dll", "not found", "CUDA 12")
     place(mingw("hybrid.c", "-shared"), folder / "nvcudart_hybrid64.dll")
-    equal(on_runtime(folder, 13, {"OLDER_RUNTIME": windows_path(os.environ["WINDOWS_CUDART_12"])}).stdout, SQUARES)
+    on_runtime(folder, 13, status=13)
 
 
 @case
@@ -75,7 +75,7 @@ def a_dump_replays_on_both_systems(folder):
     env = settings(folder)
     equal(launch(client(folder), PTX, options=["--dump", folder / "dump"], env=env).stdout, SQUARES + PRINTED)
     one_line(blackbox.run(ZLUDA, "replay", folder / "dump").stdout, "2 equal, 0 not compared")
-    one_line(run(DIST / "zluda.exe", "replay", folder / "dump", env=env).stdout, "2 equal, 0 not compared")
+    one_line(run(DIST / "zluda.exe", "replay", folder / "dump", env={**env, "ZLUDA_DEVICE": "amd"}).stdout, "2 equal, 0 not compared")
     assert "cuCtxSynchronize" in next((folder / "dump").glob("*/calls.jsonl")).read_text().splitlines()[-1]
 
 

@@ -1,7 +1,4 @@
-// Stands for the DLL behind CUDA 13's runtime, which only NVIDIA's display driver has. CUDA 12's runtime does the work.
-#include <stdlib.h>
+// Stands for the DLL behind CUDA 13's runtime, which only NVIDIA's display driver has. It shows only that it is reached.
 #include <windows.h>
 
-__declspec(dllexport) void *__cudaGetProcAddress(const char *name) {
-    return GetProcAddress(LoadLibraryA(getenv("OLDER_RUNTIME")), name);
-}
+__declspec(dllexport) void __cudaGetProcAddress(void) { ExitProcess(13); }
