@@ -6,12 +6,13 @@ ends after a failure, which may have left a sticky error behind.
 import importlib
 import json
 import os
+import resource
 import signal
 import sys
 import time
 import unittest
 
-CPU_SECONDS, SECONDS = 600, 3600
+CPU_SECONDS, SECONDS = int(os.environ["CPU_SECONDS"]), 3600
 
 
 def flatten(suite):
@@ -34,7 +35,8 @@ for test in flatten(unittest.defaultTestLoader.loadTestsFromModule(importlib.imp
     if name in sys.argv[3:] or name.endswith("_cpu"):
         continue
     write(test=name, outcome="crashed")
-    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+    # The examples run in children, which inherit this.
+    resource.setrlimit(resource.RLIMIT_CPU, (round(time.process_time()) + CPU_SECONDS, resource.RLIM_INFINITY))
     signal.alarm(SECONDS)
     before, start, result = dispatches(), time.process_time(), unittest.TestResult()
     unittest.TestSuite([test]).run(result)

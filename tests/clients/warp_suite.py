@@ -6,10 +6,10 @@ what has passed on the same build is not run again.
 """
 import argparse
 import collections
-import fnmatch
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -39,11 +39,11 @@ def read(journal):
     return {record["test"]: record for record in map(json.loads, journal.read_text().splitlines())} if journal.exists() else {}
 
 
-def run_module(module, folder):
+def run_module(module, folder, cpu_seconds):
     journal, log = folder / f"{module}.jsonl", folder / f"{module}.log"
     kept = [record for record in read(journal).values() if record["outcome"] not in ("failed", "crashed")]
     journal.write_text("".join(json.dumps(record) + "\n" for record in kept))
-    variables = {**os.environ, "WARP_CACHE_PATH": str(WORK / "kernels"), "ZLUDA_SIM_STATS": str(folder / f"{module}.dispatches")}
+    variables = {**os.environ, "CPU_SECONDS": str(cpu_seconds), "WARP_CACHE_PATH": str(WORK / "kernels"), "ZLUDA_SIM_STATS": str(folder / f"{module}.dispatches")}
     while True:
         before = read(journal)
         command = [DIST / "bin/zluda", "run", "--", WARP / "bin/python", HERE / "warp_module.py", f"warp.tests.{module}", journal, *before, *TOO_BIG]
@@ -58,14 +58,15 @@ def run_module(module, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default="*", help="glob on a module's name, such as 'tile.*'")
+    parser.add_argument("--only", default="", help="regular expression to search for in a module's name")
     parser.add_argument("--journal", default=build_id(), help="keep the passes of this earlier run (default: that of this build)")
+    parser.add_argument("--cpu-seconds", type=int, default=600, help="the most for one test")
     args = parser.parse_args()
     folder = WORK / args.journal
     folder.mkdir(parents=True, exist_ok=True)
     counts = collections.Counter()
-    for module in fnmatch.filter(modules(), args.only):
-        for record in run_module(module, folder):
+    for module in filter(re.compile(args.only).search, modules()):
+        for record in run_module(module, folder, args.cpu_seconds):
             counts[record["outcome"]] += 1
             if record["outcome"] == "passed":
                 print("PASS", record["test"], flush=True)

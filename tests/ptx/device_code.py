@@ -34,13 +34,20 @@ def runs(folder, subject):
 def a_local_array_stays_out_of_shared_memory(folder):
     """LLVM would move it there in a small block, even if its generic address is later cast back to a local one."""
     (folder / "k.ptx").write_text(""".version 7.0 .target sm_70 .address_size 64
-        .entry k(.param .u32 first, .param .u32 second, .param .u64 out) .maxntid 32, 1, 1 {
-            .local .align 4 .b8 own[128];
-            .reg .b32 index, value;
-            .reg .b64 base, at;
-            mov.u64 base, own;
-            ld.param.u32 index, [first]; mad.wide.u32 at, index, 4, base; st.local.u32 [at], index;
-            ld.param.u32 index, [second]; mad.wide.u32 at, index, 4, base; ld.local.u32 value, [at];
-            ld.param.u64 at, [out]; st.global.u32 [at], value;
+        .entry k(.param .u64 lock, .param .u32 rounds) .maxntid 8, 1, 1 {
+            .local .align 4 .b8 own[64];
+            .reg .b32 left, held, value;
+            .reg .b64 words, generic, local, offset;
+            .reg .pred p;
+            ld.param.u64 words, [lock]; ld.param.u32 left, [rounds];
+        again:
+            ld.global.u32 value, [words + 4]; setp.eq.u32 p, value, 1; @p bra wait;
+            cvta.local.u64 generic, own;
+        wait:
+            atom.global.exch.b32 held, [words], 1; setp.eq.u32 p, held, 1; @p bra wait;
+            mad.wide.u32 offset, left, 4, generic; cvta.to.local.u64 local, offset; st.local.u32 [local], left;
+            cvta.to.local.u64 local, generic; ld.local.u32 value, [local + 4]; st.global.u32 [words + 8], value;
+            atom.global.exch.b32 held, [words], 0;
+            sub.u32 left, left, 1; setp.ne.u32 p, left, 0; @p bra again;
         }""")
     assert ".group_segment_fixed_size: 0\n" in run(ZLUDA, "compile", folder / "k.ptx", "--emit", "asm").stdout
