@@ -61,7 +61,8 @@ fn run(words: &[&str], units: &[Unit], kernel: &str) -> Result<(String, Vec<Diag
     match words[0] {
         "info" => Ok((format!("{:?}", module.info()), Vec::new())),
         "ir" => {
-            let program = Program::new(&module.linked, module.linked.kernel(kernel).unwrap())?;
+            let program =
+                Program::new(&module.linked, module.linked.kernel(kernel).unwrap(), crate::options::Family::Rdna3)?;
             Ok((program.functions.iter().map(ToString::to_string).collect(), program.warnings))
         }
         "llvm" => module.compile(kernel, &options(words)).map(|compiled| (compiled.llvm, compiled.warnings)),

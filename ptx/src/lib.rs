@@ -90,7 +90,8 @@ impl<'a> Module<'a> {
     pub fn compile(&self, kernel: &str, options: &Options) -> Result<Compiled, Error> {
         guarded(|| {
             let missing = || Diagnostic::new(Kind::NoSuchKernel, format!("the module has no kernel `{kernel}`"));
-            let program = Program::new(&self.linked, self.linked.kernel(kernel).ok_or_else(missing)?)?;
+            let program =
+                Program::new(&self.linked, self.linked.kernel(kernel).ok_or_else(missing)?, options.target.family)?;
             let (llvm, abi) = emit::emit(&self.linked, &program, options)?;
             Ok(Compiled { llvm, abi, warnings: program.warnings, needs_device_libraries: false })
         })

@@ -46,6 +46,15 @@ pub(crate) enum Family {
     Rdna4,
     Cdna2,
     Cdna3,
+    #[cfg(feature = "nvptx")]
+    Nvidia,
+}
+
+impl Family {
+    /// Whether the lanes of a warp share one program counter.
+    pub fn runs_lanes_in_step(self) -> bool {
+        matches!(self, Self::Rdna2 | Self::Rdna3 | Self::Rdna4 | Self::Cdna2 | Self::Cdna3)
+    }
 }
 
 impl Target {
@@ -57,8 +66,8 @@ impl Target {
     /// The wave size that native code has on this GPU.
     pub fn wave(&self) -> WaveSize {
         match self.family {
-            Family::Rdna2 | Family::Rdna3 | Family::Rdna4 => WaveSize::Wave32,
             Family::Cdna2 | Family::Cdna3 => WaveSize::Wave64,
+            _ => WaveSize::Wave32,
         }
     }
 }
@@ -74,6 +83,8 @@ impl FromStr for Target {
             (_, Some("gfx120")) => Family::Rdna4,
             ("gfx90a", _) => Family::Cdna2,
             ("gfx942", _) => Family::Cdna3,
+            #[cfg(feature = "nvptx")]
+            _ if processor.starts_with("sm_") => Family::Nvidia,
             _ => return Err(UnknownTarget(name.to_owned())),
         };
         Ok(Self { processor: processor.to_owned(), family })

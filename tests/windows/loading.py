@@ -66,6 +66,13 @@ def a_similar_name_is_left_alone(folder):
     equal(launch(probe(folder), "load", "mynvcuda.dll").stdout, DECOY)
 
 
+@case
+def a_profile_hides_a_library(folder):
+    place(mingw("decoy.c", "-shared"), folder / "nvJitLink_130_0.dll")
+    equal(launch(probe(folder), "load", "nvjitlink_130_0").stdout, DECOY)
+    equal(launch(probe(folder), "load", "nvjitlink_130_0", options=["--profile", "numba-cuda"], status=1).stdout, "")
+
+
 @case(each={"imports": False, "loads_at_start": True})
 def a_dependency(folder, at_start):
     dependency(folder, "-DAT_START" if at_start else import_library("nvcuda.dll", "cuDriverGetVersion"))

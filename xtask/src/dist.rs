@@ -36,7 +36,12 @@ pub fn build() -> anyhow::Result<PathBuf> {
 }
 
 pub fn build_into(dist: PathBuf) -> anyhow::Result<PathBuf> {
-    shell::run(shell::cargo().args(["build", "--release", "--workspace", "--exclude", "xtask"]))?;
+    build_with(&[], dist)
+}
+
+/// `options` are for cargo.
+pub fn build_with(options: &[&str], dist: PathBuf) -> anyhow::Result<PathBuf> {
+    shell::run(shell::cargo().args(["build", "--release", "--workspace", "--exclude", "xtask"]).args(options))?;
     let built = cargo_dir()?.join("release");
     for (file, place) in FILES {
         install(&built.join(file), &dist.join(place))?;

@@ -5,6 +5,7 @@ mod clients;
 mod debian;
 mod demo;
 mod dist;
+mod rig;
 mod shell;
 mod suite;
 mod test;
@@ -34,6 +35,8 @@ enum Task {
         #[arg(long, value_name = "DIR", conflicts_with = "windows")]
         out: Option<PathBuf>,
     },
+    /// Makes a bundle that tests and times the whole stack on a real GPU, in target/rig.
+    Rig,
     /// Prints `export` lines for the tools that set-up fetched.
     Env {
         /// First fetch the tools that only tests use.
@@ -61,6 +64,7 @@ fn main() -> ExitCode {
             None => dist::build().and_then(|_| dist::archive()),
         }
         .map(|made| println!("{}", made.display())),
+        Task::Rig => rig::bundle().map(|archive| println!("{}", archive.display())),
         Task::Env { all } => {
             (if all { Tools::for_tests() } else { Tools::essential() }).map(|tools| tools.print_exports())
         }

@@ -51,7 +51,16 @@ const BUILTIN: [Step; 7] = [
     Step::Builtin("lint-rustfmt", |_| check(shell::cargo().args(["fmt", "--all", "--check"]))),
     // In release, which has built the build scripts already.
     Step::Builtin("lint-clippy", |_| {
-        check(shell::cargo().args(["clippy", "--release", "--workspace", "--all-targets", "--", "-D", "warnings"]))
+        check(shell::cargo().args([
+            "clippy",
+            "--release",
+            "--workspace",
+            "--all-targets",
+            "--all-features",
+            "--",
+            "-D",
+            "warnings",
+        ]))
     }),
     Step::Builtin("lint-windows", |_| if_installed(&[windows::LINKER], || check(&mut windows::clippy()?))),
     Step::Builtin("lint-ruff", |tools| {

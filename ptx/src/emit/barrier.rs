@@ -6,12 +6,6 @@ use crate::ir::{Instruction, Mod, Op, Special};
 use crate::llvm::{I32, I64, IntoVal, Val};
 use crate::target::Scope;
 
-fn converge(e: &Emitter, scope: Scope) {
-    e.fence(scope, "release");
-    e.target.barrier(e, scope);
-    e.fence(scope, "acquire");
-}
-
 /// The barrier's number and how many threads it waits for, unless the hardware's barrier will do.
 fn counted(e: &Emitter, i: &Instruction) -> Option<[Val; 2]> {
     let whole_block = || (0..3).fold(1.of(I32), |threads, axis| e.mul(threads, e.special(Special::Ntid(axis))));
@@ -23,13 +17,13 @@ fn counted(e: &Emitter, i: &Instruction) -> Option<[Val; 2]> {
 /// `bar.warp.sync`, `bar.sync` and `bar.arrive`
 pub fn synchronize(e: &Emitter, i: &Instruction) {
     if i.form.op == Op::WarpSync {
-        return converge(e, Scope::Warp);
+        return e.target.barrier(e, Scope::Warp);
     }
     match counted(e, i) {
         Some([barrier, threads]) => {
             drop(e.routine("counted_barrier", &[barrier, threads, 0.of(I32), (i.form.op == Op::Barrier).of(I32)]))
         }
-        None => converge(e, Scope::Block),
+        None => e.target.barrier(e, Scope::Block),
     }
 }
 

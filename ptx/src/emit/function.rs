@@ -100,8 +100,10 @@ impl<'e> Emitter<'e> {
     }
 
     fn allocate(&self, ty: impl std::fmt::Display, align: u32) -> Val {
-        let pointer = self.target.pointer(Space::Local);
-        self.value(pointer, format_args!("alloca {ty}, align {align}, addrspace({})", pointer.address_space()))
+        let pointer = self.target.frame_pointer();
+        let place =
+            self.value(pointer, format_args!("alloca {ty}, align {align}, addrspace({})", pointer.address_space()));
+        self.cast("addrspacecast", place, self.target.pointer(Space::Local))
     }
 
     fn allocate_frame(&mut self) {

@@ -50,7 +50,7 @@ pub fn emit(linked: &Linked, program: &Program, options: &Options) -> Result<(St
         metadata: &metadata,
         program,
         sanitizes: options.sanitize,
-        target: target::new(options, || program.warps_may_wait()),
+        target: target::new(options, program),
         line_tables: options.line_info.then(|| LineTables::new(linked, &metadata, program.kernel().position.unit)),
         used: RefCell::new(Used { argument_size: kernel.parameter_size, ..Used::default() }),
         kernel,

@@ -1,8 +1,17 @@
-//! Operations across the lanes of a warp. Lanes run in step, so a member mask only selects among the active ones.
+//! Operations across the lanes of a warp. Where lanes run in step, a member mask only selects among the active ones.
 
 use super::Emitter;
 use crate::ir::{Instruction, Mod};
 use crate::llvm::{I1, I32, I64, IntoVal, Val};
+use crate::passes::Meeting;
+
+/// The lanes that PTX has meet at an instruction.
+pub fn named_members(e: &Emitter, i: &Instruction) -> Option<Val> {
+    Meeting::of(i).map(|meeting| match meeting {
+        Meeting::Warp(Some(mask)) => e.read(&i.inputs[mask]),
+        Meeting::Warp(None) | Meeting::Block => (-1).of(I32),
+    })
+}
 
 pub fn active(e: &Emitter) -> Val {
     e.target.ballot(e, true.of(I1))
@@ -61,7 +70,7 @@ pub fn vote(e: &Emitter, i: &Instruction) -> Val {
 
 pub fn match_any(e: &Emitter, i: &Instruction) -> Val {
     let [value, mask] = e.inputs(i);
-    e.and(e.routine("match_any", &[e.unsigned(value, I64)])[0], mask)
+    e.routine("match_any", &[e.unsigned(value, I64), mask])[0]
 }
 
 pub fn match_all(e: &Emitter, i: &Instruction) {

@@ -19,11 +19,13 @@ use rustc_hash::FxHashSet;
 
 use crate::front::{self, Linked, Report};
 use crate::ir::{Function, FunctionId, Instruction, Op, Place, Position, Space, Terminator, Variable, verifier};
+use crate::options::Family;
 use crate::{Diagnostic, Error, Kind, limits};
 pub use barriers::Barriers;
 use calls::Reaching;
 pub use denormals::Denormals;
 pub use refusals::kernels_in_doubt;
+pub use schedule::Meeting;
 
 /// A kernel and the user's functions that it reaches, with what is true of them all.
 pub struct Program {
@@ -42,7 +44,7 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn new(linked: &Linked, kernel: FunctionId) -> Result<Self, Error> {
+    pub fn new(linked: &Linked, kernel: FunctionId, family: Family) -> Result<Self, Error> {
         let mut functions = gather(linked, kernel)?;
         let assertion = linked.routine("__assertfail");
         let faults = |one: &Instruction| {
@@ -50,7 +52,7 @@ impl Program {
                 || one.callee().is_some_and(|callee| Some(callee) == assertion)
         };
         let may_fault = functions.iter().flat_map(Function::instructions).any(faults);
-        let waits = waits::make_safe(&mut functions, may_fault);
+        let waits = waits::make_safe(&mut functions, may_fault, family);
         functions.iter_mut().for_each(reducible::make_reducible);
         functions.iter().try_for_each(check)?;
         let variables = || functions.iter().flat_map(|function| &function.variables);

@@ -14,6 +14,7 @@ use crate::analysis::divergence::{Varies, forks};
 use crate::analysis::spins::{Spin, is_poll, spins};
 use crate::ir::{BlockId, Function, Instruction, Op, Position, Type, Value};
 use crate::isa;
+use crate::options::Family;
 
 #[derive(Default)]
 pub struct Waits {
@@ -24,7 +25,7 @@ pub struct Waits {
 }
 
 /// Inlining may leave some of the functions uncalled; they are removed.
-pub fn make_safe(functions: &mut Vec<Function>, may_fault: bool) -> Waits {
+pub fn make_safe(functions: &mut Vec<Function>, may_fault: bool, family: Family) -> Waits {
     inline_polls(functions);
     let polling = Reaching::instruction(functions, is_poll);
     let (with_barrier, with_meeting) = (
@@ -43,6 +44,9 @@ pub fn make_safe(functions: &mut Vec<Function>, may_fault: bool) -> Waits {
             || function.instructions().any(|one| one.form.op == Op::Atom && one.form.ty() == Type::B128);
         if may_fault {
             found.iter().for_each(|spin| watch_for_faults(function, spin));
+        }
+        if !family.runs_lanes_in_step() {
+            continue;
         }
         found.retain(|spin| spin.parts_lanes);
         if !function.is_kernel {

@@ -156,7 +156,9 @@ impl Target for AmdGpu {
     }
 
     fn barrier(&self, b: &Builder, scope: Scope) {
+        b.line(format_args!("fence {} release", self.sync_scope(scope)));
         b.call_void(if scope == Scope::Warp { "llvm.amdgcn.wave.barrier" } else { "llvm.amdgcn.s.barrier" }, &[]);
+        b.line(format_args!("fence {} acquire", self.sync_scope(scope)));
     }
 
     fn sleep(&self, b: &Builder) {
@@ -220,11 +222,7 @@ impl Target for AmdGpu {
             false => format!("s_round_mode {mode}"),
         };
         let wait = if self.family == Family::Rdna3 { "s_waitcnt_depctr 0xfff\\0A" } else { "" };
-        let name = match operation {
-            Arithmetic::Add => "add",
-            Arithmetic::Mul => "mul",
-            Arithmetic::Fma => "fma",
-        };
+        let name = operation.name();
         let registers = list((0..=operands.len()).map(|index| format!("${index}")));
         let assembly = format!("{wait}{}\\0Av_{name}_{} {registers}\\0A{}", set(mode), ty.suffix(), set(0));
         let constraints = ",v".repeat(operands.len());

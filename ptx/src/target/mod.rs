@@ -1,15 +1,22 @@
 //! All that depends on the GPU. The emitter writes plain LLVM IR and asks a [`Target`] for the rest.
 
 mod amdgpu;
+#[cfg(feature = "nvptx")]
+mod nvptx;
 
 use crate::Options;
 use crate::abi::ThreadMapping;
 use crate::ir::{Rounding, Space};
 use crate::llvm::{Builder, Ty, Val};
+use crate::passes::Program;
 
-/// The target for a kernel. `warps_wait` says whether its warps may wait for each other, other than at a plain barrier.
-pub fn new(options: &Options, warps_wait: impl FnOnce() -> bool) -> Box<dyn Target> {
-    Box::new(amdgpu::AmdGpu::new(options, warps_wait))
+/// The target for a kernel.
+pub fn new(options: &Options, program: &Program) -> Box<dyn Target> {
+    #[cfg(feature = "nvptx")]
+    if options.target.family == crate::options::Family::Nvidia {
+        return Box::new(nvptx::Nvptx::new(program.denormals != crate::passes::Denormals::Kept));
+    }
+    Box::new(amdgpu::AmdGpu::new(options, || program.warps_may_wait()))
 }
 
 /// The threads among which an access or a fence is ordered.
@@ -26,6 +33,16 @@ pub enum Arithmetic {
     Add,
     Mul,
     Fma,
+}
+
+impl Arithmetic {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Add => "add",
+            Self::Mul => "mul",
+            Self::Fma => "fma",
+        }
+    }
 }
 
 /// A function that the hardware approximates to about one unit in the last place of an `f32`.
@@ -51,6 +68,10 @@ pub trait Target {
     fn mapping(&self) -> ThreadMapping;
     /// [`Space::Param`] is the space of a kernel's arguments.
     fn pointer(&self, space: Space) -> Ty;
+    /// What `alloca` gives, which can be cast to a pointer to local memory.
+    fn frame_pointer(&self) -> Ty {
+        self.pointer(Space::Local)
+    }
     /// What follows `define` for a kernel whose one parameter, `arguments`, points to `size` bytes.
     fn kernel_signature(&self, name: &str, arguments: Val, size: u32, max_threads: u32) -> String;
     /// The attributes of every function.
@@ -72,13 +93,16 @@ pub trait Target {
 
     // ---- warps and barriers
 
+    /// Names the lanes that must come to the warp's operations from here on. With `None` it is whichever are active.
+    /// Lanes that run in step need not be told.
+    fn set_members(&self, _members: Option<Val>) {}
     /// The warp's active lanes for which the condition holds.
     fn ballot(&self, b: &Builder, condition: Val) -> Val;
     /// The 32-bit value of a lane of the warp.
     fn shuffle(&self, b: &Builder, value: Val, lane: Val) -> Val;
     /// The value of the lane whose number is this one's xor `mask`.
     fn shuffle_xor(&self, b: &Builder, value: Val, mask: u32) -> Val;
-    /// Waits for the threads of the warp or the block that have not ended. It need not order memory.
+    /// Waits for the threads of the warp or the block that have not ended. It orders memory among them.
     fn barrier(&self, b: &Builder, scope: Scope);
     /// Lets other warps run for a moment.
     fn sleep(&self, b: &Builder);

@@ -3,17 +3,22 @@
 use std::ffi::OsString;
 use std::os::windows::ffi::OsStringExt;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use windows_sys::Win32::Foundation::{HMODULE, NTSTATUS, UNICODE_STRING};
 use windows_sys::Win32::Storage::FileSystem::GetLongPathNameW;
+use zluda_inject::Redirect;
 
 use crate::Hook;
 
 type LdrLoadDll = unsafe extern "system" fn(usize, usize, *const UNICODE_STRING, *mut HMODULE) -> NTSTATUS;
 
 static HOOK: Hook = Hook::new();
+static REDIRECTS: LazyLock<Vec<Redirect>> = LazyLock::new(Redirect::from_environment);
 
 pub fn install() -> Result<(), String> {
+    // Before the program can change its environment.
+    LazyLock::force(&REDIRECTS);
     // SAFETY: the signature is the function's, and the loader, which is running us, lets no other thread load.
     unsafe { HOOK.install("ntdll.dll", c"LdrLoadDll", load as LdrLoadDll as *const ()) }
 }
@@ -29,7 +34,7 @@ unsafe extern "system" fn load(
         let original = std::mem::transmute::<*const (), LdrLoadDll>(HOOK.original());
         let asked = name.as_ref().filter(|name| !name.Buffer.is_null());
         let asked = asked.map(|name| std::slice::from_raw_parts(name.Buffer, usize::from(name.Length) / 2));
-        let Some(ours) = asked.and_then(|asked| crate::libraries()?.replacement(&file_name(asked)?)) else {
+        let Some(ours) = asked.and_then(replacement) else {
             return original(search, flags, name, out);
         };
         let mut text = platform::wide(ours);
@@ -41,6 +46,12 @@ unsafe extern "system" fn load(
             out,
         )
     }
+}
+
+fn replacement(asked: &[u16]) -> Option<&'static Path> {
+    let (libraries, name) = (crate::libraries()?, file_name(asked)?);
+    let redirected = || REDIRECTS.iter().find(|redirect| redirect.covers(&name)).map(|redirect| redirect.to.as_path());
+    libraries.replacement(&name).map(Path::new).or_else(redirected)
 }
 
 /// The name of the file that the loader would seek.

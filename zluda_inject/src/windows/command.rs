@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use windows_sys::Win32::System::Environment::GetCommandLineW;
 
-use crate::Launch;
+use crate::{Error, Launch, Redirect};
 
 const QUOTE: u16 = b'"' as u16;
 const BACKSLASH: u16 = b'\\' as u16;
@@ -35,13 +35,16 @@ pub fn line(launch: &Launch) -> OsString {
 }
 
 /// Ours with the launch's additions, as one block.
-pub fn environment(launch: &Launch) -> io::Result<Vec<u16>> {
+pub fn environment(launch: &Launch) -> Result<Vec<u16>, Error> {
     let mut added = launch.environment.clone();
     if !launch.library_dirs.is_empty() {
         let theirs = std::env::var_os("PATH").unwrap_or_default();
         let dirs = launch.library_dirs.iter().cloned().chain(std::env::split_paths(&theirs));
-        added.push(("PATH".into(), std::env::join_paths(dirs).map_err(io::Error::other)?));
+        let unnameable = |_| Error::Unnameable { path: launch.library_dirs[0].clone() };
+        added.push(("PATH".into(), std::env::join_paths(dirs).map_err(unnameable)?));
     }
+    let (name, redirects) = Redirect::to_environment(&launch.redirects)?;
+    added.push((name.into(), redirects));
     // Names have no letter case, and the system wants them sorted.
     let by_name = std::env::vars_os().chain(added).map(|(name, value)| (name.to_ascii_uppercase(), (name, value)));
     let variables = std::collections::BTreeMap::from_iter(by_name).into_values();

@@ -19,14 +19,13 @@ pub struct Libraries(Vec<String>);
 
 impl Libraries {
     /// A DLL that does not load would end the program without a word, so each is checked here.
-    pub(super) fn new(libraries: &[PathBuf]) -> Result<Libraries, Error> {
-        let redirector = platform::own_file().unwrap_or_default().with_file_name(platform::REDIRECTOR);
-        let paths = [&redirector].into_iter().chain(libraries).map(|path| match Headers::of_file(path) {
+    pub(super) fn new(files: Vec<&Path>) -> Result<Libraries, Error> {
+        let paths = files.into_iter().map(|path| match Headers::of_file(path) {
             Ok(headers) if headers.is_dll() && headers.is_x86_64() => {
-                importable(path).ok_or_else(|| Error::NotAscii { path: path.clone() })
+                importable(path).ok_or_else(|| Error::NotAscii { path: path.into() })
             }
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::Missing { path: path.clone() }),
-            _ => Err(Error::Damaged { path: path.clone() }),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::Missing { path: path.into() }),
+            _ => Err(Error::Damaged { path: path.into() }),
         });
         paths.collect::<Result<_, _>>().map(Libraries)
     }

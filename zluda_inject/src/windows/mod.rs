@@ -63,12 +63,13 @@ impl Launch {
         if Headers::of_file(&file).is_ok_and(|headers| headers.is_32_bit_only()) {
             return Err(cannot_inject(Obstacle::Is32Bit));
         }
-        let libraries = Libraries::new(&self.libraries)?;
+        let libraries = Libraries::new(self.preloaded())?;
+        let environment = command::environment(self)?;
         let job = Job::new().map_err(cannot_start)?;
         // SAFETY: the handler is a function of this program.
         unsafe { SetConsoleCtrlHandler(Some(outlast_event), 1) };
 
-        let Suspended { process, thread } = self.create(&file).map_err(cannot_start)?;
+        let Suspended { process, thread } = self.create(&file, &environment).map_err(cannot_start)?;
         let prepared = job.add(process.as_handle()).map_err(Obstacle::during("putting it in a job"));
         let prepared = prepared.and_then(|()| libraries.give_to(process.as_handle(), thread.as_handle()));
         let mut code = 0;
@@ -92,8 +93,20 @@ impl Launch {
         Ok(ExitStatus::from_raw(code))
     }
 
-    fn create(&self, file: &Path) -> io::Result<Suspended> {
-        let (file, environment) = (platform::wide(file), command::environment(self)?);
+    /// Imports do not pass the redirector. So a library that stands for one of its own name is loaded before any asks.
+    fn preloaded(&self) -> Vec<&Path> {
+        let mut files = vec![self.redirector.as_path()];
+        let substitutes = self.redirects.iter().filter(|it| it.to.ends_with(&it.name)).map(|it| &it.to);
+        for file in self.libraries.iter().chain(substitutes) {
+            if !files.iter().any(|earlier| earlier.file_name() == file.file_name()) {
+                files.push(file);
+            }
+        }
+        files
+    }
+
+    fn create(&self, file: &Path, environment: &[u16]) -> io::Result<Suspended> {
+        let file = platform::wide(file);
         let mut line = platform::wide(command::line(self));
         let (mut startup, mut child) = (STARTUPINFOW::default(), PROCESS_INFORMATION::default());
         // SAFETY: the texts end with NULs, the outputs are valid, and a success gives two new handles.
