@@ -1,10 +1,10 @@
-"""`zluda doctor` finds each fault that is planted, and has a remedy of its own for it. And the command's help."""
+"""`zluda doctor` finds each fault that is planted, and has a remedy of its own for it. And the help that users get."""
 import os
 import re
 import shutil
 from pathlib import Path
 
-from blackbox import DIST, ZLUDA, case, equal, one_line, run
+from blackbox import DIST, TESTS, ZLUDA, case, equal, one_line, run
 from substitution import compile_c
 
 
@@ -74,3 +74,13 @@ def every_subcommand_has_help_and_completions(folder):
     equal(run("bash", "-c", script, ZLUDA, "doc").stdout, "doctor\n")
     for shell in "zsh", "fish", "powershell":
         assert all(name in run(ZLUDA, "completions", shell).stdout for name in names), shell
+
+
+@case
+def troubleshooting_quotes_messages_that_exist(folder):
+    root = TESTS.parent
+    sources = "".join(file.read_text() for pattern in ("*/src/**/*.rs", "*/*/src/**/*.rs") for file in root.glob(pattern))
+    ours = (root / "docs/troubleshooting.md").read_text().split("## We say")[1].split("\n## ")[0]
+    quotes = [quote for row in re.findall(r"^\| (`.*?) \|", ours, re.M) for quote in re.findall("`(.*?)`", row)]
+    assert len(quotes) > 20
+    equal([quote for quote in quotes if not all(part.strip() in sources for part in quote.split("…"))], [])

@@ -76,7 +76,8 @@ pub fn judge(subject: &Subject, bytes: &[u8], report: &mut FileReport, progress:
         }
     }
 
-    if containers.is_empty() && !report.replaced.is_empty() {
+    let loads_modules = || !report.replaced.is_empty() || memchr::memmem::find(bytes, b"cuModuleLoad").is_some();
+    if containers.is_empty() && Format::of(bytes) != Format::Text && loads_modules() {
         let source =
             |(offset, text): (usize, std::borrow::Cow<[u8]>)| Source::new(format!("{name}@{offset:#x}"), text.into());
         let texts = embedded::ptx_texts(bytes).into_iter().map(source);

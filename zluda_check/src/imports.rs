@@ -95,7 +95,5 @@ fn absent_functions(binary: &Binary, ours: &Ours, at_load: Severity) -> impl Ite
 
 /// Most functions of the runtime are named after the driver's that they call.
 fn why_runtime_lacks(function: &str, driver: &Library) -> Option<String> {
-    let twin = format!("cu{}", function.strip_prefix("cuda")?);
-    let newer = format!("{twin}_v2");
-    driver.why_absent(if driver.exports(&newer) { &newer } else { &twin })
+    driver.why_absent(&format!("cu{}", function.strip_prefix("cuda")?))
 }

@@ -21,24 +21,25 @@ impl<Arguments> Entry<Arguments> for Absent {
 }
 
 macro_rules! absent {
-    ($($code:ident, $reason:literal: $($name:ident)*;)*) => {
+    ($list:ident; $($code:ident, $reason:literal: $($name:ident)*;)*) => {
         $($(pub static $name: Absent = Absent { code: $code, reason: $reason, error: OnceLock::new() };)*)*
 
         /// Each name and its reason, which ends in a NUL.
-        const REASONS: &[(&str, &str)] = &[$($((stringify!($name), concat!($reason, "\0")),)*)*];
+        #[allow(dead_code, reason = "only the coverage page reads one of the lists")]
+        const $list: &[(&str, &str)] = &[$($((stringify!($name), concat!($reason, "\0")),)*)*];
     };
 }
 
-fn terminated_reason(function: &str) -> Option<&'static str> {
-    REASONS.iter().find(|(name, _)| *name == function).map(|(_, reason)| *reason)
+fn terminated_reason(list: &[(&str, &'static str)], function: &str) -> Option<&'static str> {
+    list.iter().find(|(name, _)| *name == function).map(|(_, reason)| *reason)
 }
 
 #[cfg(test)]
 pub fn reason(function: &str) -> Option<&'static str> {
-    terminated_reason(function)?.strip_suffix('\0')
+    terminated_reason(LACKING, function).or(terminated_reason(REFUSED_BY_NVIDIA, function))?.strip_suffix('\0')
 }
 
-/// Tells `zluda check` why an export does not work, or gives null if it does.
+/// Tells `zluda check` why an export that works in NVIDIA's driver does not in ours, or gives null.
 ///
 /// # Safety
 /// `function` is a C string.
@@ -46,11 +47,12 @@ pub fn reason(function: &str) -> Option<&'static str> {
 unsafe extern "C" fn zluda_absent(function: *const c_char) -> *const c_char {
     // SAFETY: the caller's contract.
     let function = unsafe { std::ffi::CStr::from_ptr(function) }.to_string_lossy();
-    terminated_reason(&function).map_or(std::ptr::null(), |reason| reason.as_ptr().cast())
+    terminated_reason(LACKING, &function).map_or(std::ptr::null(), |reason| reason.as_ptr().cast())
 }
 
 // NVIDIA's driver too gives the first group only to contexts of the 32-bit interface.
 absent! {
+    REFUSED_BY_NVIDIA;
     CUDA_ERROR_INVALID_CONTEXT, "its addresses and sizes have 32 bits; use the _v2 function":
         cuArray3DCreate cuArray3DGetDescriptor cuArrayCreate cuArrayGetDescriptor cuMemAlloc cuMemAllocHost
         cuMemAllocPitch cuMemFree cuMemGetAddressRange cuMemGetInfo cuMemHostGetDevicePointer cuMemcpy2D
@@ -58,6 +60,14 @@ absent! {
         cuMemcpyAtoHAsync cuMemcpyDtoA cuMemcpyDtoD cuMemcpyDtoDAsync cuMemcpyDtoH cuMemcpyDtoHAsync cuMemcpyHtoA
         cuMemcpyHtoAAsync cuMemcpyHtoD cuMemcpyHtoDAsync cuMemsetD16 cuMemsetD2D16 cuMemsetD2D32 cuMemsetD2D8
         cuMemsetD32 cuMemsetD8 cuModuleGetGlobal cuTexRefGetAddress cuTexRefSetAddress cuTexRefSetAddress2D;
+    CUDA_ERROR_NOT_SUPPORTED, "NVIDIA's driver for Linux refuses it too":
+        cuDeviceGetLuid cuProfilerInitialize;
+    CUDA_ERROR_NOT_SUPPORTED, "no header declares it":
+        cuMemGetAttribute cuMemGetAttribute_v2;
+}
+
+absent! {
+    LACKING;
     CUDA_ERROR_NOT_SUPPORTED, "graphics interop is not supported":
         cuEGLApiInit cuEGLStreamConsumerAcquireFrame cuEGLStreamConsumerConnect cuEGLStreamConsumerConnectWithFlags
         cuEGLStreamConsumerDisconnect cuEGLStreamConsumerReleaseFrame cuEGLStreamProducerConnect
@@ -95,8 +105,4 @@ absent! {
         cuFlushGPUDirectRDMAWrites cuMemGetHandleForAddressRange;
     CUDA_ERROR_NOT_SUPPORTED, "sparse arrays are not supported":
         cuMemMapArrayAsync;
-    CUDA_ERROR_NOT_SUPPORTED, "NVIDIA's driver for Linux refuses it too":
-        cuDeviceGetLuid cuProfilerInitialize;
-    CUDA_ERROR_NOT_SUPPORTED, "no header declares it":
-        cuMemGetAttribute cuMemGetAttribute_v2;
 }
