@@ -52,11 +52,13 @@ def yadif(folder):
 
 @case
 def chromakey(folder):
-    """The filters weigh a pixel's neighbours differently, so the edges of the keyed colour differ."""
+    """The CUDA filter works at half the resolution, so only pixels away from an edge of the key are compared."""
     gpu = frames(folder, *ON_GPU, *SOURCE, "-vf", "format=yuv420p,hwupload,chromakey_cuda=0x00ff00:0.2,hwdownload,format=yuva420p,alphaextract")
     cpu = frames(folder, *FFMPEG, *SOURCE, "-vf", "format=yuv420p,chromakey=0x00ff00:0.2,format=yuva420p,alphaextract")
     equal(len(gpu), len(cpu))
-    assert cpu.count(0) > 0.05 * len(cpu) and sum(a != b for a, b in zip(gpu, cpu)) < 0.01 * len(cpu), sum(a != b for a, b in zip(gpu, cpu)) / len(cpu)
+    offsets = [down * WIDTH + right for down in range(-3, 4) for right in range(-3, 4)]
+    inner = [index for index in range(offsets[-1], len(cpu) - offsets[-1]) if all(cpu[index + offset] == cpu[index] for offset in offsets)]
+    equal({(cpu[index], gpu[index]) for index in inner}, {(0, 0), (255, 255)})
 
 
 @case

@@ -19,7 +19,7 @@ async def install(prefix: Path, specs: list[str]) -> None:
     with tempfile.TemporaryDirectory(dir=prefix) as downloads:
         print("Reading conda-forge's index", flush=True)
         # Packages for CUDA depend on a driver, and ours is one.
-        driver = rattler.GenericVirtualPackage(rattler.PackageName("__cuda"), rattler.Version("13.5"), "0")
+        driver = rattler.GenericVirtualPackage(rattler.PackageName("__cuda"), rattler.Version("13.5"), rattler.BuildString("0"))
         detected = [package.into_generic() for package in rattler.VirtualPackage.detect()]
         solution = await rattler.solve(
             ["conda-forge"],
