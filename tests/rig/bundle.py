@@ -12,7 +12,7 @@ TESTS = HERE.parent
 sys.path[:0] = [str(TESTS), str(TESTS / "sim")]
 
 import hip  # noqa: E402
-from blackbox import LIBCUDA, build, nvcc, run  # noqa: E402
+from blackbox import build, nvcc, run  # noqa: E402
 
 CUDA = Path(os.environ["CUDA_HOME"])
 SUITES = ["apps", "driver", "kernels", "ptx", "rig"]
@@ -36,9 +36,9 @@ def add_nvidia(folder):
     shutil.copytree(Path(os.environ["LLVMLITE"], "llvmlite"), folder / "llvmlite", ignore=shutil.ignore_patterns("tests"))
 
 
-def add_programs(folder):
+def add_programs(folder, libcuda):
     place(compile_c(HERE / "speed.c", "-ldl"), folder / "speed")
-    place(compile_c(TESTS / "stress/stress.c", str(LIBCUDA)), folder / "stress")
+    place(compile_c(TESTS / "stress/stress.c", str(libcuda)), folder / "stress")
     place(nvcc("-arch=compute_75", HERE / "sizes.cu"), folder / "sizes")
     built = run(sys.executable, TESTS / "apps/check.py", "--build-only", timeout=3600).stdout
     for name, file in re.findall(r"^BUILT (\S+) (.*)", built, re.M):
@@ -59,7 +59,7 @@ def main(bundle):
         shutil.copytree(TESTS / suite, bundle / "tests" / suite, ignore=shutil.ignore_patterns("__pycache__", "target"))
     (bundle / "run").symlink_to("tests/rig/run.py")
     add_nvidia(bundle / "nvidia")
-    add_programs(bundle / "programs")
+    add_programs(bundle / "programs", bundle / "dist/lib/libcuda.so.1")
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda target: add_native_code(bundle / "programs", target), TARGETS))
 

@@ -21,11 +21,11 @@ pub fn bundle() -> anyhow::Result<PathBuf> {
     if parent.exists() {
         fs::remove_dir_all(&parent)?;
     }
-    let dist = dist::build_with(&["--features", "ptx/nvptx"], parent.join(NAME).join("dist"))?;
+    dist::build_with(&["--features", "ptx/nvptx"], parent.join(NAME).join("dist"))?;
 
     let mut fill = Command::new("python3");
     fill.arg(shell::root().join("tests/rig/bundle.py")).arg(parent.join(NAME));
-    shell::run(fill.envs(tools.variables()).env("ZLUDA_DIST", dist).env("LLVMLITE", llvmlite))?;
+    shell::run(fill.envs(tools.variables()).env("LLVMLITE", llvmlite))?;
     let archive = parent.join(format!("{NAME}.tar.gz"));
     shell::run(Command::new("tar").arg("-czf").arg(&archive).arg(NAME).current_dir(&parent))?;
     Ok(archive)

@@ -1,0 +1,47 @@
+"""The bundle builds, its half for AMD runs on the software GPU, and its half for NVIDIA makes PTX that ptxas takes."""
+import functools
+import json
+import os
+import re
+import threading
+from pathlib import Path
+
+from blackbox import TESTS, ZLUDA, case, equal, one_line, run
+
+LOCK = threading.Lock()
+
+
+@functools.cache
+def make():
+    return Path(run("cargo", "xtask", "rig", cwd=TESTS.parent, timeout=3600).stdout.splitlines()[-1].removesuffix(".tar.gz"))
+
+
+def bundle():
+    with LOCK:
+        return make()
+
+
+@case
+def every_part_runs_on_the_software_gpu(folder):
+    run(bundle() / "run", "--device", "sim", "--quick", "--out", folder / "results.json")
+    results = json.loads((folder / "results.json").read_text())
+    assert all(results[part]["passed"] for part in ["driver", "apps", "ptx"])
+    equal(sum("ratio" in row for part in ["kernels", "calls"] for row in results[part]["rows"].values()), 13 + 8)
+
+
+@case
+def the_stand_in_has_every_function_that_the_driver_calls(folder):
+    called = set(re.findall(r"^    (hip\w+)\(", (TESTS.parent / "hip_common/src/sys.rs").read_text(), re.M))
+    exported = set(run("nm", "--dynamic", "--just-symbols", bundle() / "nvidia/libamdhip64.so.7").stdout.split())
+    assert called
+    equal(called - exported, set())
+
+
+@case(each={name: name for name in ["attention", "reduce", "q4_dot"]})
+def the_nvptx_target_makes_valid_ptx(folder, name):
+    command = ["compile", TESTS / f"kernels/{name}.ptx", "--kernel", name, "--target", "sm_90", "-o", folder / "code"]
+    run(bundle() / "dist/bin/zluda", *command, env={"ZLUDA_HIP_DIR": bundle() / "nvidia"})
+    code = (folder / "code").read_bytes()
+    (folder / "new.ptx").write_bytes(code[int.from_bytes(code[24:32], "little"):-1])
+    run(Path(os.environ["NVCC"]).with_name("ptxas"), "-arch=sm_90", folder / "new.ptx", "-o", folder / "cubin")
+    one_line(run(ZLUDA, *command, status=None).stderr, "sm_90 is not supported")
