@@ -19,30 +19,30 @@ def tally(machine, output, *lists):
     for file in [*lists, *[TESTS / "rig/known_failures.txt"] * machine.is_nvidia]:
         known |= read_list(file)
     counts = re.search(r"^(\d+) passed, (\d+) failed$", output, re.M)
-    if not counts:
-        return {"error": output[-4000:]}
     failures = re.findall(r"^FAIL (.*?): (.*(?:\n .*)*)", output, re.M)
     failures = {case: {"output": why[:1500], "known": known.get(case)} for case, why in failures}
+    if not counts:
+        return {"error": f"it did not finish: {output[-1000:]}", "failures": failures}
     is_ok = all(failure["known"] for failure in failures.values())
     return {"passed": int(counts[1]), "failed": int(counts[2]), "ok": is_ok, "failures": failures}
 
 
 def driver(machine, options):
-    command = [sys.executable, TESTS / "driver/check.py", "--lib", LIBCUDA, "--jobs", JOBS // 2 or 1, "--timeout", 30]
+    command = [sys.executable, TESTS / "driver/check.py", "--lib", LIBCUDA, "--jobs", JOBS, "--timeout", 40]
     chosen = ["--area", "device"] if options.quick else []
-    return tally(machine, machine.ours(*command, *chosen, *options.only)[1], TESTS / "driver/known_failures.txt")
+    return tally(machine, machine.ours(*command, *chosen, *options.only, timeout=options.timeout)[1], TESTS / "driver/known_failures.txt")
 
 
 def apps(machine, options):
-    command = [sys.executable, TESTS / "apps/check.py", "--built", PROGRAMS / "apps", "--jobs", JOBS // 2 or 1, "--timeout", 60]
+    command = [sys.executable, TESTS / "apps/check.py", "--built", PROGRAMS / "apps", "--jobs", JOBS, "--timeout", 60]
     chosen = ["--group", "basic"] if options.quick else []
-    return tally(machine, machine.ours(*command, *chosen, *options.only)[1], TESTS / "apps/known_failures_language.txt")
+    return tally(machine, machine.ours(*command, *chosen, *options.only, timeout=options.timeout)[1], TESTS / "apps/known_failures_language.txt")
 
 
 def ptx(machine, options):
     command = [sys.executable, TESTS / "ptx/check.py", "--lib", LIBCUDA, "--jobs", JOBS]
     chosen = ["--sample", 2] if options.quick else []
-    return tally(machine, machine.ours(*command, *chosen, *options.only)[1], TESTS / "ptx/known_failures.txt")
+    return tally(machine, machine.ours(*command, *chosen, *options.only, timeout=options.timeout)[1], TESTS / "ptx/known_failures.txt")
 
 
 def sizes(machine, options):

@@ -31,6 +31,7 @@ def main():
     parser.add_argument("--device", choices=["auto", "amd", "sim"], default="auto", help="auto prefers an NVIDIA GPU")
     parser.add_argument("--quick", action="store_true", help="small sizes and a sample of each suite")
     parser.add_argument("--only", action="append", default=[], metavar="GLOB", help="the cases of driver, apps or ptx to run")
+    parser.add_argument("--timeout", type=float, default=3600, help="seconds for each of those (default: %(default)s)")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {min(unknown)}")

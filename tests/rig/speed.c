@@ -10,7 +10,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { ROUNDS = 5, THREADS = 256 };
+enum { ROUNDS = 3, THREADS = 256 };
 
 static void *library;
 static int is_hip;

@@ -139,7 +139,7 @@ impl Display for Val {
         let width = self.ty.width();
         match (self.repr, self.ty.scalar) {
             (Repr::Local(number), _) => write!(f, "%v{number}"),
-            (Repr::Global(number), _) => write!(f, "@g.{number}"),
+            (Repr::Global(number), _) => write!(f, "@__zluda_global_{number}"),
             (Repr::Undefined, _) => f.write_str("undef"),
             _ if self.ty.lanes > 1 => {
                 write!(f, "splat ({})", Self { ty: self.ty.times(1), ..*self })

@@ -63,7 +63,8 @@ def code_object(ptx):
 def main():
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    llvm.set_option("", "-nvptx-short-ptr")
+    for option in ["-nvptx-short-ptr", "-nvptx-approx-log2f32"]:
+        llvm.set_option("", option)
     while request := sys.stdin.buffer.readline():
         gpu, size = request.decode().split()
         try:
