@@ -3,20 +3,16 @@
 //     calls SAXPY.ptx SAXPY.hsaco [ROW]
 //
 // Prints one line for each row: its name, the nanoseconds of a call and of its baseline, and their ratio.
+#define _GNU_SOURCE
 #include <cuda.h>
 #include <dlfcn.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <sched.h>
 #include <string.h>
 #include <time.h>
 
+#include "check.h"
+
 enum { BATCH = 100, ROUNDS = 151, BYTES = 4096, GRAPH_KERNELS = 10, FEW = 100, MANY = 100000 };
-
-#define OK(call) check((call), #call)
-
-static void check(int status, const char *call) {
-    if (status) fprintf(stderr, "%s returned %d\n", call, status), exit(1);
-}
 
 // The two sides have the same functions, so one description of each serves both.
 typedef struct {
@@ -159,6 +155,15 @@ static void measure_among_many(void) {
 
 // ---- setting up
 
+// The software GPU's threads then run between the batches. Waking them on other cores is noise that a card does not make.
+static void keep_to_one_core(void) {
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    CPU_SET(sched_getcpu(), &cores);
+    OK(sched_setaffinity(0, sizeof cores, &cores));
+    OK(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}));
+}
+
 static void set_up_ours(const char *ptx) {
     CUcontext context;
     CUmodule module;
@@ -209,6 +214,7 @@ static void set_up_native(const char *code_object) {
 
 int main(int count, char **arguments) {
     const char *only = count > 3 ? arguments[3] : NULL;
+    keep_to_one_core();
     set_up_ours(arguments[1]);
     set_up_native(arguments[2]);
     for (const Row *row = AGAINST_HIP; row->name; row++)

@@ -4,9 +4,10 @@
 //! and renamed, so processes need no lock, and one that fails its hash counts as absent.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
@@ -25,6 +26,9 @@ pub struct DiskCache {
     dir: PathBuf,
     capacity: u64,
     complaint: Once,
+    opened: SystemTime,
+    /// Whether an entry was evicted that had been used since then.
+    has_evicted: AtomicBool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,7 +46,13 @@ struct StoredFile {
 impl DiskCache {
     /// The folder is made at the first write. Above `capacity` bytes, the entries longest unused are removed.
     pub fn new(dir: PathBuf, capacity: u64) -> Self {
-        DiskCache { dir, capacity, complaint: Once::new() }
+        DiskCache {
+            dir,
+            capacity,
+            complaint: Once::new(),
+            opened: SystemTime::now(),
+            has_evicted: AtomicBool::new(false),
+        }
     }
 
     /// The cache that the settings name, or `None` for a user without a home.
@@ -63,14 +73,39 @@ impl DiskCache {
         Usage { entries: files.len(), bytes: files.iter().map(|file| file.blocks * BLOCK).sum() }
     }
 
+    pub fn check_writable(&self) -> io::Result<()> {
+        create_private_dir(&self.dir)?;
+        tempfile::tempfile_in(&self.dir).map(drop)
+    }
+
+    /// Whether something that was stored or used since this was made could not be written, or has been evicted.
+    pub fn has_lost_entries(&self) -> bool {
+        self.complaint.is_completed() || self.has_evicted.load(Ordering::Relaxed)
+    }
+
     /// Removes every entry, and nothing else that the folder may hold.
     pub fn clear(&self) -> io::Result<()> {
         self.shrink_to(0)
     }
 
     pub(crate) fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
+        rmp_serde::from_slice(&self.read(key)?).ok()
+    }
+
+    pub(crate) fn contains(&self, key: Key) -> bool {
+        self.read(key).is_some()
+    }
+
+    fn read(&self, key: Key) -> Option<Vec<u8>> {
         let path = self.path(key);
-        let bytes = fs::read(&path).ok()?;
+        // Opening anything but a file could block.
+        let mut file = File::open(Some(&path).filter(|path| path.is_file())?).ok()?;
+        if !is_trusted(&file.metadata().ok()?) {
+            log::info!("{} is another user's, and is not used", path.display());
+            return None;
+        }
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).ok()?;
         let (sum, contents) = bytes.split_first_chunk()?;
         if checksum(key, contents) != *sum {
             log::info!("{} is damaged, and will be rebuilt", path.display());
@@ -78,7 +113,7 @@ impl DiskCache {
         }
         // A read-only cache is still of use.
         let _ = touch(&path);
-        rmp_serde::from_slice(contents).ok()
+        Some(contents.to_vec())
     }
 
     pub(crate) fn put(&self, key: Key, value: &impl Serialize) {
@@ -118,6 +153,7 @@ impl DiskCache {
         files.sort_by_key(|file| std::cmp::Reverse(file.used));
         let mut total: u64 = files.iter().map(|file| file.blocks).sum();
         while let Some(oldest) = files.pop_if(|_| total > blocks) {
+            self.has_evicted.fetch_or(oldest.used >= self.opened, Ordering::Relaxed);
             match fs::remove_file(&oldest.path) {
                 Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
                 _ => total -= oldest.blocks,
@@ -163,6 +199,19 @@ fn touch(path: &Path) -> io::Result<()> {
         OpenOptions::new().write(true).open(path)?.set_modified(SystemTime::now())?;
     }
     Ok(())
+}
+
+/// In a folder that others can write to, they could plant code. An administrator may fill a cache for everyone.
+#[cfg(unix)]
+fn is_trusted(entry: &fs::Metadata) -> bool {
+    // SAFETY: the call has no precondition.
+    [0, unsafe { libc::geteuid() }].contains(&std::os::unix::fs::MetadataExt::uid(entry))
+}
+
+/// A folder in the user's profile is private already.
+#[cfg(windows)]
+fn is_trusted(_: &fs::Metadata) -> bool {
+    true
 }
 
 /// Kernels are the user's own code, and whoever can write them runs code as the user.

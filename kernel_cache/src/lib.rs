@@ -5,6 +5,7 @@
 //! by all that decides it. The cache is only an aid: whatever is wrong with it costs time and nothing else.
 
 mod channel;
+mod delay;
 mod disk;
 mod file;
 mod key;
@@ -13,13 +14,15 @@ mod pool;
 mod protocol;
 mod resources;
 mod service;
+mod variant;
 pub mod worker;
 
 pub use disk::{DiskCache, Usage};
 pub use file::{FileError, modules_in_file, units_in_cubin};
-pub use module::{Module, Source};
+pub use module::{Module, Source, are_small};
 pub use resources::Resources;
 pub use service::{Config, Error, Kernel, Service, options_from_settings};
+pub use variant::Variant;
 
 /// The hash of the compiler's source.
 const COMPILER_ID: &str = env!("COMPILER_ID");

@@ -7,7 +7,7 @@ use crate::key::Key;
 /// One unit of PTX.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
-    /// Stands for the file in messages. It is part of the cache key, so it should be the same in every run.
+    /// Stands for the file in messages and line tables.
     pub name: String,
     pub text: String,
 }
@@ -25,6 +25,21 @@ impl Source {
     }
 }
 
+/// Whether units are small enough to be checked when they are loaded, as NVIDIA's driver checks all.
+pub fn are_small(units: &[Source]) -> bool {
+    const LIMIT: usize = 256 << 10;
+    units.iter().map(|unit| unit.text.len()).sum::<usize>() < LIMIT
+}
+
+/// The key of the units' text. Their names change no code.
+pub(crate) fn key_of(sources: &[Source]) -> Key {
+    Key::of(&sources.iter().map(|source| &source.text).collect::<Vec<_>>())
+}
+
+pub(crate) fn names(sources: &[Source]) -> Vec<String> {
+    sources.iter().map(|source| source.name.clone()).collect()
+}
+
 pub(crate) fn units(sources: &[Source]) -> Vec<ptx::Unit<'_>> {
     sources.iter().map(Source::as_unit).collect()
 }
@@ -33,6 +48,7 @@ pub(crate) fn units(sources: &[Source]) -> Vec<ptx::Unit<'_>> {
 #[derive(Debug)]
 pub struct Module {
     pub(crate) sources: Vec<Source>,
+    /// Of the text.
     pub(crate) key: Key,
     pub(crate) info: ptx::ModuleInfo,
 }
@@ -44,6 +60,11 @@ impl Module {
 
     pub fn sources(&self) -> &[Source] {
         &self.sources
+    }
+
+    /// A key of the text and the names.
+    pub(crate) fn named_key(&self) -> Key {
+        Key::of(&(self.key, names(&self.sources)))
     }
 
     /// One kernel as the LLVM IR that is given to comgr.

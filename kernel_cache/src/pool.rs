@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::process::Child;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use tempfile::TempDir;
 
 use crate::channel::{self, Channel};
@@ -42,7 +42,7 @@ impl Pool {
     /// Has a worker answer a request, which may be about a module.
     pub fn run(&self, config: &Config, module: Option<&Module>, request: &Request) -> Result<Reply, Failure> {
         let attempt = |mut worker: Worker| Ok((worker.ask(module, request)?, worker));
-        let result = match self.reserve(module.map(|module| module.key)).map(attempt) {
+        let result = match self.reserve(module.map(Module::named_key)).map(attempt) {
             // A worker that was used before may have left for lack of work.
             None | Some(Err(Failure::Crashed(_))) => {
                 Worker::start(config).map_err(Failure::CannotStart).and_then(attempt)
@@ -57,14 +57,28 @@ impl Pool {
         Ok(reply)
     }
 
-    /// Waits for a turn, and takes an idle worker if there is one: best, one that has the module.
-    fn reserve(&self, module: Option<Key>) -> Option<Worker> {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    /// Starts a worker unless there is one, so that it loads LLVM while the caller does something else.
+    pub fn prepare(&self, config: &Config) {
+        let mut state = self.own_state();
+        if state.busy == 0 && state.idle.is_empty() {
+            // A failure shows when a worker is needed.
+            state.idle.extend(Worker::start(config).ok());
+        }
+    }
+
+    fn own_state(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock();
         if state.owner != std::process::id() {
             // After a fork the workers are still the parent's, and dropping them would end them.
             std::mem::forget(std::mem::replace(&mut *state, State { owner: std::process::id(), ..State::default() }));
         }
+        state
+    }
+
+    /// Waits for a turn, and takes an idle worker if there is one: best, one that has the module.
+    fn reserve(&self, module: Option<Key>) -> Option<Worker> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let mut state = self.own_state();
         self.vacancy.wait_while(&mut state, |state| state.busy >= cores);
         state.busy += 1;
         match state.idle.iter().position(|worker| worker.module == module) {
@@ -103,7 +117,7 @@ impl Worker {
     }
 
     fn ask(&mut self, module: Option<&Module>, request: &Request) -> Result<Reply, Failure> {
-        let new_module = module.filter(|module| self.module.replace(module.key) != Some(module.key));
+        let new_module = module.filter(|module| self.module.replace(module.named_key()) != Some(module.named_key()));
         let reply = self.channel.exchange(|requests, replies| {
             if let Some(module) = new_module {
                 protocol::send(&mut *requests, &Request::Module(module.sources().into()))?;

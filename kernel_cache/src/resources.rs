@@ -13,6 +13,9 @@ pub struct Resources {
     pub vgprs: u32,
     #[serde(rename = ".sgpr_count")]
     pub sgprs: u32,
+    /// How many values are kept in scratch for lack of vector registers.
+    #[serde(rename = ".vgpr_spill_count", default)]
+    pub spilled_vgprs: u32,
     /// Bytes of scratch for each work-item, without what recursion adds.
     #[serde(rename = ".private_segment_fixed_size")]
     pub scratch: u32,

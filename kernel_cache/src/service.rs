@@ -11,8 +11,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use zluda_config::{Device, paths, settings};
 
+use crate::delay::Delays;
 use crate::key::Key;
-use crate::module::units;
+use crate::module::{are_small, key_of, names, units};
 use crate::pool::{Failure, Pool};
 use crate::protocol::{Output, Product, Refusal, Request};
 use crate::{DiskCache, Module, Resources, Source, channel};
@@ -47,6 +48,8 @@ pub struct Config {
     pub cache: Option<DiskCache>,
     /// The longest that one kernel may take.
     pub timeout: Duration,
+    /// Whether a compile that takes long is logged, as it should be while a program waits.
+    pub announces_delays: bool,
 }
 
 impl Config {
@@ -60,7 +63,7 @@ impl Config {
             Error::Unavailable(format!("found no comgr library in {}; {}", dirs.join(", "), paths::HIP_REMEDY))
         })?;
         let timeout = Duration::from_secs(settings::COMPILE_TIMEOUT.get().get().into());
-        Ok(Config { worker, comgr, cache: DiskCache::from_settings(), timeout })
+        Ok(Config { worker, comgr, cache: DiskCache::from_settings(), timeout, announces_delays: false })
     }
 }
 
@@ -82,41 +85,60 @@ pub struct Service {
     config: Config,
     comgr_id: Key,
     pool: Pool,
+    delays: Delays,
 }
 
 impl Service {
-    /// No process is started before a kernel needs compiling.
+    /// No process is started before there is something to compile.
     pub fn new(config: Config) -> Result<Self, Error> {
         let comgr_id = identify_library(&config.comgr).map_err(|error| {
             Error::Unavailable(format!("cannot read {}: {error}; check ZLUDA_COMGR", config.comgr.display()))
         })?;
-        Ok(Service { config, comgr_id, pool: Pool::default() })
+        Ok(Service { config, comgr_id, pool: Pool::default(), delays: Delays::default() })
+    }
+
+    pub fn cache(&self) -> Option<&DiskCache> {
+        self.config.cache.as_ref()
     }
 
     /// Links and indexes units of PTX. Errors inside functions go unnoticed.
     pub fn open(&self, sources: Vec<Source>) -> Result<Module, ptx::Error> {
-        let key = Key::of(&sources);
-        let info = self.cached(Key::of(&("index", key)), || guarded(|| ptx::index(&units(&sources))))?;
+        let key = key_of(&sources);
+        let info = self.cached(Key::of(&("index", key)), || {
+            if !are_small(&sources) {
+                self.pool.prepare(&self.config);
+            }
+            guarded(|| ptx::index(&units(&sources)))
+        })?;
         Ok(Module { sources, key, info })
     }
 
     /// Checks every function of a module, and gives the warnings.
     pub fn verify(&self, module: &Module) -> Result<Vec<ptx::Diagnostic>, ptx::Error> {
-        self.cached(Key::of(&("verify", module.key)), || guarded(|| ptx::verify(&units(&module.sources))))
+        let verify = || guarded(|| ptx::verify(&units(&module.sources)));
+        self.cached_with_warnings(Key::of(&("verify", module.key)), &module.sources, |warnings| warnings, verify)
     }
 
     /// Checks a unit that is yet to be linked, and gives the warnings.
     pub fn verify_unlinked(&self, source: &Source) -> Result<Vec<ptx::Diagnostic>, ptx::Error> {
-        self.cached(Key::of(&("verify unlinked", source)), || guarded(|| ptx::verify_unlinked(source.as_unit())))
+        let (sources, verify) = (std::slice::from_ref(source), || guarded(|| ptx::verify_unlinked(source.as_unit())));
+        self.cached_with_warnings(Key::of(&("verify unlinked", key_of(sources))), sources, |warnings| warnings, verify)
     }
 
     /// Compiles one kernel and what it calls. A failure is not kept, and leaves the module's other kernels usable.
     pub fn compile(&self, module: &Module, kernel: &str, options: &ptx::Options) -> Result<Kernel, Error> {
-        let key = Key::of(&("compile", module.key, kernel, options, self.comgr_id));
-        self.cached(key, || match self.build(module, kernel, options, Output::CodeObject)? {
+        let build = || match self.build(module, kernel, options, Output::CodeObject)? {
             Product::Kernel(compiled) => Ok(compiled),
             Product::Bytes(_) => Err(wrong_answer()),
-        })
+        };
+        let watched = || if self.config.announces_delays { self.delays.watch(kernel, build) } else { build() };
+        let key = self.kernel_key(module, kernel, options);
+        self.cached_with_warnings(key, &module.sources, |compiled: &mut Kernel| &mut compiled.warnings, watched)
+    }
+
+    /// Whether [`Service::compile`] would find the kernel in the cache.
+    pub fn has_compiled(&self, module: &Module, kernel: &str, options: &ptx::Options) -> bool {
+        self.config.cache.as_ref().is_some_and(|cache| cache.contains(self.kernel_key(module, kernel, options)))
     }
 
     /// The assembly of the code object that [`Service::compile`] gives.
@@ -134,6 +156,28 @@ impl Service {
         let request = Request::Link { target: target.clone(), objects: objects.into_iter().map(Into::into).collect() };
         let blame = |message| ptx::Diagnostic::new(ptx::Kind::Internal, message).into();
         self.ask_worker(None, &request, "the linked kernels", blame).and_then(into_bytes)
+    }
+
+    fn kernel_key(&self, module: &Module, kernel: &str, options: &ptx::Options) -> Key {
+        let text = if options.line_info { module.named_key() } else { module.key };
+        Key::of(&("compile", text, kernel, options, self.comgr_id))
+    }
+
+    /// The result may have been made when the units had other names. Its `warnings` get the present ones.
+    fn cached_with_warnings<T: Serialize + DeserializeOwned, E>(
+        &self,
+        key: Key,
+        sources: &[Source],
+        warnings: impl FnOnce(&mut T) -> &mut Vec<ptx::Diagnostic>,
+        make: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        let (old_names, mut result) = self.cached(key, || Ok((names(sources), make()?)))?;
+        for location in warnings(&mut result).iter_mut().filter_map(|warning| warning.location.as_mut()) {
+            if let Some((_, source)) = old_names.iter().zip(sources).find(|(old, _)| **old == location.file) {
+                location.file.clone_from(&source.name);
+            }
+        }
+        Ok(result)
     }
 
     fn cached<T: Serialize + DeserializeOwned, E>(
@@ -204,6 +248,7 @@ fn wrong_answer() -> Error {
 
 /// Makes a bug in the part of the compiler that runs in this process an error of that one module.
 fn guarded<T>(work: impl FnOnce() -> Result<T, ptx::Error>) -> Result<T, ptx::Error> {
+    log::debug!("parsing PTX that the cache does not know");
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
         Err(ptx::Diagnostic::new(ptx::Kind::Internal, "the compiler crashed; please report this with the PTX").into())
     })

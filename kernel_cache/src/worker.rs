@@ -1,5 +1,6 @@
 //! The worker process: it compiles the kernels that its parent sends, and ends when the parent does.
 
+use std::cell::LazyCell;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -55,35 +56,43 @@ fn leave(scratch: &Path) -> ! {
 }
 
 fn answer_all(comgr: &Result<Comgr, String>, requests: &mpsc::Receiver<Request>, mut replies: impl Write) {
-    let mut sources = Vec::new();
-    while let Ok(request) = requests.recv_timeout(IDLE_LIMIT) {
-        let reply = match (request, comgr) {
-            (Request::Module(new), _) => {
-                sources = new.into_owned();
-                continue;
-            }
+    let mut sources = Some(Vec::new());
+    while let Some(present) = sources {
+        sources = answer_about(&present, comgr, requests, &mut replies);
+    }
+}
+
+/// Answers until another module comes, and gives that. The module is linked once for all its kernels.
+fn answer_about(
+    sources: &[Source],
+    comgr: &Result<Comgr, String>,
+    requests: &mpsc::Receiver<Request>,
+    mut replies: impl Write,
+) -> Option<Vec<Source>> {
+    let module = LazyCell::new(|| ptx::Module::link(&module::units(sources)));
+    loop {
+        let reply = match (requests.recv_timeout(IDLE_LIMIT).ok()?, comgr) {
+            (Request::Module(new), _) => return Some(new.into_owned()),
             (_, Err(reason)) => Err(Refusal::Unavailable(reason.clone())),
             (Request::Compile { kernel, options, output }, Ok(comgr)) => {
-                compile(comgr, &sources, &kernel, &options, output)
+                let translated =
+                    module.as_ref().map_err(Clone::clone).and_then(|module| module.compile(&kernel, &options));
+                translated.map_err(Refusal::BadPtx).and_then(|compiled| compile(comgr, compiled, &options, output))
             }
             (Request::Link { target, objects }, Ok(comgr)) => comgr
                 .link(target.processor(), objects.iter().map(|object| object.as_slice()))
                 .map(bytes)
                 .map_err(refused),
         };
-        if protocol::send(&mut replies, &reply).is_err() {
-            return;
-        }
+        protocol::send(&mut replies, &reply).ok()?;
     }
 }
 
-fn compile(comgr: &Comgr, sources: &[Source], kernel: &str, options: &ptx::Options, output: Output) -> Reply {
-    let compiled = ptx::compile(&module::units(sources), kernel, options).map_err(Refusal::BadPtx)?;
+fn compile(comgr: &Comgr, compiled: ptx::Compiled, options: &ptx::Options, output: Output) -> Reply {
     let job = comgr::Job {
         llvm: &compiled.llvm,
         processor: options.target.processor(),
         wave64: options.wave == ptx::WaveSize::Wave64,
-        device_libraries: compiled.needs_device_libraries,
     };
     match output {
         Output::Assembly => comgr.assembly(&job).map(bytes).map_err(refused),

@@ -52,8 +52,6 @@ pub struct Compiled {
     pub llvm: String,
     pub abi: abi::KernelAbi,
     pub warnings: Vec<Diagnostic>,
-    /// Whether the text names a function of ROCm's device libraries.
-    pub needs_device_libraries: bool,
 }
 
 /// Units that are indexed and linked, from which any number of kernels can be compiled.
@@ -93,7 +91,7 @@ impl<'a> Module<'a> {
             let program =
                 Program::new(&self.linked, self.linked.kernel(kernel).ok_or_else(missing)?, options.target.family)?;
             let (llvm, abi) = emit::emit(&self.linked, &program, options)?;
-            Ok(Compiled { llvm, abi, warnings: program.warnings, needs_device_libraries: false })
+            Ok(Compiled { llvm, abi, warnings: program.warnings })
         })
     }
 }

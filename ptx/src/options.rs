@@ -16,12 +16,16 @@ pub struct Options {
     /// For the software GPU's sanitizer: every access stays as it is written, and is aligned to its size or at fault.
     /// One that leaves its `.local` variable is moved far outside the thread's memory.
     pub sanitize: bool,
+    /// No block will have more threads than this, so each may take more registers.
+    pub max_threads: Option<u32>,
+    /// A grid may be launched in parts along x, so the kernel reads [`crate::abi::Hidden::BlockOffset`].
+    pub splits_grid: bool,
 }
 
 impl Options {
     /// The target's own wave size, with nothing added.
     pub fn new(target: Target) -> Self {
-        Self { wave: target.wave(), target, line_info: false, sanitize: false }
+        Self { wave: target.wave(), target, line_info: false, sanitize: false, max_threads: None, splits_grid: false }
     }
 }
 

@@ -95,7 +95,9 @@ impl Driver {
 
     pub fn compiler(&self) -> Result<&kernel_cache::Service> {
         Ok(self.compiler.get_or_try_init(|| {
-            kernel_cache::Service::new(kernel_cache::Config::from_settings(settings::DEVICE.get())?)
+            let mut config = kernel_cache::Config::from_settings(settings::DEVICE.get())?;
+            config.announces_delays = true;
+            kernel_cache::Service::new(config)
         })?)
     }
 }

@@ -64,7 +64,7 @@ impl Event {
     }
 
     /// Marks the stream's present point, whether its work runs or is captured.
-    #[inline]
+    #[inline(always)]
     pub fn record_on(&self, stream: &Stream) -> Result {
         if stream.context.id != self.context.id {
             return Err(CUDA_ERROR_INVALID_HANDLE.into());
@@ -133,10 +133,9 @@ pub fn cuEventDestroy_v2(handle: CUevent) -> Result {
 }
 
 pub fn cuEventRecord(handle: CUevent, stream: CUstream) -> Result {
-    EVENTS.peek(handle, |event| {
-        event.context.device.fault.check()?;
-        stream::with(stream, |stream| event.record_on(stream))
-    })?
+    let event = EVENTS.borrow(handle)?;
+    event.context.device.fault.check()?;
+    stream::with(stream, |stream| event.record_on(stream))
 }
 
 pub fn cuEventRecordWithFlags(handle: CUevent, stream: CUstream, flags: u32) -> Result {

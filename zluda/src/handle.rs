@@ -6,6 +6,8 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use parking_lot::{MappedRwLockReadGuard, RwLockReadGuard};
+
 use crate::context::Context;
 use crate::prelude::*;
 
@@ -91,23 +93,23 @@ impl<T: Object> Table<T> {
     /// An `Arc`, so that no lock is held across HIP and a racing destroy frees nothing that is in use.
     #[inline]
     pub fn get(&self, handle: T::Handle) -> Result<Arc<T>> {
-        self.peek(handle, Arc::clone)
+        self.borrow(handle).map(|object| Arc::clone(&object))
     }
 
-    /// Lends the object to `look`, at half the cost of [`Self::get`]. Removing this one handle waits meanwhile.
+    /// Lends the object, at half the cost of [`Self::get`]. Removing this one handle waits meanwhile.
     #[inline]
-    pub fn peek<R>(&self, handle: T::Handle, look: impl FnOnce(&Arc<T>) -> R) -> Result<R> {
-        match &*self.slot(handle.bits())?.read_recursive() {
-            Some((held, object)) if *held == handle.bits() => Ok(look(object)),
-            _ => Err(T::UNKNOWN.into()),
-        }
+    pub fn borrow(&self, handle: T::Handle) -> Result<MappedRwLockReadGuard<'_, Arc<T>>> {
+        let found = RwLockReadGuard::try_map(self.slot(handle.bits())?.read_recursive(), |slot| {
+            slot.as_ref().filter(|(held, _)| *held == handle.bits()).map(|(_, object)| object)
+        });
+        found.map_err(|_| T::UNKNOWN.into())
     }
 
     /// Makes the handle invalid and closes its object.
     pub fn remove(&self, handle: T::Handle) -> Result {
         let handle = handle.bits();
         // A stale handle must not wait for the users of its slot's new one.
-        self.peek(T::Handle::from_bits(handle), |_| ())?;
+        drop(self.borrow(T::Handle::from_bits(handle))?);
         let taken = self.slot(handle)?.write().take_if(|(held, _)| *held == handle);
         let (_, object) = taken.ok_or(T::UNKNOWN)?;
         self.indices.lock().free.push(index_of(handle));

@@ -32,8 +32,6 @@ pub struct Job<'a> {
     /// For example `gfx1100`.
     pub processor: &'a str,
     pub wave64: bool,
-    /// Linking ocml and ockl takes five times as long as a small kernel does.
-    pub device_libraries: bool,
 }
 
 pub struct Comgr {
@@ -80,18 +78,15 @@ impl Comgr {
 
         let mut options = vec![
             c"-O3",
-            // Without a version, comgr 2 links the device libraries for another ABI than that of its output.
             c"-mcode-object-version=5",
-            // Lets the device libraries inline into a kernel of either denormal mode.
-            c"-Xclang",
-            c"-fdenormal-fp-math-f32=dynamic",
+            // Linking ocml and ockl would take five times as long as a small kernel does.
+            c"-nogpulib",
             // LLVM may move a local array into shared memory although its generic address is cast back to a local one.
             c"-mllvm",
             c"-disable-promote-alloca-to-lds",
             c"-Wno-unused-command-line-argument",
         ];
         options.extend(job.wave64.then_some(c"-mwavefrontsize64"));
-        options.extend((!job.device_libraries).then_some(c"-nogpulib"));
         options.extend(extra_options);
         let info = ActionInfo::new(&self.api, &isa, &options)?;
         let input = DataSet::holding(&self.api, DataKind::Source, c"kernel.ll", job.llvm.as_bytes())?;

@@ -1,5 +1,5 @@
-//! What a texture or surface handle points to: an [`ImageHeader`] in device memory, then a [`Level`] for each mipmap
-//! level. Kernels sample images in plain code, from texels that are stored row by row.
+//! What a texture or surface handle points to: an [`ImageHeader`] in device memory, a summary for quick lookups,
+//! then a [`Level`] for each mipmap level. Kernels sample images in plain code, from texels that are stored row by row.
 
 use std::mem::offset_of;
 
@@ -57,7 +57,79 @@ pub struct Level {
     pub size: [u32; 3],
 }
 
+/// All that a lookup needs in an image of the commonest kind: one level, clamped edges, and 32-bit offsets.
+#[repr(C, align(16))]
+pub(crate) struct Shortcut {
+    pub address: u64,
+    /// In bytes: of texels, rows and slices.
+    pub pitches: [u32; 3],
+    /// The highest position along each axis: in texels, or with a linear filter in [`Self::STEPS`] of them.
+    pub last: [u32; 3],
+    /// From coordinates to such positions.
+    pub scales: [f32; 3],
+    /// The [`Lookup::code`] for a kernel that uses 1, 2 or 4 channels, or 0 if it must take the long way.
+    pub codes: [u32; 3],
+}
+
+/// A way from a [`Shortcut`] to a result.
+#[derive(Clone, Copy)]
+pub(crate) struct Lookup {
+    pub channel_size: u32,
+    /// Otherwise the channel's bits are the result.
+    pub is_fraction: bool,
+    pub is_linear: bool,
+}
+
+impl Lookup {
+    /// One bit, since LLVM would make a slower `switch` of comparisons.
+    pub fn code(self) -> u32 {
+        1 << (4 * self.channel_size.ilog2() + 2 * u32::from(self.is_fraction) + u32::from(self.is_linear))
+    }
+}
+
+impl Shortcut {
+    pub const CHANNELS: [u32; 3] = [1, 2, 4];
+    /// NVIDIA's filter weights have eight bits of fraction.
+    pub const STEPS: u32 = 256;
+    /// A position along such an axis is exact in an `f32`, with the eight bits of a filter weight.
+    const LONGEST_FILTERED: u32 = 1 << 16;
+
+    fn new(header: &ImageHeader, level: &Level) -> Self {
+        let has = |flag| header.flags & flag != 0;
+        let (is_linear, texel_size) = (has(ImageHeader::LINEAR), header.channel_size * header.channels);
+        let is_known = match header.kind {
+            ChannelKind::UnsignedFraction => true,
+            ChannelKind::Float => header.channel_size == 4,
+            ChannelKind::Unsigned => !is_linear,
+            ChannelKind::Signed => header.channel_size == 4 && !is_linear,
+            ChannelKind::SignedFraction | ChannelKind::Srgb => false,
+        };
+        let clamps = |(mode, size)| mode == AddressMode::Clamp || size == 1 && mode != AddressMode::Border;
+        let last = level.size.map(|size| size.saturating_sub(1));
+        let pitches = [texel_size.into(), level.row_pitch.into(), level.slice_pitch];
+        let farthest: u64 = (0..3).map(|axis| u64::from(last[axis]) * pitches[axis]).sum();
+        let is_plain = is_known
+            && header.last_level == 0
+            && header.address_modes.into_iter().zip(level.size).all(clamps)
+            && level.size.iter().all(|&size| size > 0 && (!is_linear || size <= Self::LONGEST_FILTERED))
+            && farthest <= u32::MAX.into();
+        let is_fraction = header.kind == ChannelKind::UnsignedFraction;
+        let steps = if is_linear { Self::STEPS } else { 1 };
+        let code = Lookup { channel_size: header.channel_size, is_fraction, is_linear }.code();
+        Self {
+            address: level.address,
+            pitches: pitches.map(|pitch| pitch as u32),
+            last: last.map(|index| index.wrapping_mul(steps)),
+            scales: level.size.map(|size| steps as f32 * if has(ImageHeader::NORMALIZED) { size as f32 } else { 1.0 }),
+            codes: Self::CHANNELS.map(|used| if is_plain && used <= header.channels { code } else { 0 }),
+        }
+    }
+}
+
 impl ImageHeader {
+    pub(crate) const SHORTCUT_OFFSET: usize = size_of::<Self>();
+    pub(crate) const LEVELS_OFFSET: usize = Self::SHORTCUT_OFFSET + size_of::<Shortcut>();
+
     /// Coordinates run from 0 to 1, rather than count texels.
     pub const NORMALIZED: u32 = 1;
     /// Texels are blended.
@@ -69,7 +141,7 @@ impl ImageHeader {
 
     /// The bytes that the handle points to.
     pub fn encode(&self, levels: &[Level]) -> Vec<u8> {
-        let mut bytes = vec![0; size_of::<Self>() + size_of_val(levels)];
+        let mut bytes = vec![0; Self::LEVELS_OFFSET + size_of_val(levels)];
         let mut put = |offset: usize, words: &[u32]| {
             let places = bytes[offset..].chunks_mut(4);
             places.zip(words).for_each(|(place, word)| place.copy_from_slice(&word.to_le_bytes()));
@@ -83,8 +155,16 @@ impl ImageHeader {
         put(offset_of!(Self, last_level), &[self.last_level]);
         put(offset_of!(Self, level_bias), &[self.level_bias.to_bits()]);
         put(offset_of!(Self, level_range), &self.level_range.map(f32::to_bits));
-        for (level, start) in levels.iter().zip((size_of::<Self>()..).step_by(size_of::<Level>())) {
-            let halves = |value: u64| [value as u32, (value >> 32) as u32];
+        let halves = |value: u64| [value as u32, (value >> 32) as u32];
+        if let Some(shortcut) = levels.first().map(|level| Shortcut::new(self, level)) {
+            let start = Self::SHORTCUT_OFFSET;
+            put(start + offset_of!(Shortcut, address), &halves(shortcut.address));
+            put(start + offset_of!(Shortcut, pitches), &shortcut.pitches);
+            put(start + offset_of!(Shortcut, last), &shortcut.last);
+            put(start + offset_of!(Shortcut, scales), &shortcut.scales.map(f32::to_bits));
+            put(start + offset_of!(Shortcut, codes), &shortcut.codes);
+        }
+        for (level, start) in levels.iter().zip((Self::LEVELS_OFFSET..).step_by(size_of::<Level>())) {
             put(start + offset_of!(Level, address), &halves(level.address));
             put(start + offset_of!(Level, slice_pitch), &halves(level.slice_pitch));
             put(start + offset_of!(Level, row_pitch), &[level.row_pitch]);

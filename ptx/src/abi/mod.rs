@@ -6,6 +6,7 @@ mod services;
 use serde::{Deserialize, Serialize};
 
 pub use image::{AddressMode, ChannelKind, ImageHeader, Level};
+pub(crate) use image::{Lookup, Shortcut};
 pub use services::{Argument, Assertion, Fault, FaultKind, GRID_WORKSPACE_SIZE, HeapLayout, Message, Services};
 
 /// How to launch one compiled kernel.
@@ -52,7 +53,7 @@ pub enum Hidden {
     GridSize,
     /// `[u32; 3]`: the size of CUDA's block, in threads.
     BlockSize,
-    /// `[u32; 3]`: the index of this dispatch's first block. Zeros, unless the driver splits the launch.
+    /// `[u32; 3]`: the index of this dispatch's first block, if [`crate::Options::splits_grid`] is set.
     BlockOffset,
     /// `u32`: the bytes of dynamic shared memory that the program asked for.
     DynamicSharedSize,

@@ -20,3 +20,14 @@ pub fn carried_registers(function: &Function) -> Vec<bool> {
     }
     is_carried
 }
+
+/// For each register, whether anything reads it.
+pub fn read_registers(function: &Function) -> Vec<bool> {
+    let mut is_read = vec![false; function.registers.len()];
+    let results = function.results.iter().flat_map(|result| result.registers());
+    let conditions = function.blocks.iter().filter_map(|block| block.terminator.condition());
+    for register in function.instructions().flat_map(|one| one.reads()).chain(results).chain(conditions) {
+        is_read[register] = true;
+    }
+    is_read
+}

@@ -37,6 +37,14 @@ pub struct Fork {
 
 /// The forks on the way to the instructions that `is_meeting` picks, or `None` if there are too many to follow.
 pub fn forks(function: &Function, is_meeting: impl Fn(&Instruction) -> bool) -> Option<Vec<Fork>> {
+    forks_and_registers(function, is_meeting).map(|(forks, _)| forks)
+}
+
+/// The same, with how each register varies.
+pub fn forks_and_registers(
+    function: &Function,
+    is_meeting: impl Fn(&Instruction) -> bool,
+) -> Option<(Vec<Fork>, Vec<Varies>)> {
     let graph = paths_to_meetings(function, is_meeting);
     let joins = graph.postdominators();
     let mut definitions = vec![0u32; function.registers.len()];
@@ -83,7 +91,7 @@ pub fn forks(function: &Function, is_meeting: impl Fn(&Instruction) -> bool) -> 
             }
         }
         if !has_changed {
-            return Some(forks.into_iter().flatten().collect());
+            return Some((forks.into_iter().flatten().collect(), registers));
         }
     }
     None

@@ -1,10 +1,14 @@
 //! Facts about one function. An analysis changes nothing, and gives a side table.
 
+mod arrays;
 mod carried;
 pub mod divergence;
+mod fragments;
 pub mod graph;
 mod pointers;
 pub mod spins;
 
-pub use carried::carried_registers;
+pub use arrays::{Array, arrays};
+pub use carried::{carried_registers, read_registers};
+pub use fragments::fragments_are_opaque;
 pub use pointers::{Pointer, pointers};

@@ -15,9 +15,11 @@ pub fn function(e: &Emitter, i: &Instruction) -> Val {
         Type::F64 => double(e, form, bits[0]),
         ty => {
             let needs_subnormals = !form.has(Mod::Ftz) && ty.element() != Type::F16;
-            let x = e.flush_input(form, e.resize_float(format.value(e, bits[0]), F32));
+            let is_flushed = form.op != Op::Tanh && e.target.flushes(approximation(form.op));
+            let flush = |x: Val| if is_flushed && x.constant().is_none() { x } else { e.flush_input(form, x) };
+            let x = flush(e.resize_float(format.value(e, bits[0]), F32));
             let result = if needs_subnormals { scaled(e, form.op, x) } else { single(e, form.op, x) };
-            format.round(e, e.flush_input(form, result), Rounding::Nearest)
+            format.round(e, flush(result), Rounding::Nearest)
         }
     })
 }
@@ -46,8 +48,9 @@ fn single(e: &Emitter, op: Op, x: Val) -> Val {
 
 /// The same, for subnormal arguments and results too.
 fn scaled(e: &Emitter, op: Op, x: Val) -> Val {
-    let is_tiny = || is_below(e, x, f32::MIN_POSITIVE.into());
-    let exponent = |condition, exponent: i32| e.select(condition, exponent, 0);
+    // A negative argument gives a NaN whether it is scaled or not.
+    let is_tiny = || e.compare("fcmp olt", x, f64::from(f32::MIN_POSITIVE));
+    let scale_if = |condition, x, exponent: i32| e.select(condition, e.fmul(x, 2f64.powi(exponent)), x);
     match op {
         Op::RcpApprox => {
             let (fraction, exponent) = decompose(e, x);
@@ -55,19 +58,15 @@ fn scaled(e: &Emitter, op: Op, x: Val) -> Val {
         }
         Op::SqrtApprox | Op::Rsqrt => {
             let is_tiny = is_tiny();
-            scale(
-                e,
-                single(e, op, scale(e, x, exponent(is_tiny, 32))),
-                exponent(is_tiny, if op == Op::Rsqrt { 16 } else { -16 }),
-            )
+            scale_if(is_tiny, single(e, op, scale_if(is_tiny, x, 32)), if op == Op::Rsqrt { 16 } else { -16 })
         }
         Op::Lg2 => {
             let is_tiny = is_tiny();
-            e.fsub(single(e, op, scale(e, x, exponent(is_tiny, 32))), e.select(is_tiny, 32.0.of(F32), 0.0))
+            e.fsub(single(e, op, scale_if(is_tiny, x, 32)), e.select(is_tiny, 32.0.of(F32), 0.0))
         }
         Op::Ex2 => {
             let underflows = e.compare("fcmp olt", x, -126.0);
-            scale(e, single(e, op, e.fadd(x, e.select(underflows, 64.0.of(F32), 0.0))), exponent(underflows, -64))
+            scale_if(underflows, single(e, op, e.select(underflows, e.fadd(x, 64.0), x)), -64)
         }
         _ => single(e, op, x),
     }

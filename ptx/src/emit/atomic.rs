@@ -139,9 +139,15 @@ impl Cell<'_> {
                 return exact();
             }
             // Only a tiny operand can leave a subnormal sum, or be changed by a subnormal in memory.
-            let magnitude = e.bits(e.fabs(operand));
-            let is_tiny = e.ult(e.sub(magnitude, 1), 2f32.powi(-100).to_bits());
-            e.choose(is_tiny, exact, || cell.native("fadd", operand))
+            // The common path only asks whether any lane of the warp is small, and zeros are told apart later.
+            let is_small = float::is_below(e, operand, 2f64.powi(-100));
+            let is_tiny = e.and(is_small, e.ne(e.shl(e.bits(operand), 1), 0));
+            let any_is_small = e.unlikely(e.ne(e.target.ballot(e, is_small), 0));
+            // The old bits of a lane that has added slowly, and what is left for each to add.
+            let slowly =
+                || e.vector(&[e.choose(is_tiny, exact, || I32.undefined()), e.bits(e.select(is_tiny, -0.0, operand))]);
+            let both = e.split(e.choose(any_is_small, slowly, || e.vector(&[I32.undefined(), e.bits(operand)])), 32);
+            e.select(is_tiny, both[0], cell.native("fadd", e.bitcast(both[1], F32)))
         };
         match self.form.space {
             Space::Shared => in_shared(self.pointer),

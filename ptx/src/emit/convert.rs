@@ -49,12 +49,22 @@ fn round_to_whole(b: &Builder, x: Val, rounding: Rounding) -> Val {
     b.intrinsic(name, &[x])
 }
 
+impl Emitter<'_> {
+    /// An `f32` or `f64` as an integer, saturating, and 0 for a NaN.
+    pub fn truncate(&self, x: Val, ty: Ty, is_signed: bool) -> Val {
+        if let Some(word) = (ty.width() <= 32).then(|| self.target.truncate(self, x, is_signed)).flatten() {
+            return self.unsigned(integer::saturate(self, (word, is_signed), ty.width(), is_signed), ty);
+        }
+        let name = if is_signed { "fptosi" } else { "fptoui" };
+        self.call(ty, &format!("llvm.{name}.sat.{}.{}", ty.suffix(), x.ty.suffix()), &[x])
+    }
+}
+
 fn to_integer(e: &Emitter, form: &Form, x: Val) -> Val {
     let (to, ty) = (form.ty(), Ty::int(form.ty().bits()));
     let x = if x.ty == F64 { x } else { e.resize_float(x, F32) };
     let whole = if rounding(form) == Rounding::Zero { x } else { round_to_whole(e, x, rounding(form)) };
-    let name = if to.is_signed() { "fptosi" } else { "fptoui" };
-    let result = e.call(ty, &format!("llvm.{name}.sat.{}.{}", ty.suffix(), x.ty.suffix()), &[whole]);
+    let result = e.truncate(whole, ty, to.is_signed());
     // Measured: where 64 bits are involved, a NaN gives the top bit alone.
     if x.ty == F64 || ty == I64 {
         e.select(e.compare("fcmp uno", x, x), 1u64 << (to.bits() - 1), result)
@@ -122,17 +132,17 @@ fn to_tf32(b: &Builder, form: &Form, bits: Val) -> Val {
 }
 
 /// Applies `.sat`, `.satfinite` and `.relu` to the bits of a floating-point result.
-fn finish(b: &Builder, form: &Form, mut bits: Val) -> Val {
+fn finish(e: &Emitter, form: &Form, mut bits: Val) -> Val {
     let (to, format) = (form.ty().element(), Format::of(form.ty()));
     let step = if to == Type::Tf32 { 1 << TF32_DROPPED } else { 1 };
     if form.has(Mod::Sat) {
-        bits = format.round(b, float::saturate(b, format.value(b, bits)), Rounding::Nearest);
+        bits = format.round(e, float::saturate(e, format.value(e, bits)), Rounding::Nearest);
     }
     if form.has(Mod::Satfinite) && format.width() > 8 {
-        bits = format.make_finite(b, bits, step);
+        bits = format.make_finite(e, bits, step);
     }
     if form.has(Mod::Relu) {
-        bits = b.and(format.rectify(b, bits), step.wrapping_neg());
+        bits = e.and(format.rectify(e, bits), step.wrapping_neg());
     }
     bits
 }

@@ -35,8 +35,8 @@ pub fn flush(b: &Builder, x: Val) -> Val {
 }
 
 /// `.sat`: NaN and -0 become +0.
-pub fn saturate(b: &Builder, x: Val) -> Val {
-    b.select(b.compare("fcmp ogt", x, 0.0), b.intrinsic("minnum", &[x, 1.0.of(x.ty)]), 0.0)
+pub fn saturate(e: &Emitter, x: Val) -> Val {
+    e.intrinsic("minnum", &[e.intrinsic("maxnum", &[e.quiet(x), 0.0.of(x.ty)]), 1.0.of(x.ty)])
 }
 
 /// The fraction in `[0.5, 1)` and the exponent.
@@ -71,6 +71,15 @@ impl Emitter<'_> {
     /// The same for an input or a result of arithmetic, which the hardware may flush by itself.
     pub fn flush_input(&self, form: &Form, x: Val) -> Val {
         if self.hardware_flushes(x.ty) && x.constant().is_none() { x } else { self.flush(form, x) }
+    }
+
+    /// An operand of a minimum or a maximum, which must ignore a signalling NaN like a quiet one.
+    fn quiet(&self, x: Val) -> Val {
+        if self.target.ignores_signalling_nans() && x.constant().is_none() {
+            x
+        } else {
+            self.intrinsic("canonicalize", &[x])
+        }
     }
 
     /// Applies an operation to the bits of each lane of the inputs, and packs the results.
@@ -237,15 +246,18 @@ pub fn extreme(e: &Emitter, i: &Instruction) -> Val {
     e.each_lane(i, i.form.ty(), |bits| extreme_of(e, &i.form, i.form.op == Op::FloatMin, bits))
 }
 
-/// The least or the greatest of some lanes. A signalling NaN is ignored like a quiet one, so all are made quiet first.
+/// The least or the greatest of some lanes.
 pub fn extreme_of(e: &Emitter, form: &Form, is_min: bool, bits: &[Val]) -> Val {
     let format = Format::of(form.ty());
     let value = |bits: &Val| {
-        let x = e.intrinsic("canonicalize", &[e.flush_input(form, format.value(e, *bits))]);
+        let x = e.quiet(e.flush_input(form, format.value(e, *bits)));
         if form.has(Mod::Abs) { e.fabs(x) } else { x }
     };
     let name = if is_min { "minnum" } else { "maxnum" };
-    let chosen = e.bits(bits[1..].iter().map(value).fold(value(&bits[0]), |a, b| e.intrinsic(name, &[a, b])));
+    let chosen = bits[1..].iter().map(value).fold(value(&bits[0]), |a, b| e.intrinsic(name, &[a, b]));
+    // Against an infinity or a NaN, LLVM takes the other operand as it is.
+    let has_constant = bits.iter().any(|bits| bits.constant().is_some());
+    let chosen = e.bits(if has_constant && e.hardware_flushes(chosen.ty) { e.flush(form, chosen) } else { chosen });
     let mut result = e.unsigned(e.lshr(chosen, chosen.ty.width() - format.width()), bits[0].ty);
     if form.has(Mod::Xorsign) {
         result = e.or(result, e.and(e.xor(bits[0], bits[1]), format.sign()));

@@ -1,6 +1,6 @@
 //! Where the elements of a matrix lie in a warp, and the instructions that move them to and from memory.
 //!
-//! All fragments are tiled as NVIDIA's `mma` tiles them, those of `wmma` too. The four lanes of a quad share one line,
+//! Fragments are tiled as NVIDIA's `mma` tiles them, but for those of `opaque.rs`. The four lanes of a quad share one line,
 //! which is a row of A or of C, or a column of B. In A and B each holds one register of every chunk of four along
 //! that line; in C each holds two neighbouring elements of every eight.
 
@@ -8,7 +8,7 @@ use super::Emitter;
 use super::warp::read_lane;
 use crate::ir::{Form, Instruction, Mod, Space};
 use crate::isa::matrix::Matrix;
-use crate::llvm::{I16, I32, I64, IntoVal, Ty, Val};
+use crate::llvm::{I16, I32, IntoVal, Ty, Val};
 
 /// How A or B is cut into tiles of eight lines and chunks of four registers.
 #[derive(Clone, Copy)]
@@ -44,16 +44,16 @@ pub fn accumulator_elements(form: &Form) -> impl Iterator<Item = (u32, u32, u32)
 }
 
 /// A matrix in memory.
-struct Stored<'s> {
+pub struct Stored<'s> {
     e: &'s Emitter<'s>,
     base: Val,
     stride: Val,
-    is_row_major: bool,
+    pub is_row_major: bool,
     element_bits: u32,
 }
 
 impl<'s> Stored<'s> {
-    fn new(e: &'s Emitter, i: &Instruction, stride: Option<Val>) -> Self {
+    pub fn new(e: &'s Emitter, i: &Instruction, stride: Option<Val>) -> Self {
         let (form, shape) = (&*i.form, i.form.shape);
         let (rows, columns) = match Matrix::moved_by(form) {
             Matrix::A => (shape.m, shape.k),
@@ -65,12 +65,14 @@ impl<'s> Stored<'s> {
         Self { e, base: e.address(&i.inputs[0], form.space), stride, is_row_major, element_bits: form.ty().bits() }
     }
 
-    fn element(&self, row: Val, column: Val) -> Val {
+    pub fn element(&self, row: Val, column: Val) -> Val {
         let e = self.e;
         let [major, minor, stride] =
             if self.is_row_major { [row, column, self.stride] } else { [column, row, self.stride] }
-                .map(|x| e.unsigned(x, I64));
-        e.offset(self.base, e.lshr(e.mul(e.add(e.mul(major, stride), minor), self.element_bits), 3))
+                .map(|x| e.unsigned(x, Ty::int(self.base.ty.width())));
+        let index = e.add(e.mul(major, stride), minor);
+        let bits = self.element_bits;
+        e.offset(self.base, if bits < 8 { e.lshr(e.mul(index, bits), 3) } else { e.mul(index, bits / 8) })
     }
 
     fn accumulator(&self, form: &Form) -> Vec<Val> {

@@ -5,12 +5,12 @@ use std::ops::Deref;
 
 use rustc_hash::FxHashMap;
 
-use super::{Module, call, instruction};
-use crate::analysis::{self, Pointer};
-use crate::ir::{BlockId, Function, Op, Place, Position, RegisterId, Space, Terminator};
+use super::{Module, array, call, instruction};
+use crate::analysis::{self, Array, Pointer};
+use crate::ir::{BlockId, Function, Op, Place, Position, RegisterId, Space, Terminator, Variable};
 use crate::limits;
 use crate::llvm::{Builder, I1, I32, IntoVal, Label, Ty, Val, list};
-use crate::target::Target;
+use crate::target::{MatrixUnit, Target};
 
 /// The builder of one function, with all that its instructions need.
 pub struct Emitter<'e> {
@@ -22,6 +22,12 @@ pub struct Emitter<'e> {
     pub arguments: Val,
     /// The registers that are kept as pointers. All others are integers.
     pub pointers: Vec<Option<Pointer>>,
+    /// The variables that are kept as arrays. The program's pointers to them are made up, and only give indices.
+    pub arrays: Vec<Option<Array>>,
+    /// The unit whose layout the `wmma` fragments have, if not NVIDIA's.
+    pub opaque_unit: Option<&'e dyn MatrixUnit>,
+    /// For each register, whether anything reads it.
+    pub is_read: Vec<bool>,
     /// The stack slot of each register that carries a value from block to block.
     pub slots: Vec<Option<Val>>,
     /// The registers' values so far in this block.
@@ -56,6 +62,7 @@ impl Definition {
         let signature = self.signature.unwrap_or_else(|| {
             let bound = module.kernel.required_threads.or(module.kernel.max_threads);
             let threads = bound.map_or(u32::MAX, |size| size.into_iter().fold(1, u32::saturating_mul));
+            let threads = threads.min(module.options.max_threads.unwrap_or(u32::MAX));
             module.target.kernel_signature(&module.kernel.name, self.arguments, argument_size, threads)
         });
         let debug = self.subprogram.map(|node| format!(" !dbg !{node}")).unwrap_or_default();
@@ -66,13 +73,21 @@ impl Definition {
 impl<'e> Emitter<'e> {
     pub fn define(module: &'e Module<'e>, function: &'e Function) -> Definition {
         let builder = Builder::default();
+        let pointers = analysis::pointers(function);
+        let mut arrays = analysis::arrays(function, &pointers);
+        if module.options.sanitize {
+            arrays.fill(None);
+        }
         let mut e = Self {
             arguments: builder.fresh(module.target.pointer(Space::Param)),
             builder,
             module,
             target: &*module.target,
             function,
-            pointers: analysis::pointers(function),
+            pointers,
+            arrays,
+            opaque_unit: module.target.matrix_unit().filter(|_| analysis::fragments_are_opaque(function)),
+            is_read: analysis::read_registers(function),
             slots: Vec::new(),
             values: RefCell::default(),
             frame: Vec::new(),
@@ -115,12 +130,11 @@ impl<'e> Emitter<'e> {
         let bytes = |size: u64, align: u32| {
             self.allocate(format_args!("[{} x i8]", size.max(1).next_multiple_of(4)), align.max(4))
         };
-        let frame = self
-            .function
-            .variables
-            .iter()
-            .map(|one| (one.place == Place::Frame).then(|| bytes(one.size, one.align)))
-            .collect();
+        let place = |(one, array): (&Variable, &Option<Array>)| match array {
+            Some(array) => Some(self.allocate(array::llvm_type(*array), one.align.max(array.element_bits / 8))),
+            None => (one.place == Place::Frame).then(|| bytes(one.size, one.align)),
+        };
+        let frame = self.function.variables.iter().zip(&self.arrays).map(place).collect();
         let allocates = self
             .function
             .instructions()
@@ -137,7 +151,7 @@ impl<'e> Emitter<'e> {
             self.leave_if(self.not(is_thread));
         }
         let barriers = self.module.program.barriers;
-        if barriers.any_counted() || barriers.any_reducing() && self.module.sanitizes {
+        if barriers.any_counted() || barriers.any_reducing() && self.module.options.sanitize {
             self.routine("clear_barriers", &[]);
         }
     }

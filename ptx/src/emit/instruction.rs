@@ -2,7 +2,7 @@
 
 use super::{
     Emitter, approximate, atomic, barrier, bits, call, compare, convert, float, fragment, image, integer, matrix,
-    memory, video, warp,
+    memory, opaque, video, warp,
 };
 use crate::ir::{Instruction, Op};
 use crate::llvm::{IntoVal, Ty, Val};
@@ -87,6 +87,7 @@ fn other(e: &Emitter, i: &Instruction) {
         Op::Elect => warp::elect(e, i),
         Op::WarpSync | Op::Barrier | Op::BarrierArrive => barrier::synchronize(e, i),
         Op::MbarrierInit | Op::MbarrierTransaction | Op::CpAsyncArrive => barrier::update(e, i),
+        Op::WmmaLoad | Op::WmmaStore | Op::WmmaMma if let Some(unit) = e.opaque_unit => opaque::emit(e, unit, i),
         Op::Mma | Op::WmmaMma => matrix::multiply(e, i),
         Op::WmmaLoad => fragment::load(e, i),
         Op::WmmaStore => fragment::store(e, i),

@@ -27,9 +27,7 @@ pub fn multiply(e: &Emitter, i: &Instruction) {
 
 /// The registers of D, from those of a dense A, of B and of C.
 fn multiply_add(e: &Emitter, form: &Form, a: &[Val], b: &[Val], c: Vec<Val>) -> Vec<Val> {
-    let (c_type, d_type) = (Matrix::C.element(form), Matrix::D.element(form));
-    let addends = c.into_iter().flat_map(|register| e.split(register, c_type.bits()));
-    let addends: Vec<_> = addends.map(|bits| if c_type == Type::S32 { bits } else { widen(e, c_type, bits) }).collect();
+    let addends = addends(e, form, &c);
     let sums = if is_quad_pair_form(form) {
         quad_pair_product(e, form, a, b, &addends)
     } else if form.has(Mod::Satfinite) {
@@ -38,6 +36,19 @@ fn multiply_add(e: &Emitter, form: &Form, a: &[Val], b: &[Val], c: Vec<Val>) -> 
     } else {
         product(e, form, a, b, addends)
     };
+    result_registers(e, form, sums)
+}
+
+/// The elements of C, in the precision that sums are kept in.
+pub fn addends(e: &Emitter, form: &Form, c: &[Val]) -> Vec<Val> {
+    let ty = Matrix::C.element(form);
+    let elements = c.iter().flat_map(|register| e.split(*register, ty.bits()));
+    elements.map(|bits| if ty == Type::S32 { bits } else { widen(e, ty, bits) }).collect()
+}
+
+/// The registers of D, from its sums.
+pub fn result_registers(e: &Emitter, form: &Form, sums: Vec<Val>) -> Vec<Val> {
+    let d_type = Matrix::D.element(form);
     let narrow = |sum| {
         if d_type == Type::S32 { sum } else { Format::of(d_type).round(e, sum, Rounding::Nearest) }
     };
@@ -65,6 +76,7 @@ fn dot(e: &Emitter, form: &Form, a: Val, b: Val, sum: Val) -> Val {
         Type::U4 | Type::S4 => {
             integer::sum_of_products(e, (&elements(a), a_type.is_signed()), (&elements(b), b_type.is_signed()), sum)
         }
+        Type::F16 if let Some(sum) = e.target.dot2(e, a, b, sum) => sum,
         _ => elements(a).into_iter().zip(elements(b)).fold(sum, |sum, (x, y)| {
             float::rounded(e, Arithmetic::Fma, form.rounding(), &[widen(e, a_type, x), widen(e, b_type, y), sum])
         }),

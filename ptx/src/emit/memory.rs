@@ -1,5 +1,6 @@
 //! Loads, stores, copies, and the arithmetic and conversion of addresses.
 
+use super::array::Elements;
 use super::{Emitter, atomic, integer};
 use crate::abi::FaultKind;
 use crate::analysis::Pointer;
@@ -67,7 +68,7 @@ impl Access {
         // Programs rely on `ld.cg` to see what other blocks have written.
         let skips_first_cache =
             form.op == Op::Ld && form.has(Mod::Cg) && !form.has(Mod::Nc) && form.space != Space::Shared;
-        let weak = if e.module.sanitizes { Self::Volatile } else { Self::Plain };
+        let weak = if e.module.options.sanitize { Self::Volatile } else { Self::Plain };
         match form.space {
             Space::Const | Space::Param => Self::Plain,
             Space::Local => weak,
@@ -75,7 +76,7 @@ impl Access {
             _ if !is_ordered && !skips_first_cache => weak,
             // LLVM has no atomics this wide. A volatile access is one instruction that passes the caches.
             _ if ty.bits() > 64 => Self::Volatile,
-            Space::Shared | Space::Generic if e.module.sanitizes && is_ordered && ty.bits() >= 32 => {
+            Space::Shared | Space::Generic if e.module.options.sanitize && is_ordered && ty.bits() >= 32 => {
                 Self::Update(atomic::scope(form))
             }
             _ => Self::Atomic(atomic::scope(form)),
@@ -108,7 +109,8 @@ fn accessed(e: &Emitter, i: &Instruction) -> Val {
     const ASTRAY: u32 = 1 << 20;
     let pointer = e.address(&i.inputs[0], i.form.space);
     let variable = Pointer::of(e.function, &e.pointers, &i.inputs[0]).and_then(|kind| kind.variable);
-    let Some(id) = variable.filter(|id| e.module.sanitizes && e.function.variables[*id].space == Space::Local) else {
+    let Some(id) = variable.filter(|id| e.module.options.sanitize && e.function.variables[*id].space == Space::Local)
+    else {
         return pointer;
     };
     let start = e.bits(e.cast("addrspacecast", e.variable(id), pointer.ty));
@@ -117,9 +119,11 @@ fn accessed(e: &Emitter, i: &Instruction) -> Val {
 }
 
 pub fn load(e: &Emitter, i: &Instruction) {
-    let (form, pointer) = (&*i.form, accessed(e, i));
-    let (ty, size) = moved_type(form);
-    let align = alignment(form, size);
+    let (form, (ty, size)) = (&*i.form, moved_type(&i.form));
+    if let Some(elements) = Elements::of(e, i, size) {
+        return e.write_parts(&i.outputs[0], &e.split(elements.load(e), form.ty().bits()));
+    }
+    let (pointer, align) = (accessed(e, i), alignment(form, size));
     let value = match Access::of(e, form, ty) {
         Access::Plain if form.has(Mod::Nc) => {
             e.value(ty, format_args!("load {ty}, {pointer}, align {align}, !invariant.load !{{}}"))
@@ -136,9 +140,12 @@ pub fn load(e: &Emitter, i: &Instruction) {
 }
 
 pub fn store(e: &Emitter, i: &Instruction) {
-    let (form, pointer) = (&*i.form, accessed(e, i));
-    let (ty, size) = moved_type(form);
-    let (value, align) = (e.bitcast(e.vector(&e.read_parts(&i.inputs[1])), ty), alignment(form, size));
+    let (form, (ty, size)) = (&*i.form, moved_type(&i.form));
+    let value = e.bitcast(e.vector(&e.read_parts(&i.inputs[1])), ty);
+    if let Some(elements) = Elements::of(e, i, size) {
+        return elements.store(e, value);
+    }
+    let (pointer, align) = (accessed(e, i), alignment(form, size));
     if form.has(Mod::Release) {
         e.fence(atomic::scope(form), "release");
     }

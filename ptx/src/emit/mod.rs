@@ -5,6 +5,7 @@
 //! has loops is better written in PTX, under `runtime/`, and called with `Emitter::routine`.
 
 mod approximate;
+mod array;
 mod atomic;
 mod barrier;
 mod bits;
@@ -21,6 +22,7 @@ mod instruction;
 mod integer;
 mod matrix;
 mod memory;
+mod opaque;
 mod operand;
 mod special;
 mod video;
@@ -49,7 +51,7 @@ pub fn emit(linked: &Linked, program: &Program, options: &Options) -> Result<(St
         linked,
         metadata: &metadata,
         program,
-        sanitizes: options.sanitize,
+        options,
         target: target::new(options, program),
         line_tables: options.line_info.then(|| LineTables::new(linked, &metadata, program.kernel().position.unit)),
         used: RefCell::new(Used { argument_size: kernel.parameter_size, ..Used::default() }),
@@ -96,7 +98,7 @@ struct Module<'m> {
     linked: &'m Linked<'m>,
     program: &'m Program,
     kernel: KernelInfo,
-    sanitizes: bool,
+    options: &'m Options,
     target: Box<dyn Target>,
     metadata: &'m Metadata,
     line_tables: Option<LineTables<'m>>,

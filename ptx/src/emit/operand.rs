@@ -1,6 +1,6 @@
 //! Reads and writes operands. Values travel as integers of their PTX type's width, and addresses as pointers.
 
-use super::Emitter;
+use super::{Emitter, array};
 use crate::Block;
 use crate::abi::Hidden;
 use crate::analysis::Pointer;
@@ -83,6 +83,7 @@ impl Emitter<'_> {
     pub fn variable(&self, id: VariableId) -> Val {
         let variable = self.function.variables[id];
         match variable.place {
+            Place::Frame if self.arrays[id].is_some() => array::made_up_address(self),
             Place::Frame => self.frame[id].expect("every variable of the frame is allocated"),
             Place::Shared(..) | Place::DynamicShared | Place::ReservedShared => self.module.shared_address(variable),
             Place::Block(block, offset) => {

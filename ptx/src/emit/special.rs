@@ -13,7 +13,10 @@ impl Emitter<'_> {
         match special {
             Special::Tid(axis) => self.target.thread_index(self, axis, &|axis| self.block_size(axis)),
             Special::Ntid(axis) => self.block_size(axis),
-            Special::Ctaid(axis) => self.add(self.target.block_index(self, axis), along(Hidden::BlockOffset, axis)),
+            Special::Ctaid(0) if self.module.options.splits_grid => {
+                self.add(self.target.block_index(self, 0), along(Hidden::BlockOffset, 0))
+            }
+            Special::Ctaid(axis) => self.target.block_index(self, axis),
             Special::Nctaid(axis) => along(Hidden::GridSize, axis),
             Special::LaneId => self.lane(),
             Special::LaneMask { below, own, above } => {

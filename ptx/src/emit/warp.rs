@@ -41,6 +41,10 @@ pub fn shuffle(e: &Emitter, i: &Instruction) {
         e.write(&i.outputs[0], e.target.shuffle_xor(e, value, mask as u32 & 31));
         return e.write(&i.outputs[1], true.of(I1));
     }
+    if let (None, Some(lane), Some(31)) = (mode, operand.constant(), control.constant()) {
+        e.write(&i.outputs[0], e.target.broadcast(e, value, lane as u32 & 31));
+        return e.write(&i.outputs[1], true.of(I1));
+    }
     let (lane, operand, segment_mask) = (e.lane(), e.and(operand, 31), e.and(e.lshr(control, 8), 31));
     let in_segment = |index| e.or(e.and(lane, segment_mask), e.and(e.and(index, 31), e.not(segment_mask)));
     let source = match mode {

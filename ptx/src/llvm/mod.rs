@@ -259,6 +259,11 @@ impl Builder {
         self.line(format_args!("br {condition}, label {yes}, label {no}"));
     }
 
+    /// The condition, with the hint that it seldom holds.
+    pub fn unlikely(&self, condition: Val) -> Val {
+        self.intrinsic("expect", &[condition, false.of(I1)])
+    }
+
     pub fn when(&self, condition: Val, then: impl FnOnce()) {
         self.either(condition, then, || ());
     }

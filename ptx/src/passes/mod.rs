@@ -4,8 +4,10 @@ mod barriers;
 mod calls;
 mod constants;
 mod denormals;
+mod factors;
 mod indirect_calls;
 mod inline;
+mod libdevice;
 mod reducible;
 mod refusals;
 mod schedule;
@@ -116,6 +118,8 @@ fn prepared(linked: &Linked, id: FunctionId, report: &mut Report) -> Function {
     let mut function = front::resolve(linked, id, report);
     simplify::simplify(&mut function);
     constants::propagate(&mut function);
+    libdevice::relax_rounding(&mut function);
+    factors::alternate(&mut function);
     function
 }
 

@@ -1,9 +1,10 @@
 //! RDNA2 to RDNA4 and CDNA. In wave64 each half of a wave is a warp, or the upper half is idle.
 
-use super::{Approximation, Arithmetic, BlockSize, Scope, Target};
+use super::wmma::Wmma;
+use super::{Approximation, Arithmetic, BlockSize, MatrixUnit, Scope, Target};
 use crate::abi::ThreadMapping;
 use crate::ir::{Rounding, Space};
-use crate::llvm::{Builder, I1, I32, I64, IntoVal, Ty, Val, list};
+use crate::llvm::{Builder, F16, F32, I1, I32, I64, IntoVal, Ty, Val, list};
 use crate::options::Family;
 use crate::{Options, WaveSize};
 
@@ -86,7 +87,11 @@ impl Target for AmdGpu {
         let lanes = if self.wave == WaveSize::Wave64 { 64 } else { 32 };
         // With registers of 16 bits, LLVM 21 can widen the wrong half of a word.
         // LLVM 19 heeds the attribute for atomics, and later versions the metadata.
-        format!("\"target-features\"=\"+wavefrontsize{lanes},-real-true16\" \"amdgpu-unsafe-fp-atomics\"=\"true\"")
+        // Outside the IEEE mode, a minimum treats all NaNs as NVIDIA's does.
+        format!(
+            "\"target-features\"=\"+wavefrontsize{lanes},-real-true16\" \"amdgpu-unsafe-fp-atomics\"=\"true\" \
+             \"amdgpu-ieee\"=\"false\""
+        )
     }
 
     fn uniform_parameter(&self) -> &'static str {
@@ -146,13 +151,25 @@ impl Target for AmdGpu {
     fn shuffle_xor(&self, b: &Builder, value: Val, mask: u32) -> Val {
         const ROW_XMASK: u32 = 0x160;
         const ALL: u32 = 15;
-        if self.is_cdna() || mask >= 16 {
+        if self.is_cdna() || mask > 16 {
             return b.call(I32, "llvm.amdgcn.ds.swizzle", &[value, (mask << 10 | 31).of(I32)]);
+        }
+        if mask == 16 {
+            let [low, high] = [0x7654_3210u32, 0xFEDC_BA98].map(|same_places| same_places.of(I32));
+            return b.intrinsic("amdgcn.permlanex16", &[I32.undefined(), value, low, high, true.of(I1), false.of(I1)]);
         }
         b.intrinsic(
             "amdgcn.update.dpp",
             &[0.of(I32), value, (ROW_XMASK + mask).of(I32), ALL.of(I32), ALL.of(I32), true.of(I1)],
         )
+    }
+
+    fn broadcast(&self, b: &Builder, value: Val, lane: u32) -> Val {
+        if self.has_two_warps() {
+            self.shuffle(b, value, lane.of(I32))
+        } else {
+            b.intrinsic("amdgcn.readlane", &[value, lane.of(I32)])
+        }
     }
 
     fn barrier(&self, b: &Builder, scope: Scope) {
@@ -245,6 +262,34 @@ impl Target for AmdGpu {
             Approximation::Log2 => b.intrinsic("amdgcn.log", &[x]),
             Approximation::Sin => b.intrinsic("amdgcn.sin", &[turns()]),
             Approximation::Cos => b.intrinsic("amdgcn.cos", &[turns()]),
+        }
+    }
+
+    fn flushes(&self, function: Approximation) -> bool {
+        !matches!(function, Approximation::Sin | Approximation::Cos)
+    }
+
+    fn ignores_signalling_nans(&self) -> bool {
+        true
+    }
+
+    /// LLVM does not know that the instruction saturates. Behind the fence it cannot find that a value is out of range.
+    fn truncate(&self, b: &Builder, x: Val, is_signed: bool) -> Option<Val> {
+        let whole = b.cast(if is_signed { "fptosi" } else { "fptoui" }, b.intrinsic("arithmetic.fence", &[x]), I32);
+        Some(b.value(I32, format_args!("freeze {whole}")))
+    }
+
+    /// On CDNA2 it would flush the factors.
+    fn dot2(&self, b: &Builder, x: Val, y: Val, sum: Val) -> Option<Val> {
+        let [x, y] = [x, y].map(|word| b.bitcast(word, F16.times(2)));
+        (self.family != Family::Cdna2).then(|| b.call(F32, "llvm.amdgcn.fdot2", &[x, y, sum, false.of(I1)]))
+    }
+
+    fn matrix_unit(&self) -> Option<&dyn MatrixUnit> {
+        match (self.family, self.wave) {
+            (Family::Rdna3, WaveSize::Wave32) => Some(&Wmma::Rdna3),
+            (Family::Rdna4, WaveSize::Wave32) => Some(&Wmma::Rdna4),
+            _ => None,
         }
     }
 

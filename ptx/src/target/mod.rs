@@ -3,11 +3,12 @@
 mod amdgpu;
 #[cfg(feature = "nvptx")]
 mod nvptx;
+mod wmma;
 
 use crate::Options;
 use crate::abi::ThreadMapping;
-use crate::ir::{Rounding, Space};
-use crate::llvm::{Builder, Ty, Val};
+use crate::ir::{Rounding, Space, Type};
+use crate::llvm::{Builder, I32, IntoVal, Ty, Val};
 use crate::passes::Program;
 
 /// The target for a kernel.
@@ -57,6 +58,18 @@ pub enum Approximation {
     Cos,
 }
 
+/// Hardware that computes `D = A * B + C` on 16 by 16 matrices, with factors of `f16` or `bf16` and sums of `f32`.
+///
+/// Lane `l` has row `l % 16` of A, and that column of B, C and D. It needs all 32 lanes.
+pub trait MatrixUnit {
+    /// With 8 registers a lane has its whole line of a factor. With 4, each half of the warp has half of it.
+    fn factor_registers(&self) -> u32;
+    /// How far the row of C and D moves from one of the 8 registers to the next, and from one half of the warp to the other.
+    fn row_steps(&self) -> [u32; 2];
+    /// The factors are vectors of `i32`, and the sums of `f32`.
+    fn multiply(&self, b: &Builder, element: Type, factors: [Val; 2], sums: Val) -> Val;
+}
+
 /// Gives the size of CUDA's block along an axis.
 pub type BlockSize<'a> = &'a dyn Fn(u8) -> Val;
 
@@ -102,6 +115,10 @@ pub trait Target {
     fn shuffle(&self, b: &Builder, value: Val, lane: Val) -> Val;
     /// The value of the lane whose number is this one's xor `mask`.
     fn shuffle_xor(&self, b: &Builder, value: Val, mask: u32) -> Val;
+    /// The value of one lane, which all lanes ask for.
+    fn broadcast(&self, b: &Builder, value: Val, lane: u32) -> Val {
+        self.shuffle(b, value, lane.of(I32))
+    }
     /// Waits for the threads of the warp or the block that have not ended. It orders memory among them.
     fn barrier(&self, b: &Builder, scope: Scope);
     /// Lets other warps run for a moment.
@@ -132,6 +149,25 @@ pub trait Target {
     fn rounded(&self, b: &Builder, operation: Arithmetic, rounding: Rounding, operands: &[Val]) -> Val;
     /// It may flush subnormals. The two reciprocals also take `f64`, and then give at least 20 bits.
     fn approximate(&self, b: &Builder, function: Approximation, x: Val) -> Val;
+    /// Whether the approximation of an `f32` is sure to flush a subnormal argument and a subnormal result.
+    fn flushes(&self, _: Approximation) -> bool {
+        false
+    }
+    /// Whether `minnum` and `maxnum` ignore a signalling NaN as they do a quiet one.
+    fn ignores_signalling_nans(&self) -> bool {
+        false
+    }
+    /// An `f32` or `f64` truncated to a 32-bit integer, saturating and with 0 for a NaN, if that is one instruction.
+    fn truncate(&self, _: &Builder, _x: Val, _is_signed: bool) -> Option<Val> {
+        None
+    }
+    /// The `f32` `sum` plus the dot product of two words of `f16`, if that is one instruction.
+    fn dot2(&self, _: &Builder, _x: Val, _y: Val, _sum: Val) -> Option<Val> {
+        None
+    }
+    fn matrix_unit(&self) -> Option<&dyn MatrixUnit> {
+        None
+    }
     /// Each byte of `selectors`, from 0 to 7, picks a byte of the two words.
     fn permute_bytes(&self, b: &Builder, low: Val, high: Val, selectors: Val) -> Val;
     /// `sum` plus the dot product of two words of bytes, each with whether it is signed, if that is one instruction.

@@ -27,15 +27,15 @@ HELPER float *warp_corner(float *c, int n) { return c + (blockIdx.y * TILE + fir
 #if defined(__GFX12__)
 enum { HELD = 8, SUMS = 8 };
 #define MULTIPLY(a, b, c) __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(a, b, c)
-#define ROW_OF(sum, group) (8 * group + sum)
+#define ROW_OF(sum, group) (8 * (group) + (sum))
 #elif defined(__GFX11__)
 enum { HELD = 16, SUMS = 8 };
 #define MULTIPLY(a, b, c) __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(a, b, c)
-#define ROW_OF(sum, group) (2 * sum + group)
+#define ROW_OF(sum, group) (2 * (sum) + (group))
 #else
 enum { HELD = 4, SUMS = 4 };
 #define MULTIPLY(a, b, c) __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, 0, 0, 0)
-#define ROW_OF(sum, group) (4 * group + sum)
+#define ROW_OF(sum, group) (4 * (group) + (sum))
 #endif
 
 typedef __half Line __attribute__((ext_vector_type(HELD), aligned(HELD < 8 ? 8 : 16)));

@@ -1,4 +1,7 @@
 //! The one place that catches a panic, checks that the driver runs, and turns an error into a log line and a code.
+//!
+//! It is inlined into each export. HIP's calls go deeper than the processor's stack of return addresses, so each
+//! frame of ours above them would cost a mispredicted return.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -6,37 +9,53 @@ use crate::prelude::*;
 use crate::{driver, thread};
 
 /// Runs a function that works without `cuInit`.
-pub fn guard(name: &'static str, body: &mut dyn FnMut() -> Result) -> CUresult {
-    let outcome = catch_unwind(AssertUnwindSafe(|| match body() {
-        Ok(()) => {
-            log::trace!("{name} succeeded");
-            CUDA_SUCCESS
-        }
-        Err(error) => error.report(name),
-    }));
-    outcome.unwrap_or_else(|_| {
-        log::error!("{name}: the driver has a bug; please report it with the lines above");
-        CUDA_ERROR_UNKNOWN
-    })
+#[inline(always)]
+pub fn guard(name: &'static str, body: impl FnOnce() -> Result) -> CUresult {
+    conclude(name, catch_unwind(AssertUnwindSafe(body)))
 }
 
 /// Runs a function that needs `cuInit`.
-pub fn enter(name: &'static str, body: &mut dyn FnMut() -> Result) -> CUresult {
-    match driver::get() {
-        Ok(_) if thread::with(|state| state.is_in_host_function.get()) && !works_in_host_function(name) => {
-            Error::from(CUDA_ERROR_NOT_PERMITTED).report(name)
-        }
-        Ok(_) => guard(name, body),
-        Err(error) => error.code,
-    }
+#[inline(always)]
+pub fn enter(name: &'static str, body: impl FnOnce() -> Result) -> CUresult {
+    refusal(name).unwrap_or_else(|| guard(name, body))
 }
 
 /// Runs a function with the per-thread stream as its default stream.
-pub fn enter_per_thread(name: &'static str, body: &mut dyn FnMut() -> Result) -> CUresult {
+#[inline(always)]
+pub fn enter_per_thread(name: &'static str, body: impl FnOnce() -> Result) -> CUresult {
     let before = thread::with(|state| state.default_stream.replace(CU_STREAM_PER_THREAD));
     let code = enter(name, body);
     thread::with(|state| state.default_stream.set(before));
     code
+}
+
+/// Why the function cannot run now, if it cannot.
+#[inline(never)]
+fn refusal(name: &'static str) -> Option<CUresult> {
+    match driver::get() {
+        Ok(_) if thread::with(|state| state.is_in_host_function.get()) && !works_in_host_function(name) => {
+            Some(Error::from(CUDA_ERROR_NOT_PERMITTED).report(name))
+        }
+        Ok(_) => None,
+        Err(error) => Some(error.code),
+    }
+}
+
+#[inline(never)]
+fn conclude(name: &'static str, outcome: std::thread::Result<Result>) -> CUresult {
+    // Logging can panic too.
+    let report = AssertUnwindSafe(|| match outcome {
+        Ok(Ok(())) => {
+            log::trace!("{name} succeeded");
+            CUDA_SUCCESS
+        }
+        Ok(Err(error)) => error.report(name),
+        Err(_) => {
+            log::error!("{name}: the driver has a bug; please report it with the lines above");
+            CUDA_ERROR_UNKNOWN
+        }
+    });
+    catch_unwind(report).unwrap_or(CUDA_ERROR_UNKNOWN)
 }
 
 /// CUDA's manual allows a host function no call at all. NVIDIA's driver lets these through.

@@ -72,7 +72,7 @@ macro_rules! slots {
     ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $type:ty),*) $body:block)*) => {$(
         $(#[$doc])*
         unsafe extern "system" fn $name($($argument: $type),*) -> CUresult {
-            enter(concat!("export table: ", stringify!($name)), &mut || {
+            enter(concat!("export table: ", stringify!($name)), || {
                 // SAFETY: these are the program's arguments.
                 #[allow(unused_unsafe, clippy::unused_unit, reason = "some have no pointer, or no argument")]
                 let ($($argument,)*) = unsafe { ($(Argument($argument).accept(),)*) };

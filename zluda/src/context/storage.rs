@@ -26,7 +26,11 @@ pub fn remove(context: CUcontext, key: usize) -> Result {
 
 pub fn get(context: CUcontext, key: usize) -> Result<usize> {
     let find = |cell: &Arc<ContextCell>| cell.storage.read().iter().find(|it| it.key == key).map(|it| it.value);
-    let found = if context == CUcontext::NULL { stack::with_top(find) } else { super::CELLS.peek(context, find) };
+    let found = if context == CUcontext::NULL {
+        stack::with_top(find)
+    } else {
+        super::CELLS.borrow(context).map(|cell| find(&cell))
+    };
     found?.ok_or(CUDA_ERROR_INVALID_HANDLE.into())
 }
 

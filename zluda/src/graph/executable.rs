@@ -219,14 +219,13 @@ pub fn cuGraphExecGetFlags(handle: CUgraphExec, out: Out<u64>) -> Result {
 }
 
 pub fn cuGraphLaunch(handle: CUgraphExec, stream: CUstream) -> Result {
-    EXECUTABLES.peek(handle, |executable| {
-        stream::with(stream, |stream| {
-            // In this order, so that the launch is counted as submitted before the next one asks.
-            let mut state = executable.state.lock();
-            let mut lane = stream.lane()?;
-            state.launch(&mut lane, executable.flags)
-        })
-    })?
+    let executable = EXECUTABLES.borrow(handle)?;
+    stream::with(stream, |stream| {
+        // In this order, so that the launch is counted as submitted before the next one asks.
+        let mut state = executable.state.lock();
+        let mut lane = stream.lane()?;
+        state.launch(&mut lane, executable.flags)
+    })
 }
 
 /// The kernels are loaded since their nodes were made.

@@ -7,7 +7,7 @@ use crate::prelude::*;
 use crate::stream::attributes::attribute_number;
 use crate::stream::{self, Stream};
 
-#[inline]
+#[inline(always)]
 fn launch(function: CUfunction, shape: Shape, stream: &Stream, parameters: Parameters) -> Result {
     Function::with(function, &stream.context, |function| Launch::borrowing(function, shape)?.submit(stream, parameters))
 }

@@ -6,6 +6,7 @@ mod stored;
 
 use std::borrow::Cow;
 
+use kernel_cache::Variant;
 use ptx::abi::{GRID_WORKSPACE_SIZE, Hidden};
 
 pub use self::calls::apply_attribute;
@@ -44,6 +45,7 @@ pub struct Launch<'f> {
     pub function: Cow<'f, Arc<Function>>,
     pub shape: Shape,
     workgroup: [u32; 3],
+    variant: Variant,
 }
 
 impl Shape {
@@ -86,11 +88,25 @@ impl<'f> Launch<'f> {
                 return Err(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE.into());
             }
         }
-        Ok(Self { function, shape, workgroup })
+        let variant = match shape {
+            Shape { is_cooperative: true, .. } => Variant::General,
+            _ if u64::from(shape.grid[0]) * u64::from(workgroup[0]) > u32::MAX.into() => Variant::SplitGrid,
+            _ if code.gains_from_small_blocks && threads <= Variant::SMALL_BLOCK => Variant::SmallBlocks,
+            _ => Variant::General,
+        };
+        if variant != Variant::General {
+            kernel.variant(variant)?;
+        }
+        Ok(Self { function, shape, workgroup, variant })
+    }
+
+    #[inline]
+    fn code(&self) -> Result<&Arc<Code>> {
+        self.function.view().variant(self.variant)
     }
 
     /// Launches on a stream of the function's context, or adds a node to the stream's capture.
-    #[inline]
+    #[inline(always)]
     pub fn submit(&self, stream: &Stream, parameters: Parameters) -> Result {
         if self.function.module.context.id != stream.context.id {
             return Err(CUDA_ERROR_INVALID_HANDLE.into());
@@ -105,9 +121,9 @@ impl<'f> Launch<'f> {
         if driver::get()?.launches_block { stream.synchronize() } else { Ok(()) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn enqueue(&self, lane: &mut Lane, parameters: Parameters) -> Result {
-        let (code, stream) = (self.function.view().code()?, lane.hip);
+        let (code, stream) = (self.code()?, lane.hip);
         lane.note_kernel(&code.name);
         let argument = lane.argument_buffer(code.abi.argument_size as usize);
         parameters.write(self.function.view().info(), argument)?;
@@ -122,7 +138,7 @@ impl<'f> Launch<'f> {
 
     /// Adds the launch to a HIP graph, which repeats its argument as it is now.
     pub fn append_to(&self, sequence: &mut hip::Sequence, parameters: Parameters) -> Result {
-        let code = self.function.view().code()?;
+        let code = self.code()?;
         let mut argument = vec![0; code.abi.argument_size as usize];
         parameters.write(self.function.view().info(), &mut argument)?;
         self.for_each_dispatch(code, &mut argument, |dispatch, argument| {
@@ -134,7 +150,7 @@ impl<'f> Launch<'f> {
     /// Whether its argument is the same in every launch.
     pub fn is_repeatable(&self) -> bool {
         let reads_id = |code: &Arc<Code>| code.abi.hidden.iter().any(|hidden| hidden.kind == Hidden::GridId);
-        !self.shape.is_cooperative && !self.function.view().code().is_ok_and(reads_id)
+        !self.shape.is_cooperative && !self.code().is_ok_and(reads_id)
     }
 
     fn enqueue_cooperative(&self, code: &Code, stream: &hip::Stream, argument: &mut [u8]) -> Result {
@@ -150,14 +166,15 @@ impl<'f> Launch<'f> {
     }
 
     /// HIP counts an axis in work-items, in 32 bits. Only x can pass that, and is then split.
-    #[inline]
+    #[inline(always)]
     fn for_each_dispatch(
         &self,
         code: &Code,
         argument: &mut [u8],
         mut dispatch: impl FnMut(hip::Dispatch, &[u8]) -> hip::Result<()>,
     ) -> Result {
-        let (blocks, most) = (self.shape.grid[0], u32::MAX / self.workgroup[0]);
+        let blocks = self.shape.grid[0];
+        let most = if self.variant == Variant::SplitGrid { u32::MAX / self.workgroup[0] } else { blocks };
         let mut first = 0;
         while first < blocks {
             let count = most.min(blocks - first);

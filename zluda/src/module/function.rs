@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 
+use kernel_cache::Variant;
 use once_cell::sync::OnceCell;
 
 use super::program::Program;
@@ -88,15 +89,18 @@ impl Function {
     }
 
     /// The same, but it only lends the function.
-    #[inline]
+    #[inline(always)]
     pub fn with<R>(
         handle: CUfunction,
         context: &Arc<crate::context::Context>,
-        mut work: impl FnMut(&Arc<Self>) -> Result<R>,
+        work: impl FnOnce(&Arc<Self>) -> Result<R>,
     ) -> Result<R> {
-        FUNCTIONS
-            .peek(handle, &mut work)
-            .unwrap_or_else(|_| work(&super::kernel_function(CUkernel(handle.0), Some(context))?))
+        let borrowed = FUNCTIONS.borrow(handle);
+        let function = match &borrowed {
+            Ok(function) => &**function,
+            Err(_) => &super::kernel_function(CUkernel(handle.0), Some(context))?,
+        };
+        work(function)
     }
 
     pub fn get(handle: CUfunction) -> Result<Arc<Self>> {
@@ -125,7 +129,12 @@ impl<'a> KernelView<'a> {
 
     #[inline]
     pub fn code(self) -> Result<&'a Arc<Code>> {
-        self.program.code(self.index, self.device)
+        self.variant(Variant::General)
+    }
+
+    #[inline]
+    pub fn variant(self, variant: Variant) -> Result<&'a Arc<Code>> {
+        self.program.code(self.index, self.device, variant)
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Weak;
 
-use kernel_cache::Source;
+use kernel_cache::{Source, Variant};
 
 use super::function::{KernelView, LibrarySettings, parameter_info};
 use super::jit::Jit;
@@ -120,9 +120,8 @@ impl Kernel {
 /// A kernel's function in `context`, or in the current one.
 #[inline]
 pub fn kernel_function(handle: CUkernel, context: Option<&Arc<Context>>) -> Result<Arc<Function>> {
-    KERNELS.peek(handle, |kernel| {
-        context.map_or_else(|| kernel.function(&context::current()?), |context| kernel.function(context))
-    })?
+    let kernel = KERNELS.borrow(handle)?;
+    context.map_or_else(|| kernel.function(&context::current()?), |context| kernel.function(context))
 }
 
 fn load(
@@ -186,7 +185,8 @@ pub fn cuLibraryGetKernel(out: Out<CUkernel>, handle: CUlibrary, name: In<c_char
     let index = program.find_kernel(name)?;
     // NVIDIA's driver reports bad PTX here. Only compiling tells whether this kernel is the bad one.
     if program.is_known_to_be_broken()? {
-        program.code(index, context::current_cell().map_or_else(|_| device::get(0), |cell| Ok(cell.device))?)?;
+        let device = context::current_cell().map_or_else(|_| device::get(0), |cell| Ok(cell.device))?;
+        program.code(index, device, Variant::General)?;
     }
     out.write(library.kernel(index)?)
 }

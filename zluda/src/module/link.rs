@@ -1,10 +1,9 @@
 //! The linker. It checks that units of PTX fit together, and its output is those units in one image.
 
-use kernel_cache::Source;
+use kernel_cache::{Source, are_small};
 
 use super::image;
 use super::jit::Jit;
-use super::program::are_small;
 use crate::handle::{Object, Table};
 use crate::prelude::*;
 use crate::{context, driver};

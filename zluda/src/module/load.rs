@@ -1,10 +1,10 @@
 //! Loading modules, and finding things in them.
 
 use fatbin::Format;
-use kernel_cache::Source;
+use kernel_cache::{Source, are_small};
 
 use super::jit::Jit;
-use super::program::{Program, are_small};
+use super::program::Program;
 use super::{Module, image};
 use crate::prelude::*;
 use crate::{context, driver};

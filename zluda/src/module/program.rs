@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::sync::Once;
 
-use kernel_cache::Source;
+use kernel_cache::{Source, Variant, are_small};
 use once_cell::sync::OnceCell;
 use ptx::abi::KernelAbi;
 use ptx::{Block, KernelInfo, ModuleInfo, VariableInfo};
@@ -13,9 +13,6 @@ use crate::device::{self, Device};
 use crate::memory::{Backing, Listing};
 use crate::prelude::*;
 use crate::{context, driver};
-
-/// Text up to this size is checked when it is loaded, as NVIDIA's driver checks all. Errors in more come at first use.
-const EAGER_CHECK_LIMIT: usize = 256 << 10;
 
 pub struct Program {
     source: kernel_cache::Module,
@@ -27,10 +24,12 @@ pub struct Program {
     is_broken: OnceCell<bool>,
 }
 
+type Variants = [OnceCell<Result<Arc<Code>>>; Variant::COUNT];
+
 struct Compilation {
     name: CString,
-    /// By device ordinal. What is wrong with the PTX is kept; other failures are tried again.
-    code: Box<[OnceCell<Result<Arc<Code>>>]>,
+    /// By device ordinal, then by variant. What is wrong with the PTX is kept; other failures are tried again.
+    code: Box<[Variants]>,
 }
 
 /// A kernel that is loaded on one device. It has no variables, so all contexts can share it.
@@ -39,17 +38,13 @@ pub struct Code {
     pub hip: hip::Kernel,
     pub abi: KernelAbi,
     pub resources: kernel_cache::Resources,
+    pub gains_from_small_blocks: bool,
 }
 
 struct ManagedBlock {
     address: u64,
     _listing: Listing,
     _buffer: hip::Buffer,
-}
-
-/// Whether units are small enough to be checked at once.
-pub fn are_small(units: &[Source]) -> bool {
-    units.iter().map(|unit| unit.text.len()).sum::<usize>() < EAGER_CHECK_LIMIT
 }
 
 /// The size to allocate for a block, so that an aligned one fits whatever the address.
@@ -63,7 +58,7 @@ impl Program {
         let (info, device_count) = (source.info(), driver::get()?.devices.len());
         let compilation = |kernel: &KernelInfo| Compilation {
             name: CString::new(kernel.name.as_str()).unwrap_or_default(),
-            code: (0..device_count).map(|_| OnceCell::new()).collect(),
+            code: (0..device_count).map(|_| Variants::default()).collect(),
         };
         Ok(Arc::new(Self {
             kernels: info.kernels.iter().map(compilation).collect(),
@@ -106,15 +101,15 @@ impl Program {
 
     /// A kernel's code, compiled at the first call.
     #[inline]
-    pub fn code(&self, index: usize, device: &Device) -> Result<&Arc<Code>> {
-        let cell = &self.kernels[index].code[device.ordinal as usize];
-        cell.get_or_try_init(|| self.compile(index, device))?.as_ref().map_err(Error::clone)
+    pub fn code(&self, index: usize, device: &Device, variant: Variant) -> Result<&Arc<Code>> {
+        let cell = &self.kernels[index].code[device.ordinal as usize][variant as usize];
+        cell.get_or_try_init(|| self.compile(index, device, variant))?.as_ref().map_err(Error::clone)
     }
 
     #[cold]
-    fn compile(&self, index: usize, device: &Device) -> Result<Result<Arc<Code>>> {
+    fn compile(&self, index: usize, device: &Device, variant: Variant) -> Result<Result<Arc<Code>>> {
         let name = &self.info().kernels[index].name;
-        let kernel = match driver::get()?.compiler()?.compile(&self.source, name, &device.options) {
+        let kernel = match driver::get()?.compiler()?.compile(&self.source, name, &variant.options(&device.options)) {
             Ok(kernel) => kernel,
             Err(kernel_cache::Error::Ptx(error)) => {
                 let text = format!("kernel {name} does not compile: {}", error.headline());
@@ -125,7 +120,8 @@ impl Program {
         kernel.warnings.iter().for_each(|warning| log::warn!("kernel {name}: {}", warning.headline()));
         // SAFETY: the compiler has made the code object, and the cache checks what it reads back.
         let hip = unsafe { hip::Kernel::load(device.hip, &kernel.code_object, self.kernel_name(index)) }?;
-        Ok(Ok(Arc::new(Code { name: name.as_str().into(), hip, abi: kernel.abi, resources: kernel.resources })))
+        let (name, gains_from_small_blocks) = (name.as_str().into(), kernel.gains_from_small_blocks());
+        Ok(Ok(Arc::new(Code { name, hip, abi: kernel.abi, resources: kernel.resources, gains_from_small_blocks })))
     }
 
     /// The address of the managed variables, or 0 if there are none. They need no context.

@@ -66,15 +66,16 @@ pub fn get(handle: CUstream) -> Result<Stream> {
 }
 
 /// Lends the stream of a handle, for the calls that must be cheap.
-#[inline]
+#[inline(always)]
 pub fn with<R>(handle: CUstream, work: impl FnOnce(&Stream) -> Result<R>) -> Result<R> {
-    let checked = |stream: &Stream| stream.context.device.fault.check().and_then(|()| work(stream));
     let handle = if handle == CUstream::NULL { thread::with(|state| state.default_stream.get()) } else { handle };
-    match handle {
-        CU_STREAM_LEGACY => checked(&*Stream::legacy()?),
-        CU_STREAM_PER_THREAD => checked(&Stream::per_thread(context::current()?)),
-        created => STREAMS.peek(created, |stream| checked(stream))?,
-    }
+    let stream: &Stream = match handle {
+        CU_STREAM_LEGACY => &*Stream::legacy()?,
+        CU_STREAM_PER_THREAD => &Stream::per_thread(context::current()?),
+        created => &**STREAMS.borrow(created)?,
+    };
+    stream.context.device.fault.check()?;
+    work(stream)
 }
 
 /// The stream of the calls that take none.

@@ -102,7 +102,8 @@ unsafe fn wait_until_reached(lane: &Lane, address: u64, value: Word) -> Result {
         Word::U32(value) => (0, value.into()),
         Word::U64(value) => (1, value),
     };
-    let code = WAITS.get_or_try_init(|| Program::open(source()))?.code(kernel, lane.stream.context.device)?;
+    let program = WAITS.get_or_try_init(|| Program::open(source()))?;
+    let code = program.code(kernel, lane.stream.context.device, kernel_cache::Variant::General)?;
     let mut argument = [address, value].map(u64::to_le_bytes).concat();
     argument.resize(code.abi.argument_size as usize, 0);
     let dispatch = hip::Dispatch { workgroups: [1; 3], workgroup: [1; 3], dynamic_shared_size: 0 };

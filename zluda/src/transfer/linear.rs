@@ -37,7 +37,7 @@ pub(super) fn range((dstMemoryType, target): End, (srcMemoryType, source): End, 
 }
 
 /// Most asynchronous copies need nothing but HIP's own, and skip the general form.
-#[inline]
+#[inline(always)]
 fn submit(target: End, source: End, size: usize, stream: CUstream) -> Result {
     stream::with(stream, |stream| {
         if memory::is_plain_copy([target.1, source.1], size, stream.context.device)

@@ -47,7 +47,7 @@ impl Image<'_> {
     }
 
     /// The driver changes no descriptor while a kernel runs.
-    fn field(&self, base: Val, offset: usize, ty: Ty) -> Val {
+    pub fn field(&self, base: Val, offset: usize, ty: Ty) -> Val {
         let pointer = self.offset(base, offset as u64);
         // Merged loads would look misaligned to the sanitizer.
         let kind = if self.sanitizes { "volatile " } else { "" };
@@ -93,7 +93,7 @@ impl Image<'_> {
     }
 
     pub fn first_level(&self) -> LevelRef {
-        LevelRef(self.offset(self.header, size_of::<ImageHeader>() as u64))
+        LevelRef(self.offset(self.header, ImageHeader::LEVELS_OFFSET as u64))
     }
 
     /// The nearest level that exists.

@@ -4,11 +4,13 @@
 mod cube;
 mod descriptor;
 mod sampler;
+mod shortcut;
 mod surface;
 mod texel;
 
 use descriptor::{Image, float};
 use sampler::{Point, Shape};
+use shortcut::PlainLookup;
 pub use surface::access_surface;
 
 use super::Emitter;
@@ -43,10 +45,28 @@ pub fn refusal(i: &Instruction) -> Option<&'static str> {
 
 /// `tex` and `tld4`
 pub fn access_texture(e: &Emitter, i: &Instruction) {
-    let (form, image) = (&*i.form, image(e, i));
-    let Coordinates { shape, layer, values } = coordinates(e, i);
+    let (form, image, coordinates) = (&*i.form, image(e, i), coordinates(e, i));
+    let long_way = || look_up(e, i, image, &coordinates);
+    let is_plain = form.op == Op::Tex
+        && !coordinates.shape.is_cube
+        && !is_layered(form)
+        && !i.inputs[EXTRAS..].iter().any(Operand::is_present);
+    let texel = match is_plain {
+        true => PlainLookup::new(e, image, i, &coordinates.values[..coordinates.shape.axes]).or_else(&long_way),
+        false => long_way(),
+    };
+    let is_half = matches!(form.ty(), Type::F16 | Type::F16x2);
+    let result = if is_half { e.resize_float(e.bitcast(texel, F32.times(4)), F16.times(4)) } else { texel };
+    e.write_parts(&i.outputs[0], &e.split(result, form.ty().bits()));
+    // No texture is sparse, so every texel is resident.
+    e.write(&i.outputs[1], true.of(I1));
+}
+
+/// The four results, from any image.
+fn look_up(e: &Emitter, i: &Instruction, image: Image, coordinates: &Coordinates) -> Val {
+    let (form, &Coordinates { shape, layer, values }) = (&*i.form, coordinates);
     let offsets = after_level(i).first().map_or([0.of(I32); 3], |offsets| three(&e.read_parts(offsets)));
-    let texel = if form.types[1] == Type::S32 {
+    if form.types[1] == Type::S32 {
         let level = if form.has(Mod::Level) { image.level(e.read(&i.inputs[EXTRAS])) } else { image.first_level() };
         let mut position = [0, 1, 2].map(|axis| e.add(values[axis], offsets[axis]));
         if shape.axes < 3 {
@@ -76,12 +96,7 @@ pub fn access_texture(e: &Emitter, i: &Instruction) {
             _ if form.has(Mod::Level) => image.sample(shape, point, biased(e.bitcast(e.read(&i.inputs[EXTRAS]), F32))),
             _ => image.sample(shape, point, float(0.0)),
         }
-    };
-    let is_half = matches!(form.ty(), Type::F16 | Type::F16x2);
-    let result = if is_half { e.resize_float(e.bitcast(texel, F32.times(4)), F16.times(4)) } else { texel };
-    e.write_parts(&i.outputs[0], &e.split(result, form.ty().bits()));
-    // No texture is sparse, so every texel is resident.
-    e.write(&i.outputs[1], true.of(I1));
+    }
 }
 
 /// `txq` and `suq`
@@ -93,7 +108,7 @@ pub fn query(e: &Emitter, i: &Instruction) -> Val {
 
 fn image<'e>(e: &'e Emitter, i: &Instruction) -> Image<'e> {
     let header = e.cast("inttoptr", e.read(&i.inputs[0]), e.target.pointer(Space::Global));
-    Image { builder: e, functions: &e.module.shared_functions, header, sanitizes: e.module.sanitizes }
+    Image { builder: e, functions: &e.module.shared_functions, header, sanitizes: e.module.options.sanitize }
 }
 
 fn shape(form: &Form) -> Shape {

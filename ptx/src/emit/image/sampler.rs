@@ -2,11 +2,10 @@
 
 use super::descriptor::{Image, LevelRef, float};
 use crate::abi::ChannelKind::{Signed, Unsigned};
-use crate::abi::{AddressMode, ImageHeader};
+use crate::abi::{AddressMode, ImageHeader, Shortcut};
 use crate::llvm::{F32, I1, I32, I64, Inline, IntoVal, Val};
 
-/// NVIDIA's filter weights have eight bits of fraction.
-const WEIGHT_STEPS: f32 = 256.0;
+const WEIGHT_STEPS: f32 = Shortcut::STEPS as f32;
 /// Integers are blended in fixed point, with the bits of three such weights.
 const FIXED_BITS: u32 = 24;
 /// Coordinates are brought within this many texels, so that no sum overflows.
@@ -48,9 +47,9 @@ impl Point {
 }
 
 impl Image<'_> {
-    /// `tex` with real coordinates. `level` may have a fraction.
+    /// `tex` with real coordinates, in any image. It is long, and stays a call. `level` may have a fraction.
     pub fn sample(&self, shape: Shape, point: Point, level: Val) -> Val {
-        self.shared(&shape.name("sample"), Inline::Allowed, &point.with(level), |image, arguments| {
+        self.shared(&shape.name("sample"), Inline::Never, &point.with(level), |image, arguments| {
             let (point, level) = Point::from_arguments(arguments);
             let [lowest, highest] = image.level_range();
             let level = image.clamp_float(level, lowest, highest);
@@ -98,9 +97,9 @@ impl Image<'_> {
         self.cast("fptosi", self.intrinsic("floor", &[self.clamp_float(value, float(-FARTHEST), float(FARTHEST))]), I32)
     }
 
-    /// Blends up to eight texels of each of two levels. It is long, and rarely what a kernel with many lookups wants.
+    /// Blends up to eight texels of each of two levels.
     fn filter(&self, shape: Shape, point: Point, level: Val) -> Val {
-        self.shared(&shape.name("filter"), Inline::Never, &point.with(level), |image, arguments| {
+        self.shared(&shape.name("filter"), Inline::Allowed, &point.with(level), |image, arguments| {
             let (point, level) = Point::from_arguments(arguments);
             let is_linear = image.has_flag(ImageHeader::LINEAR);
             let level =

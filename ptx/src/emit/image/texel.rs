@@ -73,7 +73,7 @@ impl Image<'_> {
     }
 
     /// The quotient, correctly rounded by one step of refinement. The lowest signed value gives -1, like its neighbour.
-    fn fraction(&self, value: Val, maximum: Val, reciprocal: Val) -> Val {
+    pub fn fraction(&self, value: Val, maximum: Val, reciprocal: Val) -> Val {
         let guess = self.fmul(value, reciprocal);
         let rest = self.intrinsic("fma", &[self.fneg(guess), maximum, value]);
         self.intrinsic("maxnum", &[self.intrinsic("fma", &[rest, reciprocal, guess]), float(-1.0)])
@@ -125,6 +125,6 @@ impl Image<'_> {
     }
 }
 
-fn highest(bits: u32) -> u32 {
+pub fn highest(bits: u32) -> u32 {
     (1 << bits) - 1
 }
