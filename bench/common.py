@@ -5,13 +5,15 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BENCH = ROOT / "bench"
-sys.path.append(str(ROOT / "tests/kernels"))
+sys.path += [str(ROOT / "tests" / folder) for folder in ("kernels", "ptx")]
 os.environ.setdefault("ZLUDA_DEVICE", "sim")
 
 import both  # noqa: E402
-from blackbox import LIBCUDA, SOFTWARE_GPU, ZLUDA, build, nvcc, run  # noqa: E402
+import clients  # noqa: E402
+import hip  # noqa: E402
+from blackbox import LIBCUDA, ZLUDA, build, nvcc, run  # noqa: E402
 
-__all__ = ["BENCH", "LIBCUDA", "ROOT", "SOFTWARE_GPU", "ZLUDA", "Verdicts", "both", "build", "driver_program", "nvcc", "run"]
+__all__ = ["BENCH", "ZLUDA", "Verdicts", "both", "build", "clients", "driver_program", "hip", "nvcc", "run"]
 
 
 def driver_program(source: Path) -> Path:

@@ -14,6 +14,7 @@ import hashlib
 import importlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -42,12 +43,15 @@ def case(function=None, *, each=None):
     return function
 
 
-def run(*command, env=None, status=0, timeout=900, **options):
-    """Runs a command and checks its exit status, unless that is None. A variable whose value is None is removed."""
+def run(*command, env=None, status=0, timeout=900, keep_delays=False, **options):
+    """Runs a command and checks its exit status, unless that is None. A variable whose value is None is removed.
+    Notices of slow compiles depend on the machine's load, and are dropped unless `keep_delays` is set."""
     variables = {name: str(value) for name, value in {**os.environ, **(env or {})}.items() if value is not None}
     words = [str(word) for word in command]
     options = {"text": True, "errors": "replace", "input": "", **options}
     done = subprocess.run(words, env=variables, capture_output=True, timeout=timeout, **options)
+    if options["text"] and not keep_delays:
+        done.stderr = re.sub(r".*waiting for the compiler: .*\n", "", done.stderr)
     assert status is None or done.returncode == status, f"{shlex.join(words)} ended with {done.returncode}\n{done.stdout[-2000:]}{done.stderr[-2000:]}"
     return done
 

@@ -16,6 +16,7 @@ pub fn ptx_texts(file: &[u8]) -> Vec<(usize, Cow<'_, [u8]>)> {
     for start in memmem::find_iter(file, b".version ") {
         if start >= end {
             end = memchr::memchr(0, &file[start..]).map_or(file.len(), |length| start + length);
+            let start = start - preamble_length(&file[..start]);
             texts.push((start, Cow::Borrowed(&file[start..end])));
         }
     }
@@ -23,6 +24,18 @@ pub fn ptx_texts(file: &[u8]) -> Vec<(usize, Cow<'_, [u8]>)> {
         .extend(memmem::find_iter(file, &GZIP_MAGIC).filter_map(|start| Some((start, gunzip(&file[start..])?.into()))));
     texts.retain(|(_, text)| [".target ", ".entry "].iter().all(|word| memmem::find(text, word.as_bytes()).is_some()));
     texts
+}
+
+/// How many of the last bytes are the comments and blank lines that a string of PTX starts with.
+fn preamble_length(before: &[u8]) -> usize {
+    const LONGEST: usize = 4096;
+    let is_text = |byte: &&u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+    let length = before.iter().rev().take(LONGEST).take_while(is_text).count();
+    let text = &before[before.len() - length..];
+    let is_preamble = |line: &[u8]| line.trim_ascii().is_empty() || line.trim_ascii().starts_with(b"//");
+    // What lies in front of the string may happen to be text.
+    let mut starts = [0].into_iter().chain(memmem::find(text, b"//"));
+    starts.find(|&start| text[start..].split(|&byte| byte == b'\n').all(is_preamble)).map_or(0, |start| length - start)
 }
 
 fn gunzip(stream: &[u8]) -> Option<Vec<u8>> {

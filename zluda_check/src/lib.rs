@@ -8,6 +8,7 @@ mod code;
 mod embedded;
 mod files;
 mod imports;
+mod inventory;
 mod loader;
 mod nvidia;
 mod ours;
@@ -21,6 +22,7 @@ use zluda_profile::{Profiles, Program};
 
 use crate::binary::Binary;
 use crate::files::Subject;
+pub use crate::inventory::{each_module, files_to_run};
 use crate::ours::Ours;
 pub use crate::report::{FileReport, Finding, Kind, Report, Severity, Verdict};
 

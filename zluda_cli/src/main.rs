@@ -5,6 +5,7 @@ mod check;
 mod compare;
 mod compile;
 mod doctor;
+mod precompile;
 mod record;
 mod run;
 mod setup;
@@ -35,6 +36,7 @@ enum Command {
     Doctor(doctor::Arguments),
     Setup(setup::Arguments),
     Compile(compile::Arguments),
+    Precompile(precompile::Arguments),
     Cache(cache::Arguments),
     Record(record::Arguments),
     Show(show::Show),
@@ -74,6 +76,7 @@ fn main() -> ExitCode {
         Command::Completions { shell } => completions(shell),
         Command::Setup(arguments) => setup::main(arguments),
         Command::Compile(arguments) => compile::main(arguments),
+        Command::Precompile(arguments) => precompile::main(arguments),
         Command::Cache(arguments) => cache::main(arguments),
         Command::Record(arguments) => record::main(arguments),
         Command::Show(arguments) => show::show(arguments),

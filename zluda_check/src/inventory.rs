@@ -1,0 +1,52 @@
+//! The same files and modules for another use: compiling them before they are run.
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
+
+use fatbin::Format;
+use kernel_cache::{FileError, Source};
+use memchr::memmem;
+use zluda_config::paths::Installation;
+use zluda_config::settings;
+
+use crate::files::{self, Role};
+use crate::ours::Ours;
+use crate::{Error, binary, embedded, nvidia};
+
+/// The files that [`crate::check`] would read, but for NVIDIA's libraries that only happen to be there.
+pub fn files_to_run(paths: &[PathBuf], installation: &Installation) -> Result<Vec<PathBuf>, Error> {
+    let programs: Vec<_> = paths.iter().map(|path| files::program_at(path)).collect();
+    let mut subjects = files::gather(paths.iter().zip(&programs), &Ours::read(installation)?)?;
+    subjects.retain(|subject| subject.role != Role::Spare || !nvidia::has_kernels(&files::file_name(&subject.path)));
+    Ok(subjects.into_iter().map(|subject| subject.path).collect())
+}
+
+/// Hands over the PTX of each of a file's modules, as the driver would get it, or why it cannot be unpacked.
+pub fn each_module(path: &Path, mut visit: impl FnMut(Result<Vec<Source>, fatbin::Error>)) -> Result<(), Error> {
+    let (bytes, name) = (binary::map(path)?, path.display().to_string());
+    // The PTX of a fatbin that is not compressed is also a string.
+    let (hasher, mut seen) = (RandomState::new(), HashSet::new());
+    for module in kernel_cache::modules_in_file(&name, &bytes, settings::CC.get().architecture()) {
+        match module {
+            Ok(sources) => {
+                seen.extend(sources.iter().map(|source| hasher.hash_one(source.text.trim())));
+                visit(Ok(sources));
+            }
+            Err(FileError::Damaged(error)) => visit(Err(error)),
+            Err(_) => {}
+        }
+    }
+    let loads_modules =
+        ["cuModuleLoad", "cuLibraryLoad"].iter().any(|call| memmem::find(&bytes, call.as_bytes()).is_some());
+    if Format::of(&bytes) == Format::Text || !loads_modules {
+        return Ok(());
+    }
+    for (offset, text) in embedded::ptx_texts(&bytes) {
+        let source = Source::new(format!("{name}@{offset:#x}"), text.strip_suffix(&[0]).unwrap_or(&text).to_vec());
+        if seen.insert(hasher.hash_one(source.text.trim())) && ptx::index(&[source.as_unit()]).is_ok() {
+            visit(Ok(vec![source]));
+        }
+    }
+    Ok(())
+}
