@@ -23,19 +23,6 @@ fn is_wmma(instruction: &Instruction) -> bool {
     matches!(instruction.form.op, Op::WmmaLoad | Op::WmmaStore | Op::WmmaMma)
 }
 
-/// Whether the instruction only computes, within its lane.
-#[rustfmt::skip]
-fn is_lanewise(instruction: &Instruction) -> bool {
-    use Op::*;
-    matches!(
-        instruction.form.op,
-        Mov | Cvt | Set | Setp | Selp | Slct | Testp | Copysign
-        | Add | Sub | Mul | Mad | Abs | Neg | Min | Max | And | Or | Xor | Not | Lop3 | Shl | Shr | Prmt
-        | FloatAdd | FloatSub | FloatMul | Fma | FloatDiv | Rcp | Sqrt | FloatAbs | FloatNeg | FloatMin | FloatMax
-        | DivApprox | RcpApprox | SqrtApprox | Rsqrt | Sin | Cos | Lg2 | Ex2 | Tanh
-    )
-}
-
 /// The registers that hold elements of fragments, or what is computed from them.
 struct Elements<'f> {
     function: &'f Function,
@@ -94,12 +81,12 @@ impl<'f> Elements<'f> {
             Op::WmmaLoad => !self.any(one.reads()),
             Op::WmmaStore => self.is_blind(&one.inputs[1]),
             _ if self.any(one.reads().chain(one.writes())) => {
-                (is_wmma(one) || is_lanewise(one)) && one.inputs.iter().all(|input| self.is_blind(input))
+                (is_wmma(one) || one.form.op.is_arithmetic()) && one.inputs.iter().all(|input| self.is_blind(input))
             }
             _ => true,
         };
         let is_harmless = |fork: &Fork| match self.decides(fork) {
-            true => self.within(fork).all(is_lanewise),
+            true => self.within(fork).all(|one| one.form.op.is_arithmetic()),
             // A branch around a whole `wmma` cannot part a warp.
             false if fork.varies <= Varies::ByWarp || self.within(fork).any(is_wmma) => true,
             false => !self.any(self.within(fork).flat_map(Instruction::writes)),

@@ -149,7 +149,11 @@ pub fn load_rows(e: &Emitter, i: &Instruction) {
     let load = |matrix| {
         e.join(&row_addresses(e, i, matrix).into_iter().map(|at| e.load(ty, at, ty.bits() / 8)).collect::<Vec<_>>())
     };
-    e.write_parts(&i.outputs[0], &(0..i.form.vector_length()).map(load).collect::<Vec<_>>());
+    let matrices: Vec<_> = (0..i.form.vector_length()).map(load).collect();
+    if !i.form.has(Mod::Trans) {
+        e.layouts.note_loaded(&matrices, e.shared_address(&i.inputs[0], i.form.space));
+    }
+    e.write_parts(&i.outputs[0], &matrices);
 }
 
 /// `stmatrix`

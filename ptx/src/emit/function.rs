@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use rustc_hash::FxHashMap;
 
+use super::relayout::Layouts;
 use super::{Module, array, call, instruction};
 use crate::analysis::{self, Array, Pointer};
 use crate::ir::{BlockId, Function, Op, Place, Position, RegisterId, Space, Terminator, Variable};
@@ -26,6 +27,7 @@ pub struct Emitter<'e> {
     pub arrays: Vec<Option<Array>>,
     /// The unit whose layout the `wmma` fragments have, if not NVIDIA's.
     pub opaque_unit: Option<&'e dyn MatrixUnit>,
+    pub layouts: Layouts,
     /// For each register, whether anything reads it.
     pub is_read: Vec<bool>,
     /// The stack slot of each register that carries a value from block to block.
@@ -87,6 +89,7 @@ impl<'e> Emitter<'e> {
             pointers,
             arrays,
             opaque_unit: module.target.matrix_unit().filter(|_| analysis::fragments_are_opaque(function)),
+            layouts: Layouts::default(),
             is_read: analysis::read_registers(function),
             slots: Vec::new(),
             values: RefCell::default(),
@@ -164,6 +167,7 @@ impl<'e> Emitter<'e> {
             if id != Function::ENTRY {
                 self.start(labels[id]);
                 self.values.borrow_mut().clear();
+                self.layouts.start_block();
             }
             for one in &block.instructions {
                 self.locate(one.position);
@@ -171,6 +175,7 @@ impl<'e> Emitter<'e> {
                 for register in one.reads() {
                     self.register(register);
                 }
+                self.layouts.pass(one);
                 instruction::emit(self, one);
             }
             self.locate(block.position);

@@ -2,7 +2,7 @@
 
 use super::{
     Emitter, approximate, atomic, barrier, bits, call, compare, convert, float, fragment, image, integer, matrix,
-    memory, opaque, video, warp,
+    memory, opaque, relayout, video, warp,
 };
 use crate::ir::{Instruction, Op};
 use crate::llvm::{IntoVal, Ty, Val};
@@ -89,6 +89,11 @@ fn other(e: &Emitter, i: &Instruction) {
         Op::MbarrierInit | Op::MbarrierTransaction | Op::CpAsyncArrive => barrier::update(e, i),
         Op::WmmaLoad | Op::WmmaStore | Op::WmmaMma if let Some(unit) = e.opaque_unit => opaque::emit(e, unit, i),
         Op::Mma | Op::WmmaMma => matrix::multiply(e, i),
+        Op::UnitMma { holds_c, holds_d } if let Some(unit) = e.target.matrix_unit() => {
+            relayout::multiply(e, unit, i, holds_c, holds_d)
+        }
+        Op::ToUnit => e.write_parts(&i.outputs[0], &relayout::to_unit(e, &e.read_parts(&i.inputs[0]))),
+        Op::FromUnit => e.write_parts(&i.outputs[0], &relayout::from_unit(e, &e.read_parts(&i.inputs[0]))),
         Op::WmmaLoad => fragment::load(e, i),
         Op::WmmaStore => fragment::store(e, i),
         Op::Ldmatrix => fragment::load_rows(e, i),

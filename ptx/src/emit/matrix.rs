@@ -1,4 +1,4 @@
-//! `mma` and `wmma.mma`, with shuffles and ordinary arithmetic. `fragment.rs` describes the layout.
+//! `mma` and `wmma.mma` without a matrix unit, by shuffles and ordinary arithmetic. `fragment.rs` describes the layout.
 
 use super::format::Format;
 use super::fragment::{Tiling, accumulator_elements, quad_position};
@@ -50,7 +50,11 @@ pub fn addends(e: &Emitter, form: &Form, c: &[Val]) -> Vec<Val> {
 pub fn result_registers(e: &Emitter, form: &Form, sums: Vec<Val>) -> Vec<Val> {
     let d_type = Matrix::D.element(form);
     let narrow = |sum| {
-        if d_type == Type::S32 { sum } else { Format::of(d_type).round(e, sum, Rounding::Nearest) }
+        if d_type == Type::S32 {
+            sum
+        } else {
+            Format::of(d_type).round(e, e.bitcast(sum, Ty::float(sum.ty.width())), Rounding::Nearest)
+        }
     };
     let elements: Vec<_> = sums.into_iter().map(narrow).collect();
     let per_register = (Matrix::D.register(form).bits() / d_type.bits()) as usize;

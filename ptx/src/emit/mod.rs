@@ -24,6 +24,7 @@ mod matrix;
 mod memory;
 mod opaque;
 mod operand;
+mod relayout;
 mod special;
 mod video;
 mod warp;
@@ -58,7 +59,11 @@ pub fn emit(linked: &Linked, program: &Program, options: &Options) -> Result<(St
         kernel,
         shared_functions: SharedFunctions::default(),
     };
-    let mut definitions: Vec<_> = program.functions.iter().map(|function| Emitter::define(&module, function)).collect();
+    let define = |function| {
+        let changed = module.target.matrix_unit().and_then(|_| passes::for_matrix_unit(function));
+        Emitter::define(&module, changed.as_ref().unwrap_or(function))
+    };
+    let mut definitions: Vec<_> = program.functions.iter().map(define).collect();
     let mut defined: BTreeSet<_> = program.functions.iter().map(|function| function.id).collect();
     while let Some(id) = module.next_callee() {
         if defined.insert(id) {

@@ -4,7 +4,7 @@ use super::fragment::Stored;
 use super::{Emitter, matrix};
 use crate::ir::{Instruction, Op};
 use crate::isa::matrix::Matrix;
-use crate::llvm::{F32, I16, I32, Ty, Val};
+use crate::llvm::{I16, I32, Ty, Val};
 use crate::target::MatrixUnit;
 
 /// PTX aligns each line of a matrix in memory to this.
@@ -74,7 +74,7 @@ fn multiply(e: &Emitter, unit: &dyn MatrixUnit, i: &Instruction) {
         }
     });
     let addends = e.vector(&matrix::addends(e, form, &e.read_parts(&i.inputs[2])));
-    let sums = e.split(unit.multiply(e, Matrix::A.element(form), factors, addends), 32);
-    let sums = sums.into_iter().map(|bits| e.bitcast(bits, F32)).collect();
+    let factors = factors.map(|factor| (factor, Matrix::A.element(form)));
+    let sums = e.split(unit.multiply(e, factors, e.bitcast(addends, I32.times(8))), 32);
     e.write_parts(&i.outputs[0], &matrix::result_registers(e, form, sums));
 }

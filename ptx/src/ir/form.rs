@@ -38,6 +38,25 @@ pub enum Op {
     Fault,
     /// Made by passes: counts the rounds of a wait, and stops the thread once another has faulted.
     Watch,
+    /// Made by passes: an `mma` for the target's matrix unit, with whether C and D are held in that unit's layout.
+    UnitMma { holds_c: bool, holds_d: bool },
+    /// Made by passes: four registers of sums, from NVIDIA's layout to the unit's and back.
+    ToUnit, FromUnit,
+}
+
+impl Op {
+    /// Whether it is one of the common operations that only compute, each lane for itself.
+    #[rustfmt::skip]
+    pub fn is_arithmetic(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Mov | Cvt | Cvta | Set | Setp | Selp | Slct | Testp | Copysign
+            | Add | Sub | Mul | Mad | Abs | Neg | Min | Max | And | Or | Xor | Not | Lop3 | Shl | Shr | Shf | Bfe | Bfi | Prmt
+            | FloatAdd | FloatSub | FloatMul | Fma | FloatDiv | Rcp | Sqrt | FloatAbs | FloatNeg | FloatMin | FloatMax
+            | DivApprox | RcpApprox | SqrtApprox | Rsqrt | Sin | Cos | Lg2 | Ex2 | Tanh
+        )
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

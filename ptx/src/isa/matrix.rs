@@ -3,7 +3,7 @@
 use crate::ir::{Form, Mod, Op, Shape, Type};
 
 /// The matrices of `D = A * B + C`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Matrix {
     A,
     B,

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scalar {
     Int(u32),
     /// IEEE, of 16, 32 or 64 bits.
@@ -14,7 +14,7 @@ pub enum Scalar {
 }
 
 /// A scalar type, or a vector if it has more than one lane.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ty {
     pub scalar: Scalar,
     pub lanes: u32,
@@ -102,13 +102,13 @@ impl Display for Ty {
 }
 
 /// A typed value. `{}` writes the type and the value; `{:#}` the value alone.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Val {
     pub ty: Ty,
     pub(super) repr: Repr,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Repr {
     Local(u32),
     Global(u32),

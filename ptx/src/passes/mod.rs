@@ -8,6 +8,7 @@ mod factors;
 mod indirect_calls;
 mod inline;
 mod libdevice;
+mod matrix_unit;
 mod reducible;
 mod refusals;
 mod schedule;
@@ -26,6 +27,7 @@ use crate::{Diagnostic, Error, Kind, limits};
 pub use barriers::Barriers;
 use calls::Reaching;
 pub use denormals::Denormals;
+pub use matrix_unit::for_matrix_unit;
 pub use refusals::kernels_in_doubt;
 pub use schedule::Meeting;
 

@@ -58,7 +58,8 @@ pub enum Approximation {
     Cos,
 }
 
-/// Hardware that computes `D = A * B + C` on 16 by 16 matrices, with factors of `f16` or `bf16` and sums of `f32`.
+/// Hardware that computes `D = A * B + C` on 16 by 16 matrices, whose factors have lines of 32 bytes: of `f16` or `bf16`
+/// with sums of `f32`, or of 8-bit integers with sums of `s32`.
 ///
 /// Lane `l` has row `l % 16` of A, and that column of B, C and D. It needs all 32 lanes.
 pub trait MatrixUnit {
@@ -66,8 +67,8 @@ pub trait MatrixUnit {
     fn factor_registers(&self) -> u32;
     /// How far the row of C and D moves from one of the 8 registers to the next, and from one half of the warp to the other.
     fn row_steps(&self) -> [u32; 2];
-    /// The factors are vectors of `i32`, and the sums of `f32`.
-    fn multiply(&self, b: &Builder, element: Type, factors: [Val; 2], sums: Val) -> Val;
+    /// Each factor comes with the type of its elements. Factors and sums are vectors of `i32`.
+    fn multiply(&self, b: &Builder, factors: [(Val, Type); 2], sums: Val) -> Val;
 }
 
 /// Gives the size of CUDA's block along an axis.
