@@ -10,6 +10,7 @@
 mod declare;
 mod functions;
 mod inspect;
+pub mod library_interface;
 
 pub use std::ffi::{c_char, c_void};
 

@@ -15,6 +15,7 @@ mod device;
 mod error;
 mod event;
 mod exit;
+mod foreign;
 
 #[cfg(test)]
 mod header_test;
@@ -31,6 +32,7 @@ pub use device::{Attribute, Device};
 pub use error::{Error, Result};
 pub use event::{Event, EventOptions};
 pub use exit::prepare_for_exit;
+pub use foreign::{Recording, identity};
 pub use hsa::{MemoryFault, on_memory_fault};
 pub use kernel::{Dispatch, Kernel, Sequence};
 pub use memory::{Imported, MemoryKind, Registration, advise};

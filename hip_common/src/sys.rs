@@ -32,6 +32,7 @@ constants! {
     hipErrorNotReady = 600;
     hipErrorPeerAccessAlreadyEnabled = 704;
     hipStreamNonBlocking = 1;
+    hipStreamCaptureModeRelaxed = 2;
     hipStreamWaitValueGte = 0;
     hipStreamWaitValueEq = 1;
     hipStreamWaitValueAnd = 2;
@@ -196,6 +197,9 @@ functions! {
     hipModuleLaunchKernel(Raw, u32, u32, u32, u32, u32, u32, u32, Raw, *const *const u8, *const c_void);
     hipModuleLaunchCooperativeKernel(Raw, u32, u32, u32, u32, u32, u32, u32, Raw, *const *const u8);
 
+    hipStreamBeginCapture(Raw, u32);
+    hipStreamEndCapture(Raw, *mut Raw);
+    hipGraphGetNodes(Raw, *mut Raw, *mut usize);
     hipGraphCreate(*mut Raw, u32);
     hipGraphDestroy(Raw);
     hipGraphAddKernelNode(*mut Raw, Raw, *const Raw, usize, *const hipKernelNodeParams);

@@ -2,7 +2,6 @@
 
 mod bench;
 mod clients;
-mod debian;
 mod demo;
 mod dist;
 mod rig;

@@ -9,7 +9,7 @@ use std::process::Command;
 
 use zluda_setup::{Error, Store};
 
-use crate::{clients, debian, dist, shell};
+use crate::{clients, dist, shell};
 
 #[derive(Clone, Copy)]
 pub enum Registry {
@@ -20,6 +20,7 @@ pub enum Registry {
     Venv,
     /// A language model from Hugging Face, as GGUF files. The packages are those that convert it.
     Model(&'static str),
+    Debian,
 }
 
 pub struct Toolkit {
@@ -146,6 +147,26 @@ const FOR_TESTS: &[Toolkit] = &[
     },
 ];
 
+/// A second generation of ROCm. Only a system with apt can fetch it. Its libraries find each other only with `lib` on
+/// `LD_LIBRARY_PATH`.
+const HIP_6_4: Toolkit = Toolkit {
+    name: "hip-6.4",
+    registry: Registry::Debian,
+    packages: &[
+        "libamdhip64-6=6.4.*",
+        "libamdhip64-dev=6.4.*",
+        "libamd-comgr3=7.*",
+        "libllvm21",
+        "libclang-common-21-dev",
+        "libedit2",
+        "libnuma1",
+        "libxml2-16",
+        "libz3-4",
+    ],
+    links: &[],
+    variables: &[("HIP_PATH", "")],
+};
+
 /// The tools that are ready, by the variable that names each.
 #[derive(Clone)]
 pub struct Tools(BTreeMap<&'static str, PathBuf>);
@@ -157,12 +178,11 @@ impl Tools {
         let mut tools =
             Tools(BTreeMap::from([("ZLUDA_DIST", dist::dir()), ("HSA_PATH", zluda_setup::fetch_hip(&store)?)]));
         tools.add(&CUDA, &CUDA.fetch(&store)?);
-        for toolkit in FOR_TESTS {
+        for toolkit in FOR_TESTS.iter().chain([&HIP_6_4]) {
             if let Some(dir) = store.find(toolkit.name, toolkit.packages) {
                 tools.add(toolkit, &dir);
             }
         }
-        tools.0.extend(debian::find(&store).map(|prefix| ("HIP_PATH", prefix)));
         Ok(tools)
     }
 
@@ -171,7 +191,7 @@ impl Tools {
         for toolkit in FOR_TESTS {
             toolkit.fetch(&store)?;
         }
-        if let Err(error) = debian::fetch(&store) {
+        if let Err(error) = HIP_6_4.fetch(&store) {
             eprintln!("Tests that need HIP 6.4, comgr 3 or HIP's headers will be skipped: {error:#}");
         }
         Tools::essential()
@@ -228,6 +248,10 @@ impl Toolkit {
                     let mut convert = Command::new(dir.join("bin/python"));
                     convert.arg(shell::root().join("tests/clients/to_gguf.py")).arg(name).arg(dir);
                     shell::run(&mut convert).map_err(|_| Error::Step { step: format!("fetching {name}") })?;
+                }
+                Registry::Debian => {
+                    store.install_debs(dir, self.packages)?;
+                    zluda_setup::loosen_libraries(&dir.join("lib"))?;
                 }
             }
             self.links.iter().try_for_each(|(link, target)| symlink(target, dir.join(link)).map_err(Error::at(dir)))

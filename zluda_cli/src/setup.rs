@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use zluda_config::libraries::{TWINS, Twin};
 use zluda_config::{Device, paths};
 use zluda_setup::Store;
 
@@ -12,6 +13,9 @@ pub struct Arguments {
     /// Fetch it even if ROCm is installed.
     #[arg(long)]
     fetch: bool,
+    /// Also fetch one of ROCm's libraries for the software GPU, such as rocblas. It needs apt with a Debian mirror.
+    #[arg(long, value_name = "NAME", value_parser = twin_named)]
+    library: Vec<Twin>,
 }
 
 pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
@@ -25,5 +29,14 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
             println!("HIP {} is ready in {}", paths::PINNED_HIP, prefix.display());
         }
     }
+    for twin in arguments.library {
+        let prefix = zluda_setup::fetch_twin(&Store::from_settings()?, twin)?;
+        println!("{} is ready in {}", twin.name, prefix.display());
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+fn twin_named(package: &str) -> Result<Twin, String> {
+    let known = || TWINS.iter().map(|twin| twin.package).collect::<Vec<_>>().join(", ");
+    TWINS.iter().copied().find(|twin| twin.package == package).ok_or_else(|| format!("expected one of {}", known()))
 }

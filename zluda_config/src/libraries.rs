@@ -1,4 +1,9 @@
-//! NVIDIA's libraries that ours take the place of, beside the driver itself. Packaging and the launchers read this table.
+//! NVIDIA's libraries that ours take the place of, beside the driver itself, and the ROCm library behind each.
+//! Packaging, the launchers, `zluda check` and `zluda doctor` read this table.
+
+use std::path::{Path, PathBuf};
+
+use crate::{Device, paths};
 
 /// One of NVIDIA's libraries.
 #[derive(Clone, Copy, Debug)]
@@ -8,11 +13,44 @@ pub struct Library {
     pub name: &'static str,
     /// The crate that builds ours.
     pub built_by: &'static str,
-    /// Its sonames on Linux, one for each major version.
+    /// Its sonames on Linux, one for each major version, newest first. The crate is linked with the first.
     pub linux: &'static [&'static str],
-    /// Its DLLs on Windows, one for each major version.
+    /// Its DLLs on Windows, one for each major version, newest first.
     pub windows: &'static [&'static str],
+    /// The ROCm libraries that do its work. Only some of its functions need those after the first.
+    pub twins: &'static [Twin],
 }
+
+/// One of ROCm's libraries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Twin {
+    /// As AMD writes it, such as `rocBLAS`.
+    pub name: &'static str,
+    /// AMD's package, and the word for it in `zluda setup --library`.
+    pub package: &'static str,
+    /// Its sonames in ROCm 7 and 6.
+    linux: &'static [&'static str],
+    windows: &'static [&'static str],
+}
+
+pub const ROCBLAS: Twin = Twin {
+    name: "rocBLAS",
+    package: "rocblas",
+    linux: &["librocblas.so.5", "librocblas.so.4"],
+    windows: &["rocblas.dll"],
+};
+pub const ROCSOLVER: Twin =
+    Twin { name: "rocSOLVER", package: "rocsolver", linux: &["librocsolver.so.0"], windows: &["rocsolver.dll"] };
+pub const ROCFFT: Twin =
+    Twin { name: "rocFFT", package: "rocfft", linux: &["librocfft.so.0"], windows: &["rocfft.dll"] };
+pub const ROCSPARSE: Twin =
+    Twin { name: "rocSPARSE", package: "rocsparse", linux: &["librocsparse.so.1"], windows: &["rocsparse.dll"] };
+pub const MIOPEN: Twin =
+    Twin { name: "MIOpen", package: "miopen-hip", linux: &["libMIOpen.so.1"], windows: &["MIOpen.dll"] };
+pub const RCCL: Twin = Twin { name: "RCCL", package: "rccl", linux: &["librccl.so.1"], windows: &[] };
+
+pub const TWINS: &[Twin] = &[ROCBLAS, ROCSOLVER, ROCFFT, ROCSPARSE, MIOPEN, RCCL];
 
 pub const ALL: &[Library] = &[];
 
@@ -21,4 +59,59 @@ impl Library {
     pub fn files(&self) -> &'static [&'static str] {
         if cfg!(windows) { self.windows } else { self.linux }
     }
+}
+
+impl Twin {
+    /// Its file names on this system.
+    pub fn files(&self) -> &'static [&'static str] {
+        if cfg!(windows) { self.windows } else { self.linux }
+    }
+
+    /// The name of the folder, within the data folder, that set-up fetches it into.
+    pub fn fetched_name(&self) -> String {
+        format!("{}-sim", self.package)
+    }
+
+    /// The folders in which it is sought, best first: those of HIP, and for the software GPU the fetched copy.
+    pub fn dirs(&self, device: Device) -> Vec<PathBuf> {
+        let fetched = paths::data_dir().map(|dir| dir.join(self.fetched_name()).join("lib"));
+        let named = crate::settings::ROCM_LIBRARY_DIR.get();
+        match named {
+            Some(dir) => vec![dir],
+            None => fetched.filter(|_| device == Device::Sim).into_iter().chain(paths::hip_dirs(device)).collect(),
+        }
+    }
+
+    /// Every copy in [`Self::dirs`], best first.
+    pub fn copies(&self, device: Device) -> Vec<PathBuf> {
+        let in_dir = |dir: PathBuf| self.files().iter().map(move |name| dir.join(name));
+        self.dirs(device).into_iter().flat_map(in_dir).filter(|path| path.is_file()).collect()
+    }
+
+    /// What a user does to get it.
+    pub fn remedy(&self, device: Device) -> String {
+        match device {
+            _ if self.files().is_empty() => "AMD does not build it for this system".into(),
+            Device::Sim if cfg!(unix) => format!("run `zluda setup --library {}`", self.package),
+            _ => format!("install ROCm's package {}", self.package),
+        }
+    }
+}
+
+/// Whether the rocBLAS at `library` has matrix kernels for a processor such as `gfx1100`. Without them it ends the
+/// process at its first product. A layout that is not known here is given the benefit of the doubt.
+pub fn rocblas_has_kernels(library: &Path, processor: &str) -> bool {
+    let names_in = |dir: &Path| -> Vec<PathBuf> {
+        std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    };
+    let beside = library.with_file_name("rocblas");
+    let dirs = match std::env::var_os("ROCBLAS_TENSILE_LIBPATH") {
+        Some(named) => vec![named.into()],
+        // Debian puts a folder for the version in between.
+        None => names_in(&beside).into_iter().chain([beside]).map(|dir| dir.join("library")).collect(),
+    };
+    let files: Vec<_> = dirs.iter().flat_map(|dir| names_in(dir)).collect();
+    let mut names = files.iter().filter_map(|file| file.file_name()?.to_str()).peekable();
+    let is_for_processor = |name: &str| name.split(['_', '.', '-']).any(|part| part == processor);
+    names.peek().is_none() || names.any(is_for_processor)
 }

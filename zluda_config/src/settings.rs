@@ -97,6 +97,8 @@ settings! {
     DATA_DIR: Option<PathBuf> = "";
     /// The folder that holds HIP's library. When set, no other is searched.
     HIP_DIR: Option<PathBuf> = "";
+    /// The folder that holds rocBLAS and ROCm's other libraries. When set, no other is searched.
+    ROCM_LIBRARY_DIR: Option<PathBuf> = "";
     /// The comgr library that compiles kernels. By default the one beside HIP.
     COMGR: Option<PathBuf> = "";
 

@@ -12,6 +12,8 @@ pub enum Error {
         "set-up needs Python 3.10 or later with pip, as `python3` on PATH; on Debian and Ubuntu install python3-pip"
     )]
     NoPython,
+    #[error("these packages come from Debian, and need apt with a Debian mirror; elsewhere install ROCm 6 instead")]
+    NoApt,
     #[error("{step} failed; the messages above give the cause, and running the command again is safe")]
     Step { step: String },
     #[error("{path}: {cause}")]

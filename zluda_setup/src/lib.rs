@@ -3,13 +3,16 @@
 //! Packages come by name through the registries' own clients, pip and rattler, so the user's mirrors, proxies and
 //! certificates apply. Python 3.10 with pip is all that must be there.
 
+mod debian;
 mod error;
 mod hip;
 mod loosen;
 mod python;
+mod rocm;
 mod store;
 
 pub use error::Error;
 pub use hip::fetch_hip;
 pub use loosen::loosen_libraries;
+pub use rocm::fetch_twin;
 pub use store::Store;

@@ -4,9 +4,11 @@
 //! copies alone, never for a ROCm that the user installed.
 
 use std::fs;
+use std::io::{Seek, SeekFrom, Write};
 use std::path::Path;
 
-use goblin::elf::section_header::{SHT_DYNSYM, SHT_GNU_VERNEED, SHT_GNU_VERSYM};
+use goblin::elf::dynamic::{DT_RELACOUNT, DT_RUNPATH};
+use goblin::elf::section_header::{SHT_DYNAMIC, SHT_DYNSYM, SHT_GNU_VERNEED, SHT_GNU_VERSYM};
 use goblin::elf::{Elf, sym};
 
 use crate::Error;
@@ -21,33 +23,55 @@ const TERMINATE: (&str, &str) = ("__cxa_call_terminate", "_ZSt9terminatev");
 const OPTIONAL: [&str; 2] =
     ["_ZSt21ios_base_library_initv", "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE15_M_replace_coldEPcmPKcmm"];
 
+/// The compiler's start-up code names it in every library.
+const SPARE_NAME: &str = "_ITM_deregisterTMCloneTable";
+
 const UNVERSIONED: u16 = 1;
 const SYMBOL_SIZE: usize = 24;
 
 /// Edits every library directly in `dir` that needs it.
 pub fn loosen_libraries(dir: &Path) -> Result<(), Error> {
+    edit_libraries(dir, plan)
+}
+
+/// Bytes to write at offsets of the file.
+pub(crate) type Edits = Vec<(usize, Vec<u8>)>;
+
+/// Makes the edits that `plan` gives for each library directly in `dir`. Some are gigabytes, so they are made in place.
+pub(crate) fn edit_libraries(dir: &Path, plan: impl Fn(&[u8]) -> Result<Edits, String>) -> Result<(), Error> {
     for entry in fs::read_dir(dir).map_err(Error::at(dir))? {
         let path = entry.map_err(Error::at(dir))?.path();
         if path.is_symlink() || !path.is_file() || !path.to_string_lossy().contains(".so") {
             continue;
         }
-        let mut bytes = fs::read(&path).map_err(Error::at(&path))?;
+        let bytes = fs::read(&path).map_err(Error::at(&path))?;
         if !bytes.starts_with(b"\x7fELF") {
             continue;
         }
-        let edits = plan(&bytes).map_err(|cause| Error::Library { path: path.clone(), cause })?;
-        for (offset, new) in &edits {
-            bytes[*offset..][..new.len()].copy_from_slice(new);
-        }
-        if !edits.is_empty() {
-            fs::write(&path, bytes).map_err(Error::at(&path))?;
+        for (offset, new) in plan(&bytes).map_err(|cause| Error::Library { path: path.clone(), cause })? {
+            let mut file = fs::File::options().write(true).open(&path).map_err(Error::at(&path))?;
+            file.seek(SeekFrom::Start(offset as u64)).and_then(|_| file.write_all(&new)).map_err(Error::at(&path))?;
         }
     }
     Ok(())
 }
 
-/// Bytes to write at offsets of the file.
-type Edits = Vec<(usize, Vec<u8>)>;
+/// Has a library seek what it links in its own folder. There is no room for a new entry or string, so the search path
+/// takes the place of a hint to the loader, and its text that of a weak symbol which nothing defines.
+pub(crate) fn search_own_folder(file: &[u8]) -> Result<Edits, String> {
+    let elf = Elf::parse(file).map_err(|error| error.to_string())?;
+    let section = elf.section_headers.iter().find(|section| section.sh_type == SHT_DYNAMIC);
+    let (section, entries) = section.zip(elf.dynamic.as_ref()).ok_or("it is not a shared library")?;
+    let place_of = |tag| entries.dyns.iter().position(|entry| entry.d_tag == tag);
+    let place = place_of(DT_RUNPATH).or(place_of(DT_RELACOUNT)).ok_or("it has no spare entry")?;
+    let mut names = elf.dynsyms.iter().map(|symbol| symbol.st_name);
+    let text = names.find(|&name| elf.dynstrtab.get_at(name) == Some(SPARE_NAME)).ok_or("it has no spare string")?;
+    let entry = [DT_RUNPATH.to_le_bytes(), (text as u64).to_le_bytes()].concat();
+    Ok(vec![
+        (section.sh_offset as usize + entry.len() * place, entry),
+        (entries.info.strtab + text, b"$ORIGIN\0".into()),
+    ])
+}
 
 fn plan(file: &[u8]) -> Result<Edits, String> {
     let elf = Elf::parse(file).map_err(|error| error.to_string())?;

@@ -42,7 +42,7 @@ fn python() -> Result<Command, Error> {
 }
 
 /// Progress goes to stderr, since the caller's stdout may be evaluated by a shell.
-fn run(command: &mut Command, step: &str) -> Result<(), Error> {
+pub(crate) fn run(command: &mut Command, step: &str) -> Result<(), Error> {
     match command.stdin(Stdio::null()).stdout(io::stderr()).status() {
         Ok(status) if status.success() => Ok(()),
         _ => Err(Error::Step { step: step.into() }),

@@ -7,7 +7,7 @@ use super::handshake;
 use crate::context::storage::{self, Destructor};
 use crate::context::{self, entries as contexts};
 use crate::prelude::*;
-use crate::{device, module};
+use crate::{device, module, stream};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -59,6 +59,7 @@ pub fn cuGetExportTable(out: Out<*const c_void>, id: In<CUuuid>) -> Result {
         0x21318c60_97143248_8ca641ff_7324c8f2 => &CONTEXT_ID,
         #[cfg(windows)]
         0xdd9e98a4_f4104844_99b0e2ae_b7b432b5 => &RUNTIME_LOADER,
+        library_interface::ID => return out.write((&raw const stream::library::TABLE).cast()),
         unknown => {
             log::debug!("there is no export table {unknown:032x}");
             return Err(CUDA_ERROR_INVALID_VALUE.into());

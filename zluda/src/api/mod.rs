@@ -17,6 +17,8 @@ mod proc_address;
 #[cfg(windows)]
 mod windows;
 
+pub use self::boundary::enter;
+
 /// What stands behind each export, under the export's name.
 mod entries {
     pub use super::absent::*;

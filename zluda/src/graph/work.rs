@@ -7,6 +7,7 @@ use crate::launch::{Launch, Parameters};
 use crate::prelude::*;
 use crate::stream::Lane;
 use crate::stream::host::HostCall;
+use crate::stream::library::LibraryCall;
 use crate::stream::value::ValueBatch;
 use crate::transfer::{Fill, Transfer};
 
@@ -23,6 +24,8 @@ pub enum Work {
     Values(Arc<ValueBatch>),
     Child(Arc<Graph>),
     Conditional(Arc<Conditional>),
+    /// A program sees it as a child graph that it cannot open.
+    Library(Arc<LibraryCall>),
     Allocate(Arc<GraphMemory>),
     Free(Arc<GraphMemory>),
 }
@@ -67,8 +70,8 @@ impl Work {
             Self::Record(_) => CU_GRAPH_NODE_TYPE_EVENT_RECORD,
             Self::Wait(_) => CU_GRAPH_NODE_TYPE_WAIT_EVENT,
             Self::Values(_) => CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
-            Self::Child(_) => CU_GRAPH_NODE_TYPE_GRAPH,
             Self::Conditional(_) => CU_GRAPH_NODE_TYPE_CONDITIONAL,
+            Self::Child(_) | Self::Library(_) => CU_GRAPH_NODE_TYPE_GRAPH,
             Self::Allocate(_) => CU_GRAPH_NODE_TYPE_MEM_ALLOC,
             Self::Free(_) => CU_GRAPH_NODE_TYPE_MEM_FREE,
         }
@@ -88,6 +91,7 @@ impl Work {
             Self::Wait(event) => event.hold_back(lane),
             Self::Values(batch) => lane.within(&batch.context, |lane| batch.enqueue(lane)),
             Self::Conditional(node) => node.run(lane),
+            Self::Library(call) => call.enqueue(lane),
             Self::Allocate(memory) => {
                 memory.allocate();
                 Ok(())

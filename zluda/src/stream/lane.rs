@@ -47,7 +47,7 @@ impl Stream {
         }
     }
 
-    fn start(&self) -> Result<hip::Stream> {
+    pub(super) fn start(&self) -> Result<hip::Stream> {
         let hip = self.context.device.take_stream(self.hip_priority())?;
         if let Some(barrier) = &*self.context.queues.barrier.lock() {
             hip.wait(barrier)?;

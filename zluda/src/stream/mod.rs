@@ -5,6 +5,7 @@ mod calls;
 pub mod capture;
 pub mod host;
 mod lane;
+pub mod library;
 mod queue;
 pub mod value;
 

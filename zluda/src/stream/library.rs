@@ -1,0 +1,71 @@
+//! The driver's side of [`cuda_types::library_interface`]: our math libraries queue ROCm's work on our streams.
+
+use cuda_types::library_interface::{Job, Table, Turn, VERSION};
+
+use super::{Intake, Lane, Stream, get};
+use crate::api::enter;
+use crate::context::{self, Context};
+use crate::graph::Work;
+use crate::prelude::*;
+
+pub static TABLE: Table = Table { version: VERSION, hip_identity, processor, submit };
+
+/// A call of a library's that a stream has captured.
+pub struct LibraryCall {
+    context: Arc<Context>,
+    /// Several executables can hold the call, and HIP's graph takes one launch at a time.
+    recording: Mutex<hip::Recording>,
+}
+
+impl LibraryCall {
+    pub fn enqueue(&self, lane: &mut Lane) -> Result {
+        lane.within(&self.context, |lane| Ok(self.recording.lock().run(lane.hip)?))
+    }
+}
+
+unsafe extern "system" fn hip_identity(out: *mut usize) -> CUresult {
+    // SAFETY: it is the library's argument.
+    let out = unsafe { Out::new(out) };
+    enter("finding HIP for a library", &mut || out.write(hip::identity()?))
+}
+
+unsafe extern "system" fn processor(context: CUcontext, out: *mut [u8; 64]) -> CUresult {
+    // SAFETY: it is the library's argument.
+    let out = unsafe { Out::new(out) };
+    enter("naming the GPU for a library", &mut || {
+        let architecture = context::get(context)?.device.hip.architecture()?;
+        out.cast().offer_text(architecture.split(':').next().unwrap_or_default(), size_of::<[u8; 64]>());
+        Ok(())
+    })
+}
+
+unsafe extern "system" fn submit(context: CUcontext, stream: CUstream, job: Job, data: *mut c_void) -> CUresult {
+    enter("queueing a library's work", &mut || {
+        let stream = match stream {
+            CUstream::NULL | CU_STREAM_LEGACY => Stream::legacy(context::get(context)?),
+            CU_STREAM_PER_THREAD => Stream::per_thread(context::get(context)?),
+            created => get(created)?,
+        };
+        let device = stream.context.device;
+        // SAFETY: the library has given the function for this call.
+        let run = |hip_stream, queue| unsafe { job(data, Turn { hip_stream, queue, device: device.ordinal }) };
+        match stream.open()? {
+            Intake::Live(lane) => {
+                let own = lane.hip.lend()?;
+                run(own, own);
+                if crate::driver::get()?.launches_block { lane.drain() } else { Ok(()) }
+            }
+            Intake::Capture(mut recorder) => {
+                let queue = stream.hip.get_or_try_init(|| stream.start())?.lend()?;
+                let spare = device.take_stream(hip::Priority::Normal)?;
+                // A stream whose capture has failed is not fit for use again.
+                let Ok(recording) = hip::Recording::of(&spare, |hip_stream| run(hip_stream, queue)) else {
+                    return Err(recorder.spoil(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED));
+                };
+                device.return_stream(hip::Priority::Normal, spare);
+                let call = LibraryCall { context: stream.context.clone(), recording: Mutex::new(recording) };
+                recorder.add(Work::Library(Arc::new(call))).map(drop)
+            }
+        }
+    })
+}
