@@ -16,6 +16,8 @@ pub struct Table {
     pub hip_identity: unsafe extern "system" fn(out: *mut usize) -> CUresult,
     /// The processor of a context's device, such as `gfx1100`, as a C string.
     pub processor: unsafe extern "system" fn(context: CUcontext, out: *mut [u8; 64]) -> CUresult,
+    /// Makes a context's device the calling thread's in HIP.
+    pub select_device: unsafe extern "system" fn(context: CUcontext) -> CUresult,
     /// Calls `job` once, and makes what it gives HIP the stream's next work, or a node of the stream's capture. A
     /// built-in stream is that of `context`. The stream is locked meanwhile, so `job` must not pass it to the driver.
     pub submit:

@@ -53,7 +53,7 @@ impl Device {
 
     /// Makes this the calling thread's device, which most of HIP's functions go by.
     #[inline]
-    pub(crate) fn select(self) -> Result<()> {
+    pub fn select(self) -> Result<()> {
         // SAFETY: the ordinal is HIP's.
         if self.is_only { Ok(()) } else { unsafe { call!(hipSetDevice(self.ordinal)) } }
     }

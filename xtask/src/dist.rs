@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Context;
+use zluda_config::libraries::{self, Library};
 
-use crate::shell;
+use crate::{shell, soname};
 
 /// Cargo's name for each file, and its place.
 const FILES: &[(&str, &str)] = &[
@@ -46,6 +47,9 @@ pub fn build_with(options: &[&str], dist: PathBuf) -> anyhow::Result<PathBuf> {
     for (file, place) in FILES {
         install(&built.join(file), &dist.join(place))?;
     }
+    for library in libraries::ALL {
+        install_library(library, &built, &dist.join("lib"))?;
+    }
     for document in DOCUMENTS {
         install(&shell::root().join(document), &dist.join(document))?;
     }
@@ -68,6 +72,22 @@ pub fn archive() -> anyhow::Result<PathBuf> {
     tar.arg(format!("--transform=s/^dist/{name}/S")).arg("--file").arg(&archive);
     shell::run(tar.arg("dist").current_dir(shell::target_dir()))?;
     Ok(archive)
+}
+
+/// One file for each soname, and a link for programs that open the library by the name that is meant for linkers.
+fn install_library(library: &Library, built: &Path, dir: &Path) -> anyhow::Result<()> {
+    let (original, copy) = (built.join(format!("lib{}.so", library.built_by)), built.join("renamed.so"));
+    let mut bytes = fs::read(&original).with_context(|| format!("cannot read {}", original.display()))?;
+    for name in library.linux {
+        soname::rename(&mut bytes, name)?;
+        fs::write(&copy, &bytes)?;
+        install(&copy, &dir.join(name))?;
+    }
+    let link = dir.join(library.linux[0]).with_extension("");
+    if !link.is_symlink() {
+        std::os::unix::fs::symlink(library.linux[0], link)?;
+    }
+    Ok(())
 }
 
 /// Replaces the file and does not rewrite it, since a running program may have it mapped.

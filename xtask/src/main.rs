@@ -6,6 +6,7 @@ mod demo;
 mod dist;
 mod rig;
 mod shell;
+mod soname;
 mod suite;
 mod test;
 mod tools;

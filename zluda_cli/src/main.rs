@@ -48,6 +48,8 @@ enum Command {
     Completions {
         shell: clap_complete::Shell,
     },
+    #[command(name = shim::inventory::SUBCOMMAND, hide = true)]
+    ListGpus,
     #[command(name = kernel_cache::worker::SUBCOMMAND, hide = true)]
     Worker {
         arguments: Vec<OsString>,
@@ -83,6 +85,7 @@ fn main() -> ExitCode {
         Command::Replay(arguments) => compare::replay(arguments),
         Command::Diff(arguments) => compare::diff(arguments),
         Command::Expand(arguments) => show::expand(arguments),
+        Command::ListGpus => shim::inventory::print().map(|()| ExitCode::SUCCESS).map_err(Into::into),
         Command::Worker { arguments } => {
             kernel_cache::worker::serve(&arguments).map(|()| ExitCode::SUCCESS).map_err(Into::into)
         }

@@ -17,6 +17,8 @@ pub struct Library {
     pub linux: &'static [&'static str],
     /// Its DLLs on Windows, one for each major version, newest first.
     pub windows: &'static [&'static str],
+    /// Whether each export has the soname as its version.
+    pub has_symbol_versions: bool,
     /// The ROCm libraries that do its work. Only some of its functions need those after the first.
     pub twins: &'static [Twin],
 }
@@ -52,7 +54,40 @@ pub const RCCL: Twin = Twin { name: "RCCL", package: "rccl", linux: &["librccl.s
 
 pub const TWINS: &[Twin] = &[ROCBLAS, ROCSOLVER, ROCFFT, ROCSPARSE, MIOPEN, RCCL];
 
-pub const ALL: &[Library] = &[];
+pub const ALL: &[Library] = &[
+    Library {
+        name: "cuBLAS",
+        built_by: "zluda_cublas",
+        linux: &["libcublas.so.13", "libcublas.so.12"],
+        windows: &["cublas64_13.dll", "cublas64_12.dll"],
+        has_symbol_versions: true,
+        twins: &[ROCBLAS, ROCSOLVER],
+    },
+    Library {
+        name: "cuBLASLt",
+        built_by: "zluda_cublaslt",
+        linux: &["libcublasLt.so.13", "libcublasLt.so.12"],
+        windows: &["cublasLt64_13.dll", "cublasLt64_12.dll"],
+        has_symbol_versions: true,
+        twins: &[ROCBLAS],
+    },
+    Library {
+        name: "cuFFT",
+        built_by: "zluda_cufft",
+        linux: &["libcufft.so.12", "libcufft.so.11"],
+        windows: &["cufft64_12.dll", "cufft64_11.dll"],
+        has_symbol_versions: true,
+        twins: &[ROCFFT],
+    },
+    Library {
+        name: "NVML",
+        built_by: "zluda_nvml",
+        linux: &["libnvidia-ml.so.1"],
+        windows: &["nvml.dll"],
+        has_symbol_versions: false,
+        twins: &[],
+    },
+];
 
 impl Library {
     /// Its file names on this system.
@@ -99,19 +134,19 @@ impl Twin {
 }
 
 /// Whether the rocBLAS at `library` has matrix kernels for a processor such as `gfx1100`. Without them it ends the
-/// process at its first product. A layout that is not known here is given the benefit of the doubt.
+/// process at its first product.
 pub fn rocblas_has_kernels(library: &Path, processor: &str) -> bool {
     let names_in = |dir: &Path| -> Vec<PathBuf> {
         std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
     };
-    let beside = library.with_file_name("rocblas");
+    let beside = library.canonicalize().unwrap_or_else(|_| library.into()).with_file_name("rocblas");
     let dirs = match std::env::var_os("ROCBLAS_TENSILE_LIBPATH") {
         Some(named) => vec![named.into()],
         // Debian puts a folder for the version in between.
         None => names_in(&beside).into_iter().chain([beside]).map(|dir| dir.join("library")).collect(),
     };
     let files: Vec<_> = dirs.iter().flat_map(|dir| names_in(dir)).collect();
-    let mut names = files.iter().filter_map(|file| file.file_name()?.to_str()).peekable();
-    let is_for_processor = |name: &str| name.split(['_', '.', '-']).any(|part| part == processor);
-    names.peek().is_none() || names.any(is_for_processor)
+    let family = format!("{}-generic", processor.get(..processor.len().saturating_sub(2)).unwrap_or_default());
+    let serves = |name: &str| name.contains(&family) || name.split(['_', '.', '-']).any(|part| part == processor);
+    files.iter().filter_map(|file| file.file_name()?.to_str()).any(serves)
 }

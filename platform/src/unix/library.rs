@@ -13,6 +13,12 @@ pub fn open_library(path: &Path) -> Result<Library, libloading::Error> {
     unsafe { unix::Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) }.map(Library::from)
 }
 
+/// As [`open_library`], and the library finds its own exports before any others of the same names.
+pub fn open_library_apart(path: &Path) -> Result<Library, libloading::Error> {
+    // SAFETY: as above.
+    unsafe { unix::Library::open(Some(path), RTLD_NOW | RTLD_LOCAL | libc::RTLD_DEEPBIND) }.map(Library::from)
+}
+
 /// The library with this soname, if the process has it already.
 pub fn resident_library(soname: &str) -> Option<Library> {
     // SAFETY: nothing is loaded, so no initialiser runs.

@@ -35,6 +35,9 @@ pub fn open_library(path: &Path) -> Result<Library, libloading::Error> {
         .map(Library::from)
 }
 
+/// A DLL always does.
+pub use open_library as open_library_apart;
+
 pub fn resident_library(name: &str) -> Option<Library> {
     windows::Library::open_already_loaded(name).ok().map(Library::from)
 }

@@ -8,7 +8,7 @@ use crate::context::{self, Context};
 use crate::graph::Work;
 use crate::prelude::*;
 
-pub static TABLE: Table = Table { version: VERSION, hip_identity, processor, submit };
+pub static TABLE: Table = Table { version: VERSION, hip_identity, processor, select_device, submit };
 
 /// A call of a library's that a stream has captured.
 pub struct LibraryCall {
@@ -37,6 +37,10 @@ unsafe extern "system" fn processor(context: CUcontext, out: *mut [u8; 64]) -> C
         out.cast().offer_text(architecture.split(':').next().unwrap_or_default(), size_of::<[u8; 64]>());
         Ok(())
     })
+}
+
+extern "system" fn select_device(context: CUcontext) -> CUresult {
+    enter("selecting the GPU for a library", &mut || Ok(context::get(context)?.device.hip.select()?))
 }
 
 unsafe extern "system" fn submit(context: CUcontext, stream: CUstream, job: Job, data: *mut c_void) -> CUresult {

@@ -1,0 +1,50 @@
+//! The element types that all of NVIDIA's libraries name alike.
+
+use crate::error::{Error, Result};
+
+enumerations! {
+    cudaDataType {
+        CUDA_R_32F = 0, CUDA_R_64F = 1, CUDA_R_16F = 2, CUDA_R_8I = 3, CUDA_C_32F = 4, CUDA_C_64F = 5, CUDA_C_16F = 6,
+        CUDA_R_8U = 8, CUDA_R_32I = 10, CUDA_R_16BF = 14,
+    }
+}
+
+impl cudaDataType {
+    /// The bytes of one element.
+    pub fn size(self) -> Result<i64> {
+        Ok(match self {
+            CUDA_R_8I | CUDA_R_8U => 1,
+            CUDA_R_16F | CUDA_R_16BF => 2,
+            CUDA_R_32F | CUDA_R_32I | CUDA_C_16F => 4,
+            CUDA_R_64F | CUDA_C_32F => 8,
+            CUDA_C_64F => 16,
+            other => return Err(other.refusal()),
+        })
+    }
+
+    /// The type of each part of a complex number. A real type is its own.
+    pub fn real(self) -> Self {
+        match self {
+            CUDA_C_16F => CUDA_R_16F,
+            CUDA_C_32F => CUDA_R_32F,
+            CUDA_C_64F => CUDA_R_64F,
+            real => real,
+        }
+    }
+
+    /// Picks among the four forms of a function, which BLAS calls S, D, C and Z.
+    pub fn select<T>(self, [s, d, c, z]: [T; 4]) -> Result<T> {
+        match self {
+            CUDA_R_32F => Ok(s),
+            CUDA_R_64F => Ok(d),
+            CUDA_C_32F => Ok(c),
+            CUDA_C_64F => Ok(z),
+            other => Err(other.refusal()),
+        }
+    }
+
+    /// The error for a function that cannot work on this type.
+    pub fn refusal(self) -> Error {
+        Error::unsupported(format_args!("the element type {self:?}"))
+    }
+}

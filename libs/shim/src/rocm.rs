@@ -1,0 +1,216 @@
+//! ROCm's libraries: each is loaded at its first use, on the driver's HIP, and each function is bound at its first call.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use cuda_types::library_interface::Turn;
+use libloading::Library;
+use parking_lot::RwLock;
+use zluda_config::libraries::{RCCL, Twin};
+use zluda_config::settings;
+
+use crate::driver;
+use crate::error::{Error, Kind, Result};
+
+/// A handle, plan, descriptor or stream of ROCm's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Raw(usize);
+
+impl Raw {
+    pub const NULL: Self = Self(0);
+
+    pub fn stream_of(turn: Turn) -> Self {
+        Self(turn.hip_stream)
+    }
+
+    /// The object that a function of ROCm's makes.
+    pub fn made_by(create: impl FnOnce(&mut Self) -> Result) -> Result<Self> {
+        let mut made = Self::NULL;
+        create(&mut made).map(|()| made)
+    }
+}
+
+/// An object of ROCm's, and the function that destroys it.
+pub struct Owned {
+    pub raw: Raw,
+    destroy: fn(Raw) -> Result,
+}
+
+impl Owned {
+    pub fn new(create: impl FnOnce(&mut Raw) -> Result, destroy: fn(Raw) -> Result) -> Result<Self> {
+        Ok(Self { raw: Raw::made_by(create)?, destroy })
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        if is_usable() {
+            // Nothing can be done about a failure.
+            let _ = (self.destroy)(self.raw);
+        }
+    }
+}
+
+/// Whether ROCm may still be called. It may not at exit, or in the child of a `fork`.
+pub fn is_usable() -> bool {
+    driver::hip_identity().is_ok()
+}
+
+/// One of ROCm's libraries. It is never unloaded.
+pub struct Rocm {
+    twin: Twin,
+    /// The library that it links, which must be loaded first.
+    base: Option<&'static Rocm>,
+    /// The meaning of each of its statuses but 0.
+    kind_of: fn(u32) -> Kind,
+    loaded: OnceLock<Result<(PathBuf, Library)>>,
+}
+
+impl Rocm {
+    pub const fn new(twin: Twin, base: Option<&'static Rocm>, kind_of: fn(u32) -> Kind) -> Self {
+        Self { twin, base, kind_of, loaded: OnceLock::new() }
+    }
+
+    pub const fn symbol(&'static self, name: &'static str) -> Symbol {
+        Symbol { library: self, name, address: AtomicUsize::new(0) }
+    }
+
+    /// Loads the library unless that was done, and gives its file.
+    pub fn load(&self) -> Result<&Path> {
+        Ok(&self.loaded()?.0)
+    }
+
+    /// Whether this version has the function.
+    pub fn has(&self, name: &str) -> bool {
+        self.loaded().is_ok_and(|(_, library)| address_in(library, name).is_some())
+    }
+
+    fn loaded(&self) -> Result<&(PathBuf, Library)> {
+        self.loaded.get_or_init(|| self.find()).as_ref().map_err(Clone::clone)
+    }
+
+    fn find(&self) -> Result<(PathBuf, Library)> {
+        let (hip, device) = (driver::hip_identity()?, settings::DEVICE.get());
+        self.base.map(Rocm::load).transpose()?;
+        let mut problem = None;
+        for path in self.twin.copies(device) {
+            match self.open(&path, hip) {
+                Ok(library) => {
+                    log::info!("{} from {}", self.twin.name, path.display());
+                    return Ok((path, library));
+                }
+                Err(cause) => problem = problem.or(Some(format!("cannot use {}: {cause}", path.display()))),
+            }
+        }
+        let problem = problem.unwrap_or_else(|| format!("{} is not installed", self.twin.name));
+        Err(Error::new(Kind::Unavailable, format!("{problem}; {}", self.twin.remedy(device))))
+    }
+
+    fn open(&self, path: &Path, hip: usize) -> std::result::Result<Library, String> {
+        // RCCL calls its own exports, and ours have the same names.
+        let open = if self.twin == RCCL { platform::open_library_apart } else { platform::open_library };
+        let library = open(path).map_err(|error| platform::load_failure(&error))?;
+        // Windows does not search what a library links, so there the answer is none.
+        if address_in(&library, "hipInit").is_some_and(|its_hip| its_hip != hip) {
+            std::mem::forget(library);
+            return Err("it is built for another version of HIP than the driver has loaded".into());
+        }
+        Ok(library)
+    }
+}
+
+fn address_in(library: &Library, name: &str) -> Option<usize> {
+    // SAFETY: only the address is taken.
+    unsafe { library.get::<usize>(name) }.ok().map(|symbol| *symbol)
+}
+
+/// A function of one of ROCm's libraries.
+pub struct Symbol {
+    library: &'static Rocm,
+    name: &'static str,
+    address: AtomicUsize,
+}
+
+impl Symbol {
+    /// # Safety
+    /// `Function` is a pointer to a function with this one's signature.
+    #[inline]
+    pub unsafe fn function<Function>(&self) -> Result<Function> {
+        // SAFETY: the caller's contract.
+        self.address().map(|address| unsafe { std::mem::transmute_copy(&address) })
+    }
+
+    fn address(&self) -> Result<usize> {
+        if let address @ 1.. = self.address.load(Ordering::Acquire) {
+            return Ok(address);
+        }
+        let (path, library) = self.library.loaded()?;
+        let lack = || format!("{} lacks {}; install a newer {}", path.display(), self.name, self.library.twin.name);
+        let address = address_in(library, self.name).ok_or_else(|| Error::new(Kind::NotSupported, lack()))?;
+        self.address.store(address, Ordering::Release);
+        Ok(address)
+    }
+
+    /// Judges what the function has returned.
+    pub fn check(&self, status: u32) -> Result {
+        if status == 0 {
+            return Ok(());
+        }
+        let (name, twin) = (self.name, self.library.twin);
+        Err(match (self.library.kind_of)(status) {
+            kind @ Kind::Status(_) => kind.into(),
+            Kind::WrongGpu => no_kernels(twin, driver::Context::attach()?.processor()?),
+            Kind::NotSupported => Error::new(Kind::NotSupported, format!("{name} does not support these arguments")),
+            kind => Error::new(kind, format!("{name} failed with {}'s status {status}", twin.name)),
+        })
+    }
+}
+
+/// The error for a library that was not built for a processor.
+pub fn no_kernels(twin: Twin, processor: String) -> Error {
+    let remedy = "install a build that has, or name a kindred GPU in HSA_OVERRIDE_GFX_VERSION";
+    Error::new(Kind::WrongGpu, format!("{} has no kernels for {processor}; {remedy}", twin.name))
+}
+
+/// One handle of ROCm's for each of the driver's queues.
+///
+/// Such a handle has a work area, so it cannot serve two streams at once. The program's handles can, and are cheap to
+/// make. So those hold only modes, and the work runs on these, which the driver's lock of the stream keeps apart.
+pub struct PerQueue {
+    create: fn(&mut Raw) -> Result,
+    set_stream: fn(Raw, Raw) -> Result,
+    handles: RwLock<BTreeMap<(i32, usize), Raw>>,
+}
+
+impl PerQueue {
+    pub const fn new(create: fn(&mut Raw) -> Result, set_stream: fn(Raw, Raw) -> Result) -> Self {
+        Self { create, set_stream, handles: RwLock::new(BTreeMap::new()) }
+    }
+
+    /// Gives `work` a handle whose work goes to `stream`. `work` must not use that stream through the driver.
+    pub fn run(&self, stream: driver::Stream, work: &mut dyn FnMut(Raw) -> Result) -> Result {
+        stream.submit(&mut |turn| {
+            let handle = self.handle_for(turn)?;
+            (self.set_stream)(handle, Raw::stream_of(turn))?;
+            let outcome = work(handle);
+            // The stream of a capture may be gone by the next call, when ROCm would look at it again.
+            if turn.hip_stream != turn.queue {
+                (self.set_stream)(handle, Raw(turn.queue))?;
+            }
+            outcome
+        })
+    }
+
+    fn handle_for(&self, turn: Turn) -> Result<Raw> {
+        let key = (turn.device, turn.queue);
+        if let Some(&handle) = self.handles.read().get(&key) {
+            return Ok(handle);
+        }
+        let handle = Raw::made_by(self.create)?;
+        self.handles.write().insert(key, handle);
+        Ok(handle)
+    }
+}
