@@ -54,6 +54,10 @@ pub const RCCL: Twin = Twin { name: "RCCL", package: "rccl", linux: &["librccl.s
 
 pub const TWINS: &[Twin] = &[ROCBLAS, ROCSOLVER, ROCFFT, ROCSPARSE, MIOPEN, RCCL];
 
+/// Within the prefix of the fetched MIOpen, the compiler that it runs, and the variable in which it seeks that path.
+pub const MIOPEN_COMPILER: &str = "bin/compiler";
+pub const MIOPEN_COMPILER_VARIABLE: &str = "MIOPEN_COMPILER";
+
 pub const ALL: &[Library] = &[
     Library {
         name: "cuBLAS",
@@ -78,6 +82,30 @@ pub const ALL: &[Library] = &[
         windows: &["cufft64_12.dll", "cufft64_11.dll"],
         has_symbol_versions: true,
         twins: &[ROCFFT],
+    },
+    Library {
+        name: "cuSPARSE",
+        built_by: "zluda_cusparse",
+        linux: &["libcusparse.so.12"],
+        windows: &["cusparse64_12.dll"],
+        has_symbol_versions: true,
+        twins: &[ROCSPARSE],
+    },
+    Library {
+        name: "cuDNN",
+        built_by: "zluda_cudnn",
+        linux: &["libcudnn.so.9"],
+        windows: &["cudnn64_9.dll"],
+        has_symbol_versions: true,
+        twins: &[MIOPEN],
+    },
+    Library {
+        name: "NCCL",
+        built_by: "zluda_nccl",
+        linux: &["libnccl.so.2"],
+        windows: &[],
+        has_symbol_versions: false,
+        twins: &[RCCL],
     },
     Library {
         name: "NVML",

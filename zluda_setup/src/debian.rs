@@ -10,8 +10,10 @@ use std::process::{Command, Stdio};
 use crate::python::run;
 use crate::{Error, Store};
 
-/// The kernels of every GPU but the software one are most of rocBLAS.
-const LEFT_OUT: &[&str] = &["*gfx[89]*", "*gfx10*", "*gfx110[1-9]*", "*gfx115*", "*gfx12*", "./usr/share/doc"];
+/// The kernels of every GPU but the software one are most of rocBLAS. rocFFT compiles without its helper, which
+/// needs a newer C library.
+const LEFT_OUT: &[&str] =
+    &["*gfx[89]*", "*gfx10*", "*gfx110[1-9]*", "*gfx115*", "*gfx12*", "./usr/share/doc", "*/rocfft_rtc_helper"];
 
 impl Store {
     /// Unpacks exactly these packages, each `name` or `name=pattern`, into `prefix`, which gets `lib` and `include`.

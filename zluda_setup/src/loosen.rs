@@ -73,6 +73,12 @@ pub(crate) fn search_own_folder(file: &[u8]) -> Result<Edits, String> {
     ])
 }
 
+/// Replaces each copy of a C string by one that is no longer, padded with spaces: code may know its length.
+pub(crate) fn replace_text(file: &[u8], old: &str, new: &str) -> Edits {
+    let padded = format!("{new:width$}", width = old.len());
+    memchr::memmem::find_iter(file, &format!("{old}\0")).map(|offset| (offset, padded.clone().into())).collect()
+}
+
 fn plan(file: &[u8]) -> Result<Edits, String> {
     let elf = Elf::parse(file).map_err(|error| error.to_string())?;
     let section = |kind| elf.section_headers.iter().find(|section| section.sh_type == kind);

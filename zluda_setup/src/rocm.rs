@@ -1,11 +1,32 @@
 //! ROCm's libraries for the software GPU: Debian's builds, edited to load beside the fetched HIP.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use zluda_config::libraries::{MIOPEN, RCCL, ROCBLAS, ROCFFT, ROCSOLVER, ROCSPARSE, Twin};
+use zluda_config::libraries::{
+    MIOPEN, MIOPEN_COMPILER, MIOPEN_COMPILER_VARIABLE, RCCL, ROCBLAS, ROCFFT, ROCSOLVER, ROCSPARSE, Twin,
+};
 
-use crate::loosen::{edit_libraries, search_own_folder};
+use crate::loosen::{edit_libraries, replace_text, search_own_folder};
 use crate::{Error, Store, loosen_libraries};
+
+/// What MIOpen compiles its kernels with.
+const COMPILER: &[&str] = &[
+    "clang-19=19.1.7",
+    "clang-tools=19.1.7",
+    "libclang-cpp19.1=19.1.7",
+    "lld=19.1.7",
+    "libllvm19=19.1.7",
+    "rocm-device-libs=6.4.3",
+    "icu=78",
+    "libgcc=16",
+    "libiconv=1.18",
+    "liblzma=5",
+    "libstdcxx=16",
+    "libxml2-16=2.15",
+    "libzlib=1.3",
+    "zstd=1.5",
+];
 
 /// The library's package, then those of what it links and a system may lack.
 fn packages(twin: Twin) -> &'static [&'static str] {
@@ -14,7 +35,7 @@ fn packages(twin: Twin) -> &'static [&'static str] {
         ROCSOLVER => &["librocsolver0=6.4.*", "libfmt11"],
         ROCFFT => &["librocfft0=6.4.*"],
         ROCSPARSE => &["librocsparse1=6.4.*"],
-        MIOPEN => &["libmiopen1=6.4.*", "libboost-filesystem1.90.0", "libboost-atomic1.90.0"],
+        MIOPEN => &["libmiopen1=6.4.*", "libboost-filesystem1.90.0", "libboost-atomic1.90.0", "libamdhip64-dev=6.4.*"],
         RCCL => &["librccl1=5.4.*", "librocm-smi64-1"],
         _ => &[],
     }
@@ -27,11 +48,28 @@ pub fn fetch_twin(store: &Store, twin: Twin) -> Result<PathBuf, Error> {
     }
     store.ensure(&twin.fetched_name(), packages(twin), |prefix| {
         store.install_debs(prefix, packages(twin))?;
-        adapt(&prefix.join("lib"))
+        let dir = prefix.join("lib");
+        loosen_libraries(&dir)?;
+        edit_libraries(&dir, search_own_folder)?;
+        match twin {
+            // Debian has RCCL only for HIP 5. What it uses of HIP is the same in 6.
+            RCCL => edit_libraries(&dir, |file| Ok(replace_text(file, "libamdhip64.so.5", "libamdhip64.so.6"))),
+            MIOPEN => give_compiler(store, prefix),
+            _ => Ok(()),
+        }
     })
 }
 
-fn adapt(dir: &Path) -> Result<(), Error> {
-    loosen_libraries(dir)?;
-    edit_libraries(dir, search_own_folder)
+/// Debian's MIOpen has a shell run clang by these two paths. They become a variable, which our cuDNN sets.
+fn give_compiler(store: &Store, prefix: &Path) -> Result<(), Error> {
+    const PATHS: [&str; 2] = ["/usr/bin/clang++-21", "/build/reproducible-path/miopen-6.4.3+dfsg/build/clang-21"];
+    store.install_conda(&prefix.join("compiler"), COMPILER)?;
+    let (variable, script) = (format!("\"${MIOPEN_COMPILER_VARIABLE}\""), prefix.join(MIOPEN_COMPILER));
+    fs::create_dir_all(prefix.join("bin")).map_err(Error::at(prefix))?;
+    fs::write(&script, include_str!("miopen_compiler.sh")).map_err(Error::at(&script))?;
+    #[cfg(unix)]
+    fs::set_permissions(&script, std::os::unix::fs::PermissionsExt::from_mode(0o755)).map_err(Error::at(&script))?;
+    edit_libraries(&prefix.join("lib"), |file| {
+        Ok(PATHS.iter().flat_map(|path| replace_text(file, path, &variable)).collect())
+    })
 }

@@ -48,6 +48,8 @@ enumerations! {
 #[repr(transparent)]
 pub struct DataType(pub cudaDataType);
 
+shim::note!("pair cudaDataType = rocblas_datatype");
+
 impl Argument for DataType {
     type Twin = rocblas_datatype;
 

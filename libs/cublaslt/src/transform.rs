@@ -16,13 +16,7 @@ impl Transform {
             require(!scalar.is_null())?;
             return Ok(matrix()?.load() * View::scalar(scalar, self.scalar_type, shape.len()).load());
         }
-        let factor = match self.scalar_type {
-            CUDA_R_16F => scalar.on_host::<half::f16>().read()?.into(),
-            CUDA_R_32F => scalar.on_host::<f32>().read()?.into(),
-            CUDA_R_32I => scalar.on_host::<i32>().read()?.into(),
-            CUDA_R_64F => scalar.on_host::<f64>().read()?,
-            other => return Err(other.refusal()),
-        };
+        let factor = self.scalar_type.read_on_host(scalar)?;
         Ok(if factor == 0.0 { Expression::Constant(0.0) } else { matrix()?.times(factor) })
     }
 }

@@ -33,16 +33,20 @@ impl Pair {
 
     fn expand(&self, buffer: Ptr) -> Result<usize> {
         let (source, target) = (self.sparse.raw, self.dense.raw);
-        self.handle.measure(|raw, size| rocsparse_sparse_to_dense(raw, source, target, DEFAULT_ALGORITHM, Some(size), buffer))
+        self.handle
+            .measure(|raw, size| rocsparse_sparse_to_dense(raw, source, target, DEFAULT_ALGORITHM, Some(size), buffer))
     }
 
     fn compress(&self, buffer: Ptr) -> Result<usize> {
         let (source, target) = (self.dense.raw, self.sparse.raw);
-        self.handle.measure(|raw, size| rocsparse_dense_to_sparse(raw, source, target, DEFAULT_ALGORITHM, Some(size), buffer))
+        self.handle
+            .measure(|raw, size| rocsparse_dense_to_sparse(raw, source, target, DEFAULT_ALGORITHM, Some(size), buffer))
     }
 
     fn count(&self, buffer: Ptr) -> Result {
-        self.handle.run(&mut |raw| rocsparse_dense_to_sparse(raw, self.dense.raw, self.sparse.raw, DEFAULT_ALGORITHM, None, buffer))
+        self.handle.run(&mut |raw| {
+            rocsparse_dense_to_sparse(raw, self.dense.raw, self.sparse.raw, DEFAULT_ALGORITHM, None, buffer)
+        })
     }
 }
 

@@ -33,14 +33,18 @@ pub struct DenseMatrix {
 impl DenseVector {
     pub fn describe(&self) -> Result<Owned> {
         let element = element_type(self.element)?;
-        Owned::new(|made| rocsparse_create_dnvec_descr(made, self.size, self.values, element), rocsparse_destroy_dnvec_descr)
+        Owned::new(
+            |made| rocsparse_create_dnvec_descr(made, self.size, self.values, element),
+            rocsparse_destroy_dnvec_descr,
+        )
     }
 }
 
 impl DenseMatrix {
     pub fn describe(&self) -> Result<Owned> {
         let ([rows, columns], element, order) = (self.shape, element_type(self.element)?, self.order.translate()?);
-        let create = |made: &mut Raw| rocsparse_create_dnmat_descr(made, rows, columns, self.ld, self.values, element, order);
+        let create =
+            |made: &mut Raw| rocsparse_create_dnmat_descr(made, rows, columns, self.ld, self.values, element, order);
         let matrix = Owned::new(create, rocsparse_destroy_dnmat_descr)?;
         rocsparse_dnmat_set_strided_batch(matrix.raw, self.count, self.stride).map(|()| matrix)
     }

@@ -77,14 +77,19 @@ impl SparseMatrix {
     }
 
     pub fn describe(&self) -> Result<Owned> {
-        let Self { shape: [rows, columns], entries, major, minor, values, count, major_stride, entry_stride, .. } = *self;
+        let Self { shape: [rows, columns], entries, major, minor, values, count, major_stride, entry_stride, .. } =
+            *self;
         let (major_type, minor_type) = (self.index_types[0].translate()?, self.index_types[1].translate()?);
         let (base, element) = (self.base.translate()?, element_type(self.element)?);
         let create = |made: &mut Raw| {
             let compressed = match self.format {
                 CUSPARSE_FORMAT_CSR => rocsparse_create_csr_descr,
                 CUSPARSE_FORMAT_CSC => rocsparse_create_csc_descr,
-                _ => return rocsparse_create_coo_descr(made, rows, columns, entries, major, minor, values, major_type, base, element),
+                _ => {
+                    return rocsparse_create_coo_descr(
+                        made, rows, columns, entries, major, minor, values, major_type, base, element,
+                    );
+                }
             };
             compressed(made, rows, columns, entries, major, minor, values, major_type, minor_type, base, element)
         };

@@ -51,10 +51,13 @@ impl Product<SparseMatrix, DenseVector, DenseVector> {
         check_product(self.operations[0].shape_of(a.shape)?, [x.size, 1], [y.size, 1])?;
         let mut copies = Widening::new(self.sparse.stream, buffer.is_none());
         let (a, x, y) = (copies.widen(a, compute)?, copies.widen(x, compute)?, copies.widen(y, compute)?);
-        let (operation, compute) = (self.operations[0].translate()?, uniform(compute, [a.element, x.element, y.element])?);
-        let algorithm = if a.format == CUSPARSE_FORMAT_COO { rocsparse_spmv_alg_coo } else { rocsparse_spmv_alg_csr_stream };
+        let (operation, compute) =
+            (self.operations[0].translate()?, uniform(compute, [a.element, x.element, y.element])?);
+        let algorithm =
+            if a.format == CUSPARSE_FORMAT_COO { rocsparse_spmv_alg_coo } else { rocsparse_spmv_alg_csr_stream };
         let stage = if buffer.is_some() { rocsparse_spmv_stage_compute } else { rocsparse_spmv_stage_buffer_size };
-        let (output, buffer, a, x, y) = (y.values, buffer.unwrap_or_default(), a.describe()?, x.describe()?, y.describe()?);
+        let (output, buffer, a, x, y) =
+            (y.values, buffer.unwrap_or_default(), a.describe()?, x.describe()?, y.describe()?);
         let size = self.sparse.measure(|raw, size| {
             rocsparse_spmv(raw, operation, alpha, a.raw, x.raw, beta, y.raw, compute, algorithm, stage, size, buffer)
         })?;
@@ -64,15 +67,18 @@ impl Product<SparseMatrix, DenseVector, DenseVector> {
 
 impl Product<SparseMatrix, DenseMatrix, DenseMatrix> {
     fn run(&self, buffer: Option<Ptr>) -> Result<usize> {
-        let ((a, b, c), [alpha, beta], [op_a, op_b], compute) = (self.operands, self.scalars, self.operations, self.compute);
+        let ((a, b, c), [alpha, beta], [op_a, op_b], compute) =
+            (self.operands, self.scalars, self.operations, self.compute);
         check_product(op_a.shape_of(a.shape)?, op_b.shape_of(b.shape)?, c.shape)?;
         let mut copies = Widening::new(self.sparse.stream, buffer.is_none());
         let (a, b, c) = (copies.widen(a, compute)?, copies.widen(b, compute)?, copies.widen(c, compute)?);
-        let (op_a, op_b, compute) = (op_a.translate()?, op_b.translate()?, uniform(compute, [a.element, b.element, c.element])?);
+        let (op_a, op_b, compute) =
+            (op_a.translate()?, op_b.translate()?, uniform(compute, [a.element, b.element, c.element])?);
         let is_coo = a.format == CUSPARSE_FORMAT_COO;
         let algorithm = if is_coo { rocsparse_spmm_alg_coo_atomic } else { rocsparse_spmm_alg_csr_row_split };
         let stage = if buffer.is_some() { rocsparse_spmm_stage_compute } else { rocsparse_spmm_stage_buffer_size };
-        let (output, buffer, a, b, c) = (c.values, buffer.unwrap_or_default(), a.describe()?, b.describe()?, c.describe()?);
+        let (output, buffer, a, b, c) =
+            (c.values, buffer.unwrap_or_default(), a.describe()?, b.describe()?, c.describe()?);
         let size = self.sparse.measure(|raw, size| {
             rocsparse_spmm(raw, op_a, op_b, alpha, a.raw, b.raw, beta, c.raw, compute, algorithm, stage, size, buffer)
         })?;
@@ -82,18 +88,22 @@ impl Product<SparseMatrix, DenseMatrix, DenseMatrix> {
 
 impl Product<DenseMatrix, DenseMatrix, SparseMatrix> {
     fn run(&self, buffer: Option<Ptr>) -> Result<usize> {
-        let ((a, b, c), [alpha, beta], [op_a, op_b], compute) = (self.operands, self.scalars, self.operations, self.compute);
+        let ((a, b, c), [alpha, beta], [op_a, op_b], compute) =
+            (self.operands, self.scalars, self.operations, self.compute);
         check_product(op_a.shape_of(a.shape)?, op_b.shape_of(b.shape)?, c.shape)?;
         if c.count > 1 {
             return Err(Error::unsupported("a batch of sampled products"));
         }
         let mut copies = Widening::new(self.sparse.stream, buffer.is_none());
         let (a, b, c) = (copies.widen(a, compute)?, copies.widen(b, compute)?, copies.widen(c, compute)?);
-        let (op_a, op_b, compute) = (op_a.translate()?, op_b.translate()?, uniform(compute, [a.element, b.element, c.element])?);
+        let (op_a, op_b, compute) =
+            (op_a.translate()?, op_b.translate()?, uniform(compute, [a.element, b.element, c.element])?);
         let (output, a, b, c) = (c.values, a.describe()?, b.describe()?, c.describe()?);
         let (a, b, c) = (a.raw, b.raw, c.raw);
         let size = self.sparse.measure(|raw, size| match buffer {
-            None => rocsparse_sddmm_buffer_size(raw, op_a, op_b, alpha, a, b, beta, c, compute, DEFAULT_ALGORITHM, size),
+            None => {
+                rocsparse_sddmm_buffer_size(raw, op_a, op_b, alpha, a, b, beta, c, compute, DEFAULT_ALGORITHM, size)
+            }
             Some(buffer) => [rocsparse_sddmm_preprocess, rocsparse_sddmm]
                 .iter()
                 .try_for_each(|step| step(raw, op_a, op_b, alpha, a, b, beta, c, compute, DEFAULT_ALGORITHM, buffer)),

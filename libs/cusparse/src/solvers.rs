@@ -71,10 +71,23 @@ impl System<DenseVector> {
     fn run(&self, stage: Stage) -> Result<usize> {
         let ([x, y], operation) = (self.sides, self.operations[0].translate()?);
         check_product(self.a.shape, [y.size, 1], [x.size, 1])?;
-        let (compute, x, y) = (uniform(self.compute, [self.a.element, x.element, y.element])?, x.describe()?, y.describe()?);
+        let (compute, x, y) =
+            (uniform(self.compute, [self.a.element, x.element, y.element])?, x.describe()?, y.describe()?);
         let stages = [rocsparse_spsv_stage_buffer_size, rocsparse_spsv_stage_preprocess, rocsparse_spsv_stage_compute];
         self.advance(stage, |raw, a, index, size, buffer| {
-            rocsparse_spsv(raw, operation, self.alpha, a, x.raw, y.raw, compute, DEFAULT_ALGORITHM, stages[index], size, buffer)
+            rocsparse_spsv(
+                raw,
+                operation,
+                self.alpha,
+                a,
+                x.raw,
+                y.raw,
+                compute,
+                DEFAULT_ALGORITHM,
+                stages[index],
+                size,
+                buffer,
+            )
         })
     }
 }
@@ -83,11 +96,25 @@ impl System<DenseMatrix> {
     fn run(&self, stage: Stage) -> Result<usize> {
         let ([x, y], [op_a, op_x]) = (self.sides, self.operations);
         check_product(self.a.shape, y.shape, op_x.shape_of(x.shape)?)?;
-        let (compute, x, y) = (uniform(self.compute, [self.a.element, x.element, y.element])?, x.describe()?, y.describe()?);
+        let (compute, x, y) =
+            (uniform(self.compute, [self.a.element, x.element, y.element])?, x.describe()?, y.describe()?);
         let (op_a, op_x) = (op_a.translate()?, op_x.translate()?);
         let stages = [rocsparse_spsm_stage_buffer_size, rocsparse_spsm_stage_preprocess, rocsparse_spsm_stage_compute];
         self.advance(stage, |raw, a, index, size, buffer| {
-            rocsparse_spsm(raw, op_a, op_x, self.alpha, a, x.raw, y.raw, compute, DEFAULT_ALGORITHM, stages[index], size, buffer)
+            rocsparse_spsm(
+                raw,
+                op_a,
+                op_x,
+                self.alpha,
+                a,
+                x.raw,
+                y.raw,
+                compute,
+                DEFAULT_ALGORITHM,
+                stages[index],
+                size,
+                buffer,
+            )
         })
     }
 }

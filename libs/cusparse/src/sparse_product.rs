@@ -74,7 +74,22 @@ impl Product {
         let (compute, start) = (element_type(self.compute)?, self.offsets_size().next_multiple_of(ALIGNMENT));
         let rest = if buffer.is_null() { buffer } else { buffer.offset(start as i64) };
         let size = self.sparse.measure(|raw, size| {
-            rocsparse_spgemm(raw, op_a, op_b, alpha, a.raw, b.raw, Ptr::NULL, c, c, compute, DEFAULT_ALGORITHM, stage, size, rest)
+            rocsparse_spgemm(
+                raw,
+                op_a,
+                op_b,
+                alpha,
+                a.raw,
+                b.raw,
+                Ptr::NULL,
+                c,
+                c,
+                compute,
+                DEFAULT_ALGORITHM,
+                stage,
+                size,
+                rest,
+            )
         })?;
         Ok(start + size.max(TOKEN_SIZE))
     }

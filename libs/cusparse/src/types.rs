@@ -58,7 +58,12 @@ enumerations! {
 pub const DEFAULT_ALGORITHM: i32 = 0;
 
 pub fn element_type(element: cudaDataType) -> Result<rocsparse_datatype> {
-    element.select([rocsparse_datatype_f32_r, rocsparse_datatype_f64_r, rocsparse_datatype_f32_c, rocsparse_datatype_f64_c])
+    element.select([
+        rocsparse_datatype_f32_r,
+        rocsparse_datatype_f64_r,
+        rocsparse_datatype_f32_c,
+        rocsparse_datatype_f64_c,
+    ])
 }
 
 /// rocSPARSE's name for the type of the arithmetic, which every operand must have.
@@ -117,7 +122,9 @@ constants! {
 
 pub fn kind_of(status: u32) -> Kind {
     match status {
-        rocsparse_status_invalid_pointer | rocsparse_status_invalid_size | rocsparse_status_invalid_value => Kind::InvalidValue,
+        rocsparse_status_invalid_pointer | rocsparse_status_invalid_size | rocsparse_status_invalid_value => {
+            Kind::InvalidValue
+        }
         rocsparse_status_not_implemented | rocsparse_status_type_mismatch => Kind::NotSupported,
         rocsparse_status_memory_error => Kind::OutOfMemory,
         rocsparse_status_arch_mismatch => Kind::WrongGpu,

@@ -38,8 +38,11 @@ fn with_pair(
 ) -> Result {
     let (sparse, x, y) = (handle.get()?, x.get()?, y.get()?);
     require(x.size == y.size)?;
-    let (index_type, base, element) = (x.index_type.translate()?, x.base.translate()?, uniform(x.element, [y.element])?);
-    let create = |made: &mut Raw| rocsparse_create_spvec_descr(made, x.size, x.entries, x.indices, x.values, index_type, base, element);
+    let (index_type, base, element) =
+        (x.index_type.translate()?, x.base.translate()?, uniform(x.element, [y.element])?);
+    let create = |made: &mut Raw| {
+        rocsparse_create_spvec_descr(made, x.size, x.entries, x.indices, x.values, index_type, base, element)
+    };
     let (x, y) = (Owned::new(create, rocsparse_destroy_spvec_descr)?, y.describe()?);
     sparse.run(&mut |raw| work(raw, x.raw, y.raw))
 }

@@ -1,6 +1,7 @@
 //! The element types that all of NVIDIA's libraries name alike.
 
 use crate::error::{Error, Result};
+use crate::pointer::Ptr;
 
 enumerations! {
     cudaDataType {
@@ -41,6 +42,20 @@ impl cudaDataType {
             CUDA_C_64F => Ok(z),
             other => Err(other.refusal()),
         }
+    }
+
+    /// A real number of this type that the program has on the host.
+    pub fn read_on_host(self, number: Ptr) -> Result<f64> {
+        Ok(match self {
+            CUDA_R_16F => number.on_host::<half::f16>().read()?.into(),
+            CUDA_R_16BF => number.on_host::<half::bf16>().read()?.into(),
+            CUDA_R_32F => number.on_host::<f32>().read()?.into(),
+            CUDA_R_64F => number.on_host::<f64>().read()?,
+            CUDA_R_8I => number.on_host::<i8>().read()?.into(),
+            CUDA_R_8U => number.on_host::<u8>().read()?.into(),
+            CUDA_R_32I => number.on_host::<i32>().read()?.into(),
+            other => return Err(other.refusal()),
+        })
     }
 
     /// The error for a function that cannot work on this type.

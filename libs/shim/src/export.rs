@@ -6,7 +6,7 @@
 //! ```text
 //! export NAME(ARGUMENTS)          absent NAME
 //! export NAME(ARGUMENTS) = TWIN   constant NAME = VALUE
-//! twin NAME(ARGUMENTS)
+//! twin NAME(ARGUMENTS)            pair ENUMERATION = TWIN
 //! ```
 //!
 //! The exporting crate has a function `status` at its root, which gives its status for a [`Kind`].
@@ -214,6 +214,8 @@ macro_rules! enumerations {
         $($rest:tt)*
     ) => {
         $crate::enumerations!($type { $($name = $value),* } $twin_type { $($twin = $twin_value),* } $($rest)*);
+
+        $crate::note!("pair ", stringify!($type), " = ", stringify!($twin_type));
 
         impl $crate::prelude::Argument for $type {
             type Twin = $twin_type;

@@ -26,7 +26,7 @@ impl Ptr {
     pub const NULL: Self = Self(0);
 
     /// For a call that is over while the value lives.
-    pub fn to<T>(value: &T) -> Self {
+    pub fn to<T: ?Sized>(value: &T) -> Self {
         Self(std::ptr::from_ref(value).expose_provenance() as u64)
     }
 
@@ -91,6 +91,11 @@ impl<T: Copy> Out<T> {
     /// Refuses null early, before there is something to leak.
     pub fn check(self) -> Result {
         require(!self.is_null())
+    }
+
+    /// An element of an array. Null stays null.
+    pub fn at(self, index: usize) -> Self {
+        if self.is_null() { self } else { Self(self.0.wrapping_add(index)) }
     }
 
     pub fn read_only(self) -> In<T> {

@@ -94,9 +94,9 @@ impl Rocm {
 
     fn find(&self) -> Result<(PathBuf, Library)> {
         let (hip, device) = (driver::hip_identity()?, settings::DEVICE.get());
-        self.base.map(Rocm::load).transpose()?;
         let mut problem = None;
         for path in self.twin.copies(device) {
+            self.base.map(Rocm::load).transpose()?;
             match self.open(&path, hip) {
                 Ok(library) => {
                     log::info!("{} from {}", self.twin.name, path.display());

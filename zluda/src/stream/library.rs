@@ -46,7 +46,10 @@ extern "system" fn select_device(context: CUcontext) -> CUresult {
 unsafe extern "system" fn submit(context: CUcontext, stream: CUstream, job: Job, data: *mut c_void) -> CUresult {
     enter("queueing a library's work", &mut || {
         let stream = match stream {
-            CUstream::NULL | CU_STREAM_LEGACY => Stream::legacy(context::get(context)?),
+            CUstream::NULL | CU_STREAM_LEGACY => {
+                let context = context::get(context)?;
+                Stream { queue: context.queues.legacy.clone(), context }
+            }
             CU_STREAM_PER_THREAD => Stream::per_thread(context::get(context)?),
             created => get(created)?,
         };

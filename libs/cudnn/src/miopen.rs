@@ -1,0 +1,53 @@
+//! MIOpen's handles and statuses.
+
+use std::sync::Once;
+
+use zluda_config::libraries;
+
+use crate::prelude::*;
+
+pub static MIOPEN: Rocm = Rocm::new(libraries::MIOPEN, Some(&blas::ROCBLAS), kind_of);
+static HANDLES: PerQueue = PerQueue::new(|made| miopenCreateWithStream(made, Raw::NULL), miopenSetStream);
+
+constants! {
+    u32: miopenStatusInvalidValue = 2, miopenStatusBadParm = 3, miopenStatusAllocFailed = 4,
+    miopenStatusNotImplemented = 6, miopenStatusUnsupportedOp = 8,
+}
+
+rocm_functions! {
+    in MIOPEN;
+    miopenCreateWithStream(made: &mut Raw, stream: Raw);
+    miopenSetStream(handle: Raw, stream: Raw);
+}
+
+/// Arguments have passed cuDNN's checks by the time that MIOpen sees them, so what it refuses is what it lacks.
+fn kind_of(status: u32) -> Kind {
+    match status {
+        miopenStatusInvalidValue | miopenStatusBadParm | miopenStatusNotImplemented | miopenStatusUnsupportedOp => {
+            Kind::NotSupported
+        }
+        miopenStatusAllocFailed => Kind::OutOfMemory,
+        _ => Kind::Failed,
+    }
+}
+
+pub fn start() -> Result {
+    static TOLD: Once = Once::new();
+    let library = MIOPEN.load()?;
+    TOLD.call_once(|| {
+        let compiler = library.ancestors().nth(2).map(|prefix| prefix.join(libraries::MIOPEN_COMPILER));
+        // Only the copy that set-up fetches has one. It reads the variable at each new kernel, so that stays set.
+        if let Some(path) = compiler.as_ref().filter(|path| path.is_file()).and_then(|path| path.to_str()) {
+            std::mem::forget(platform::Variable::default_to(libraries::MIOPEN_COMPILER_VARIABLE, path));
+        }
+    });
+    // MIOpen does some of its work with rocBLAS, which must have kernels for the GPU.
+    blas::Session::start().map(drop)
+}
+
+impl Dnn {
+    /// Gives `work` a handle of MIOpen's that has this stream.
+    pub fn run(&self, work: &mut dyn FnMut(Raw) -> Result) -> Result {
+        HANDLES.run(self.stream, work)
+    }
+}

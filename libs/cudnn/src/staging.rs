@@ -1,0 +1,123 @@
+//! Brings tensors into the form that MIOpen takes, and its results back.
+//!
+//! cuDNN takes any strides, and computes `alpha * result + beta * output`. MIOpen wants the tensors of a call packed
+//! alike, and overwrites its output. A tensor that fits is passed as it is; any other is copied.
+
+use shim::elementwise::View;
+
+use crate::prelude::*;
+
+/// Alpha and beta.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Blend(pub f64, pub f64);
+
+impl Blend {
+    pub const OVERWRITE: Self = Self(1.0, 0.0);
+
+    pub fn read(alpha: Ptr, beta: Ptr, output: &Tensor) -> Result<Self> {
+        Ok(Self(output.scalar(alpha)?, output.scalar(beta)?))
+    }
+}
+
+/// The alpha and beta that MIOpen always gets.
+pub fn one_and_zero() -> (Ptr, Ptr) {
+    static SCALARS: [f32; 2] = [1.0, 0.0];
+    (Ptr::to(&SCALARS[0]), Ptr::to(&SCALARS[1]))
+}
+
+/// A tensor as MIOpen gets it.
+#[derive(Clone, Copy)]
+pub struct Operand {
+    pub descriptor: Raw,
+    pub address: Ptr,
+}
+
+/// The descriptors and copies of one call.
+pub struct Staging {
+    dnn: Dnn,
+    format: cudnnTensorFormat_t,
+    /// Whether bfloat16 becomes float, for the operations that MIOpen has only in the latter.
+    widens: bool,
+    descriptors: Vec<Owned>,
+    memory: Vec<Scratch>,
+    results: Vec<Pending>,
+}
+
+/// A result in a copy, and where it belongs.
+struct Pending {
+    shape: Vec<i64>,
+    copy: View,
+    target: View,
+    blend: Blend,
+}
+
+impl Staging {
+    /// For a convolution, which MIOpen has in both formats and in bfloat16.
+    pub fn in_format(dnn: Dnn, format: cudnnTensorFormat_t) -> Self {
+        Self { dnn, format, widens: false, descriptors: Vec::new(), memory: Vec::new(), results: Vec::new() }
+    }
+
+    pub fn new(dnn: Dnn) -> Self {
+        Self { widens: true, ..Self::in_format(dnn, CUDNN_TENSOR_NCHW) }
+    }
+
+    pub fn input(&mut self, tensor: &Tensor, address: Ptr) -> Result<Operand> {
+        self.input_from(tensor, tensor.view(address)?)
+    }
+
+    /// `view` has the tensor's shape and type, and may walk it in another order.
+    pub fn input_from(&mut self, tensor: &Tensor, view: View) -> Result<Operand> {
+        let (operand, copy) = self.stage(tensor, &view, false)?;
+        copy.map_or(Ok(()), |copy| copy.assign(self.dnn.stream, &tensor.shape, view.load())).map(|()| operand)
+    }
+
+    pub fn output(&mut self, tensor: &Tensor, address: Ptr, blend: Blend) -> Result<Operand> {
+        self.output_to(tensor, tensor.view(address)?, blend)
+    }
+
+    pub fn output_to(&mut self, tensor: &Tensor, target: View, blend: Blend) -> Result<Operand> {
+        let (operand, copy) = self.stage(tensor, &target, blend != Blend::OVERWRITE)?;
+        self.results.extend(copy.map(|copy| Pending { shape: tensor.shape.clone(), copy, target, blend }));
+        Ok(operand)
+    }
+
+    /// An output that the program has not asked for.
+    pub fn spare(&mut self, tensor: &Tensor) -> Result<Operand> {
+        let form = self.form_of(tensor)?;
+        let address = self.allocate(form.bytes()?)?;
+        self.operand(&form, address)
+    }
+
+    /// Memory until the end of the call.
+    pub fn allocate(&mut self, size: usize) -> Result<Ptr> {
+        Ok(self.memory.push_mut(self.dnn.stream.scratch(size)?).address)
+    }
+
+    /// Gives `work` MIOpen's handle, and then delivers the results.
+    pub fn finish(self, work: &mut dyn FnMut(Raw) -> Result) -> Result {
+        self.dnn.run(work)?;
+        self.results.iter().try_for_each(|Pending { shape, copy, target, blend }| {
+            target.assign(self.dnn.stream, shape, copy.times(blend.0) + target.times(blend.1))
+        })
+    }
+
+    fn form_of(&self, tensor: &Tensor) -> Result<Tensor> {
+        let is_widened = self.widens && tensor.data_type == CUDNN_DATA_BFLOAT16;
+        Tensor::packed(if is_widened { CUDNN_DATA_FLOAT } else { tensor.data_type }, self.format, tensor.shape.clone())
+    }
+
+    fn operand(&mut self, form: &Tensor, address: Ptr) -> Result<Operand> {
+        Ok(Operand { descriptor: self.descriptors.push_mut(form.describe()?).raw, address })
+    }
+
+    /// Also gives the view of the copy, if there is one.
+    fn stage(&mut self, tensor: &Tensor, view: &View, must_copy: bool) -> Result<(Operand, Option<View>)> {
+        let form = self.form_of(tensor)?;
+        let in_place = form.view(view.address)?;
+        if !must_copy && (in_place.element, &in_place.strides) == (view.element, &view.strides) {
+            return Ok((self.operand(&form, view.address)?, None));
+        }
+        let operand = self.spare(tensor)?;
+        Ok((operand, Some(form.view(operand.address)?)))
+    }
+}

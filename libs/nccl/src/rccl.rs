@@ -1,0 +1,49 @@
+//! RCCL's interface.
+
+use shim::prelude::*;
+use zluda_config::libraries;
+
+pub static RCCL: Rocm = Rocm::new(libraries::RCCL, None, Kind::Status);
+
+/// What the ranks of one communicator share before it exists.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ncclUniqueId(pub [u8; 128]);
+
+shim::sizes!(ncclUniqueId = 128);
+
+enumerations! {
+    ncclDataType_t {
+        ncclInt8 = 0, ncclUint8 = 1, ncclInt32 = 2, ncclUint32 = 3, ncclInt64 = 4, ncclUint64 = 5, ncclFloat16 = 6,
+        ncclFloat32 = 7, ncclFloat64 = 8, ncclBfloat16 = 9,
+    }
+    ncclRedOp_t { ncclSum = 0, ncclProd = 1, ncclMax = 2, ncclMin = 3, ncclAvg = 4 }
+    ncclScalarResidence_t { ncclScalarDevice = 0, ncclScalarHostImmediate = 1 }
+}
+
+rocm_functions! {
+    in RCCL;
+    ncclGetUniqueId(id: &mut ncclUniqueId);
+    ncclCommInitRank(made: &mut Raw, ranks: i32, id: ncclUniqueId, rank: i32);
+    ncclCommSplit(communicator: Raw, colour: i32, key: i32, made: &mut Raw, configuration: Ptr);
+    ncclCommFinalize, ncclCommDestroy, ncclCommAbort(communicator: Raw);
+    ncclCommCount, ncclCommUserRank, ncclCommGetAsyncError(communicator: Raw, answer: &mut i32);
+    ncclRedOpCreatePreMulSum(
+        made: &mut ncclRedOp_t, scalar: Ptr, element: ncclDataType_t, place: ncclScalarResidence_t, communicator: Raw,
+    );
+    ncclRedOpDestroy(reduction: ncclRedOp_t, communicator: Raw);
+    ncclGroupStart, ncclGroupEnd();
+    ncclAllReduce, ncclReduceScatter(
+        source: Ptr, target: Ptr, count: usize, element: ncclDataType_t, reduction: ncclRedOp_t, communicator: Raw,
+        stream: Raw,
+    );
+    ncclReduce(
+        source: Ptr, target: Ptr, count: usize, element: ncclDataType_t, reduction: ncclRedOp_t, root: i32,
+        communicator: Raw, stream: Raw,
+    );
+    ncclAllGather, ncclAllToAll
+        (source: Ptr, target: Ptr, count: usize, element: ncclDataType_t, communicator: Raw, stream: Raw);
+    ncclBroadcast, ncclGather, ncclScatter
+        (source: Ptr, target: Ptr, count: usize, element: ncclDataType_t, root: i32, communicator: Raw, stream: Raw);
+    ncclSend, ncclRecv(buffer: Ptr, count: usize, element: ncclDataType_t, peer: i32, communicator: Raw, stream: Raw);
+}

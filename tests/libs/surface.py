@@ -1,0 +1,147 @@
+"""What a program meets before any arithmetic: names, versions, refusals, and the errors of an incomplete machine.
+
+`BLESS=1` rewrites the coverage page.
+"""
+import os
+import re
+import sys
+import textwrap
+from pathlib import Path
+
+from blackbox import LIBCUDA, TESTS, ZLUDA, build, case, equal, one_line, run, verdict
+from notes import HERE, LIB, LIBRARIES, notes_of, nvidias_exports
+
+PAGE = TESTS.parent / "docs/libraries-coverage.md"
+EACH = {name: name for name in LIBRARIES}
+PRODUCT = "7 10 15 22"
+
+
+def python(code, **options):
+    return run(ZLUDA, "run", "--", sys.executable, "-c", "from ctypes import *\n" + textwrap.dedent(code), **options)
+
+
+def sgemm(library):
+    """Linked against `library`, and with that library's folder built in, which beats the loader's variables."""
+    flags = [f"-I{os.environ['CUDA_HOME']}/include", f"-Wl,--disable-new-dtags,-rpath,{library.parent}", "-Wl,--allow-shlib-undefined"]
+    return build("cc", HERE / "sgemm.c", str(library), str(LIBCUDA), *flags)
+
+
+def rocblas():
+    return Path(run(ZLUDA, "setup", "--library", "rocblas").stdout.split()[-1], "lib")
+
+
+@case(each=EACH)
+def every_name_is_exported_with_its_version(folder, name):
+    notes = notes_of(name)
+    equal(set(notes.exports) | notes.absent, nvidias_exports(name))
+    for soname in LIBRARIES[name].sonames:
+        one_line(run("readelf", "--dynamic", LIB / soname).stdout, "SONAME", f"[{soname}]")
+        symbols = set(run("nm", "--dynamic", "--defined-only", "--format=just-symbols", LIB / soname).stdout.split())
+        version = f"@@{soname}" if LIBRARIES[name].has_versions else ""
+        equal({function + version for function in nvidias_exports(name)} - symbols, set())
+
+
+@case(each={"cuBLAS": ("cuBLAS", 500), "cuFFT": ("cuFFT", 38), "cuSPARSE": ("cuSPARSE", 120)})
+def enough_is_implemented(folder, target):
+    name, least = target
+    assert len(notes_of(name).exports) >= least
+
+
+@case(each=EACH)
+def an_absent_function_is_not_supported_and_says_so_once(folder, name):
+    function, library = min(notes_of(name).absent), LIBRARIES[name]
+    done = python(f"call = CDLL('{library.sonames[0]}').{function}; print(call(), call())")
+    equal(done.stdout.split(), [str(library.not_supported)] * 2)
+    one_line(done.stderr, function, "not supported")
+
+
+@case(each={"13": 13, "12": 12})
+def a_program_linked_against_another_cublas_gets_ours(folder, major):
+    rocblas()
+    soname, names = f"libcublas.so.{major}", re.findall(r"int (cublas\w+)", (HERE / "sgemm.c").read_text())
+    source = "".join(f"int {name}(void) {{ return 99; }}" for name in names)
+    run("cc", "-shared", "-x", "c", "-", "-o", folder / soname, f"-Wl,-soname,{soname},--default-symver", input=source)
+    done = run(ZLUDA, "run", "--", sgemm(folder / soname))
+    equal((done.stdout, done.stderr), (f"cuBLAS {major}: {PRODUCT}\n", ""))
+
+
+@case(each={
+    "cuBLAS": ("libcublas.so.13", "cublasCreate_v2(byref(c_void_p()))", 1, "rocblas"),
+    "cuBLASLt": ("libcublasLt.so.12", "cublasLtCreate(byref(c_void_p()))", 1, "rocblas"),
+    "cuFFT": ("libcufft.so.11", "cufftPlan1d(byref(c_int()), 8, 0x29, 1)", 7, "rocfft"),
+    "cuSPARSE": ("libcusparse.so.12", "cusparseCreate(byref(c_void_p()))", 1, "rocsparse"),
+    "cuDNN": ("libcudnn.so.9", "cudnnCreate(byref(c_void_p()))", 1001, "miopen-hip"),
+    "NCCL": ("libnccl.so.2", "ncclGetUniqueId(create_string_buffer(128))", 2, "rccl"),
+})
+def a_missing_rocm_library_is_named(folder, call):
+    soname, function, status, package = call
+    done = python(f"print(CDLL('{soname}').{function})", env={"ZLUDA_ROCM_LIBRARY_DIR": folder})
+    equal(int(done.stdout), status)
+    one_line(done.stderr, "is not installed", f"zluda setup --library {package}")
+
+
+@case
+def a_damaged_rocm_library_is_named(folder):
+    (folder / "librocblas.so.4").write_text("not a library")
+    done = run(ZLUDA, "run", "--", sgemm(LIB / "libcublas.so.13"), env={"ZLUDA_ROCM_LIBRARY_DIR": folder})
+    equal(done.stdout, "status 1\n")
+    one_line(done.stderr, "cannot use", folder / "librocblas.so.4")
+
+
+@case
+def rocblas_without_kernels_for_the_gpu_names_the_target(folder):
+    rocblas()
+    (folder / "TensileLibrary_lazy_gfx1030.dat").touch()
+    variables = {"ROCBLAS_TENSILE_LIBPATH": folder}
+    done = run(ZLUDA, "run", "--", sgemm(LIB / "libcublas.so.13"), env=variables)
+    equal(done.stdout, "status 8\n")
+    one_line(done.stderr, "rocBLAS has no kernels for gfx1100")
+
+
+@case
+def nvml_leaves_the_driver_unstarted_and_sees_hidden_gpus(folder):
+    done = python("""
+        nvml, count = CDLL("libnvidia-ml.so.1"), c_uint()
+        print(nvml.nvmlInit_v2(), nvml.nvmlDeviceGetCount_v2(byref(count)), count.value, "libamdhip64" in open("/proc/self/maps").read())
+    """, env={"CUDA_VISIBLE_DEVICES": "", "ZLUDA_SIM_DEVICES": 2})
+    equal(done.stdout, "0 0 2 False\n")
+
+
+@case
+def check_and_doctor_name_a_missing_rocm_library(folder):
+    rocblas()
+    program, bare = sgemm(LIB / "libcublas.so.13"), {"ZLUDA_ROCM_LIBRARY_DIR": folder}
+    equal(verdict(program)["verdict"], "yes")
+    assert "zluda setup --library rocblas" in run(ZLUDA, "check", program, env=bare, status=1).stdout
+    one_line(run(ZLUDA, "doctor").stdout, "ok", "rocBLAS", "librocblas.so")
+    one_line(run(ZLUDA, "doctor", env=bare).stdout, "warning", "rocBLAS", "cuBLAS")
+
+
+@case
+def check_names_an_absent_function(folder):
+    run("cc", "-x", "c", "-", "-x", "none", LIB / "libcublas.so.13", "-o", folder / "program", input="int cublasXtCreate(); int main() { return cublasXtCreate(); }")
+    assert "cublasXtCreate" in run(ZLUDA, "check", folder / "program", status=1).stdout
+
+
+def coverage_page():
+    def listed(names):
+        """A function and its form with 64-bit sizes share an entry."""
+        entries = [f"`{name}`" + "*" * (f"{name}_64" in names) for name in sorted(names) if not (name.endswith("_64") and name[:-3] in names)]
+        return textwrap.fill(", ".join(entries).replace("`*", "`†"), 120)
+
+    parts = ["# Coverage of the libraries", textwrap.fill(
+        "This page is generated from the built libraries: `BLESS=1 cargo xtask test libs-surface`. An absent function returns its "
+        "library's \"not supported\", and names itself on stderr once. † marks a function whose `_64` form is in the same state. "
+        "[Libraries](libraries.md) gives the limits of those that are implemented.", 120)]
+    counts = [f"| {name} | {len(notes_of(name).exports)} | {len(notes_of(name).absent)} |" for name in LIBRARIES]
+    parts.append("\n".join(["| Library | Implemented | Absent |", "| --- | --- | --- |", *counts]))
+    for name in LIBRARIES:
+        parts += [f"## {name}", "### Implemented", listed(set(notes_of(name).exports)), "### Absent", listed(notes_of(name).absent)]
+    return "\n\n".join(parts) + "\n"
+
+
+@case
+def the_coverage_page_is_current(folder):
+    if os.environ.get("BLESS"):
+        PAGE.write_text(coverage_page())
+    assert PAGE.read_text() == coverage_page(), "run again with BLESS=1"
