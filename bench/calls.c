@@ -28,6 +28,9 @@ typedef struct {
     CUevent event;
     CUgraphExec graph;
     CUdeviceptr source, target, pinned;
+    void *blas;
+    int no_transpose;
+    int (*sgemm)(void *, int, int, int, int, int, const float *, CUdeviceptr, int, CUdeviceptr, int, const float *, CUdeviceptr, int);
 } Side;
 
 static Side ours, native;
@@ -57,6 +60,12 @@ static void copy_from_host(Side *side) { OK(side->copy(side->target, side->pinne
 static void record(Side *side) { OK(side->record(side->event, side->stream)); }
 static void launch_graph(Side *side) { OK(side->launch_graph(side->graph, side->stream)); }
 
+static void multiply(Side *side) {
+    float one = 1, zero = 0;
+    int plain = side->no_transpose;
+    OK(side->sgemm(side->blas, plain, plain, 4, 4, 4, &one, side->source, 4, side->source, 4, &zero, side->target, 4));
+}
+
 static void allocate_and_free(Side *side) {
     CUdeviceptr address;
     OK(side->allocate(&address, BYTES));
@@ -81,6 +90,7 @@ static const Row AGAINST_HIP[] = {
     {"record", record},
     {"launch_graph", launch_graph},
     {"allocate_and_free", allocate_and_free},
+    {"multiply", multiply},
     {0},
 };
 
@@ -212,11 +222,27 @@ static void set_up_native(const char *code_object) {
     OK(HIP(hipGraphInstantiateWithFlags, cuGraphInstantiateWithFlags)(&native.graph, graph, 0));
 }
 
+static void set_up_blas(Side *side, void *library, const char *create, const char *set_stream, const char *sgemm, int no_transpose) {
+    check(!library, create);
+    OK(((int (*)(void **))dlsym(library, create))(&side->blas));
+    OK(((int (*)(void *, CUstream))dlsym(library, set_stream))(side->blas, side->stream));
+    side->sgemm = dlsym(library, sgemm);
+    side->no_transpose = no_transpose;
+}
+
+// rocBLAS is the one that our cuBLAS has loaded.
+static void set_up_libraries(void) {
+    set_up_blas(&ours, dlopen("libcublas.so.13", RTLD_NOW), "cublasCreate_v2", "cublasSetStream_v2", "cublasSgemm_v2", 0);
+    void *rocblas = dlopen("librocblas.so.4", RTLD_NOW | RTLD_NOLOAD) ?: dlopen("librocblas.so.5", RTLD_NOW | RTLD_NOLOAD);
+    set_up_blas(&native, rocblas, "rocblas_create_handle", "rocblas_set_stream", "rocblas_sgemm", 111);
+}
+
 int main(int count, char **arguments) {
     const char *only = count > 3 ? arguments[3] : NULL;
     keep_to_one_core();
     set_up_ours(arguments[1]);
     set_up_native(arguments[2]);
+    if (!only || !strcmp(only, "multiply")) set_up_libraries();
     for (const Row *row = AGAINST_HIP; row->name; row++)
         if (!only || !strcmp(only, row->name)) measure_against_hip(row);
     if (!only || !strcmp(only, "among_many")) measure_among_many();

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """calls.py [ROW]: what a call of our driver costs its thread in CPU time, against the same call made directly on HIP."""
+import os
 import sys
 
-from common import BENCH, Verdicts, both, driver_program, run
+from common import BENCH, ZLUDA, Verdicts, both, driver_program, run
 
 # For each row of calls.c: what it is, and the most that it may cost as a multiple of its baseline.
 ROWS = {
@@ -13,6 +14,7 @@ ROWS = {
     "record": ("cuEventRecord", 1.10),
     "launch_graph": ("cuGraphLaunch of 10 kernels", 1.10),
     "allocate_and_free": ("cuMemAlloc with cuMemFree", 0.5),
+    "multiply": ("cublasSgemm of 4 by 4, against rocblas_sgemm", 1.10),
     "launch_among_many": ("100,000 allocations against 100: cuLaunchKernel", 2),
     "copy_among_many": ("100,000 allocations against 100: cuMemcpyAsync", 2),
     "allocate_among_many": ("100,000 allocations against 100: cuMemAlloc with cuMemFree", 2),
@@ -23,6 +25,8 @@ ROWS = {
 def main() -> None:
     saxpy = both.KERNELS["saxpy"]
     kernels = [both.ptx(saxpy), both.native_code(saxpy, "gfx1100")]
+    if os.environ["ZLUDA_DEVICE"] == "sim":
+        run(ZLUDA, "setup", "--library", "rocblas")
     verdicts = Verdicts()
     for line in run(driver_program(BENCH / "calls.c"), *kernels, *sys.argv[1:]).stdout.splitlines():
         row, time, baseline, ratio = line.split()

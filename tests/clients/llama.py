@@ -62,6 +62,13 @@ def a_long_prompt_with_flash_attention(folder):
 
 
 @case
+def a_long_prompt_through_cublas(folder):
+    run(ZLUDA, "setup", "--library", "rocblas")
+    compare_logits(folder, "Q8_0", LONG, "-fa", "off")
+
+
+@case
 def check_agrees(folder):
+    run(ZLUDA, "setup", "--library", "rocblas")
     report = verdict(PROGRAMS / "llama-simple")
     equal((report["verdict"], sum(file["kernels"] for file in report["files"])), ("yes", 5618))

@@ -98,6 +98,19 @@ def rocblas_without_kernels_for_the_gpu_names_the_target(folder):
     one_line(done.stderr, "rocBLAS has no kernels for gfx1100")
 
 
+@case(each={"plain": [], "compressed": ["--compress"]})
+def a_library_built_for_other_gpus_names_the_target(folder, options):
+    """The stand-in for rocSPARSE has nothing but a bundle. The fetched HIP is too old for a family's code."""
+    for processor, status in (("gfx1100", 0), ("gfx1101", 4), ("gfx11-generic", 4)):
+        targets, bundle = f"host-x86_64-unknown-linux-gnu,hipv4-amdgcn-amd-amdhsa--{processor}", folder / "bundle"
+        run(Path(os.environ["LLVM_BIN"], "clang-offload-bundler"), "--type=bc", f"--targets={targets}", "--input=/dev/null", f"--input={__file__}",
+            f"--output={bundle}", *options)
+        run("cc", "-shared", "-x", "assembler", "-", "-x", "none", "-Wl,--no-as-needed,-z,noexecstack", f"{os.environ['HSA_PATH']}/lib/libamdhip64.so.6",
+            "-o", folder / "librocsparse.so.1", input=f'.section .hip_fatbin, "a"\n.incbin "{bundle}"\n')
+        done = python("print(CDLL('libcusparse.so.12').cusparseCreate(byref(c_void_p())))", env={"ZLUDA_ROCM_LIBRARY_DIR": folder})
+        equal((int(done.stdout), "rocSPARSE has no kernels for gfx1100" in done.stderr), (status, status != 0))
+
+
 @case
 def nvml_leaves_the_driver_unstarted_and_sees_hidden_gpus(folder):
     done = python("""
@@ -114,7 +127,7 @@ def check_and_doctor_name_a_missing_rocm_library(folder):
     equal(verdict(program)["verdict"], "yes")
     assert "zluda setup --library rocblas" in run(ZLUDA, "check", program, env=bare, status=1).stdout
     one_line(run(ZLUDA, "doctor").stdout, "ok", "rocBLAS", "librocblas.so")
-    one_line(run(ZLUDA, "doctor", env=bare).stdout, "warning", "rocBLAS", "cuBLAS")
+    one_line(run(ZLUDA, "doctor", env=bare).stdout, "absent", "rocBLAS", "cuBLAS", "zluda setup --library rocblas")
 
 
 @case

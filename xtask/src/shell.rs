@@ -33,6 +33,14 @@ pub fn run(command: &mut Command) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// What a command prints. Its stderr is ours.
+pub fn output(command: &mut Command) -> anyhow::Result<String> {
+    let mut text = String::new();
+    let status = each_line(command, |line| text.extend([line, "\n"]))?;
+    ensure!(status.success(), "{} failed with {status}", command.get_program().display());
+    Ok(text)
+}
+
 /// Hands over each line that a command prints, as it comes.
 pub fn each_line(command: &mut Command, mut handle: impl FnMut(&str)) -> anyhow::Result<ExitStatus> {
     let mut child =

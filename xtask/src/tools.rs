@@ -167,6 +167,38 @@ const HIP_6_4: Toolkit = Toolkit {
     variables: &[("HIP_PATH", "")],
 };
 
+/// What our libraries are compared with. They are fetched for the suites that name them.
+const FOR_LIBRARIES: &[Toolkit] = &[
+    Toolkit {
+        name: "nvidia-libraries",
+        registry: Registry::PyPi,
+        packages: &[
+            "nvidia-cublas==13.1.0.3",
+            "nvidia-cufft==12.0.0.61",
+            "nvidia-cusparse==12.6.3.3",
+            "nvidia-cudnn-cu13==9.19.0.56",
+            "nvidia-nccl-cu13==2.28.9",
+            "nvidia-nvml-dev==13.0.87",
+        ],
+        links: &[],
+        variables: &[("NVIDIA_LIBRARIES", "")],
+    },
+    Toolkit {
+        name: "rocm-headers",
+        registry: Registry::Debian,
+        packages: &[
+            "librocblas-dev=6.4.*",
+            "librocsolver-dev=6.4.*",
+            "librocfft-dev=6.4.*",
+            "librocsparse-dev=6.4.*",
+            "libmiopen-dev=6.4.*",
+            "librccl-dev=5.4.*",
+        ],
+        links: &[],
+        variables: &[("ROCM_HEADERS", "")],
+    },
+];
+
 /// The tools that are ready, by the variable that names each.
 #[derive(Clone)]
 pub struct Tools(BTreeMap<&'static str, PathBuf>);
@@ -197,11 +229,13 @@ impl Tools {
         Tools::essential()
     }
 
-    /// These tools, and the clients whose variables `is_named` picks.
+    /// These tools, and the clients and large toolkits whose variables `is_named` picks.
     pub fn with_clients(&self, is_named: impl Fn(&str) -> bool) -> anyhow::Result<Tools> {
         let mut tools = self.clone();
-        for toolkit in
-            clients::packages::TOOLKITS.iter().filter(|it| it.variables.iter().any(|(name, _)| is_named(name)))
+        for toolkit in clients::packages::TOOLKITS
+            .iter()
+            .chain(FOR_LIBRARIES)
+            .filter(|it| it.variables.iter().any(|(name, _)| is_named(name)))
         {
             tools.add(toolkit, &toolkit.fetch(&Store::from_settings()?)?);
         }

@@ -1,6 +1,7 @@
 //! Judges the libraries and functions that a program or library needs.
 
 use memchr::memmem;
+use zluda_config::{Device, libraries, settings};
 
 use crate::binary::Binary;
 use crate::files::{Role, Subject};
@@ -42,6 +43,7 @@ pub fn judge(subject: &Subject, binary: &Binary, bytes: &[u8], ours: &Ours, repo
         .iter()
         .filter_map(|name| missing(name, subject, binary, ours))
         .for_each(|finding| report.add(finding));
+    missing_twins(binary, ours).for_each(|finding| report.add(finding));
     absent_functions(binary, ours, at_load).for_each(|finding| report.add(finding));
 
     let imports = |name: &str| binary.imports.iter().any(|import| import == name);
@@ -71,6 +73,24 @@ fn missing(name: &str, subject: &Subject, binary: &Binary, ours: &Ours) -> Optio
         return None;
     };
     Some(finding.about([name]))
+}
+
+/// Ours loads without its ROCm library, and fails when it is first used.
+fn missing_twins(binary: &Binary, ours: &Ours) -> impl Iterator<Item = Finding> {
+    let device = settings::DEVICE.get();
+    binary.libraries.iter().filter_map(move |file| {
+        let name = ours.replacing(file)?.name;
+        let twin = libraries::ALL.iter().find(|library| library.name == name)?.twins.first()?;
+        // Without an AMD GPU, `auto` is the software one.
+        let devices = [device, if device == Device::Auto { Device::Sim } else { device }];
+        let message = format!("it is linked to {name}, and ours needs {}, which is not found", twin.name);
+        let finding =
+            Finding::new(Kind::MissingLibrary, Severity::error_if(binary.is_executable), message, twin.remedy(device));
+        devices
+            .iter()
+            .all(|&device| twin.copies(device).is_empty())
+            .then(|| finding.about(twin.files().iter().copied()))
+    })
 }
 
 fn absent_functions(binary: &Binary, ours: &Ours, at_load: Severity) -> impl Iterator<Item = Finding> {

@@ -19,7 +19,7 @@ pub struct Library {
     pub windows: &'static [&'static str],
     /// Whether each export has the soname as its version.
     pub has_symbol_versions: bool,
-    /// The ROCm libraries that do its work. Only some of its functions need those after the first.
+    /// The ROCm libraries that do its work. It cannot start without the first.
     pub twins: &'static [Twin],
 }
 
@@ -97,7 +97,7 @@ pub const ALL: &[Library] = &[
         linux: &["libcudnn.so.9"],
         windows: &["cudnn64_9.dll"],
         has_symbol_versions: true,
-        twins: &[MIOPEN],
+        twins: &[MIOPEN, ROCBLAS],
     },
     Library {
         name: "NCCL",
@@ -153,28 +153,26 @@ impl Twin {
 
     /// What a user does to get it.
     pub fn remedy(&self, device: Device) -> String {
+        let install = format!("install ROCm's package {}", self.package);
+        let fetch = format!("run `zluda setup --library {}`", self.package);
         match device {
-            _ if self.files().is_empty() => "AMD does not build it for this system".into(),
-            Device::Sim if cfg!(unix) => format!("run `zluda setup --library {}`", self.package),
-            _ => format!("install ROCm's package {}", self.package),
+            Device::Sim if cfg!(unix) => fetch,
+            Device::Auto if cfg!(unix) => format!("{install}, or for the software GPU {fetch}"),
+            _ => install,
         }
     }
 }
 
-/// Whether the rocBLAS at `library` has matrix kernels for a processor such as `gfx1100`. Without them it ends the
-/// process at its first product.
-pub fn rocblas_has_kernels(library: &Path, processor: &str) -> bool {
-    let names_in = |dir: &Path| -> Vec<PathBuf> {
-        std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
-    };
+/// The names of the files in which the rocBLAS at `library` seeks its matrix kernels.
+pub fn rocblas_kernel_files(library: &Path) -> Vec<String> {
+    let entries = |dir: &Path| std::fs::read_dir(dir).into_iter().flatten().flatten();
     let beside = library.canonicalize().unwrap_or_else(|_| library.into()).with_file_name("rocblas");
     let dirs = match std::env::var_os("ROCBLAS_TENSILE_LIBPATH") {
         Some(named) => vec![named.into()],
         // Debian puts a folder for the version in between.
-        None => names_in(&beside).into_iter().chain([beside]).map(|dir| dir.join("library")).collect(),
+        None => {
+            entries(&beside).map(|entry| entry.path()).chain([beside.clone()]).map(|dir| dir.join("library")).collect()
+        }
     };
-    let files: Vec<_> = dirs.iter().flat_map(|dir| names_in(dir)).collect();
-    let family = format!("{}-generic", processor.get(..processor.len().saturating_sub(2)).unwrap_or_default());
-    let serves = |name: &str| name.contains(&family) || name.split(['_', '.', '-']).any(|part| part == processor);
-    files.iter().filter_map(|file| file.file_name()?.to_str()).any(serves)
+    dirs.iter().flat_map(|dir| entries(dir)).map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
 }

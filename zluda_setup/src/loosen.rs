@@ -23,8 +23,8 @@ const TERMINATE: (&str, &str) = ("__cxa_call_terminate", "_ZSt9terminatev");
 const OPTIONAL: [&str; 2] =
     ["_ZSt21ios_base_library_initv", "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE15_M_replace_coldEPcmPKcmm"];
 
-/// The compiler's start-up code names it in every library.
-const SPARE_NAME: &str = "_ITM_deregisterTMCloneTable";
+/// The hook of a profiler, which the start-up code of every library names.
+const SPARE_NAME: &str = "__gmon_start__";
 
 const UNVERSIONED: u16 = 1;
 const SYMBOL_SIZE: usize = 24;

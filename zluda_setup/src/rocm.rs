@@ -7,7 +7,7 @@ use zluda_config::libraries::{
     MIOPEN, MIOPEN_COMPILER, MIOPEN_COMPILER_VARIABLE, RCCL, ROCBLAS, ROCFFT, ROCSOLVER, ROCSPARSE, Twin,
 };
 
-use crate::loosen::{edit_libraries, replace_text, search_own_folder};
+use crate::loosen::{Edits, edit_libraries, replace_text, search_own_folder};
 use crate::{Error, Store, loosen_libraries};
 
 /// What MIOpen compiles its kernels with.
@@ -54,10 +54,28 @@ pub fn fetch_twin(store: &Store, twin: Twin) -> Result<PathBuf, Error> {
         match twin {
             // Debian has RCCL only for HIP 5. What it uses of HIP is the same in 6.
             RCCL => edit_libraries(&dir, |file| Ok(replace_text(file, "libamdhip64.so.5", "libamdhip64.so.6"))),
+            ROCSOLVER => edit_libraries(&dir, |file| Ok(specialise(file))),
             MIOPEN => give_compiler(store, prefix),
             _ => Ok(()),
         }
     })
+}
+
+/// Debian builds rocSOLVER for the whole family of the software GPU, which the fetched HIP is too old to know of. Such
+/// code runs on each member, so it is marked as built for this one.
+fn specialise(library: &[u8]) -> Edits {
+    const ELF_FLAGS: usize = 48;
+    const EF_AMDGPU_MACH_AMDGCN_GFX1100: u32 = 0x41;
+    let mut edits = Edits::new();
+    for start in memchr::memmem::find_iter(library, bundle::MAGIC) {
+        let mut entries = bundle::entries(&library[start..]).unwrap_or_default();
+        if let Some(entry) = entries.iter_mut().find(|entry| entry.processor() == Some("gfx11-generic")) {
+            entry.id = entry.id.replace("gfx11-generic", "gfx1100");
+            edits.push((start + entry.offset as usize + ELF_FLAGS, EF_AMDGPU_MACH_AMDGCN_GFX1100.to_le_bytes().into()));
+            edits.push((start, bundle::header(&entries)));
+        }
+    }
+    edits
 }
 
 /// Debian's MIOpen has a shell run clang by these two paths. They become a variable, which our cuDNN sets.

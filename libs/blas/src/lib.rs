@@ -31,14 +31,10 @@ pub struct Session {
 }
 
 impl Session {
-    /// A new handle's. It fails here, and not by rocBLAS ending the process later, if rocBLAS cannot serve the GPU.
+    /// A new handle's.
     pub fn start() -> Result<Self> {
         let stream = Stream::attach()?;
-        let processor = stream.context.processor()?;
-        if !libraries::rocblas_has_kernels(ROCBLAS.load()?, &processor) {
-            return Err(shim::rocm::no_kernels(libraries::ROCBLAS, processor));
-        }
-        Ok(Self::on(stream))
+        ROCBLAS.prepare(stream.context).map(|()| Self::on(stream))
     }
 
     /// With the default modes.

@@ -42,6 +42,11 @@ rocm_functions! {
     );
 }
 
+fn prepared(handle: Handle<Blas>) -> Result<Blas> {
+    let blas = handle.get()?;
+    ROCSOLVER.prepare(blas.session.stream.context).map(|()| blas)
+}
+
 /// Each pair is an argument's position, counted after the handle, and whether it is valid. `info` gets 0, or minus the
 /// position of the first that is not.
 fn report_arguments<const N: usize>(info: Out<i32>, checks: [(i32, bool); N]) -> Result {
@@ -68,7 +73,7 @@ macro_rules! factorisations {
     )*) => {
         exports! {$(
             fn $getrf(handle: Handle<Blas>, n: i32, a: Ptr, lda: i32, pivots: Ptr, info: Ptr, count: i32) {
-                handle.get()?.run(&mut |raw| match pivots {
+                prepared(handle)?.run(&mut |raw| match pivots {
                     Ptr::NULL => $factor_unpivoted(raw, n, n, a, lda, info, count),
                     _ => $factor(raw, n, n, a, lda, pivots, n.into(), info, count),
                 })
@@ -78,7 +83,7 @@ macro_rules! factorisations {
                 handle: Handle<Blas>, operation: cublasOperation_t, n: i32, nrhs: i32, a: Ptr, lda: i32, pivots: Ptr,
                 b: Ptr, ldb: i32, info: Out<i32>, count: i32,
             ) {
-                let blas = handle.get()?;
+                let blas = prepared(handle)?;
                 let is_known = operation.known().is_ok();
                 report_arguments(info, [(1, is_known), (2, n >= 0), (3, nrhs >= 0), (5, lda >= n.max(1)), (8, ldb >= n.max(1))])?;
                 if pivots.is_null() && n > 0 {
@@ -88,14 +93,14 @@ macro_rules! factorisations {
             }
 
             fn $getri(handle: Handle<Blas>, n: i32, a: Ptr, lda: i32, pivots: Ptr, c: Ptr, ldc: i32, info: Ptr, count: i32) {
-                handle.get()?.run(&mut |raw| match pivots {
+                prepared(handle)?.run(&mut |raw| match pivots {
                     Ptr::NULL => $invert_unpivoted(raw, n, a, lda, c, ldc, info, count),
                     _ => $invert(raw, n, a, lda, pivots, n.into(), c, ldc, info, count),
                 })
             }
 
             fn $matinv(handle: Handle<Blas>, n: i32, a: Ptr, lda: i32, inverse: Ptr, ld: i32, info: Ptr, count: i32) {
-                let session = Session { pointer_mode: CUBLAS_POINTER_MODE_HOST, ..handle.get()?.session };
+                let session = Session { pointer_mode: CUBLAS_POINTER_MODE_HOST, ..prepared(handle)?.session };
                 let pivots = scratch_numbers(session.stream, n, count)?;
                 // A real scalar is the first half of a complex one.
                 let (one, zero, plain): ([$real; 2], [$real; 2], _) = ([1.0, 0.0], [0.0; 2], rocblas_operation_none);
@@ -107,7 +112,7 @@ macro_rules! factorisations {
             }
 
             fn $geqrf(handle: Handle<Blas>, m: i32, n: i32, a: Ptr, lda: i32, tau: Ptr, info: Out<i32>, count: i32) {
-                let blas = handle.get()?;
+                let blas = prepared(handle)?;
                 report_arguments(info, [(1, m >= 0), (2, n >= 0), (4, lda >= m.max(1))])?;
                 blas.run(&mut |raw| $qr(raw, m, n, a, lda, tau, count))
             }
@@ -116,7 +121,7 @@ macro_rules! factorisations {
                 handle: Handle<Blas>, operation: cublasOperation_t, m: i32, n: i32, nrhs: i32, a: Ptr, lda: i32, c: Ptr,
                 ldc: i32, info: Out<i32>, ranks: Ptr, count: i32,
             ) {
-                let blas = handle.get()?;
+                let blas = prepared(handle)?;
                 report_arguments(info, [(2, m >= 0), (3, n >= 0), (4, nrhs >= 0), (6, lda >= m.max(1)), (8, ldc >= m.max(1))])?;
                 // The program need not ask which matrices lack full rank, but rocSOLVER always tells.
                 let unasked = scratch_numbers(blas.session.stream, ranks.is_null().into(), count)?;

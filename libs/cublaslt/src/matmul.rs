@@ -90,6 +90,7 @@ impl Product {
             (c, self.layouts[2]) = (d, self.layouts[3]);
         }
         let bias = self.bias()?;
+        ROCBLAS.prepare(stream.context)?;
         let session = Session { pointer_mode: self.operation.pointer_mode, ..Session::on(stream) };
         self.gemm(scalars, [a, b, c, d])?.run(&session)?;
         if self.operation.epilogue == CUBLASLT_EPILOGUE_DEFAULT {

@@ -43,7 +43,7 @@ impl Sparse {
 exports!(
     fn cusparseCreate(out: Out<Handle<Sparse>>) {
         let stream = Stream::attach()?;
-        ROCSPARSE.load()?;
+        ROCSPARSE.prepare(stream.context)?;
         Handle::create(out, Sparse { stream, pointer_mode: CUSPARSE_POINTER_MODE_HOST })
     }
 

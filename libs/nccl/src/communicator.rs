@@ -27,7 +27,7 @@ impl Communicator {
 
     /// `make` runs with the context's device current, now or at the end of the group.
     fn create(out: Out<Handle<Self>>, context: Context, make: impl Fn(&mut Raw) -> Result + 'static) -> Result {
-        out.check()?;
+        out.check().and_then(|()| RCCL.prepare(context))?;
         let twin = Arc::new(Mutex::new(Raw::NULL));
         let place = twin.clone();
         Call { stream: None, make: Box::new(move |_| context.on_device(|| make(&mut place.lock()))) }.issue()?;

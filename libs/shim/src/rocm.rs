@@ -1,6 +1,7 @@
 //! ROCm's libraries: each is loaded at its first use, on the driver's HIP, and each function is bound at its first call.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -8,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use cuda_types::library_interface::Turn;
 use libloading::Library;
 use parking_lot::RwLock;
-use zluda_config::libraries::{RCCL, Twin};
+use zluda_config::libraries::{RCCL, ROCBLAS, Twin, rocblas_kernel_files};
 use zluda_config::settings;
 
 use crate::driver;
@@ -67,11 +68,13 @@ pub struct Rocm {
     /// The meaning of each of its statuses but 0.
     kind_of: fn(u32) -> Kind,
     loaded: OnceLock<Result<(PathBuf, Library)>>,
+    /// The contexts whose GPUs it is known to have kernels for.
+    served: RwLock<Vec<driver::Context>>,
 }
 
 impl Rocm {
     pub const fn new(twin: Twin, base: Option<&'static Rocm>, kind_of: fn(u32) -> Kind) -> Self {
-        Self { twin, base, kind_of, loaded: OnceLock::new() }
+        Self { twin, base, kind_of, loaded: OnceLock::new(), served: RwLock::new(Vec::new()) }
     }
 
     pub const fn symbol(&'static self, name: &'static str) -> Symbol {
@@ -81,6 +84,26 @@ impl Rocm {
     /// Loads the library unless that was done, and gives its file.
     pub fn load(&self) -> Result<&Path> {
         Ok(&self.loaded()?.0)
+    }
+
+    /// Loads the library, and refuses a GPU that it has no kernels for: its calls would do nothing, and succeed.
+    pub fn prepare(&self, context: driver::Context) -> Result {
+        if self.served.read().contains(&context) {
+            return Ok(());
+        }
+        let ((path, library), processor) = (self.loaded()?, context.processor()?);
+        // SAFETY: the loader has mapped the same file, so nothing may change it anyway.
+        let file = File::open(path).and_then(|file| unsafe { memmap2::Mmap::map(&file) });
+        let serves = |target: &String| {
+            *target == processor || (bundle::is_family_of(target, &processor) && knows_families(library))
+        };
+        let lacks_code =
+            file.ok().and_then(|file| bundle::processors(&file)).is_some_and(|targets| !targets.iter().any(serves));
+        if lacks_code || (self.twin == ROCBLAS && !rocblas_has_kernels(path, &processor)) {
+            return Err(no_kernels(self.twin, processor));
+        }
+        self.served.write().push(context);
+        Ok(())
     }
 
     /// Whether this version has the function.
@@ -127,6 +150,23 @@ fn address_in(library: &Library, name: &str) -> Option<usize> {
     unsafe { library.get::<usize>(name) }.ok().map(|symbol| *symbol)
 }
 
+/// Whether the HIP that a library links can run code for a family of GPUs. Where it cannot be asked, it is trusted to.
+fn knows_families(library: &Library) -> bool {
+    const HIP_6_4: i32 = 60_400_000;
+    let mut version = HIP_6_4;
+    // SAFETY: every HIP has this signature.
+    let _ = unsafe {
+        library.get::<unsafe extern "C" fn(&mut i32) -> u32>("hipRuntimeGetVersion").map(|ask| ask(&mut version))
+    };
+    version >= HIP_6_4
+}
+
+/// rocBLAS keeps its matrix kernels in files of their own. Without them it ends the process at its first product.
+fn rocblas_has_kernels(library: &Path, processor: &str) -> bool {
+    let serves = |part: &str| part.split('-').any(|word| word == processor) || bundle::is_family_of(part, processor);
+    rocblas_kernel_files(library).iter().any(|name| name.split(['_', '.']).any(serves))
+}
+
 /// A function of one of ROCm's libraries.
 pub struct Symbol {
     library: &'static Rocm,
@@ -170,7 +210,7 @@ impl Symbol {
 }
 
 /// The error for a library that was not built for a processor.
-pub fn no_kernels(twin: Twin, processor: String) -> Error {
+fn no_kernels(twin: Twin, processor: String) -> Error {
     let remedy = "install a build that has, or name a kindred GPU in HSA_OVERRIDE_GFX_VERSION";
     Error::new(Kind::WrongGpu, format!("{} has no kernels for {processor}; {remedy}", twin.name))
 }

@@ -4,6 +4,7 @@ mod files;
 #[cfg(unix)]
 mod hardware;
 mod probe;
+mod rocm;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -36,6 +37,8 @@ struct Finding {
 #[derive(Debug, Serialize, Deserialize)]
 enum Health {
     Good,
+    /// Something that only some programs need is not there.
+    Absent,
     /// Programs run all the same.
     Doubtful(String),
     Bad(String),
@@ -74,6 +77,7 @@ impl Diagnosis {
         for Finding { topic, text, health } in findings {
             let (label, remedy) = match &health {
                 Health::Good => ("ok", None),
+                Health::Absent => ("absent", None),
                 Health::Doubtful(remedy) => ("warning", Some(remedy)),
                 Health::Bad(remedy) => ("PROBLEM", Some(remedy)),
             };
@@ -110,6 +114,7 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
             format!("name it in ZLUDA_COMGR, or {}", paths::HIP_REMEDY),
         )],
     })?;
+    diagnosis.add(rocm::twins(device))?;
     if has_hip && has_comgr {
         diagnosis.add(Probe::Kernel.run(&installation, device))?;
     }
