@@ -81,9 +81,11 @@ fn specialise(library: &[u8]) -> Edits {
 /// Debian's MIOpen has a shell run clang by these two paths. They become a variable, which our cuDNN sets.
 fn give_compiler(store: &Store, prefix: &Path) -> Result<(), Error> {
     const PATHS: [&str; 2] = ["/usr/bin/clang++-21", "/build/reproducible-path/miopen-6.4.3+dfsg/build/clang-21"];
+    for dir in ["bin", "compiler"] {
+        fs::create_dir(prefix.join(dir)).map_err(Error::at(prefix))?;
+    }
     store.install_conda(&prefix.join("compiler"), COMPILER)?;
     let (variable, script) = (format!("\"${MIOPEN_COMPILER_VARIABLE}\""), prefix.join(MIOPEN_COMPILER));
-    fs::create_dir_all(prefix.join("bin")).map_err(Error::at(prefix))?;
     fs::write(&script, include_str!("miopen_compiler.sh")).map_err(Error::at(&script))?;
     #[cfg(unix)]
     fs::set_permissions(&script, std::os::unix::fs::PermissionsExt::from_mode(0o755)).map_err(Error::at(&script))?;

@@ -26,13 +26,13 @@ impl LibraryCall {
 unsafe extern "system" fn hip_identity(out: *mut usize) -> CUresult {
     // SAFETY: it is the library's argument.
     let out = unsafe { Out::new(out) };
-    enter("finding HIP for a library", &mut || out.write(hip::identity()?))
+    enter("finding HIP for a library", || out.write(hip::identity()?))
 }
 
 unsafe extern "system" fn processor(context: CUcontext, out: *mut [u8; 64]) -> CUresult {
     // SAFETY: it is the library's argument.
     let out = unsafe { Out::new(out) };
-    enter("naming the GPU for a library", &mut || {
+    enter("naming the GPU for a library", || {
         let architecture = context::get(context)?.device.hip.architecture()?;
         out.cast().offer_text(architecture.split(':').next().unwrap_or_default(), size_of::<[u8; 64]>());
         Ok(())
@@ -40,11 +40,11 @@ unsafe extern "system" fn processor(context: CUcontext, out: *mut [u8; 64]) -> C
 }
 
 extern "system" fn select_device(context: CUcontext) -> CUresult {
-    enter("selecting the GPU for a library", &mut || Ok(context::get(context)?.device.hip.select()?))
+    enter("selecting the GPU for a library", || Ok(context::get(context)?.device.hip.select()?))
 }
 
 unsafe extern "system" fn submit(context: CUcontext, stream: CUstream, job: Job, data: *mut c_void) -> CUresult {
-    enter("queueing a library's work", &mut || {
+    enter("queueing a library's work", || {
         let stream = match stream {
             CUstream::NULL | CU_STREAM_LEGACY => {
                 let context = context::get(context)?;
