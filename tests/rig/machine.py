@@ -26,7 +26,6 @@ def search_path(*folders):
 
 
 def nvidia_driver():
-    """Its real file name, which is not the one that our launcher redirects."""
     try:
         if ctypes.CDLL("libcuda.so.1").cuInit(0):
             return None
@@ -42,8 +41,11 @@ class Machine:
         self.env = {"ZLUDA_DEVICE": "sim" if self.is_software else "amd", "ZLUDA_CACHE_DIR": work / "cache"}
         self.native_env = {"LD_PRELOAD": BUNDLE / "dist/lib/sim/libhsa-runtime64.so.1"} if self.is_software else {}
         if nvidia:
+            # Under its own name, our launcher would put ours in its place.
+            alias = work / "nvidia-driver.so"
+            alias.symlink_to(nvidia)
             # As many hardware queues as our driver asks of HIP.
-            self.env |= {"ZLUDA_HIP_DIR": BUNDLE / "nvidia", "RIG_NVIDIA_DRIVER": nvidia, "CUDA_DEVICE_MAX_CONNECTIONS": 16}
+            self.env |= {"ZLUDA_HIP_DIR": BUNDLE / "nvidia", "RIG_NVIDIA_DRIVER": alias, "CUDA_DEVICE_MAX_CONNECTIONS": 16}
         start = f"import ctypes; ctypes.CDLL({str(LIBCUDA)!r}).cuInit(0)"
         log = run([sys.executable, "-c", start], {**self.env, "ZLUDA_LOG": "info"})[1]
         hip, gpu = re.search(r"HIP \S+ from (.*)", log), re.search(r"device 0 is (.*) \((\w+)\)", log)

@@ -125,6 +125,7 @@ static void threads(void) {
     pthread_t workers[16];
     long total = 0;
     start();
+    long before = free_memory();
     for (long i = 0; i < 16; i++) CHECK(pthread_create(&workers[i], NULL, churn, (void *)i) == 0);
     for (int i = 0; i < 16; i++) {
         void *rounds;
@@ -133,10 +134,10 @@ static void threads(void) {
     }
     OK(cuDevicePrimaryCtxReset(0));
     start();
-    size_t capacity;
-    OK(cuDeviceTotalMem(&capacity, 0));
-    printf("%ld rounds, %zu bytes in use afterwards\n", total, capacity - free_memory());
-    CHECK(capacity - free_memory() < 64 << 20);
+    long lost = before - (long)free_memory();
+    printf("%ld rounds, %ld bytes more in use afterwards\n", total, lost);
+    fflush(stdout);
+    CHECK(lost < 64 << 20);
 }
 
 // The cache is full of small blocks first, so the last large allocations need it flushed.

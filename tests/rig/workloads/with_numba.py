@@ -44,7 +44,7 @@ def work(share):
     shape = (SIZE // TILE, SIZE // TILE), (TILE, TILE)
     a, b, bins = cuda.to_device(A), cuda.to_device(B), cuda.to_device(np.zeros(1021, np.int32))
     product, counts = cuda.device_array_like(A), cuda.device_array((SIZE, SIZE), np.int32)
-    for _ in range(int(39 * share) + 1):
+    for _ in range(int(59 * share) + 1):
         multiply[shape](a, b, product)
         histogram[shape](product, bins)
         escape[shape](counts)
