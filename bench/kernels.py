@@ -61,7 +61,7 @@ def measure(name: str, targets: list[str]) -> Result:
     kernel, resources = both.KERNELS[name], {}
     with tempfile.TemporaryDirectory() as folder:
         native, ours = (both.executed_instructions(name, side, Path(folder)) for side in ("native", "ours"))
-        for target in targets:
+        for target in (target for target in targets if target not in kernel.get("not_for", [])):
             code_object = Path(folder, "ours.hsaco")
             run(ZLUDA, "compile", both.ptx(kernel), "--target", target, "-o", code_object)
             resources[target] = read_resources(code_object, TARGETS[target]), read_resources(both.native_code(kernel, target), TARGETS[target])

@@ -11,7 +11,7 @@
 
 use std::path::Path;
 
-use crate::passes::Program;
+use crate::passes::{Program, tune};
 use crate::{Diagnostic, Error, Module, Options, Unit, WaveSize};
 
 const KINDS: [&str; 5] = ["Version", "Invalid", "Link", "Unsupported", "Warning"];
@@ -63,7 +63,9 @@ fn run(words: &[&str], units: &[Unit], kernel: &str) -> Result<(String, Vec<Diag
         "ir" => {
             let program =
                 Program::new(&module.linked, module.linked.kernel(kernel).unwrap(), crate::options::Family::Rdna3)?;
-            Ok((program.functions.iter().map(ToString::to_string).collect(), program.warnings))
+            let target = crate::target::new(&options, &program);
+            let text = program.functions.iter().map(|function| tune(function, &*target).to_string()).collect();
+            Ok((text, program.warnings))
         }
         "llvm" => module.compile(kernel, &options(words)).map(|compiled| (compiled.llvm, compiled.warnings)),
         "abi" => {

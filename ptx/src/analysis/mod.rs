@@ -5,10 +5,12 @@ mod carried;
 pub mod divergence;
 mod fragments;
 pub mod graph;
+mod indices;
 mod pointers;
 pub mod spins;
 
 pub use arrays::{Array, arrays};
 pub use carried::{carried_registers, read_registers};
 pub use fragments::fragments_are_opaque;
+pub use indices::scaled_indices;
 pub use pointers::{Pointer, pointers};

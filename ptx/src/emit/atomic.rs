@@ -139,15 +139,13 @@ impl Cell<'_> {
                 return exact();
             }
             // Only a tiny operand can leave a subnormal sum, or be changed by a subnormal in memory.
-            // The common path only asks whether any lane of the warp is small, and zeros are told apart later.
-            let is_small = float::is_below(e, operand, 2f64.powi(-100));
-            let is_tiny = e.and(is_small, e.ne(e.shl(e.bits(operand), 1), 0));
-            let any_is_small = e.unlikely(e.ne(e.target.ballot(e, is_small), 0));
-            // The old bits of a lane that has added slowly, and what is left for each to add.
-            let slowly =
-                || e.vector(&[e.choose(is_tiny, exact, || I32.undefined()), e.bits(e.select(is_tiny, -0.0, operand))]);
-            let both = e.split(e.choose(any_is_small, slowly, || e.vector(&[I32.undefined(), e.bits(operand)])), 32);
-            e.select(is_tiny, both[0], cell.native("fadd", e.bitcast(both[1], F32)))
+            let doubled_magnitude = e.shl(e.bits(operand), 1);
+            let is_tiny = e.ult(e.sub(doubled_magnitude, 1), 2 * 2f32.powi(-100).to_bits());
+            // Such a lane adds slowly, and then nothing. A branch that the whole warp takes is the cheaper kind.
+            let rest = e.select(is_tiny, -0.0, operand);
+            let any_is_tiny = e.unlikely(e.ne(e.target.ballot(e, is_tiny), 0));
+            let old = e.choose(any_is_tiny, || e.choose(is_tiny, exact, || I32.undefined()), || I32.undefined());
+            e.select(is_tiny, old, cell.native("fadd", rest))
         };
         match self.form.space {
             Space::Shared => in_shared(self.pointer),

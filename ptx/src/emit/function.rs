@@ -28,6 +28,9 @@ pub struct Emitter<'e> {
     /// The unit whose layout the `wmma` fragments have, if not NVIDIA's.
     pub opaque_unit: Option<&'e dyn MatrixUnit>,
     pub layouts: Layouts,
+    pub scaled_indices: Vec<bool>,
+    /// The start of the kernel's arguments, if it has loaded that at once.
+    pub argument_words: Vec<Val>,
     /// For each register, whether anything reads it.
     pub is_read: Vec<bool>,
     /// The stack slot of each register that carries a value from block to block.
@@ -86,6 +89,8 @@ impl<'e> Emitter<'e> {
             module,
             target: &*module.target,
             function,
+            scaled_indices: analysis::scaled_indices(function, &pointers),
+            argument_words: Vec::new(),
             pointers,
             arrays,
             opaque_unit: module.target.matrix_unit().filter(|_| analysis::fragments_are_opaque(function)),
@@ -101,6 +106,7 @@ impl<'e> Emitter<'e> {
         e.allocate_frame();
         let signature = if function.is_kernel { None } else { Some(call::enter(&e)) };
         if function.is_kernel {
+            e.preload_arguments();
             e.enter_kernel();
         }
         e.blocks();
@@ -146,6 +152,18 @@ impl<'e> Emitter<'e> {
         (self.frame, self.arena) = (frame, arena);
         if let Some([_, taken]) = arena {
             self.store(0.of(I32), taken, 4);
+        }
+    }
+
+    /// LLVM loads each argument where it is first needed, and waits each time. In a large kernel that saves registers.
+    fn preload_arguments(&mut self) {
+        const LARGEST_KERNEL: usize = 400;
+        let words = self.target.preloaded_words();
+        if words > 0 && self.function.instructions().nth(LARGEST_KERNEL).is_none() && !self.module.options.sanitize {
+            let (ty, pointer) = (I32.times(words), self.arguments);
+            self.module.used.borrow_mut().preloaded_size = 4 * words;
+            let all = self.value(ty, format_args!("load {ty}, {pointer}, align 16, !invariant.load !{{}}"));
+            self.argument_words = self.split(all, 32);
         }
     }
 

@@ -9,7 +9,7 @@ use crate::llvm::{IntoVal, Ty, Val};
 
 pub fn emit(e: &Emitter, i: &Instruction) {
     e.target.set_members(warp::named_members(e, i));
-    match memory::pointer_arithmetic(e, i).or_else(|| scalar_result(e, i)) {
+    match memory::pointer_arithmetic(e, i).or_else(|| memory::scaled_index(e, i)).or_else(|| scalar_result(e, i)) {
         Some(result) => e.write(&i.outputs[0], result),
         None => other(e, i),
     }

@@ -26,6 +26,15 @@ pub fn pointer_arithmetic(e: &Emitter, i: &Instruction) -> Option<Val> {
     }
 }
 
+/// The result of an instruction that scales an index for an address, if the target wants that done by a product.
+pub fn scaled_index(e: &Emitter, i: &Instruction) -> Option<Val> {
+    i.outputs.first()?.register().filter(|result| e.scaled_indices[*result])?;
+    let constant = i.inputs[1].immediate()?;
+    let shift = if i.form.op == Op::Shl { constant as u32 } else { constant.ilog2() };
+    let factor = e.target.index_factor(e, Some(shift).filter(|shift| (1..31).contains(shift))?)?;
+    Some(e.mul(e.resize(e.read(&i.inputs[0]), factor.ty, i.form.ty().is_signed()), factor))
+}
+
 /// `cvta`
 pub fn convert_address(e: &Emitter, i: &Instruction) -> Val {
     let (input, space) = (&i.inputs[0], i.form.space);
@@ -122,6 +131,9 @@ pub fn load(e: &Emitter, i: &Instruction) {
     let (form, (ty, size)) = (&*i.form, moved_type(&i.form));
     if let Some(elements) = Elements::of(e, i, size) {
         return e.write_parts(&i.outputs[0], &e.split(elements.load(e), form.ty().bits()));
+    }
+    if let Some(value) = e.parameter_offset(i).and_then(|offset| e.preloaded(offset, ty)) {
+        return e.write_parts(&i.outputs[0], &e.split(value, form.ty().bits()));
     }
     let (pointer, align) = (accessed(e, i), alignment(form, size));
     let value = match Access::of(e, form, ty) {

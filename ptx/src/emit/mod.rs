@@ -59,10 +59,7 @@ pub fn emit(linked: &Linked, program: &Program, options: &Options) -> Result<(St
         kernel,
         shared_functions: SharedFunctions::default(),
     };
-    let define = |function| {
-        let changed = module.target.matrix_unit().and_then(|_| passes::for_matrix_unit(function));
-        Emitter::define(&module, changed.as_ref().unwrap_or(function))
-    };
+    let define = |function| Emitter::define(&module, &passes::tune(function, &*module.target));
     let mut definitions: Vec<_> = program.functions.iter().map(define).collect();
     let mut defined: BTreeSet<_> = program.functions.iter().map(|function| function.id).collect();
     while let Some(id) = module.next_callee() {
@@ -116,6 +113,8 @@ struct Module<'m> {
 struct Used {
     hidden: Vec<HiddenArgument>,
     argument_size: u32,
+    /// The kernel reads this much of its arguments, whatever their size.
+    preloaded_size: u32,
     /// Each is the global variable of its index. All dynamic shared memory is one of them.
     shared: Vec<Variable>,
     shared_numbers: rustc_hash::FxHashMap<Place, usize>,
@@ -175,7 +174,7 @@ impl Module<'_> {
         let uses =
             |names: &[&str]| names.iter().filter_map(|name| self.linked.routine(name)).any(|id| defined.contains(&id));
         KernelAbi {
-            argument_size: used.argument_size.max(1).next_multiple_of(8),
+            argument_size: used.argument_size.max(used.preloaded_size).max(1).next_multiple_of(8),
             hidden: used.hidden.clone(),
             static_shared_size: self.program.static_shared_size as u32,
             local_size: self.program.local_size as u32,

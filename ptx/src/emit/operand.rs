@@ -69,9 +69,35 @@ impl Emitter<'_> {
 
     /// A hidden argument, or the 32-bit part of one at `offset`.
     pub fn hidden(&self, kind: Hidden, ty: Ty, offset: u32) -> Val {
-        let pointer = self.offset(self.arguments, self.module.hidden_offset(kind) + offset);
+        let offset = self.module.hidden_offset(kind) + offset;
+        if let Some(value) = self.preloaded(offset, Ty::int(ty.bits())) {
+            if kind == Hidden::BlockSize {
+                self.call_void("llvm.assume", &[self.ule(value, 1024)]);
+            }
+            return self.cast("inttoptr", value, ty);
+        }
+        let pointer = self.offset(self.arguments, offset);
         let range = if kind == Hidden::BlockSize { ", !range !{i32 1, i32 1025}" } else { "" };
         self.value(ty, format_args!("load {ty}, {pointer}, align {}, !invariant.load !{{}}{range}", ty.bits() / 8))
+    }
+
+    /// The place among the kernel's arguments that a load names outright.
+    pub fn parameter_offset(&self, load: &Instruction) -> Option<u32> {
+        let (Value::Variable(variable, offset), OperandKind::Address(more)) =
+            (load.inputs[0].parts[0], load.inputs[0].kind)
+        else {
+            return None;
+        };
+        let Place::Argument(start) = self.function.variables[variable].place else { return None };
+        i64::from(start).checked_add(offset)?.checked_add(more)?.try_into().ok()
+    }
+
+    /// Whole words of the kernel's arguments, if they are among those that it loaded at its start.
+    pub fn preloaded(&self, offset: u32, ty: Ty) -> Option<Val> {
+        let is_whole = offset.is_multiple_of(4) && ty.bits().is_multiple_of(32);
+        let words =
+            self.argument_words.get(offset as usize / 4..)?.get(..ty.bits() as usize / 32).filter(|_| is_whole)?;
+        Some(self.bitcast(self.vector(words), ty))
     }
 
     pub fn block(&self, block: Block) -> Val {

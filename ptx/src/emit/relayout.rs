@@ -15,13 +15,16 @@ use crate::isa::matrix::Matrix;
 use crate::llvm::{I32, IntoVal, Val};
 use crate::target::MatrixUnit;
 
+/// Registers of A, B or C, in NVIDIA's layout.
+type Fragment = (Matrix, Vec<Val>);
+
 /// What is known about values of the present block.
 #[derive(Default)]
 pub struct Layouts {
     /// For each result of an `ldmatrix` whose memory is unchanged: each lane's address, and which matrix it is.
     sources: RefCell<FxHashMap<Val, (Val, u32)>>,
-    /// Registers of A, B or C, in the unit's layout.
-    converted: RefCell<FxHashMap<(Matrix, Vec<Val>), Vec<Val>>>,
+    /// Fragments in the unit's layout.
+    converted: RefCell<FxHashMap<Fragment, Vec<Val>>>,
 }
 
 impl Layouts {

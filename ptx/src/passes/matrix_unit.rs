@@ -19,26 +19,23 @@ const MAX_LOOPS: usize = 64;
 /// How many instructions apart two products may be, and still become one.
 const PAIRING_DISTANCE: usize = 64;
 
-/// The function as it should be emitted, if it has anything for the unit.
-pub fn for_matrix_unit(function: &Function) -> Option<Function> {
-    let mut function = function.instructions().any(fits_unit).then(|| function.clone())?;
+pub fn prepare(function: &mut Function) {
     for product in function.blocks.iter_mut().flat_map(|block| &mut block.instructions).filter(|one| fits_unit(one)) {
         Arc::make_mut(&mut product.form).op = Op::UnitMma { holds_c: false, holds_d: false };
     }
     // Each loop that changes gets new blocks, so the others are found anew.
     for _ in 0..MAX_LOOPS {
         let with_sums =
-            |one: Loop| Some((private_sums(&function, &one.blocks), one)).filter(|(sums, _)| !sums.is_empty());
-        let Some((sums, one)) = loops(&function).into_iter().find_map(with_sums) else { break };
-        hold(&mut function, &sums, &one);
-        simplify(&mut function);
+            |one: Loop| Some((private_sums(function, &one.blocks), one)).filter(|(sums, _)| !sums.is_empty());
+        let Some((sums, one)) = loops(function).into_iter().find_map(with_sums) else { break };
+        hold(function, &sums, &one);
+        simplify(function);
     }
     function.blocks.iter_mut().for_each(|block| pair_up(&mut block.instructions));
-    Some(function)
 }
 
 /// Each line of its factors has 32 bytes.
-fn fits_unit(one: &Instruction) -> bool {
+pub fn fits_unit(one: &Instruction) -> bool {
     let form = &*one.form;
     let depth = || match Matrix::A.element(form) {
         Type::F16 | Type::Bf16 => Some(16),

@@ -16,6 +16,7 @@ mod simplify;
 mod synthesize;
 mod waits;
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use rustc_hash::FxHashSet;
@@ -23,11 +24,11 @@ use rustc_hash::FxHashSet;
 use crate::front::{self, Linked, Report};
 use crate::ir::{Function, FunctionId, Instruction, Op, Place, Position, Space, Terminator, Variable, verifier};
 use crate::options::Family;
+use crate::target::Target;
 use crate::{Diagnostic, Error, Kind, limits};
 pub use barriers::Barriers;
 use calls::Reaching;
 pub use denormals::Denormals;
-pub use matrix_unit::for_matrix_unit;
 pub use refusals::kernels_in_doubt;
 pub use schedule::Meeting;
 
@@ -106,6 +107,18 @@ impl Program {
     }
 }
 
+/// The passes that only make a function faster on one target.
+pub fn tune<'f>(function: &'f Function, target: &dyn Target) -> Cow<'f, Function> {
+    let mut function = Cow::Borrowed(function);
+    if target.matrix_unit().is_some() && function.instructions().any(matrix_unit::fits_unit) {
+        matrix_unit::prepare(function.to_mut());
+    }
+    if target.pairs_products() && function.instructions().any(factors::is_product) {
+        factors::alternate(function.to_mut());
+    }
+    function
+}
+
 /// The IR of one of the runtime's functions.
 pub fn routine(linked: &Linked, id: FunctionId) -> Result<Function, Error> {
     let mut report = Report::default();
@@ -121,7 +134,6 @@ fn prepared(linked: &Linked, id: FunctionId, report: &mut Report) -> Function {
     simplify::simplify(&mut function);
     constants::propagate(&mut function);
     libdevice::relax_rounding(&mut function);
-    factors::alternate(&mut function);
     function
 }
 

@@ -98,6 +98,14 @@ impl Target for AmdGpu {
         "inreg"
     }
 
+    fn preloaded_words(&self) -> u32 {
+        16
+    }
+
+    fn pairs_products(&self) -> bool {
+        matches!(self.family, Family::Rdna3 | Family::Rdna4) && self.wave == WaveSize::Wave32
+    }
+
     fn is_thread(&self, b: &Builder, size: BlockSize) -> Option<Val> {
         (self.mapping == ThreadMapping::WarpPerWave).then(|| {
             let threads = b.mul(b.mul(size(0), size(1)), size(2));
@@ -201,6 +209,16 @@ impl Target for AmdGpu {
     /// An `addrspacecast` could meet one from another space, and the back end refuses such a pair.
     fn narrow_address(&self, b: &Builder, address: Val, space: Space) -> Val {
         b.cast("inttoptr", b.unsigned(address, I32), self.pointer(space))
+    }
+
+    /// CDNA3 shifts and adds in one instruction. The mask shows LLVM that the factor suits a signed or an unsigned index.
+    fn index_factor(&self, b: &Builder, shift: u32) -> Option<Val> {
+        (self.family != Family::Cdna3).then(|| {
+            let factor = (1u32 << shift).of(I32);
+            let hidden =
+                b.value(I32, format_args!("call i32 asm \"\", \"=s,0\"({factor}) nounwind willreturn memory(none)"));
+            b.unsigned(b.and(hidden, i32::MAX), I64)
+        })
     }
 
     fn sync_scope(&self, scope: Scope) -> &'static str {

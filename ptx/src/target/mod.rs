@@ -93,6 +93,15 @@ pub trait Target {
     /// The attribute of a parameter that all lanes agree on.
     fn uniform_parameter(&self) -> &'static str;
 
+    /// How many 32-bit words of arguments a small kernel had best load at once, as it starts.
+    fn preloaded_words(&self) -> u32 {
+        0
+    }
+    /// Whether two products can issue together, if their factors lie in different register banks.
+    fn pairs_products(&self) -> bool {
+        false
+    }
+
     // ---- threads
 
     /// Whether this work-item is one of the block's threads, unless all are.
@@ -137,6 +146,10 @@ pub trait Target {
     fn is_in(&self, b: &Builder, pointer: Val, space: Space) -> Val;
     /// A generic address as a pointer to shared or local memory. It may point elsewhere if the result is not used.
     fn narrow_address(&self, b: &Builder, address: Val, space: Space) -> Val;
+    /// `1 << shift` as a 64-bit factor that LLVM will not make a shift of, if a wide multiply-add is the better way.
+    fn index_factor(&self, _: &Builder, _shift: u32) -> Option<Val> {
+        None
+    }
     /// The `syncscope` clause.
     fn sync_scope(&self, scope: Scope) -> &'static str;
     /// What follows an `atomicrmw`, from the comma on.

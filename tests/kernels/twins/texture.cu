@@ -1,4 +1,4 @@
-// Rotates an image, with one lookup for each pixel.
+// Rotates an image, with one lookup for each pixel. gfx942 has no sampler, and clang makes an empty kernel for it.
 #include "twins.h"
 
 #ifndef __NVCC__

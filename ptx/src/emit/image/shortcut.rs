@@ -13,6 +13,8 @@ use crate::llvm::{F32, I32, I64, IntoVal, Ty, Val};
 pub struct PlainLookup<'a> {
     e: &'a Emitter<'a>,
     image: Image<'a>,
+    /// The whole [`Shortcut`], which is one load.
+    words: Vec<Val>,
     coordinates: &'a [Val],
     /// Whether the coordinates are integers.
     is_fetch: bool,
@@ -27,7 +29,10 @@ impl<'a> PlainLookup<'a> {
         let parts = &i.outputs[0].parts;
         let channels = parts.iter().rposition(is_used).map_or(1, |last| (last + 1) * 4 / parts.len());
         let used = channels.next_power_of_two().ilog2() as usize;
+        let whole = I32.times(size_of::<Shortcut>() as u32 / 4);
+        let words = e.split(image.field(image.header, ImageHeader::SHORTCUT_OFFSET, whole), 32);
         Self {
+            words,
             e,
             image,
             coordinates,
@@ -39,7 +44,7 @@ impl<'a> PlainLookup<'a> {
 
     /// The four results. `long_way` gives them for any other image.
     pub fn or_else(&self, long_way: &dyn Fn() -> Val) -> Val {
-        let filters: &[bool] = if self.gives_floats && !self.is_fetch { &[false, true] } else { &[false] };
+        let filters: &[bool] = if self.gives_floats && !self.is_fetch { &[true, false] } else { &[false] };
         let of_size = |channel_size| {
             let is_fraction = self.gives_floats && channel_size < 4;
             filters.iter().map(move |&is_linear| Lookup { channel_size, is_fraction, is_linear })
@@ -54,7 +59,7 @@ impl<'a> PlainLookup<'a> {
     }
 
     fn field(&self, offset: usize, index: usize, ty: Ty) -> Val {
-        self.image.field(self.image.header, ImageHeader::SHORTCUT_OFFSET + offset + 4 * index, ty)
+        self.e.bitcast(self.e.vector(&self.words[offset / 4 + index..][..ty.bits() as usize / 32]), ty)
     }
 
     fn last(&self, axis: usize) -> Val {
@@ -102,7 +107,7 @@ impl<'a> PlainLookup<'a> {
     /// The bits of the channels that are used. A fraction is a float, and is yet to be divided.
     fn texel(&self, lookup: Lookup, offset: Val) -> Vec<Val> {
         let (e, count, bits) = (self.e, Shortcut::CHANNELS[self.used], 8 * lookup.channel_size);
-        let start = self.field(offset_of!(Shortcut, address), 0, self.image.header.ty);
+        let start = e.cast("inttoptr", self.field(offset_of!(Shortcut, address), 0, I64), self.image.header.ty);
         let ty = if count * bits <= 32 { Ty::int(count * bits) } else { I32.times(count * bits / 32) };
         let stored = e.load(ty, e.offset(start, e.unsigned(offset, I64)), ty.bits() / 8);
         let widen = |channel| {
