@@ -2,7 +2,7 @@
 import os
 from pathlib import Path
 
-from blackbox import LIBCUDA, build, case, equal, run
+from blackbox import LIBCUDA, TESTS, build, case, equal, run
 
 SOURCE = Path(__file__).with_suffix(".c")
 ENDINGS = ("leave_with_work", "leave_with_an_endless_kernel", "leave_with_a_blocked_host_function", "free_at_exit",
@@ -29,6 +29,13 @@ def resident_memory_stays_level(folder):
 @case
 def allocating_until_memory_runs_out(folder):
     stress("exhaustion", ZLUDA_SIM_MEMORY="512M")
+
+
+@case
+def hot_calls_allocate_nothing(folder):
+    program = build("cc", "-O1", SOURCE.with_name("allocations.c"), f"-I{os.environ['CUDA_HOME']}/include", str(LIBCUDA))
+    done = run(program, TESTS / "kernels/saxpy.ptx", env={"LD_LIBRARY_PATH": LIBCUDA.parent})
+    equal(done.stdout, "an allocation: some\n" + "launches, copies and records: 0\n" * 3)
 
 
 @case
