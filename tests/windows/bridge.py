@@ -1,6 +1,6 @@
-"""DLLs with the Windows names of HIP and comgr, which call the Linux libraries over the software GPU.
+"""DLLs with the Windows names of ROCm's libraries, which call the Linux libraries over the software GPU.
 
-They are Winelib libraries: Linux code that Wine loads as a DLL. Each function takes twelve words by Windows' convention
+They are Winelib libraries: Linux code that Wine loads as a DLL. Each function takes sixteen words by Windows' convention
 and passes them on by Linux's, which fits every function whose arguments are integers and pointers.
 """
 import os
@@ -11,15 +11,15 @@ from pathlib import Path
 from blackbox import SOFTWARE_GPU, build, run
 
 LIBRARIES = Path(os.environ["HSA_PATH"]) / "lib"
-WORDS = [f"word{index}" for index in range(12)]
+WORDS = [f"word{index}" for index in range(16)]
 PARAMETERS = ", ".join(f"long {word}" for word in WORDS)
 # These take a structure by value.
 LEFT_OUT = {"hipIpcOpenMemHandle", "hipIpcOpenEventHandle"}
 
 
-def bridge(library, prefix, *first):
+def bridge(library, prefix, *first, only=r"\w+"):
     symbols = run("nm", "--dynamic", "--defined-only", library).stdout
-    names = sorted(set(re.findall(rf" T ({prefix}\w+)", symbols)) - LEFT_OUT)
+    names = sorted(set(re.findall(rf" T ({prefix}{only})$", symbols, re.M)) - LEFT_OUT)
     with tempfile.TemporaryDirectory() as work:
         source, exports = Path(work, "bridge.c"), Path(work, f"{prefix}.spec")
         source.write_text("".join(
@@ -39,3 +39,7 @@ def hip():
 
 def comgr():
     return bridge(LIBRARIES / "libamd_comgr.so.2", "amd_comgr_")
+
+
+def rocblas(library):
+    return bridge(library, "rocblas_", SOFTWARE_GPU, LIBRARIES / "libamdhip64.so.6", only=r"(?:sgemm|\w+_handle|[gs]et_\w+)")

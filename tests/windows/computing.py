@@ -6,7 +6,7 @@ from pathlib import Path
 import blackbox
 import bridge
 from blackbox import ZLUDA, case, equal, one_line
-from wine import DIST, HERE, PREFIX, SYSTEM32, launch, mingw, place, run, windows_path
+from wine import DIST, HERE, PREFIX, SYSTEM32, import_library, launch, mingw, place, run, windows_path
 
 PTX = HERE / "kernels.ptx"
 SQUARES = f"{sum(number * number for number in range(100))}\n"
@@ -68,6 +68,23 @@ def runtime_13_gets_the_dll_behind_it(folder):
     one_line(on_runtime(folder, 13, status=1).stderr, "nvcudart_hybrid64.dll", "not found", "CUDA 12")
     place(mingw("hybrid.c", "-shared"), folder / "nvcudart_hybrid64.dll")
     on_runtime(folder, 13, status=13)
+
+
+@case
+def cublas_and_nvml(folder):
+    imports = [
+        import_library("nvml.dll", "nvmlInit_v2", "nvmlDeviceGetCount_v2"),
+        import_library("cublas64_12.dll", "cublasCreate_v2", "cublasDestroy_v2", "cublasSgemm_v2"),
+        import_library("nvcuda.dll", "cuMemAlloc_v2", "cuMemcpy"),
+    ]
+    program, env = place(mingw("library_client.c", *imports), folder / "client.exe"), settings(folder)
+    one_line(launch(program, env=env, status=1).stderr, "rocBLAS is not installed")
+    fetched = Path(os.environ["HSA_PATH"]).with_name("rocblas-sim") / "lib"
+    blackbox.run(ZLUDA, "setup", "--library", "rocblas")
+    place(bridge.rocblas(fetched / "librocblas.so.4"), folder / "hip/rocblas.dll")
+    (folder / "hip/rocblas").symlink_to(fetched / "rocblas")
+    done = launch(program, env=env)
+    equal((done.stdout, done.stderr), ("1: 23 34 31 46\n", ""))
 
 
 @case

@@ -4,20 +4,15 @@ import struct
 import subprocess
 
 import wine
-from blackbox import build, case, equal
-from wine import DIST, launch, mingw, place, probe, run
+from blackbox import case, equal
+from wine import DIST, import_library, launch, mingw, place, probe, run
 
 OURS, DECOY = "13050\n", "7\n"
 SYSTEM_PATH = r"C:\windows\system32\nvcuda.dll"
 
 
-def import_library(dll, function, option="-l"):
-    script = f'printf "EXPORTS\\n{function}\\n" > "$2.def" && x86_64-w64-mingw32-dlltool -d "$2.def" -D {dll} -t "$2" {option} "$2"'
-    return build("sh", "-c", script, "sh")
-
-
 def importer(folder, option="-l"):
-    return probe(folder, "-DIMPORT=cuDriverGetVersion", import_library("NVCUDA.DLL", "cuDriverGetVersion", option))
+    return probe(folder, "-DIMPORT=cuDriverGetVersion", import_library("NVCUDA.DLL", "cuDriverGetVersion", option=option))
 
 
 def dependency(folder, *options):
@@ -64,6 +59,16 @@ def loads_by(folder, task):
 def a_similar_name_is_left_alone(folder):
     place(mingw("decoy.c", "-shared"), folder / "mynvcuda.dll")
     equal(launch(probe(folder), "load", "mynvcuda.dll").stdout, DECOY)
+
+
+@case
+def every_library_of_ours_takes_the_place_of_nvidias(folder):
+    names = [file.name for file in DIST.glob("*.dll") if file.name not in ("nvcuda.dll", "zluda_redirect.dll")]
+    assert {"cublas64_12.dll", "cufft64_11.dll", "nvml.dll"} < set(names)
+    for name in names:
+        decoy = place(mingw("decoy.c", "-shared"), folder / name)
+        equal(launch(probe(folder), "locate", decoy).stdout, f"[{wine.windows_path(DIST / name)}]\n")
+    equal(run(probe(folder), "locate", decoy).stdout, f"[{wine.windows_path(decoy)}]\n")
 
 
 @case

@@ -31,6 +31,11 @@ static int load(HMODULE library) {
     return print_version((void *)(ask ? ask : GetProcAddress(library, "dependency_version")));
 }
 
+static int locate(HMODULE library) {
+    wchar_t file[MAX_PATH];
+    return library && GetModuleFileNameW(library, file, MAX_PATH) ? print(file), 0 : 1;
+}
+
 static int echo(int count, wchar_t **words) {
     wchar_t folder[MAX_PATH];
     for (int index = 0; index < count; index++) print(words[index]);
@@ -116,6 +121,7 @@ int wmain(int count, wchar_t **words) {
     TASK("load") load(LoadLibraryExW(words[2], NULL, count > 3 ? wcstoul(words[3], NULL, 0) : 0));
     TASK("load-narrow") load(LoadLibraryA("nvcuda.dll"));
     TASK("load-again") !FreeLibrary(LoadLibraryA("nvcuda.dll")) || load(LoadLibraryA("nvcuda.dll"));
+    TASK("locate") locate(LoadLibraryW(words[2]));
     TASK("echo") echo(count - 2, words + 2);
     TASK("line") print(GetCommandLineW()), 0;
     TASK("first-import") print_first_import();

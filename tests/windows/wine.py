@@ -29,6 +29,12 @@ def mingw(source, *options):
     return blackbox.build("sh", "-c", script, "sh", HERE / source, *options)
 
 
+def import_library(dll, *functions, option="-l"):
+    """With the option `-y`, the DLL is loaded at the first call."""
+    script = f'printf "%s\\n" EXPORTS {" ".join(functions)} > "$2.def" && x86_64-w64-mingw32-dlltool -d "$2.def" -D {dll} -t "$2" {option} "$2"'
+    return blackbox.build("sh", "-c", script, "sh")
+
+
 def place(file, destination):
     destination.parent.mkdir(parents=True, exist_ok=True)
     shutil.copy(file, destination)

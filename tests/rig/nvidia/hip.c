@@ -290,6 +290,9 @@ typedef struct {
     unsigned shared;
 } KernelNode;
 
+int hipStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) { return CALL(cuStreamBeginCapture, stream, mode); }
+int hipStreamEndCapture(CUstream stream, CUgraph *graph) { return CALL(cuStreamEndCapture, stream, graph); }
+int hipGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) { return CALL(cuGraphGetNodes, graph, nodes, count); }
 int hipGraphCreate(CUgraph *graph, unsigned flags) { return CALL(cuGraphCreate, graph, flags); }
 int hipGraphDestroy(CUgraph graph) { return CALL(cuGraphDestroy, graph); }
 int hipGraphInstantiateWithFlags(CUgraphExec *out, CUgraph graph, unsigned long long flags) { return CALL(cuGraphInstantiateWithFlags, out, graph, flags); }

@@ -139,7 +139,7 @@ unsafe extern "system" fn recall(out: *mut usize, context: CUcontext, key: usize
 /// It is called before `cuInit`. The token is for releasing the library, which stays loaded.
 #[cfg(windows)]
 unsafe extern "system" fn load_runtime(name: *const c_char, function: *mut usize, token: *mut usize) -> CUresult {
-    super::boundary::guard("loading the CUDA runtime", &mut || {
+    super::boundary::guard("loading the CUDA runtime", || {
         // SAFETY: these are the program's arguments.
         let (name, function, token) = unsafe { (Argument(name).accept(), Out::new(function), Out::new(token)) };
         function.write(super::windows::load_runtime(name)?)?;
