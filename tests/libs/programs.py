@@ -6,11 +6,13 @@ from blackbox import ZLUDA, case, equal, one_line, run
 from notes import HERE
 from surface import PRODUCT, rocblas, sgemm
 
+NVIDIAS = Path(os.environ["NVIDIA_LIBRARIES"], "nvidia/cu13/lib")
+
 
 @case
 def linked_against_nvidias_cublas(folder):
     rocblas()
-    program = sgemm(Path(os.environ["NVIDIA_LIBRARIES"], "nvidia/cu13/lib/libcublas.so.13"))
+    program = sgemm(NVIDIAS / "libcublas.so.13")
     done = run(ZLUDA, "run", "--", program, env={"ZLUDA_DEVICE": None})
     equal(done.stdout, f"cuBLAS 13: {PRODUCT}\n")
     equal(done.stderr, one_line(done.stderr, "software GPU") + "\n")
@@ -18,8 +20,10 @@ def linked_against_nvidias_cublas(folder):
 
 @case
 def cupy(folder):
+    """NVIDIA's libraries are in reach, as in a usual installation. CuPy insists on nvJitLink beside cuSPARSE."""
     run(ZLUDA, "setup", "--library", "rocblas", "--library", "rocfft", "--library", "rocsparse")
     python = Path(os.environ["CLIENT_CUPY"], "bin/python")
-    done = run(ZLUDA, "run", "--", python, HERE / "with_cupy.py", env={"CUDA_HOME": None, "CUPY_CACHE_DIR": folder}, timeout=1800)
+    variables = {"CUDA_HOME": None, "CUPY_CACHE_DIR": folder, "LD_LIBRARY_PATH": NVIDIAS}
+    done = run(ZLUDA, "run", "--", python, HERE / "with_cupy.py", env=variables, timeout=1800)
     equal(done.stdout, "right\n")
     assert "zluda: error" not in done.stderr, done.stderr

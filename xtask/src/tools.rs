@@ -179,6 +179,7 @@ const FOR_LIBRARIES: &[Toolkit] = &[
             "nvidia-cudnn-cu13==9.19.0.56",
             "nvidia-nccl-cu13==2.28.9",
             "nvidia-nvml-dev==13.0.87",
+            "nvidia-nvjitlink==13.0.88",
         ],
         links: &[],
         variables: &[("NVIDIA_LIBRARIES", "")],

@@ -7,5 +7,5 @@ for word; do
     set -- "$@" "$word"
 done
 export PATH="$prefix/compiler/bin:$PATH"
-exec clang-19 --no-default-config --gcc-toolchain=/usr --target=x86_64-linux-gnu --rocm-path="$prefix" \
+exec clang-19 --no-default-config --gcc-toolchain=/usr --target=x86_64-linux-gnu --rocm-path="$prefix" --hip-version=6.4.0 \
     --rocm-device-lib-path="$prefix/compiler/lib/amdgcn/bitcode" "$@"

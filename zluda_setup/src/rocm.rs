@@ -35,7 +35,13 @@ fn packages(twin: Twin) -> &'static [&'static str] {
         ROCSOLVER => &["librocsolver0=6.4.*", "libfmt11"],
         ROCFFT => &["librocfft0=6.4.*"],
         ROCSPARSE => &["librocsparse1=6.4.*"],
-        MIOPEN => &["libmiopen1=6.4.*", "libboost-filesystem1.90.0", "libboost-atomic1.90.0", "libamdhip64-dev=6.4.*"],
+        MIOPEN => &[
+            "libmiopen1=6.4.*",
+            "libboost-filesystem1.90.0",
+            "libboost-atomic1.90.0",
+            "libamdhip64-dev=6.4.*",
+            "librocrand-dev=6.4.*",
+        ],
         RCCL => &["librccl1=5.4.*", "librocm-smi64-1"],
         _ => &[],
     }

@@ -36,9 +36,10 @@ pub fn start() -> Result {
     let library = MIOPEN.load()?;
     TOLD.call_once(|| {
         let compiler = library.ancestors().nth(2).map(|prefix| prefix.join(libraries::MIOPEN_COMPILER));
-        // Only the copy that set-up fetches has one. It reads the variable at each new kernel, so that stays set.
+        // Only the copy that set-up fetches has one. It reads the variables at each new kernel, so they stay set.
         if let Some(path) = compiler.as_ref().filter(|path| path.is_file()).and_then(|path| path.to_str()) {
-            std::mem::forget(platform::Variable::default_to(libraries::MIOPEN_COMPILER_VARIABLE, path));
+            let variables = [libraries::MIOPEN_COMPILER_VARIABLE, "MIOPEN_EXPERIMENTAL_GCN_ASM_PATH"];
+            std::mem::forget(variables.map(|name| platform::Variable::default_to(name, path)));
         }
     });
     // MIOpen does some of its work with rocBLAS, which must have kernels for the GPU.
@@ -48,6 +49,10 @@ pub fn start() -> Result {
 impl Dnn {
     /// Gives `work` a handle of MIOpen's that has this stream.
     pub fn run(&self, work: &mut dyn FnMut(Raw) -> Result) -> Result {
+        // MIOpen launches grids that end in a partial workgroup, which an older HIP leaves out of a capture.
+        if self.stream.is_capturing()? && MIOPEN.hip_version().is_none_or(|version| version < (7, 1)) {
+            return Err(Error::unsupported("capturing a layer into a graph, with a HIP before 7.1,"));
+        }
         HANDLES.run(self.stream, work)
     }
 }

@@ -56,6 +56,7 @@ driver_functions! {
     cuCtxGetDevice(device: *mut CUdevice);
     cuCtxSynchronize();
     cuStreamSynchronize(stream: CUstream);
+    cuStreamIsCapturing(stream: CUstream, status: *mut CUstreamCaptureStatus);
     cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
     cuMemAlloc_v2(address: *mut CUdeviceptr, size: usize);
     cuMemFree_v2(address: CUdeviceptr);
@@ -245,6 +246,13 @@ impl Stream {
     pub fn synchronize(self) -> Result {
         // SAFETY: the call takes no pointer.
         self.context.enter(|| unsafe { cuda::cuStreamSynchronize(self.handle) })
+    }
+
+    pub fn is_capturing(self) -> Result<bool> {
+        // SAFETY: the pointer is the result's.
+        let status =
+            self.context.enter(|| query(|status| unsafe { cuda::cuStreamIsCapturing(self.handle, status) }))?;
+        Ok(status != CU_STREAM_CAPTURE_STATUS_NONE)
     }
 
     pub fn copy(self, target: Ptr, source: Ptr, size: usize) -> Result {

@@ -91,12 +91,12 @@ impl Rocm {
         if self.served.read().contains(&context) {
             return Ok(());
         }
-        let ((path, library), processor) = (self.loaded()?, context.processor()?);
+        let (path, processor) = (self.load()?, context.processor()?);
+        let knows_families = self.hip_version().is_none_or(|version| version >= (6, 4));
         // SAFETY: the loader has mapped the same file, so nothing may change it anyway.
         let file = File::open(path).and_then(|file| unsafe { memmap2::Mmap::map(&file) });
-        let serves = |target: &String| {
-            *target == processor || (bundle::is_family_of(target, &processor) && knows_families(library))
-        };
+        let serves =
+            |target: &String| *target == processor || (bundle::is_family_of(target, &processor) && knows_families);
         let lacks_code =
             file.ok().and_then(|file| bundle::processors(&file)).is_some_and(|targets| !targets.iter().any(serves));
         if lacks_code || (self.twin == ROCBLAS && !rocblas_has_kernels(path, &processor)) {
@@ -104,6 +104,18 @@ impl Rocm {
         }
         self.served.write().push(context);
         Ok(())
+    }
+
+    /// The major and minor version of the HIP that it links. Windows does not tell.
+    pub fn hip_version(&self) -> Option<(i32, i32)> {
+        let mut number = 0;
+        // SAFETY: every HIP has this signature.
+        let status = unsafe {
+            self.loaded().ok()?.1.get::<unsafe extern "C" fn(&mut i32) -> u32>("hipRuntimeGetVersion").ok()?(
+                &mut number,
+            )
+        };
+        (status == 0).then_some((number / 10_000_000, number / 100_000 % 100))
     }
 
     /// Whether this version has the function.
@@ -148,17 +160,6 @@ impl Rocm {
 fn address_in(library: &Library, name: &str) -> Option<usize> {
     // SAFETY: only the address is taken.
     unsafe { library.get::<usize>(name) }.ok().map(|symbol| *symbol)
-}
-
-/// Whether the HIP that a library links can run code for a family of GPUs. Where it cannot be asked, it is trusted to.
-fn knows_families(library: &Library) -> bool {
-    const HIP_6_4: i32 = 60_400_000;
-    let mut version = HIP_6_4;
-    // SAFETY: every HIP has this signature.
-    let _ = unsafe {
-        library.get::<unsafe extern "C" fn(&mut i32) -> u32>("hipRuntimeGetVersion").map(|ask| ask(&mut version))
-    };
-    version >= HIP_6_4
 }
 
 /// rocBLAS keeps its matrix kernels in files of their own. Without them it ends the process at its first product.

@@ -7,7 +7,7 @@ DATA = {**recorded.DATA, "i8": 3, "i32": 4, "u8": 6}
 
 def described(kind, values, step=1):
     array, descriptor = vector(kind, len(values), step, values), do.cudnnCreateTensorDescriptor(P)
-    do.cudnnSetTensor4dDescriptorEx(descriptor, DATA[kind], 1, 1, 1, len(values), 64, 64, 64, step)
+    do.cudnnSetTensor4dDescriptorEx(descriptor, DATA[kind], 1, 1, 1, len(values), *[len(values) * step] * 3, step)
     return descriptor, array
 
 
@@ -30,11 +30,30 @@ def a_layer_takes_bfloat16_and_gaps():
 
 
 @scenario
-def a_blended_layer_can_be_captured():
-    handle, queue, x, y = do.cudnnCreate(P), stream(NON_BLOCKING), described("S", [-1, 2, 3]), described("S", [1] * 3)
-    relu = recorded.activation_descriptor(1)
+def a_layer_is_not_captured_by_a_hip_that_would_drop_its_last_elements():
+    handle, queue, x, y = do.cudnnCreate(P), stream(NON_BLOCKING), described("S", [2] * 1503), described("S", [1] * 1503)
+    relu, statuses = recorded.activation_descriptor(1), []
     do.cudnnSetStream(handle, queue)
-    executable = instantiate(capture(queue, lambda: do.cudnnActivationForward(handle, relu, num("S", 1), *x, num("S", 1), *y)))
-    for _ in range(2):
-        do.cuGraphLaunch(executable, queue)
-    assert y[1].pull() == [1, 5, 7]
+
+    def work():
+        statuses.append(raw.cudnnActivationForward(handle, relu, num("S", 1), *x, num("S", 0), *y))
+        statuses.append(raw.cudnnAddTensor(handle, num("S", 1), *x, num("S", 1), *y))
+    do.cuGraphLaunch(instantiate(capture(queue, work)), queue)
+    assert (statuses, y[1].pull()) == ([3000, 0], [3] * 1503)
+
+
+def larger_convolution(kind, x, w):
+    """It takes many workgroups. A sample of the outputs is checked."""
+    handle, p = do.cudnnCreate(P), recorded.Convolution(kind, x=x, w=w)
+    do.cudnnConvolutionForward(handle, num("S", 1), p.x.d, p.x, p.w.d, p.w, p.descriptor(), 0, 0, 0, num("S", 0), p.y.d, p.y)
+
+    def at(array, *index):
+        is_inside = all(0 <= i < size for i, size in zip(index, array.shape))
+        return array.flat[sum(i * stride for i, stride in zip(index, array.strides))] if is_inside else 0
+    p.y.pull()
+    for n, k, i, j in list(itertools.product(*map(range, p.y.shape)))[::97]:
+        want = sum(at(p.x, n, c, i + r - 1, j + s - 1) * at(p.w, k, c, r, s) for c, r, s in itertools.product(*map(range, w[1:])))
+        assert abs(at(p.y, n, k, i, j) - want) <= recorded.CLOSE[kind], (n, k, i, j)
+
+
+family(larger_convolution, larger_convolution_float=("S", (2, 32, 24, 24), (32, 32, 3, 3)), larger_convolution_half=("H", (2, 32, 24, 24), (32, 32, 3, 3)))
