@@ -1,5 +1,9 @@
 """cuBLAS beyond the recorded scenarios. Each checks itself, mostly against a function that those cover."""
-from libkit import *
+import math
+
+from harness import I, P, on_thread, scenario
+from kit import NON_BLOCKING, capture, dev, held, instantiate, pack, peek, stream
+from libkit import area, decode, do, ints, matrix, num, raw, vector
 
 recorded = area("cublas")
 create, pointers = recorded.create, recorded.pointers

@@ -1,5 +1,10 @@
 """cuBLASLt beyond the recorded scenarios. Each checks itself."""
-from libkit import *
+import itertools
+import math
+
+from harness import P, scenario
+from kit import NON_BLOCKING, capture, instantiate, stream
+from libkit import area, do, matrix, num, raw, vector
 
 recorded = area("cublaslt")
 describe, put = recorded.describe, recorded.put

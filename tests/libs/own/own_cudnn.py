@@ -1,5 +1,9 @@
 """cuDNN beyond the recorded scenarios. Each checks itself."""
-from libkit import *
+import itertools
+
+from harness import P, family, scenario
+from kit import NON_BLOCKING, capture, instantiate, stream
+from libkit import area, do, num, raw, vector
 
 recorded = area("cudnn")
 DATA = {**recorded.DATA, "i8": 3, "i32": 4, "u8": 6}

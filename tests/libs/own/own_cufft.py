@@ -1,7 +1,10 @@
 """cuFFT beyond the recorded scenarios. Each checks itself."""
 import cmath
+import math
 
-from libkit import *
+from harness import I, P, scenario
+from kit import NON_BLOCKING, capture, instantiate, stream
+from libkit import Array, do, raw
 
 C2C = 0x29
 

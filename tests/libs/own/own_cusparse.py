@@ -1,5 +1,9 @@
 """cuSPARSE beyond the recorded scenarios. Each checks itself."""
-from libkit import *
+import math
+
+from harness import I, P, scenario
+from kit import peek, words
+from libkit import Array, area, decode, do, ints, num, raw, scratch, vector
 
 recorded = area("cusparse")
 Sparse, create, dense = recorded.Sparse, recorded.create, recorded.dense

@@ -1,5 +1,7 @@
 """NCCL beyond the recorded scenarios. Each checks itself."""
-from libkit import *
+from harness import scenario
+from kit import held, stream
+from libkit import area, do
 
 recorded = area("nccl")
 
