@@ -32,8 +32,8 @@ pub type Job = unsafe extern "system" fn(data: *mut c_void, turn: Turn);
 pub struct Turn {
     /// The `hipStream_t` to queue work on.
     pub hip_stream: usize,
-    /// Jobs with the same number never overlap, on the host or on the device, so they can share a work area. A number
-    /// passes from a destroyed stream to a new one, so there are few.
+    /// The stream's own `hipStream_t`, which is another only during a capture. Jobs with the same one never overlap, so
+    /// they can share a work area. It passes from a destroyed stream to a new one, so there are few.
     pub queue: usize,
     pub device: i32,
 }

@@ -4,7 +4,8 @@ use crate::prelude::*;
 
 rocm_functions! {
     in ROCBLAS;
-    rocblas_scopy, rocblas_dcopy, rocblas_ccopy, rocblas_zcopy, rocblas_sswap, rocblas_dswap, rocblas_cswap, rocblas_zswap
+    rocblas_scopy, rocblas_dcopy, rocblas_ccopy, rocblas_zcopy, rocblas_sswap, rocblas_dswap, rocblas_cswap,
+    rocblas_zswap
         (handle: Raw, n: i32, x: Ptr, incx: i32, y: Ptr, incy: i32);
     rocblas_sasum, rocblas_dasum, rocblas_scasum, rocblas_dzasum,
     rocblas_isamax, rocblas_idamax, rocblas_icamax, rocblas_izamax,
@@ -71,7 +72,12 @@ exports! {
         handle: Handle<Blas>, a: Ptr, b: Ptr, ab_type: cudaDataType, c: Ptr, s: Ptr, cs_type: cudaDataType,
         precision: cudaDataType,
     ) {
-        let make = same([ab_type, cs_type, precision])?.select([rocblas_srotg, rocblas_drotg, rocblas_crotg, rocblas_zrotg])?;
+        let make = same([ab_type, cs_type, precision])?.select([
+            rocblas_srotg,
+            rocblas_drotg,
+            rocblas_crotg,
+            rocblas_zrotg,
+        ])?;
         handle.get()?.run(&mut |raw| make(raw, a, b, c, s))
     }
 
@@ -114,7 +120,9 @@ macro_rules! rank_updates {
             ) {
                 same([CUDA_C_32F, a_type, c_type])?;
                 let (fill, operation, n, k) = (fill.translate()?, operation.translate()?, narrow(n)?, narrow(k)?);
-                handle.get()?.run(&mut |raw| $twin(raw, fill, operation, n, k, alpha, a, narrow(lda)?, beta, c, narrow(ldc)?))
+                handle
+                    .get()?
+                    .run(&mut |raw| $twin(raw, fill, operation, n, k, alpha, a, narrow(lda)?, beta, c, narrow(ldc)?))
             }
         )*}
     };

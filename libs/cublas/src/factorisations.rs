@@ -30,7 +30,8 @@ rocm_functions! {
         info: Ptr, count: i32,
     );
     // rocSOLVER exports these for AMD's own hipBLAS, and has them in no header.
-    rocsolver_sgeqrf_ptr_batched, rocsolver_dgeqrf_ptr_batched, rocsolver_cgeqrf_ptr_batched, rocsolver_zgeqrf_ptr_batched
+    rocsolver_sgeqrf_ptr_batched, rocsolver_dgeqrf_ptr_batched, rocsolver_cgeqrf_ptr_batched,
+    rocsolver_zgeqrf_ptr_batched
         (handle: Raw, m: i32, n: i32, a: Ptr, lda: i32, tau: Ptr, count: i32);
 }
 
@@ -85,14 +86,21 @@ macro_rules! factorisations {
             ) {
                 let blas = prepared(handle)?;
                 let is_known = operation.known().is_ok();
-                report_arguments(info, [(1, is_known), (2, n >= 0), (3, nrhs >= 0), (5, lda >= n.max(1)), (8, ldb >= n.max(1))])?;
+                report_arguments(
+                    info,
+                    [(1, is_known), (2, n >= 0), (3, nrhs >= 0), (5, lda >= n.max(1)), (8, ldb >= n.max(1))],
+                )?;
                 if pivots.is_null() && n > 0 {
                     return Err(Error::unsupported("solving without pivots"));
                 }
-                blas.run(&mut |raw| $solve(raw, operation.translate()?, n, nrhs, a, lda, pivots, n.into(), b, ldb, count))
+                blas.run(&mut |raw| {
+                    $solve(raw, operation.translate()?, n, nrhs, a, lda, pivots, n.into(), b, ldb, count)
+                })
             }
 
-            fn $getri(handle: Handle<Blas>, n: i32, a: Ptr, lda: i32, pivots: Ptr, c: Ptr, ldc: i32, info: Ptr, count: i32) {
+            fn $getri(
+                handle: Handle<Blas>, n: i32, a: Ptr, lda: i32, pivots: Ptr, c: Ptr, ldc: i32, info: Ptr, count: i32,
+            ) {
                 prepared(handle)?.run(&mut |raw| match pivots {
                     Ptr::NULL => $invert_unpivoted(raw, n, a, lda, c, ldc, info, count),
                     _ => $invert(raw, n, a, lda, pivots, n.into(), c, ldc, info, count),
@@ -122,7 +130,10 @@ macro_rules! factorisations {
                 ldc: i32, info: Out<i32>, ranks: Ptr, count: i32,
             ) {
                 let blas = prepared(handle)?;
-                report_arguments(info, [(2, m >= 0), (3, n >= 0), (4, nrhs >= 0), (6, lda >= m.max(1)), (8, ldc >= m.max(1))])?;
+                report_arguments(
+                    info,
+                    [(2, m >= 0), (3, n >= 0), (4, nrhs >= 0), (6, lda >= m.max(1)), (8, ldc >= m.max(1))],
+                )?;
                 // The program need not ask which matrices lack full rank, but rocSOLVER always tells.
                 let unasked = scratch_numbers(blas.session.stream, ranks.is_null().into(), count)?;
                 let ranks = if ranks.is_null() { unasked.address } else { ranks };

@@ -120,7 +120,8 @@ macro_rules! grouped_products {
                 ldc: In<Int>, count: Int, sizes: In<Int>,
             ) {
                 let matrices = [(a, $element, lda), (b, $element, ldb), (c, $element, ldc)];
-                let groups = Groups { operations: [transa, transb], sizes: [m, n, k], scalars: [alpha, beta], matrices };
+                let groups =
+                    Groups { operations: [transa, transb], sizes: [m, n, k], scalars: [alpha, beta], matrices };
                 groups.run(&handle.get()?.session, sizes.list(count)?, $element)
             }
         }

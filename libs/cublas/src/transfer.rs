@@ -100,12 +100,16 @@ macro_rules! triangles {
         exports!(
             fn $unpack(handle: Handle<Blas>, fill: cublasFillMode_t, n: i32, packed: Ptr, full: Ptr, ld: i32) {
                 let stream = handle.get()?.session.stream;
-                each_column(fill, n, ld, $element, |from, to, size| stream.copy(full.offset(to), packed.offset(from), size))
+                each_column(fill, n, ld, $element, |from, to, size| {
+                    stream.copy(full.offset(to), packed.offset(from), size)
+                })
             }
 
             fn $pack(handle: Handle<Blas>, fill: cublasFillMode_t, n: i32, full: Ptr, ld: i32, packed: Ptr) {
                 let stream = handle.get()?.session.stream;
-                each_column(fill, n, ld, $element, |to, from, size| stream.copy(packed.offset(to), full.offset(from), size))
+                each_column(fill, n, ld, $element, |to, from, size| {
+                    stream.copy(packed.offset(to), full.offset(from), size)
+                })
             }
         );
     )*};

@@ -30,7 +30,9 @@ rocm_functions! {
     miopenCreateActivationDescriptor(made: &mut Raw);
     miopenDestroyActivationDescriptor(activation: Raw);
     miopenSetActivationDescriptor(activation: Raw, mode: miopenActivationMode_t, alpha: f64, beta: f64, gamma: f64);
-    miopenActivationForward(handle: Raw, activation: Raw, alpha: Ptr, x_tensor: Raw, x: Ptr, beta: Ptr, y_tensor: Raw, y: Ptr);
+    miopenActivationForward(
+        handle: Raw, activation: Raw, alpha: Ptr, x_tensor: Raw, x: Ptr, beta: Ptr, y_tensor: Raw, y: Ptr,
+    );
     miopenActivationBackward(
         handle: Raw, activation: Raw, alpha: Ptr, y_tensor: Raw, y: Ptr, dy_tensor: Raw, dy: Ptr, x_tensor: Raw, x: Ptr,
         beta: Ptr, dx_tensor: Raw, dx: Ptr,
@@ -150,7 +152,8 @@ exports! {
         let (algorithm, mode, (one, zero)) = (algorithm.translate()?, mode.translate()?, one_and_zero());
         staging.finish(&mut |raw| {
             miopenSoftmaxBackward_V2(
-                raw, one, y.descriptor, y.address, dy.descriptor, dy.address, zero, dx.descriptor, dx.address, algorithm, mode,
+                raw, one, y.descriptor, y.address, dy.descriptor, dy.address, zero, dx.descriptor, dx.address,
+                algorithm, mode,
             )
         })
     }

@@ -64,14 +64,16 @@ exports! {
     }
 
     fn cudnnAddTensor(
-        handle: Handle<Dnn>, alpha: Ptr, a_tensor: Descriptor<Tensor>, a: Ptr, beta: Ptr, c_tensor: Descriptor<Tensor>, c: Ptr,
+        handle: Handle<Dnn>, alpha: Ptr, a_tensor: Descriptor<Tensor>, a: Ptr, beta: Ptr, c_tensor: Descriptor<Tensor>,
+        c: Ptr,
     ) {
         let output = c_tensor.get()?;
         update(handle, term(alpha, a_tensor, a, &output)?, output.scalar(beta)?, &output, c)
     }
 
     fn cudnnTransformTensor(
-        handle: Handle<Dnn>, alpha: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, beta: Ptr, y_tensor: Descriptor<Tensor>, y: Ptr,
+        handle: Handle<Dnn>, alpha: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, beta: Ptr, y_tensor: Descriptor<Tensor>,
+        y: Ptr,
     ) {
         let output = y_tensor.get()?;
         require(x_tensor.get()?.shape == output.shape)?;

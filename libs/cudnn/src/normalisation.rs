@@ -5,8 +5,12 @@ use crate::prelude::*;
 use crate::staging::{Operand, one_and_zero};
 
 enumerations! {
-    cudnnBatchNormMode_t { CUDNN_BATCHNORM_PER_ACTIVATION = 0, CUDNN_BATCHNORM_SPATIAL = 1, CUDNN_BATCHNORM_SPATIAL_PERSISTENT = 2 }
-    cudnnBatchNormOps_t { CUDNN_BATCHNORM_OPS_BN = 0, CUDNN_BATCHNORM_OPS_BN_ACTIVATION = 1, CUDNN_BATCHNORM_OPS_BN_ADD_ACTIVATION = 2 }
+    cudnnBatchNormMode_t {
+        CUDNN_BATCHNORM_PER_ACTIVATION = 0, CUDNN_BATCHNORM_SPATIAL = 1, CUDNN_BATCHNORM_SPATIAL_PERSISTENT = 2,
+    }
+    cudnnBatchNormOps_t {
+        CUDNN_BATCHNORM_OPS_BN = 0, CUDNN_BATCHNORM_OPS_BN_ACTIVATION = 1, CUDNN_BATCHNORM_OPS_BN_ADD_ACTIVATION = 2,
+    }
     miopenBatchNormMode_t { miopenBNPerActivation = 0, miopenBNSpatial = 1 }
 }
 
@@ -22,9 +26,9 @@ rocm_functions! {
         saved_mean: Ptr, saved_inverse: Ptr,
     );
     miopenBatchNormalizationBackward(
-        handle: Raw, mode: miopenBatchNormMode_t, data_alpha: Ptr, data_beta: Ptr, alpha: Ptr, beta: Ptr, x_tensor: Raw,
-        x: Ptr, dy_tensor: Raw, dy: Ptr, dx_tensor: Raw, dx: Ptr, statistics: Raw, scale: Ptr, d_scale: Ptr, d_bias: Ptr,
-        epsilon: f64, saved_mean: Ptr, saved_inverse: Ptr,
+        handle: Raw, mode: miopenBatchNormMode_t, data_alpha: Ptr, data_beta: Ptr, alpha: Ptr, beta: Ptr,
+        x_tensor: Raw, x: Ptr, dy_tensor: Raw, dy: Ptr, dx_tensor: Raw, dx: Ptr, statistics: Raw, scale: Ptr,
+        d_scale: Ptr, d_bias: Ptr, epsilon: f64, saved_mean: Ptr, saved_inverse: Ptr,
     );
 }
 
@@ -153,8 +157,9 @@ exports! {
     }
 
     fn cudnnBatchNormalizationForwardInference(
-        handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, alpha: Ptr, beta: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, y_tensor: Descriptor<Tensor>, y: Ptr,
-        statistics: Descriptor<Tensor>, scale: Ptr, bias: Ptr, mean: Ptr, variance: Ptr, epsilon: f64,
+        handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, alpha: Ptr, beta: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr,
+        y_tensor: Descriptor<Tensor>, y: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, bias: Ptr, mean: Ptr,
+        variance: Ptr, epsilon: f64,
     ) {
         require(epsilon >= 0.0)?;
         let Pass { staging, mode, x, output: y, described, .. } =
@@ -162,16 +167,16 @@ exports! {
         let (one, zero) = one_and_zero();
         staging.finish(&mut |raw| {
             miopenBatchNormalizationForwardInference(
-                raw, mode, one, zero, x.descriptor, x.address, y.descriptor, y.address, described.raw, scale, bias, mean,
-                variance, epsilon,
+                raw, mode, one, zero, x.descriptor, x.address, y.descriptor, y.address, described.raw, scale, bias,
+                mean, variance, epsilon,
             )
         })
     }
 
     fn cudnnBatchNormalizationForwardTraining(
-        handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, alpha: Ptr, beta: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, y_tensor: Descriptor<Tensor>, y: Ptr,
-        statistics: Descriptor<Tensor>, scale: Ptr, bias: Ptr, momentum: f64, running_mean: Ptr, running_variance: Ptr, epsilon: f64,
-        saved_mean: Ptr, saved_inverse: Ptr,
+        handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, alpha: Ptr, beta: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr,
+        y_tensor: Descriptor<Tensor>, y: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, bias: Ptr, momentum: f64,
+        running_mean: Ptr, running_variance: Ptr, epsilon: f64, saved_mean: Ptr, saved_inverse: Ptr,
     ) {
         let pass = Pass::new(handle, mode, (alpha, beta), (x_tensor, x), (y_tensor, y), statistics)?;
         pass.train([scale, bias], momentum, [running_mean, running_variance], epsilon, [saved_mean, saved_inverse])
@@ -179,9 +184,10 @@ exports! {
 
     fn cudnnBatchNormalizationForwardTrainingEx(
         handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, operations: cudnnBatchNormOps_t, alpha: Ptr, beta: Ptr,
-        x_tensor: Descriptor<Tensor>, x: Ptr, _z_tensor: Descriptor<Tensor>, _z: Ptr, y_tensor: Descriptor<Tensor>, y: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, bias: Ptr,
-        momentum: f64, running_mean: Ptr, running_variance: Ptr, epsilon: f64, saved_mean: Ptr, saved_inverse: Ptr,
-        _activation: Descriptor<Activation>, _workspace: Ptr, _workspace_size: usize, _reserve: Ptr, _reserve_size: usize,
+        x_tensor: Descriptor<Tensor>, x: Ptr, _z_tensor: Descriptor<Tensor>, _z: Ptr, y_tensor: Descriptor<Tensor>,
+        y: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, bias: Ptr, momentum: f64, running_mean: Ptr,
+        running_variance: Ptr, epsilon: f64, saved_mean: Ptr, saved_inverse: Ptr, _activation: Descriptor<Activation>,
+        _workspace: Ptr, _workspace_size: usize, _reserve: Ptr, _reserve_size: usize,
     ) {
         refuse_fusion(operations)?;
         let pass = Pass::new(handle, mode, (alpha, beta), (x_tensor, x), (y_tensor, y), statistics)?;
@@ -190,19 +196,21 @@ exports! {
 
     fn cudnnBatchNormalizationBackward(
         handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, data_alpha: Ptr, data_beta: Ptr, alpha: Ptr, beta: Ptr,
-        x_tensor: Descriptor<Tensor>, x: Ptr, dy_tensor: Descriptor<Tensor>, dy: Ptr, dx_tensor: Descriptor<Tensor>, dx: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, d_scale: Ptr,
-        d_bias: Ptr, epsilon: f64, saved_mean: Ptr, saved_inverse: Ptr,
+        x_tensor: Descriptor<Tensor>, x: Ptr, dy_tensor: Descriptor<Tensor>, dy: Ptr, dx_tensor: Descriptor<Tensor>,
+        dx: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, d_scale: Ptr, d_bias: Ptr, epsilon: f64, saved_mean: Ptr,
+        saved_inverse: Ptr,
     ) {
         let pass = Pass::new(handle, mode, (data_alpha, data_beta), (x_tensor, x), (dx_tensor, dx), statistics)?;
         pass.backward((dy_tensor, dy), scale, [d_scale, d_bias], (alpha, beta), epsilon, [saved_mean, saved_inverse])
     }
 
     fn cudnnBatchNormalizationBackwardEx(
-        handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, operations: cudnnBatchNormOps_t, data_alpha: Ptr, data_beta: Ptr,
-        alpha: Ptr, beta: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, _y_tensor: Descriptor<Tensor>, _y: Ptr, dy_tensor: Descriptor<Tensor>, dy: Ptr, _dz_tensor: Descriptor<Tensor>,
-        _dz: Ptr, dx_tensor: Descriptor<Tensor>, dx: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, _bias: Ptr, d_scale: Ptr, d_bias: Ptr, epsilon: f64,
-        saved_mean: Ptr, saved_inverse: Ptr, _activation: Descriptor<Activation>, _workspace: Ptr, _workspace_size: usize,
-        _reserve: Ptr, _reserve_size: usize,
+        handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, operations: cudnnBatchNormOps_t, data_alpha: Ptr,
+        data_beta: Ptr, alpha: Ptr, beta: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, _y_tensor: Descriptor<Tensor>,
+        _y: Ptr, dy_tensor: Descriptor<Tensor>, dy: Ptr, _dz_tensor: Descriptor<Tensor>, _dz: Ptr,
+        dx_tensor: Descriptor<Tensor>, dx: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, _bias: Ptr, d_scale: Ptr,
+        d_bias: Ptr, epsilon: f64, saved_mean: Ptr, saved_inverse: Ptr, _activation: Descriptor<Activation>,
+        _workspace: Ptr, _workspace_size: usize, _reserve: Ptr, _reserve_size: usize,
     ) {
         refuse_fusion(operations)?;
         let pass = Pass::new(handle, mode, (data_alpha, data_beta), (x_tensor, x), (dx_tensor, dx), statistics)?;
@@ -210,15 +218,17 @@ exports! {
     }
 
     fn cudnnGetBatchNormalizationForwardTrainingExWorkspaceSize(
-        handle: Handle<Dnn>, _mode: cudnnBatchNormMode_t, operations: cudnnBatchNormOps_t, _x: Descriptor<Tensor>, _z: Descriptor<Tensor>, _y: Descriptor<Tensor>,
-        _statistics: Descriptor<Tensor>, _activation: Descriptor<Activation>, out: Out<usize>,
+        handle: Handle<Dnn>, _mode: cudnnBatchNormMode_t, operations: cudnnBatchNormOps_t, _x: Descriptor<Tensor>,
+        _z: Descriptor<Tensor>, _y: Descriptor<Tensor>, _statistics: Descriptor<Tensor>,
+        _activation: Descriptor<Activation>, out: Out<usize>,
     ) {
         handle.get().and(refuse_fusion(operations)).and(out.write(0))
     }
 
     fn cudnnGetBatchNormalizationBackwardExWorkspaceSize(
-        handle: Handle<Dnn>, _mode: cudnnBatchNormMode_t, operations: cudnnBatchNormOps_t, _x: Descriptor<Tensor>, _y: Descriptor<Tensor>, _dy: Descriptor<Tensor>, _dz: Descriptor<Tensor>,
-        _dx: Descriptor<Tensor>, _statistics: Descriptor<Tensor>, _activation: Descriptor<Activation>, out: Out<usize>,
+        handle: Handle<Dnn>, _mode: cudnnBatchNormMode_t, operations: cudnnBatchNormOps_t, _x: Descriptor<Tensor>,
+        _y: Descriptor<Tensor>, _dy: Descriptor<Tensor>, _dz: Descriptor<Tensor>, _dx: Descriptor<Tensor>,
+        _statistics: Descriptor<Tensor>, _activation: Descriptor<Activation>, out: Out<usize>,
     ) {
         handle.get().and(refuse_fusion(operations)).and(out.write(0))
     }

@@ -17,7 +17,9 @@ rocm_functions! {
     in MIOPEN;
     miopenCreatePoolingDescriptor(made: &mut Raw);
     miopenDestroyPoolingDescriptor(pooling: Raw);
-    miopenSetNdPoolingDescriptor(pooling: Raw, mode: miopenPoolingMode_t, rank: i32, window: Ptr, padding: Ptr, strides: Ptr);
+    miopenSetNdPoolingDescriptor(
+        pooling: Raw, mode: miopenPoolingMode_t, rank: i32, window: Ptr, padding: Ptr, strides: Ptr,
+    );
     miopenSetPoolingIndexType, miopenSetPoolingWorkSpaceIndexMode(pooling: Raw, value: i32);
     miopenPoolingGetWorkSpaceSizeV2(pooling: Raw, y_tensor: Raw, size: &mut usize);
     miopenPoolingForward(
@@ -92,14 +94,22 @@ exports! {
         pooling: Descriptor<Pooling>, mode: cudnnPoolingMode_t, nan: cudnnNanPropagation_t, height: i32, width: i32,
         pad_h: i32, pad_w: i32, stride_h: i32, stride_w: i32,
     ) {
-        pooling.set(Pooling::new(mode, nan, [[height, width], [pad_h, pad_w], [stride_h, stride_w]].map(|it| widen(&it)))?)
+        pooling.set(Pooling::new(
+            mode,
+            nan,
+            [[height, width], [pad_h, pad_w], [stride_h, stride_w]].map(|it| widen(&it)),
+        )?)
     }
 
     fn cudnnSetPoolingNdDescriptor(
         pooling: Descriptor<Pooling>, mode: cudnnPoolingMode_t, nan: cudnnNanPropagation_t, rank: i32, window: In<i32>,
         padding: In<i32>, strides: In<i32>,
     ) {
-        pooling.set(Pooling::new(mode, nan, [read_axes(window, rank)?, read_axes(padding, rank)?, read_axes(strides, rank)?])?)
+        pooling.set(Pooling::new(
+            mode,
+            nan,
+            [read_axes(window, rank)?, read_axes(padding, rank)?, read_axes(strides, rank)?],
+        )?)
     }
 
     fn cudnnGetPooling2dDescriptor(
@@ -127,7 +137,9 @@ exports! {
         write_each(&[n, c, h, w], &pooling.get()?.output_shape(&x.get()?)?)
     }
 
-    fn cudnnGetPoolingNdForwardOutputDim(pooling: Descriptor<Pooling>, x: Descriptor<Tensor>, room: i32, sizes: Out<i32>) {
+    fn cudnnGetPoolingNdForwardOutputDim(
+        pooling: Descriptor<Pooling>, x: Descriptor<Tensor>, room: i32, sizes: Out<i32>,
+    ) {
         write_first(sizes, room, &pooling.get()?.output_shape(&x.get()?)?)
     }
 
@@ -135,12 +147,14 @@ exports! {
         handle: Handle<Dnn>, pooling: Descriptor<Pooling>, alpha: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, beta: Ptr,
         y_tensor: Descriptor<Tensor>, y: Ptr,
     ) {
-        let (mut staging, pooling, input, output) = (Staging::new(handle.get()?), pooling.get()?, x_tensor.get()?, y_tensor.get()?);
+        let (mut staging, pooling, input, output) =
+            (Staging::new(handle.get()?), pooling.get()?, x_tensor.get()?, y_tensor.get()?);
         pooling.check(&input, &output)?;
         let (x, y) = (staging.input(&input, x)?, staging.output(&output, y, Blend::read(alpha, beta, &output)?)?);
         let (pooling, (one, zero)) = (pooling.describe()?, one_and_zero());
         staging.finish(&mut |raw| {
-            miopenPoolingForward(raw, pooling.raw, one, x.descriptor, x.address, zero, y.descriptor, y.address, false, Ptr::NULL, 0)
+            miopenPoolingForward(raw, pooling.raw, one, x.descriptor, x.address, zero, y.descriptor, y.address, false,
+                Ptr::NULL, 0)
         })
     }
 
@@ -151,10 +165,12 @@ exports! {
         dy_tensor: Descriptor<Tensor>, dy: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, beta: Ptr,
         dx_tensor: Descriptor<Tensor>, dx: Ptr,
     ) {
-        let (mut staging, pooling, input, output) = (Staging::new(handle.get()?), pooling.get()?, dx_tensor.get()?, dy_tensor.get()?);
+        let (mut staging, pooling, input, output) =
+            (Staging::new(handle.get()?), pooling.get()?, dx_tensor.get()?, dy_tensor.get()?);
         pooling.check(&input, &output)?;
         let (dy, dx) = (staging.input(&output, dy)?, staging.output(&input, dx, Blend::read(alpha, beta, &input)?)?);
-        let (is_maximum, pooling, (one, zero)) = (pooling.twin_mode() == miopenPoolingMax, pooling.describe()?, one_and_zero());
+        let (is_maximum, pooling, (one, zero)) =
+            (pooling.twin_mode() == miopenPoolingMax, pooling.describe()?, one_and_zero());
         let (mut size, mut forward) = (0, (dx, dy));
         if is_maximum {
             let x_tensor = x_tensor.get()?;
@@ -165,11 +181,12 @@ exports! {
         let ((x, y), places) = (forward, staging.allocate(size)?);
         staging.finish(&mut |raw| {
             if is_maximum {
-                miopenPoolingForward(raw, pooling.raw, one, x.descriptor, x.address, zero, y.descriptor, y.address, true, places, size)?;
+                miopenPoolingForward(raw, pooling.raw, one, x.descriptor, x.address, zero, y.descriptor, y.address,
+                    true, places, size)?;
             }
             miopenPoolingBackward(
-                raw, pooling.raw, one, y.descriptor, y.address, dy.descriptor, dy.address, x.descriptor, x.address, zero,
-                dx.descriptor, dx.address, places,
+                raw, pooling.raw, one, y.descriptor, y.address, dy.descriptor, dy.address, x.descriptor, x.address,
+                zero, dx.descriptor, dx.address, places,
             )
         })
     }

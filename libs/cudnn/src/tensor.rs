@@ -174,7 +174,8 @@ life_cycle!(Filter: cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor);
 
 exports! {
     fn cudnnSetTensor4dDescriptor(
-        tensor: Descriptor<Tensor>, format: cudnnTensorFormat_t, data_type: cudnnDataType_t, n: i32, c: i32, h: i32, w: i32,
+        tensor: Descriptor<Tensor>, format: cudnnTensorFormat_t, data_type: cudnnDataType_t, n: i32, c: i32, h: i32,
+        w: i32,
     ) {
         tensor.set(Tensor::packed(data_type, format, widen(&[n, c, h, w]))?)
     }
@@ -186,7 +187,9 @@ exports! {
         tensor.set(Tensor::new(data_type, widen(&[n, c, h, w]), widen(&[n_stride, c_stride, h_stride, w_stride]))?)
     }
 
-    fn cudnnSetTensorNdDescriptor(tensor: Descriptor<Tensor>, data_type: cudnnDataType_t, rank: i32, sizes: In<i32>, strides: In<i32>) {
+    fn cudnnSetTensorNdDescriptor(
+        tensor: Descriptor<Tensor>, data_type: cudnnDataType_t, rank: i32, sizes: In<i32>, strides: In<i32>,
+    ) {
         tensor.set(Tensor::new(data_type, read_axes(sizes, rank)?, read_axes(strides, rank)?)?)
     }
 
@@ -206,7 +209,8 @@ exports! {
     }
 
     fn cudnnGetTensorNdDescriptor(
-        tensor: Descriptor<Tensor>, room: i32, data_type: Out<cudnnDataType_t>, rank: Out<i32>, sizes: Out<i32>, strides: Out<i32>,
+        tensor: Descriptor<Tensor>, room: i32, data_type: Out<cudnnDataType_t>, rank: Out<i32>, sizes: Out<i32>,
+        strides: Out<i32>,
     ) {
         let it = tensor.get()?;
         write_first(sizes, room, &it.shape).and(write_first(strides, room, &it.strides))?;
@@ -218,7 +222,8 @@ exports! {
     }
 
     fn cudnnSetFilter4dDescriptor(
-        filter: Descriptor<Filter>, data_type: cudnnDataType_t, format: cudnnTensorFormat_t, k: i32, c: i32, h: i32, w: i32,
+        filter: Descriptor<Filter>, data_type: cudnnDataType_t, format: cudnnTensorFormat_t, k: i32, c: i32, h: i32,
+        w: i32,
     ) {
         filter.set(Filter { tensor: Tensor::packed(data_type, format, widen(&[k, c, h, w]))?, format })
     }
@@ -234,7 +239,9 @@ exports! {
         c: Out<i32>, h: Out<i32>, w: Out<i32>,
     ) {
         let it = filter.get()?;
-        write_each(&[k, c, h, w], &it.tensor.shape).and(data_type.write(it.tensor.data_type)).and(format.write(it.format))
+        write_each(&[k, c, h, w], &it.tensor.shape)
+            .and(data_type.write(it.tensor.data_type))
+            .and(format.write(it.format))
     }
 
     fn cudnnGetFilterNdDescriptor(

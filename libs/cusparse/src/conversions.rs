@@ -7,7 +7,8 @@ rocm_functions! {
     rocsparse_sparse_to_dense, rocsparse_dense_to_sparse
         (handle: Raw, source: Raw, target: Raw, algorithm: i32, size: Option<&mut usize>, buffer: Ptr);
     rocsparse_csr2csc_buffer_size(
-        handle: Raw, m: i32, n: i32, entries: i32, offsets: Ptr, indices: Ptr, action: rocsparse_action, size: &mut usize,
+        handle: Raw, m: i32, n: i32, entries: i32, offsets: Ptr, indices: Ptr, action: rocsparse_action,
+        size: &mut usize,
     );
     rocsparse_scsr2csc, rocsparse_dcsr2csc, rocsparse_ccsr2csc, rocsparse_zcsr2csc(
         handle: Raw, m: i32, n: i32, entries: i32, values: Ptr, offsets: Ptr, indices: Ptr, new_values: Ptr,
@@ -62,7 +63,9 @@ exports! {
         out.write(Pair::new(handle, a, b)?.expand(Ptr::NULL)?.max(1))
     }
 
-    fn cusparseSparseToDense(handle: Handle<Sparse>, a: Handle<SparseMatrix>, b: Handle<DenseMatrix>, _algorithm: i32, buffer: Ptr) {
+    fn cusparseSparseToDense(
+        handle: Handle<Sparse>, a: Handle<SparseMatrix>, b: Handle<DenseMatrix>, _algorithm: i32, buffer: Ptr,
+    ) {
         Pair::new(handle, a, b)?.expand(given(buffer)?).map(drop)
     }
 
@@ -87,12 +90,16 @@ exports! {
     }
 
     fn cusparseCsr2cscEx2_bufferSize(
-        handle: Handle<Sparse>, m: i32, n: i32, entries: i32, _values: Ptr, offsets: Ptr, indices: Ptr, _new_values: Ptr,
-        _new_offsets: Ptr, _new_indices: Ptr, _element: cudaDataType, action: cusparseAction_t,
+        handle: Handle<Sparse>, m: i32, n: i32, entries: i32, _values: Ptr, offsets: Ptr, indices: Ptr,
+        _new_values: Ptr, _new_offsets: Ptr, _new_indices: Ptr, _element: cudaDataType, action: cusparseAction_t,
         _base: cusparseIndexBase_t, _algorithm: i32, out: Out<usize>,
     ) {
         let (sparse, action) = (handle.get()?, action.translate()?);
-        out.write(sparse.measure(|raw, size| rocsparse_csr2csc_buffer_size(raw, m, n, entries, offsets, indices, action, size))?)
+        out.write(
+            sparse.measure(|raw, size| {
+                rocsparse_csr2csc_buffer_size(raw, m, n, entries, offsets, indices, action, size)
+            })?,
+        )
     }
 
     fn cusparseCsr2cscEx2(
@@ -103,7 +110,8 @@ exports! {
         let convert = element.select([rocsparse_scsr2csc, rocsparse_dcsr2csc, rocsparse_ccsr2csc, rocsparse_zcsr2csc])?;
         let (action, base) = (action.translate()?, base.translate()?);
         handle.get()?.run(&mut |raw| {
-            convert(raw, m, n, entries, values, offsets, indices, new_values, new_indices, new_offsets, action, base, buffer)
+            convert(raw, m, n, entries, values, offsets, indices, new_values, new_indices, new_offsets, action, base,
+                buffer)
         })
     }
 }

@@ -6,7 +6,8 @@ rocm_functions! {
     in ROCSPARSE;
     rocsparse_create_dnvec_descr(made: &mut Raw, size: i64, values: Ptr, element: rocsparse_datatype);
     rocsparse_create_dnmat_descr(
-        made: &mut Raw, rows: i64, columns: i64, ld: i64, values: Ptr, element: rocsparse_datatype, order: rocsparse_order,
+        made: &mut Raw, rows: i64, columns: i64, ld: i64, values: Ptr, element: rocsparse_datatype,
+        order: rocsparse_order,
     );
     rocsparse_dnmat_set_strided_batch(matrix: Raw, count: i32, stride: i64);
     rocsparse_destroy_dnvec_descr, rocsparse_destroy_dnmat_descr(descriptor: Raw);
@@ -56,7 +57,9 @@ impl DenseMatrix {
 }
 
 exports! {
-    fn cusparseCreateDnVec, cusparseCreateConstDnVec(out: Out<Handle<DenseVector>>, size: i64, values: Ptr, element: cudaDataType) {
+    fn cusparseCreateDnVec, cusparseCreateConstDnVec(
+        out: Out<Handle<DenseVector>>, size: i64, values: Ptr, element: cudaDataType,
+    ) {
         require(size >= 0)?;
         Handle::create(out, DenseVector { size, values, element })
     }

@@ -27,7 +27,10 @@ rocm_functions! {
     rocsparse_scsrilu0_buffer_size, rocsparse_dcsrilu0_buffer_size, rocsparse_ccsrilu0_buffer_size,
     rocsparse_zcsrilu0_buffer_size, rocsparse_scsric0_buffer_size, rocsparse_dcsric0_buffer_size,
     rocsparse_ccsric0_buffer_size, rocsparse_zcsric0_buffer_size
-        (handle: Raw, m: i32, entries: i32, a: Raw, values: Ptr, offsets: Ptr, indices: Ptr, info: Raw, size: &mut usize);
+        (
+            handle: Raw, m: i32, entries: i32, a: Raw, values: Ptr, offsets: Ptr, indices: Ptr, info: Raw,
+            size: &mut usize,
+        );
     rocsparse_scsrilu0_analysis, rocsparse_dcsrilu0_analysis, rocsparse_ccsrilu0_analysis, rocsparse_zcsrilu0_analysis,
     rocsparse_scsric0_analysis, rocsparse_dcsric0_analysis, rocsparse_ccsric0_analysis, rocsparse_zcsric0_analysis(
         handle: Raw, m: i32, entries: i32, a: Raw, values: Ptr, offsets: Ptr, indices: Ptr, info: Raw, reuse: i32,
@@ -79,7 +82,10 @@ exports! {
     fn cusparseCreateMatDescr(out: Out<Handle<Properties>>) {
         let twin = Arc::new(Owned::new(rocsparse_create_mat_descr, rocsparse_destroy_mat_descr)?);
         let (kind, fill) = (CUSPARSE_MATRIX_TYPE_GENERAL, CUSPARSE_FILL_MODE_LOWER);
-        Handle::create(out, Properties { twin, kind, fill, diagonal: CUSPARSE_DIAG_TYPE_NON_UNIT, base: CUSPARSE_INDEX_BASE_ZERO })
+        Handle::create(
+            out,
+            Properties { twin, kind, fill, diagonal: CUSPARSE_DIAG_TYPE_NON_UNIT, base: CUSPARSE_INDEX_BASE_ZERO },
+        )
     }
 
     fn cusparseDestroyMatDescr(descriptor: Descriptor) {
@@ -101,7 +107,10 @@ exports! {
     ) {
         let (a, b, c) = (a.translate()?, b.translate()?, c.translate()?);
         handle.get()?.run(&mut |raw| {
-            rocsparse_csrgeam_nnz(raw, m, n, a, a_entries, a_offsets, a_indices, b, b_entries, b_offsets, b_indices, c, c_offsets, c_entries)
+            rocsparse_csrgeam_nnz(
+                raw, m, n, a, a_entries, a_offsets, a_indices, b, b_entries, b_offsets, b_indices, c, c_offsets,
+                c_entries,
+            )
         })
     }
 
@@ -170,14 +179,16 @@ sums! {
 
 /// Whether to use levels is a hint, and rocSPARSE always does.
 macro_rules! factorisations {
-    ($($measure:ident => $twin_measure:ident, $analyse:ident => $twin_analyse:ident, $factor:ident => $twin_factor:ident;)*) => {
+    ($($measure:ident => $twin_measure:ident, $analyse:ident => $twin_analyse:ident,
+        $factor:ident => $twin_factor:ident;)*) => {
         exports! {$(
             fn $measure(
                 handle: Handle<Sparse>, m: i32, entries: i32, a: Descriptor, values: Ptr, offsets: Ptr, indices: Ptr,
                 info: Info, out: Out<i32>,
             ) {
                 let (a, info) = (a.translate()?, info.translate()?);
-                let ask = |raw, size: &mut usize| $twin_measure(raw, m, entries, a, values, offsets, indices, info, size);
+                let ask =
+                    |raw, size: &mut usize| $twin_measure(raw, m, entries, a, values, offsets, indices, info, size);
                 out.write(narrow(handle.get()?.measure(ask)?)?)
             }
 
@@ -187,7 +198,9 @@ macro_rules! factorisations {
             ) {
                 let (a, info) = (a.translate()?, info.translate()?);
                 let (reuse, policy) = (rocsparse_analysis_policy_force, rocsparse_solve_policy_auto);
-                handle.get()?.run(&mut |raw| $twin_analyse(raw, m, entries, a, values, offsets, indices, info, reuse, policy, buffer))
+                handle.get()?.run(&mut |raw| {
+                    $twin_analyse(raw, m, entries, a, values, offsets, indices, info, reuse, policy, buffer)
+                })
             }
 
             fn $factor(
@@ -195,7 +208,9 @@ macro_rules! factorisations {
                 info: Info, _policy: i32, buffer: Ptr,
             ) {
                 let (a, info, policy) = (a.translate()?, info.translate()?, rocsparse_solve_policy_auto);
-                handle.get()?.run(&mut |raw| $twin_factor(raw, m, entries, a, values, offsets, indices, info, policy, buffer))
+                handle
+                    .get()?
+                    .run(&mut |raw| $twin_factor(raw, m, entries, a, values, offsets, indices, info, policy, buffer))
             }
         )*}
     };

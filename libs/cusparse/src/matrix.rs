@@ -134,9 +134,9 @@ macro_rules! compressed_formats {
     ($($format:ident: $create:ident, $create_const:ident, $get:ident, $get_const:ident, $set:ident;)*) => {
         exports! {$(
             fn $create, $create_const(
-                out: Out<Handle<SparseMatrix>>, rows: i64, columns: i64, entries: i64, major: Ptr, minor: Ptr, values: Ptr,
-                major_type: cusparseIndexType_t, minor_type: cusparseIndexType_t, base: cusparseIndexBase_t,
-                element: cudaDataType,
+                out: Out<Handle<SparseMatrix>>, rows: i64, columns: i64, entries: i64, major: Ptr, minor: Ptr,
+                values: Ptr, major_type: cusparseIndexType_t, minor_type: cusparseIndexType_t,
+                base: cusparseIndexBase_t, element: cudaDataType,
             ) {
                 let (sizes, arrays) = ([rows, columns, entries], [major, minor, values]);
                 Handle::create(out, SparseMatrix::new($format, sizes, arrays, [major_type, minor_type], base, element)?)
@@ -161,8 +161,10 @@ macro_rules! compressed_formats {
 }
 
 compressed_formats! {
-    CUSPARSE_FORMAT_CSR: cusparseCreateCsr, cusparseCreateConstCsr, cusparseCsrGet, cusparseConstCsrGet, cusparseCsrSetPointers;
-    CUSPARSE_FORMAT_CSC: cusparseCreateCsc, cusparseCreateConstCsc, cusparseCscGet, cusparseConstCscGet, cusparseCscSetPointers;
+    CUSPARSE_FORMAT_CSR: cusparseCreateCsr, cusparseCreateConstCsr, cusparseCsrGet, cusparseConstCsrGet,
+        cusparseCsrSetPointers;
+    CUSPARSE_FORMAT_CSC: cusparseCreateCsc, cusparseCreateConstCsc, cusparseCscGet, cusparseConstCscGet,
+        cusparseCscSetPointers;
 }
 
 exports! {
@@ -227,7 +229,9 @@ exports! {
         out.write(matrix.get()?.count)
     }
 
-    fn cusparseSpMatSetAttribute(matrix: Handle<SparseMatrix>, attribute: cusparseSpMatAttribute_t, value: In<i32>, size: usize) {
+    fn cusparseSpMatSetAttribute(
+        matrix: Handle<SparseMatrix>, attribute: cusparseSpMatAttribute_t, value: In<i32>, size: usize,
+    ) {
         let (it, value) = (matrix.get()?, require(size == size_of::<i32>()).and_then(|()| value.read())?);
         matrix.set(match attribute.known()? {
             CUSPARSE_SPMAT_FILL_MODE => SparseMatrix { fill: cusparseFillMode_t(value).known()?, ..it },
@@ -235,7 +239,9 @@ exports! {
         })
     }
 
-    fn cusparseSpMatGetAttribute(matrix: Handle<SparseMatrix>, attribute: cusparseSpMatAttribute_t, out: Out<i32>, size: usize) {
+    fn cusparseSpMatGetAttribute(
+        matrix: Handle<SparseMatrix>, attribute: cusparseSpMatAttribute_t, out: Out<i32>, size: usize,
+    ) {
         let it = require(size == size_of::<i32>()).and(matrix.get())?;
         out.write(if attribute.known()? == CUSPARSE_SPMAT_FILL_MODE { it.fill.0 } else { it.diagonal.0 })
     }

@@ -21,17 +21,17 @@ rocm_functions! {
         buffer: Ptr,
     );
     rocsparse_spmm(
-        handle: Raw, op_a: rocsparse_operation, op_b: rocsparse_operation, alpha: Ptr, a: Raw, b: Raw, beta: Ptr, c: Raw,
-        compute: rocsparse_datatype, algorithm: rocsparse_spmm_alg, stage: rocsparse_spmm_stage, size: &mut usize,
-        buffer: Ptr,
+        handle: Raw, op_a: rocsparse_operation, op_b: rocsparse_operation, alpha: Ptr, a: Raw, b: Raw, beta: Ptr,
+        c: Raw, compute: rocsparse_datatype, algorithm: rocsparse_spmm_alg, stage: rocsparse_spmm_stage,
+        size: &mut usize, buffer: Ptr,
     );
     rocsparse_sddmm_buffer_size(
-        handle: Raw, op_a: rocsparse_operation, op_b: rocsparse_operation, alpha: Ptr, a: Raw, b: Raw, beta: Ptr, c: Raw,
-        compute: rocsparse_datatype, algorithm: i32, size: &mut usize,
+        handle: Raw, op_a: rocsparse_operation, op_b: rocsparse_operation, alpha: Ptr, a: Raw, b: Raw, beta: Ptr,
+        c: Raw, compute: rocsparse_datatype, algorithm: i32, size: &mut usize,
     );
     rocsparse_sddmm_preprocess, rocsparse_sddmm(
-        handle: Raw, op_a: rocsparse_operation, op_b: rocsparse_operation, alpha: Ptr, a: Raw, b: Raw, beta: Ptr, c: Raw,
-        compute: rocsparse_datatype, algorithm: i32, buffer: Ptr,
+        handle: Raw, op_a: rocsparse_operation, op_b: rocsparse_operation, alpha: Ptr, a: Raw, b: Raw, beta: Ptr,
+        c: Raw, compute: rocsparse_datatype, algorithm: i32, buffer: Ptr,
     );
 }
 
@@ -114,12 +114,20 @@ impl Product<DenseMatrix, DenseMatrix, SparseMatrix> {
 
 /// Exports the three calls of a product. The analysis only checks its arguments, and the algorithm is a hint.
 macro_rules! products {
-    ($($measure:ident, $analyse:ident, $run:ident: ($($operation:ident),+) => $operations:expr, $a:ty, $b:ty, $c:ty;)*) => {$(
-        products!(@one $measure, ($($operation),+), $operations, $a, $b, $c, |it, out: Out<usize>| out.write(it.run(None)?));
-        products!(@one $analyse, ($($operation),+), $operations, $a, $b, $c, |it, _buffer: Ptr| it.run(None).map(drop));
-        products!(@one $run, ($($operation),+), $operations, $a, $b, $c, |it, buffer: Ptr| it.run(Some(buffer)).map(drop));
+    ($(
+        $measure:ident, $analyse:ident, $run:ident: ($($operation:ident),+) => $operations:expr, $a:ty, $b:ty, $c:ty;
+    )*) => {$(
+        products!(@one $measure, ($($operation),+), $operations, $a, $b, $c,
+            |it, out: Out<usize>| out.write(it.run(None)?));
+        products!(@one $analyse, ($($operation),+), $operations, $a, $b, $c,
+            |it, _buffer: Ptr| it.run(None).map(drop));
+        products!(@one $run, ($($operation),+), $operations, $a, $b, $c,
+            |it, buffer: Ptr| it.run(Some(buffer)).map(drop));
     )*};
-    (@one $name:ident, ($($operation:ident),+), $operations:expr, $a:ty, $b:ty, $c:ty, |$it:ident, $last:ident: $type:ty| $step:expr) => {
+    (
+        @one $name:ident, ($($operation:ident),+), $operations:expr, $a:ty, $b:ty, $c:ty,
+        |$it:ident, $last:ident: $type:ty| $step:expr
+    ) => {
         exports! {
             fn $name(
                 handle: Handle<Sparse>, $($operation: cusparseOperation_t,)+ alpha: Ptr, a: Handle<$a>, b: Handle<$b>,

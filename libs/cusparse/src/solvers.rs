@@ -119,17 +119,24 @@ impl System<DenseMatrix> {
     }
 }
 
+/// Exports the three calls of a solver. The algorithm is a hint.
 macro_rules! solvers {
     ($($measure:ident, $analyse:ident, $solve:ident: ($($operation:ident),+) => $operations:expr, $dense:ty;)*) => {$(
-        solvers!(@one $measure, ($($operation),+), $operations, $dense, |it, out: Out<usize>| out.write(it.run(Stage::Measure)?));
-        solvers!(@one $analyse, ($($operation),+), $operations, $dense, |it, buffer: Ptr| it.run(Stage::Analyse(buffer)).map(drop));
+        solvers!(@one $measure, ($($operation),+), $operations, $dense,
+            |it, out: Out<usize>| out.write(it.run(Stage::Measure)?));
+        solvers!(@one $analyse, ($($operation),+), $operations, $dense,
+            |it, buffer: Ptr| it.run(Stage::Analyse(buffer)).map(drop));
         solvers!(@one $solve, ($($operation),+), $operations, $dense, |it| it.run(Stage::Solve).map(drop));
     )*};
-    (@one $name:ident, ($($operation:ident),+), $operations:expr, $dense:ty, |$it:ident $(, $last:ident: $type:ty)?| $step:expr) => {
+    (
+        @one $name:ident, ($($operation:ident),+), $operations:expr, $dense:ty,
+        |$it:ident $(, $last:ident: $type:ty)?| $step:expr
+    ) => {
         exports! {
             fn $name(
                 handle: Handle<Sparse>, $($operation: cusparseOperation_t,)+ alpha: Ptr, a: Handle<SparseMatrix>,
-                x: Handle<$dense>, y: Handle<$dense>, compute: cudaDataType, _algorithm: i32, analysis: Handle<Analysis>,
+                x: Handle<$dense>, y: Handle<$dense>, compute: cudaDataType, _algorithm: i32,
+                analysis: Handle<Analysis>,
                 $($last: $type)?
             ) {
                 let (sparse, a, sides) = (handle.get()?, a.get()?, [x.get()?, y.get()?]);

@@ -17,8 +17,9 @@ enumerations! {
 rocm_functions! {
     in ROCSPARSE;
     rocsparse_spgemm(
-        handle: Raw, op_a: rocsparse_operation, op_b: rocsparse_operation, alpha: Ptr, a: Raw, b: Raw, beta: Ptr, d: Raw,
-        c: Raw, compute: rocsparse_datatype, algorithm: i32, stage: rocsparse_spgemm_stage, size: &mut usize, buffer: Ptr,
+        handle: Raw, op_a: rocsparse_operation, op_b: rocsparse_operation, alpha: Ptr, a: Raw, b: Raw, beta: Ptr,
+        d: Raw, c: Raw, compute: rocsparse_datatype, algorithm: i32, stage: rocsparse_spgemm_stage, size: &mut usize,
+        buffer: Ptr,
     );
     rocsparse_csr_set_pointers(matrix: Raw, offsets: Ptr, indices: Ptr, values: Ptr);
 }
@@ -124,7 +125,8 @@ macro_rules! steps {
         exports! {$(
             fn $name(
                 handle: Handle<Sparse>, op_a: cusparseOperation_t, op_b: cusparseOperation_t, alpha: Ptr,
-                a: Handle<SparseMatrix>, b: Handle<SparseMatrix>, beta: Ptr, $c: Handle<SparseMatrix>, compute: cudaDataType,
+                a: Handle<SparseMatrix>, b: Handle<SparseMatrix>, beta: Ptr, $c: Handle<SparseMatrix>,
+                compute: cudaDataType,
                 _algorithm: i32, $progress: Handle<Progress>, $($argument: $type),*
             ) {
                 let (sparse, matrices) = (handle.get()?, [a.get()?, b.get()?, $c.get()?]);
@@ -141,7 +143,9 @@ steps! {
         if buffer.is_null() { size.write(TOKEN_SIZE) } else { Ok(()) }
     }
 
-    fn cusparseSpGEMM_estimateMemory(product, c, progress, _share: f32, size: Out<usize>, buffer: Ptr, later_size: Out<usize>) {
+    fn cusparseSpGEMM_estimateMemory(
+        product, c, progress, _share: f32, size: Out<usize>, buffer: Ptr, later_size: Out<usize>
+    ) {
         if buffer.is_null() { size.write(TOKEN_SIZE) } else { later_size.write(product.measure()?) }
     }
 

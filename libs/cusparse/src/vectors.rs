@@ -49,8 +49,8 @@ fn with_pair(
 
 exports! {
     fn cusparseCreateSpVec, cusparseCreateConstSpVec(
-        out: Out<Handle<SparseVector>>, size: i64, entries: i64, indices: Ptr, values: Ptr, index_type: cusparseIndexType_t,
-        base: cusparseIndexBase_t, element: cudaDataType,
+        out: Out<Handle<SparseVector>>, size: i64, entries: i64, indices: Ptr, values: Ptr,
+        index_type: cusparseIndexType_t, base: cusparseIndexBase_t, element: cudaDataType,
     ) {
         require((0..=size).contains(&entries))?;
         let (index_type, base) = (index_type.known()?, base.known()?);
@@ -103,7 +103,9 @@ exports! {
         result: Ptr, compute: cudaDataType, out: Out<usize>,
     ) {
         let (operation, compute, mut size) = (operation.translate()?, element_type(compute)?, 0);
-        with_pair(handle, x, y, |raw, x, y| rocsparse_spvv(raw, operation, x, y, result, compute, &mut size, Ptr::NULL))?;
+        with_pair(handle, x, y, |raw, x, y| {
+            rocsparse_spvv(raw, operation, x, y, result, compute, &mut size, Ptr::NULL)
+        })?;
         out.write(size)
     }
 

@@ -25,7 +25,9 @@ macro_rules! operations {
 }
 
 operations! {
-    ncclAllReduce => ncclAllReduce(source: Ptr, target: Ptr, count: usize, element: ncclDataType_t, reduction: ncclRedOp_t);
+    ncclAllReduce => ncclAllReduce(
+        source: Ptr, target: Ptr, count: usize, element: ncclDataType_t, reduction: ncclRedOp_t
+    );
     ncclReduceScatter => ncclReduceScatter
         (source: Ptr, target: Ptr, count: usize, element: ncclDataType_t, reduction: ncclRedOp_t);
     ncclReduce => ncclReduce
@@ -41,7 +43,11 @@ operations! {
 
 exports! {
     /// A broadcast in place.
-    fn ncclBcast(buffer: Ptr, count: usize, element: ncclDataType_t, root: i32, handle: Handle<Communicator>, stream: CUstream) {
-        issue(handle, stream, move |communicator, stream| rccl::ncclBroadcast(buffer, buffer, count, element, root, communicator, stream))
+    fn ncclBcast(
+        buffer: Ptr, count: usize, element: ncclDataType_t, root: i32, handle: Handle<Communicator>, stream: CUstream,
+    ) {
+        issue(handle, stream, move |communicator, stream| {
+            rccl::ncclBroadcast(buffer, buffer, count, element, root, communicator, stream)
+        })
     }
 }

@@ -71,13 +71,16 @@ exports! {
         Communicator::join(out, Context::attach()?, ranks, id, rank)
     }
 
-    fn ncclCommInitRankConfig(out: Out<Handle<Communicator>>, ranks: i32, id: ncclUniqueId, rank: i32, _configuration: Ptr) {
+    fn ncclCommInitRankConfig(
+        out: Out<Handle<Communicator>>, ranks: i32, id: ncclUniqueId, rank: i32, _configuration: Ptr,
+    ) {
         Communicator::join(out, Context::attach()?, ranks, id, rank)
     }
 
     /// More ids only spread the load of starting. Every rank has the same list, so its first serves.
     fn ncclCommInitRankScalable(
-        out: Out<Handle<Communicator>>, ranks: i32, rank: i32, id_count: i32, ids: In<ncclUniqueId>, _configuration: Ptr,
+        out: Out<Handle<Communicator>>, ranks: i32, rank: i32, id_count: i32, ids: In<ncclUniqueId>,
+        _configuration: Ptr,
     ) {
         require(id_count > 0)?;
         Communicator::join(out, Context::attach()?, ranks, ids.read()?, rank)
@@ -90,13 +93,19 @@ exports! {
         let contexts: Vec<_> = devices.into_iter().map(Context::primary).collect::<Result<_>>()?;
         let id = new_id()?;
         crate::group::start();
-        let outcome = (0..).zip(contexts).try_for_each(|(rank, context)| Communicator::join(out.at(rank as usize), context, count, id, rank));
+        let outcome = (0..)
+            .zip(contexts)
+            .try_for_each(|(rank, context)| Communicator::join(out.at(rank as usize), context, count, id, rank));
         outcome.and(crate::group::end())
     }
 
-    fn ncclCommSplit(handle: Handle<Communicator>, colour: i32, key: i32, out: Out<Handle<Communicator>>, _configuration: Ptr) {
+    fn ncclCommSplit(
+        handle: Handle<Communicator>, colour: i32, key: i32, out: Out<Handle<Communicator>>, _configuration: Ptr,
+    ) {
         let parent = handle.get()?;
-        Communicator::create(out, parent.context, move |twin| rccl::ncclCommSplit(parent.twin()?, colour, key, twin, Ptr::NULL))?;
+        Communicator::create(out, parent.context, move |twin| {
+            rccl::ncclCommSplit(parent.twin()?, colour, key, twin, Ptr::NULL)
+        })?;
         if colour == NCCL_SPLIT_NOCOLOR { out.read()?.destroy().and(out.write(Handle::NULL)) } else { Ok(()) }
     }
 
@@ -140,7 +149,8 @@ exports! {
     }
 
     fn ncclRedOpCreatePreMulSum(
-        out: Out<ncclRedOp_t>, scalar: Ptr, element: ncclDataType_t, place: ncclScalarResidence_t, handle: Handle<Communicator>,
+        out: Out<ncclRedOp_t>, scalar: Ptr, element: ncclDataType_t, place: ncclScalarResidence_t,
+        handle: Handle<Communicator>,
     ) {
         require(!out.is_null() && !scalar.is_null())?;
         let mut made = rccl::ncclSum;

@@ -33,7 +33,8 @@ struct nvmlMemory_v2_t {
 
 shim::sizes!(nvmlMemory_t = 24, nvmlMemory_v2_t = 40);
 
-/// Without the kernel's figure, this process's driver is asked if it runs on that GPU. Else it is the figure at the start.
+/// Without the kernel's figure, this process's driver is asked if it runs on that GPU. Else it is the figure at the
+/// start.
 fn memory(gpu: &Gpu) -> nvmlMemory_t {
     let total = gpu.total_memory;
     let used = Sensors::of(gpu).number("mem_info_vram_used").unwrap_or_else(|_| {

@@ -28,12 +28,11 @@ macro_rules! driver_functions {
             $(
                 #[inline]
                 pub unsafe fn $name($($argument: $type),*) -> Result {
+                    type Function = unsafe extern "system" fn($($type),*) -> CUresult;
                     static ADDRESS: OnceLock<Result<usize>> = OnceLock::new();
                     let address = ADDRESS.get_or_init(|| function(stringify!($name))).clone()?;
                     // SAFETY: the signature is CUDA's, and the rest is the caller's contract.
-                    check(unsafe {
-                        std::mem::transmute::<usize, unsafe extern "system" fn($($type),*) -> CUresult>(address)($($argument),*)
-                    })
+                    check(unsafe { std::mem::transmute::<usize, Function>(address)($($argument),*) })
                 }
             )*
         }

@@ -114,7 +114,10 @@ macro_rules! forward {
     (@row $library:ident, $handle:ty, $suffix:literal, [$($name:ident $twin:ident)+], $arguments:tt) => {
         $($crate::forward!(@one $library, $handle, $suffix, $name, $twin, $arguments);)+
     };
-    (@one $library:ident, $handle:ty, $suffix:literal, $name:ident, $twin:ident, ($($argument:ident: $type:ty),* $(,)?)) => {
+    (
+        @one $library:ident, $handle:ty, $suffix:literal, $name:ident, $twin:ident,
+        ($($argument:ident: $type:ty),* $(,)?)
+    ) => {
         $crate::export!(
             concat!(stringify!($name), $suffix),
             concat!(" = ", stringify!($twin), $suffix),
@@ -130,7 +133,7 @@ macro_rules! forward {
     };
 }
 
-/// Declares functions of a library of ROCm's, which are bound at their first call. Names in one row share the arguments.
+/// Declares functions of a library of ROCm's, each bound at its first call. Names in a row share the arguments.
 #[macro_export]
 macro_rules! rocm_functions {
     (in $library:ident; $($($name:ident),+ ($($arguments:tt)*);)*) => {

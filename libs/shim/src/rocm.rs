@@ -1,4 +1,4 @@
-//! ROCm's libraries: each is loaded at its first use, on the driver's HIP, and each function is bound at its first call.
+//! ROCm's libraries: each is loaded at its first use, on the driver's HIP, and each function at its first call.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -235,22 +235,22 @@ impl PerQueue {
     pub fn run(&self, stream: driver::Stream, work: &mut dyn FnMut(Raw) -> Result) -> Result {
         stream.submit(&mut |turn| {
             let handle = self.handle_for(turn)?;
-            (self.set_stream)(handle, Raw::stream_of(turn))?;
-            let outcome = work(handle);
-            // The stream of a capture may be gone by the next call, when ROCm would look at it again.
-            if turn.hip_stream != turn.queue {
-                (self.set_stream)(handle, Raw(turn.queue))?;
+            if turn.hip_stream == turn.queue {
+                return work(handle);
             }
-            outcome
+            let outcome = (self.set_stream)(handle, Raw::stream_of(turn)).and_then(|()| work(handle));
+            outcome.and((self.set_stream)(handle, Raw(turn.queue)))
         })
     }
 
+    /// It has the queue's own stream, except during a capture.
     fn handle_for(&self, turn: Turn) -> Result<Raw> {
         let key = (turn.device, turn.queue);
         if let Some(&handle) = self.handles.read().get(&key) {
             return Ok(handle);
         }
         let handle = Raw::made_by(self.create)?;
+        (self.set_stream)(handle, Raw(turn.queue))?;
         self.handles.write().insert(key, handle);
         Ok(handle)
     }

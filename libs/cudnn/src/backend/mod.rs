@@ -127,7 +127,9 @@ impl Values {
 
 exports! {
     fn cudnnBackendCreateDescriptor(kind: cudnnBackendDescriptorType_t, out: Out<Backend>) {
-        kind.known().map_err(|_| Error::unsupported(format_args!("a descriptor of type {kind:?}, which is no part of a convolution,")))?;
+        kind.known().map_err(|_| {
+            Error::unsupported(format_args!("a descriptor of type {kind:?}, which is no part of a convolution,"))
+        })?;
         Handle::create(out, Arc::new(Node { kind, is_finalized: false, attributes: BTreeMap::new() }))
     }
 
@@ -135,7 +137,9 @@ exports! {
         descriptor.destroy_if_any()
     }
 
-    fn cudnnBackendSetAttribute(descriptor: Backend, attribute: i32, kind: cudnnBackendAttributeType_t, count: i64, values: In<u8>) {
+    fn cudnnBackendSetAttribute(
+        descriptor: Backend, attribute: i32, kind: cudnnBackendAttributeType_t, count: i64, values: In<u8>,
+    ) {
         let mut node = Arc::unwrap_or_clone(descriptor.get()?);
         require(!node.is_finalized)?;
         node.check_type(attribute, kind)?;
@@ -145,7 +149,8 @@ exports! {
 
     /// With no room, it tells how many values there are.
     fn cudnnBackendGetAttribute(
-        descriptor: Backend, attribute: i32, kind: cudnnBackendAttributeType_t, room: i64, count: Out<i64>, values: Out<u8>,
+        descriptor: Backend, attribute: i32, kind: cudnnBackendAttributeType_t, room: i64, count: Out<i64>,
+        values: Out<u8>,
     ) {
         let node = descriptor.get()?;
         if !node.is_finalized {

@@ -103,7 +103,8 @@ macro_rules! passes {
 passes! {
     Forward(Tensor, Filter, Tensor), |x, w, y| (x, w, y), CUDNN_CONVOLUTION_FWD_ALGO_COUNT:
     cudnnConvolutionForward, cudnnGetConvolutionForwardWorkspaceSize, cudnnGetConvolutionForwardAlgorithmMaxCount,
-    cudnnGetConvolutionForwardAlgorithm_v7, cudnnFindConvolutionForwardAlgorithm, cudnnFindConvolutionForwardAlgorithmEx;
+    cudnnGetConvolutionForwardAlgorithm_v7, cudnnFindConvolutionForwardAlgorithm,
+    cudnnFindConvolutionForwardAlgorithmEx;
 
     BackwardData(Filter, Tensor, Tensor), |w, y, x| (x, w, y), CUDNN_CONVOLUTION_BWD_DATA_ALGO_COUNT:
     cudnnConvolutionBackwardData, cudnnGetConvolutionBackwardDataWorkspaceSize,
@@ -142,13 +143,20 @@ exports! {
     }
 
     fn cudnnConvolutionBackwardBias(
-        handle: Handle<Dnn>, alpha: Ptr, dy_tensor: Descriptor<Tensor>, dy: Ptr, beta: Ptr, db_tensor: Descriptor<Tensor>, db: Ptr,
+        handle: Handle<Dnn>, alpha: Ptr, dy_tensor: Descriptor<Tensor>, dy: Ptr, beta: Ptr,
+        db_tensor: Descriptor<Tensor>, db: Ptr,
     ) {
         let (mut staging, input, output) = (Staging::new(handle.get()?), dy_tensor.get()?, db_tensor.get()?);
         let channels = input.shape.get(1).copied();
-        require(input.data_type == output.data_type && output.shape.get(1).copied() == channels && Some(output.count()) == channels)?;
+        require(
+            input.data_type == output.data_type
+                && output.shape.get(1).copied() == channels
+                && Some(output.count()) == channels,
+        )?;
         let (dy, db) = (staging.input(&input, dy)?, staging.output(&output, db, Blend::read(alpha, beta, &output)?)?);
         let (one, zero) = one_and_zero();
-        staging.finish(&mut |raw| miopenConvolutionBackwardBias(raw, one, dy.descriptor, dy.address, zero, db.descriptor, db.address))
+        staging.finish(&mut |raw| {
+            miopenConvolutionBackwardBias(raw, one, dy.descriptor, dy.address, zero, db.descriptor, db.address)
+        })
     }
 }

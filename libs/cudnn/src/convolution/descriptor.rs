@@ -4,7 +4,10 @@ use crate::prelude::*;
 
 enumerations! {
     cudnnConvolutionMode_t { CUDNN_CONVOLUTION = 0, CUDNN_CROSS_CORRELATION = 1 }
-    cudnnMathType_t { CUDNN_DEFAULT_MATH = 0, CUDNN_TENSOR_OP_MATH = 1, CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION = 2, CUDNN_FMA_MATH = 3 }
+    cudnnMathType_t {
+        CUDNN_DEFAULT_MATH = 0, CUDNN_TENSOR_OP_MATH = 1, CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION = 2,
+        CUDNN_FMA_MATH = 3,
+    }
 }
 
 constants!(i32: miopenConvolution = 0);
@@ -13,7 +16,9 @@ rocm_functions! {
     in MIOPEN;
     miopenCreateConvolutionDescriptor(made: &mut Raw);
     miopenDestroyConvolutionDescriptor(convolution: Raw);
-    miopenInitConvolutionNdDescriptor(convolution: Raw, rank: i32, padding: Ptr, strides: Ptr, dilation: Ptr, mode: i32);
+    miopenInitConvolutionNdDescriptor(
+        convolution: Raw, rank: i32, padding: Ptr, strides: Ptr, dilation: Ptr, mode: i32,
+    );
     miopenSetConvolutionGroupCount(convolution: Raw, groups: i32);
 }
 
@@ -93,14 +98,24 @@ exports! {
         convolution: Handle<Convolution>, pad_h: i32, pad_w: i32, stride_h: i32, stride_w: i32, dilation_h: i32,
         dilation_w: i32, mode: cudnnConvolutionMode_t, compute: cudnnDataType_t,
     ) {
-        shape(convolution, [[pad_h, pad_w], [stride_h, stride_w], [dilation_h, dilation_w]].map(|it| widen(&it)), mode, compute)
+        shape(
+            convolution,
+            [[pad_h, pad_w], [stride_h, stride_w], [dilation_h, dilation_w]].map(|it| widen(&it)),
+            mode,
+            compute,
+        )
     }
 
     fn cudnnSetConvolutionNdDescriptor(
         convolution: Handle<Convolution>, rank: i32, padding: In<i32>, strides: In<i32>, dilation: In<i32>,
         mode: cudnnConvolutionMode_t, compute: cudnnDataType_t,
     ) {
-        shape(convolution, [read_axes(padding, rank)?, read_axes(strides, rank)?, read_axes(dilation, rank)?], mode, compute)
+        shape(
+            convolution,
+            [read_axes(padding, rank)?, read_axes(strides, rank)?, read_axes(dilation, rank)?],
+            mode,
+            compute,
+        )
     }
 
     fn cudnnGetConvolution2dDescriptor(
@@ -108,7 +123,10 @@ exports! {
         dilation_h: Out<i32>, dilation_w: Out<i32>, mode: Out<cudnnConvolutionMode_t>, compute: Out<cudnnDataType_t>,
     ) {
         let Convolution { geometry: it, compute: data_type, .. } = convolution.get()?;
-        write_each(&[pad_h, pad_w, stride_h, stride_w, dilation_h, dilation_w], &[it.padding, it.strides, it.dilation].concat())?;
+        write_each(
+            &[pad_h, pad_w, stride_h, stride_w, dilation_h, dilation_w],
+            &[it.padding, it.strides, it.dilation].concat(),
+        )?;
         mode.write(it.mode).and(compute.write(data_type))
     }
 

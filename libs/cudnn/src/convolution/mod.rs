@@ -33,9 +33,10 @@ rocm_functions! {
         handle: Raw, first: Raw, second: Raw, convolution: Raw, output: Raw, room: usize, count: &mut usize,
         best: &mut miopenConvSolution_t,
     );
-    miopenConvolutionForwardImmediate, miopenConvolutionBackwardDataImmediate, miopenConvolutionBackwardWeightsImmediate(
-        handle: Raw, first_tensor: Raw, first: Ptr, second_tensor: Raw, second: Ptr, convolution: Raw, output_tensor: Raw,
-        output: Ptr, workspace: Ptr, workspace_size: usize, solution: u64,
+    miopenConvolutionForwardImmediate, miopenConvolutionBackwardDataImmediate,
+    miopenConvolutionBackwardWeightsImmediate(
+        handle: Raw, first_tensor: Raw, first: Ptr, second_tensor: Raw, second: Ptr, convolution: Raw,
+        output_tensor: Raw, output: Ptr, workspace: Ptr, workspace_size: usize, solution: u64,
     );
 }
 
