@@ -153,8 +153,9 @@ exports! {
         let (x, y) = (staging.input(&input, x)?, staging.output(&output, y, Blend::read(alpha, beta, &output)?)?);
         let (pooling, (one, zero)) = (pooling.describe()?, one_and_zero());
         staging.finish(&mut |raw| {
-            miopenPoolingForward(raw, pooling.raw, one, x.descriptor, x.address, zero, y.descriptor, y.address, false,
-                Ptr::NULL, 0)
+            miopenPoolingForward(
+                raw, pooling.raw, one, x.descriptor, x.address, zero, y.descriptor, y.address, false, Ptr::NULL, 0,
+            )
         })
     }
 
@@ -181,8 +182,9 @@ exports! {
         let ((x, y), places) = (forward, staging.allocate(size)?);
         staging.finish(&mut |raw| {
             if is_maximum {
-                miopenPoolingForward(raw, pooling.raw, one, x.descriptor, x.address, zero, y.descriptor, y.address,
-                    true, places, size)?;
+                miopenPoolingForward(
+                    raw, pooling.raw, one, x.descriptor, x.address, zero, y.descriptor, y.address, true, places, size,
+                )?;
             }
             miopenPoolingBackward(
                 raw, pooling.raw, one, y.descriptor, y.address, dy.descriptor, dy.address, x.descriptor, x.address,

@@ -110,8 +110,10 @@ exports! {
         let convert = element.select([rocsparse_scsr2csc, rocsparse_dcsr2csc, rocsparse_ccsr2csc, rocsparse_zcsr2csc])?;
         let (action, base) = (action.translate()?, base.translate()?);
         handle.get()?.run(&mut |raw| {
-            convert(raw, m, n, entries, values, offsets, indices, new_values, new_indices, new_offsets, action, base,
-                buffer)
+            convert(
+                raw, m, n, entries, values, offsets, indices, new_values, new_indices, new_offsets, action, base,
+                buffer,
+            )
         })
     }
 }

@@ -179,8 +179,10 @@ sums! {
 
 /// Whether to use levels is a hint, and rocSPARSE always does.
 macro_rules! factorisations {
-    ($($measure:ident => $twin_measure:ident, $analyse:ident => $twin_analyse:ident,
-        $factor:ident => $twin_factor:ident;)*) => {
+    ($(
+        $measure:ident => $twin_measure:ident, $analyse:ident => $twin_analyse:ident,
+        $factor:ident => $twin_factor:ident;
+    )*) => {
         exports! {$(
             fn $measure(
                 handle: Handle<Sparse>, m: i32, entries: i32, a: Descriptor, values: Ptr, offsets: Ptr, indices: Ptr,
