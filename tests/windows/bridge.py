@@ -19,7 +19,7 @@ LEFT_OUT = {"hipIpcOpenMemHandle", "hipIpcOpenEventHandle"}
 
 def bridge(library, prefix, *first, only=r"\w+"):
     symbols = run("nm", "--dynamic", "--defined-only", library).stdout
-    names = sorted(set(re.findall(rf" T ({prefix}{only})$", symbols, re.M)) - LEFT_OUT)
+    names = sorted(set(re.findall(rf" T ({prefix}{only})\b", symbols)) - LEFT_OUT)
     with tempfile.TemporaryDirectory() as work:
         source, exports = Path(work, "bridge.c"), Path(work, f"{prefix}.spec")
         source.write_text("".join(

@@ -111,6 +111,15 @@ def compile_gives_what_it_gives_on_linux(folder):
 
 
 @case
+def the_other_commands(folder):
+    env, zluda = settings(folder), DIST / "zluda.exe"
+    one_line(run(zluda, "precompile", PTX, env=env).stdout, "2 kernels")
+    one_line(run(zluda, "doctor", env=env).stdout, "gfx1100", "Software GPU")
+    equal(run(zluda, "check", "--json", client(folder), PTX, env=env).stdout.count("kernels.ptx"), 1)
+    one_line(run(zluda, "setup", env=env, status=1).stderr, "graphics driver")
+
+
+@case
 def hip_is_found_where_amd_puts_it(folder):
     """The other cases name their HIP, so they do not see what this one installs."""
     program, sdks = client(folder), PREFIX / "drive_c/Program Files/AMD/ROCm"
