@@ -67,7 +67,7 @@ fn unpack(name: &str, units: &[(Found, usize)], architecture: u32) -> Result<Vec
 }
 
 /// Windows' editors and shells save UTF-16, with a byte-order mark. Text saved from memory can end in a NUL.
-fn decode_text(file: &[u8]) -> Vec<u8> {
+pub fn decode_text(file: &[u8]) -> Vec<u8> {
     let (pairs, unit): (_, fn([u8; 2]) -> u16) = match file {
         [0xff, 0xfe, rest @ ..] => (rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => (rest, u16::from_be_bytes),

@@ -18,7 +18,7 @@ mod variant;
 pub mod worker;
 
 pub use disk::{DiskCache, Usage};
-pub use file::{FileError, modules_in_file, units_in_cubin};
+pub use file::{FileError, decode_text, modules_in_file, units_in_cubin};
 pub use module::{Module, Source, are_small};
 pub use resources::Resources;
 pub use service::{Config, Error, Kernel, Service, options_from_settings};

@@ -104,7 +104,7 @@ def a_python_environment(folder):
     python = environment_with(folder, "cupy")
     [package] = folder.glob("env/lib/python*/site-packages/cupy")
     without_ptx = nvcc(*MACHINE_CODE, "-shared", "-Xcompiler=-fPIC", "-Xlinker=-soname=libkernels.so")
-    for library, expected in [("libnvrtc.so.13", "yes"), ("libcusolver.so.12", "probably"), ("kernels.so", "no")]:
+    for library, expected in [("libnvrtc.so.13", "yes"), ("libcusolver.so.12", "probably"), ("libcuda_kernels.so", "no")]:
         shutil.copy(without_ptx, package / library)
         for path in folder / "env", python:
             equal((verdict(path)["verdict"], verdict(path)["profiles"]), (expected, ["cupy"]))

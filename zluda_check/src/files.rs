@@ -113,42 +113,33 @@ fn follow_links(
     Ok(missing)
 }
 
-/// Object files and archives are left out: nothing loads them.
+/// What cannot be read inside a folder is warned of, and passed over.
 fn in_folder(folder: &Path, ours: &Ours) -> Result<Vec<Pending>, Error> {
-    let mut found = Vec::new();
-    for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
-        let unreadable = |error: walkdir::Error| Error::Unreadable {
-            path: error.path().unwrap_or(folder).into(),
-            cause: error.into(),
-        };
-        let path = entry.map_err(unreadable)?.into_path();
-        let name = file_name(&path);
-        let has_extension =
-            |wanted: &[&str]| path.extension().is_some_and(|it| wanted.iter().any(|one| it.eq_ignore_ascii_case(one)));
-        let role = if !path.is_file() || has_extension(&["o", "py", "pyc", "h"]) || ours.akin_to(&name).is_some() {
-            continue;
-        } else if has_extension(&["ptx", "cubin", "fatbin"]) {
-            let is_package_data = path.iter().any(|part| part == "site-packages" || part == "dist-packages");
-            if is_package_data { Role::Spare } else { Role::Present }
-        } else if !is_binary(&path)? {
-            continue;
-        } else if nvidia::has_kernels(&name) {
-            Role::Spare
-        } else {
-            Role::Present
-        };
-        found.push(Pending { path, role, inherited: Vec::new() });
-    }
-    Ok(found)
+    folder.read_dir().map_err(|cause| Error::Unreadable { path: folder.into(), cause })?;
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
+    let paths = entries.filter_map(|entry| entry.inspect_err(|error| log::warn!("skipping: {error}")).ok());
+    let pending = |path: PathBuf| Some(Pending { role: role_in_folder(&path, ours)?, path, inherited: Vec::new() });
+    Ok(paths.map(walkdir::DirEntry::into_path).filter_map(pending).collect())
 }
 
-fn is_binary(path: &Path) -> Result<bool, Error> {
+/// `None` for a file that nothing loads, such as an object file or an archive.
+fn role_in_folder(path: &Path, ours: &Ours) -> Option<Role> {
+    let (name, extension) = (file_name(path), path.extension().unwrap_or_default().to_ascii_lowercase());
+    let is_one_of = |extensions: &[&str]| extensions.iter().any(|one| extension == *one);
+    if !path.is_file() || is_one_of(&["o", "py", "pyc", "h"]) || ours.akin_to(&name).is_some() {
+        return None;
+    }
     let mut start = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(4).read_to_end(&mut start));
-    read.map_err(|cause| Error::Unreadable { path: path.into(), cause })?;
-    let is_named_for_windows =
-        path.extension().is_some_and(|it| ["exe", "dll", "pyd"].iter().any(|one| it.eq_ignore_ascii_case(one)));
-    Ok(Format::of(&start) == Format::Elf || is_named_for_windows)
+    read.inspect_err(|error| log::warn!("skipping {}: {error}", path.display())).ok()?;
+    let is_spare = if is_one_of(&["ptx", "cubin", "fatbin"]) {
+        path.iter().any(|part| part == "site-packages" || part == "dist-packages")
+    } else if Format::of(&start) == Format::Elf || is_one_of(&["exe", "dll", "pyd"]) {
+        nvidia::has_kernels(&name)
+    } else {
+        return None;
+    };
+    Some(if is_spare { Role::Spare } else { Role::Present })
 }
 
 pub fn file_name(path: &Path) -> String {

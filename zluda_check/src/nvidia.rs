@@ -84,5 +84,7 @@ fn is_among(file_name: &str, stems: &[&str]) -> bool {
 pub fn stem(file_name: &str) -> String {
     let name = file_name.to_ascii_lowercase();
     let library = name.strip_prefix("lib").or(name.strip_suffix(".dll")).unwrap_or_default();
-    library.chars().take_while(char::is_ascii_alphabetic).collect()
+    let stem = library.split(|c: char| c == '.' || c.is_ascii_digit()).next().unwrap_or_default();
+    // cuDNN comes in parts, such as `libcudnn_ops.so.9`.
+    if stem.starts_with("cudnn_") { "cudnn" } else { stem }.into()
 }

@@ -6,6 +6,7 @@ mod compare;
 mod compile;
 mod doctor;
 mod precompile;
+mod profile;
 mod record;
 mod run;
 mod setup;

@@ -33,6 +33,8 @@ pub struct Arguments {
     /// While the program runs, replay each launch on our driver, and log those that differ.
     #[arg(long, conflicts_with = "calls_only")]
     side_by_side: bool,
+    #[command(flatten)]
+    profiles: crate::profile::Options,
     /// The program and its arguments.
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -114,6 +116,8 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let mut launch = launch(&installation, arguments.command);
     let layer = arguments.options.apply(&mut launch, &installation, &driver, &arguments.out)?;
     launch.substitute(layer);
+    // A dump without PTX could not be replayed on our driver.
+    arguments.profiles.apply(&mut launch)?;
     if !arguments.side_by_side {
         return Err(launch.replace_process().into());
     }

@@ -5,11 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
-use log::Level;
 use zluda_config::paths::{self, Installation};
 use zluda_config::{Device, settings};
 use zluda_inject::Launch;
-use zluda_profile::{Profiles, Program};
 
 /// Runs a program with our CUDA driver. Its exit status, signals and streams are its own.
 #[derive(clap::Args)]
@@ -23,12 +21,8 @@ pub struct Arguments {
     /// Check every memory access of every kernel, on the software GPU. A finding makes the exit status non-zero.
     #[arg(long)]
     sanitize: bool,
-    /// Apply this profile, although the program does not show that it needs it. May be repeated.
-    #[arg(long, value_name = "NAME")]
-    profile: Vec<String>,
-    /// Apply no profile.
-    #[arg(long, conflicts_with = "profile")]
-    no_profile: bool,
+    #[command(flatten)]
+    profiles: crate::profile::Options,
     /// The program and its arguments.
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
@@ -51,7 +45,6 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     ensure!(cfg!(unix) || device != Device::Sim, "the software GPU and its sanitizer need Linux");
 
     let mut launch = launch(&installation, arguments.command);
-    let program = Program::find(&launch.program, &launch.arguments);
     launch.environment.push((settings::DEVICE.name.into(), if device == Device::Sim { "sim" } else { "amd" }.into()));
     let library = match &arguments.dump {
         Some(dir) => arguments.recording.apply(&mut launch, &installation, &installation.driver(), dir)?,
@@ -60,13 +53,11 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     };
     launch.substitute(library);
     installation.libraries().for_each(|library| launch.redirect_to(&library));
-    if !arguments.no_profile {
-        apply_profiles(&mut launch, &program, &arguments.profile)?;
-    }
+    arguments.profiles.apply(&mut launch)?;
     if device == Device::Sim {
         // Our driver would load it by itself, but a native HIP program does not.
         launch.libraries.push(installation.software_gpu());
-        launch.libraries.extend(program.file.as_deref().and_then(hip_for_native_program));
+        launch.libraries.extend(zluda_profile::on_path(&launch.program).as_deref().and_then(hip_for_native_program));
     }
     if sanitize { run_sanitized(launch) } else { Err(launch.replace_process().into()) }
 }
@@ -80,21 +71,6 @@ pub fn installation() -> anyhow::Result<Installation> {
 pub fn launch(installation: &Installation, command: Vec<OsString>) -> Launch {
     let environment = vec![(settings::LAUNCHED.into(), "1".into())];
     Launch { environment, redirector: installation.redirector(), ..Launch::new(command) }
-}
-
-fn apply_profiles(launch: &mut Launch, program: &Program, named: &[String]) -> anyhow::Result<()> {
-    let profiles = Profiles::load()?;
-    let selected = profiles.select(program, named)?;
-    let others = profiles.always().filter(|(name, _)| !selected.iter().any(|(other, _)| other == name));
-    // Most programs are not the one that such a row is for, so only those who ask hear of it.
-    let rows = selected.iter().map(|&row| (row, Level::Warn)).chain(others.map(|row| (row, Level::Info)));
-    for ((name, profile), level) in rows {
-        let changes = profile.apply(launch);
-        if !changes.is_empty() && log::log_enabled!(level) {
-            eprintln!("zluda: the profile {name} {}", changes.join(", "));
-        }
-    }
-    Ok(())
 }
 
 /// Decides what `auto` means here.

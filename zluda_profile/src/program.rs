@@ -47,7 +47,7 @@ impl Program {
 }
 
 /// The folders of packages under an installation of Python, a virtual environment or a conda environment.
-pub fn package_dirs(prefix: &Path) -> Vec<PathBuf> {
+fn package_dirs(prefix: &Path) -> Vec<PathBuf> {
     let versions = ["lib", "lib64", "local/lib"].iter().flat_map(|lib| children(&prefix.join(lib)));
     let roots = versions.filter(|dir| is_python(dir.as_os_str())).chain([prefix.join("Lib")]);
     let dirs = roots.flat_map(|root| [root.join("site-packages"), root.join("dist-packages")]);
@@ -55,7 +55,7 @@ pub fn package_dirs(prefix: &Path) -> Vec<PathBuf> {
 }
 
 /// The file that a shell would run.
-fn on_path(program: &OsStr) -> Option<PathBuf> {
+pub fn on_path(program: &OsStr) -> Option<PathBuf> {
     let is_path = Path::new(program).components().count() > 1;
     let dirs = if is_path { OsString::new() } else { std::env::var_os("PATH")? };
     let files = std::env::split_paths(&dirs).map(|dir| dir.join(program));

@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 
 use crate::{Diagnostic, Error, Kind, Location, Unit};
 
-const NEWEST_VERSION: (u32, u32) = (9, 4);
+/// That of CUDA 13.5, which the driver reports as its version.
+const NEWEST_VERSION: (u32, u32) = (9, 5);
 /// The first version of PTX that has each generation of targets.
 #[rustfmt::skip]
 const FIRST_VERSIONS: [(u32, (u32, u32)); 11] = [

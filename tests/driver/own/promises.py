@@ -248,3 +248,9 @@ def a_loop_starts_from_its_default_at_each_launch_and_outlives_its_graph():
         do.cuMemsetD32(left, rounds, 1)
         replay(executable)
     assert read(out) == [77777]
+
+
+@scenario
+def ptx_of_the_reported_version_of_cuda_loads():
+    major, minor = divmod(do.cuDriverGetVersion(I) // 10, 100)
+    kernel(STORE, version=f"{major - 4}.{minor}")

@@ -46,7 +46,7 @@ pub const TOOLKITS: &[Toolkit] = &[
     ]),
     // NVIDIA's cuBLAS is there, on the programs' RPATH, as it is for users.
     client("client-llama", &[("CLIENT_LLAMA", "")], Registry::CondaForge, &[
-        "llama.cpp=7880=cuda129*", "cuda-cudart=12.9", "cuda-cudart_linux-64=12.9", "libcublas=12.9", "libgcc=16",
+        "llama.cpp=7880[build=cuda129*]", "cuda-cudart=12.9", "cuda-cudart_linux-64=12.9", "libcublas=12.9", "libgcc=16",
         "libgomp=16", "libstdcxx=16", "_openmp_mutex=4.5", "openssl=3", "libzlib=1.3",
     ]),
     client("client-model", &[("CLIENT_MODEL", "")], Registry::Model("HuggingFaceTB/SmolLM2-135M-Instruct"), &[

@@ -54,7 +54,9 @@ pub fn read_file(path: In<c_char>) -> Result<(Vec<u8>, String)> {
 /// Reads an image whose length is known: PTX, a fatbin, or an object file or archive with fatbins in it.
 pub fn in_bytes(image: &[u8], name: &str) -> Result<Vec<Source>> {
     match Format::of(image) {
-        Format::Text => Ok(text(image.split(|&byte| byte == 0).next().unwrap_or_default(), name)),
+        Format::Text => {
+            Ok(text(kernel_cache::decode_text(image).split(|&byte| byte == 0).next().unwrap_or_default(), name))
+        }
         Format::Container => Ok(vec![unit_of(&Container::parse(image)?, name.into())?]),
         Format::Wrapper => Err(not_an_image()),
         Format::Elf | Format::Pe | Format::Archive => {
