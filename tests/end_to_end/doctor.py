@@ -28,6 +28,7 @@ FAULTS = {
     "no comgr": (lambda folder: {"ZLUDA_COMGR": folder / "absent"}, 1, "comgr", "unset ZLUDA_COMGR"),
     "damaged comgr": (lambda folder: {"ZLUDA_COMGR": a_file(folder, "comgr")}, 1, "comgr", "reinstall"),
     "hidden device": (lambda folder: {"CUDA_VISIBLE_DEVICES": 7}, 1, "test kernel", "unset it"),
+    "stale device libraries": (lambda folder: {"HIP_DEVICE_LIB_PATH": folder}, 1, "settings", "comgr has its own"),
     "bad profiles": (lambda folder: {"ZLUDA_PROFILES": a_file(folder, "profiles")}, 1, "profiles", "docs/profiles.md"),
     "unwritable cache": (lambda folder: {"ZLUDA_CACHE_DIR": a_file(folder, "file") / "cache"}, 0, "cache", "ZLUDA_CACHE_DIR"),
     "bad value": (lambda folder: {"ZLUDA_CC": "ampere"}, 0, "settings", "sm_86"),

@@ -10,7 +10,7 @@ from programs import EXPECTED, FLAGS
 
 def as_new_user(folder, *command, **variables):
     """Runs a command with `folder` as its home and none of our settings, and never as root."""
-    kept = {name: None for name in os.environ if name.startswith(("ZLUDA_", "XDG_"))}
+    kept = {name: None for name in os.environ if name.startswith(("ZLUDA_", "XDG_", "HIP_", "HSA_"))}
     if os.geteuid() != 0:
         return run(*command, env={**kept, "HOME": folder, **variables}, cwd=folder)
     nobody = pwd.getpwnam("nobody")

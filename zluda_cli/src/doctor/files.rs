@@ -43,6 +43,14 @@ pub fn settings() -> Vec<Finding> {
     if findings.is_empty() { vec![Finding::good(topic, "all at their defaults")] } else { findings }
 }
 
+/// HIP builds its own copy kernels with these, and without them says that it is out of memory.
+pub fn device_libraries() -> Option<Finding> {
+    let dirs = std::env::var_os("HIP_DEVICE_LIB_PATH").filter(|dirs| !dirs.is_empty())?;
+    let has_them = std::env::split_paths(&dirs).any(|dir| dir.join("ocml.bc").is_file());
+    let text = format!("HIP_DEVICE_LIB_PATH={} has no device libraries that you can read", dirs.display());
+    (!has_them).then(|| Finding::bad("settings", text, "unset it, since comgr has its own"))
+}
+
 pub fn profiles() -> Finding {
     let topic = "profiles";
     match Profiles::load() {

@@ -101,7 +101,7 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
 
     let mut diagnosis = Diagnosis::default();
     let is_whole = diagnosis.add(files::installation(&installation))?;
-    diagnosis.add(files::settings())?;
+    diagnosis.add(files::settings().into_iter().chain(files::device_libraries()))?;
     diagnosis.add([files::profiles(), files::cache()])?;
     #[cfg(unix)]
     diagnosis.add(hardware::examine("/".as_ref(), wanted))?;
