@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """startup.py [large_module] [our_share] [warm_cache]: what the first run of a program costs, and what later ones do.
 
-The real module is the one of CuPy's that is nearest 10 MB. It is fetched once, as in tests/ptx/clients.py.
+The real module is the one of llama.cpp's that is nearest 10 MB. It is fetched once, as in tests/ptx/clients.py.
 """
 import os
 import random
@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from typing import Callable, NamedTuple
 
-from common import BENCH, ZLUDA, Verdicts, both, build, clients, driver_program, hip, nvcc, run
+from common import BENCH, ZLUDA, Verdicts, build, clients, driver_program, hip, nvcc, run
 
 ROUNDS = 15
 SAMPLED_KERNELS = 12
@@ -26,9 +26,9 @@ class Cost(NamedTuple):
 
 
 def real_module() -> Path:
-    folder = clients.WORK / "modules/cupy"
+    folder = clients.WORK / "modules/llama"
     if not any(folder.glob("*.ptx")):
-        clients.survey("cupy")
+        clients.survey("llama")
     return Path(min(folder.glob("*.ptx"), key=lambda path: abs(path.stat().st_size - 10**7)))
 
 
@@ -39,19 +39,29 @@ def take_turns(first: Callable[[], float], second: Callable[[], float]) -> tuple
     return statistics.median(a / b for a, b in times), f"{medians[0]:.0f} ms against {medians[1]:.0f}"
 
 
+def with_only_its_shortest_kernel(text: str) -> tuple[str, str]:
+    """That kernel's name, and the module without the other kernels and the variables that it does not name."""
+    kernels = list(re.finditer(r"^(?:\.visible |\.weak )?\.entry (\w+).*?^}$", text, re.M | re.S))
+    shortest = min(kernels, key=lambda kernel: len(kernel[0]))
+    for kernel in reversed(kernels):
+        text = text if kernel is shortest else text[: kernel.start()] + text[kernel.end() :]
+    variables = r"^\.(?:global|const) .*? ([\w$]+)\[.*\n"
+    return shortest[1], re.sub(variables, lambda variable: variable[0] if text.count(variable[1]) > 1 else "", text, flags=re.M)
+
+
 def large_module(verdicts: Verdicts) -> None:
-    """The kernel is saxpy, added to the module. No real one compiles faster, so none would give a worse ratio."""
-    program, alone = driver_program(BENCH / "first_launch.c"), both.ptx(both.KERNELS["saxpy"])
+    """The shortest kernel gives the worst ratio."""
+    program, large = driver_program(BENCH / "first_launch.c"), real_module()
+    kernel, text = with_only_its_shortest_kernel(large.read_text())
 
     def launch(module: Path) -> float:
         with tempfile.TemporaryDirectory() as cache:
-            return float(run(program, module, env={"ZLUDA_CACHE_DIR": cache}).stdout)
+            return float(run(program, module, kernel, env={"ZLUDA_CACHE_DIR": cache}).stdout)
 
     with tempfile.TemporaryDirectory() as folder:
-        large = Path(folder, "large.ptx")
-        large.write_text(real_module().read_text() + alone.read_text().partition(".address_size 64")[2])
+        (alone := Path(folder, "alone.ptx")).write_text(text)
         ratio, times = take_turns(lambda: launch(large), lambda: launch(alone))
-        verdicts.judge(f"first launch from {large.stat().st_size / 1e6:.0f} MB, over that from one kernel", ratio, 1.5, times)
+    verdicts.judge(f"first use of a kernel of {len(text) / 1e3:.0f} kB in {large.stat().st_size / 1e6:.1f} MB, over alone", ratio, 1.5, times)
 
 
 def cold_compile(module: Path, kernel: str, emit: str) -> Cost:

@@ -120,7 +120,7 @@ impl Worker {
         let new_module = module.filter(|module| self.module.replace(module.named_key()) != Some(module.named_key()));
         let reply = self.channel.exchange(|requests, replies| {
             if let Some(module) = new_module {
-                protocol::send(&mut *requests, &Request::Module(module.sources().into()))?;
+                protocol::send_module(&mut *requests, module.sources())?;
             }
             protocol::send(requests, request)?;
             protocol::receive(replies)

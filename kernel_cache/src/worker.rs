@@ -42,7 +42,7 @@ pub fn serve(arguments: &[OsString]) -> io::Result<()> {
         leave(&compiler_scratch)
     })?;
     // This thread always listens, so that a compiler that hangs does not outlive the parent.
-    while let Ok(request) = protocol::receive(&mut incoming) {
+    while let Ok(request) = protocol::receive_request(&mut incoming) {
         let _ = sender.send(request);
     }
     leave(&scratch)
@@ -72,7 +72,7 @@ fn answer_about(
     let module = LazyCell::new(|| ptx::Module::link(&module::units(sources)));
     loop {
         let reply = match (requests.recv_timeout(IDLE_LIMIT).ok()?, comgr) {
-            (Request::Module(new), _) => return Some(new.into_owned()),
+            (Request::Module(new), _) => return Some(new),
             (_, Err(reason)) => Err(Refusal::Unavailable(reason.clone())),
             (Request::Compile { kernel, options, output }, Ok(comgr)) => {
                 let translated =

@@ -132,6 +132,7 @@ pub fn cuEventDestroy_v2(handle: CUevent) -> Result {
     EVENTS.remove(handle)
 }
 
+#[inline(always)]
 pub fn cuEventRecord(handle: CUevent, stream: CUstream) -> Result {
     let event = EVENTS.borrow(handle)?;
     event.context.device.fault.check()?;

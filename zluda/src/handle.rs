@@ -97,7 +97,7 @@ impl<T: Object> Table<T> {
     }
 
     /// Lends the object, at half the cost of [`Self::get`]. Removing this one handle waits meanwhile.
-    #[inline]
+    #[inline(always)]
     pub fn borrow(&self, handle: T::Handle) -> Result<MappedRwLockReadGuard<'_, Arc<T>>> {
         let found = RwLockReadGuard::try_map(self.slot(handle.bits())?.read_recursive(), |slot| {
             slot.as_ref().filter(|(held, _)| *held == handle.bits()).map(|(_, object)| object)

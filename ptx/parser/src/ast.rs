@@ -90,6 +90,15 @@ pub enum Element<'a> {
     Address(Box<Name<'a>>),
     /// `filter_mode = nearest`, in a texture or sampler reference.
     Field,
+    /// A whole list of numbers below 256.
+    Bytes(Box<[u8]>),
+}
+
+impl Element<'_> {
+    /// How many values it gives.
+    pub fn count(&self) -> usize {
+        if let Self::Bytes(bytes) = self { bytes.len() } else { 1 }
+    }
 }
 
 #[derive(Debug)]

@@ -5,7 +5,7 @@ use std::fmt;
 use logos::Logos;
 
 use crate::ast::{Body, Linkage, Number};
-use crate::{MAX_NESTING, skip};
+use crate::{MAX_NESTING, bytes, skip};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq)]
 #[logos(error = Flaw)]
@@ -38,6 +38,8 @@ pub enum Token<'a> {
     #[token("/*", block_comment)]
     Comment,
     Body(Body),
+    /// What is between the braces.
+    ByteList(&'a str),
     Invalid(Flaw),
 
     #[token(".version")] Version,
@@ -165,6 +167,14 @@ impl<'a> Lexer<'a> {
         match token {
             Token::OpenBrace if self.at_module_scope && !self.in_initializer => {
                 return self.skip_body();
+            }
+            Token::OpenBrace
+                if self.in_initializer
+                    && let rest = self.tokens.remainder()
+                    && let Some(length) = bytes::list_length(rest.as_bytes()) =>
+            {
+                self.tokens.bump(length + 1);
+                return Token::ByteList(&rest[..length]);
             }
             Token::OpenBrace | Token::OpenBracket | Token::OpenParen => self.depth += 1,
             Token::CloseBrace | Token::CloseBracket | Token::CloseParen => self.depth = self.depth.saturating_sub(1),

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod ast;
+mod bytes;
 mod fold;
 mod lexer;
 mod skip;

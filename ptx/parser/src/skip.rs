@@ -4,6 +4,8 @@ use memchr::{memchr, memchr2, memchr3, memmem};
 
 use crate::ast::Body;
 
+const STRETCH: usize = 1024;
+
 /// Whether a statement of the body may start with `.global` or `.const`. It is never wrongly false.
 pub fn may_declare_globals(text: &str, body: Body) -> bool {
     let text = &text.as_bytes()[body.start..body.end];
@@ -15,9 +17,16 @@ pub fn may_declare_globals(text: &str, body: Body) -> bool {
 pub fn body_length(text: &[u8]) -> Option<usize> {
     let mut depth = 0usize;
     let mut at = 0;
+    // Strings are rare, so they are sought a stretch at a time. None starts between `at` and this.
+    let mut plain_until = 0;
     loop {
         let found = at + memchr3(b'{', b'}', b'/', &text[at..])?;
-        at = after_strings(text, at, found);
+        if found >= plain_until {
+            at = after_strings(text, at, found);
+            let stretch = &text[at..text.len().min(at + STRETCH)];
+            plain_until = at + memchr(b'"', stretch).unwrap_or(stretch.len());
+        }
+        at = at.max(found);
         if at > found {
             continue;
         }

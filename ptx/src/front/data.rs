@@ -1,11 +1,11 @@
 //! Lays the module's variables out in its two blocks, and works out their initial bytes.
 
-use ptx_parser::ast::{Element, Linkage, Name};
+use ptx_parser::ast::{Element, Linkage, Name, Number};
 
 use super::layout::{Class, encode};
 use super::link::{Global, Linked, Symbol};
 use super::source::{Flaw, Report};
-use crate::ir::{Place, Space};
+use crate::ir::{Place, Space, Type};
 use crate::{Block, BlockInfo, Chunk, ImageInfo, Kind, ModuleInfo, Relocation, VariableInfo, limits};
 
 fn block_of(info: &mut ModuleInfo, block: Block) -> &mut BlockInfo {
@@ -48,6 +48,18 @@ impl Linked<'_> {
         for element in &elements {
             let bits = match element {
                 Element::Number(number) => encode(*number, layout.ty).map_err(|message| Flaw::invalid(at, message))?,
+                Element::Bytes(values) if size == 1 && layout.ty != Type::Pred => {
+                    bytes.extend_from_slice(values);
+                    continue;
+                }
+                Element::Bytes(values) => {
+                    for &value in values {
+                        let bits = encode(Number::Signed(value.into()), layout.ty)
+                            .map_err(|message| Flaw::invalid(at, message))?;
+                        bytes.extend_from_slice(&u128::from(bits).to_le_bytes()[..size]);
+                    }
+                    continue;
+                }
                 Element::Field => {
                     return Err(Flaw::invalid(at, "only a texture, surface or sampler reference has named fields"));
                 }

@@ -48,8 +48,8 @@ impl Layout {
         }
         let given =
             declarator.dimensions.iter().flatten().fold(layout.size, |size, length| size.saturating_mul(*length));
-        let initialized =
-            declarator.initializer.as_ref().map_or(0, |values| values.len() as u64 * u64::from(layout.ty.bytes()));
+        let values: usize = declarator.initializer.iter().flatten().map(|element| element.count()).sum();
+        let initialized = values as u64 * u64::from(layout.ty.bytes());
         layout.size = match declarator.dimensions.first() {
             Some(None) => initialized.checked_next_multiple_of(given).unwrap_or(0),
             _ => given,

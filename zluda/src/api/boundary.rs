@@ -11,7 +11,10 @@ use crate::{driver, thread};
 /// Runs a function that works without `cuInit`.
 #[inline(always)]
 pub fn guard(name: &'static str, body: impl FnOnce() -> Result) -> CUresult {
-    conclude(name, catch_unwind(AssertUnwindSafe(body)))
+    match catch_unwind(AssertUnwindSafe(body)) {
+        Ok(Ok(())) if log::max_level() < log::Level::Trace => CUDA_SUCCESS,
+        outcome => conclude(name, outcome),
+    }
 }
 
 /// Runs a function that needs `cuInit`.
@@ -41,7 +44,7 @@ fn refusal(name: &'static str) -> Option<CUresult> {
     }
 }
 
-#[inline(never)]
+#[cold]
 fn conclude(name: &'static str, outcome: std::thread::Result<Result>) -> CUresult {
     // Logging can panic too.
     let report = AssertUnwindSafe(|| match outcome {

@@ -9,9 +9,15 @@ use crate::stream::{self, Stream};
 
 #[inline(always)]
 fn launch(function: CUfunction, shape: Shape, stream: &Stream, parameters: Parameters) -> Result {
-    Function::with(function, &stream.context, |function| Launch::borrowing(function, shape)?.submit(stream, parameters))
+    Function::with(
+        function,
+        &stream.context,
+        #[inline(always)]
+        |function| Launch::borrowing(function, shape)?.submit(stream, parameters),
+    )
 }
 
+#[inline(always)]
 pub fn cuLaunchKernel(
     function: CUfunction,
     grid_x: u32,

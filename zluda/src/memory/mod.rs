@@ -7,13 +7,17 @@ mod managed;
 mod own;
 mod pointer;
 pub mod pool;
+mod recent;
 mod virtual_memory;
 
 use std::collections::BTreeMap;
 use std::sync::Weak;
 use std::sync::atomic::AtomicBool;
 
+use parking_lot::RwLockWriteGuard;
+
 pub use self::own::{Allocators, Listing, Private, Shared};
+pub use self::recent::is_plain_copy;
 use crate::context::Context;
 use crate::device::{self, Device};
 use crate::graph::GraphMemory;
@@ -70,6 +74,13 @@ type Index = BTreeMap<u64, Arc<Allocation>>;
 
 static INDEX: RwLock<Index> = RwLock::new(BTreeMap::new());
 
+/// The index, for taking something out of it.
+fn index_for_removal() -> RwLockWriteGuard<'static, Index> {
+    let index = INDEX.write();
+    recent::forget();
+    index
+}
+
 /// The allocation that holds the address.
 pub fn find(address: u64) -> Option<Arc<Allocation>> {
     peek(address, Arc::clone)
@@ -78,26 +89,8 @@ pub fn find(address: u64) -> Option<Arc<Allocation>> {
 /// Runs `look`, which must be brief, on the allocation that holds the address, under the index's lock.
 #[inline]
 pub fn peek<R>(address: u64, look: impl FnOnce(&Arc<Allocation>) -> R) -> Option<R> {
-    holding(&INDEX.read(), address).map(look)
-}
-
-#[inline]
-fn holding(index: &Index, address: u64) -> Option<&Arc<Allocation>> {
-    index.range(..=address).next_back().map(|(_, it)| it).filter(|it| address < it.end())
-}
-
-/// Whether both ranges lie in ordinary allocations of the device, of which at most one is the host's memory.
-#[inline]
-pub fn is_plain_copy(addresses: [u64; 2], size: usize, device: &Device) -> bool {
     let index = INDEX.read();
-    let ordinary = |address| {
-        let is_ordinary =
-            |it: &&Arc<Allocation>| it.device.ordinal == device.ordinal && !matches!(it.backing, Backing::Mapped(_));
-        holding(&index, address).filter(is_ordinary).filter(|it| (1..=it.end() - address).contains(&(size as u64)))
-    };
-    ordinary(addresses[0])
-        .zip(ordinary(addresses[1]))
-        .is_some_and(|(a, b)| !(a.is_host_visible() && b.is_host_visible()))
+    index.range(..=address).next_back().map(|(_, it)| it).filter(|it| address < it.end()).map(look)
 }
 
 /// The allocation in which a range starts, if the device can use all of the range.
@@ -118,7 +111,7 @@ fn overlapping(address: u64, size: usize) -> Option<Arc<Allocation>> {
 
 /// Takes the allocation that starts at the address out of the index, if it is of the right kind.
 fn take(address: u64, is_right: impl FnOnce(&Backing) -> bool) -> Result<Arc<Allocation>> {
-    let mut index = INDEX.write();
+    let mut index = index_for_removal();
     require(index.get(&address).is_some_and(|allocation| is_right(&allocation.backing)))?;
     index.remove(&address).ok_or(CUDA_ERROR_INVALID_VALUE.into())
 }
@@ -127,7 +120,7 @@ fn take(address: u64, is_right: impl FnOnce(&Backing) -> bool) -> Result<Arc<All
 pub fn free_all_of(context: &Context) {
     let is_owned = |allocation: &Allocation| allocation.owner.as_ref().is_some_and(|it| it.id == context.id);
     // HIP's free waits for the device, so they are dropped after the lock.
-    let _owned: Vec<_> = INDEX.write().extract_if(.., |_, allocation| is_owned(allocation)).collect();
+    let _owned: Vec<_> = index_for_removal().extract_if(.., |_, allocation| is_owned(allocation)).collect();
 }
 
 /// The device that a location names, or `None` for the host.

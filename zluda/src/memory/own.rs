@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 
 use hip::{CachingAllocator, DeviceArray, MemoryKind};
 
-use super::{Allocation, Backing, INDEX};
+use super::{Allocation, Backing, index_for_removal};
 use crate::device::Device;
 use crate::prelude::*;
 
@@ -145,6 +145,6 @@ impl Listing {
 
 impl Drop for Listing {
     fn drop(&mut self) {
-        let _removed = INDEX.write().remove(&self.0);
+        let _removed = index_for_removal().remove(&self.0);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Allocation, Backing, INDEX, device_at, device_only, find, overlapping};
+use super::{Allocation, Backing, device_at, device_only, find, index_for_removal, overlapping};
 use crate::context;
 use crate::device::{self, Device};
 use crate::handle::{Object, Table};
@@ -226,7 +226,7 @@ pub fn cuMemUnmap(address: CUdeviceptr, size: usize) -> Result {
     mappings.iter().try_for_each(|allocation| allocation.device.wait_for_users())?;
     let _reservations = RESERVATIONS.lock();
     for allocation in mappings {
-        INDEX.write().remove(&allocation.address);
+        index_for_removal().remove(&allocation.address);
     }
     Ok(())
 }

@@ -25,7 +25,7 @@ pub fn in_memory(image: In<c_void>) -> Result<Vec<Source>> {
             }
         },
         Format::Container => Ok(vec![container_at(image.address(), "module.ptx".into())?]),
-        Format::Text => Ok(text(image.cast::<c_char>().text()?.to_bytes(), "module.ptx")),
+        Format::Text => Ok(text(image.cast::<c_char>().text()?.to_bytes().to_vec(), "module.ptx")),
         Format::Elf => {
             let header = bytes.bytes(Cubin::HEADER_SIZE)?;
             let size = fatbin::cubin_architecture(header).and_then(|_| Cubin::size(header).ok());
@@ -55,7 +55,9 @@ pub fn read_file(path: In<c_char>) -> Result<(Vec<u8>, String)> {
 pub fn in_bytes(image: &[u8], name: &str) -> Result<Vec<Source>> {
     match Format::of(image) {
         Format::Text => {
-            Ok(text(kernel_cache::decode_text(image).split(|&byte| byte == 0).next().unwrap_or_default(), name))
+            let mut bytes = kernel_cache::decode_text(image);
+            bytes.truncate(std::ffi::CStr::from_bytes_until_nul(&bytes).map_or(bytes.len(), |text| text.count_bytes()));
+            Ok(text(bytes, name))
         }
         Format::Container => Ok(vec![unit_of(&Container::parse(image)?, name.into())?]),
         Format::Wrapper => Err(not_an_image()),
@@ -85,8 +87,8 @@ pub fn is_packed(image: &[u8]) -> bool {
     image.starts_with(UNIT_MARK.as_bytes())
 }
 
-fn text(bytes: &[u8], name: &str) -> Vec<Source> {
-    let whole = Source::new(name, bytes.to_vec());
+fn text(bytes: Vec<u8>, name: &str) -> Vec<Source> {
+    let whole = Source::new(name, bytes);
     let Some(packed) = whole.text.strip_prefix(UNIT_MARK) else { return vec![whole] };
     let units = packed.split(UNIT_MARK).map(|unit| unit.split_once('\n').unwrap_or((unit, "")));
     units.map(|(name, text)| Source { name: name.into(), text: text.into() }).collect()

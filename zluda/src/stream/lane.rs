@@ -24,7 +24,7 @@ pub struct Lane<'a> {
 }
 
 impl Stream {
-    #[inline]
+    #[inline(always)]
     pub fn open(&self) -> Result<Intake<'_>> {
         if self.role == Role::Legacy {
             capture::forbid_on(self)?;
@@ -146,7 +146,7 @@ impl Lane<'_> {
 }
 
 impl Drop for Lane<'_> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         if self.stream.role != Role::Blocking {
             // Only the holder of the lane writes it, and a plain store is far cheaper than an addition.

@@ -39,15 +39,19 @@ pub(super) fn range((dstMemoryType, target): End, (srcMemoryType, source): End, 
 /// Most asynchronous copies need nothing but HIP's own, and skip the general form.
 #[inline(always)]
 fn submit(target: End, source: End, size: usize, stream: CUstream) -> Result {
-    stream::with(stream, |stream| {
-        if memory::is_plain_copy([target.1, source.1], size, stream.context.device)
-            && let Intake::Live(lane) = stream.open()?
-        {
-            // SAFETY: each range lies in one allocation, and freeing either waits for the stream.
-            return Ok(unsafe { lane.hip.copy(target.1, source.1, size) }?);
-        }
-        Transfer::submit(&range(target, source, size), stream)
-    })
+    stream::with(
+        stream,
+        #[inline(always)]
+        |stream| {
+            if memory::is_plain_copy([target.1, source.1], size, stream.context.device)
+                && let Intake::Live(lane) = stream.open()?
+            {
+                // SAFETY: each range lies in one allocation, and freeing either waits for the stream.
+                return Ok(unsafe { lane.hip.copy(target.1, source.1, size) }?);
+            }
+            Transfer::submit(&range(target, source, size), stream)
+        },
+    )
 }
 
 /// An address tells its device, so the contexts of a peer copy only have to exist.
@@ -75,18 +79,22 @@ pub fn cuMemcpyPeer(target: CUdeviceptr, to: CUcontext, source: CUdeviceptr, fro
     super::pitched::run_between(&range(device(target), device(source), size), [to, from])
 }
 
+#[inline(always)]
 pub fn cuMemcpyAsync(target: CUdeviceptr, source: CUdeviceptr, size: usize, stream: CUstream) -> Result {
     submit(any(target), any(source), size, stream)
 }
 
+#[inline(always)]
 pub fn cuMemcpyHtoDAsync_v2(target: CUdeviceptr, source: In<c_void>, size: usize, stream: CUstream) -> Result {
     submit(device(target), host(source), size, stream)
 }
 
+#[inline(always)]
 pub fn cuMemcpyDtoHAsync_v2(target: Out<c_void>, source: CUdeviceptr, size: usize, stream: CUstream) -> Result {
     submit(host(target), device(source), size, stream)
 }
 
+#[inline(always)]
 pub fn cuMemcpyDtoDAsync_v2(target: CUdeviceptr, source: CUdeviceptr, size: usize, stream: CUstream) -> Result {
     submit(device(target), device(source), size, stream)
 }
