@@ -15,9 +15,14 @@ int main(int argument_count, char **arguments) {
     CUcontext context;
     CUmodule module;
     CUfunction function;
+    CUdeviceptr word;
     OK(cuInit(0));
     OK(cuDevicePrimaryCtxRetain(&context, 0));
     OK(cuCtxSetCurrent(context));
+    // HIP compiles its own kernels at the first work. Every program pays that, but of modules only those with variables.
+    OK(cuMemAlloc(&word, 4));
+    OK(cuMemsetD32(word, 0, 1));
+    OK(cuCtxSynchronize());
 
     double start = seconds();
     OK(cuModuleLoad(&module, arguments[1]));

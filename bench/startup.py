@@ -16,7 +16,7 @@ from typing import Callable, NamedTuple
 
 from common import BENCH, ZLUDA, Verdicts, build, clients, driver_program, hip, nvcc, run
 
-ROUNDS = 15
+ROUNDS = 9
 SAMPLED_KERNELS = 12
 
 
@@ -41,7 +41,7 @@ def take_turns(first: Callable[[], float], second: Callable[[], float]) -> tuple
 
 def with_only_its_shortest_kernel(text: str) -> tuple[str, str]:
     """That kernel's name, and the module without the other kernels and the variables that it does not name."""
-    kernels = list(re.finditer(r"^(?:\.visible |\.weak )?\.entry (\w+).*?^}$", text, re.M | re.S))
+    kernels = list(re.finditer(r"^(?:\.visible |\.weak )?\.entry (\w+).*?(?=^\.(?:visible|weak|entry|func) |\Z)", text, re.M | re.S))
     shortest = min(kernels, key=lambda kernel: len(kernel[0]))
     for kernel in reversed(kernels):
         text = text if kernel is shortest else text[: kernel.start()] + text[kernel.end() :]

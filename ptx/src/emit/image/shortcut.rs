@@ -120,13 +120,13 @@ impl<'a> PlainLookup<'a> {
         let (e, steps) = (self.e, Shortcut::STEPS);
         // Texels have their values at their centres, and weights are rounded to nearest.
         let position = self.position(axis, 0.5 - steps as f32 / 2.0);
-        let fraction = e.cast("uitofp", e.and(position, steps - 1), F32);
+        let fraction = e.fmul(e.cast("uitofp", e.and(position, steps - 1), F32), 1.0 / f64::from(steps));
         // At a centre the texel is blended with itself, by halves: no weight times an infinity would be a NaN.
         let is_at_centre = e.compare("fcmp oeq", fraction, 0.0);
         Span {
             first: e.lshr(position, steps.ilog2()),
             distance: e.select(is_at_centre, 0, self.pitch(axis)),
-            weight: e.select(is_at_centre, 0.5, e.fmul(fraction, 1.0 / f64::from(steps))),
+            weight: e.select(is_at_centre, 0.5, fraction),
         }
     }
 
