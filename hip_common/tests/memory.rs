@@ -23,8 +23,7 @@ fn device() -> Device {
         extern "C" fn at_exit() {
             prepare_for_exit(|| ());
         }
-        // SAFETY: the handler is a plain function.
-        unsafe { libc::atexit(at_exit) };
+        platform::at_exit(at_exit);
         device
     })
 }

@@ -63,7 +63,7 @@ fn run(words: &[&str], units: &[Unit], kernel: &str) -> Result<(String, Vec<Diag
         "ir" => {
             let program =
                 Program::new(&module.linked, module.linked.kernel(kernel).unwrap(), crate::options::Family::Rdna3)?;
-            let target = crate::target::new(&options, &program);
+            let target = crate::target::new(&options(words), &program);
             let text = program.functions.iter().map(|function| tune(function, &*target).to_string()).collect();
             Ok((text, program.warnings))
         }
