@@ -45,7 +45,7 @@ enum Task {
     },
     /// Runs benchmarks, each beside its baseline.
     Bench {
-        /// Only this one: kernels, calls, startup, sim or ptx_scaling.
+        /// Only this one: kernels, calls, startup, sim, ptx_scaling or check_speed.
         name: Option<String>,
         /// What the benchmark itself takes; try --help.
         #[arg(allow_hyphen_values = true)]
