@@ -64,11 +64,10 @@ def a_long_prompt_with_flash_attention(folder):
     compare_logits(folder, "Q8_0", LONG, "-fa", "on")
 
 
-@case
-def a_prompt_through_cublas(folder):
-    """Past 32 tokens a second warp takes part in its softmax, which has a race that the software GPU's order of waves exposes."""
+@case(each={"short": LONG.split(" That")[0], "past_32_tokens": LONG + " cook there"})
+def a_prompt_through_cublas(folder, prompt):
     run(ZLUDA, "setup", "--library", "rocblas")
-    compare_logits(folder, "Q8_0", LONG.split(" That")[0], "-fa", "off")
+    compare_logits(folder, "Q8_0", prompt, "-fa", "off")
 
 
 @case

@@ -5,6 +5,7 @@
 #include <cuda/atomic>
 #include <cuda/semaphore>
 #include <cuda_fp16.h>
+#include <mma.h>
 
 constexpr int BLOCKS = 2, THREADS = 96;
 
@@ -126,6 +127,25 @@ __global__ void aligned_allocations(volatile long long *out) {
     }
 }
 
+// In these two, the last step across lanes must not move into the branch.
+__global__ void reduction_for_one_lane(volatile long long *out) {
+    int sum = threadIdx.x;
+    for (int step = 1; step < 32; step *= 2) sum += __shfl_xor_sync(~0u, sum, step);
+    if (threadIdx.x % 32 == 0) out[threadIdx.x / 32] = sum;
+}
+
+__global__ void matrix_product_for_one_lane(volatile long long *out) {
+    using namespace nvcuda::wmma;
+    fragment<matrix_a, 16, 16, 16, __half, row_major> a;
+    fragment<matrix_b, 16, 16, 16, __half, col_major> b;
+    fragment<accumulator, 16, 16, 16, float> sums;
+    fill_fragment(a, __int2half_rn(out[3] + 2));
+    fill_fragment(b, __int2half_rn(out[3] + 3));
+    fill_fragment(sums, 1);
+    mma_sync(sums, a, b, sums);
+    if (threadIdx.x == 37) out[0] = sums.x[3];
+}
+
 int main(int, char **arguments) {
 #define KERNEL(name) {#name, name}
     const struct {
@@ -134,7 +154,7 @@ int main(int, char **arguments) {
     } kernels[] = {KERNEL(lock_in_functions), KERNEL(lock_with_work_inside), KERNEL(ticket_lock_then_shuffle), KERNEL(library_semaphore),
                    KERNEL(lane_waits_for_the_other_branch), KERNEL(fault_while_others_wait), KERNEL(fault_before_a_counted_barrier),
                    KERNEL(call_through_a_bad_pointer), KERNEL(alloca_too_much), KERNEL(miscompiled_arithmetic), KERNEL(heap_is_reused_whole),
-                   KERNEL(aligned_allocations)};
+                   KERNEL(aligned_allocations), KERNEL(reduction_for_one_lane), KERNEL(matrix_product_for_one_lane)};
     long long *out, results[4] = {};
     cudaMalloc(&out, sizeof results);
     cudaMemset(out, 0, sizeof results);

@@ -54,6 +54,13 @@ impl AmdGpu {
     }
 }
 
+/// For the result of an instruction that reads other lanes. LLVM 19's back end does not know that of all of them, and would
+/// move one, with what feeds it, into a branch that only some lanes take.
+pub(super) fn keep_converged(b: &Builder, result: Val) -> Val {
+    let ty = result.ty;
+    b.value(ty, format_args!("call {ty} asm \"\", \"=v,0\"({result}) convergent nounwind willreturn memory(none)"))
+}
+
 impl Target for AmdGpu {
     fn triple(&self) -> &'static str {
         "amdgcn-amd-amdhsa"
@@ -164,7 +171,8 @@ impl Target for AmdGpu {
         }
         if mask == 16 {
             let [low, high] = [0x7654_3210u32, 0xFEDC_BA98].map(|same_places| same_places.of(I32));
-            return b.intrinsic("amdgcn.permlanex16", &[I32.undefined(), value, low, high, true.of(I1), false.of(I1)]);
+            let operands = [I32.undefined(), value, low, high, true.of(I1), false.of(I1)];
+            return keep_converged(b, b.intrinsic("amdgcn.permlanex16", &operands));
         }
         b.intrinsic(
             "amdgcn.update.dpp",

@@ -200,6 +200,10 @@ impl Target for Nvptx {
         Self::compute(b, &format!("{name}.approx.ftz.{}", x.ty.suffix()), &[x])
     }
 
+    fn ignores_signalling_nans(&self) -> bool {
+        true
+    }
+
     /// `prmt` has a nibble for each byte.
     fn permute_bytes(&self, b: &Builder, low: Val, high: Val, selectors: Val) -> Val {
         let pairs = b.and(b.or(selectors, b.lshr(selectors, 4)), 0x00ff_00ff);

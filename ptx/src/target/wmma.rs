@@ -1,6 +1,7 @@
 //! The matrix instructions of RDNA3 and RDNA4, in waves of 32.
 
 use super::MatrixUnit;
+use super::amdgpu::keep_converged;
 use crate::ir::Type;
 use crate::llvm::{Builder, F16, F32, I1, I16, IntoVal, Ty, Val};
 
@@ -26,7 +27,7 @@ impl MatrixUnit for Wmma {
             let ty = if x_type == Type::F16 { F16 } else { I16 }.times(2 * self.factor_registers());
             let operands = [b.bitcast(x, ty), b.bitcast(y, ty), b.bitcast(sums, F32.times(8))];
             let name = name(&format!("f32.16x16x16.{x_type}"), F32.times(8), ty);
-            return b.bitcast(b.call(F32.times(8), &name, &operands), sums.ty);
+            return b.bitcast(keep_converged(b, b.call(F32.times(8), &name, &operands)), sums.ty);
         }
         // An instruction takes 16 elements of each line, which is half of the bytes.
         let halves = |factor: Val| {
@@ -34,7 +35,7 @@ impl MatrixUnit for Wmma {
         };
         halves(x).into_iter().zip(halves(y)).fold(sums, |sums, (x, y)| {
             let operands = [x_type.is_signed().of(I1), x, y_type.is_signed().of(I1), y, sums, false.of(I1)];
-            b.call(sums.ty, &name("i32.16x16x16.iu8", sums.ty, x.ty), &operands)
+            keep_converged(b, b.call(sums.ty, &name("i32.16x16x16.iu8", sums.ty, x.ty), &operands))
         })
     }
 }
