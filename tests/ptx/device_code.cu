@@ -127,6 +127,12 @@ __global__ void aligned_allocations(volatile long long *out) {
     }
 }
 
+// All lanes share the conversion to an integer inside powf.
+__global__ void uniform_power(volatile long long *out) {
+    float exponent = *const_cast<const long long *>(out + 3) + 2;
+    out[0] = powf(-2, exponent);
+}
+
 // In these two, the last step across lanes must not move into the branch.
 __global__ void reduction_for_one_lane(volatile long long *out) {
     int sum = threadIdx.x;
@@ -154,7 +160,7 @@ int main(int, char **arguments) {
     } kernels[] = {KERNEL(lock_in_functions), KERNEL(lock_with_work_inside), KERNEL(ticket_lock_then_shuffle), KERNEL(library_semaphore),
                    KERNEL(lane_waits_for_the_other_branch), KERNEL(fault_while_others_wait), KERNEL(fault_before_a_counted_barrier),
                    KERNEL(call_through_a_bad_pointer), KERNEL(alloca_too_much), KERNEL(miscompiled_arithmetic), KERNEL(heap_is_reused_whole),
-                   KERNEL(aligned_allocations), KERNEL(reduction_for_one_lane), KERNEL(matrix_product_for_one_lane)};
+                   KERNEL(aligned_allocations), KERNEL(uniform_power), KERNEL(reduction_for_one_lane), KERNEL(matrix_product_for_one_lane)};
     long long *out, results[4] = {};
     cudaMalloc(&out, sizeof results);
     cudaMemset(out, 0, sizeof results);

@@ -15,6 +15,7 @@ OUTCOMES = {
     "call_through_a_bad_pointer": [718],
     "alloca_too_much": [714],
     "miscompiled_arithmetic": [0, (2**32 - 5) // 3, (2**64 - 5) // 7, 0x8000, 0],
+    "uniform_power": [0, 4],
     "reduction_for_one_lane": [0, *(sum(range(start, start + 32)) for start in (0, 32, 64))],
     "matrix_product_for_one_lane": [0, 16 * 2 * 3 + 1],
     "heap_is_reused_whole": [0, 2**23 // 100032, 1],

@@ -202,8 +202,10 @@ impl Target for AmdGpu {
         b.line(format_args!("call void asm sideeffect \"s_endpgm\", \"~{{memory}}\"()"));
     }
 
+    /// `llvm.arithmetic.fence` would crash the back end on some values that all lanes share. This takes floats too.
     fn hide(&self, b: &Builder, value: Val) -> Val {
-        b.value(I32, format_args!("call i32 asm \"\", \"=v,0\"({value}) nounwind willreturn memory(none)"))
+        let ty = value.ty;
+        b.value(ty, format_args!("call {ty} asm \"\", \"=v,0\"({value}) nounwind willreturn memory(none)"))
     }
 
     fn pin(&self, b: &Builder, value: Val) -> Val {
@@ -299,9 +301,9 @@ impl Target for AmdGpu {
         true
     }
 
-    /// LLVM does not know that the instruction saturates. Behind the fence it cannot find that a value is out of range.
+    /// LLVM does not know that the instruction saturates. It cannot find that a hidden value is out of range.
     fn truncate(&self, b: &Builder, x: Val, is_signed: bool) -> Option<Val> {
-        let whole = b.cast(if is_signed { "fptosi" } else { "fptoui" }, b.intrinsic("arithmetic.fence", &[x]), I32);
+        let whole = b.cast(if is_signed { "fptosi" } else { "fptoui" }, self.hide(b, x), I32);
         Some(b.value(I32, format_args!("freeze {whole}")))
     }
 
