@@ -116,7 +116,6 @@ def the_other_commands(folder):
     one_line(run(zluda, "precompile", PTX, env=env).stdout, "2 kernels")
     one_line(run(zluda, "doctor", env=env).stdout, "gfx1100", "Software GPU")
     equal(run(zluda, "check", "--json", client(folder), PTX, env=env).stdout.count("kernels.ptx"), 1)
-    one_line(run(zluda, "setup", env=env, status=1).stderr, "graphics driver")
 
 
 @case
@@ -131,6 +130,7 @@ def hip_is_found_where_amd_puts_it(folder):
         one_line(done.stderr, "HIP 6.3 from", *words)
 
     one_line(launch(program, PTX, env=env, status=1).stderr, "amdhip64_6.dll", "graphics driver")
+    one_line(run(DIST / "zluda.exe", "setup", status=1).stderr, "graphics driver")
     try:
         install_hip(sdks / "6.4/bin", comgr="amd_comgr0604.dll")
         install_hip(sdks / "6.10/bin", comgr="amd_comgr0610.dll")
