@@ -74,10 +74,10 @@ class WithTextures(yardstick.Driver):
 
 def launch(name, side, results):
     kernel, is_native = KERNELS[name], side == "native"
-    yardstick.Driver = hip.under_cuda_names(yardstick.Driver) if is_native else WithTextures
+    driver = yardstick.HipDriver(hip.library_path()) if is_native else WithTextures(str(LIBCUDA))
     code = runnable_native_code(kernel) if is_native else ptx(kernel)
-    options = argparse.Namespace(size="small", lib=str(LIBCUDA), data=Path(results), record=is_native, repeat=0)
-    yardstick.run_kernel({**kernel, "ptx": code, "expected": f"{name}.json"}, options)
+    options = argparse.Namespace(size="small", data=Path(results), record=is_native, repeat=0)
+    yardstick.run_kernel(driver, code, {**kernel, "expected": f"{name}.json"}, options)
 
 
 def executed_instructions(name, side, folder):

@@ -18,8 +18,9 @@ PARTS = [correctness.driver, correctness.apps, correctness.ptx, correctness.size
 
 
 def summary(result):
-    lines = [f"  {key}: {result[key]}" for key in ["passed", "failed", "skipped", "error", "output"] if result.get(key)]
-    lines += [f"  {case}: {failure['output'].splitlines()[0]}" for case, failure in result.get("failures", {}).items() if not failure["known"]][:20]
+    lines = [f"  {key}: {result[key]}" for key in ["passed", "failed", "mended", "skipped", "error", "output"] if result.get(key)]
+    new = {case: failure["output"].partition("\n")[0] for case, failure in result.get("failures", {}).items() if not failure["known"]}
+    lines += [f"  {case}: {why}" for case, why in new.items()][:20]
     return lines + [f"  {name}: {row}" for name, row in result.get("rows", {}).items()]
 
 
@@ -35,9 +36,8 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {min(unknown)}")
-    options.only = [f"--only={pattern}" for pattern in options.only]
 
-    failed = []
+    failed = 0
     with tempfile.TemporaryDirectory() as work:
         machine = Machine(options.device, Path(work))
         results = {"machine": machine.describe(), "quick": options.quick}
@@ -49,10 +49,10 @@ def main():
             except times.Failed as failure:
                 results[name] = {"error": str(failure)}
             is_ok = results[name].get("ok", "skipped" in results[name])
-            failed += [name] * (not is_ok)
+            failed += not is_ok
             print(f"{'PASS' if is_ok else 'FAIL'} {name}: {time.monotonic() - start:.0f} s", *summary(results[name]), sep="\n", flush=True)
             options.out.write_text(json.dumps(results, indent=1) + "\n")
-    print(f"{len(options.parts or parts) - len(failed)} passed, {len(failed)} failed")
+    print(f"{len(options.parts or parts) - failed} passed, {failed} failed")
     return 1 if failed else 0
 
 

@@ -33,13 +33,13 @@ def judged(rows, machine):
 
 def kernels(machine, options):
     """Milliseconds, with the results checked."""
-    script, rows = TESTS / "kernels/run.py", {}
-    baseline = [script] if machine.is_nvidia else [TESTS / "rig/on_hip.py", machine.native_code]
+    native_code = [] if machine.is_nvidia else ["--hip", machine.native_code]
+    rows = {}
     for kernel in json.loads((TESTS / "kernels/manifest.json").read_text())["kernels"]:
-        arguments = ["--in-process", "--size", "small" if options.quick else "large", "--only", kernel["name"], "--lib"]
+        command = [sys.executable, TESTS / "kernels/run.py", "--in-process", "--size", "small" if options.quick else "large", "--only", kernel["name"]]
         try:
-            ours = succeeded(machine.ours(sys.executable, script, *arguments, LIBCUDA))
-            native = succeeded(machine.native(sys.executable, *baseline, *arguments, machine.native_library))
+            ours = succeeded(machine.ours(*command, "--lib", LIBCUDA))
+            native = succeeded(machine.native(*command, "--lib", machine.native_library, *native_code))
             rows[kernel["name"]] = against(*(float(re.search(r"(\S+) ms", side)[1]) for side in (ours, native)), 1.25)
         except Failed as failure:
             rows[kernel["name"]] = {"error": str(failure)}

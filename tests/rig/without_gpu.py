@@ -6,6 +6,7 @@ import re
 import threading
 from pathlib import Path
 
+import correctness
 from blackbox import TESTS, ZLUDA, case, equal, one_line, run
 
 LOCK = threading.Lock()
@@ -27,6 +28,18 @@ def every_part_runs_on_the_software_gpu(folder):
     results = json.loads((folder / "results.json").read_text())
     assert all(results[part]["passed"] for part in ["driver", "apps", "ptx"])
     equal(sum("ratio" in row for part in ["kernels", "calls"] for row in results[part]["rows"].values()), 13 + 8)
+
+
+@case
+def a_new_failure_and_a_listed_case_that_passes_both_fail(folder):
+    def is_ok(output):
+        return correctness.tally(output, {"may": "a reason", "must": "another"}, must_fail={"must"})["ok"]
+
+    assert is_ok("FAIL must: wrong\n2 passed, 1 failed")
+    assert is_ok("FAIL must: wrong\nFAIL may: wrong\n1 passed, 2 failed")
+    assert not is_ok("FAIL must: wrong\nFAIL other: wrong\n1 passed, 2 failed")
+    assert not is_ok("FAIL must: wrong\n1 passed, 2 failed")
+    assert not is_ok("3 passed, 0 failed")
 
 
 @case

@@ -7,7 +7,6 @@ from blackbox import SOFTWARE_GPU, build
 CLANG = os.environ["CLANG"]
 HIP_LIBRARY = os.environ["HSA_PATH"] + "/lib/libamdhip64.so.6"
 HIP_FLAGS = ["-x", "hip", "--offload-arch=gfx1100", "-std=c++17", "-mcode-object-version=5", "--rocm-device-lib-path=" + os.environ["HIP_DEVICE_LIB_PATH"]]
-RENAMED = {"cuMemAlloc_v2": "hipMalloc", "cuCtxSynchronize": "hipDeviceSynchronize", "cuLaunchKernel": "hipModuleLaunchKernel"}
 
 
 def compile_hip(source, *flags, target="gfx1100"):
@@ -25,18 +24,10 @@ def load():
     return library
 
 
-def under_cuda_names(driver):
-    """The driver class of tests/kernels/run.py, over HIP instead."""
-
-    class Names:
-        def __getattr__(self, name):
-            return getattr(load(), RENAMED.get(name, "hip" + name[2:].removesuffix("_v2")))
-
-    class Driver(driver):
-        def __init__(self, path):
-            self.library = Names()
-
-    return Driver
+def library_path():
+    """For a caller that opens HIP itself. It finds the software GPU under it."""
+    load()
+    return HIP_LIBRARY
 
 
 def checked(status):

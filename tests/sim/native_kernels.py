@@ -7,11 +7,10 @@ from blackbox import TESTS, case
 from kernels import run as yardstick
 
 KERNELS = TESTS / "kernels"
-yardstick.Driver = hip.under_cuda_names(yardstick.Driver)
 
 
 @case(each={kernel["name"]: kernel for kernel in json.loads((KERNELS / "manifest.json").read_text())["kernels"]})
 def gives_the_recorded_result(folder, kernel):
     code_object = hip.compile_hip(KERNELS / kernel["source"], "-O3")
-    options = argparse.Namespace(size="small", lib=None, data=KERNELS, record=False, repeat=0)
-    yardstick.run_kernel({**kernel, "ptx": code_object}, options)
+    options = argparse.Namespace(size="small", data=KERNELS, record=False, repeat=0)
+    yardstick.run_kernel(yardstick.HipDriver(hip.library_path()), code_object, kernel, options)
