@@ -3,7 +3,7 @@
 //! An entry is the file `XX/KEY`: a hash of its key and contents, then the contents. It is written under another name
 //! and renamed, so processes need no lock, and one that fails its hash counts as absent.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
@@ -74,7 +74,7 @@ impl DiskCache {
     }
 
     pub fn check_writable(&self) -> io::Result<()> {
-        create_private_dir(&self.dir)?;
+        platform::create_private_dir(&self.dir)?;
         tempfile::tempfile_in(&self.dir).map(drop)
     }
 
@@ -132,7 +132,7 @@ impl DiskCache {
         let contents = rmp_serde::to_vec(value).map_err(io::Error::other)?;
         let path = self.path(key);
         let folder = path.parent().unwrap_or(&self.dir);
-        create_private_dir(folder)?;
+        platform::create_private_dir(folder)?;
         let mut file = tempfile::Builder::new().prefix(PARTIAL_PREFIX).tempfile_in(folder)?;
         file.write_all(checksum(key, &contents).as_bytes())?;
         file.write_all(&contents)?;
@@ -212,14 +212,6 @@ fn is_trusted(entry: &fs::Metadata) -> bool {
 #[cfg(windows)]
 fn is_trusted(_: &fs::Metadata) -> bool {
     true
-}
-
-/// Kernels are the user's own code, and whoever can write them runs code as the user.
-fn create_private_dir(path: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path)
 }
 
 #[cfg(test)]

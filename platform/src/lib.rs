@@ -1,7 +1,8 @@
 //! What a library that lives in someone else's program needs from the operating system, alike on Linux and Windows.
 //!
-//! The two systems' modules have the same public items, which `unix` documents.
+//! `unix` documents the items that both systems' modules have. `windows` has a few more, for the launcher.
 
+mod files;
 mod format;
 #[cfg(unix)]
 mod unix;
@@ -9,6 +10,7 @@ mod variable;
 #[cfg(windows)]
 mod windows;
 
+pub use files::{children, create_private_dir, real_path};
 pub use format::{Printable, format};
 #[cfg(unix)]
 pub use unix::*;

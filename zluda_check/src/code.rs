@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use fatbin::{Container, Cubin, Format, NoPtx};
+use fatbin::{Container, Cubin, Format, Found, NoPtx};
 use kernel_cache::{FileError, Source};
 use rayon::prelude::*;
 use zluda_config::settings;
@@ -15,75 +15,98 @@ const BATCH: usize = 32;
 /// What is refused for one GPU is refused for all.
 const TARGET: &str = "gfx1100";
 
-#[derive(Default)]
 struct Module {
     kernels: Vec<String>,
     refused: Vec<(String, ptx::Error)>,
 }
 
+/// The file under judgement.
+struct Code<'a> {
+    subject: &'a Subject,
+    name: String,
+    bytes: &'a [u8],
+    architecture: u32,
+    severity: Severity,
+}
+
 /// `progress` gets the number of kernels so far.
 pub fn judge(subject: &Subject, bytes: &[u8], report: &mut FileReport, progress: impl Fn(usize)) -> Result<(), Error> {
     let (name, severity) = (files::file_name(&subject.path), Severity::error_if(subject.role != Role::Spare));
-    let architecture = settings::CC.get().architecture();
-    let mut modules = kernel_cache::modules_in_file(&name, bytes, architecture).peekable();
-    let mut with_ptx = HashSet::new();
-    while modules.peek().is_some() {
-        let batch: Vec<_> = modules.by_ref().take(BATCH).collect();
-        for outcome in batch.into_par_iter().map(|sources| sources.map(|it| examine(&it))).collect::<Vec<_>>() {
-            match outcome {
-                Ok(Ok(module)) => {
-                    module.report(severity, report);
-                    with_ptx.extend(module.kernels);
-                }
-                Ok(Err(error))
-                    if error.kind() == ptx::Kind::NotPtx
-                        && subject.role == Role::Needed
-                        && Format::of(bytes) == Format::Text =>
-                {
-                    return Err(Error::NotCode { path: subject.path.clone() });
-                }
-                Ok(Err(error)) => report.add(Finding::new(Kind::BadModule, severity, error.headline(), remedy(&error))),
-                Err(FileError::NoPtx(error)) if fatbin::cubin_architecture(bytes).is_some() => {
-                    report.add(no_ptx(&error, &name, severity).about(kernels_of(bytes)));
-                }
-                Err(FileError::NoPtx(_)) => {}
-                Err(error) => {
-                    report.add(Finding::new(Kind::BadModule, severity, error.to_string(), "install the file again"))
-                }
-            }
-        }
-        progress(report.kernels);
-    }
-
+    let code = Code { subject, name, bytes, architecture: settings::CC.get().architecture(), severity };
+    let with_ptx = code.judge_ptx(report, progress)?;
     let containers = fatbin::scan(bytes).map(|host| host.containers).unwrap_or_default();
-    let is_linked = containers.iter().any(|found| found.is_relocatable());
-    let lacking = containers.par_iter().filter_map(|found| {
-        let error = found.container.choose_ptx(architecture).err()?;
-        let kernels = match machine_code_kernels(&found.container) {
-            Some(kernels) => Some(kernels).filter(|kernels| !kernels.is_empty())?,
-            // A device link turns these into a container of its own.
-            None if found.is_relocatable() => return None,
-            None => Vec::new(),
-        };
-        Some((error, kernels))
-    });
-    for (error, mut kernels) in lacking.collect::<Vec<_>>() {
-        // What a device link made has no PTX, but its units may. Those of NVIDIA's device runtime are its own affair.
-        kernels.retain(|kernel| !is_linked || !(with_ptx.contains(kernel) || is_of_device_runtime(kernel)));
-        if !is_linked || !kernels.is_empty() {
-            report.modules += 1;
-            report.add(no_ptx(&error, &name, severity).about(kernels));
-        }
-    }
-
-    let loads_modules = || !report.replaced.is_empty() || memchr::memmem::find(bytes, b"cuModuleLoad").is_some();
-    if containers.is_empty() && Format::of(bytes) != Format::Text && loads_modules() {
-        let source =
-            |(offset, text): (usize, std::borrow::Cow<[u8]>)| Source::new(format!("{name}@{offset:#x}"), text.into());
-        let texts = embedded::ptx_texts(bytes).into_iter().map(source);
-        texts.filter_map(|text| examine(&[text]).ok()).for_each(|module| module.report(Severity::Warning, report));
+    code.judge_machine_code(&containers, &with_ptx, report);
+    if containers.is_empty() {
+        let modules = embedded::sources(&code.name, bytes).into_iter().filter_map(|text| examine(&[text]).ok());
+        modules.for_each(|module| module.report(Severity::Warning, report));
     }
     Ok(())
+}
+
+impl Code<'_> {
+    /// Gives the names of the kernels that have PTX.
+    fn judge_ptx(&self, report: &mut FileReport, progress: impl Fn(usize)) -> Result<HashSet<String>, Error> {
+        let bad_module = |message, remedy| Finding::new(Kind::BadModule, self.severity, message, remedy);
+        let must_be_ptx = self.subject.role == Role::Needed && Format::of(self.bytes) == Format::Text;
+        let mut modules = kernel_cache::modules_in_file(&self.name, self.bytes, self.architecture).peekable();
+        let mut with_ptx = HashSet::new();
+        while modules.peek().is_some() {
+            let batch: Vec<_> = modules.by_ref().take(BATCH).collect();
+            for outcome in batch.into_par_iter().map(|sources| sources.map(|it| examine(&it))).collect::<Vec<_>>() {
+                match outcome {
+                    Ok(Ok(module)) => {
+                        module.report(self.severity, report);
+                        with_ptx.extend(module.kernels);
+                    }
+                    Ok(Err(error)) if must_be_ptx && error.kind() == ptx::Kind::NotPtx => {
+                        return Err(Error::NotCode { path: self.subject.path.clone() });
+                    }
+                    Ok(Err(error)) => report.add(bad_module(error.headline(), remedy(&error))),
+                    Err(FileError::NoPtx(error)) if fatbin::cubin_architecture(self.bytes).is_some() => {
+                        report.add(self.no_ptx(&error).about(kernels_of(self.bytes)));
+                    }
+                    // A container is judged by its machine code.
+                    Err(FileError::NoPtx(_)) => {}
+                    Err(error) => report.add(bad_module(error.to_string(), "install the file again")),
+                }
+            }
+            progress(report.kernels);
+        }
+        Ok(with_ptx)
+    }
+
+    /// Reports the containers that have kernels and no PTX.
+    fn judge_machine_code(&self, containers: &[Found], with_ptx: &HashSet<String>, report: &mut FileReport) {
+        let is_linked = containers.iter().any(|found| found.is_relocatable());
+        let lacking = containers.par_iter().filter_map(|found| {
+            let error = found.container.choose_ptx(self.architecture).err()?;
+            let kernels = match machine_code_kernels(&found.container) {
+                Some(kernels) if kernels.is_empty() => return None,
+                Some(kernels) => kernels,
+                // A device link turns these into a container of its own.
+                None if found.is_relocatable() => return None,
+                None => Vec::new(),
+            };
+            Some((error, kernels))
+        });
+        for (error, mut kernels) in lacking.collect::<Vec<_>>() {
+            // What a device link made has no PTX, but its units may. Those of NVIDIA's device runtime are its own affair.
+            if is_linked {
+                kernels.retain(|kernel| !with_ptx.contains(kernel) && !is_of_device_runtime(kernel));
+            }
+            if !is_linked || !kernels.is_empty() {
+                report.modules += 1;
+                report.add(self.no_ptx(&error).about(kernels));
+            }
+        }
+    }
+
+    fn no_ptx(&self, error: &NoPtx) -> Finding {
+        let text = error.to_string();
+        let (cause, rebuild) = text.split_once("; ").unwrap_or((&text, ""));
+        let avoid = "avoid the parts of the program that use this library";
+        Finding::new(Kind::NoPtx, self.severity, cause, if nvidia::has_kernels(&self.name) { avoid } else { rebuild })
+    }
 }
 
 fn examine(sources: &[Source]) -> Result<Module, ptx::Error> {
@@ -121,14 +144,6 @@ fn remedy(error: &ptx::Error) -> &'static str {
         ptx::Kind::Version => "build it with an older CUDA toolkit",
         _ => "if NVIDIA's ptxas accepts this PTX, please report it",
     }
-}
-
-fn no_ptx(error: &NoPtx, file_name: &str, severity: Severity) -> Finding {
-    let text = error.to_string();
-    let (cause, rebuild) = text.split_once("; ").unwrap_or((&text, ""));
-    let remedy =
-        if nvidia::has_kernels(file_name) { "avoid the parts of the program that use this library" } else { rebuild };
-    Finding::new(Kind::NoPtx, severity, cause, remedy)
 }
 
 /// `None` if the container has no cubin that can be read.

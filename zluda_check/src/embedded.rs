@@ -2,16 +2,35 @@
 
 use std::borrow::Cow;
 
+use fatbin::Format;
+use kernel_cache::Source;
 use memchr::memmem;
 
+const SIGNS_OF_LOADING: [&str; 5] = ["cuModuleLoad", "cuLibraryLoad", "cudaLibraryLoad", "libcuda.so", "nvcuda.dll"];
 const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 8];
 const GZIP_HEADER_SIZE: usize = 10;
 /// The one flag that gzip sets by itself: a file name follows the header.
 const GZIP_HAS_NAME: u8 = 8;
 const MAX_TEXT_SIZE: usize = 64 << 20;
 
-/// Each text with its offset. One may be only a piece, or a template.
-pub fn ptx_texts(file: &[u8]) -> Vec<(usize, Cow<'_, [u8]>)> {
+/// The texts in a program or library that names the driver or its calls for loading. One may be only a piece, or a template.
+pub fn sources(file_name: &str, file: &[u8]) -> Vec<Source> {
+    if Format::of(file) == Format::Text || !SIGNS_OF_LOADING.iter().any(|sign| holds(file, sign)) {
+        return Vec::new();
+    }
+    let texts = strings(file).into_iter().chain(gzip_streams(file));
+    let source = |(offset, text): (usize, Cow<[u8]>)| {
+        Source::new(format!("{file_name}@{offset:#x}"), text.strip_suffix(&[0]).unwrap_or(&text).to_vec())
+    };
+    texts.filter(|(_, text)| holds(text, ".target ") && holds(text, ".entry ")).map(source).collect()
+}
+
+pub fn holds(bytes: &[u8], word: &str) -> bool {
+    memmem::find(bytes, word.as_bytes()).is_some()
+}
+
+/// Each C string that has a `.version`, with its offset.
+fn strings(file: &[u8]) -> Vec<(usize, Cow<'_, [u8]>)> {
     let (mut texts, mut end) = (Vec::new(), 0);
     for start in memmem::find_iter(file, b".version ") {
         if start >= end {
@@ -21,9 +40,10 @@ pub fn ptx_texts(file: &[u8]) -> Vec<(usize, Cow<'_, [u8]>)> {
         }
     }
     texts
-        .extend(memmem::find_iter(file, &GZIP_MAGIC).filter_map(|start| Some((start, gunzip(&file[start..])?.into()))));
-    texts.retain(|(_, text)| [".target ", ".entry "].iter().all(|word| memmem::find(text, word.as_bytes()).is_some()));
-    texts
+}
+
+fn gzip_streams(file: &[u8]) -> impl Iterator<Item = (usize, Cow<'_, [u8]>)> {
+    memmem::find_iter(file, &GZIP_MAGIC).filter_map(|start| Some((start, gunzip(&file[start..])?.into())))
 }
 
 /// How many of the last bytes are the comments and blank lines that a string of PTX starts with.

@@ -37,12 +37,14 @@ struct Pending {
     inherited: Vec<PathBuf>,
 }
 
+/// A file in the working folder goes before a program on `PATH`.
 pub fn program_at(path: &Path) -> Program {
     if path.is_dir() {
         return Program::in_folder(path);
     }
     let as_file = Path::new(".").join(path);
     let program = Program::find(if path.exists() { &as_file } else { path }.as_os_str(), &[]);
+    // A script without `#!` is taken as started by `python3`, or where there is none by `python`.
     let is_bare_script =
         program.file.is_some() && program.python.is_none() && path.extension().is_some_and(|it| it == "py");
     if is_bare_script { Program::find("python3".as_ref(), &["python".into()]) } else { program }
@@ -61,7 +63,7 @@ pub fn gather<'a>(given: impl Iterator<Item = (&'a PathBuf, &'a Program)>, ours:
         } else {
             let path = program.file.as_ref().unwrap_or(path);
             // `$ORIGIN` is the folder of the program itself, not of a link to it.
-            let path = path.canonicalize().map_err(|cause| Error::Unreadable { path: path.clone(), cause })?;
+            let path = platform::real_path(path).map_err(|cause| Error::Unreadable { path: path.clone(), cause })?;
             if !path.is_file() {
                 return Err(Error::NotCode { path });
             }
@@ -74,7 +76,7 @@ pub fn gather<'a>(given: impl Iterator<Item = (&'a PathBuf, &'a Program)>, ours:
     for start in starts {
         let mut queue = VecDeque::from([start]);
         while let Some(next) = queue.pop_front() {
-            let real = next.path.canonicalize().unwrap_or(next.path.clone());
+            let real = platform::real_path(&next.path).unwrap_or(next.path.clone());
             let name = file_name(&real);
             if ours.replacing(&name).is_none() && !nvidia::is_runtime_or_compiler(&name) && seen.insert(real.clone()) {
                 let missing = follow_links(&next, &loader, ours, &mut queue)?;
@@ -96,16 +98,13 @@ fn follow_links(
     let Some(binary) = Binary::parse(&bytes) else { return Ok(Vec::new()) };
     let inherited = loader::dirs_handed_down(&file.path, &binary, &file.inherited);
     let mut missing = Vec::new();
-    for &name in binary.libraries.iter().filter(|name| ours.replacing(name).is_none() && nvidia::absent(name).is_none())
-    {
+    let is_sought = |name: &&&str| ours.replacing(name).is_none() && nvidia::absent(name).is_none();
+    for &name in binary.libraries.iter().filter(is_sought) {
         match loader.find(name, &file.path, &binary, &inherited) {
             Some(path) => {
                 let is_spare = file.role != Role::Needed && (nvidia::has_kernels(name) || ours.akin_to(name).is_some());
-                queue.push_back(Pending {
-                    path,
-                    role: if is_spare { Role::Spare } else { file.role },
-                    inherited: inherited.clone(),
-                });
+                let role = if is_spare { Role::Spare } else { file.role };
+                queue.push_back(Pending { path, role, inherited: inherited.clone() });
             }
             None => missing.push(name.to_owned()),
         }

@@ -1,15 +1,14 @@
-//! The same files and modules for another use: compiling them before they are run.
+//! The same files and modules for other uses: compiling them before they are run, and launching.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 
-use fatbin::Format;
 use kernel_cache::{FileError, Source};
-use memchr::memmem;
 use zluda_config::paths::Installation;
 use zluda_config::settings;
 
+use crate::binary::Binary;
 use crate::files::{self, Role};
 use crate::ours::Ours;
 use crate::{Error, binary, embedded, nvidia};
@@ -37,16 +36,16 @@ pub fn each_module(path: &Path, mut visit: impl FnMut(Result<Vec<Source>, fatbin
             Err(_) => {}
         }
     }
-    let loads_modules =
-        ["cuModuleLoad", "cuLibraryLoad"].iter().any(|call| memmem::find(&bytes, call.as_bytes()).is_some());
-    if Format::of(&bytes) == Format::Text || !loads_modules {
-        return Ok(());
-    }
-    for (offset, text) in embedded::ptx_texts(&bytes) {
-        let source = Source::new(format!("{name}@{offset:#x}"), text.strip_suffix(&[0]).unwrap_or(&text).to_vec());
+    for source in embedded::sources(&name, &bytes) {
         if seen.insert(hasher.hash_one(source.text.trim())) && ptx::index(&[source.as_unit()]).is_ok() {
             visit(Ok(vec![source]));
         }
     }
     Ok(())
+}
+
+/// The libraries that a program names for the loader to bring in.
+pub fn linked_libraries(program: &Path) -> Result<Vec<String>, Error> {
+    let bytes = binary::map(program)?;
+    Ok(Binary::parse(&bytes).unwrap_or_default().libraries.into_iter().map(String::from).collect())
 }

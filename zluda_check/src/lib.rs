@@ -18,11 +18,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use zluda_config::paths::Installation;
-use zluda_profile::{Profiles, Program};
+use zluda_profile::Profiles;
 
 use crate::binary::Binary;
 use crate::files::Subject;
-pub use crate::inventory::{each_module, files_to_run};
+pub use crate::inventory::{each_module, files_to_run, linked_libraries};
 use crate::ours::Ours;
 pub use crate::report::{FileReport, Finding, Kind, Report, Severity, Verdict};
 
@@ -60,11 +60,8 @@ pub fn check(paths: &[PathBuf], installation: &Installation, progress: impl Fn(P
         show(0);
         reports.push(check_file(subject, &ours, show)?);
     }
-    let applies = |profile: &zluda_profile::Profile| programs.iter().any(|program: &Program| profile.matches(program));
-    Ok(Report::new(
-        reports,
-        profiles.iter().filter(|(_, profile)| applies(profile)).map(|(name, _)| name.into()).collect(),
-    ))
+    let applying = profiles.iter().filter(|(_, profile)| programs.iter().any(|program| profile.matches(program)));
+    Ok(Report::new(reports, applying.map(|(name, _)| name.into()).collect()))
 }
 
 fn check_file(subject: &Subject, ours: &Ours, progress: impl Fn(usize)) -> Result<FileReport, Error> {

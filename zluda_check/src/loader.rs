@@ -14,9 +14,7 @@ pub struct Loader {
 
 impl Loader {
     pub fn new() -> Loader {
-        let cache = std::fs::read("/etc/ld.so.cache").unwrap_or_default();
-        let strings = cache.split(|&byte| byte == 0).filter_map(|text| str::from_utf8(text).ok());
-        Loader { cached: strings.filter(|text| text.starts_with('/')).map(PathBuf::from).collect() }
+        Loader { cached: platform::cached_libraries() }
     }
 
     /// `inherited` is what [`dirs_handed_down`] gave for the file at `path`.

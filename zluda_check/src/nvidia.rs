@@ -62,8 +62,14 @@ const WITH_KERNELS: &[&str] = &[
     "nvshmem",
 ];
 
+impl Absent {
+    pub fn is_named(&self, file_name: &str) -> bool {
+        file_name.starts_with(self.linux) || file_name.eq_ignore_ascii_case(self.windows)
+    }
+}
+
 pub fn absent(file_name: &str) -> Option<&'static Absent> {
-    ABSENT.iter().find(|it| file_name.starts_with(it.linux) || file_name.eq_ignore_ascii_case(it.windows))
+    ABSENT.iter().find(|library| library.is_named(file_name))
 }
 
 /// The runtime works as it is, too.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::ffi::{CStr, CString, c_char};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use zluda_config::libraries;
 use zluda_config::paths::Installation;
@@ -23,6 +23,7 @@ pub struct Library {
     pub name: &'static str,
     /// On Linux and on Windows.
     pub files: Vec<&'static str>,
+    pub path: PathBuf,
     exports: HashSet<String>,
     /// Each export's start in lower case, such as `cublas`.
     prefixes: HashSet<String>,
@@ -77,7 +78,7 @@ impl Library {
             // SAFETY: our libraries give the function this type, and this one stays loaded.
             unsafe { library.get::<AskAbsent>("zluda_absent") }.ok().map(|function| *function)
         });
-        Ok(Library { name, files, exports, prefixes, ask_absent: ask_absent.flatten() })
+        Ok(Library { name, files, path: path.into(), exports, prefixes, ask_absent: ask_absent.flatten() })
     }
 
     /// Whether a function is named as this library's are.

@@ -5,6 +5,8 @@ use std::process::ExitCode;
 use anyhow::Context;
 use kernel_cache::DiskCache;
 
+pub const NO_CACHE: &str = "there is no home folder and so no cache; set ZLUDA_CACHE_DIR";
+
 /// Shows or clears the cache of compiled kernels.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  zluda cache\n  zluda cache clear")]
@@ -20,7 +22,7 @@ enum Action {
 }
 
 pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let cache = DiskCache::from_settings().context("there is no home folder and so no cache; set ZLUDA_CACHE_DIR")?;
+    let cache = DiskCache::from_settings().context(NO_CACHE)?;
     if arguments.action == Action::Clear {
         cache.clear().with_context(|| format!("cannot clear {}", cache.dir().display()))?;
     }

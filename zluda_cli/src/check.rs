@@ -8,8 +8,12 @@ use std::time::{Duration, Instant};
 
 use zluda_check::{FileReport, Finding, Progress, Report, Severity, Verdict};
 
+use crate::output::{Answering, count};
+
 /// How many of a finding's names are shown without `--all`.
 const NAMES_SHOWN: usize = 5;
+/// Of more files than this, those without kernels or findings are only counted.
+const FEW_FILES: usize = 5;
 
 /// Tells whether a program can run, without running it. The exit status is 0 if so, 1 if not, and 2 on trouble.
 #[derive(clap::Args)]
@@ -28,39 +32,27 @@ pub struct Arguments {
 
 pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let meter = Meter::new();
-    let report = zluda_check::check(&arguments.paths, &crate::run::installation()?, |progress| meter.show(progress));
+    let report =
+        zluda_check::check(&arguments.paths, &crate::machine::installation()?, |progress| meter.show(progress));
     drop(meter);
-    let (report, out) = (report?, &mut io::stdout().lock());
-    let written = if arguments.json {
-        writeln!(out, "{}", serde_json::to_string_pretty(&report)?)
+    let report = report?;
+    if arguments.json {
+        writeln!(Answering, "{}", serde_json::to_string_pretty(&report)?)?;
     } else {
-        write_report(out, &report, if arguments.all { usize::MAX } else { NAMES_SHOWN })
-    };
-    match written {
-        // The status is the answer, whether or not anyone reads on.
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(if report.verdict == Verdict::No { ExitCode::FAILURE } else { ExitCode::SUCCESS }),
+        write_report(&mut Answering, &report, if arguments.all { usize::MAX } else { NAMES_SHOWN })?;
     }
+    Ok(if report.verdict == Verdict::No { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 fn write_report(out: &mut impl Write, report: &Report, names_shown: usize) -> io::Result<()> {
-    for file in report
-        .files
-        .iter()
-        .filter(|file| file.kernels > 0 || !file.findings.is_empty() || report.files.len() <= NAMES_SHOWN)
-    {
+    let users = report.files.len();
+    let is_shown = |file: &&FileReport| users <= FEW_FILES || file.kernels > 0 || !file.findings.is_empty();
+    for file in report.files.iter().filter(is_shown) {
         writeln!(out, "{}: {}", printable(&file.path), summary(file))?;
         file.findings.iter().try_for_each(|finding| write_finding(out, finding, names_shown))?;
     }
-    writeln!(
-        out,
-        "\nRead {}, of which {} CUDA.",
-        count(report.files_read, "file"),
-        match report.files.len() {
-            1 => "1 uses".into(),
-            several => format!("{several} use"),
-        }
-    )?;
+    let verb = if users == 1 { "uses" } else { "use" };
+    writeln!(out, "\nRead {}, of which {users} {verb} CUDA.", count(report.files_read, "file"))?;
     if !report.profiles.is_empty() {
         writeln!(out, "Start it with `zluda run`, which applies these profiles: {}.", report.profiles.join(", "))?;
     }
@@ -94,10 +86,6 @@ fn write_finding(out: &mut impl Write, finding: &Finding, names_shown: usize) ->
         writeln!(out, "      and {} more; --all lists them", finding.names.len() - names_shown)?;
     }
     writeln!(out, "    remedy: {}", finding.remedy)
-}
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// Names come from the file under check, and must not steer the terminal.

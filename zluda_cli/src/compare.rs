@@ -1,5 +1,6 @@
 //! `zluda replay` and `zluda diff`. Both exit with 0 if all is equal, 1 if not, and 2 on trouble.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -9,6 +10,8 @@ use dump::driver::Driver;
 use dump::format::DriverKind;
 use dump::replay::Replayer;
 use zluda_config::{Device, Ranges, settings};
+
+use crate::output::Answering;
 
 /// Runs each launch of a dump again from its recorded state, and compares the results with the recorded ones.
 #[derive(clap::Args)]
@@ -33,8 +36,9 @@ pub struct Replay {
 
 /// Compares two dumps of one program, launch by launch.
 #[derive(clap::Args)]
-#[command(after_help = "Exits with 0 if all is equal, 1 if not, and 2 on trouble.")]
-#[command(after_help = "Example:\n  zluda diff dump_on_nvidia dump_on_amd")]
+#[command(
+    after_help = "Exits with 0 if all is equal, 1 if not, and 2 on trouble.\n\nExample:\n  zluda diff dump_on_nvidia dump_on_amd"
+)]
 pub struct Diff {
     /// The dump or launch folder that is expected.
     first: PathBuf,
@@ -88,12 +92,12 @@ impl Tolerances {
 
 /// Ours gets the software GPU if there is no other, as under `zluda run`. No thread may be running yet.
 pub fn open_driver(path: Option<PathBuf>) -> anyhow::Result<Driver> {
-    let driver = Driver::open(
-        &path.or_else(dump::driver::default_driver).context("no CUDA driver was found; name one with --driver")?,
-    )?;
-    if driver.kind == DriverKind::Zluda && crate::run::choose_device(settings::DEVICE.get()) == Device::Sim {
+    let path =
+        path.or_else(dump::driver::default_driver).context("no CUDA driver was found; name one with --driver")?;
+    let driver = Driver::open(&path)?;
+    if driver.kind == DriverKind::Zluda && crate::machine::choose_device(settings::DEVICE.get()) == Device::Sim {
         // SAFETY: this process has one thread, and the driver starts none before `cuInit`.
-        unsafe { std::env::set_var(settings::DEVICE.name, "sim") };
+        unsafe { std::env::set_var(settings::DEVICE.name, Device::Sim.name()) };
     }
     Ok(driver)
 }
@@ -110,12 +114,13 @@ pub fn replay(arguments: Replay) -> anyhow::Result<ExitCode> {
     let mut reports = Vec::new();
     'dumps: for dump in &dumps {
         if dumps.len() > 1 {
-            println!("{}", dump.dir.display());
+            writeln!(Answering, "{}", dump.dir.display())?;
         }
         for entry in &dump.launches {
-            print(&mut reports, Report { launch: entry.clone(), verdict: replayer.replay(dump, entry)? });
+            print(&mut reports, Report { launch: entry.clone(), verdict: replayer.replay(dump, entry)? })?;
             if replayer.has_faulted() {
-                println!("The driver runs nothing after a fault. `--launches {}-` replays the rest.", entry.number + 1);
+                let next = entry.number + 1;
+                writeln!(Answering, "The driver runs nothing after a fault. `--launches {next}-` replays the rest.")?;
                 break 'dumps;
             }
         }
@@ -132,23 +137,24 @@ pub fn diff(arguments: Diff) -> anyhow::Result<ExitCode> {
         second.len()
     );
     let mut reports = Vec::new();
+    let options = arguments.output.tolerances.options();
     for (first, second) in first.iter().zip(&second) {
-        compare::diff(first, second, &arguments.output.tolerances.options(), |report| print(&mut reports, report))?;
+        // The summary goes the same way, and reports a failure to print.
+        compare::diff(first, second, &options, |report| _ = print(&mut reports, report))?;
     }
-    conclude(
-        &reports,
-        &format!("{} against {}", arguments.second.display(), arguments.first.display()),
-        arguments.output.html.as_deref(),
-    )
+    let title = format!("{} against {}", arguments.second.display(), arguments.first.display());
+    conclude(&reports, &title, arguments.output.html.as_deref())
 }
 
 /// Equal launches, and a reason that was just given, are only counted.
-fn print(reports: &mut Vec<Report>, report: Report) {
-    let is_repeat = matches!((&report.verdict, reports.last().map(|last| &last.verdict)), (Verdict::Skipped(now), Some(Verdict::Skipped(before))) if now == before && now.starts_with("not recorded"));
-    if !is_repeat && !matches!(report.verdict, Verdict::Equal) {
-        println!("{report}");
-    }
-    reports.push(report);
+fn print(reports: &mut Vec<Report>, report: Report) -> io::Result<()> {
+    let is_news = match (&report.verdict, reports.last().map(|last| &last.verdict)) {
+        (Verdict::Equal, _) => false,
+        (Verdict::Skipped(now), Some(Verdict::Skipped(before))) => now != before || !now.starts_with("not recorded"),
+        _ => true,
+    };
+    let report = reports.push_mut(report);
+    if is_news { writeln!(Answering, "{report}") } else { Ok(()) }
 }
 
 pub fn summary(reports: &[Report]) -> String {
@@ -161,7 +167,7 @@ pub fn summary(reports: &[Report]) -> String {
 }
 
 fn conclude(reports: &[Report], title: &str, html: Option<&Path>) -> anyhow::Result<ExitCode> {
-    println!("{}", summary(reports));
+    writeln!(Answering, "{}", summary(reports))?;
     if let Some(path) = html {
         std::fs::write(path, compare::html(title, reports))
             .with_context(|| format!("cannot write {}", path.display()))?;

@@ -5,6 +5,8 @@ mod check;
 mod compare;
 mod compile;
 mod doctor;
+mod machine;
+mod output;
 mod precompile;
 mod profile;
 mod record;
@@ -60,17 +62,14 @@ enum Command {
 fn main() -> ExitCode {
     zluda_config::logger::init();
     let command = Command::parse();
-    if !matches!(command, Command::Worker { .. }) {
+    // The doctor lists them itself, and our helpers' programs have been told.
+    if !matches!(command, Command::Doctor(_) | Command::ListGpus | Command::Worker { .. }) {
         zluda_config::settings::misspellings().iter().for_each(|complaint| log::warn!("{complaint}"));
     }
-    // For these, 1 is an answer: "no", or "different".
-    let on_trouble = if matches!(
-        command,
-        Command::Check(_) | Command::Show(_) | Command::Replay(_) | Command::Diff(_) | Command::Expand(_)
-    ) {
-        2
-    } else {
-        1
+    let on_trouble = match command {
+        // To `check` and to the commands that read dumps, 1 is an answer: "no", or "different".
+        Command::Check(_) | Command::Show(_) | Command::Replay(_) | Command::Diff(_) | Command::Expand(_) => 2,
+        _ => 1,
     };
     let result = match command {
         Command::Run(arguments) => run::main(arguments),

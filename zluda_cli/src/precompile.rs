@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
@@ -39,6 +39,14 @@ enum Outcome {
     Failed,
 }
 
+/// What the first reading found in a file.
+struct Surveyed {
+    path: PathBuf,
+    kernels: usize,
+    /// The modules that cannot be read, or 1 if the file cannot.
+    unreadable: usize,
+}
+
 struct Job<'a> {
     module: Arc<Module>,
     kernel: usize,
@@ -52,19 +60,21 @@ struct Precompiler {
 }
 
 pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let files = zluda_check::files_to_run(&arguments.paths, &crate::run::installation()?)?;
+    let files = zluda_check::files_to_run(&arguments.paths, &crate::machine::installation()?)?;
     let (device, targets) = match arguments.target {
         none if none.is_empty() => present_targets()?,
         targets => (settings::DEVICE.get(), targets),
     };
     let config = Config::from_settings(device)?;
-    let cache = config.cache.as_ref().context("there is no home folder and so no cache; set ZLUDA_CACHE_DIR")?;
+    let cache = config.cache.as_ref().context(crate::cache::NO_CACHE)?;
     cache.check_writable().with_context(|| format!("cannot write to the cache in {}", cache.dir().display()))?;
     let options = targets.iter().cloned().map(kernel_cache::options_from_settings).collect();
     let precompiler = Precompiler { service: Service::new(config)?, options, progress: ProgressBar::hidden() };
 
-    let (files, unreadable) = precompiler.survey(files);
-    let kernels: usize = files.iter().map(|(_, kernels)| kernels).sum();
+    let mut files: Vec<_> = files.into_par_iter().map(|path| precompiler.survey(path)).collect();
+    let kernels: usize = files.iter().map(|file| file.kernels).sum();
+    let unreadable: usize = files.iter().map(|file| file.unreadable).sum();
+    files.retain(|file| file.kernels > 0);
     ensure!(
         kernels > 0,
         "found no kernel with PTX; a program that has only cubins cannot run, and must be rebuilt with PTX"
@@ -88,7 +98,7 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
 
 /// The GPUs that `zluda run` would use.
 fn present_targets() -> anyhow::Result<(Device, Vec<ptx::Target>)> {
-    let device = crate::run::choose_device(settings::DEVICE.get());
+    let device = crate::machine::choose_device(settings::DEVICE.get());
     if device == Device::Sim {
         return Ok((device, vec![SOFTWARE_GPU.parse()?]));
     }
@@ -109,27 +119,20 @@ fn progress_bar(length: usize) -> ProgressBar {
 }
 
 impl Precompiler {
-    /// The files that have kernels, with how many; and how many files and modules could not be read.
-    fn survey(&self, files: Vec<PathBuf>) -> (Vec<(PathBuf, usize)>, usize) {
-        let count = |path: &Path| {
-            let (mut kernels, mut errors) = (0, Vec::new());
-            let read =
-                zluda_check::each_module(path, |sources| match sources.map(|sources| self.service.open(sources)) {
-                    Ok(Ok(module)) => kernels += module.info().kernels.len(),
-                    Ok(Err(error)) => errors.push(error.headline()),
-                    Err(error) => errors.push(format!("{}: {error}", path.display())),
-                });
-            errors.extend(read.err().map(|error| error.to_string()));
-            errors.iter().for_each(|error| eprintln!("{error}"));
-            (kernels, errors.len())
-        };
-        let counts: Vec<_> = files.par_iter().map(|path| count(path)).collect();
-        let with_kernels =
-            files.into_iter().zip(counts.iter().map(|count| count.0)).filter(|(_, kernels)| *kernels > 0);
-        (with_kernels.collect(), counts.iter().map(|count| count.1).sum())
+    /// Also prints what cannot be read.
+    fn survey(&self, path: PathBuf) -> Surveyed {
+        let (mut kernels, mut errors) = (0, Vec::new());
+        let read = zluda_check::each_module(&path, |sources| match sources.map(|sources| self.service.open(sources)) {
+            Ok(Ok(module)) => kernels += module.info().kernels.len(),
+            Ok(Err(error)) => errors.push(error.headline()),
+            Err(error) => errors.push(format!("{}: {error}", path.display())),
+        });
+        errors.extend(read.err().map(|error| error.to_string()));
+        errors.iter().for_each(|error| eprintln!("{error}"));
+        Surveyed { path, kernels, unreadable: errors.len() }
     }
 
-    fn compile_all(&self, files: &[(PathBuf, usize)]) -> anyhow::Result<Vec<Outcome>> {
+    fn compile_all(&self, files: &[Surveyed]) -> anyhow::Result<Vec<Outcome>> {
         let (sender, jobs) = mpsc::sync_channel(0);
         let is_over = &AtomicBool::new(false);
         let offer = move |module: Arc<Module>| {
@@ -137,19 +140,20 @@ impl Precompiler {
                 // The driver asks for the verdict when it loads the module. An error shows in its kernel.
                 let _ = self.service.verify(&module);
             }
-            let kernels = 0..module.info().kernels.len();
-            for (kernel, options) in
-                kernels.flat_map(|kernel| self.options.iter().map(move |options| (kernel, options)))
-            {
-                is_over
-                    .fetch_or(sender.send(Job { module: module.clone(), kernel, options }).is_err(), Ordering::Relaxed);
+            for kernel in 0..module.info().kernels.len() {
+                for options in &self.options {
+                    // The receiver is gone once a job has failed for another reason than its PTX.
+                    if sender.send(Job { module: module.clone(), kernel, options }).is_err() {
+                        return is_over.store(true, Ordering::Relaxed);
+                    }
+                }
             }
         };
         std::thread::scope(|scope| {
             scope.spawn(move || {
-                for (path, _) in files.iter().take_while(|_| !is_over.load(Ordering::Relaxed)) {
+                for file in files.iter().take_while(|_| !is_over.load(Ordering::Relaxed)) {
                     // The survey has reported what cannot be read.
-                    let _ = zluda_check::each_module(path, |sources| {
+                    let _ = zluda_check::each_module(&file.path, |sources| {
                         if let Ok(Ok(module)) = sources.map(|sources| self.service.open(sources)) {
                             offer(Arc::new(module));
                         }

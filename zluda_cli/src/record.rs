@@ -16,7 +16,8 @@ use zluda_config::{ByteSize, ComputeCapability, Patterns, Ranges, Value, setting
 use zluda_inject::Launch;
 
 use crate::compare::{self, Tolerances};
-use crate::run::{installation, launch};
+use crate::machine::installation;
+use crate::run::launch;
 
 /// Records a program on NVIDIA's driver, for `zluda replay` to run on ours.
 #[derive(clap::Args)]
@@ -97,12 +98,10 @@ impl Options {
         driver: &Path,
         dir: &Path,
     ) -> anyhow::Result<PathBuf> {
-        launch.environment.extend(self.settings().map(|(name, value)| (name.into(), value.into())));
-        launch.environment.push((settings::DUMP_DIR.name.into(), std::path::absolute(dir)?.into()));
-        launch.environment.push((
-            settings::DUMP_DRIVER.name.into(),
-            driver.canonicalize().with_context(|| driver.display().to_string())?.into(),
-        ));
+        let driver = platform::real_path(driver).with_context(|| driver.display().to_string())?;
+        self.settings().for_each(|(name, value)| launch.set_variable(name, value));
+        launch.set_variable(settings::DUMP_DIR.name, std::path::absolute(dir)?);
+        launch.set_variable(settings::DUMP_DRIVER.name, driver);
         Ok(installation.dump_layer())
     }
 }
@@ -118,15 +117,25 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     launch.substitute(layer);
     // A dump without PTX could not be replayed on our driver.
     arguments.profiles.apply(&mut launch)?;
-    if !arguments.side_by_side {
-        return Err(launch.replace_process().into());
+    if arguments.side_by_side {
+        run_side_by_side(&launch, &installation, &arguments.out, &arguments.tolerances)
+    } else {
+        Err(launch.replace_process().into())
     }
+}
 
+/// Replays on our driver what the program records into `out`, while it runs.
+fn run_side_by_side(
+    launch: &Launch,
+    installation: &Installation,
+    out: &Path,
+    tolerances: &Tolerances,
+) -> anyhow::Result<ExitCode> {
     let second = compare::open_driver(Some(installation.driver()))?;
-    let mut replayer = Replayer::new(&second, &[], arguments.tolerances.options())?;
+    let mut replayer = Replayer::new(&second, &[], tolerances.options())?;
     // The dumps of earlier runs are not this program's.
     let mut done: HashMap<_, _> =
-        dump::open(&arguments.out).unwrap_or_default().into_iter().map(|dump| (dump.dir, usize::MAX)).collect();
+        dump::open(out).unwrap_or_default().into_iter().map(|dump| (dump.dir, usize::MAX)).collect();
     let has_ended = AtomicBool::new(false);
     let (status, reports) = std::thread::scope(|scope| {
         let program = scope.spawn(|| {
@@ -137,14 +146,13 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
         let mut reports = Vec::new();
         loop {
             let is_last_round = has_ended.load(Ordering::Acquire);
-            let followed = follow(&mut replayer, &arguments.out, &mut done, is_last_round, &mut reports);
-            if followed.inspect_err(|error| log::error!("the second driver follows no further: {error:#}")).is_err()
-                || is_last_round
-            {
-                break (program.join(), reports);
+            match follow(&mut replayer, out, &mut done, is_last_round, &mut reports) {
+                Err(error) => break log::error!("the second driver follows no further: {error:#}"),
+                Ok(()) if is_last_round => break,
+                Ok(()) => std::thread::sleep(Duration::from_millis(100)),
             }
-            std::thread::sleep(Duration::from_millis(100));
         }
+        (program.join(), reports)
     });
     eprintln!("zluda: side by side: {}", compare::summary(&reports));
     zluda_inject::exit_like(status.map_err(|_| anyhow::anyhow!("the program could not be waited for"))??)

@@ -1,13 +1,16 @@
 //! `zluda run`
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
 use zluda_config::paths::{self, Installation};
-use zluda_config::{Device, settings};
+use zluda_config::settings::{self, Setting};
+use zluda_config::{Device, Value};
 use zluda_inject::Launch;
+
+use crate::{machine, output};
 
 /// Runs a program with our CUDA driver. Its exit status, signals and streams are its own.
 #[derive(clap::Args)]
@@ -34,18 +37,8 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let installation = installation()?;
-    let sanitize = arguments.sanitize || settings::SANITIZE.get();
-    let device = match arguments.device.unwrap_or_else(|| settings::DEVICE.get()) {
-        Device::Amd if sanitize => bail!("the sanitizer is part of the software GPU, and cannot check an AMD GPU"),
-        _ if sanitize => Device::Sim,
-        wanted => choose_device(wanted),
-    };
-
-    ensure!(cfg!(unix) || device != Device::Sim, "the software GPU and its sanitizer need Linux");
-
+    let installation = machine::installation()?;
     let mut launch = launch(&installation, arguments.command);
-    launch.environment.push((settings::DEVICE.name.into(), if device == Device::Sim { "sim" } else { "amd" }.into()));
     let library = match &arguments.dump {
         Some(dir) => arguments.recording.apply(&mut launch, &installation, &installation.driver(), dir)?,
         None if arguments.recording.is_any_set() => bail!("the options for recording need --dump DIR"),
@@ -53,72 +46,66 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     };
     launch.substitute(library);
     installation.libraries().for_each(|library| launch.redirect_to(&library));
+
+    // An option goes before the user's variable, and that before a profile's.
+    if let Some(device) = arguments.device {
+        launch.set_variable(settings::DEVICE.name, device.name());
+    }
+    if arguments.sanitize {
+        launch.set_variable(settings::SANITIZE.name, "1");
+    }
     arguments.profiles.apply(&mut launch)?;
+    let sanitize = setting_of(&launch, &settings::SANITIZE);
+    let device = match setting_of(&launch, &settings::DEVICE) {
+        Device::Amd if sanitize => bail!("the sanitizer is part of the software GPU, and cannot check an AMD GPU"),
+        _ if sanitize => Device::Sim,
+        wanted => machine::choose_device(wanted),
+    };
+    launch.set_variable(settings::DEVICE.name, device.name());
     if device == Device::Sim {
+        ensure!(cfg!(unix), "the software GPU and its sanitizer need Linux");
         // Our driver would load it by itself, but a native HIP program does not.
         launch.libraries.push(installation.software_gpu());
-        launch.libraries.extend(zluda_profile::on_path(&launch.program).as_deref().and_then(hip_for_native_program));
+        launch.libraries.extend(hip_for_native_program(&launch.program));
     }
     if sanitize { run_sanitized(launch) } else { Err(launch.replace_process().into()) }
 }
 
-pub fn installation() -> anyhow::Result<Installation> {
-    Installation::find()
-        .context("this command is not in the bin/ of an installed folder; `cargo xtask dist` makes one in target/dist")
-}
-
 /// `command` is the program, then its arguments.
 pub fn launch(installation: &Installation, command: Vec<OsString>) -> Launch {
-    let environment = vec![(settings::LAUNCHED.into(), "1".into())];
-    Launch { environment, redirector: installation.redirector(), ..Launch::new(command) }
+    let mut launch = Launch { redirector: installation.redirector(), ..Launch::new(command) };
+    launch.set_variable(settings::LAUNCHED, "1");
+    launch
 }
 
-/// Decides what `auto` means here.
-pub fn choose_device(wanted: Device) -> Device {
-    match wanted {
-        Device::Auto if cfg!(windows) || has_amd_gpu() => Device::Amd,
-        Device::Auto => {
-            log::warn!("no AMD GPU was found, so kernels run on the software GPU, which is slow");
-            Device::Sim
-        }
-        chosen => chosen,
-    }
-}
-
-/// The kernel's compute driver, or its stand-in under WSL, is there exactly if a GPU is.
-fn has_amd_gpu() -> bool {
-    let under_wsl = || Path::new("/dev/dxg").exists() && Path::new("/opt/rocm/lib/libhsa-runtime64.so.1").exists();
-    Path::new("/dev/kfd").exists() || under_wsl()
+/// As the program would read it.
+fn setting_of<T: Value>(launch: &Launch, setting: &Setting<T>) -> T {
+    setting.read(launch.variable(setting.name))
 }
 
 /// The HIP to load into a program that is linked to it. The one that set-up fetches is on no search path, since the
 /// libraries beside it would hide the system's.
-fn hip_for_native_program(program: &Path) -> Option<PathBuf> {
+fn hip_for_native_program(program: &OsStr) -> Option<PathBuf> {
     let names = paths::hip_names(Device::Sim);
-    let file = map_file(program)?;
-    let needed = goblin::elf::Elf::parse(&file).ok()?.libraries;
-    names.iter().any(|name| needed.contains(name)).then(|| paths::find_library(&paths::hip_dirs(Device::Sim), names))?
-}
-
-fn map_file(path: &Path) -> Option<memmap2::Mmap> {
-    // SAFETY: the mapping is only read, and the file is an executable about to run, which must not change either.
-    unsafe { memmap2::Mmap::map(&std::fs::File::open(path).ok()?) }.ok()
+    let linked = zluda_check::linked_libraries(&zluda_inject::find_program(program)?).ok()?;
+    let is_native = linked.iter().any(|name| names.contains(&name.as_str()));
+    is_native.then(|| paths::find_library(&paths::hip_dirs(Device::Sim), names))?
 }
 
 /// Every process of the program appends its findings to one file, and they decide the status.
 fn run_sanitized(mut launch: Launch) -> anyhow::Result<ExitCode> {
     let temporary = tempfile::NamedTempFile::new().context("cannot make a file for the sanitizer's findings")?;
-    let reports = std::path::absolute(settings::SIM_REPORTS.get().unwrap_or_else(|| temporary.path().into()))?;
+    let reports = setting_of(&launch, &settings::SIM_REPORTS).unwrap_or_else(|| temporary.path().into());
+    let reports = std::path::absolute(reports)?;
     let count = || std::fs::read(&reports).map_or(0, |lines| lines.iter().filter(|&&byte| byte == b'\n').count());
-    launch.environment.push((settings::SANITIZE.name.into(), "1".into()));
-    launch.environment.push((settings::SIM_REPORTS.name.into(), reports.clone().into()));
+    launch.set_variable(settings::SIM_REPORTS.name, &reports);
 
     let before = count();
     let status = launch.run()?;
     let found = count().saturating_sub(before);
     drop(temporary);
     if found > 0 {
-        log::error!("the sanitizer made {found} report{}", if found == 1 { "" } else { "s" });
+        log::error!("the sanitizer made {}", output::count(found, "report"));
         if status.success() {
             return Ok(ExitCode::FAILURE);
         }

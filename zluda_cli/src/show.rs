@@ -109,7 +109,7 @@ fn show_dump(out: &mut impl Write, dump: &Dump, manifest: &Manifest) -> anyhow::
 fn describe(dump: &Dump, entry: &IndexEntry) -> anyhow::Result<String> {
     let name = entry.name.escape_debug();
     let Some(launch) = dump.launch(entry)? else {
-        return Ok(format!("{name}: left out: {}", entry.left_out.as_deref().unwrap_or_default()));
+        return Ok(format!("{name}: left out: {}", entry.left_out.as_deref().unwrap_or_default().escape_debug()));
     };
     let (buffers, folder) = (&launch.record.allocations, entry.folder.as_deref().unwrap_or_default().escape_debug());
     let bytes = buffers.values().fold(0u64, |sum, buffer| sum.saturating_add(buffer.size));

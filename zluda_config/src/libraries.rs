@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Device, paths};
+use crate::{Device, paths, settings};
 
 /// One of NVIDIA's libraries.
 #[derive(Clone, Copy, Debug)]
@@ -136,16 +136,15 @@ impl Twin {
     }
 
     /// The folders in which it is sought, best first: those of HIP, and for the software GPU the fetched copy.
-    pub fn dirs(&self, device: Device) -> Vec<PathBuf> {
-        let fetched = paths::data_dir().map(|dir| dir.join(self.fetched_name()).join("lib"));
-        let named = crate::settings::ROCM_LIBRARY_DIR.get();
-        match named {
-            Some(dir) => vec![dir],
-            None => fetched.filter(|_| device == Device::Sim).into_iter().chain(paths::hip_dirs(device)).collect(),
+    fn dirs(&self, device: Device) -> Vec<PathBuf> {
+        if let Some(dir) = settings::ROCM_LIBRARY_DIR.get() {
+            return vec![dir];
         }
+        let fetched = paths::data_dir().map(|dir| dir.join(self.fetched_name()).join("lib"));
+        fetched.filter(|_| device == Device::Sim).into_iter().chain(paths::hip_dirs(device)).collect()
     }
 
-    /// Every copy in [`Self::dirs`], best first.
+    /// Every copy in the folders where it is sought, best first.
     pub fn copies(&self, device: Device) -> Vec<PathBuf> {
         let in_dir = |dir: PathBuf| self.files().iter().map(move |name| dir.join(name));
         self.dirs(device).into_iter().flat_map(in_dir).filter(|path| path.is_file()).collect()
@@ -165,14 +164,12 @@ impl Twin {
 
 /// The names of the files in which the rocBLAS at `library` seeks its matrix kernels.
 pub fn rocblas_kernel_files(library: &Path) -> Vec<String> {
-    let entries = |dir: &Path| std::fs::read_dir(dir).into_iter().flatten().flatten();
-    let beside = library.canonicalize().unwrap_or_else(|_| library.into()).with_file_name("rocblas");
+    let beside = platform::real_path(library).unwrap_or_else(|_| library.into()).with_file_name("rocblas");
     let dirs = match std::env::var_os("ROCBLAS_TENSILE_LIBPATH") {
         Some(named) => vec![named.into()],
         // Debian puts a folder for the version in between.
-        None => {
-            entries(&beside).map(|entry| entry.path()).chain([beside.clone()]).map(|dir| dir.join("library")).collect()
-        }
+        None => platform::children(&beside).iter().chain([&beside]).map(|dir| dir.join("library")).collect(),
     };
-    dirs.iter().flat_map(|dir| entries(dir)).map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
+    let files = dirs.iter().flat_map(|dir: &PathBuf| platform::children(dir));
+    files.filter_map(|file| Some(file.file_name()?.to_string_lossy().into_owned())).collect()
 }

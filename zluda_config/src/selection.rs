@@ -14,16 +14,15 @@ pub struct Ranges(Vec<RangeInclusive<u64>>);
 
 impl Patterns {
     pub fn matches(&self, name: &str) -> bool {
-        self.0.iter().any(|pattern| match pattern.split('*').collect::<Vec<_>>().as_slice() {
-            [first, middle @ .., last] => {
-                let inner = name.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-                inner
-                    .and_then(|inner| middle.iter().try_fold(inner, |rest, part| Some(rest.split_once(part)?.1)))
-                    .is_some()
-            }
-            _ => pattern == name,
-        })
+        self.0.iter().any(|pattern| fits(pattern, name))
     }
+}
+
+fn fits(pattern: &str, name: &str) -> bool {
+    let parts: Vec<_> = pattern.split('*').collect();
+    let [first, middle @ .., last] = parts.as_slice() else { return pattern == name };
+    let Some(inner) = name.strip_prefix(first).and_then(|rest| rest.strip_suffix(last)) else { return false };
+    middle.iter().try_fold(inner, |rest, part| Some(rest.split_once(part)?.1)).is_some()
 }
 
 impl From<Vec<String>> for Patterns {

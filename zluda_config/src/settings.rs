@@ -1,6 +1,6 @@
 //! The one table of settings. Each is an environment variable, and `docs/settings.md` is generated from the rows.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -24,7 +24,12 @@ pub struct Setting<T> {
 impl<T: Value> Setting<T> {
     /// Reads the environment. A bad value is reported once and replaced by the default.
     pub fn get(&self) -> T {
-        if let Some(text) = std::env::var_os(self.name).filter(|text| !text.is_empty()) {
+        self.read(std::env::var_os(self.name))
+    }
+
+    /// As [`Self::get`], for the variable of another environment.
+    pub fn read(&self, variable: Option<OsString>) -> T {
+        if let Some(text) = variable.filter(|text| !text.is_empty()) {
             match T::parse(&text) {
                 Some(value) => return value,
                 None => {

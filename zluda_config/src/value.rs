@@ -24,6 +24,17 @@ pub enum Device {
     Sim,
 }
 
+impl Device {
+    /// As the setting spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Device::Auto => "auto",
+            Device::Amd => "amd",
+            Device::Sim => "sim",
+        }
+    }
+}
+
 /// The compute capability that programs are told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ComputeCapability {
@@ -124,12 +135,8 @@ impl Value for Device {
     const EXPECTED: &'static str = "auto, amd or sim";
 
     fn parse(text: &OsStr) -> Option<Self> {
-        match word(text)?.as_str() {
-            "auto" => Some(Device::Auto),
-            "amd" => Some(Device::Amd),
-            "sim" => Some(Device::Sim),
-            _ => None,
-        }
+        let word = word(text)?;
+        [Device::Auto, Device::Amd, Device::Sim].into_iter().find(|device| device.name() == word)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Starts a program so that it, and every process that it starts, gets certain libraries.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -12,9 +12,9 @@ mod windows;
 
 pub use redirect::Redirect;
 #[cfg(unix)]
-pub use unix::exit_like;
+pub use unix::{exit_like, find_program};
 #[cfg(windows)]
-pub use windows::{Libraries, Obstacle, exit_like};
+pub use windows::{Libraries, Obstacle, exit_like, find_program};
 
 /// A program to start. It keeps the caller's streams, working folder and environment.
 #[derive(Clone, Debug, Default)]
@@ -25,7 +25,8 @@ pub struct Launch {
     pub environment: Vec<(OsString, OsString)>,
     /// Libraries that take the place of any other with the same name, however the program asks for them.
     pub libraries: Vec<PathBuf>,
-    /// Folders that are searched before the user's and the system's.
+    /// Folders that are searched before the user's and the system's. On Windows, `libraries` are found without.
+    #[cfg(unix)]
     pub library_dirs: Vec<PathBuf>,
     pub redirects: Vec<Redirect>,
     /// The library that carries out the redirects in each process.
@@ -39,9 +40,21 @@ impl Launch {
         Launch { program: words.next().unwrap_or_default(), arguments: words.collect(), ..Launch::default() }
     }
 
+    /// The value that the program would get.
+    pub fn variable(&self, name: impl AsRef<OsStr>) -> Option<OsString> {
+        let added = self.environment.iter().rfind(|(other, _)| other == name.as_ref());
+        added.map(|(_, value)| value.clone()).or_else(|| std::env::var_os(name))
+    }
+
+    /// Adds a variable, in place of any with its name.
+    pub fn set_variable(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
+        self.environment.push((name.into(), value.into()));
+    }
+
     /// Has the program get this library, whether or not it asks, in place of any version of another with its name.
     pub fn substitute(&mut self, library: PathBuf) {
-        self.library_dirs.extend(library.parent().filter(|_| cfg!(unix)).map(PathBuf::from));
+        #[cfg(unix)]
+        self.library_dirs.extend(library.parent().map(PathBuf::from));
         self.redirect_to(&library);
         let name = library.file_name().unwrap_or_default().display().to_string();
         let any_version = name.split_once(".so.").map(|(stem, _)| format!("{stem}.so.*"));
@@ -59,7 +72,9 @@ impl Launch {
     /// Has the program find no function in the library with this name. Programs take that for a version too old to use,
     /// whereas a file that they see and cannot load is an error. The redirector serves as the empty library.
     pub fn hide(&mut self, name: &str) {
-        self.redirects.push(Redirect { name: name.into(), to: self.redirector.clone() });
+        let hiding = Redirect { name: name.into(), to: self.redirector.clone() };
+        self.redirects.retain(|earlier| !hiding.covers(&earlier.name));
+        self.redirects.push(hiding);
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::ffi::{OsStr, OsString, c_int, c_void};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -62,19 +63,36 @@ impl Launch {
         }
         let mut command = Command::new(&self.program);
         command.args(&self.arguments).envs(self.environment.iter().map(|(name, value)| (name, value)));
-        command
-            .env("LD_LIBRARY_PATH", prepend(&dirs, "LD_LIBRARY_PATH"))
-            .env("LD_PRELOAD", prepend(&preloads, "LD_PRELOAD"));
+        self.prepend(&mut command, "LD_LIBRARY_PATH", &dirs);
+        self.prepend(&mut command, "LD_PRELOAD", &preloads);
         if !self.redirects.is_empty() {
             command.envs([Redirect::to_environment(&self.redirects)?]);
-            command.env("LD_AUDIT", prepend(&[loadable(&self.redirector)?], "LD_AUDIT"));
+            self.prepend(&mut command, "LD_AUDIT", &[loadable(&self.redirector)?]);
         }
         Ok(command)
+    }
+
+    /// Our entries, then the user's others. The loader has room for few audit modules, so launchers must not pile them up.
+    fn prepend(&self, command: &mut Command, variable: &str, ours: &[&OsStr]) {
+        let theirs = self.variable(variable).filter(|value| !value.is_empty());
+        let theirs = theirs.iter().flat_map(std::env::split_paths).map(OsString::from);
+        let others = theirs.filter(|entry| !ours.contains(&entry.as_os_str()));
+        let entries: Vec<_> = ours.iter().map(OsString::from).chain(others).collect();
+        command.env(variable, entries.join(OsStr::new(":")));
     }
 
     fn cannot_start(&self, cause: io::Error) -> Error {
         Error::Start { program: self.program.clone(), cause }
     }
+}
+
+/// The file that a shell would run. A name with a folder is taken as it is.
+pub fn find_program(name: &OsStr) -> Option<PathBuf> {
+    if name.as_encoded_bytes().contains(&b'/') {
+        return Some(PathBuf::from(name)).filter(|file| file.is_file());
+    }
+    let can_run = |file: &PathBuf| file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+    std::env::split_paths(&std::env::var_os("PATH")?).map(|dir| dir.join(name)).find(can_run)
 }
 
 /// Ends this process as a child ended: with the same code, or by the same signal.
@@ -113,12 +131,4 @@ fn nameable(path: &Path) -> Result<&OsStr, Error> {
         return Err(Error::Unnameable { path: path.into() });
     }
     Ok(path.as_os_str())
-}
-
-/// Our entries, then the user's others. The loader has room for few audit modules, so launchers must not pile them up.
-fn prepend(ours: &[&OsStr], variable: &str) -> OsString {
-    let theirs = std::env::var_os(variable).filter(|value| !value.is_empty());
-    let theirs = theirs.iter().flat_map(std::env::split_paths).map(OsString::from);
-    let others = theirs.filter(|entry| !ours.contains(&entry.as_os_str()));
-    ours.iter().map(OsString::from).chain(others).collect::<Vec<_>>().join(OsStr::new(":"))
 }

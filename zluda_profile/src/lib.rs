@@ -10,5 +10,5 @@ mod program;
 mod table;
 
 pub use profile::Profile;
-pub use program::{Program, on_path};
+pub use program::Program;
 pub use table::{Error, Profiles};

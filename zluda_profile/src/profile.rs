@@ -41,9 +41,9 @@ impl Profile {
         let mut changes = Vec::new();
         let capability = self.capability.map(|it| (settings::CC.name.to_owned(), it.to_string()));
         for (name, value) in self.environment.clone().into_iter().chain(capability) {
-            if std::env::var_os(&name).is_none() && !launch.environment.iter().any(|(other, _)| *other == *name) {
+            if launch.variable(&name).is_none() {
                 changes.push(format!("sets {name}={value}"));
-                launch.environment.push((name.into(), value.into()));
+                launch.set_variable(name, value);
             }
         }
         for library in &self.preload {

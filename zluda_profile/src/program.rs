@@ -4,6 +4,9 @@ use std::ffi::{OsStr, OsString};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use platform::children;
+use zluda_inject::find_program;
+
 #[derive(Clone, Debug, Default)]
 pub struct Program {
     /// The file that would run.
@@ -19,10 +22,10 @@ pub struct Program {
 impl Program {
     /// `arguments` matter when the program is a wrapper, as in `timeout 60 python3 train.py`.
     pub fn find(program: &OsStr, arguments: &[OsString]) -> Program {
-        let file = on_path(program);
+        let file = find_program(program);
         let script_words = file.as_deref().map(interpreter_line).unwrap_or_default();
         let words = [program].into_iter().chain(script_words.iter().chain(arguments).map(OsString::as_os_str));
-        let python = words.filter(|word| is_python(word)).find_map(on_path);
+        let python = words.filter(|word| is_python(word)).find_map(find_program);
         let prefixes = python.as_deref().map_or_else(active_environment, prefixes_of);
         let named = std::env::var_os("PYTHONPATH").filter(|dirs| python.is_some() && !dirs.is_empty());
         let path = Path::new(program);
@@ -54,14 +57,6 @@ fn package_dirs(prefix: &Path) -> Vec<PathBuf> {
     dirs.filter(|dir| dir.is_dir()).collect()
 }
 
-/// The file that a shell would run.
-pub fn on_path(program: &OsStr) -> Option<PathBuf> {
-    let is_path = Path::new(program).components().count() > 1;
-    let dirs = if is_path { OsString::new() } else { std::env::var_os("PATH")? };
-    let files = std::env::split_paths(&dirs).map(|dir| dir.join(program));
-    files.flat_map(|file| [file.clone(), file.with_added_extension("exe")]).find(|file| file.is_file())
-}
-
 /// The words after a script's `#!`.
 fn interpreter_line(file: &Path) -> Vec<OsString> {
     let mut start = Vec::new();
@@ -87,7 +82,7 @@ fn prefixes_of(python: &Path) -> Vec<PathBuf> {
     }
     // Which version one of pyenv's shims stands for shows only when it runs.
     let mut prefixes = if dir.ends_with("shims") { children(&prefix.join("versions")) } else { Vec::new() };
-    let real = python.canonicalize().unwrap_or_default();
+    let real = platform::real_path(&python).unwrap_or_default();
     // On Windows the interpreter lies in the prefix itself.
     prefixes.extend(real.ancestors().nth(if cfg!(windows) { 1 } else { 2 }).map(PathBuf::from));
     prefixes.extend(std::env::home_dir().map(|home| home.join(".local")));
@@ -97,10 +92,4 @@ fn prefixes_of(python: &Path) -> Vec<PathBuf> {
 fn active_environment() -> Vec<PathBuf> {
     let named = ["VIRTUAL_ENV", "CONDA_PREFIX"].iter().filter_map(std::env::var_os);
     named.filter(|prefix| !prefix.is_empty()).take(1).map(PathBuf::from).collect()
-}
-
-fn children(dir: &Path) -> Vec<PathBuf> {
-    let mut children: Vec<_> = std::fs::read_dir(dir).into_iter().flatten().flatten().map(|it| it.path()).collect();
-    children.sort();
-    children
 }

@@ -4,7 +4,6 @@ use std::io::{self, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::Duration;
@@ -16,10 +15,7 @@ pub fn stand_in() -> Option<PathBuf> {
 }
 
 pub fn command(file: &Path) -> Command {
-    let mut command = Command::new(file);
-    // Ctrl-C is for the program to handle.
-    command.env_remove("LD_PRELOAD").process_group(0);
-    command
+    Command::new(file)
 }
 
 impl Channel {
@@ -27,7 +23,7 @@ impl Channel {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(timeout))?;
         ours.set_write_timeout(Some(timeout))?;
-        Ok((command.stdin(OwnedFd::from(theirs)).spawn()?, Channel(ours)))
+        Ok((platform::spawn_helper(command.stdin(OwnedFd::from(theirs)))?, Channel(ours)))
     }
 
     pub fn exchange<R>(&mut self, talk: impl FnOnce(&mut dyn Write, &mut dyn Read) -> io::Result<R>) -> io::Result<R> {

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use windows_sys::Win32::Foundation::{DUPLICATE_SAME_ACCESS, DuplicateHandle};
 use windows_sys::Win32::System::Diagnostics::Debug::{SEM_FAILCRITICALERRORS, SEM_NOGPFAULTERRORBOX, SetErrorMode};
-use windows_sys::Win32::System::Threading::{DETACHED_PROCESS, GetCurrentProcess, TerminateProcess};
+use windows_sys::Win32::System::Threading::{GetCurrentProcess, TerminateProcess};
 
 pub struct Channel {
     /// `None` once it is closed.
@@ -27,7 +27,7 @@ pub fn stand_in() -> Option<PathBuf> {
 }
 
 pub fn command(file: &Path) -> Command {
-    let mut command = if file.extension().is_some_and(|it| it.eq_ignore_ascii_case("dll")) {
+    if file.extension().is_some_and(|it| it.eq_ignore_ascii_case("dll")) {
         let mut host = Command::new(platform::system_dir().join("rundll32.exe"));
         // No path holds a quote.
         let mut entry = std::ffi::OsString::from("\"");
@@ -36,16 +36,13 @@ pub fn command(file: &Path) -> Command {
         host
     } else {
         Command::new(file)
-    };
-    // Without a console it opens no window, and Ctrl-C is left to the program.
-    command.creation_flags(DETACHED_PROCESS);
-    command
+    }
 }
 
 impl Channel {
     pub fn spawn(mut command: Command, timeout: Duration) -> io::Result<(Child, Channel)> {
         let ((their_requests, mut requests), (replies, their_replies)) = (io::pipe()?, io::pipe()?);
-        let child = platform::without_redirection(|| command.stdin(their_requests).spawn())?;
+        let child = platform::spawn_helper(command.stdin(their_requests))?;
         let process = child.as_handle().try_clone_to_owned()?;
         let (from, to, mut handle) = (their_replies.as_raw_handle(), process.as_raw_handle(), std::ptr::null_mut());
         // SAFETY: the handles are open, and the output is valid.

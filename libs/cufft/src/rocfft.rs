@@ -51,7 +51,7 @@ pub fn start() -> Result {
     static STARTED: OnceLock<Result> = OnceLock::new();
     let set_up = || {
         // rocFFT compiles kernels for each plan, and forgets them at exit unless it is given a file.
-        let dir = paths::cache_dir().filter(|dir| std::fs::create_dir_all(dir).is_ok());
+        let dir = paths::cache_dir().filter(|dir| platform::create_private_dir(dir).is_ok());
         let file = dir.and_then(|dir| dir.join("rocfft.db").into_os_string().into_string().ok());
         let _cache = file.map(|file| platform::Variable::default_to("ROCFFT_RTC_CACHE_PATH", &file));
         rocfft_setup()

@@ -38,9 +38,8 @@ pub fn take() -> Result<Vec<Gpu>> {
         Installation::find().ok_or_else(|| failure("`zluda` is missing; keep the installed folder whole".into()))?;
     let mut command = Command::new(tree.command());
     command.arg(SUBCOMMAND).env("CUDA_DEVICE_ORDER", "PCI_BUS_ID").env_remove("CUDA_VISIBLE_DEVICES");
-    // A dump layer that is preloaded would record the child too.
-    command.env_remove("LD_PRELOAD").stdin(Stdio::null()).stdout(Stdio::piped());
-    let mut child = command.spawn().map_err(|error| failure(error.to_string()))?;
+    command.stdin(Stdio::null()).stdout(Stdio::piped());
+    let mut child = platform::spawn_helper(&mut command).map_err(|error| failure(error.to_string()))?;
     let mut text = String::new();
     let read = child.stdout.take().map(|mut output| output.read_to_string(&mut text));
     // The program may reap its children itself, so the output alone is judged.

@@ -25,6 +25,16 @@ pub fn resident_library(soname: &str) -> Option<Library> {
     unsafe { unix::Library::open(Some(soname), RTLD_NOW | libc::RTLD_NOLOAD) }.ok().map(Library::from)
 }
 
+/// The files in the loader's cache, which it searches after the folders that it is given.
+pub fn cached_libraries() -> Vec<PathBuf> {
+    let cache = std::fs::read("/etc/ld.so.cache").unwrap_or_default();
+    cache
+        .split(|&byte| byte == 0)
+        .filter(|text| text.starts_with(b"/"))
+        .map(|text| OsStr::from_bytes(text).into())
+        .collect()
+}
+
 /// The library or executable that this copy of the crate is linked into.
 pub fn own_file() -> Option<PathBuf> {
     // The loader's name for a library can be relative to a folder that the program has since left.
@@ -52,27 +62,32 @@ pub unsafe fn run_destructors_of(address: usize) {
     unsafe extern "C" {
         fn __cxa_finalize(handle: usize);
     }
+    struct Search {
+        address: usize,
+        handles: Vec<usize>,
+    }
     unsafe extern "C" fn visit(library: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> i32 {
-        // SAFETY: the loader describes a mapped library, and `search` is the pair below.
-        unsafe {
-            let ((address, handles), base) = (&mut *search.cast::<(usize, Vec<usize>)>(), (*library).dlpi_addr);
-            let segments = std::slice::from_raw_parts((*library).dlpi_phdr, (*library).dlpi_phnum.into());
-            let loaded = segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD);
-            let range = |it: &libc::Elf64_Phdr| {
-                (base + it.p_vaddr).next_multiple_of(8) as usize..((base + it.p_vaddr + it.p_filesz) & !7) as usize
-            };
-            if loaded.clone().any(|segment| range(segment).contains(address)) {
-                let words =
-                    loaded.filter(|segment| segment.p_flags & libc::PF_W != 0).flat_map(|it| range(it).step_by(8));
-                handles.extend(words.filter(|&word| (word as *const usize).read_volatile() == word));
-            }
+        // SAFETY: the loader describes a mapped library, and `search` is the one below.
+        let (library, search) = unsafe { (&*library, &mut *search.cast::<Search>()) };
+        // SAFETY: the library has that many segments.
+        let segments = unsafe { std::slice::from_raw_parts(library.dlpi_phdr, library.dlpi_phnum.into()) };
+        let loaded = segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD);
+        let whole_words = |segment: &libc::Elf64_Phdr| {
+            let start = (library.dlpi_addr + segment.p_vaddr) as usize;
+            start.next_multiple_of(8)..(start + segment.p_filesz as usize) & !7
+        };
+        if loaded.clone().any(|segment| whole_words(segment).contains(&search.address)) {
+            let writable = loaded.filter(|segment| segment.p_flags & libc::PF_W != 0);
+            let words = writable.flat_map(|segment| whole_words(segment).step_by(8));
+            // SAFETY: each word lies in a segment that is loaded.
+            search.handles.extend(words.filter(|&word| unsafe { (word as *const usize).read_volatile() } == word));
         }
         0
     }
-    let mut search = (address, Vec::<usize>::new());
-    // SAFETY: the callback gets the pair, and the rest is the caller's contract.
+    let mut search = Search { address, handles: Vec::new() };
+    // SAFETY: the callback gets the search, and the rest is the caller's contract.
     unsafe {
         libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast());
-        search.1.into_iter().for_each(|handle| __cxa_finalize(handle));
+        search.handles.into_iter().for_each(|handle| __cxa_finalize(handle));
     }
 }

@@ -1,8 +1,11 @@
 //! The host program: its threads, its end, and its C library.
 
 use std::ffi::{CStr, OsStr, c_void};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
+use std::process::{Child, Command};
 use std::sync::OnceLock;
 
 unsafe extern "C" {
@@ -24,6 +27,11 @@ pub fn end_at_once() -> ! {
 pub fn in_child_after_fork(handler: extern "C" fn()) {
     // SAFETY: our libraries are never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(handler)) };
+}
+
+/// Starts a helper of ours. It gets none of the libraries that the launcher gives the program, and not its Ctrl-C.
+pub fn spawn_helper(command: &mut Command) -> io::Result<Child> {
+    command.env_remove("LD_PRELOAD").env_remove("LD_AUDIT").process_group(0).spawn()
 }
 
 /// Has `cleanup` run when the calling thread ends. Unlike the destructor of a `thread_local!`, it does not run for a

@@ -43,7 +43,7 @@ pub fn resident_library(name: &str) -> Option<Library> {
 }
 
 /// Loads libraries and starts processes as if there were no launcher.
-pub fn without_redirection<R>(action: impl FnOnce() -> R) -> R {
+pub(super) fn without_redirection<R>(action: impl FnOnce() -> R) -> R {
     let redirector = resident_library(REDIRECTOR);
     // SAFETY: this is the signature in `zluda_redirect`.
     let pause =
@@ -53,6 +53,11 @@ pub fn without_redirection<R>(action: impl FnOnce() -> R) -> R {
     let result = action();
     pause(was_paused);
     result
+}
+
+/// Windows keeps no such list.
+pub fn cached_libraries() -> Vec<PathBuf> {
+    Vec::new()
 }
 
 pub fn own_file() -> Option<PathBuf> {

@@ -1,13 +1,17 @@
 //! The host program: its threads, its end, and its C library.
 
 use std::ffi::{CStr, OsString, c_int, c_void};
+use std::io;
 use std::os::windows::ffi::OsStringExt;
+use std::os::windows::process::CommandExt;
 use std::path::PathBuf;
+use std::process::{Child, Command};
 use std::sync::OnceLock;
 
 use windows_sys::Win32::Globalization::{CP_ACP, MultiByteToWideChar};
 use windows_sys::Win32::System::Threading::{
-    FLS_OUT_OF_INDEXES, FlsAlloc, FlsSetValue, GetCurrentProcess, GetCurrentThreadId, TerminateProcess,
+    DETACHED_PROCESS, FLS_OUT_OF_INDEXES, FlsAlloc, FlsSetValue, GetCurrentProcess, GetCurrentThreadId,
+    TerminateProcess,
 };
 
 #[link(name = "ntdll", kind = "raw-dylib")]
@@ -28,6 +32,11 @@ pub fn end_at_once() -> ! {
 
 /// Windows has no `fork`.
 pub fn in_child_after_fork(_handler: extern "C" fn()) {}
+
+/// Without a console it opens no window either.
+pub fn spawn_helper(command: &mut Command) -> io::Result<Child> {
+    super::without_redirection(|| command.creation_flags(DETACHED_PROCESS).spawn())
+}
 
 pub fn at_thread_end(cleanup: fn()) {
     unsafe extern "system" fn run(cleanup: *const c_void) {

@@ -1,6 +1,6 @@
 //! The entry points that only Windows has.
 
-use std::path::PathBuf;
+use zluda_config::paths;
 
 use crate::device;
 use crate::prelude::*;
@@ -16,13 +16,11 @@ pub fn cuDeviceGetLuid(luid: Out<c_char>, node_mask: Out<u32>, ordinal: CUdevice
 /// driver to load it. This gives that DLL's function that finds the others.
 pub fn load_runtime(name: In<c_char>) -> Result<usize> {
     let name = platform::path(name.text()?);
-    let beside = |file: Option<PathBuf>| Some(file?.parent()?.to_path_buf());
-    let dirs = [beside(platform::own_file()), beside(std::env::current_exe().ok()), Some(platform::system_dir())];
-    let found = dirs.into_iter().flatten().map(|dir| dir.join(&name)).find(|file| file.is_file());
+    let (driver, program) = (platform::own_file().unwrap_or_default(), std::env::current_exe().unwrap_or_default());
+    let found = paths::hybrid_runtime(&name, &driver, &program);
     let refuse = |cause: String| {
         zluda_config::logger::init();
-        let remedy =
-            "put the one from NVIDIA's display driver beside nvcuda.dll, or use the program's build for CUDA 12";
+        let remedy = paths::HYBRID_RUNTIME_REMEDY;
         Error::new(CUDA_ERROR_FILE_NOT_FOUND, format!("CUDA 13's runtime needs {}, {cause}; {remedy}", name.display()))
     };
     let file = found.ok_or_else(|| refuse("which was not found".into()))?;

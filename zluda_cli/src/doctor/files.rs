@@ -11,16 +11,15 @@ pub fn installation(tree: &Installation) -> Vec<Finding> {
     let topic = "installation";
     let remedy = "unpack the whole archive again; the command finds its libraries beside itself";
     let software_gpu = cfg!(unix).then(|| tree.software_gpu());
-    let files = [tree.driver(), tree.redirector()].into_iter().chain(software_gpu).chain(tree.libraries());
+    let files =
+        [tree.driver(), tree.dump_layer(), tree.redirector()].into_iter().chain(software_gpu).chain(tree.libraries());
     let missing = files.filter(|file| !file.is_file());
     let mut findings: Vec<_> =
         missing.map(|file| Finding::bad(topic, format!("{} is missing", file.display()), remedy)).collect();
     if findings.is_empty() {
         findings.push(Finding::good(topic, format!("{} {}", tree.command().display(), env!("CARGO_PKG_VERSION"))));
         let names: Vec<_> = libraries::ALL.iter().filter(|it| !it.files().is_empty()).map(|it| it.name).collect();
-        findings.extend(
-            (!names.is_empty()).then(|| Finding::good("libraries", format!("ours replace {}", names.join(", ")))),
-        );
+        findings.push(Finding::good("libraries", format!("ours replace {}", names.join(", "))));
     }
     findings
 }

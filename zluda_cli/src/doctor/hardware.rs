@@ -5,9 +5,11 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use platform::children;
 use zluda_config::Device;
 
 use super::Finding;
+use crate::machine;
 
 const TOPIC: &str = "device files";
 const AMD: &str = "0x1002";
@@ -49,10 +51,9 @@ fn without_compute_driver(root: &Path, wanted: Device) -> Finding {
         says(&card.join("vendor"), AMD) && GPU_CLASSES.iter().any(|class| says(&card.join("class"), class))
     };
     let has_card = children(&root.join("sys/bus/pci/devices")).iter().any(is_gpu);
-    let (text, remedy) = if root.join("dev/dxg").exists() {
-        if root.join("opt/rocm/lib/libhsa-runtime64.so.1").exists() {
-            return Finding::good(TOPIC, "/dev/dxg, under WSL");
-        }
+    let (text, remedy) = if machine::is_wsl_with_rocm(root) {
+        return Finding::good(TOPIC, "/dev/dxg, under WSL");
+    } else if machine::is_wsl(root) {
         ("this is WSL, without ROCm", "install AMD's ROCm for WSL")
     } else if !has_card && wanted == Device::Amd {
         ("this machine has no AMD GPU", "use the software GPU: --device sim, or ZLUDA_DEVICE=sim")
@@ -114,12 +115,6 @@ fn access_remedy(error: &io::Error, group: u32, mode: u32, groups: &str, user: &
 
 fn says(file: &Path, start: &str) -> bool {
     fs::read_to_string(file).is_ok_and(|text| text.starts_with(start))
-}
-
-fn children(dir: &Path) -> Vec<PathBuf> {
-    let mut children: Vec<_> = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    children.sort();
-    children
 }
 
 #[cfg(test)]

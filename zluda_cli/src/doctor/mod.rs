@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use zluda_config::{Device, paths, settings};
 
 use self::probe::Probe;
+use crate::output::Answering;
 
 /// Tests this machine and this installation, and says how to mend what is wrong. The exit status is 1 if anything is.
 #[derive(clap::Args)]
@@ -73,7 +74,7 @@ struct Diagnosis {
 impl Diagnosis {
     /// Tells whether none of these is bad.
     fn add(&mut self, findings: impl IntoIterator<Item = Finding>) -> std::io::Result<bool> {
-        let (before, mut out) = (self.problems, std::io::stdout());
+        let before = self.problems;
         for Finding { topic, text, health } in findings {
             let (label, remedy) = match &health {
                 Health::Good => ("ok", None),
@@ -82,22 +83,22 @@ impl Diagnosis {
                 Health::Bad(remedy) => ("PROBLEM", Some(remedy)),
             };
             self.problems += usize::from(matches!(health, Health::Bad(_)));
-            writeln!(out, "{label:8} {topic:13} {text}")?;
-            remedy.iter().try_for_each(|remedy| writeln!(out, "{:22} remedy: {remedy}", ""))?;
+            writeln!(Answering, "{label:8} {topic:13} {text}")?;
+            remedy.iter().try_for_each(|remedy| writeln!(Answering, "{:22} remedy: {remedy}", ""))?;
         }
         Ok(self.problems == before)
     }
 }
 
 pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let installation = crate::run::installation()?;
+    let installation = crate::machine::installation()?;
     if let Some(probe) = arguments.probe {
         return probe.serve(&installation);
     }
     // The findings say all that the settings would log.
     log::set_max_level(log::LevelFilter::Off);
     let wanted = arguments.device.unwrap_or_else(|| settings::DEVICE.get());
-    let device = crate::run::choose_device(wanted);
+    let device = crate::machine::choose_device(wanted);
 
     let mut diagnosis = Diagnosis::default();
     let is_whole = diagnosis.add(files::installation(&installation))?;
@@ -108,11 +109,10 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let has_hip = is_whole && diagnosis.add(Probe::Hip.run(&installation, device))?;
     let has_comgr = diagnosis.add(match paths::comgr(device) {
         Some(_) => Probe::Comgr.run(&installation, device),
-        None => vec![Finding::bad(
-            "comgr",
-            "not found beside HIP",
-            format!("name it in ZLUDA_COMGR, or {}", paths::HIP_REMEDY),
-        )],
+        None => {
+            let remedy = format!("name it in ZLUDA_COMGR, or {}", paths::HIP_REMEDY);
+            vec![Finding::bad("comgr", "not found beside HIP", remedy)]
+        }
     })?;
     diagnosis.add(rocm::twins(device))?;
     if has_hip && has_comgr {
@@ -125,6 +125,6 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
         1 => "Found 1 problem.".into(),
         problems => format!("Found {problems} problems. Mend the first, and run this again."),
     };
-    writeln!(std::io::stdout(), "\n{closing}")?;
+    writeln!(Answering, "\n{closing}")?;
     Ok(if diagnosis.problems == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

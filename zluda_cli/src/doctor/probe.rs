@@ -41,21 +41,26 @@ pub enum Probe {
 }
 
 impl Probe {
-    /// The topic, and what to do if the probe dies.
-    fn words(self) -> (&'static str, &'static str) {
+    fn topic(self) -> &'static str {
         match self {
-            Probe::Hip => {
-                ("HIP", "install a ROCm that knows this GPU, and unset HSA_OVERRIDE_GFX_VERSION if it is set")
-            }
-            Probe::Comgr => ("comgr", "reinstall ROCm's comgr, or name another in ZLUDA_COMGR"),
-            Probe::Kernel => ("test kernel", "run this again with ZLUDA_LOG=debug, and please report it"),
+            Probe::Hip => "HIP",
+            Probe::Comgr => "comgr",
+            Probe::Kernel => "test kernel",
+        }
+    }
+
+    /// For a failure that names none.
+    fn remedy(self) -> &'static str {
+        match self {
+            Probe::Hip => "install a ROCm that knows this GPU, and unset HSA_OVERRIDE_GFX_VERSION if it is set",
+            Probe::Comgr => "reinstall ROCm's comgr, or name another in ZLUDA_COMGR",
+            Probe::Kernel => "run this again with ZLUDA_LOG=debug, and please report it",
         }
     }
 
     pub(super) fn run(self, installation: &Installation, device: Device) -> Vec<Finding> {
-        let (topic, remedy) = self.words();
         self.in_child(installation, device)
-            .unwrap_or_else(|error| vec![Finding::bad(topic, format!("{error:#}"), remedy)])
+            .unwrap_or_else(|error| vec![Finding::bad(self.topic(), format!("{error:#}"), self.remedy())])
     }
 
     fn in_child(self, installation: &Installation, device: Device) -> anyhow::Result<Vec<Finding>> {
@@ -63,7 +68,7 @@ impl Probe {
         let (mut answer, mut log) = (tempfile::tempfile()?, tempfile::tempfile()?);
         let mut command = Command::new(installation.command());
         command.args(["doctor", "--probe", self.to_possible_value().context("it has a name")?.get_name()]);
-        command.env(settings::DEVICE.name, if device == Device::Sim { "sim" } else { "amd" });
+        command.env(settings::DEVICE.name, device.name());
         // With an empty cache the compiler is tested too.
         command.env(settings::CACHE_DIR.name, scratch.path().join("cache"));
         let status = run_patiently(command.stdin(Stdio::null()).stdout(answer.try_clone()?).stderr(log.try_clone()?))?;
@@ -78,18 +83,18 @@ impl Probe {
         let findings: Vec<Finding> = serde_json::from_str(answer.lines().last().unwrap_or_default())?;
         // The driver's log says more than its error code.
         let logged = log.lines().find_map(|line| line.strip_prefix("zluda: error: "));
-        Ok(logged.map_or(findings, |message| vec![Finding::from_message(self.words().0, message, self.words().1)]))
+        Ok(logged.map_or(findings, |message| vec![Finding::from_message(self.topic(), message, self.remedy())]))
     }
 
     /// The child's side.
     pub(super) fn serve(self, installation: &Installation) -> anyhow::Result<ExitCode> {
-        let (topic, remedy) = self.words();
         let findings = match self {
             Probe::Hip => hip(),
             Probe::Comgr => comgr(),
             Probe::Kernel => kernels(installation),
         };
-        let findings = findings.unwrap_or_else(|error| vec![Finding::from_message(topic, &error.to_string(), remedy)]);
+        let findings = findings
+            .unwrap_or_else(|error| vec![Finding::from_message(self.topic(), &error.to_string(), self.remedy())]);
         println!("\n{}", serde_json::to_string(&findings)?);
         Ok(ExitCode::SUCCESS)
     }
@@ -122,7 +127,7 @@ fn hip() -> anyhow::Result<Vec<Finding>> {
         }
         Err(error @ LoadError::Broken { .. }) => {
             let text = error.to_string();
-            return Ok(vec![Finding::bad("HIP", text.split(';').next().unwrap_or_default(), Probe::Hip.words().1)]);
+            return Ok(vec![Finding::bad("HIP", text.split(';').next().unwrap_or_default(), Probe::Hip.remedy())]);
         }
         other => other?,
     };
@@ -146,7 +151,7 @@ fn comgr() -> anyhow::Result<Vec<Finding>> {
     ensure!(path.is_file(), "{} does not exist; correct or unset ZLUDA_COMGR", path.display());
     hip_common::comgr::Comgr::load(&path)?;
     // The file's own name has the whole version.
-    Ok(vec![Finding::good("comgr", path.canonicalize()?.display())])
+    Ok(vec![Finding::good("comgr", platform::real_path(&path)?.display())])
 }
 
 fn kernels(installation: &Installation) -> anyhow::Result<Vec<Finding>> {

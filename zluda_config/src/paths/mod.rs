@@ -13,6 +13,10 @@ use crate::{Device, libraries, settings};
 /// The version of HIP that set-up fetches.
 pub const PINNED_HIP: &str = "6.3.3";
 
+/// What a user does for a program on Windows that lacks its [`hybrid_runtime`].
+pub const HYBRID_RUNTIME_REMEDY: &str =
+    "put the one from NVIDIA's display driver beside nvcuda.dll, or use the program's build for CUDA 12";
+
 /// A tree as `cargo xtask dist` lays it out. It can be moved as a whole.
 #[derive(Clone, Debug)]
 pub struct Installation {
@@ -110,4 +114,12 @@ pub fn find_library(dirs: &[PathBuf], names: &[&str]) -> Option<PathBuf> {
 /// The comgr library that compiles kernels for a device.
 pub fn comgr(device: Device) -> Option<PathBuf> {
     settings::COMGR.get().or_else(|| hip_dirs(device).iter().find_map(|dir| system::comgr_in(dir)))
+}
+
+/// The DLL of this name that CUDA 13's runtime for Windows forwards to: beside our driver, the program, or in `System32`.
+pub fn hybrid_runtime(name: &Path, driver: &Path, program: &Path) -> Option<PathBuf> {
+    let places = [driver, program].into_iter().filter_map(|file| Some(file.parent()?.join(name)));
+    #[cfg(windows)]
+    let places = places.chain([platform::system_dir().join(name)]);
+    places.into_iter().find(|file| file.is_file())
 }

@@ -61,7 +61,7 @@ fn newest_first(dir: &Path) -> Vec<PathBuf> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         name.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
     };
-    let mut entries: Vec<_> = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut entries = platform::children(dir);
     entries.sort_by_cached_key(|path| std::cmp::Reverse(numbers(path)));
     entries
 }

@@ -46,7 +46,7 @@ impl Side {
 
 /// Opens a launch folder, a dump, or the folder that holds the dumps of several processes, oldest first.
 pub fn open(path: &Path) -> Result<Vec<Dump>, Error> {
-    let path = &path.canonicalize().map_err(Error::at(path))?;
+    let path = &platform::real_path(path).map_err(Error::at(path))?;
     if let (true, Some(dir), Some(folder)) = (path.join(format::LAUNCH).exists(), path.parent(), path.file_name()) {
         let Launch { number, name, .. } = RecordedLaunch::open(path.clone())?.record;
         let entry = IndexEntry { number, name, folder: Some(folder.to_string_lossy().into()), left_out: None };

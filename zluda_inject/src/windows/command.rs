@@ -1,7 +1,6 @@
 //! The program's file, command line and environment, as `CreateProcess` takes them.
 
 use std::ffi::{OsStr, OsString};
-use std::io;
 use std::os::windows::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
@@ -13,14 +12,14 @@ const QUOTE: u16 = b'"' as u16;
 const BACKSLASH: u16 = b'\\' as u16;
 
 /// Searches as the command prompt does: the working folder, then `PATH`, with or without an extension.
-pub fn find_program(name: &OsStr) -> io::Result<PathBuf> {
+pub fn find_program(name: &OsStr) -> Option<PathBuf> {
     let has_folder = Path::new(name).components().count() > 1;
     let search_path = std::env::var_os("PATH").filter(|_| !has_folder).unwrap_or_default();
     let dirs = [PathBuf::new()].into_iter().chain(std::env::split_paths(&search_path));
     let extensions = Path::new(name).extension().map(|_| "").into_iter().chain([".com", ".exe", ".bat", ".cmd"]);
     let names: Vec<OsString> = extensions.map(|extension| [name, extension.as_ref()].into_iter().collect()).collect();
     let found = dirs.flat_map(|dir| names.iter().map(move |name| dir.join(name))).find(|file| file.is_file());
-    std::path::absolute(found.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "there is no such file"))?)
+    std::path::absolute(found?).ok()
 }
 
 /// Each program splits its own command line, and some, like `cmd`, by rules of their own. So if the words are the last
@@ -37,12 +36,6 @@ pub fn line(launch: &Launch) -> OsString {
 /// Ours with the launch's additions, as one block.
 pub fn environment(launch: &Launch) -> Result<Vec<u16>, Error> {
     let mut added = launch.environment.clone();
-    if !launch.library_dirs.is_empty() {
-        let theirs = std::env::var_os("PATH").unwrap_or_default();
-        let dirs = launch.library_dirs.iter().cloned().chain(std::env::split_paths(&theirs));
-        let unnameable = |_| Error::Unnameable { path: launch.library_dirs[0].clone() };
-        added.push(("PATH".into(), std::env::join_paths(dirs).map_err(unnameable)?));
-    }
     let (name, redirects) = Redirect::to_environment(&launch.redirects)?;
     added.push((name.into(), redirects));
     // Names have no letter case, and the system wants them sorted.

@@ -20,6 +20,7 @@ use windows_sys::Win32::System::Threading::{
     PROCESS_INFORMATION, ResumeThread, STARTF_USESTDHANDLES, STARTUPINFOW, TerminateProcess, WaitForSingleObject,
 };
 
+pub use self::command::find_program;
 use self::headers::Headers;
 use self::job::Job;
 pub use self::libraries::Libraries;
@@ -59,7 +60,8 @@ impl Launch {
     pub fn run(&self) -> Result<ExitStatus, Error> {
         let cannot_start = |cause| Error::Start { program: self.program.clone(), cause };
         let cannot_inject = |cause| Error::Inject { program: self.program.clone(), cause };
-        let file = command::find_program(&self.program).map_err(cannot_start)?;
+        let not_found = || cannot_start(io::Error::new(io::ErrorKind::NotFound, "there is no such file"));
+        let file = find_program(&self.program).ok_or_else(not_found)?;
         if Headers::of_file(&file).is_ok_and(|headers| headers.is_32_bit_only()) {
             return Err(cannot_inject(Obstacle::Is32Bit));
         }

@@ -13,7 +13,7 @@ pub fn default_driver() -> Option<PathBuf> {
 
 /// The first `libcuda` in the loader's own order that is not one of ours.
 pub fn nvidia_driver() -> Option<PathBuf> {
-    candidates().into_iter().filter_map(|path| path.canonicalize().ok()).find(|path| !is_ours(path))
+    candidates().into_iter().filter_map(|path| platform::real_path(&path).ok()).find(|path| !is_ours(path))
 }
 
 #[cfg(windows)]
@@ -25,11 +25,9 @@ fn candidates() -> Vec<PathBuf> {
 fn candidates() -> Vec<PathBuf> {
     const NAME: &str = "libcuda.so.1";
     let search_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let cache = std::fs::read("/etc/ld.so.cache").unwrap_or_default();
-    let cached = cache.split(|&byte| byte == 0).filter_map(|text| Some(PathBuf::from(str::from_utf8(text).ok()?)));
     let usual = ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/lib/wsl/lib"].map(PathBuf::from);
     (std::env::split_paths(&search_path).map(|dir| dir.join(NAME)))
-        .chain(cached.filter(|path| path.is_absolute() && path.ends_with(NAME)))
+        .chain(platform::cached_libraries().into_iter().filter(|path| path.ends_with(NAME)))
         .chain(usual.map(|dir| dir.join(NAME)))
         .collect()
 }

@@ -81,7 +81,7 @@ impl Driver {
     pub fn open(path: &Path) -> Result<Driver, Error> {
         let refuse = |cause: String| Error::NoDriver { path: path.into(), cause };
         // A bare name would find whichever `libcuda` is loaded already.
-        let path = path.canonicalize().map_err(|error| refuse(error.to_string()))?;
+        let path = platform::real_path(path).map_err(|error| refuse(error.to_string()))?;
         let library = platform::open_library(&path).map_err(|error| refuse(platform::load_failure(&error)))?;
         // SAFETY: only the address is taken.
         let address = |symbol: &str| unsafe { library.get::<usize>(symbol) }.map_or(0, |address| *address);
