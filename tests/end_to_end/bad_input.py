@@ -3,13 +3,9 @@ import time
 from pathlib import Path
 
 from blackbox import ZLUDA, case, equal, line_of, mock_comgr, nvcc, one_line, run
+from fixtures import HEADER, kernel
 
 HERE = Path(__file__).parent
-HEADER = ".version 8.0\n.target sm_80\n.address_size 64\n"
-
-
-def kernel(name, extra=""):
-    return f".visible .entry {name}(.param .u64 p)\n{{\n.reg .u64 %a;\nld.param.u64 %a, [p];\n{extra}\nst.global.u32 [%a], 42;\nret;\n}}\n"
 
 
 def client(folder, ptx, *kernels, **env):

@@ -6,9 +6,7 @@ import sys
 from pathlib import Path
 
 from blackbox import TESTS, ZLUDA, case, equal, nvcc, one_line, run, verdict
-from profiles import environment_with
-from programs import FLAGS
-from substitution import compile_c
+from fixtures import FLAGS, compile_c, environment_with
 
 HEADER = ".version 8.0\n.target sm_90\n.address_size 64\n"
 KERNELS = """

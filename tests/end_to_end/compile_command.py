@@ -2,8 +2,8 @@
 import os
 import re
 
-from bad_input import HEADER, kernel
 from blackbox import TESTS, ZLUDA, case, equal, line_of, one_line, run
+from fixtures import HEADER, kernel
 
 LLVM = os.environ["LLVM_BIN"]
 SAXPY = TESTS / "kernels/saxpy.ptx"

@@ -2,10 +2,11 @@
 import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 from blackbox import DIST, TESTS, ZLUDA, case, equal, one_line, run
-from substitution import compile_c
+from fixtures import compile_c
 
 
 def hip_of(folder, source, name="libamdhip64.so.6"):
@@ -56,6 +57,16 @@ def a_fault(folder, fault):
     variables, status, topic, words = fault
     found, remedy = first_complaint(run(ZLUDA, "doctor", env=variables(folder), status=status).stdout)
     assert found == topic and words in remedy, (found, remedy)
+
+
+@case
+def the_status_holds_when_nobody_reads_and_nothing_is_said_twice(folder):
+    closed, output = os.pipe()
+    os.close(closed)
+    variables = {**os.environ, "ZLUDA_HIP_DIR": str(folder), "ZLUDA_SANITISE": "1"}
+    with open(output, "w") as unread:
+        done = subprocess.run([ZLUDA, "doctor"], env=variables, stdout=unread, stderr=subprocess.PIPE, text=True)
+    equal((done.returncode, done.stderr), (1, ""))
 
 
 @case

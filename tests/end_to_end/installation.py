@@ -1,38 +1,15 @@
 """The archive, and the program that `cargo install` leaves, work far from the checkout."""
 import os
-import pwd
-import shutil
 from pathlib import Path
 
-from blackbox import BUILT, DIST, TESTS, case, equal, nvcc, run
-from programs import EXPECTED, FLAGS
-
-
-def as_new_user(folder, *command, **variables):
-    """Runs a command with `folder` as its home and none of our settings, and never as root."""
-    kept = {name: None for name in os.environ if name.startswith(("ZLUDA_", "XDG_", "HIP_", "HSA_"))}
-    if os.geteuid() != 0:
-        return run(*command, env={**kept, "HOME": folder, **variables}, cwd=folder)
-    nobody = pwd.getpwnam("nobody")
-    run("chown", "-R", nobody.pw_name, folder)
-    return run(*command, env={**kept, "HOME": folder, **variables}, cwd=folder, user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[])
-
-
-def runs_a_program(folder, command, **variables):
-    program = shutil.copy(nvcc(*FLAGS), folder / "program")
-    equal(as_new_user(folder, command, "run", "--device", "sim", "--", program, **variables).stdout, EXPECTED)
+from blackbox import BUILT, DIST, TESTS, case, run
+from fixtures import runs_a_program, unpack_archive
 
 
 def with_our_hip(folder):
     """In place of `zluda setup`, which would fetch it again."""
     run("cp", "-a", Path(os.environ["HSA_PATH"], "lib"), folder / "hip")
     return {"ZLUDA_HIP_DIR": folder / "hip"}
-
-
-def unpack_archive(folder):
-    archive = max(DIST.parent.glob("zluda-*-x86_64-linux.tar.gz"), key=os.path.getmtime)
-    run("tar", "-xf", archive, cwd=folder)
-    return folder / archive.name.removesuffix(".tar.gz") / "bin/zluda"
 
 
 @case

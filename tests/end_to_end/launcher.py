@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from blackbox import DIST, LIBCUDA, ZLUDA, case, equal, nvcc, one_line, run
-from programs import EXPECTED, FLAGS
+from fixtures import EXPECTED, FLAGS
 
 MODES = {"plain": [], "sanitized": ["--sanitize"]}
 

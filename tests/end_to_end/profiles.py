@@ -1,18 +1,10 @@
 """Profiles, ours and the user's, as `zluda run` applies them."""
 import sys
-import venv
 
-from blackbox import ZLUDA, case, equal, nvcc, one_line, run
-from substitution import compile_c
+from blackbox import LIBCUDA, ZLUDA, case, equal, nvcc, one_line, run
+from fixtures import compile_c, environment_with
 
 SHOW = "import os, sys; print(*(os.environ.get(name, '-') for name in sys.argv[1:]))"
-
-
-def environment_with(folder, package):
-    venv.create(folder / "env", symlinks=True)
-    [packages] = folder.glob("env/lib/python*/site-packages")
-    (packages / package).mkdir()
-    return folder / "env/bin/python"
 
 
 def with_profiles(folder, text, *command, env=None, **options):
@@ -61,6 +53,20 @@ def a_users_row_sets_preloads_and_hides(folder):
     equal(done.stdout, "7.5 b c 1\n42 False\n")
     one_line(done.stderr, "profile mine", "ZLUDA_CC=7.5", "libown.so", "hides libhidden.so.2")
     equal(with_profiles(folder, row, "--", "true").stderr, "")
+
+
+@case
+def a_row_can_set_the_loaders_variables_and_those_that_the_launcher_reads(folder):
+    row = f'[mine]\nalways = true\nenvironment = {{ LD_LIBRARY_PATH = "{folder}", ZLUDA_DEVICE = "amd" }}'
+    show, unset = ["--", "printenv", "LD_LIBRARY_PATH", "ZLUDA_DEVICE"], {"LD_LIBRARY_PATH": None, "ZLUDA_DEVICE": None}
+    equal(with_profiles(folder, row, *show, env=unset).stdout, f"{LIBCUDA.resolve().parent}:{folder}\namd\n")
+    equal(with_profiles(folder, row, "--device", "sim", *show, env=unset).stdout.splitlines()[-1], "sim")
+
+
+@case
+def a_row_can_hide_a_library_that_we_replace(folder):
+    script = "import ctypes; print(hasattr(ctypes.CDLL('libcudnn.so.9'), 'cudnnCreate'))"
+    equal(with_profiles(folder, '[mine]\nalways = true\nhide = ["libcudnn.so.9"]', "--", sys.executable, "-c", script).stdout, "False\n")
 
 
 @case

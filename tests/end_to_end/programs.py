@@ -6,10 +6,7 @@ import zlib
 from pathlib import Path
 
 from blackbox import LIBCUDA, TESTS, ZLUDA, build, case, equal, nvcc, run
-
-VECTOR_ADD = TESTS / "apps/basic/vector_add.cu"
-EXPECTED = VECTOR_ADD.with_suffix(".expected").read_text().removesuffix("[exit 0]\n")
-FLAGS = ["-arch=sm_80", f"-I{TESTS}/apps", VECTOR_ADD]
+from fixtures import EXPECTED, FLAGS
 
 
 def nvcc12(*arguments):

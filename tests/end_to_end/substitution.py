@@ -1,9 +1,9 @@
 """Under `zluda run` a program gets our libraries, however it asks for NVIDIA's. A decoy stands for NVIDIA's."""
 import os
-import shutil
 import sys
 
-from blackbox import DIST, LIBCUDA, ZLUDA, build, case, equal, run
+from blackbox import DIST, LIBCUDA, ZLUDA, case, equal, run
+from fixtures import compile_c
 
 DECOY = "int cuDriverGetVersion(int *version) { *version = 1; return 0; }"
 LINKED = "int cuDriverGetVersion(int *), printf(const char *, ...); int main() { int v = 0; cuDriverGetVersion(&v); printf(\"%d\", v); }"
@@ -17,11 +17,6 @@ int main(int count, char **words) {
 }"""
 NAMES = "libcuda.so", "libcuda.so.1", "libcuda.so.580.65.06"
 OURS = "13050"
-
-
-def compile_c(folder, name, source, *options):
-    (folder / f"{name}.c").write_text(source)
-    return shutil.copy(build("cc", folder / f"{name}.c", *options), folder / name)
 
 
 def with_decoys(folder, name, source, *options):

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from blackbox import ZLUDA, case, equal, one_line, run
 from notes import HERE
-from surface import PRODUCT, rocblas, sgemm
+from sgemm import PRODUCT, fetch_rocblas, sgemm
 
 NVIDIAS = Path(os.environ["NVIDIA_LIBRARIES"], "nvidia/cu13/lib")
 
 
 @case
 def linked_against_nvidias_cublas(folder):
-    rocblas()
+    fetch_rocblas()
     program = sgemm(NVIDIAS / "libcublas.so.13")
     done = run(ZLUDA, "run", "--", program, env={"ZLUDA_DEVICE": None})
     equal(done.stdout, f"cuBLAS 13: {PRODUCT}\n")

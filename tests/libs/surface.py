@@ -8,26 +8,16 @@ import sys
 import textwrap
 from pathlib import Path
 
-from blackbox import LIBCUDA, TESTS, ZLUDA, build, case, equal, one_line, run, verdict
+from blackbox import TESTS, ZLUDA, case, equal, one_line, run, verdict
 from notes import HERE, LIB, LIBRARIES, notes_of, nvidias_exports
+from sgemm import PRODUCT, fetch_rocblas, sgemm
 
 PAGE = TESTS.parent / "docs/libraries-coverage.md"
 EACH = {name: name for name in LIBRARIES}
-PRODUCT = "7 10 15 22"
 
 
 def python(code, **options):
     return run(ZLUDA, "run", "--", sys.executable, "-c", "from ctypes import *\n" + textwrap.dedent(code), **options)
-
-
-def sgemm(library):
-    """Linked against `library`, and with that library's folder built in, which beats the loader's variables."""
-    flags = [f"-I{os.environ['CUDA_HOME']}/include", f"-Wl,--disable-new-dtags,-rpath,{library.parent}", "-Wl,--allow-shlib-undefined"]
-    return build("cc", HERE / "sgemm.c", str(library), str(LIBCUDA), *flags)
-
-
-def rocblas():
-    return Path(run(ZLUDA, "setup", "--library", "rocblas").stdout.split()[-1], "lib")
 
 
 @case(each=EACH)
@@ -57,7 +47,7 @@ def an_absent_function_is_not_supported_and_says_so_once(folder, name):
 
 @case(each={"13": 13, "12": 12})
 def a_program_linked_against_another_cublas_gets_ours(folder, major):
-    rocblas()
+    fetch_rocblas()
     soname, names = f"libcublas.so.{major}", re.findall(r"int (cublas\w+)", (HERE / "sgemm.c").read_text())
     source = "".join(f"int {name}(void) {{ return 99; }}" for name in names)
     run("cc", "-shared", "-x", "c", "-", "-o", folder / soname, f"-Wl,-soname,{soname},--default-symver", input=source)
@@ -90,7 +80,7 @@ def a_damaged_rocm_library_is_named(folder):
 
 @case
 def rocblas_without_kernels_for_the_gpu_names_the_target(folder):
-    rocblas()
+    fetch_rocblas()
     (folder / "TensileLibrary_lazy_gfx1030.dat").touch()
     variables = {"ROCBLAS_TENSILE_LIBPATH": folder}
     done = run(ZLUDA, "run", "--", sgemm(LIB / "libcublas.so.13"), env=variables)
@@ -121,8 +111,20 @@ def nvml_leaves_the_driver_unstarted_and_sees_hidden_gpus(folder):
 
 
 @case
+def nvml_works_while_a_program_is_recorded(folder):
+    done = run(ZLUDA, "run", "--dump", folder, "--", sys.executable, "-c", "import ctypes; print(ctypes.CDLL('libnvidia-ml.so.1').nvmlInit_v2())")
+    equal((done.stdout, done.stderr, list(folder.iterdir())), ("0\n", "", []))
+
+
+@case
+def cufft_makes_the_cache_for_its_owner_alone(folder):
+    python("CDLL('libcufft.so.12').cufftPlan1d(byref(c_int()), 8, 0x29, 1)", env={"ZLUDA_CACHE_DIR": folder / "cache", "ZLUDA_ROCM_LIBRARY_DIR": folder})
+    equal((folder / "cache").stat().st_mode & 0o77, 0)
+
+
+@case
 def check_and_doctor_name_a_missing_rocm_library(folder):
-    rocblas()
+    fetch_rocblas()
     program, bare = sgemm(LIB / "libcublas.so.13"), {"ZLUDA_ROCM_LIBRARY_DIR": folder}
     equal(verdict(program)["verdict"], "yes")
     assert "zluda setup --library rocblas" in run(ZLUDA, "check", program, env=bare, status=1).stdout

@@ -6,7 +6,7 @@ from pathlib import Path
 import blackbox
 import bridge
 from blackbox import ZLUDA, case, equal, one_line
-from wine import DIST, HERE, PREFIX, SYSTEM32, import_library, launch, mingw, place, run, windows_path
+from wine import DIST, HERE, PREFIX, SYSTEM32, import_library, launch, mingw, place, probe, run, windows_path
 
 PTX = HERE / "kernels.ptx"
 SQUARES = f"{sum(number * number for number in range(100))}\n"
@@ -116,6 +116,15 @@ def the_other_commands(folder):
     one_line(run(zluda, "precompile", PTX, env=env).stdout, "2 kernels")
     one_line(run(zluda, "doctor", env=env).stdout, "gfx1100", "Software GPU")
     equal(run(zluda, "check", "--json", client(folder), PTX, env=env).stdout.count("kernels.ptx"), 1)
+    assert one_line(run(zluda, "check", PTX, env=env).stdout, "kernels.ptx").startswith(windows_path(PTX))
+
+
+@case
+def check_names_the_dll_behind_runtime_13(folder):
+    program = probe(folder, "-DIMPORT=cudaDriverGetVersion", import_library("cudart64_13.dll", "cudaDriverGetVersion"))
+    equal([finding["names"] for finding in blackbox.verdict(program)["findings"]], [["nvcudart_hybrid64.dll"]])
+    (folder / "nvcudart_hybrid64.dll").touch()
+    equal(blackbox.verdict(program)["verdict"], "yes")
 
 
 @case

@@ -3,15 +3,10 @@ import math
 
 from harness import I, P, on_thread, scenario
 from kit import NON_BLOCKING, capture, dev, held, instantiate, pack, peek, stream
-from libkit import area, decode, do, ints, matrix, num, raw, vector
+from libkit import area, decode, do, entries, ints, matrix, num, raw, vector
 
 recorded = area("cublas")
 create, pointers = recorded.create, recorded.pointers
-
-
-def entries(array):
-    flat = array.pull()
-    return [flat[offset] for offset in array.offsets]
 
 
 def product(a, b, m, n, k):

@@ -4,15 +4,10 @@ import math
 
 from harness import P, scenario
 from kit import NON_BLOCKING, capture, instantiate, stream
-from libkit import area, do, matrix, num, raw, vector
+from libkit import area, do, entries, matrix, num, raw, vector
 
 recorded = area("cublaslt")
 describe, put = recorded.describe, recorded.put
-
-
-def entries(array):
-    flat = array.pull()
-    return [flat[offset] for offset in array.offsets]
 
 
 def multiplier(a, b, d, queue, **attributes):
