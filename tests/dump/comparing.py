@@ -1,5 +1,6 @@
 """Replay, diff and side by side, and how they take a dump that is not whole."""
 import json
+import re
 import shutil
 import tarfile
 
@@ -90,6 +91,35 @@ def damage_is_named(folder, damage):
     spoil(shutil.copytree(PINNED / name, folder / "dump"))
     for command in [["replay"], ["diff", PINNED / name]]:
         one_line(run(ZLUDA, *command, folder / "dump", status=2).stderr, message)
+
+
+@case
+def diff_sees_a_written_buffer_that_only_one_run_reaches(folder):
+    """In the copy, `count` gets a null pointer for one argument. It only reads the first, and writes the second."""
+    def without(index):
+        dump = shutil.copytree(PINNED / "plain", folder / str(index))
+        launch = description(dump / "count")
+        address = launch["arguments"][index]["pointers"].pop()["allocation"]
+        launch["arguments"][index]["value"] = "00" * 8
+        del launch["allocations"][str(address)]
+        edit(dump / "count/kernel_launch.json", **launch)
+        return dump, address
+
+    equal(verdict("diff", PINNED / "plain", without(0)[0]), ALL_EQUAL)
+    dump, address = without(1)
+    for which, dumps in [("first", [PINNED / "plain", dump]), ("second", [dump, PINNED / "plain"])]:
+        one_line(run(ZLUDA, "diff", *dumps, status=1).stdout, "launch 3", f"in the {which} dump it writes buffer {address}")
+
+
+@case
+def reasons_cannot_steer_a_terminal(folder):
+    dump = shutil.copytree(PINNED / "plain", folder / "dump")
+    shutil.rmtree(dump / "fill/post")
+    (dump / "fill/no_post.txt").write_text("one\x1b[2J\n")
+    with open(dump / "launches.jsonl", "a") as index:
+        print(json.dumps({"number": 6, "name": "late", "left_out": "two\x1b[2J"}), file=index)
+    for command in [["show"], ["replay"], ["diff", dump]]:
+        equal(re.findall(r"(?:one|two).\[2J", run(ZLUDA, *command, dump).stdout), ["one\ufffd[2J", "two\ufffd[2J"])
 
 
 RECORDED = json.loads((HERE / "h100.json").read_text())

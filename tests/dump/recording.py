@@ -6,6 +6,7 @@ import resource
 import signal
 import struct
 import subprocess
+import textwrap
 import time
 
 from blackbox import DIST, TESTS, ZLUDA, case, equal, nvcc, one_line, run
@@ -18,6 +19,12 @@ FOLDERS = ["fill", "scale", "count", "count_1", "follow"]
 
 def folders(dump):
     return [launch.get("folder") for launch in launches(dump)]
+
+
+def record_script(folder, script, **keywords):
+    """Records Python that has ctypes' names, and the driver as `cuda` with a context."""
+    start = "from ctypes import *; cuda = CDLL('libcuda.so.1'); cuda.cuInit(0); cuda.cuCtxCreate_v2(byref(c_void_p()), 0, 0)\n"
+    return run(ZLUDA, "run", "--dump", folder, "--", "python3", "-c", start + textwrap.dedent(script), **keywords)
 
 
 def stored_bytes(dump):
@@ -67,6 +74,41 @@ def each_process_and_run_gets_a_dump(folder):
     for _ in range(2):
         run(ZLUDA, "run", "--dump", folder, "--", program(), "children")
     equal([folders(dump) for dump in folder.iterdir()], [FOLDERS] * 4)
+
+
+@case
+def the_child_of_a_fork_has_its_own_thread(folder):
+    record_script(folder, """
+        import os
+        if os.fork():
+            os.wait()
+        else:
+            cuda.cuDriverGetVersion(byref(c_int()))
+    """)
+    dumps = list(folder.iterdir())
+    equal(len(dumps), 2)
+    for dump in dumps:
+        equal({call["thread"] for call in lines(dump / "calls.jsonl")}, {json.loads((dump / "manifest.json").read_text())["process_id"]})
+
+
+@case
+def memory_that_the_driver_refuses_to_unmap_is_still_recorded(folder):
+    done = record_script(folder, """
+        import struct
+        size, none = c_size_t(2 << 20), c_uint64(0)
+        address, memory, module, function = c_uint64(), c_uint64(), c_void_p(), c_void_p()
+        pinned_on_the_device, read_write = struct.pack("<4I16x", 1, 0, 1, 0), struct.pack("<3I", 1, 0, 3)
+        assert not cuda.cuMemAddressReserve(byref(address), size, none, none, none)
+        assert not cuda.cuMemCreate(byref(memory), size, pinned_on_the_device, none)
+        assert not cuda.cuMemMap(address, size, none, memory, none)
+        assert not cuda.cuMemSetAccess(address, size, read_write, c_size_t(1))
+        assert cuda.cuMemUnmap(address, c_size_t(4096))
+        assert not cuda.cuModuleLoadData(byref(module), b".version 8.0 .target sm_80 .address_size 64 .entry k(.param .u64 p) { ret; }")
+        assert not cuda.cuModuleGetFunction(byref(function), module, b"k")
+        assert not cuda.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, None, byref(pointer(address)), None)
+        print(address.value)
+    """)
+    equal(description(only_dump(folder) / "k")["allocations"], {done.stdout.strip(): {"size": 2 << 20, "kind": "device", "order": 0}})
 
 
 @case
@@ -124,9 +166,7 @@ def a_full_disk_does_no_harm(folder):
 
 @case
 def an_unknown_function_does_no_harm(folder):
-    driver = "import ctypes; c = ctypes.CDLL('libcuda.so.1'); c.cuInit(0); c.cuCtxCreate_v2(ctypes.byref(ctypes.c_void_p()), 0, 0)"
-    script = driver + "; print(c.cuLaunchKernel(ctypes.c_void_p(8), 1, 1, 1, 1, 1, 1, 0, None, None, None))"
-    done = run(ZLUDA, "run", "--dump", folder, "--", "python3", "-c", script)
+    done = record_script(folder, "print(cuda.cuLaunchKernel(c_void_p(8), 1, 1, 1, 1, 1, 1, 0, None, None, None))")
     equal(done.stdout, "400\n")
     one_line(done.stderr, "launch 1", "unknown")
 
@@ -176,6 +216,5 @@ def separately_compiled_code_is_unpacked_unit_by_unit(folder):
 @case
 def refused_ptx_gets_a_log(folder):
     (folder / "bad.ptx").write_text(".version 8.0\n.target sm_80\n.address_size 64\n.entry k() {\n    wat;\n}\n")
-    driver = "import ctypes; c = ctypes.CDLL('libcuda.so.1'); p = ctypes.byref(ctypes.c_void_p()); c.cuInit(0); c.cuCtxCreate_v2(p, 0, 0)"
-    run(ZLUDA, "run", "--dump", folder / "dumps", "--", "python3", "-c", driver + "; c.cuModuleLoad(p, b'bad.ptx')", cwd=folder)
+    record_script(folder / "dumps", "cuda.cuModuleLoad(byref(c_void_p()), b'bad.ptx')", cwd=folder)
     one_line((only_dump(folder / "dumps") / "module_0001.log").read_text(), "module_0001.ptx:5:", "wat")

@@ -85,10 +85,10 @@ fn show_dump(out: &mut impl Write, dump: &Dump, manifest: &Manifest) -> anyhow::
     writeln!(
         out,
         "\nErrors: {} of {} calls",
-        summary.errors.values().map(|(count, _)| count).sum::<u64>(),
+        summary.errors.values().map(|seen| seen.count).sum::<u64>(),
         summary.calls
     )?;
-    for ((function, result), (count, first)) in &summary.errors {
+    for ((function, result), dump::calls::Occurrences { count, first }) in &summary.errors {
         writeln!(
             out,
             "  {count:>5} x {} gave {:?}, first in call {first}",

@@ -1,5 +1,6 @@
 //! `calls.jsonl`. The program's thread only copies a call's values; a thread of ours writes them out soon after.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,6 +19,14 @@ pub struct Signature {
     pub name: &'static str,
     pub arguments: &'static [&'static str],
     pub is_per_thread: bool,
+}
+
+/// When the driver was called and when it returned, by [`CallLog::now`], and what it said.
+#[derive(Clone, Copy)]
+pub struct Outcome {
+    pub start: u64,
+    pub end: u64,
+    pub result: CUresult,
 }
 
 pub struct CallLog {
@@ -41,9 +50,7 @@ struct Batch {
 struct Entry {
     signature: &'static Signature,
     thread: u32,
-    result: CUresult,
-    start: u64,
-    end: u64,
+    outcome: Outcome,
 }
 
 struct Writer {
@@ -66,7 +73,7 @@ impl CallLog {
         }
     }
 
-    /// In the ticks that `push` takes.
+    /// In the clock's own ticks.
     pub fn now(&self) -> u64 {
         self.clock.raw()
     }
@@ -88,20 +95,13 @@ impl CallLog {
         self.flush();
     }
 
-    pub fn push(
-        &self,
-        signature: &'static Signature,
-        start: u64,
-        end: u64,
-        result: CUresult,
-        arguments: &dyn Fn(&mut Vec<Value>),
-    ) {
+    pub fn push(&self, signature: &'static Signature, outcome: Outcome, arguments: &dyn Fn(&mut Vec<Value>)) {
         if self.is_abandoned() {
             return;
         }
         let mut pending = self.pending.lock();
         arguments(&mut pending.values);
-        pending.calls.push(Entry { signature, thread: thread_id(), start, end, result });
+        pending.calls.push(Entry { signature, thread: thread_id(), outcome });
         let waiting = pending.calls.len();
         prefetch_end(&pending.calls);
         prefetch_end(&pending.values);
@@ -125,24 +125,20 @@ impl CallLog {
         let Writer { file, batch, text } = &mut *self.writer.lock();
         std::mem::swap(batch, &mut self.pending.lock());
         let mut values = batch.values.as_slice();
-        for call in batch.calls.drain(..) {
+        for Entry { signature, thread, outcome: Outcome { start, end, result } } in batch.calls.drain(..) {
             let since = |earlier, later| Value::Unsigned(self.clock.delta_as_nanos(earlier, later));
             let numbers = [
-                Value::Unsigned(call.thread.into()),
-                since(self.began, call.start),
-                since(call.start, call.end),
-                Value::Unsigned(call.result.0.into()),
+                Value::Unsigned(thread.into()),
+                since(self.began, start),
+                since(start, end),
+                Value::Unsigned(result.0.into()),
             ];
-            for piece in ["{\"function\":\"", call.signature.name, "\","] {
+            for piece in ["{\"function\":\"", signature.name, "\","] {
                 text.extend(piece.as_bytes());
             }
             write_fields(text, &["thread", "start", "duration", "result"], &numbers);
             text.extend(b",\"arguments\":{");
-            write_fields(
-                text,
-                call.signature.arguments,
-                values.split_off(..call.signature.arguments.len()).unwrap_or_default(),
-            );
+            write_fields(text, signature.arguments, values.split_off(..signature.arguments.len()).unwrap_or_default());
             text.extend(b"}}\n");
         }
         batch.values.clear();
@@ -164,12 +160,19 @@ fn prefetch_end<T>(items: &[T]) {
     }
 }
 
+thread_local! {
+    /// Asking the system each time would cost more than the rest of a call's record.
+    static THREAD_ID: Cell<u32> = Cell::new(platform::thread_id());
+}
+
 /// The operating system's number for the thread, as other tools show it.
 fn thread_id() -> u32 {
-    thread_local! {
-        static ID: u32 = platform::thread_id();
-    }
-    ID.with(|id| *id)
+    THREAD_ID.get()
+}
+
+/// The thread that forks has another number in the child.
+pub fn renew_thread_id() {
+    THREAD_ID.set(platform::thread_id());
 }
 
 fn write_fields(text: &mut Vec<u8>, names: &[&str], values: &[Value]) {

@@ -8,7 +8,7 @@ use cuda_types::*;
 use dump::driver::{Driver, default_driver};
 use zluda_config::settings;
 
-use crate::call_log::Signature;
+use crate::call_log::{Outcome, Signature};
 use crate::recorder::Recorder;
 use crate::tracker::Tracker;
 
@@ -23,8 +23,15 @@ pub struct Call<'a> {
     /// Whether the null stream means the thread's own.
     is_per_thread: bool,
     real: &'a dyn Fn() -> CUresult,
-    /// When the driver was called, when it returned, and what it said.
-    done: Cell<Option<(u64, u64, CUresult)>>,
+    /// `None` until the driver has been called.
+    done: Cell<Option<Outcome>>,
+}
+
+/// A symbol and its two addresses.
+pub struct Counterpart {
+    pub symbol: &'static str,
+    pub in_driver: usize,
+    pub in_layer: usize,
 }
 
 impl Call<'_> {
@@ -38,7 +45,7 @@ impl Call<'_> {
         let now = || self.recorder.map_or(0, |recorder| recorder.calls.now());
         let start = now();
         let result = work();
-        self.done.set(Some((start, now(), result)));
+        self.done.set(Some(Outcome { start, end: now(), result }));
         result
     }
 
@@ -88,23 +95,28 @@ fn enter(
     if call.done.get().is_none() {
         call.forward();
     }
-    let Some((start, end, result)) = call.done.get() else { return CUDA_ERROR_UNKNOWN };
+    let Some(outcome) = call.done.get() else { return CUDA_ERROR_UNKNOWN };
     if let Some(recorder) = recorder {
-        let log =
-            || recorder.calls.push(signature, start, end, result, &|values| arguments(result == CUDA_SUCCESS, values));
+        let has_succeeded = outcome.result == CUDA_SUCCESS;
+        let log = || recorder.calls.push(signature, outcome, &|values| arguments(has_succeeded, values));
         let _ = catch_unwind(AssertUnwindSafe(log));
     }
-    result
+    outcome.result
 }
 
 /// Whether an argument of this name is an array of options or dependencies. An empty one may point anywhere.
 const fn may_be_empty(name: &str) -> bool {
-    let mut rest = name.as_bytes();
-    while let [_, tail @ ..] = rest {
-        if let [b'p', b't', b'i', b'o', b'n', ..] | [b'e', b'p', b'e', b'n', b'd', ..] = tail {
+    mentions(name, "option") || mentions(name, "depend")
+}
+
+/// Whether `text` holds `part`, in either case.
+const fn mentions(text: &str, part: &str) -> bool {
+    let mut rest = text.as_bytes();
+    while let Some((start, _)) = rest.split_at_checked(part.len()) {
+        if start.eq_ignore_ascii_case(part.as_bytes()) {
             return true;
         }
-        rest = tail;
+        rest = rest.split_at(1).1;
     }
     false
 }
@@ -151,12 +163,15 @@ macro_rules! exports {
             $(export!($twin, $name, true, $arguments);)?
         )*
 
-        /// Each symbol with its address in the driver and in this library.
-        pub fn counterparts(driver: &Driver) -> Vec<(&'static str, usize, usize)> {
-            vec![$(
-                (stringify!($name), driver.exports.$name.map_or(0, |it| it as usize), $name as *const () as usize),
-                $((stringify!($twin), driver.exports.$twin.map_or(0, |it| it as usize), $twin as *const () as usize),)?
-            )*]
+        pub fn counterparts(driver: &Driver) -> Vec<Counterpart> {
+            vec![$(exports!(@counterpart driver, $name), $(exports!(@counterpart driver, $twin),)?)*]
+        }
+    };
+    (@counterpart $driver:ident, $symbol:ident) => {
+        Counterpart {
+            symbol: stringify!($symbol),
+            in_driver: $driver.exports.$symbol.map_or(0, |function| function as usize),
+            in_layer: $symbol as *const () as usize,
         }
     };
 }

@@ -1,16 +1,14 @@
 //! Graphs. The buffers around a kernel in a graph cannot be seen from outside, so the layer keeps a plain copy of each
 //! executable graph, and launches that node by node in the graph's place.
 
-use dump::query;
 use std::collections::{BTreeSet, HashMap};
 use std::ptr::null_mut;
 
 use cuda_types::*;
-use dump::Error;
-use dump::format::Shape;
+use dump::{Error, query};
 
 use crate::call_log::CallLog;
-use crate::kernel::{Kernel, Passed};
+use crate::kernel::{Kernel, Passed, apply_attribute};
 use crate::tracker::Tracker;
 
 #[derive(Clone)]
@@ -95,18 +93,11 @@ impl Tracker {
                 CU_GRAPH_NODE_TYPE_EMPTY => Work::Nothing,
                 CU_GRAPH_NODE_TYPE_KERNEL => {
                     let mut kernel = self.node_kernel(&query!(driver, cuGraphKernelNodeGetParams_v2(node))?);
-                    let attribute = |id| {
-                        let mut value = CUlaunchAttributeValue::default();
-                        driver.cuGraphKernelNodeGetAttribute(node, id, &mut value).map(|()| CUlaunchAttribute {
-                            id,
-                            value,
-                            ..Default::default()
-                        })
-                    };
-                    let attributes = [CU_LAUNCH_ATTRIBUTE_COOPERATIVE, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION]
-                        .into_iter()
-                        .flat_map(attribute);
-                    attributes.for_each(|attribute| apply(&mut kernel.shape, &attribute));
+                    for id in [CU_LAUNCH_ATTRIBUTE_COOPERATIVE, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION] {
+                        if let Ok(value) = query!(driver, cuGraphKernelNodeGetAttribute(node, id)) {
+                            apply_attribute(&mut kernel.shape, &CUlaunchAttribute { id, value, ..Default::default() });
+                        }
+                    }
                     Work::Kernel(kernel)
                 }
                 CU_GRAPH_NODE_TYPE_MEMCPY => Work::Copy(query!(driver, cuGraphMemcpyNodeGetParams(node))?),
@@ -126,13 +117,8 @@ impl Tracker {
     /// The parameters are those of a valid kernel node.
     pub unsafe fn node_kernel(&self, it: &CUDA_KERNEL_NODE_PARAMS) -> Kernel {
         let function = if it.func == CUfunction::NULL { CUfunction(it.kern.0) } else { it.func };
-        let shape = Shape::new(
-            [it.gridDimX, it.gridDimY, it.gridDimZ],
-            [it.blockDimX, it.blockDimY, it.blockDimZ],
-            it.sharedMemBytes,
-        );
         // SAFETY: the caller's contract.
-        unsafe { self.kernel(function, shape, Passed::Pointers { each: it.kernelParams, extra: it.extra }) }
+        unsafe { self.kernel(function, it.into(), Passed::Pointers { each: it.kernelParams, extra: it.extra }) }
     }
 
     /// Does what launching the graph would, on one stream.
@@ -162,7 +148,7 @@ impl Tracker {
                     }
                 }
                 Work::Host(host) => {
-                    self.snapshots.may_wait_for_host.store(true, std::sync::atomic::Ordering::Relaxed);
+                    self.snapshots.expect_waits_for_host();
                     driver.cuLaunchHostFunc(stream, host.r#fn, host.userData)
                 }
                 Work::Record(event) => driver.cuEventRecord(event, stream),
@@ -171,21 +157,6 @@ impl Tracker {
             })
         };
         steps.iter().map(run).find(|&result| result != CUDA_SUCCESS).unwrap_or(CUDA_SUCCESS)
-    }
-}
-
-/// Takes over the attributes that change what a kernel does.
-pub fn apply(shape: &mut Shape, attribute: &CUlaunchAttribute) {
-    // SAFETY: the members are plain numbers, and `id` says which was written.
-    unsafe {
-        match attribute.id {
-            CU_LAUNCH_ATTRIBUTE_COOPERATIVE => shape.cooperative = attribute.value.cooperative != 0,
-            CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION => {
-                let size = attribute.value.clusterDim;
-                shape.cluster_dim = Some([size.x, size.y, size.z]).filter(|size| !size.contains(&0));
-            }
-            _ => {}
-        }
     }
 }
 

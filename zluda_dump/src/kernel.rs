@@ -31,6 +31,13 @@ pub enum Passed<'a> {
     Block(&'a [u8]),
 }
 
+impl Passed<'_> {
+    /// For the calls that have no `extra`.
+    pub fn each(each: *mut *mut c_void) -> Self {
+        Passed::Pointers { each, extra: std::ptr::null_mut() }
+    }
+}
+
 /// A function's state for the oldest launch calls.
 #[derive(Clone, Default)]
 pub struct Staged {
@@ -81,6 +88,21 @@ impl Tracker {
         // SAFETY: the caller's contract.
         let arguments = layout.and_then(|layout| unsafe { read_arguments(&layout, passed) });
         Kernel { function, name: name.unwrap_or_default(), module, shape, arguments }
+    }
+}
+
+/// Takes over the attributes that change what a kernel does.
+pub fn apply_attribute(shape: &mut Shape, attribute: &CUlaunchAttribute) {
+    // SAFETY: the members are plain numbers, and `id` says which was written.
+    unsafe {
+        match attribute.id {
+            CU_LAUNCH_ATTRIBUTE_COOPERATIVE => shape.cooperative = attribute.value.cooperative != 0,
+            CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION => {
+                let size = attribute.value.clusterDim;
+                shape.cluster_dim = Some([size.x, size.y, size.z]).filter(|size| !size.contains(&0));
+            }
+            _ => {}
+        }
     }
 }
 

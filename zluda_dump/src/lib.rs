@@ -8,6 +8,7 @@
 #![allow(clippy::too_many_arguments, reason = "entry points have CUDA's signatures")]
 
 mod call_log;
+mod copier;
 mod exports;
 mod graph;
 mod hooks;

@@ -39,15 +39,17 @@ impl Memory {
     }
 
     /// Forgets all that overlaps the range. Of virtual memory, what lies outside the range stays.
-    pub fn remove(&mut self, address: u64, size: u64) {
+    /// Inserting the regions that it gives undoes it.
+    pub fn remove(&mut self, address: u64, size: u64) -> Vec<Region> {
         let (first, end) = (self.find(address).map_or(address, |region| region.address), address.saturating_add(size));
         let removed: Vec<_> = self.regions.extract_if(first..end, |_, _| true).map(|(_, region)| region).collect();
-        for region in removed.into_iter().filter(|region| region.is_mapping) {
+        for region in removed.iter().copied().filter(|region| region.is_mapping) {
             let rests = [region.address..address, end..region.end()].into_iter().filter(|rest| !rest.is_empty());
             self.regions.extend(
                 rests.map(|rest| (rest.start, Region { address: rest.start, size: rest.end - rest.start, ..region })),
             );
         }
+        removed
     }
 
     pub fn find(&self, address: u64) -> Option<Region> {

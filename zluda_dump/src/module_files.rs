@@ -23,7 +23,7 @@ pub enum Image<'a> {
 }
 
 /// The stored files from which a module can be loaded again.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Files {
     /// The units that our driver would link.
     pub ptx: Vec<PathBuf>,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::CString;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use cuda_types::*;
@@ -16,10 +17,10 @@ pub struct Modules {
     owners: HashMap<usize, Arc<Module>>,
     /// The names under which the program asked for kernels and functions. Older drivers cannot tell.
     names: HashMap<usize, String>,
-    /// The PTX that each linker has been given.
-    pub link_inputs: HashMap<CUlinkState, Files>,
+    /// The stored PTX that each linker has been given.
+    pub link_inputs: HashMap<CUlinkState, Vec<PathBuf>>,
     /// The same, by the hash of what a linker made of it.
-    pub link_results: HashMap<blake3::Hash, Files>,
+    pub link_results: HashMap<blake3::Hash, Vec<PathBuf>>,
 }
 
 pub struct Module {
@@ -85,17 +86,20 @@ impl Tracker {
         let (number, linked) = {
             let mut modules = self.modules.lock();
             modules.count += 1;
-            let is_wanted = !modules.link_results.is_empty();
-            let hash =
-                if let (Image::Whole(bytes), true) = (image, is_wanted) { Some(blake3::hash(bytes)) } else { None };
-            (modules.count, hash.and_then(|hash| modules.link_results.get(&hash).cloned()))
+            let linked = match image {
+                Image::Whole(bytes) if !modules.link_results.is_empty() => {
+                    modules.link_results.get(&blake3::hash(bytes))
+                }
+                _ => None,
+            };
+            (modules.count, linked.cloned())
         };
         let mut files = self
             .write_module(number, image)
             .inspect_err(|error| log::warn!("module {number} is not in the dump: {error}"))
             .ok()?;
         if let Some(inputs) = linked {
-            files.ptx = inputs.ptx;
+            files.ptx = inputs;
         }
         Some(Module { number, files, contents: OnceLock::new() })
     }

@@ -40,8 +40,8 @@ impl<'a> Reach<'a> {
         let module = reach.driver_module(kernel.function).ok().zip(contents);
         if let Some((module, contents)) = module {
             contents.variables.iter().for_each(|name| reach.locate_variable(module, name));
+            reach.bounds = reach.memory.bounds();
         }
-        reach.bounds = reach.memory.bounds();
         reach.follow_arguments();
         for address in reach.launch.globals.values().copied().collect::<Vec<_>>() {
             reach.follow(address);

@@ -15,7 +15,7 @@ use dump::{Error, get};
 use parking_lot::Mutex;
 use zluda_config::settings;
 
-use crate::call_log::CallLog;
+use crate::call_log::{CallLog, renew_thread_id};
 use crate::tracker::Tracker;
 
 /// File systems allow 255 bytes, and a number may follow.
@@ -42,6 +42,7 @@ fn slot() -> &'static Slot {
 
 extern "C" fn after_fork() {
     SLOT.store(Box::leak(Box::default()), Ordering::Release);
+    renew_thread_id();
 }
 
 /// The CUDA runtime makes its last calls after this.

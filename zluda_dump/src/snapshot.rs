@@ -1,25 +1,22 @@
 //! Recording one launch: its description and buffers before it, and the buffers again after it.
-//!
-//! The launch's stream is waited for on both sides, never the context, and the copies use a stream of ours in relaxed
-//! capture mode. So a capture on another stream is not spoilt.
 
-use dump::query;
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cuda_types::*;
-use dump::driver::{Buffer, Driver};
+use dump::driver::Buffer;
 use dump::format::{self, IndexEntry, Launch, MemoryKind};
 use dump::store::{self, Sink};
-use dump::{Error, Side, get};
+use dump::{Error, Side, get, query};
 use parking_lot::Mutex;
 use zluda_config::{Patterns, Ranges, settings};
 
 use crate::call_log::CallLog;
+use crate::copier::Copier;
 use crate::kernel::Kernel;
 use crate::reach::Reach;
 use crate::recorder::new_folder;
@@ -36,7 +33,7 @@ pub struct Snapshots {
     numbers: Option<Ranges>,
     pub in_chunks: bool,
     /// Whether the program has queued host functions or waits on memory.
-    pub may_wait_for_host: AtomicBool,
+    may_wait_for_host: AtomicBool,
 }
 
 struct Writer {
@@ -75,6 +72,10 @@ impl Snapshots {
     fn wants(&self, name: &str, number: u64) -> bool {
         self.kernels.as_ref().is_none_or(|it| it.matches(name))
             && self.numbers.as_ref().is_none_or(|it| it.contains(number))
+    }
+
+    pub fn expect_waits_for_host(&self) {
+        self.may_wait_for_host.store(true, Ordering::Relaxed);
     }
 
     /// Counts a launch that gets no folder.
@@ -194,10 +195,8 @@ impl Tracker {
             surfaces: Default::default(),
             allocations: Default::default(),
         };
-        let dir = self.dir.join(
-            new_folder(&self.dir, &kernel.name, writer.suffixes.entry(kernel.name.to_lowercase()).or_default())
-                .map_err(explain)?,
-        );
+        let suffix = writer.suffixes.entry(kernel.name.to_lowercase()).or_default();
+        let dir = self.dir.join(new_folder(&self.dir, &kernel.name, suffix).map_err(explain)?);
         let launch = self
             .write_pre(&dir, kernel, launch, &copier)
             .inspect_err(|_| drop(fs::remove_dir_all(&dir)))
@@ -301,55 +300,5 @@ fn explain(error: Error) -> String {
             "{error}; raise ZLUDA_DUMP_LIMIT, set ZLUDA_DUMP_CHUNKS=1, or have the program allocate smaller blocks"
         ),
         _ => error.to_string(),
-    }
-}
-
-/// The thread, set up to copy beside one of the program's streams. Dropping it puts the thread back as it was.
-struct Copier {
-    driver: &'static Driver,
-    beside: CUstream,
-    stream: CUstream,
-    capture_mode: CUstreamCaptureMode,
-}
-
-impl Copier {
-    fn new(driver: &'static Driver, beside: CUstream) -> Result<Copier, Error> {
-        // SAFETY: the outputs are valid.
-        unsafe {
-            driver.cuCtxPushCurrent_v2(query!(driver, cuStreamGetCtx(beside))?)?;
-            let mut copier =
-                Copier { driver, beside, stream: CUstream::NULL, capture_mode: CU_STREAM_CAPTURE_MODE_RELAXED };
-            driver.cuThreadExchangeStreamCaptureMode(&mut copier.capture_mode)?;
-            driver.cuStreamCreate(&mut copier.stream, CU_STREAM_NON_BLOCKING)?;
-            Ok(copier)
-        }
-    }
-
-    /// Gives whether the program's stream became idle in time.
-    fn wait(&self, patience: Duration) -> Result<bool, Error> {
-        let start = Instant::now();
-        loop {
-            // SAFETY: it takes only a handle.
-            match unsafe { self.driver.cuStreamQuery(self.beside) } {
-                Err(Error::Cuda { result: CUDA_ERROR_NOT_READY, .. }) if start.elapsed() < patience => {
-                    std::thread::sleep((start.elapsed() / 8).min(Duration::from_millis(10)));
-                }
-                Err(Error::Cuda { result: CUDA_ERROR_NOT_READY, .. }) => return Ok(false),
-                result => return result.map(|()| true),
-            }
-        }
-    }
-}
-
-impl Drop for Copier {
-    fn drop(&mut self) {
-        // SAFETY: the outputs are valid. After a fault the calls may fail, and nothing more can be done then.
-        unsafe {
-            if self.stream != CUstream::NULL {
-                let _ = self.driver.cuStreamDestroy_v2(self.stream);
-            }
-            let _ = self.driver.cuThreadExchangeStreamCaptureMode(&mut self.capture_mode);
-            let _ = self.driver.cuCtxPopCurrent_v2(&mut CUcontext::default());
-        }
     }
 }

@@ -12,24 +12,24 @@ use crate::reader::each_line;
 use crate::{Dump, Error, format};
 
 /// A line of `calls.jsonl`.
-#[derive(Clone, Debug, Deserialize)]
-pub struct Call {
-    pub function: String,
-    pub thread: u64,
+#[derive(Deserialize)]
+struct Call {
+    function: String,
+    thread: u64,
     /// Nanoseconds since the dump began.
-    pub start: u64,
+    start: u64,
     /// Nanoseconds in the driver.
-    pub duration: u64,
-    pub result: u32,
-    pub arguments: serde_json::Map<String, serde_json::Value>,
+    duration: u64,
+    result: u32,
+    arguments: serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
     /// By function.
     pub costs: BTreeMap<String, Cost>,
-    /// How often each function gave each error, and the number of the first such call, from 1.
-    pub errors: BTreeMap<(String, u32), (u64, u64)>,
+    /// By function and result.
+    pub errors: BTreeMap<(String, u32), Occurrences>,
     pub calls: u64,
 }
 
@@ -39,12 +39,20 @@ pub struct Cost {
     pub nanoseconds: u64,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Occurrences {
+    pub count: u64,
+    /// The number of the first such call, from 1.
+    pub first: u64,
+}
+
 pub fn summarize(dump: &Dump) -> Result<Summary, Error> {
     let mut summary = Summary::default();
     each_line(&dump.dir.join(format::CALLS), |call: Call| {
         summary.calls += 1;
         if ![cuda_types::CUDA_SUCCESS.0, cuda_types::CUDA_ERROR_NOT_READY.0].contains(&call.result) {
-            summary.errors.entry((call.function.clone(), call.result)).or_insert((0, summary.calls)).0 += 1;
+            let none_yet = Occurrences { count: 0, first: summary.calls };
+            summary.errors.entry((call.function.clone(), call.result)).or_insert(none_yet).count += 1;
         }
         let cost = summary.costs.entry(call.function).or_default();
         cost.calls += 1;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use cuda_types::{CUDA_ARRAY3D_DESCRIPTOR, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC};
 use cuda_types::{CUaddress_mode, CUarray_format, CUfilter_mode, CUresourceViewFormat};
+use ptx::Element;
 use serde::{Deserialize, Serialize};
 
 pub const VERSION: u64 = 1;
@@ -213,6 +214,19 @@ pub fn ptx_name(unit: usize) -> String {
     if unit == 0 { "module.ptx".into() } else { format!("module_{}.ptx", unit + 1) }
 }
 
+impl Launch {
+    /// The allocations, in the order in which the arguments reach them.
+    pub(crate) fn addresses_as_reached(&self) -> Vec<u64> {
+        let mut addresses: Vec<_> = self.allocations.keys().copied().collect();
+        addresses.sort_by_key(|address| self.allocations[address].order);
+        addresses
+    }
+
+    pub(crate) fn is_variable(&self, address: u64) -> bool {
+        self.globals.values().any(|&variable| variable == address)
+    }
+}
+
 impl Shape {
     pub fn new(
         [grid_dim_x, grid_dim_y, grid_dim_z]: [u32; 3],
@@ -241,6 +255,19 @@ impl Shape {
     }
 }
 
+macro_rules! shape_from {
+    ($($launch:ty),*) => {$(
+        impl From<&$launch> for Shape {
+            fn from(it: &$launch) -> Shape {
+                let (grid, block) = ([it.gridDimX, it.gridDimY, it.gridDimZ], [it.blockDimX, it.blockDimY, it.blockDimZ]);
+                Shape::new(grid, block, it.sharedMemBytes)
+            }
+        }
+    )*};
+}
+
+shape_from!(cuda_types::CUlaunchConfig, cuda_types::CUDA_LAUNCH_PARAMS, cuda_types::CUDA_KERNEL_NODE_PARAMS);
+
 impl std::fmt::Display for Shape {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let ([gx, gy, gz], [bx, by, bz]) = (self.grid(), self.block());
@@ -249,19 +276,25 @@ impl std::fmt::Display for Shape {
 }
 
 impl ArrayShape {
-    /// The bytes of a channel, or `None` for a format whose texels are not stored one by one.
-    pub fn channel_size(&self) -> Option<usize> {
-        match self.format {
-            0x01 | 0x08 | 0xc0..=0xc2 | 0xc6..=0xc8 => Some(1),
-            0x02 | 0x09 | 0x10 | 0xc3..=0xc5 | 0xc9..=0xcb => Some(2),
-            0x03 | 0x0a | 0x20 => Some(4),
-            _ => None,
-        }
+    /// The type of a channel, or `None` for a format whose texels are not stored one by one.
+    pub(crate) fn channel(&self) -> Option<Element> {
+        // By `CUarray_format`. The ranges are its normalized formats of 1, 2 and 4 channels.
+        Some(match self.format {
+            0x01 | 0xc0..=0xc2 => Element::Unsigned(1),
+            0x02 | 0xc3..=0xc5 => Element::Unsigned(2),
+            0x03 => Element::Unsigned(4),
+            0x08 | 0xc6..=0xc8 => Element::Signed(1),
+            0x09 | 0xc9..=0xcb => Element::Signed(2),
+            0x0a => Element::Signed(4),
+            0x10 => Element::F16,
+            0x20 => Element::F32,
+            _ => return None,
+        })
     }
 
     /// The bytes of a row, the rows and the slices.
     pub fn extent(&self) -> Option<[usize; 3]> {
-        let row = self.width.checked_mul(self.channel_size()? * self.num_channels as usize)?;
+        let row = self.width.checked_mul(self.channel()?.size() * self.num_channels as usize)?;
         Some([row, self.height.max(1), self.depth.max(1)])
     }
 

@@ -47,16 +47,19 @@ impl Side {
 /// Opens a launch folder, a dump, or the folder that holds the dumps of several processes, oldest first.
 pub fn open(path: &Path) -> Result<Vec<Dump>, Error> {
     let path = &platform::real_path(path).map_err(Error::at(path))?;
-    if let (true, Some(dir), Some(folder)) = (path.join(format::LAUNCH).exists(), path.parent(), path.file_name()) {
+    if path.join(format::LAUNCH).exists()
+        && let (Some(dir), Some(folder)) = (path.parent(), path.file_name())
+    {
         let Launch { number, name, .. } = RecordedLaunch::open(path.clone())?.record;
         let entry = IndexEntry { number, name, folder: Some(folder.to_string_lossy().into()), left_out: None };
         return Ok(vec![Dump { dir: dir.into(), manifest: None, launches: vec![entry] }]);
     }
     let is_dump = |dir: &PathBuf| dir.join(format::MANIFEST).exists() || dir.join(format::INDEX).exists();
-    let subfolders = || {
-        Ok(fs::read_dir(path).map_err(Error::at(path))?.flatten().map(|entry| entry.path()).filter(is_dump).collect())
+    let dirs = if is_dump(path) {
+        vec![path.clone()]
+    } else {
+        fs::read_dir(path).map_err(Error::at(path))?.flatten().map(|entry| entry.path()).filter(is_dump).collect()
     };
-    let dirs: Vec<PathBuf> = if is_dump(path) { Ok(vec![path.clone()]) } else { subfolders() }?;
     let mut dumps = dirs.into_iter().map(Dump::open).collect::<Result<Vec<_>, _>>()?;
     dumps.sort_by_key(|dump| dump.manifest.as_ref().map(|it| (it.started, it.process_id)));
     if dumps.is_empty() { Err(Error::NotADump(path.clone())) } else { Ok(dumps) }
@@ -66,8 +69,8 @@ impl Dump {
     fn open(dir: PathBuf) -> Result<Dump, Error> {
         let manifest = Some(read_versioned(&dir.join(format::MANIFEST))?);
         let mut launches = Vec::new();
-        each_line(&dir.join(format::INDEX), |entry| {
-            launches.push(entry);
+        each_line(&dir.join(format::INDEX), |entry: IndexEntry| {
+            launches.push(IndexEntry { left_out: entry.left_out.as_deref().map(printable), ..entry });
             Ok(())
         })?;
         Ok(Dump { dir, manifest, launches })
@@ -117,7 +120,7 @@ impl RecordedLaunch {
             fs::read_to_string(self.dir.join(format::NO_POST))
                 .unwrap_or("the program ended before the kernel did".into())
         };
-        (!self.dir.join(Side::Post.folder()).exists()).then(|| reason().trim_end().into())
+        (!self.dir.join(Side::Post.folder()).exists()).then(|| printable(reason().trim_end()))
     }
 
     /// The module's units of PTX. There are none if it had only NVIDIA's machine code.
@@ -196,6 +199,11 @@ fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
     }
 }
 
+/// A reason is shown as it is, so it must not be able to steer a terminal.
+fn printable(reason: &str) -> String {
+    reason.replace(char::is_control, "\u{fffd}")
+}
+
 /// Editors on Windows add one.
 fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
@@ -230,7 +238,7 @@ fn check(launch: &Launch) -> Result<(), String> {
         }
     }
     match launch.globals.iter().find(|(_, address)| !launch.allocations.contains_key(address)) {
-        Some((name, _)) => Err(format!("the variable {name} has no allocation")),
+        Some((name, _)) => Err(format!("the variable {} has no allocation", name.escape_debug())),
         None => Ok(()),
     }
 }

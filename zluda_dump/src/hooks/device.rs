@@ -6,7 +6,7 @@ use std::sync::{LazyLock, OnceLock};
 use cuda_types::*;
 use zluda_config::{ComputeCapability, settings};
 
-use crate::exports::{Call, counterparts};
+use crate::exports::{Call, Counterpart, counterparts};
 
 static REPORTED: LazyLock<Option<ComputeCapability>> = LazyLock::new(|| settings::DUMP_CC.get());
 
@@ -20,16 +20,16 @@ pub fn cuInit(call: &Call, _: u32) {
 
 /// The driver chooses the version, and the program gets our export of the same symbol.
 pub unsafe fn cuGetProcAddress(call: &Call, name: *const c_char, out: *mut *mut c_void, _: i32, _: u64) {
-    static COUNTERPARTS: OnceLock<Vec<(&str, usize, usize)>> = OnceLock::new();
+    static COUNTERPARTS: OnceLock<Vec<Counterpart>> = OnceLock::new();
     if call.forward() != CUDA_SUCCESS || unsafe { *out }.is_null() {
         return;
     }
     let (name, found) = unsafe { (CStr::from_ptr(name).to_string_lossy(), (*out).addr()) };
     let all = COUNTERPARTS.get_or_init(|| counterparts(call.driver));
     // Two symbols may share an address.
-    let best = all.iter().filter(|(_, real, _)| *real == found).max_by_key(|(symbol, ..)| base_name(symbol) == name);
+    let best = all.iter().filter(|it| it.in_driver == found).max_by_key(|it| base_name(it.symbol) == name);
     match best {
-        Some(&(.., ours)) => unsafe { *out = ours as *mut c_void },
+        Some(counterpart) => unsafe { *out = counterpart.in_layer as *mut c_void },
         None => log::info!("calls of {name} are not recorded, as it is newer than the dump layer"),
     }
 }

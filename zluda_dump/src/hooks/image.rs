@@ -72,11 +72,15 @@ fn forget_arrays(tracker: &Tracker, handles: &[u64]) {
 }
 
 pub fn cuArrayDestroy(call: &Call, array: CUarray) {
-    call.tracker().into_iter().for_each(|tracker| forget_arrays(tracker, &[array.0 as u64]));
+    if let Some(tracker) = call.tracker() {
+        forget_arrays(tracker, &[array.0 as u64]);
+    }
 }
 
 pub fn cuMipmappedArrayDestroy(call: &Call, mipmap: CUmipmappedArray) {
-    call.tracker().into_iter().for_each(|tracker| forget_arrays(tracker, tracker.mipmap(mipmap).addresses()));
+    if let Some(tracker) = call.tracker() {
+        forget_arrays(tracker, tracker.mipmap(mipmap).addresses());
+    }
 }
 
 fn bind(call: &Call, reference: CUtexref, resource: impl FnOnce(&Tracker) -> Resource) {

@@ -1,32 +1,33 @@
 //! Every way to launch a kernel, and the calls that can make a stream wait for the host.
 
-use std::ptr::null_mut;
-use std::sync::atomic::Ordering;
-
 use cuda_types::*;
 use dump::format::Shape;
 
 use crate::exports::Call;
-use crate::graph::apply;
-use crate::kernel::{Passed, Staged, bytes_at};
+use crate::kernel::{Passed, Staged, apply_attribute, bytes_at};
 
 type Pointers = *mut *mut c_void;
 
 /// CUDA's own limit is 32,764 bytes.
 const MAX_PARAMETERS: usize = 1 << 15;
 
+struct Request<'a> {
+    function: CUfunction,
+    shape: Shape,
+    passed: Passed<'a>,
+    stream: CUstream,
+}
+
 /// A launch into a capture is recorded when its graph runs.
-unsafe fn launch(call: &Call, launches: &[(CUfunction, Shape, Passed, CUstream)]) {
+unsafe fn launch(call: &Call, requests: &[Request]) {
     let Some((recorder, tracker)) = call.recorder.zip(call.tracker()) else { return };
-    if launches.iter().any(|&(.., stream)| tracker.is_capturing(call.stream(stream))) {
+    let streams = || requests.iter().map(|request| call.stream(request.stream));
+    if streams().any(|stream| tracker.is_capturing(stream)) {
         return;
     }
-    let kernels: Vec<_> = launches
-        .iter()
-        .map(|&(function, shape, passed, _)| unsafe { tracker.kernel(function, shape, passed) })
-        .collect();
-    let on_streams: Vec<_> =
-        kernels.iter().zip(launches).map(|(kernel, &(.., stream))| (kernel, call.stream(stream))).collect();
+    let kernels: Vec<_> =
+        requests.iter().map(|it| unsafe { tracker.kernel(it.function, it.shape, it.passed) }).collect();
+    let on_streams: Vec<_> = kernels.iter().zip(streams()).collect();
     tracker.record(&recorder.calls, &on_streams, || call.forward());
 }
 
@@ -44,12 +45,8 @@ pub unsafe fn cuLaunchKernel(
     each: Pointers,
     extra: Pointers,
 ) {
-    unsafe {
-        launch(
-            call,
-            &[(function, Shape::new([gx, gy, gz], [bx, by, bz], shared), Passed::Pointers { each, extra }, stream)],
-        )
-    }
+    let shape = Shape::new([gx, gy, gz], [bx, by, bz], shared);
+    unsafe { launch(call, &[Request { function, shape, passed: Passed::Pointers { each, extra }, stream }]) }
 }
 
 pub unsafe fn cuLaunchCooperativeKernel(
@@ -66,7 +63,7 @@ pub unsafe fn cuLaunchCooperativeKernel(
     each: Pointers,
 ) {
     let shape = Shape { cooperative: true, ..Shape::new([gx, gy, gz], [bx, by, bz], shared) };
-    unsafe { launch(call, &[(function, shape, Passed::Pointers { each, extra: null_mut() }, stream)]) }
+    unsafe { launch(call, &[Request { function, shape, passed: Passed::each(each), stream }]) }
 }
 
 pub unsafe fn cuLaunchKernelEx(
@@ -77,30 +74,21 @@ pub unsafe fn cuLaunchKernelEx(
     extra: Pointers,
 ) {
     let Some(it) = call.tracker().and(unsafe { config.as_ref() }) else { return };
-    let mut shape = Shape::new(
-        [it.gridDimX, it.gridDimY, it.gridDimZ],
-        [it.blockDimX, it.blockDimY, it.blockDimZ],
-        it.sharedMemBytes,
-    );
+    let mut shape = Shape::from(it);
     for index in (0..it.numAttrs as usize).filter(|_| !it.attrs.is_null()) {
-        apply(&mut shape, unsafe { &*it.attrs.add(index) });
+        apply_attribute(&mut shape, unsafe { &*it.attrs.add(index) });
     }
-    unsafe { launch(call, &[(function, shape, Passed::Pointers { each, extra }, it.hStream)]) }
+    unsafe {
+        launch(call, &[Request { function, shape, passed: Passed::Pointers { each, extra }, stream: it.hStream }])
+    }
 }
 
 pub unsafe fn cuLaunchCooperativeKernelMultiDevice(call: &Call, list: *mut CUDA_LAUNCH_PARAMS, count: u32, _: u32) {
-    let describe = |it: CUDA_LAUNCH_PARAMS| {
-        let shape = Shape::new(
-            [it.gridDimX, it.gridDimY, it.gridDimZ],
-            [it.blockDimX, it.blockDimY, it.blockDimZ],
-            it.sharedMemBytes,
-        );
-        (
-            it.function,
-            Shape { cooperative: true, ..shape },
-            Passed::Pointers { each: it.kernelParams, extra: null_mut() },
-            it.hStream,
-        )
+    let describe = |it: CUDA_LAUNCH_PARAMS| Request {
+        function: it.function,
+        shape: Shape { cooperative: true, ..Shape::from(&it) },
+        passed: Passed::each(it.kernelParams),
+        stream: it.hStream,
     };
     // The driver refuses a count above its devices' without reading the list.
     let devices = unsafe { dump::get!(call.driver, cuDeviceGetCount()) }.unwrap_or(0);
@@ -113,7 +101,7 @@ pub fn cuLaunchGridAsync(call: &Call, function: CUfunction, width: i32, height: 
     let Some(tracker) = call.tracker() else { return };
     let Staged { block, shared_size, parameters } = tracker.staged.lock().get(&function).cloned().unwrap_or_default();
     let shape = Shape::new([width as u32, height as u32, 1], block.map(|size| size.max(1)), shared_size);
-    unsafe { launch(call, &[(function, shape, Passed::Block(&parameters), stream)]) }
+    unsafe { launch(call, &[Request { function, shape, passed: Passed::Block(&parameters), stream }]) }
 }
 
 pub fn cuLaunchGrid(call: &Call, function: CUfunction, width: i32, height: i32) {
@@ -155,7 +143,7 @@ pub fn cuParamSetf(call: &Call, function: CUfunction, offset: i32, value: f32) {
 }
 
 fn may_wait_for_host(call: &Call) {
-    call.then(|tracker| tracker.snapshots.may_wait_for_host.store(true, Ordering::Relaxed));
+    call.then(|tracker| tracker.snapshots.expect_waits_for_host());
 }
 
 pub fn cuLaunchHostFunc(call: &Call, _: CUstream, _: CUhostFn, _: *mut c_void) {

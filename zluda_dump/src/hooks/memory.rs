@@ -10,13 +10,20 @@ unsafe fn allocate(call: &Call, out: *mut u64, size: usize, kind: MemoryKind) {
     call.then(|tracker| tracker.memory.lock().insert(Region::new(unsafe { *out }, size, kind)));
 }
 
-fn free(call: &Call, address: u64) {
+/// Makes a call that ends the memory in a range, which stays known if the driver refuses.
+fn release(call: &Call, address: u64, size: u64) {
     let Some(tracker) = call.tracker() else { return };
-    let freed = tracker.memory.lock().find(address).filter(|region| region.address == address);
-    let Some(region) = freed else { return };
-    tracker.memory.lock().remove(address, 1);
+    let removed = tracker.memory.lock().remove(address, size);
     if call.forward() != CUDA_SUCCESS {
-        tracker.memory.lock().insert(region);
+        let mut memory = tracker.memory.lock();
+        removed.into_iter().for_each(|region| memory.insert(region));
+    }
+}
+
+fn free(call: &Call, address: u64) {
+    let found = call.tracker().and_then(|tracker| tracker.memory.lock().find(address));
+    if let Some(region) = found.filter(|region| region.address == address) {
+        release(call, address, region.size);
     }
 }
 
@@ -117,9 +124,7 @@ pub unsafe fn cuMemSetAccess(
 }
 
 pub fn cuMemUnmap(call: &Call, address: CUdeviceptr, size: usize) {
-    if let Some(tracker) = call.tracker() {
-        tracker.memory.lock().remove(address, size as u64);
-    }
+    release(call, address, size as u64);
 }
 
 pub fn cuMemFree_v2(call: &Call, address: CUdeviceptr) {

@@ -28,9 +28,9 @@ unsafe fn in_file(call: &Call, path: *const c_char) -> Option<Module> {
 }
 
 unsafe fn load(call: &Call, out: *mut impl Handle, module: Option<Module>) {
-    call.then(|tracker| {
-        module.into_iter().for_each(|module| tracker.modules.lock().add(unsafe { *out }, Arc::new(module)))
-    });
+    if let Some(module) = module {
+        call.then(|tracker| tracker.modules.lock().add(unsafe { *out }, Arc::new(module)));
+    }
 }
 
 pub unsafe fn cuModuleLoadData(call: &Call, out: *mut CUmodule, image: *const c_void) {
@@ -123,16 +123,9 @@ pub use cuModuleGetGlobal_v2 as cuLibraryGetGlobal;
 pub use cuModuleGetGlobal_v2 as cuLibraryGetManaged;
 
 fn add_input(call: &Call, state: CUlinkState, input: Option<Module>) {
-    call.then(|tracker| {
-        tracker
-            .modules
-            .lock()
-            .link_inputs
-            .entry(state)
-            .or_default()
-            .ptx
-            .extend(input.into_iter().flat_map(|input| input.files.ptx))
-    });
+    if let Some(input) = input {
+        call.then(|tracker| tracker.modules.lock().link_inputs.entry(state).or_default().extend(input.files.ptx));
+    }
 }
 
 pub unsafe fn cuLinkAddData_v2(

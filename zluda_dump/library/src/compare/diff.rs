@@ -21,10 +21,8 @@ pub fn diff(first: &Dump, second: &Dump, options: &Options, mut report: impl FnM
         };
         let verdict = match (first.launch(a)?, second.launch(b)?) {
             (Some(a), Some(b)) => launches(&a, &b, options)?,
-            _ => Verdict::Skipped(format!(
-                "not recorded: {}",
-                a.left_out.as_ref().or(b.left_out.as_ref()).map_or("", String::as_str)
-            )),
+            (None, _) => Verdict::not_recorded(a),
+            (_, None) => Verdict::not_recorded(b),
         };
         report(Report { launch: a.clone(), verdict });
     }
@@ -33,13 +31,11 @@ pub fn diff(first: &Dump, second: &Dump, options: &Options, mut report: impl FnM
 
 fn launches(first: &RecordedLaunch, second: &RecordedLaunch, options: &Options) -> Result<Verdict, Error> {
     let (a, b) = (&first.record, &second.record);
+    if a.parameters != b.parameters {
+        let cause = format!("it is {} in the first dump and {} in the second", a.parameters, b.parameters);
+        return Ok(Verdict::Failed(cause));
+    }
     match (first.missing_post(), second.missing_post()) {
-        _ if a.parameters != b.parameters => {
-            return Ok(Verdict::Failed(format!(
-                "it is {} in the first dump and {} in the second",
-                a.parameters, b.parameters
-            )));
-        }
         (None, Some(reason)) => return Ok(Verdict::Failed(format!("it has no results in the second dump: {reason}"))),
         (Some(reason), None) => return Ok(Verdict::Failed(format!("it has no results in the first dump: {reason}"))),
         (Some(reason), _) => return Ok(Verdict::Skipped(format!("not compared: {reason}"))),
@@ -47,6 +43,14 @@ fn launches(first: &RecordedLaunch, second: &RecordedLaunch, options: &Options) 
     }
     let meaning = Meaning::of(first, options)?;
     let pairs = pair(a, b);
+    let (paired_a, paired_b): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+    for (which, launch, paired) in [("first", first, paired_a), ("second", second, paired_b)] {
+        if let Some(address) = written_without_counterpart(launch, &paired)? {
+            let cause =
+                format!("in the {which} dump it writes buffer {address}, which has no counterpart in the other");
+            return Ok(Verdict::Failed(cause));
+        }
+    }
     let mut back = Translation::default();
     for &(in_a, in_b) in pairs.iter().filter(|(in_a, _)| a.allocations[in_a].array.is_none()) {
         back.add_range(in_b, b.allocations[&in_b].size, in_a);
@@ -65,6 +69,22 @@ fn launches(first: &RecordedLaunch, second: &RecordedLaunch, options: &Options) 
         buffers.extend(buffer((first, in_a), (second, in_b), &back, &meaning, options)?);
     }
     Ok(Verdict::of(buffers, [meaning.hints(), changed_scalars(a, b, &meaning)].concat()))
+}
+
+/// A variable does not count, since a compiler may drop one that nothing reads.
+fn written_without_counterpart(launch: &RecordedLaunch, paired: &[u64]) -> Result<Option<u64>, Error> {
+    for address in unpaired(&launch.record, paired) {
+        let (mut pre, mut post) = (launch.buffer(Side::Pre, address)?, launch.buffer(Side::Post, address)?);
+        for (_, length) in pieces(launch.record.allocations[&address].size) {
+            let (mut before, mut after) = (vec![0; length], vec![0; length]);
+            pre.read_exact(&mut before)?;
+            post.read_exact(&mut after)?;
+            if before != after {
+                return Ok(Some(address));
+            }
+        }
+    }
+    Ok(None)
 }
 
 /// Memory that neither launch wrote may differ freely: it is often memory that nothing has set.
@@ -91,9 +111,9 @@ fn buffer(
         }
         let [a_pre, a_post, b_pre, b_post] = &mut versions;
         if a_post != b_post {
-            [&mut *b_pre, &mut *b_post]
-                .into_iter()
-                .for_each(|bytes| back.apply(in_b.wrapping_add(offset), bytes, |_| false));
+            for bytes in [&mut *b_pre, &mut *b_post] {
+                back.apply(in_b.wrapping_add(offset), bytes, |_| false);
+            }
         }
         comparison.feed(a_post, b_post, |range| {
             a_pre[range.clone()] != a_post[range.clone()] || b_pre[range.clone()] != b_post[range]
@@ -116,23 +136,21 @@ fn pair(a: &Launch, b: &Launch) -> Vec<(u64, u64)> {
             pairs.push((in_a, in_b));
         }
     }
-    let rest = |launch: &Launch, is_paired: &dyn Fn(u64) -> bool| {
-        let mut rest: Vec<u64> = launch
-            .allocations
-            .keys()
-            .copied()
-            .filter(|&it| !is_paired(it) && launch.globals.values().all(|&global| global != it))
-            .collect();
-        rest.sort_by_key(|address| launch.allocations[address].order);
-        rest
-    };
-    let mut rest_of_b = rest(b, &|address| pairs.iter().any(|pair| pair.1 == address));
-    for in_a in rest(a, &|address| pairs.iter().any(|pair| pair.0 == address)) {
+    let (paired_a, paired_b): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+    let mut rest_of_b = unpaired(b, &paired_b);
+    for in_a in unpaired(a, &paired_a) {
         // A stale pointer in unused memory can lead one run to a buffer that the other does not reach.
         let same_size = rest_of_b.iter().position(|in_b| b.allocations[in_b].size == a.allocations[&in_a].size);
         pairs.extend(same_size.map(|index| (in_a, rest_of_b.remove(index))));
     }
     pairs
+}
+
+/// The allocations that are neither in `paired` nor variables, in the order in which they were reached.
+fn unpaired(launch: &Launch, paired: &[u64]) -> Vec<u64> {
+    let mut addresses = launch.addresses_as_reached();
+    addresses.retain(|address| !paired.contains(address) && !launch.is_variable(*address));
+    addresses
 }
 
 fn changed_scalars(a: &Launch, b: &Launch, meaning: &Meaning) -> Vec<String> {

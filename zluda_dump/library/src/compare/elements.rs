@@ -29,7 +29,7 @@ pub fn parse_element(name: &str) -> Option<Element> {
     ELEMENTS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, element)| element)
 }
 
-pub fn element_name(element: Element) -> &'static str {
+fn element_name(element: Element) -> &'static str {
     ELEMENTS.iter().find(|(_, known)| *known == element).map_or("?", |(name, _)| name)
 }
 

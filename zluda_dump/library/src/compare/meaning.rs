@@ -3,11 +3,11 @@
 use ptx::{Element, Origin, Usage};
 
 use super::Options;
-use crate::format::{ArrayShape, Launch};
+use crate::format::Launch;
 use crate::{Error, RecordedLaunch};
 
 pub struct Meaning<'a> {
-    pub launch: &'a Launch,
+    launch: &'a Launch,
     /// `None` without PTX that we can read.
     pub usage: Option<Usage>,
     pub module: ptx::ModuleInfo,
@@ -36,13 +36,6 @@ impl<'a> Meaning<'a> {
         })
     }
 
-    /// The allocations, in the order in which the arguments reach them.
-    pub fn addresses(&self) -> Vec<u64> {
-        let mut addresses: Vec<_> = self.launch.allocations.keys().copied().collect();
-        addresses.sort_by_key(|address| self.launch.allocations[address].order);
-        addresses
-    }
-
     /// In rising order, from 0. Allocators such as PyTorch's put several arguments in one allocation.
     pub fn segments(&self, address: u64) -> Vec<Segment> {
         let mut segments: Vec<Segment> = Vec::new();
@@ -59,7 +52,7 @@ impl<'a> Meaning<'a> {
         let variable = self.launch.globals.iter().find(|(_, it)| **it == address).map(|(name, _)| name);
         let (role, element) = match (self.launch.allocations[&address].array, variable, segments.first()) {
             (_, _, Some(first)) if first.start == 0 => return segments,
-            (Some(array), ..) => ("an array".into(), array_element(array)),
+            (Some(array), ..) => ("an array".into(), array.channel().unwrap_or(self.fallback)),
             (_, Some(name), _) => {
                 (format!("the variable {}", name.escape_debug()), self.element(|it| Some(it) == self.variable(name)))
             }
@@ -80,7 +73,7 @@ impl<'a> Meaning<'a> {
     /// Whether the kernel may load image handles from this allocation.
     pub fn holds_handles(&self, address: u64) -> bool {
         let Some(Usage { handles, .. }) = &self.usage else { return false };
-        let is_variable = self.launch.globals.values().any(|&it| it == address);
+        let is_variable = self.launch.is_variable(address);
         let holds = |(_, origin, _)| matches!(origin, Origin::Parameter(offset) if handles.contains(&Origin::BehindParameter(offset)));
         self.pointers_into(address).any(holds) || (is_variable && handles.contains(&Origin::BehindVariables))
     }
@@ -113,15 +106,5 @@ impl<'a> Meaning<'a> {
         let all = self.usage.iter().flat_map(|usage| &usage.elements);
         let mut chosen = all.filter(|(origin, _)| is_chosen(**origin)).map(|(_, element)| *element);
         chosen.next().filter(|&first| chosen.all(|other| other == first)).unwrap_or(self.fallback)
-    }
-}
-
-fn array_element(array: ArrayShape) -> Element {
-    let size = array.channel_size().unwrap_or(1) as u8;
-    match array.format {
-        0x10 => Element::F16,
-        0x20 => Element::F32,
-        0x08..=0x0a | 0xc6..=0xcb => Element::Signed(size),
-        _ => Element::Unsigned(size),
     }
 }

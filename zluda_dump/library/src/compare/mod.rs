@@ -10,7 +10,7 @@ use std::fmt;
 
 pub use diff::diff;
 pub(crate) use elements::Comparison;
-pub use elements::{BufferDifference, Tolerance, element_name, parse_element};
+pub use elements::{BufferDifference, Tolerance, parse_element};
 pub use html::html;
 pub(crate) use meaning::Meaning;
 pub(crate) use translation::Translation;
@@ -63,6 +63,10 @@ impl Totals {
 impl Verdict {
     pub fn is_different(&self) -> bool {
         matches!(self, Verdict::Different { .. } | Verdict::Failed(_))
+    }
+
+    pub(crate) fn not_recorded(launch: &IndexEntry) -> Verdict {
+        Verdict::Skipped(format!("not recorded: {}", launch.left_out.as_deref().unwrap_or_default()))
     }
 
     pub(crate) fn of(buffers: Vec<BufferDifference>, hints: Vec<String>) -> Verdict {

@@ -7,14 +7,20 @@ const DISTINCTIVE_HANDLE: u64 = 1 << 32;
 
 #[derive(Default)]
 pub struct Translation {
-    /// By start: the size, and the start in the other run.
-    ranges: BTreeMap<u64, (u64, u64)>,
+    /// By start.
+    ranges: BTreeMap<u64, Moved>,
     handles: BTreeMap<u64, u64>,
+}
+
+struct Moved {
+    size: u64,
+    /// The start in the other run.
+    to: u64,
 }
 
 impl Translation {
     pub fn add_range(&mut self, from: u64, size: u64, to: u64) {
-        self.ranges.insert(from, (size, to));
+        self.ranges.insert(from, Moved { size, to });
     }
 
     pub fn add_handle(&mut self, from: u64, to: u64) {
@@ -23,27 +29,27 @@ impl Translation {
 
     pub fn inverse(&self) -> Translation {
         Translation {
-            ranges: self.ranges.iter().map(|(&from, &(size, to))| (to, (size, from))).collect(),
+            ranges: self.ranges.iter().map(|(&from, &Moved { size, to })| (to, Moved { size, to: from })).collect(),
             handles: self.handles.iter().map(|(&from, &to)| (to, from)).collect(),
         }
     }
 
     /// A pointer may also be just past its buffer.
     pub fn address(&self, address: u64) -> Option<u64> {
-        let (start, (size, to)) = self.ranges.range(..=address).next_back()?;
+        let (start, Moved { size, to }) = self.ranges.range(..=address).next_back()?;
         (address - start <= *size).then(|| to + (address - start))
     }
 
     /// The other run's form of a word. `is_handle` says that the kernel may use it as one.
-    pub fn word(&self, word: u64, is_handle: bool) -> u64 {
+    fn word(&self, word: u64, is_handle: bool) -> u64 {
         let handle = self.handles.get(&word).filter(|_| is_handle || word >= DISTINCTIVE_HANDLE);
         handle.copied().or_else(|| self.address(word)).unwrap_or(word)
     }
 
     /// Translates the aligned words of bytes that lie at `address`. `is_handle` gets each word's address.
     pub fn apply(&self, address: u64, bytes: &mut [u8], is_handle: impl Fn(u64) -> bool) {
-        let moved =
-            self.ranges.iter().filter(|(from, (_, to))| *from != to).map(|(&from, &(size, _))| (from, from + size));
+        let moved = self.ranges.iter().filter(|&(&from, range)| from != range.to);
+        let moved = moved.map(|(&from, range)| (from, from + range.size));
         let bounds = moved
             .chain(self.handles.keys().map(|&handle| (handle, handle)))
             .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));

@@ -22,40 +22,44 @@ pub enum Buffer {
     Array(CUarray, ArrayShape),
 }
 
+/// What one copy moves.
+#[derive(Clone, Copy)]
+enum Piece {
+    Linear {
+        address: u64,
+        size: usize,
+    },
+    /// `count` rows of `width` bytes, from row `y` of slice `z`.
+    Rows {
+        array: CUarray,
+        y: usize,
+        z: usize,
+        width: usize,
+        count: usize,
+    },
+}
+
 impl Buffer {
-    /// A copy from this buffer for each piece, without the other side, and the piece's size.
-    fn copies(self) -> Box<dyn Iterator<Item = (CUDA_MEMCPY3D, usize)>> {
-        let blank = CUDA_MEMCPY3D { Height: 1, Depth: 1, ..Default::default() };
+    fn pieces(self) -> Box<dyn Iterator<Item = Piece>> {
         match self {
-            Buffer::Linear { address, size } => Box::new(pieces(size).map(move |(offset, length)| {
-                (
-                    CUDA_MEMCPY3D {
-                        srcMemoryType: CU_MEMORYTYPE_UNIFIED,
-                        srcDevice: address + offset,
-                        WidthInBytes: length,
-                        ..blank
-                    },
-                    length,
-                )
-            })),
-            Buffer::Array(array, shape) => {
-                let [row, height, depth] = shape.extent().unwrap_or([1, 0, 0]);
-                let step = (PIECE_SIZE / row).max(1);
-                let starts = (0..depth).flat_map(move |z| (0..height).step_by(step).map(move |y| (y, z)));
-                Box::new(starts.map(move |(y, z)| {
-                    let rows = step.min(height - y);
-                    let copy = CUDA_MEMCPY3D {
-                        srcMemoryType: CU_MEMORYTYPE_ARRAY,
-                        srcArray: array,
-                        srcY: y,
-                        srcZ: z,
-                        WidthInBytes: row,
-                        Height: rows,
-                        ..blank
-                    };
-                    (copy, row * rows)
-                }))
+            Buffer::Linear { address, size } => {
+                Box::new(pieces(size).map(move |(offset, size)| Piece::Linear { address: address + offset, size }))
             }
+            Buffer::Array(array, shape) => {
+                let [width, height, depth] = shape.extent().unwrap_or([1, 0, 0]);
+                let step = (PIECE_SIZE / width).max(1);
+                let starts = (0..depth).flat_map(move |z| (0..height).step_by(step).map(move |y| (y, z)));
+                Box::new(starts.map(move |(y, z)| Piece::Rows { array, y, z, width, count: step.min(height - y) }))
+            }
+        }
+    }
+}
+
+impl Piece {
+    fn size(self) -> usize {
+        match self {
+            Piece::Linear { size, .. } => size,
+            Piece::Rows { width, count, .. } => width * count,
         }
     }
 }
@@ -63,26 +67,32 @@ impl Buffer {
 impl Driver {
     /// Gives the buffer's bytes to `sink`. `guard` runs around each copy, and may refuse it.
     pub fn download(&self, buffer: Buffer, stream: CUstream, guard: Guard, sink: Sink) -> Result<(), Error> {
-        let mut piece = Vec::new();
-        for (copy, size) in buffer.copies() {
-            piece.resize(size, 0);
-            let host = piece.as_mut_ptr().cast();
-            let copy = CUDA_MEMCPY3D {
-                dstMemoryType: CU_MEMORYTYPE_HOST,
-                dstHost: host,
-                dstPitch: copy.WidthInBytes,
-                dstHeight: copy.Height,
-                ..copy
-            };
-            // SAFETY: the piece has the copy's size, and the copy is complete before it is read.
+        let mut bytes = Vec::new();
+        for piece in buffer.pieces() {
+            bytes.resize(piece.size(), 0);
+            let host = bytes.as_mut_ptr().cast();
+            // SAFETY: the bytes have the copy's size, and the copy is complete before they are read.
             guard(&mut || unsafe {
-                match buffer {
-                    Buffer::Linear { .. } => self.cuMemcpyAsync(host as u64, copy.srcDevice, size, stream)?,
-                    Buffer::Array(..) => self.cuMemcpy3DAsync_v2(&copy, stream)?,
+                match piece {
+                    Piece::Linear { address, size } => self.cuMemcpyAsync(host as u64, address, size, stream)?,
+                    Piece::Rows { array, y, z, width, count } => {
+                        let copy = CUDA_MEMCPY3D {
+                            srcMemoryType: CU_MEMORYTYPE_ARRAY,
+                            srcArray: array,
+                            srcY: y,
+                            srcZ: z,
+                            dstMemoryType: CU_MEMORYTYPE_HOST,
+                            dstHost: host,
+                            dstPitch: width,
+                            dstHeight: count,
+                            ..rows(width, count)
+                        };
+                        self.cuMemcpy3DAsync_v2(&copy, stream)?;
+                    }
                 }
                 self.cuStreamSynchronize(stream)
             })?;
-            sink(&piece)?;
+            sink(&bytes)?;
         }
         Ok(())
     }
@@ -93,33 +103,34 @@ impl Driver {
         buffer: Buffer,
         mut fill: impl FnMut(&mut [u8]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let mut piece = Vec::new();
-        for (from, size) in buffer.copies() {
-            piece.resize(size, 0);
-            fill(&mut piece)?;
-            let host = piece.as_ptr().cast();
-            let to_array = CUDA_MEMCPY3D {
-                srcMemoryType: CU_MEMORYTYPE_HOST,
-                srcHost: host,
-                srcPitch: from.WidthInBytes,
-                srcHeight: from.Height,
-                dstMemoryType: CU_MEMORYTYPE_ARRAY,
-                dstArray: from.srcArray,
-                dstY: from.srcY,
-                dstZ: from.srcZ,
-                WidthInBytes: from.WidthInBytes,
-                Height: from.Height,
-                Depth: 1,
-                ..Default::default()
-            };
-            // SAFETY: the piece has the copy's size, and these calls are done with it when they return.
+        let mut bytes = Vec::new();
+        for piece in buffer.pieces() {
+            bytes.resize(piece.size(), 0);
+            fill(&mut bytes)?;
+            let host = bytes.as_ptr().cast();
+            // SAFETY: the bytes have the copy's size, and these calls are done with them when they return.
             unsafe {
-                match buffer {
-                    Buffer::Linear { .. } => self.cuMemcpyHtoD_v2(from.srcDevice, host, size)?,
-                    Buffer::Array(..) => self.cuMemcpy3D_v2(&to_array)?,
+                match piece {
+                    Piece::Linear { address, size } => self.cuMemcpyHtoD_v2(address, host, size)?,
+                    Piece::Rows { array, y, z, width, count } => self.cuMemcpy3D_v2(&CUDA_MEMCPY3D {
+                        srcMemoryType: CU_MEMORYTYPE_HOST,
+                        srcHost: host,
+                        srcPitch: width,
+                        srcHeight: count,
+                        dstMemoryType: CU_MEMORYTYPE_ARRAY,
+                        dstArray: array,
+                        dstY: y,
+                        dstZ: z,
+                        ..rows(width, count)
+                    })?,
                 }
             }
         }
         Ok(())
     }
+}
+
+/// A copy of rows within one slice, without its two ends.
+fn rows(width: usize, count: usize) -> CUDA_MEMCPY3D {
+    CUDA_MEMCPY3D { WidthInBytes: width, Height: count, Depth: 1, ..Default::default() }
 }

@@ -18,6 +18,13 @@ const ALIGNMENT: u64 = 512;
 
 pub struct Reservations(Vec<Range<u64>>);
 
+/// Where a buffer was, and where it is now.
+pub struct Place {
+    pub recorded: u64,
+    pub size: u64,
+    pub address: u64,
+}
+
 impl Reservations {
     /// A driver that cannot reserve is no error: its buffers are moved.
     pub fn new(driver: &Driver, dumps: &[Dump]) -> Result<Self, Error> {
@@ -28,17 +35,11 @@ impl Reservations {
                 wanted = merged(wanted, BLOCK);
             }
         }
-        // SAFETY: the output is valid, and a miss is given back untouched.
-        let reserve = |block: &Range<u64>| unsafe {
-            let size = (block.end - block.start) as usize;
-            let got = get!(driver, cuMemAddressReserve(size, 0, block.start, 0));
-            got.is_ok_and(|got| got == block.start || driver.cuMemAddressFree(got, size).is_err())
-        };
-        Ok(Reservations(wanted.into_iter().filter(reserve).collect()))
+        wanted.retain(|block| reserve(driver, block));
+        Ok(Reservations(wanted))
     }
 
-    /// Gives each buffer's recorded address, size and new address.
-    pub fn place(&self, launch: &Launch, owned: &mut Owned) -> Result<Vec<(u64, u64, u64)>, Error> {
+    pub fn place(&self, launch: &Launch, owned: &mut Owned) -> Result<Vec<Place>, Error> {
         let driver = owned.driver;
         let is_reserved =
             |buffer: &Range<u64>| self.0.iter().any(|block| block.start <= buffer.start && buffer.end <= block.end);
@@ -46,26 +47,41 @@ impl Reservations {
         for pages in merged(fixed.clone(), PAGE) {
             map(pages, owned)?;
         }
-        let mut places: Vec<_> =
-            fixed.into_iter().map(|buffer| (buffer.start, buffer.end - buffer.start, buffer.start)).collect();
+        let mut places: Vec<_> = fixed
+            .into_iter()
+            .map(|Range { start, end }| Place { recorded: start, size: end - start, address: start })
+            .collect();
         for buffer in moved {
             let size = buffer.end - buffer.start;
             // SAFETY: the output is valid, and the memory is freed once.
             let memory = unsafe { get!(driver, cuMemAlloc_v2((size + ALIGNMENT) as usize)) }?;
             // SAFETY: as above.
             owned.on_drop(move || unsafe { driver.cuMemFree_v2(memory) });
-            places.push((buffer.start, size, memory + buffer.start.wrapping_sub(memory) % ALIGNMENT));
+            let address = memory + buffer.start.wrapping_sub(memory) % ALIGNMENT;
+            places.push(Place { recorded: buffer.start, size, address });
         }
         Ok(places)
     }
 }
 
+/// Gives whether the driver granted these very addresses.
+fn reserve(driver: &Driver, block: &Range<u64>) -> bool {
+    let size = (block.end - block.start) as usize;
+    // SAFETY: the output is valid.
+    let Ok(granted) = (unsafe { get!(driver, cuMemAddressReserve(size, 0, block.start, 0)) }) else { return false };
+    if granted != block.start {
+        // SAFETY: the range is untouched. If it cannot be given back, only addresses are lost.
+        let _ = unsafe { driver.cuMemAddressFree(granted, size) };
+    }
+    granted == block.start
+}
+
 /// A variable goes where its module puts it, and an array has no address.
 fn buffers(launch: &Launch) -> impl Iterator<Item = Range<u64>> {
-    let is_free_standing =
-        |address: &u64, kind| kind != MemoryKind::Array && launch.globals.values().all(|global| global != address);
-    let chosen =
-        launch.allocations.iter().filter(move |(address, allocation)| is_free_standing(address, allocation.kind));
+    let chosen = launch
+        .allocations
+        .iter()
+        .filter(|&(&address, it)| it.kind != MemoryKind::Array && !launch.is_variable(address));
     chosen.map(|(&address, allocation)| address..address + allocation.size)
 }
 

@@ -4,7 +4,7 @@ mod images;
 mod memory;
 mod scene;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::CString;
 use std::path::PathBuf;
 use std::ptr::null_mut;
@@ -25,7 +25,7 @@ pub struct Replayer<'d> {
     /// By dump and number.
     modules: HashMap<(PathBuf, u32), CUmodule>,
     /// The dumps in which a kernel has used the device heap, whose pointers later kernels may follow.
-    heap_users: Vec<PathBuf>,
+    heap_users: HashSet<PathBuf>,
 }
 
 impl<'d> Replayer<'d> {
@@ -38,7 +38,7 @@ impl<'d> Replayer<'d> {
             // NVIDIA's driver grants addresses only before there is a context.
             let reservations = Reservations::new(driver, dumps)?;
             driver.cuCtxSetCurrent(get!(driver, cuDevicePrimaryCtxRetain(0))?)?;
-            Ok(Replayer { driver, options, reservations, modules: HashMap::new(), heap_users: Vec::new() })
+            Ok(Replayer { driver, options, reservations, modules: HashMap::new(), heap_users: HashSet::new() })
         }
     }
 
@@ -51,7 +51,7 @@ impl<'d> Replayer<'d> {
     /// A launch without `post` is run only when it is opened alone, since it probably crashed its program.
     pub fn replay(&mut self, dump: &Dump, entry: &IndexEntry) -> Result<Verdict, Error> {
         let Some(launch) = dump.launch(entry)? else {
-            return Ok(Verdict::Skipped(format!("not recorded: {}", entry.left_out.as_deref().unwrap_or_default())));
+            return Ok(Verdict::not_recorded(entry));
         };
         let meaning = Meaning::of(&launch, &self.options)?;
         let missing_post = launch.missing_post();
@@ -65,17 +65,16 @@ impl<'d> Replayer<'d> {
             let module = self.module(dump, &launch)?;
             let scene = Scene::set(self.driver, &self.reservations, module, &launch, &meaning)?;
             scene.run()?;
-            Ok(match &missing_post {
-                Some(reason) => Verdict::Skipped(format!("it ran, but there is nothing to compare with: {reason}")),
-                None => match Verdict::of(scene.compare(self.options.tolerance)?, meaning.hints()) {
-                    verdict
-                        if verdict.is_different() && meaning.usage.as_ref().is_some_and(|usage| usage.reads_clock) =>
-                    {
-                        Verdict::Skipped("it gave other results, but depends on timing, as it reads a clock".into())
-                    }
-                    verdict => verdict,
-                },
-            })
+            if let Some(reason) = &missing_post {
+                return Ok(Verdict::Skipped(format!("it ran, but there is nothing to compare with: {reason}")));
+            }
+            let differences = scene.compare(self.options.tolerance)?;
+            if !differences.is_empty() && meaning.usage.as_ref().is_some_and(|usage| usage.reads_clock) {
+                return Ok(Verdict::Skipped(
+                    "it gave other results, but depends on timing, as it reads a clock".into(),
+                ));
+            }
+            Ok(Verdict::of(differences, meaning.hints()))
         };
         match run() {
             Err(error @ Error::Cuda { result, .. }) if result != CUDA_ERROR_OUT_OF_MEMORY => {
@@ -96,8 +95,7 @@ impl<'d> Replayer<'d> {
             .keys()
             .any(|it| matches!(it, ptx::Origin::BehindParameter(_) | ptx::Origin::BehindVariables));
         if usage.uses_heap {
-            self.heap_users.push(dump.dir.clone());
-            self.heap_users.dedup();
+            self.heap_users.insert(dump.dir.clone());
             return Some("it uses the device heap");
         }
         if follows_pointers && self.heap_users.contains(&dump.dir) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use cuda_types::*;
 
-use super::memory::Reservations;
+use super::memory::{Place, Reservations};
 use super::{c_name, images};
 use crate::compare::{BufferDifference, Comparison, Meaning, Tolerance, Translation};
 use crate::driver::{Buffer, Driver};
@@ -59,14 +59,14 @@ impl<'a> Scene<'a> {
             let found = unsafe { driver.cuModuleGetGlobal_v2(&mut new, &mut size, module, c_name(name).as_ptr()) };
             // Each compiler drops other variables that no kernel uses.
             if found.is_ok() && size as u64 == launch.allocations[&address].size {
-                places.push((address, size as u64, new));
+                places.push(Place { recorded: address, size: size as u64, address: new });
             }
         }
         let mut scene =
             Scene { owned, module, recorded, meaning, buffers: BTreeMap::new(), forward: Translation::default() };
-        for (old, size, address) in places {
-            scene.forward.add_range(old, size, address);
-            scene.buffers.insert(old, Buffer::Linear { address, size });
+        for Place { recorded, size, address } in places {
+            scene.forward.add_range(recorded, size, address);
+            scene.buffers.insert(recorded, Buffer::Linear { address, size });
         }
         images::create(&mut scene)?;
         scene.buffers.iter().try_for_each(|(&address, &buffer)| scene.restore(address, buffer))?;
@@ -111,7 +111,7 @@ impl<'a> Scene<'a> {
 
     pub fn compare(&self, tolerance: Tolerance) -> Result<Vec<BufferDifference>, Error> {
         let (back, mut differences) = (self.forward.inverse(), Vec::new());
-        for address in self.meaning.addresses() {
+        for address in self.recorded.record.addresses_as_reached() {
             let Some(&buffer) = self.buffers.get(&address) else { continue };
             let size = self.recorded.record.allocations[&address].size;
             let mut comparison = Comparison::new(address, size, self.meaning.segments(address), tolerance);
