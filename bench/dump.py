@@ -62,6 +62,8 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    for benchmark in (calls, disk, memory):
-        if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            benchmark()
+    benchmarks = {benchmark.__name__: benchmark for benchmark in (calls, disk, memory)}
+    if not benchmarks.keys() >= set(sys.argv[1:]):
+        sys.exit(__doc__)
+    for name in sys.argv[1:] or benchmarks:
+        benchmarks[name]()

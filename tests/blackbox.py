@@ -115,7 +115,8 @@ def attempt(name):
             CASES[name](Path(folder))
             return None
         except Exception as error:
-            place = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__][0]
+            frames = traceback.extract_tb(error.__traceback__)
+            place = next((frame for frame in frames if frame.filename != __file__), frames[-1])
             return f"{Path(place.filename).name}:{place.lineno}: {type(error).__name__} {error}".replace("\n", "\n    ")
 
 

@@ -102,16 +102,19 @@ impl Reporter {
     fn describe(&self, kernel: &str, fault: &Fault) {
         let lines = source_lines(fault.pc);
         let ([bx, by, bz], [tx, ty, tz]) = (fault.workgroup, fault.work_item);
-        let mut message = format!(
-            "{}, in kernel {kernel}, block ({bx},{by},{bz}), thread ({tx},{ty},{tz}){}",
-            fault.kind,
-            place(&lines)
-        );
+        let mut message =
+            format!("{}, in kernel {kernel}, block ({bx},{by},{bz}), thread ({tx},{ty},{tz})", fault.kind);
+        if let Some(place) = place(&lines) {
+            message += &format!(", at {place}");
+        }
         match &fault.kind {
             FaultKind::OutOfBounds { access, nearest: Some(allocation) }
             | FaultKind::UseAfterFree { access, freed: allocation }
             | FaultKind::ReadOnly { access, allocation } => message += &relate(access.address, allocation),
-            FaultKind::Race { other_pc, .. } => message += &format!("; the other access is{}", other_place(*other_pc)),
+            FaultKind::Race { other_pc, .. } => {
+                let other = place(&source_lines(*other_pc)).unwrap_or_else(|| format!("pc {other_pc:#x}"));
+                message += &format!("; the other access is at {other}");
+            }
             _ => {}
         }
         log::error!("{message}");
@@ -121,15 +124,15 @@ impl Reporter {
         );
     }
 
-    /// Gives whether a handler took the fault.
+    /// Tells every handler, and gives whether one took the fault.
     fn announce(&self, agent: Agent, address: u64, reason: u32) -> bool {
         let event = MemoryFaultEvent { event_type: 0, agent: agent.handle(), address, reason };
         let handlers = self.event_handlers.lock().clone();
-        handlers
-            .iter()
-            .filter(|handler| (handler.function)(&event, handler.data as *mut c_void) == Status::SUCCESS)
-            .count()
-            > 0
+        let mut is_taken = false;
+        for EventHandler { function, data } in handlers {
+            is_taken |= function(&event, data as *mut c_void) == Status::SUCCESS;
+        }
+        is_taken
     }
 }
 
@@ -141,15 +144,8 @@ fn kernel_name(kernel_object: u64) -> String {
     name.map_or_else(|| format!("{kernel_object:#x}"), str::to_owned)
 }
 
-fn place(lines: &[String]) -> String {
-    if lines.is_empty() { String::new() } else { format!(", at {}", lines.join(", from ")) }
-}
-
-fn other_place(pc: u64) -> String {
-    match source_lines(pc).as_slice() {
-        [] => format!(" at pc {pc:#x}"),
-        lines => format!(" at {}", lines.join(", from ")),
-    }
+fn place(lines: &[String]) -> Option<String> {
+    (!lines.is_empty()).then(|| lines.join(", from "))
 }
 
 fn relate(address: u64, allocation: &Allocation) -> String {
@@ -162,7 +158,6 @@ fn relate(address: u64, allocation: &Allocation) -> String {
     let kind = match kind {
         MemoryKind::Device => "device allocation",
         MemoryKind::Host => "host allocation",
-        MemoryKind::Managed => "managed allocation",
         MemoryKind::CodeObject => "code object segment",
     };
     format!("; the address is {distance} the {kind} of {size} bytes at {base:#x}")

@@ -43,7 +43,6 @@ pub struct Allocation {
 pub enum MemoryKind {
     Device,
     Host,
-    Managed,
     /// A segment of a loaded code object.
     CodeObject,
 }

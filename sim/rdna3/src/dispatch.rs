@@ -34,10 +34,8 @@ pub struct Dispatch {
 /// compilers merge narrow accesses into wide ones, so only the kernel's maker can say.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Alignment {
-    Any,
-    /// The access's size, up to 4 bytes.
     #[default]
-    Word,
+    Any,
     /// The access's size, as CUDA demands. It suits code whose accesses were not merged.
     Natural,
 }
@@ -48,7 +46,7 @@ impl Alignment {
             Self::Any => 1,
             // Compilers spill wide values to scratch at any word.
             Self::Natural if space != Space::Scratch && size.is_power_of_two() => size,
-            _ => size.min(4),
+            Self::Natural => size.min(4),
         }
     }
 }

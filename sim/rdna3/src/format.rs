@@ -1,8 +1,8 @@
 //! The data formats of typed buffers and images.
 
+use crate::bits::{low_bits, sign_extend};
 use crate::float::arithmetic::{convert, to_normalized};
 use crate::float::{Env, F16, Float};
-use crate::isa::scalar::{low_bits, sign_extend};
 use Number::{Sint, Snorm, Sscaled, Uint, Unorm, Uscaled};
 
 /// How a channel's bits stand for a number.

@@ -1,6 +1,6 @@
 //! Image descriptors. Images are always stored row by row, never tiled.
 
-use crate::decode::Word;
+use crate::bits::Word;
 use crate::format::{DataFormat, Number, Swizzle};
 
 /// An image, in the terms of HSA's `hsa_ext_image_descriptor_t`.

@@ -1,10 +1,9 @@
 //! A dispatch and its kernel descriptor, checked and turned into the first state of its waves.
 
-use crate::decode::Word;
+use crate::bits::{Word, join};
 use crate::float::Mode;
 use crate::registers::WaveSize;
-use crate::sanitizer::Place;
-use crate::{AddressSpace, Dispatch, MAX_LDS_SIZE, SCRATCH_APERTURE};
+use crate::{AddressSpace, Dispatch, Fault, FaultKind, MAX_LDS_SIZE, SCRATCH_APERTURE};
 
 const DESCRIPTOR_WORDS: usize = 16;
 const MAX_WORKGROUP_SIZE: u64 = 1024;
@@ -34,13 +33,32 @@ pub struct Launch<'a> {
     pub waves: usize,
 }
 
+/// A workgroup's position and size.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    pub id: [u32; 3],
+    pub size: [u32; 3],
+}
+
+impl Place {
+    /// The coordinates of the work-item with this position in the workgroup.
+    pub fn work_item(&self, index: usize) -> [u32; 3] {
+        let (index, [width, height, _]) = (index as u32, self.size);
+        [index % width, index / width % height, index / width / height]
+    }
+
+    pub fn fault(&self, kind: FaultKind, pc: u64, item: usize) -> Fault {
+        Fault { kind, pc, workgroup: self.id, work_item: self.work_item(item) }
+    }
+}
+
 impl<'a> Launch<'a> {
     /// The error says why it cannot run.
     pub fn new(dispatch: &'a Dispatch, space: &AddressSpace) -> Result<Self, String> {
         let items = check_sizes(dispatch)?;
         let descriptor = read_descriptor(dispatch.kernel_object, space)?;
         let [resources1, resources2, properties] = [12, 13, 14].map(|word| descriptor[word]);
-        let entry_offset = u64::from(descriptor[4].0) | u64::from(descriptor[5].0) << 32;
+        let entry_offset = join(descriptor[4].0, descriptor[5].0);
         let wave_size = if properties.bit(10) { WaveSize::Wave32 } else { WaveSize::Wave64 };
         let flag = |position, bit| if resources1.bit(position) { bit } else { 0 };
         let mode =

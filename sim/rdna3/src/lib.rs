@@ -5,6 +5,7 @@
 //! object is no more than its segments in that address space.
 
 mod address_space;
+mod bits;
 mod code;
 mod decode;
 mod disassemble;

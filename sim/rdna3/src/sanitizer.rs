@@ -7,6 +7,7 @@
 use std::collections::HashMap;
 use std::mem::discriminant;
 
+use crate::launch::Place;
 use crate::{Alignment, Fault, FaultKind, MemoryAccess, Operation};
 
 /// The most waves in a workgroup.
@@ -14,25 +15,6 @@ const MAX_WAVES: usize = 32;
 
 /// For each wave, the latest of its periods that is known to have happened.
 type Clock = [u32; MAX_WAVES];
-
-/// A workgroup's position and size.
-#[derive(Clone, Copy, Default)]
-pub struct Place {
-    pub id: [u32; 3],
-    pub size: [u32; 3],
-}
-
-impl Place {
-    /// The coordinates of the work-item with this position in the workgroup.
-    pub fn work_item(&self, index: usize) -> [u32; 3] {
-        let (index, [width, height, _]) = (index as u32, self.size);
-        [index % width, index / width % height, index / width / height]
-    }
-
-    pub fn fault(&self, kind: FaultKind, pc: u64, item: usize) -> Fault {
-        Fault { kind, pc, workgroup: self.id, work_item: self.work_item(item) }
-    }
-}
 
 #[derive(Default)]
 pub struct Findings {

@@ -1,8 +1,8 @@
 //! A resident workgroup: its waves, its LDS and its barrier.
 
-use crate::launch::Launch;
+use crate::launch::{Launch, Place};
 use crate::registers::{EXEC, LANES, Row, for_lanes, row_of};
-use crate::sanitizer::{Place, Shadow};
+use crate::sanitizer::Shadow;
 use crate::storage::Lds;
 use crate::wave::{Polls, State, Wave};
 
@@ -13,9 +13,9 @@ pub struct Workgroup {
     /// Any beyond the workgroup's own have ended.
     pub waves: Vec<Wave>,
     pub lds: Lds,
-    /// The first values of v0, which depend only on the size and the number of axes beside them.
+    /// The first values of v0. They serve again while `place` keeps its size and the axes stay as many.
     work_item_ids: Vec<Row>,
-    shape: ([u32; 3], usize),
+    work_item_axes: usize,
 }
 
 impl Workgroup {
@@ -24,11 +24,10 @@ impl Workgroup {
         let items = place.size.iter().product::<u32>() as usize;
         let (lanes, halves) = (launch.wave_size.lanes(), launch.wave_size.halves());
         let count = items.div_ceil(lanes);
-        self.place = place;
-        if self.shape != (place.size, launch.work_item_axes) {
-            self.shape = (place.size, launch.work_item_axes);
+        if (self.place.size, self.work_item_axes) != (place.size, launch.work_item_axes) {
             self.work_item_ids = work_item_ids(place, launch.work_item_axes, items.next_multiple_of(2 * LANES));
         }
+        (self.place, self.work_item_axes) = (place, launch.work_item_axes);
         self.lds.reset(launch.dispatch.group_segment_size);
         self.lds.shadow = sanitize.then(|| Shadow::new(launch.dispatch.group_segment_size, count));
         if self.waves.len() < count {

@@ -3,7 +3,7 @@
 use std::os::fd::{BorrowedFd, IntoRawFd};
 
 use super::{In, Out, export};
-use crate::agent::{Agent, Attribute, Pool};
+use crate::agent::{Agent, Pool};
 use crate::copy_engine::{Side, Transfer};
 use crate::memory::IpcHandle;
 use crate::runtime::runtime;
@@ -58,11 +58,13 @@ export! {
         bytes.truncate(size as usize);
         // The list of agents is optional, and HIP does not ask for it.
         let _ = agent_count.fill(|| Ok(0));
-        info.write_attribute(Attribute(bytes))
+        info.write_bytes(&bytes)
     }
 
     fn hsa_memory_copy(to: Out<u8>, from: In<u8>, size: usize) {
-        to.write_attribute(Attribute(from.slice(size)?.into()))
+        // A copy, since the two may overlap.
+        let bytes = from.slice(size)?.to_vec();
+        to.write_bytes(&bytes)
     }
 
     fn hsa_amd_memory_copy_engine_status(_to_agent: u64, _from_agent: u64, free_engines: Out<u32>) {

@@ -59,6 +59,11 @@ impl<T> Out<T> {
 impl Out<u8> {
     /// The caller's buffer has the size that the attribute's specification gives.
     fn write_attribute(self, Attribute(bytes): Attribute) -> Result {
+        self.write_bytes(&bytes)
+    }
+
+    /// The caller has said that its buffer is this large.
+    fn write_bytes(self, bytes: &[u8]) -> Result {
         let place = std::ptr::NonNull::new(self.0).ok_or(Status::INVALID_ARGUMENT)?;
         // SAFETY: the caller's promise.
         unsafe { place.as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };

@@ -55,7 +55,7 @@ export! {
         if extension != EXTENSION_AMD_LOADER {
             return Err(Status::INVALID_ARGUMENT);
         }
-        table.write_attribute(Attribute((loader_query as *const () as usize).to_le_bytes().repeat(length / 8)))
+        table.write_bytes(&(loader_query as *const () as usize).to_le_bytes().repeat(length / 8))
     }
 
     fn hsa_amd_register_system_event_handler(

@@ -1,7 +1,8 @@
 //! The formats SMEM, DS, FLAT, GLOBAL, SCRATCH, MUBUF, MTBUF and MIMG.
 
 use super::operand::{Operand, Vgprs, sgprs, vgprs};
-use super::{Reader, Word, require};
+use super::{Reader, require};
+use crate::bits::Word;
 use crate::isa::memory::{Action, Addressing, MemoryOpcode, Part, Returns};
 use crate::isa::{Format, ISA};
 use crate::lanes::Type;

@@ -8,6 +8,7 @@ pub mod operand;
 pub mod scalar;
 pub mod vector;
 
+use crate::bits::Word;
 use crate::isa::{Format, ISA, Refused};
 use crate::registers::WaveSize;
 use memory::Memory;
@@ -75,31 +76,6 @@ fn identify(word: Word) -> Option<(Format, u32)> {
         _ => return None,
     };
     Some((format, word.field(low, width)))
-}
-
-/// A word made of bit fields.
-#[derive(Clone, Copy, Default)]
-pub struct Word(pub u32);
-
-impl Word {
-    #[inline(always)]
-    pub fn field(self, low: u32, width: u32) -> u32 {
-        self.0 >> low & ((1 << width) - 1)
-    }
-
-    /// A field of at most 8 bits.
-    pub fn small(self, low: u32, width: u32) -> u8 {
-        self.field(low, width) as u8
-    }
-
-    pub fn signed(self, low: u32, width: u32) -> i32 {
-        (self.0 << (32 - low - width)) as i32 >> (32 - width)
-    }
-
-    #[inline(always)]
-    pub fn bit(self, position: u32) -> bool {
-        self.0 >> position & 1 != 0
-    }
 }
 
 /// Hands out the words of one instruction.

@@ -1,7 +1,8 @@
 //! The formats SOP1, SOP2, SOPC, SOPK and SOPP.
 
 use super::operand::{Operand, sgprs};
-use super::{Reader, Word, require};
+use super::{Reader, require};
+use crate::bits::Word;
 use crate::isa::scalar::{Behavior, Field, ImmediateKind, Relative, ScalarOpcode, System};
 use crate::isa::{Format, ISA};
 

@@ -1,7 +1,8 @@
 //! The formats VOP1, VOP2, VOPC, VOP3, VOP3P and VOPD, with DPP.
 
 use super::operand::{FIRST_VGPR, Operand, Vgprs, sgprs};
-use super::{Reader, Word, require};
+use super::{Reader, require};
+use crate::bits::Word;
 use crate::isa::scalar::Relative;
 use crate::isa::vector::{Behavior, Special, Trait, VectorOpcode};
 use crate::isa::{Format, ISA};

@@ -1,6 +1,6 @@
 //! The 16-bit fields of scalar instructions and of `ds_swizzle`, in their symbolic forms.
 
-use crate::decode::Word;
+use crate::bits::Word;
 use crate::isa::scalar::ImmediateKind;
 
 pub fn text(kind: ImmediateKind, value: u16) -> String {

@@ -28,7 +28,7 @@ pub fn text(instruction: &Vector, wave: WaveSize) -> String {
             Some(Special::PermuteRow | Special::PermuteOtherRow) => vec![0, 1],
             _ => (0..opcode.sources.len()).chain([3]).collect(),
         };
-        line.modifier_if(true, format!("op_sel:[{}]", list(bits.iter().map(|bit| modifiers.select >> bit & 1))));
+        line.modifiers.push(format!("op_sel:[{}]", list(bits.iter().map(|bit| modifiers.select >> bit & 1))));
     }
     line.modifier_if(modifiers.clamp, "clamp");
     line.modifier_if(modifiers.scale != 0, ["", "mul:2", "mul:4", "div:2"][usize::from(modifiers.scale)]);

@@ -1,6 +1,7 @@
 //! Vector instructions that do not work lane by lane, or whose registers depend on M0.
 
 use super::matrix::multiply_matrices;
+use crate::bits::join;
 use crate::decode::operand::Operand;
 use crate::decode::vector::{SELECT_RESULT, Vector};
 use crate::isa::integer::{Integer, masked_sad};
@@ -45,9 +46,7 @@ pub fn run(registers: &mut Registers, instruction: &Vector) {
 fn source(registers: &Registers, instruction: &Vector, position: usize, lane: usize) -> u64 {
     let of = instruction.opcode.sources[position];
     match instruction.sources[position] {
-        Operand::Vgpr(vgpr) if of == Type::U64 => {
-            u64::from(registers.lane(vgpr, lane)) | u64::from(registers.lane(vgpr + 1, lane)) << 32
-        }
+        Operand::Vgpr(vgpr) if of == Type::U64 => join(registers.lane(vgpr, lane), registers.lane(vgpr + 1, lane)),
         Operand::Vgpr(vgpr) => registers.lane(vgpr, lane).into(),
         operand => registers.read(scalar_input(operand, of, registers.size)),
     }

@@ -8,8 +8,9 @@ mod system;
 use std::sync::atomic::{Ordering, fence};
 
 use crate::FaultKind;
+use crate::bits::low_bits;
 use crate::host::Cpu;
-use crate::isa::scalar::{Alu, Inputs, low_bits};
+use crate::isa::scalar::{Alu, Inputs};
 use crate::lower::{Block, Exit, Gather, LaneStep, OtherStep, ScalarStep, Splat, Step, UNBLENDED};
 use crate::registers::{EXEC, LANES, Registers, Row, SCC, SINK, ScalarInput, Slots, for_lanes, mask_where};
 use crate::sanitizer::Findings;

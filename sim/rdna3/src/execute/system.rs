@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use super::{Executor, Result};
-use crate::decode::Word;
+use crate::bits::{Word, low_bits};
 use crate::decode::operand::Operand;
 use crate::decode::scalar::Scalar;
-use crate::isa::scalar::{Relative, System, low_bits};
+use crate::isa::scalar::{Relative, System};
 use crate::lanes::Type;
 use crate::lower::{scalar_input, scalar_output};
 use crate::registers::{FIRST_TTMP, M0, Registers, SCC, VCC};

@@ -1,11 +1,11 @@
 //! Vector instructions on floats.
 
 use super::Format::{Vop1, Vop2, Vop3};
-use super::integer::pack;
 use super::vector::Rows;
 use super::vector::Trait::{
     Accumulates, KeepsDenormalInputs, KeepsDenormalResult, LiteralAddend, LiteralFactor, NoDpp, NoScale, NoVop3,
 };
+use crate::bits::pack;
 use crate::float::arithmetic::{
     add, apply, convert, fma, fract, frexp, from_integer, ldexp, max, median, min, mul, sub, to_integer, to_normalized,
 };

@@ -1,9 +1,9 @@
 //! Vector instructions on integers and bits.
 
 use super::Format::{Vop1, Vop2, Vop3};
-use super::scalar::low_bits;
 use super::vector::Rows;
 use super::vector::Trait::{NoDpp, TakesClamp};
+use crate::bits::{low_bits, pack};
 use crate::float::F16;
 use crate::lanes::{Clamp, LaneId, Source, serial, vectorized};
 
@@ -209,12 +209,6 @@ integer!(u16, i16, u32, i32);
 #[inline(always)]
 fn select<T>(if_clear: T, if_set: T, condition: bool) -> T {
     if condition { if_set } else { if_clear }
-}
-
-/// Two 16-bit values in one word.
-#[inline(always)]
-pub fn pack(low: u32, high: u32) -> u32 {
-    low & 0xffff | high << 16
 }
 
 #[inline(always)]

@@ -1,8 +1,8 @@
 //! Memory instructions of every kind, and the lane permutations that go through the LDS unit.
 
 use super::Format::{self, Ds, Flat, Global, Mimg, Mtbuf, Mubuf, Scratch, Smem};
-use super::scalar::sign_extend;
 use super::{Table, insert};
+use crate::bits::sign_extend;
 use crate::float::arithmetic::{add, is_below};
 use crate::float::{Env, Float, Mode};
 
@@ -151,7 +151,6 @@ impl Rows<'_> {
         let returns = match format {
             Ds if name.contains("_rtn") => Returns::Always,
             Ds => Returns::Never,
-
             _ => Returns::IfAsked,
         };
         let can_initialize = name.split('_').any(|word| matches!(word, "and" | "or" | "mskor" | "swap" | "storexchg"));

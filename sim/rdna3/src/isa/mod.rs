@@ -7,7 +7,7 @@ mod float;
 pub mod integer;
 pub mod memory;
 pub mod packed;
-mod refused;
+pub mod refused;
 pub mod scalar;
 pub mod vector;
 

@@ -3,8 +3,7 @@
 use super::Format::{Vop2, Vop3, Vop3p};
 use super::integer::Integer;
 use super::vector::Trait::{
-    Accumulates, KeepsDenormalInputs, KeepsDenormalResult, NegMeansSigned, NoDpp, NoOutputModifiers, NoVop3,
-    TakesClamp, WritesHighHalf,
+    Accumulates, KeepsDenormalInputs, KeepsDenormalResult, NoDpp, NoOutputModifiers, NoVop3, TakesClamp, WritesHighHalf,
 };
 use super::vector::{Behavior, Rows, VectorOpcode};
 use crate::float::arithmetic::{convert, fma, round_sum};
@@ -63,9 +62,9 @@ fn dot_products(rows: &mut Rows) {
     rows.add(Vop3, 615, "v_dot2_bf16_bf16", serial(|a: [Bf16; 2], b: [Bf16; 2], c: Bf16| {
         dot2(a.map(Float::flushed), b.map(Float::flushed), c.flushed()).flushed()
     })).with(NoOutputModifiers);
-    rows.add(Vop3p, 22, "v_dot4_i32_iu8", vectorized(signed_dot::<8>)).with(NegMeansSigned).with(NoDpp);
+    rows.add(Vop3p, 22, "v_dot4_i32_iu8", vectorized(signed_dot::<8>)).with(NoDpp);
     rows.add(Vop3p, 23, "v_dot4_u32_u8", vectorized(unsigned_dot::<8>)).with(NoDpp);
-    rows.add(Vop3p, 24, "v_dot8_i32_iu4", serial(signed_dot::<4>)).with(NegMeansSigned).with(NoDpp);
+    rows.add(Vop3p, 24, "v_dot8_i32_iu4", serial(signed_dot::<4>)).with(NoDpp);
     rows.add(Vop3p, 25, "v_dot8_u32_u4", serial(unsigned_dot::<4>)).with(NoDpp);
 }
 
@@ -76,7 +75,7 @@ fn dot2<Factor: Float, Sum: Float>(a: [Factor; 2], b: [Factor; 2], c: Sum) -> Su
     round_sum(a[0].widen() * b[0].widen() + a[1].widen() * b[1].widen() + c.widen())
 }
 
-/// The parameter's low bits say which of the two sources are signed.
+/// The parameter is the `neg` bits, which here say which of the two sources are signed.
 #[inline(always)]
 fn signed_dot<const BITS: u32>(a: u32, b: u32, c: i32, Parameter([signs, _]): Parameter, clamp: Clamp) -> i32 {
     c.plus(integer_dot(a, b, BITS, signs), clamp)

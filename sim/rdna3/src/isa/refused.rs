@@ -7,7 +7,7 @@ const GRAPHICS: &str = "it is a graphics instruction";
 const RAY_TRACING: &str = "it needs the ray tracing unit";
 const SAMPLER: &str = "it needs the texture sampler";
 const IMAGE: &str = "only plain image loads and stores are modelled";
-const GDS: &str = "it needs the global data share";
+pub const GDS: &str = "it needs the global data share";
 const DEBUGGER: &str = "it belongs to a trap handler or a debugger";
 const UNDOCUMENTED: &str = "the RDNA3 manual does not define it";
 

@@ -2,6 +2,7 @@
 
 use super::Format::{self, Sop1, Sop2, Sopc, Sopk, Sopp};
 use super::{Table, insert};
+use crate::bits::{low_bits, sign_extend};
 use crate::lanes::Type::{self, I32, I64, U64};
 use Alu::{Flagged, NonZero, Plain, SaveExec, Test, WriteExec};
 use Field::{Immediate, Literal, Value};
@@ -430,16 +431,4 @@ fn first_if(x: &Inputs, condition: bool) -> (u64, bool) {
 
 fn bits_where(test: impl Fn(u32) -> bool) -> u64 {
     (0..64).map(|bit| u64::from(test(bit)) << bit).sum()
-}
-
-/// A mask of the lowest `count` bits, for any count.
-#[inline(always)]
-pub fn low_bits(count: u32) -> u64 {
-    !u64::MAX.unbounded_shl(count)
-}
-
-/// The lowest `bits` of `value` as a signed number. No bits give 0.
-#[inline(always)]
-pub fn sign_extend(value: u64, bits: u32) -> i64 {
-    (value.unbounded_shl(64 - bits) as i64).unbounded_shr(64 - bits)
 }

@@ -74,8 +74,6 @@ pub enum Trait {
     KeepsDenormalResult,
     /// Neither clamp nor the output modifier can be encoded.
     NoOutputModifiers,
-    /// The `neg` bits say which sources are signed.
-    NegMeansSigned,
     /// The clamp bit can be encoded, although no operand is a float.
     TakesClamp,
     /// The output modifier cannot be encoded, although it can for other conversions.
@@ -190,7 +188,7 @@ fn matrices(rows: &mut Rows) {
         let types = [Type::Accumulator, factor, factor, Type::Accumulator];
         let opcode = rows.special(Vop3p, number, name, &types, Special::Matrix(element, accumulator));
         if accumulator == I32 {
-            opcode.with(Trait::NegMeansSigned).with(Trait::TakesClamp);
+            opcode.with(Trait::TakesClamp);
         }
     }
 }

@@ -5,6 +5,7 @@ use crate::decode::memory::{Address, Memory, ScalarAddress};
 use crate::decode::operand::{Operand, Vgprs};
 use crate::isa::Format;
 use crate::isa::memory::{Action, Addressing, Data, Part};
+use crate::isa::refused::GDS;
 use crate::lanes::Type;
 use crate::registers::{FIRST_TTMP, ScalarInput, row_of};
 use crate::{MemoryAccess, Operation, Space};
@@ -89,9 +90,7 @@ impl Lowering {
         match (&instruction.address, instruction.opcode.action) {
             (_, Action::Nothing | Action::Probe) => {}
             (Address::Scalar(address), Action::Load(data)) => self.scalar_load(&instruction, address, data),
-            (Address::Lds(address), _) if address.is_gds => {
-                return refuse("it needs the global data share");
-            }
+            (Address::Lds(address), _) if address.is_gds => return refuse(GDS),
             (Address::Buffer(address), _) if address.reports_residency => return refuse(RESIDENCY),
             (Address::Image(address), _) if address.reports_residency || address.reports_lod => {
                 return refuse(RESIDENCY);

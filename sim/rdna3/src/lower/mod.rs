@@ -13,7 +13,6 @@ use crate::decode::scalar::Scalar;
 use crate::decode::vector::Vector;
 use crate::decode::{Instruction, MAX_WORDS, decode};
 use crate::float::{Bf16, F16, Float, Mode};
-
 use crate::isa::scalar::{Alu, System};
 use crate::lanes::{Call, Kernel, RowPair, Type};
 use crate::registers::{FIRST_TTMP, LANES, NULL, SCC, SINK, ScalarInput, Slots, WaveSize, ZERO};

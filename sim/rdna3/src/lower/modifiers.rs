@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
+use crate::bits::pack;
 use crate::float::arithmetic::{clamp, convert, output_modifier};
 use crate::float::{Env, F16, Float, Mode};
-use crate::isa::integer::pack;
 use crate::lanes::{Kernel, Output, Parameter, Source, Type, serial, vectorized};
 
 pub static KERNELS: LazyLock<Kernels> = LazyLock::new(|| Kernels {

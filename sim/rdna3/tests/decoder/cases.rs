@@ -46,7 +46,6 @@ const LAYOUTS: &[Layout] = &[
     Layout { base: [0xd400_0004, V8 | V16 << 9 | V24 << 18, 0x1234], opcode: (16, 512..768), fields: VOP3_FIELDS },
     Layout { base: [0xd400_0004, V8 | 2 << 9 | 6 << 18, 0x1234], opcode: (16, 603..606), fields: VOP3_FIELDS },
     Layout { base: [0xd400_0004, V8 | V16 << 9 | 6 << 18, 0x1234], opcode: (16, 257..291), fields: VOP3_FIELDS },
-    
     Layout { base: [0xd400_0004, V8 | 2 << 9, 0x1234], opcode: (16, 768..1024), fields: VOP3_FIELDS },
     Layout { base: [0xd400_0004, 6 | 2 << 9, 0x1234], opcode: (16, 865..866), fields: VOP3_FIELDS },
     Layout { base: [0xcc00_4004, V8 | V16 << 9 | 3 << 27, 0x1234], opcode: (16, 0..128), fields: VOP3_FIELDS },

@@ -28,7 +28,6 @@ fn both_paths_give_the_same_bits() {
                         text.split(' ').next().unwrap().replace("_e32", "").replace("_e64", "").replace("_dpp", "")
                     }));
                 }
-
                 [vectorized, portable] => {
                     panic!("{texts:#?} give {:?} and {:?}", vectorized.err(), portable.err())
                 }

@@ -33,7 +33,7 @@ fn findings_with(alignment: Alignment, source: &str) -> Vec<(FaultKind, u32)> {
 }
 
 fn findings(source: &str) -> Vec<(FaultKind, u32)> {
-    findings_with(Alignment::Word, source)
+    findings_with(Alignment::Natural, source)
 }
 
 #[test]
@@ -60,16 +60,16 @@ fn a_scalar_load_that_was_widened_is_not_reported() {
 
 #[test]
 fn misalignment() {
-    for (source, [any, word, natural]) in [
-        ("! global_load_b32 v3, v2, s[0:1] offset:2", [0, 1, 1]),
-        ("! global_load_b64 v[3:4], v2, s[0:1] offset:4", [0, 0, 1]),
-        ("! global_load_b96 v[3:5], v2, s[0:1] offset:4", [0, 0, 0]),
-        ("v_cmpx_eq_u32 0, v0; ! ds_store_b16 v2, v0 offset:1", [0, 1, 1]),
-        ("! scratch_store_b64 off, v[0:1], off offset:4", [0, 0, 0]),
+    for (source, [any, natural]) in [
+        ("! global_load_b32 v3, v2, s[0:1] offset:2", [0, 1]),
+        ("! global_load_b64 v[3:4], v2, s[0:1] offset:4", [0, 1]),
+        ("! global_load_b96 v[3:5], v2, s[0:1] offset:4", [0, 0]),
+        ("v_cmpx_eq_u32 0, v0; ! ds_store_b16 v2, v0 offset:1", [0, 1]),
+        ("! scratch_store_b64 off, v[0:1], off offset:4", [0, 0]),
         // Hardware ignores the low bits of a scalar address, so this one always goes wrong.
-        ("! s_load_b32 s8, s[0:1], 1", [1, 1, 1]),
+        ("! s_load_b32 s8, s[0:1], 1", [1, 1]),
     ] {
-        for (alignment, count) in [(Alignment::Any, any), (Alignment::Word, word), (Alignment::Natural, natural)] {
+        for (alignment, count) in [(Alignment::Any, any), (Alignment::Natural, natural)] {
             let found = findings_with(alignment, source);
             assert!(
                 found.len() == count && found.iter().all(|(kind, _)| matches!(kind, FaultKind::Misaligned { .. })),

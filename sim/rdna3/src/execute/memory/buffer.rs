@@ -1,10 +1,9 @@
 //! Buffer instructions. What lies outside the descriptor's range reads 0 and is not written.
 
 use super::formatted::Conversion;
-use super::transfer::join;
 use super::{Addresses, Request, clear_loaded};
 use crate::Space;
-use crate::decode::Word;
+use crate::bits::{Word, join};
 use crate::decode::memory::BufferAddress;
 use crate::execute::{Executor, Result};
 use crate::format::{DataFormat, Swizzle};

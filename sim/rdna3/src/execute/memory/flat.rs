@@ -1,14 +1,13 @@
 //! Flat, global and scratch instructions.
 
 use super::linear::{is_uniform, linear_stride};
-use super::transfer::join;
 use super::{Addresses, Request};
+use crate::bits::join;
 use crate::decode::memory::FlatAddress;
 use crate::decode::operand::Vgprs;
 use crate::execute::{Executor, Result, WaveFault};
 use crate::isa::Format;
 use crate::isa::memory::Addressing;
-
 use crate::lower::memory::MemoryStep;
 use crate::registers::{LANES, Registers, Row, for_lanes, mask_where, row_of, set_bits};
 use crate::{FaultKind, LDS_APERTURE, SCRATCH_APERTURE, Space};

@@ -3,7 +3,7 @@
 use super::linear::linear_stride;
 use super::{LOADED, Request, STAGED};
 use crate::Space;
-use crate::decode::Word;
+use crate::bits::Word;
 use crate::decode::memory::{LdsAddress, Memory};
 use crate::execute::{Executor, Result};
 use crate::isa::memory::{ADD, Action, Addressing, Atomic, Returns};

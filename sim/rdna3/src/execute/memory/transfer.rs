@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::{Addresses, Request};
 use crate::Space;
+use crate::bits::{join, split};
 use crate::isa::memory::{Action, Atomic, AtomicInputs, Data, Part};
 use crate::registers::{LANES, Registers, Row, set_bits};
 
@@ -140,14 +141,4 @@ unsafe fn update(
             row[lane] = word;
         }
     }
-}
-
-#[inline(always)]
-fn split(value: u64) -> [u32; 2] {
-    [value as u32, (value >> 32) as u32]
-}
-
-#[inline(always)]
-pub fn join(low: u32, high: u32) -> u64 {
-    u64::from(low) | u64::from(high) << 32
 }

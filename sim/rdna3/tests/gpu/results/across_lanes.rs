@@ -28,7 +28,6 @@ pub fn cases(opcode: &OpcodeInfo) -> Option<Vec<Case>> {
             (state.lanes == 64).then(|| state.v[8][(lane + 32) % 64])
         })],
         "v_swap_b32" => vec![swap("v_swap_b32 v4, v8", 32, 4, 8)],
-
         "v_swap_b16" => vec![swap("v_swap_b16 v4, v8", 16, 4, 8)],
         "v_swaprel_b32" => vec![with_m0(swap("v_swaprel_b32 v4, v8", 32, 6, 13), 0x0002_0005)],
         "v_movreld_b32" => {
@@ -50,7 +49,8 @@ pub fn cases(opcode: &OpcodeInfo) -> Option<Vec<Case>> {
             })]
         }
         "v_fma_mixhi_f16" => {
-            let (model, inputs) = (vector::model("fma_mixhi_f16")?, vector::model("fma_mixhi_f16")?);
+            let model = vector::model("fma_mixhi_f16")?;
+            let inputs = model.clone();
             let case = gather("v_fma_mixhi_f16 v4, v8, v12, v16", move |state, lane| {
                 let (half, _) = model.evaluate([8, 12, 16].map(|vgpr| state.get(vgpr, lane, 32)), state, lane, false);
                 Some(state.v[4][lane] % 0x1_0000 + ((half as u32) << 16))

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use rdna3::{OpcodeInfo, WaveSize};
 
+use super::memory::vgprs;
 use super::real::Real;
 use super::{Case, Kind, float, integer};
 use crate::random::Random;
@@ -132,8 +133,8 @@ impl Model {
     }
 
     fn operands(&self) -> String {
-        let result = self.result.map(|kind| register(4, kind));
-        let sources = [8, 12, 16].into_iter().zip(&self.sources).map(|(vgpr, &kind)| register(vgpr, kind));
+        let result = self.result.map(|kind| vgprs(4, kind.bits));
+        let sources = [8, 12, 16].into_iter().zip(&self.sources).map(|(vgpr, kind)| vgprs(vgpr, kind.bits));
         let vcc = |is_named: bool| is_named.then(|| "$vcc".to_owned());
         result
             .into_iter()
@@ -152,10 +153,6 @@ enum Source {
 }
 
 const USUAL: [Source; 3] = [Source::Vgpr(8), Source::Vgpr(12), Source::Vgpr(16)];
-
-fn register(first: usize, kind: Kind) -> String {
-    if kind.bits <= 32 { format!("v{first}") } else { format!("v[{first}:{}]", first + kind.bits as usize / 32 - 1) }
-}
 
 /// `name` lacks its `v_`.
 pub fn model(name: &str) -> Option<Model> {
