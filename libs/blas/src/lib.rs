@@ -12,7 +12,7 @@ pub use crate::gemm::{Batch, Gemm, Matrix};
 pub use crate::types::*;
 
 pub static ROCBLAS: Rocm = Rocm::new(libraries::ROCBLAS, None, kind_of);
-static HANDLES: PerQueue = PerQueue::new(rocblas_create_handle, rocblas_set_stream);
+static HANDLES: PerQueue = PerQueue::new(create_handle, rocblas_set_stream);
 
 rocm_functions! {
     in ROCBLAS;
@@ -26,8 +26,28 @@ rocm_functions! {
 #[derive(Clone, Copy)]
 pub struct Session {
     pub stream: Stream,
-    pub pointer_mode: cublasPointerMode_t,
-    pub atomics_mode: cublasAtomicsMode_t,
+    pub modes: Modes,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Modes {
+    pub pointer: cublasPointerMode_t,
+    pub atomics: cublasAtomicsMode_t,
+}
+
+impl Modes {
+    /// cuBLAS's, which rocBLAS's handles have between calls, so that most calls set none.
+    pub const DEFAULT: Self = Self { pointer: CUBLAS_POINTER_MODE_HOST, atomics: CUBLAS_ATOMICS_NOT_ALLOWED };
+
+    fn give_to(self, handle: Raw) -> Result {
+        rocblas_set_pointer_mode(handle, self.pointer.translate()?)?;
+        rocblas_set_atomics_mode(handle, self.atomics.translate()?)
+    }
+}
+
+fn create_handle(handle: &mut Raw) -> Result {
+    rocblas_create_handle(handle)?;
+    Modes::DEFAULT.give_to(*handle)
 }
 
 impl Session {
@@ -39,15 +59,21 @@ impl Session {
 
     /// With the default modes.
     pub fn on(stream: Stream) -> Self {
-        Self { stream, pointer_mode: CUBLAS_POINTER_MODE_HOST, atomics_mode: CUBLAS_ATOMICS_NOT_ALLOWED }
+        Self { stream, modes: Modes::DEFAULT }
+    }
+
+    pub fn with_pointer_mode(self, pointer: cublasPointerMode_t) -> Self {
+        Self { modes: Modes { pointer, ..self.modes }, ..self }
     }
 
     /// Gives `work` a handle of rocBLAS's that has this stream and these modes.
     pub fn run(&self, work: &mut dyn FnMut(Raw) -> Result) -> Result {
+        if self.modes == Modes::DEFAULT {
+            return HANDLES.run(self.stream, work);
+        }
         HANDLES.run(self.stream, &mut |handle| {
-            rocblas_set_pointer_mode(handle, self.pointer_mode.translate()?)?;
-            rocblas_set_atomics_mode(handle, self.atomics_mode.translate()?)?;
-            work(handle)
+            let outcome = self.modes.give_to(handle).and_then(|()| work(handle));
+            outcome.and(Modes::DEFAULT.give_to(handle))
         })
     }
 }

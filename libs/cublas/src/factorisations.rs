@@ -108,7 +108,7 @@ macro_rules! factorisations {
             }
 
             fn $matinv(handle: Handle<Blas>, n: i32, a: Ptr, lda: i32, inverse: Ptr, ld: i32, info: Ptr, count: i32) {
-                let session = Session { pointer_mode: CUBLAS_POINTER_MODE_HOST, ..prepared(handle)?.session };
+                let session = prepared(handle)?.session.with_pointer_mode(CUBLAS_POINTER_MODE_HOST);
                 let pivots = scratch_numbers(session.stream, n, count)?;
                 // A real scalar is the first half of a complex one.
                 let (one, zero, plain): ([$real; 2], [$real; 2], _) = ([1.0, 0.0], [0.0; 2], rocblas_operation_none);

@@ -68,19 +68,19 @@ exports!(
     }
 
     fn cublasSetPointerMode_v2(handle: Handle<Blas>, mode: cublasPointerMode_t) {
-        change(handle, mode.known(), |blas, mode| blas.session.pointer_mode = mode)
+        change(handle, mode.known(), |blas, mode| blas.session.modes.pointer = mode)
     }
 
     fn cublasGetPointerMode_v2(handle: Handle<Blas>, out: Out<cublasPointerMode_t>) {
-        out.write(handle.get()?.session.pointer_mode)
+        out.write(handle.get()?.session.modes.pointer)
     }
 
     fn cublasSetAtomicsMode(handle: Handle<Blas>, mode: cublasAtomicsMode_t) {
-        change(handle, mode.known(), |blas, mode| blas.session.atomics_mode = mode)
+        change(handle, mode.known(), |blas, mode| blas.session.modes.atomics = mode)
     }
 
     fn cublasGetAtomicsMode(handle: Handle<Blas>, out: Out<cublasAtomicsMode_t>) {
-        out.write(handle.get()?.session.atomics_mode)
+        out.write(handle.get()?.session.modes.atomics)
     }
 
     fn cublasSetMathMode(handle: Handle<Blas>, mode: i32) {

@@ -4,41 +4,47 @@ use shim::driver::Rows;
 
 use crate::prelude::*;
 
-/// `columns` runs of `rows` elements, which begin `ld` elements apart on each side.
+/// `columns` runs of `rows` elements.
 struct Transfer {
     rows: i64,
     columns: i64,
     element_size: i64,
-    source: (Ptr, i64),
-    target: (Ptr, i64),
+    source: Side,
+    target: Side,
+}
+
+struct Side {
+    start: Ptr,
+    /// The elements from one run to the next.
+    ld: i64,
+}
+
+fn side(start: Ptr, ld: impl Into<i64>) -> Side {
+    Side { start, ld: ld.into() }
 }
 
 impl Transfer {
-    fn matrix<I: Into<i64>>(rows: I, columns: I, element_size: I, source: (Ptr, I), target: (Ptr, I)) -> Self {
-        let (source, target) = ((source.0, source.1.into()), (target.0, target.1.into()));
+    fn matrix<I: Into<i64>>(rows: I, columns: I, element_size: I, source: Side, target: Side) -> Self {
         Self { rows: rows.into(), columns: columns.into(), element_size: element_size.into(), source, target }
     }
 
-    fn vector<I: Into<i64> + From<u8>>(count: I, element_size: I, source: (Ptr, I), target: (Ptr, I)) -> Self {
+    fn vector<I: Into<i64> + From<u8>>(count: I, element_size: I, source: Side, target: Side) -> Self {
         Self::matrix(1.into(), count, element_size, source, target)
     }
 
     fn queue(&self, handle: CUstream) -> Result<Stream> {
-        require(
-            self.rows >= 0 && self.columns >= 0 && self.element_size > 0 && self.source.1 > 0 && self.target.1 > 0,
-        )?;
+        let Self { rows, columns, element_size, ref source, ref target } = *self;
+        require(rows >= 0 && columns >= 0 && element_size > 0 && source.ld > 0 && target.ld > 0)?;
         let stream = Context::attach()?.stream(handle);
-        if self.rows == 0 || self.columns == 0 {
+        if rows == 0 || columns == 0 {
             return Ok(stream);
         }
-        let bytes =
-            |count: i64| count.checked_mul(self.element_size).map(|size| size as usize).ok_or(Kind::InvalidValue);
-        let (target, source, width) = (self.target.0, self.source.0, bytes(self.rows)?);
-        if self.columns == 1 || (self.source.1 == self.rows && self.target.1 == self.rows) {
-            stream.copy(target, source, width.checked_mul(self.columns as usize).ok_or(Kind::InvalidValue)?)?;
+        let bytes = |count: i64| count.checked_mul(element_size).map(|size| size as usize).ok_or(Kind::InvalidValue);
+        if columns == 1 || (source.ld == rows && target.ld == rows) {
+            stream.copy(target.start, source.start, bytes(rows.checked_mul(columns).ok_or(Kind::InvalidValue)?)?)?;
         } else {
-            let (target, source) = (Rows(target, bytes(self.target.1)?), Rows(source, bytes(self.source.1)?));
-            stream.copy_2d(target, source, width, self.columns as usize)?;
+            let runs = |side: &Side| bytes(side.ld).map(|pitch| Rows { start: side.start, pitch });
+            stream.copy_2d(runs(target)?, runs(source)?, bytes(rows)?, columns as usize)?;
         }
         Ok(stream)
     }
@@ -53,19 +59,19 @@ macro_rules! transfers {
     ($($vector:ident, $vector_async:ident, $matrix:ident, $matrix_async:ident;)*) => {$(
         exports_in_both_widths!(
             fn $vector(n: Int, size: Int, x: Ptr, incx: Int, y: Ptr, incy: Int) {
-                Transfer::vector(n, size, (x, incx), (y, incy)).finish()
+                Transfer::vector(n, size, side(x, incx), side(y, incy)).finish()
             }
 
             fn $vector_async(n: Int, size: Int, x: Ptr, incx: Int, y: Ptr, incy: Int, stream: CUstream) {
-                Transfer::vector(n, size, (x, incx), (y, incy)).queue(stream).map(drop)
+                Transfer::vector(n, size, side(x, incx), side(y, incy)).queue(stream).map(drop)
             }
 
             fn $matrix(rows: Int, columns: Int, size: Int, a: Ptr, lda: Int, b: Ptr, ldb: Int) {
-                Transfer::matrix(rows, columns, size, (a, lda), (b, ldb)).finish()
+                Transfer::matrix(rows, columns, size, side(a, lda), side(b, ldb)).finish()
             }
 
             fn $matrix_async(rows: Int, columns: Int, size: Int, a: Ptr, lda: Int, b: Ptr, ldb: Int, stream: CUstream) {
-                Transfer::matrix(rows, columns, size, (a, lda), (b, ldb)).queue(stream).map(drop)
+                Transfer::matrix(rows, columns, size, side(a, lda), side(b, ldb)).queue(stream).map(drop)
             }
         );
     )*};

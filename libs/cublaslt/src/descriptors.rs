@@ -149,7 +149,7 @@ impl Layout {
     /// With the axes of [`Self::shape`].
     pub fn view(&self, address: Ptr) -> Result<View> {
         if self.batch_mode != CUBLASLT_BATCH_MODE_STRIDED {
-            return Err(Error::unsupported("an epilogue or transform of a batch given by addresses"));
+            return Err(Error::unsupported("a transform of a batch given by addresses"));
         }
         require(!address.is_null())?;
         let [row, column] = if self.is_row_major() { [self.ld, 1] } else { [1, self.ld] };

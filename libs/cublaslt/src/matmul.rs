@@ -1,6 +1,6 @@
 //! The matrix product: rocBLAS's, then one pass over the result for the epilogue.
 
-use shim::elementwise::{Unary, View};
+use shim::elementwise::{Expression, Unary, View};
 
 use crate::prelude::*;
 
@@ -38,6 +38,7 @@ impl Product {
             (it.fill != CUBLAS_FILL_MODE_FULL, "filling a triangle"),
             (!activations.contains(&self.activation()), "an epilogue other than bias, ReLU and GELU"),
             (has_epilogue && d.element != d.element.real(), "an epilogue on complex numbers"),
+            (has_epilogue && d.batch_mode != CUBLASLT_BATCH_MODE_STRIDED, "an epilogue of a batch given by addresses"),
         ];
         problems.iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, what)| Err(Error::unsupported(what)))
     }
@@ -89,24 +90,27 @@ impl Product {
         if c.is_null() {
             (c, self.layouts[2]) = (d, self.layouts[3]);
         }
-        let bias = self.bias()?;
+        // What is wrong with the epilogue must be found before D is written.
+        let epilogue = self.epilogue(d)?;
         ROCBLAS.prepare(stream.context)?;
-        let session = Session { pointer_mode: self.operation.pointer_mode, ..Session::on(stream) };
-        self.gemm(scalars, [a, b, c, d])?.run(&session)?;
+        self.gemm(scalars, [a, b, c, d])?.run(&Session::on(stream).with_pointer_mode(self.operation.pointer_mode))?;
+        let shape = self.layouts[3].shape();
+        epilogue.into_iter().try_for_each(|(target, value)| target.assign(stream, &shape, value))
+    }
+
+    /// The passes after the product, each with the array that it writes.
+    fn epilogue(&self, d: Ptr) -> Result<Vec<(View, Expression)>> {
         if self.operation.epilogue == CUBLASLT_EPILOGUE_DEFAULT {
-            return Ok(());
+            return Ok(Vec::new());
         }
-        let (shape, output) = (self.layouts[3].shape(), self.layouts[3].view(d)?);
-        let sum = bias.iter().fold(output.load(), |sum, bias| sum + bias.load());
-        if self.activation() == CUBLASLT_EPILOGUE_GELU_AUX {
-            self.auxiliary()?.assign(stream, &shape, sum.clone())?;
-        }
-        let result = match self.activation() {
-            CUBLASLT_EPILOGUE_RELU => sum.relu(),
-            CUBLASLT_EPILOGUE_GELU | CUBLASLT_EPILOGUE_GELU_AUX => sum.apply(Unary::Gelu),
-            _ => sum,
-        };
-        output.assign(stream, &shape, result)
+        let output = self.layouts[3].view(d)?;
+        let sum = self.bias()?.iter().fold(output.load(), |sum, bias| sum + bias.load());
+        Ok(match self.activation() {
+            CUBLASLT_EPILOGUE_RELU => vec![(output, sum.relu())],
+            CUBLASLT_EPILOGUE_GELU => vec![(output, sum.apply(Unary::Gelu))],
+            CUBLASLT_EPILOGUE_GELU_AUX => vec![(self.auxiliary()?, sum.clone()), (output, sum.apply(Unary::Gelu))],
+            _ => vec![(output, sum)],
+        })
     }
 
     /// One value for each row.

@@ -52,9 +52,12 @@ exports! {
     ) {
         let output = c_tensor.get()?;
         let (a, b) = (term(alpha_a, a_tensor, a, &output)?, term(alpha_b, b_tensor, b, &output));
-        let result = match operation.get()?.kind {
+        let Operation { kind, nan, .. } = operation.get()?;
+        let result = match kind {
             CUDNN_OP_TENSOR_ADD => a + b?,
             CUDNN_OP_TENSOR_MUL => a * b?,
+            CUDNN_OP_TENSOR_MIN if nan == CUDNN_PROPAGATE_NAN => a.combine(Binary::MinOrNan, b?),
+            CUDNN_OP_TENSOR_MAX if nan == CUDNN_PROPAGATE_NAN => a.combine(Binary::MaxOrNan, b?),
             CUDNN_OP_TENSOR_MIN => a.combine(Binary::Min, b?),
             CUDNN_OP_TENSOR_MAX => a.combine(Binary::Max, b?),
             CUDNN_OP_TENSOR_SQRT => a.apply(Unary::Sqrt),

@@ -9,6 +9,11 @@ use crate::prelude::*;
 pub static MIOPEN: Rocm = Rocm::new(libraries::MIOPEN, Some(&blas::ROCBLAS), kind_of);
 static HANDLES: PerQueue = PerQueue::new(|made| miopenCreateWithStream(made, Raw::NULL), miopenSetStream);
 
+/// MIOpen launches grids that end in a partial workgroup, which an older HIP leaves out of a capture, as 6.3 is seen to.
+/// AMD's mend (pull request 210 of ROCm/clr, August 2025) is later than the branch of 7.0, so the next release is taken
+/// to have it. That has not been run.
+const FIRST_HIP_TO_CAPTURE: (i32, i32) = (7, 1);
+
 constants! {
     u32: miopenStatusInvalidValue = 2, miopenStatusBadParm = 3, miopenStatusAllocFailed = 4,
     miopenStatusNotImplemented = 6, miopenStatusUnsupportedOp = 8,
@@ -49,8 +54,7 @@ pub fn start() -> Result {
 impl Dnn {
     /// Gives `work` a handle of MIOpen's that has this stream.
     pub fn run(&self, work: &mut dyn FnMut(Raw) -> Result) -> Result {
-        // MIOpen launches grids that end in a partial workgroup, which an older HIP leaves out of a capture.
-        if self.stream.is_capturing()? && MIOPEN.hip_version().is_none_or(|version| version < (7, 1)) {
+        if self.stream.is_capturing()? && MIOPEN.hip_version().is_none_or(|version| version < FIRST_HIP_TO_CAPTURE) {
             return Err(Error::unsupported("capturing a layer into a graph, with a HIP before 7.1,"));
         }
         HANDLES.run(self.stream, work)

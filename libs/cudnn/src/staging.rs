@@ -7,15 +7,18 @@ use shim::elementwise::View;
 
 use crate::prelude::*;
 
-/// Alpha and beta.
+/// The output becomes `alpha * result + beta * output`.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Blend(pub f64, pub f64);
+pub struct Blend {
+    pub alpha: f64,
+    pub beta: f64,
+}
 
 impl Blend {
-    pub const OVERWRITE: Self = Self(1.0, 0.0);
+    pub const OVERWRITE: Self = Self { alpha: 1.0, beta: 0.0 };
 
     pub fn read(alpha: Ptr, beta: Ptr, output: &Tensor) -> Result<Self> {
-        Ok(Self(output.scalar(alpha)?, output.scalar(beta)?))
+        Ok(Self { alpha: output.scalar(alpha)?, beta: output.scalar(beta)? })
     }
 }
 
@@ -67,8 +70,13 @@ impl Staging {
 
     /// `view` has the tensor's shape and type, and may walk it in another order.
     pub fn input_from(&mut self, tensor: &Tensor, view: View) -> Result<Operand> {
-        let (operand, copy) = self.stage(tensor, &view, false)?;
-        copy.map_or(Ok(()), |copy| copy.assign(self.dnn.stream, &tensor.shape, view.load())).map(|()| operand)
+        let form = self.form_of(tensor)?;
+        if lies_as(&view, &form)? {
+            return self.operand(&form, view.address);
+        }
+        let operand = self.spare(tensor)?;
+        form.view(operand.address)?.assign(self.dnn.stream, &tensor.shape, view.load())?;
+        Ok(operand)
     }
 
     pub fn output(&mut self, tensor: &Tensor, address: Ptr, blend: Blend) -> Result<Operand> {
@@ -76,8 +84,12 @@ impl Staging {
     }
 
     pub fn output_to(&mut self, tensor: &Tensor, target: View, blend: Blend) -> Result<Operand> {
-        let (operand, copy) = self.stage(tensor, &target, blend != Blend::OVERWRITE)?;
-        self.results.extend(copy.map(|copy| Pending { shape: tensor.shape.clone(), copy, target, blend }));
+        let form = self.form_of(tensor)?;
+        if blend == Blend::OVERWRITE && lies_as(&target, &form)? {
+            return self.operand(&form, target.address);
+        }
+        let operand = self.spare(tensor)?;
+        self.results.push(Pending { copy: form.view(operand.address)?, shape: form.shape, target, blend });
         Ok(operand)
     }
 
@@ -97,7 +109,7 @@ impl Staging {
     pub fn finish(self, work: &mut dyn FnMut(Raw) -> Result) -> Result {
         self.dnn.run(work)?;
         self.results.iter().try_for_each(|Pending { shape, copy, target, blend }| {
-            target.assign(self.dnn.stream, shape, copy.times(blend.0) + target.times(blend.1))
+            target.assign(self.dnn.stream, shape, copy.times(blend.alpha) + target.times(blend.beta))
         })
     }
 
@@ -109,15 +121,10 @@ impl Staging {
     fn operand(&mut self, form: &Tensor, address: Ptr) -> Result<Operand> {
         Ok(Operand { descriptor: self.descriptors.push_mut(form.describe()?).raw, address })
     }
+}
 
-    /// Also gives the view of the copy, if there is one.
-    fn stage(&mut self, tensor: &Tensor, view: &View, must_copy: bool) -> Result<(Operand, Option<View>)> {
-        let form = self.form_of(tensor)?;
-        let in_place = form.view(view.address)?;
-        if !must_copy && (in_place.element, &in_place.strides) == (view.element, &view.strides) {
-            return Ok((self.operand(&form, view.address)?, None));
-        }
-        let operand = self.spare(tensor)?;
-        Ok((operand, Some(form.view(operand.address)?)))
-    }
+/// Whether the view's memory has that form already.
+fn lies_as(view: &View, form: &Tensor) -> Result<bool> {
+    let wanted = form.view(view.address)?;
+    Ok(wanted.element == view.element && wanted.strides == view.strides)
 }

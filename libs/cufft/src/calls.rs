@@ -5,8 +5,6 @@ use shim::prelude::*;
 use crate::plan::cufftHandle;
 use crate::problem::*;
 
-constants!(i32: CUFFT_FORWARD = -1, CUFFT_INVERSE = 1);
-
 enumerations! {
     cufftProperty { NVFFT_PLAN_PROPERTY_INT64_PATIENT_JIT = 1, NVFFT_PLAN_PROPERTY_INT64_MAX_NUM_HOST_THREADS = 2 }
     cufftXtWorkAreaPolicy { CUFFT_WORKAREA_MINIMAL = 0, CUFFT_WORKAREA_USER = 1, CUFFT_WORKAREA_PERFORMANCE = 2 }
@@ -16,12 +14,8 @@ fn version() -> Version {
     Version::by_own_name(Version(12, 0, 0), Version(11, 4, 1))
 }
 
-/// A real transform has its direction in its type.
 fn execute(handle: cufftHandle, kind: cufftType, input: Ptr, output: Ptr, direction: i32) -> Result {
-    handle.with(|plan| {
-        require(matches!(direction, CUFFT_FORWARD | CUFFT_INVERSE))?;
-        plan.execute(Some(kind.elements()?), input, output, direction == CUFFT_INVERSE)
-    })
+    handle.with(|plan| plan.execute(Some(kind.elements()?), input, output, direction))
 }
 
 exports!(
@@ -90,7 +84,7 @@ exports!(
     }
 
     fn cufftXtExec(handle: cufftHandle, input: Ptr, output: Ptr, direction: i32) {
-        handle.with(|plan| plan.execute(None, input, output, direction == CUFFT_INVERSE))
+        handle.with(|plan| plan.execute(None, input, output, direction))
     }
 
     fn cufftSetPlanPropertyInt64(handle: cufftHandle, property: cufftProperty, value: i64) {

@@ -93,10 +93,10 @@ impl Plan {
     }
 
     /// `elements` are the types that the call names, if it names any.
-    pub fn execute(&mut self, elements: Option<Elements>, input: Ptr, output: Ptr, wants_inverse: bool) -> Result {
+    pub fn execute(&mut self, elements: Option<Elements>, input: Ptr, output: Ptr, direction: i32) -> Result {
         let problem = self.problem.as_ref().ok_or(Kind::UnknownHandle)?;
         require(!input.is_null() && !output.is_null() && elements.is_none_or(|it| it == problem.elements))?;
-        let way = problem.way(wants_inverse, input == output);
+        let way = Way { is_inverse: problem.is_inverse(direction)?, is_in_place: input == output };
         let compiled = match self.ways.entry(way) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(problem.compile(self.stream.context, way)?),

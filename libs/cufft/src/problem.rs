@@ -6,6 +6,8 @@ use shim::rocm::Owned;
 use crate::rocfft::*;
 use crate::{CUFFT_INVALID_SIZE, CUFFT_INVALID_TYPE};
 
+constants!(i32: CUFFT_FORWARD = -1, CUFFT_INVERSE = 1);
+
 enumerations! {
     cufftType {
         CUFFT_C2C = 0x29, CUFFT_R2C = 0x2a, CUFFT_C2R = 0x2c, CUFFT_Z2Z = 0x69, CUFFT_D2Z = 0x6a, CUFFT_Z2D = 0x6c,
@@ -61,6 +63,15 @@ pub struct Compiled {
     pub work_size: usize,
 }
 
+/// rocFFT's account of the input or the output.
+struct Side {
+    sort: rocfft_array_type,
+    /// From the innermost.
+    strides: [usize; 3],
+    /// Between signals.
+    distance: usize,
+}
+
 fn is_real(element: cudaDataType) -> bool {
     element == element.real()
 }
@@ -85,10 +96,13 @@ impl Problem {
         Ok(Self { sizes, count, elements, spreads })
     }
 
-    /// The direction of a real transform is that of its types.
-    pub fn way(&self, wants_inverse: bool, is_in_place: bool) -> Way {
-        let [input, output] = self.elements.map(is_real);
-        Way { is_inverse: output || (wants_inverse && !input), is_in_place }
+    /// The direction of a real transform is that of its types, whatever the call says.
+    pub fn is_inverse(&self, direction: i32) -> Result<bool> {
+        if !self.is_complex() {
+            return Ok(is_real(self.elements[1]));
+        }
+        require(matches!(direction, CUFFT_FORWARD | CUFFT_INVERSE))?;
+        Ok(direction == CUFFT_INVERSE)
     }
 
     fn is_complex(&self) -> bool {
@@ -108,8 +122,8 @@ impl Problem {
         Spread { distance: embedding.iter().product(), embedding, stride: 1 }
     }
 
-    /// rocFFT's account of a side: its sort, its strides from the innermost, and the distance between signals.
-    fn side(&self, index: usize, way: Way) -> (rocfft_array_type, [usize; 3], usize) {
+    /// Side 0 is the input, and side 1 the output.
+    fn side(&self, index: usize, way: Way) -> Side {
         let element = self.elements[index];
         let spread = self.spreads.as_ref().map_or_else(|| self.packed(element, way), |spreads| spreads[index].clone());
         let (mut strides, mut step) = ([0; 3], spread.stride as usize);
@@ -122,7 +136,7 @@ impl Problem {
             (false, true) => rocfft_array_type_real,
             (false, false) => rocfft_array_type_hermitian_interleaved,
         };
-        (sort, strides, spread.distance as usize)
+        Side { sort, strides, distance: spread.distance as usize }
     }
 
     pub fn compile(&self, context: Context, way: Way) -> Result<Compiled> {
@@ -144,23 +158,22 @@ impl Problem {
         let placement = if way.is_in_place { rocfft_placement_inplace } else { rocfft_placement_notinplace };
         let (rank, count, mut lengths) = (self.sizes.len(), self.count as usize, [0; 3]);
         lengths.iter_mut().zip(self.sizes.iter().rev()).for_each(|(length, &size)| *length = size as usize);
-        let ((input, in_strides, in_distance), (output, out_strides, out_distance)) =
-            (self.side(0, way), self.side(1, way));
+        let (input, output) = (self.side(0, way), self.side(1, way));
         context.on_device(|| {
             start()?;
             let layout = Owned::new(rocfft_plan_description_create, rocfft_plan_description_destroy)?;
             rocfft_plan_description_set_data_layout(
                 layout.raw,
-                input,
-                output,
+                input.sort,
+                output.sort,
                 Ptr::NULL,
                 Ptr::NULL,
                 rank,
-                &in_strides,
-                in_distance,
+                &input.strides,
+                input.distance,
                 rank,
-                &out_strides,
-                out_distance,
+                &output.strides,
+                output.distance,
             )?;
             let create = |plan: &mut Raw| {
                 rocfft_plan_create(plan, placement, kind, precision, rank, &lengths, count, layout.raw)
@@ -173,7 +186,7 @@ impl Problem {
 
     /// The plan whose work area is the one that the program is told of.
     pub fn compile_usual(&self, context: Context) -> Result<(Way, Compiled)> {
-        let way = self.way(false, false);
+        let way = Way { is_inverse: self.is_inverse(CUFFT_FORWARD)?, is_in_place: false };
         Ok((way, self.compile(context, way)?))
     }
 }

@@ -25,14 +25,31 @@ rocm_functions! {
     rocsparse_spmat_set_values(matrix: Raw, values: Ptr);
 }
 
-/// The analysed matrix, and the program's work area, which it must keep.
-type Analysis = Option<(Arc<Owned>, Ptr)>;
+#[derive(Clone)]
+struct Analysed {
+    matrix: Arc<Owned>,
+    /// The program's work area, which it must keep.
+    buffer: Ptr,
+}
+
+type Analysis = Option<Analysed>;
 
 #[derive(Clone, Copy)]
 enum Stage {
     Measure,
     Analyse(Ptr),
     Solve,
+}
+
+impl Stage {
+    /// Picks among rocSPARSE's numbers for the three.
+    fn select(self, [measure, analyse, solve]: [i32; 3]) -> i32 {
+        match self {
+            Stage::Measure => measure,
+            Stage::Analyse(_) => analyse,
+            Stage::Solve => solve,
+        }
+    }
 }
 
 /// A call's arguments: `op(A) Y = alpha op(X)`.
@@ -47,21 +64,21 @@ struct System<Dense> {
 }
 
 impl<Dense> System<Dense> {
-    /// `call` gets rocSPARSE's handle, the matrix, the index of the stage, a place for the size, and the work area.
-    fn advance(&self, stage: Stage, call: impl Fn(Raw, Raw, usize, &mut usize, Ptr) -> Result) -> Result<usize> {
+    /// `call` gets rocSPARSE's handle, the matrix, a place for the size, and the work area.
+    fn advance(&self, stage: Stage, call: impl Fn(Raw, Raw, &mut usize, Ptr) -> Result) -> Result<usize> {
         require(self.a.shape[0] == self.a.shape[1])?;
         let analysis = self.analysis.get()?;
-        let (index, (matrix, buffer)) = match stage {
-            Stage::Measure => (0, (Arc::new(self.a.describe()?), Ptr::NULL)),
-            Stage::Analyse(buffer) => (1, (Arc::new(self.a.describe()?), buffer)),
-            Stage::Solve => (2, analysis.clone().ok_or(Kind::InvalidValue)?),
+        let Analysed { matrix, buffer } = match stage {
+            Stage::Measure => Analysed { matrix: Arc::new(self.a.describe()?), buffer: Ptr::NULL },
+            Stage::Analyse(buffer) => Analysed { matrix: Arc::new(self.a.describe()?), buffer },
+            Stage::Solve => analysis.ok_or(Kind::InvalidValue)?,
         };
         if self.a.entries > 0 {
             rocsparse_spmat_set_values(matrix.raw, self.a.values)?;
         }
-        let size = self.sparse.measure(|raw, size| call(raw, matrix.raw, index, size, buffer))?;
+        let size = self.sparse.measure(|raw, size| call(raw, matrix.raw, size, buffer))?;
         if let Stage::Analyse(_) = stage {
-            self.analysis.set(Some((matrix, buffer)))?;
+            self.analysis.set(Some(Analysed { matrix, buffer }))?;
         }
         Ok(size)
     }
@@ -74,20 +91,9 @@ impl System<DenseVector> {
         let (compute, x, y) =
             (uniform(self.compute, [self.a.element, x.element, y.element])?, x.describe()?, y.describe()?);
         let stages = [rocsparse_spsv_stage_buffer_size, rocsparse_spsv_stage_preprocess, rocsparse_spsv_stage_compute];
-        self.advance(stage, |raw, a, index, size, buffer| {
-            rocsparse_spsv(
-                raw,
-                operation,
-                self.alpha,
-                a,
-                x.raw,
-                y.raw,
-                compute,
-                DEFAULT_ALGORITHM,
-                stages[index],
-                size,
-                buffer,
-            )
+        let (alpha, step) = (self.alpha, stage.select(stages));
+        self.advance(stage, |raw, a, size, buffer| {
+            rocsparse_spsv(raw, operation, alpha, a, x.raw, y.raw, compute, DEFAULT_ALGORITHM, step, size, buffer)
         })
     }
 }
@@ -100,21 +106,9 @@ impl System<DenseMatrix> {
             (uniform(self.compute, [self.a.element, x.element, y.element])?, x.describe()?, y.describe()?);
         let (op_a, op_x) = (op_a.translate()?, op_x.translate()?);
         let stages = [rocsparse_spsm_stage_buffer_size, rocsparse_spsm_stage_preprocess, rocsparse_spsm_stage_compute];
-        self.advance(stage, |raw, a, index, size, buffer| {
-            rocsparse_spsm(
-                raw,
-                op_a,
-                op_x,
-                self.alpha,
-                a,
-                x.raw,
-                y.raw,
-                compute,
-                DEFAULT_ALGORITHM,
-                stages[index],
-                size,
-                buffer,
-            )
+        let (alpha, step) = (self.alpha, stage.select(stages));
+        self.advance(stage, |raw, a, size, buffer| {
+            rocsparse_spsm(raw, op_a, op_x, alpha, a, x.raw, y.raw, compute, DEFAULT_ALGORITHM, step, size, buffer)
         })
     }
 }

@@ -28,8 +28,14 @@ rocm_functions! {
 const TOKEN_SIZE: usize = 4;
 const ALIGNMENT: usize = 256;
 
-/// The counted result, and the program's work area, which begins with the rows' offsets.
-type Progress = Option<(Arc<Owned>, Ptr)>;
+#[derive(Clone)]
+struct Counted {
+    result: Arc<Owned>,
+    /// The program's work area, which begins with the rows' offsets.
+    buffer: Ptr,
+}
+
+type Progress = Option<Counted>;
 
 struct Product {
     sparse: Sparse,
@@ -126,8 +132,7 @@ macro_rules! steps {
             fn $name(
                 handle: Handle<Sparse>, op_a: cusparseOperation_t, op_b: cusparseOperation_t, alpha: Ptr,
                 a: Handle<SparseMatrix>, b: Handle<SparseMatrix>, beta: Ptr, $c: Handle<SparseMatrix>,
-                compute: cudaDataType,
-                _algorithm: i32, $progress: Handle<Progress>, $($argument: $type),*
+                compute: cudaDataType, _algorithm: i32, $progress: Handle<Progress>, $($argument: $type),*
             ) {
                 let (sparse, matrices) = (handle.get()?, [a.get()?, b.get()?, $c.get()?]);
                 let $product = Product { sparse, operations: [op_a, op_b], scalars: [alpha, beta], matrices, compute };
@@ -158,11 +163,11 @@ steps! {
         }
         let result = product.count(buffer)?;
         SparseMatrix::adopt_entries(c, &result)?;
-        progress.set(Some((Arc::new(result), buffer)))
+        progress.set(Some(Counted { result: Arc::new(result), buffer }))
     }
 
     fn cusparseSpGEMM_copy(product, c, progress) {
-        let (result, buffer) = progress.get()?.ok_or(Kind::InvalidValue)?;
+        let Counted { result, buffer } = progress.get()?.ok_or(Kind::InvalidValue)?;
         product.finish(&result, buffer)
     }
 }

@@ -109,10 +109,12 @@ exports! {
         if colour == NCCL_SPLIT_NOCOLOR { out.read()?.destroy().and(out.write(Handle::NULL)) } else { Ok(()) }
     }
 
-    /// An RCCL that lacks it does the same work when the communicator is destroyed.
+    /// An RCCL that lacks it does the same work when the communicator is destroyed. It waits for the other ranks, so a
+    /// thread that has several finalizes them in a group.
     fn ncclCommFinalize(handle: Handle<Communicator>) {
         let twin = handle.get()?.twin()?;
-        if RCCL.has("ncclCommFinalize") { rccl::ncclCommFinalize(twin) } else { Ok(()) }
+        let call = Call { stream: None, make: Box::new(move |_| rccl::ncclCommFinalize(twin)) };
+        if RCCL.has("ncclCommFinalize") { call.issue() } else { Ok(()) }
     }
 
     fn ncclCommDestroy(handle: Handle<Communicator>) {

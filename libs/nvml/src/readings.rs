@@ -3,7 +3,7 @@
 use shim::inventory::Gpu;
 use shim::prelude::*;
 
-use crate::sensors::Sensors;
+use crate::sensors::{Clock, Sensors};
 use crate::system::Device;
 use crate::*;
 
@@ -44,11 +44,11 @@ fn memory(gpu: &Gpu) -> nvmlMemory_t {
     nvmlMemory_t { total, free: total.saturating_sub(used), used: used.min(total) }
 }
 
-/// 0 for the processor's clock and 1 for the memory's.
-fn clock_index(clock: nvmlClockType_t) -> Result<usize> {
+fn clock_of(clock: nvmlClockType_t) -> Result<Clock> {
     match clock.known()? {
         NVML_CLOCK_VIDEO => Err(Kind::NotSupported.into()),
-        clock => Ok((clock == NVML_CLOCK_MEM).into()),
+        NVML_CLOCK_MEM => Ok(Clock::Memory),
+        _ => Ok(Clock::Processor),
     }
 }
 
@@ -92,11 +92,16 @@ exports! {
     }
 
     fn nvmlDeviceGetClockInfo(device: Device, clock: nvmlClockType_t, out: Out<u32>) {
-        report(device, out, |sensors| sensors.megahertz(clock_index(clock)?))
+        report(device, out, |sensors| sensors.megahertz(clock_of(clock)?))
     }
 
     fn nvmlDeviceGetMaxClockInfo(device: Device, clock: nvmlClockType_t, out: Out<u32>) {
-        out.write(device.gpu()?.clocks[clock_index(clock)?] / 1000)
+        let gpu = device.gpu()?;
+        let kilohertz = match clock_of(clock)? {
+            Clock::Processor => gpu.processor_clock,
+            Clock::Memory => gpu.memory_clock,
+        };
+        out.write(kilohertz / 1000)
     }
 
     /// The percentages of time in which the processor and the memory were busy.

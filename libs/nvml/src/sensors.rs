@@ -11,6 +11,12 @@ pub const AMD: u64 = 0x1002;
 /// The gigatransfers a second of each generation of PCI Express, from the first.
 const LINK_SPEEDS: [f32; 6] = [2.5, 5.0, 8.0, 16.0, 32.0, 64.0];
 
+/// Each has the number of its sensor.
+pub enum Clock {
+    Processor = 1,
+    Memory = 2,
+}
+
 pub struct Sensors {
     dir: Option<PathBuf>,
 }
@@ -55,9 +61,8 @@ impl Sensors {
         Ok(self.number("pwm1")?.saturating_mul(100) / 255)
     }
 
-    /// Clock 0 is the processor's and 1 the memory's.
-    pub fn megahertz(&self, clock: usize) -> Result<u64> {
-        Ok(self.number(&format!("freq{}_input", clock + 1))? / 1_000_000)
+    pub fn megahertz(&self, clock: Clock) -> Result<u64> {
+        Ok(self.number(&format!("freq{}_input", clock as u32))? / 1_000_000)
     }
 
     pub fn link_generation(&self, name: &str) -> Result<u64> {
@@ -96,10 +101,10 @@ mod tests {
             it.celsius(),
             it.milliwatts(),
             it.fan_percent(),
-            it.megahertz(1),
+            it.megahertz(Clock::Memory),
         ];
         assert_eq!(present.map(Result::unwrap), [AMD, 4, 61, 287_000, 40, 1249]);
-        for missing in [it.link_generation("max_link_speed"), it.milliwatt_limit(), it.megahertz(0)] {
+        for missing in [it.link_generation("max_link_speed"), it.milliwatt_limit(), it.megahertz(Clock::Processor)] {
             assert_eq!(missing.unwrap_err().kind, Kind::NotSupported);
         }
     }

@@ -62,7 +62,6 @@ driver_functions! {
     cuMemAllocAsync(address: *mut CUdeviceptr, size: usize, stream: CUstream);
     cuMemFreeAsync(address: CUdeviceptr, stream: CUstream);
     cuMemcpy2DAsync_v2(copy: *const CUDA_MEMCPY2D, stream: CUstream);
-    cuMemsetD8Async(address: CUdeviceptr, value: u8, size: usize, stream: CUstream);
     cuLibraryLoadData(
         library: *mut CUlibrary, code: *const c_char, jit_options: usize, jit_values: usize, jit_count: u32,
         options: usize, values: usize, count: u32
@@ -218,9 +217,13 @@ pub struct Stream {
     pub handle: CUstream,
 }
 
-/// The start of a rectangle in memory of any kind, and the bytes between its rows.
+/// A rectangle in memory of any kind.
 #[derive(Clone, Copy)]
-pub struct Rows(pub Ptr, pub usize);
+pub struct Rows {
+    pub start: Ptr,
+    /// The bytes from one row to the next.
+    pub pitch: usize,
+}
 
 impl Stream {
     /// The default stream of [`Context::attach`], which is a new handle's.
@@ -230,16 +233,19 @@ impl Stream {
 
     /// Makes what `work` gives HIP this stream's next work. `work` must not use this stream through the driver.
     pub fn submit(self, work: &mut dyn FnMut(Turn) -> Result) -> Result {
-        type Call<'a> = (&'a mut dyn FnMut(Turn) -> Result, std::thread::Result<Result>);
-        unsafe extern "system" fn job(call: *mut c_void, turn: Turn) {
-            // SAFETY: it is the pair below, which nothing else uses meanwhile.
-            let (work, outcome) = unsafe { &mut *call.cast::<Call>() };
-            *outcome = catch_unwind(AssertUnwindSafe(|| work(turn)));
+        struct Call<'a> {
+            work: &'a mut dyn FnMut(Turn) -> Result,
+            outcome: std::thread::Result<Result>,
         }
-        let mut call: Call = (work, Ok(Ok(())));
-        // SAFETY: the job gets the pair, and is over when the call returns.
+        unsafe extern "system" fn job(call: *mut c_void, turn: Turn) {
+            // SAFETY: it is the call below, which nothing else uses meanwhile.
+            let call = unsafe { &mut *call.cast::<Call>() };
+            call.outcome = catch_unwind(AssertUnwindSafe(|| (call.work)(turn)));
+        }
+        let mut call = Call { work, outcome: Ok(Ok(())) };
+        // SAFETY: the job gets the call, and is over when the driver returns.
         let code = unsafe { (table()?.submit)(self.context.0, self.handle, job, (&raw mut call).cast()) };
-        call.1.unwrap_or_else(|panic| resume_unwind(panic)).and(check(code))
+        call.outcome.unwrap_or_else(|panic| resume_unwind(panic)).and(check(code))
     }
 
     pub fn synchronize(self) -> Result {
@@ -255,29 +261,24 @@ impl Stream {
     }
 
     pub fn copy(self, target: Ptr, source: Ptr, size: usize) -> Result {
-        self.copy_2d(Rows(target, size), Rows(source, size), size, 1)
+        self.copy_2d(Rows { start: target, pitch: size }, Rows { start: source, pitch: size }, size, 1)
     }
 
     /// Copies `height` rows of `width` bytes.
     pub fn copy_2d(self, target: Rows, source: Rows, width: usize, height: usize) -> Result {
         let copy = CUDA_MEMCPY2D {
             srcMemoryType: CU_MEMORYTYPE_UNIFIED,
-            srcDevice: source.0.0,
-            srcPitch: source.1,
+            srcDevice: source.start.address(),
+            srcPitch: source.pitch,
             dstMemoryType: CU_MEMORYTYPE_UNIFIED,
-            dstDevice: target.0.0,
-            dstPitch: target.1,
+            dstDevice: target.start.address(),
+            dstPitch: target.pitch,
             WidthInBytes: width,
             Height: height,
             ..Default::default()
         };
         // SAFETY: the addresses carry the program's promise.
         self.context.enter(|| unsafe { cuda::cuMemcpy2DAsync_v2(&copy, self.handle) })
-    }
-
-    pub fn zero(self, target: Ptr, size: usize) -> Result {
-        // SAFETY: the address carries the program's promise.
-        self.context.enter(|| unsafe { cuda::cuMemsetD8Async(target.0, 0, size, self.handle) })
     }
 
     /// Memory for the work that this stream is given until the result is dropped.

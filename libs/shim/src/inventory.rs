@@ -24,8 +24,9 @@ pub struct Gpu {
     /// Domain, bus and device.
     pub pci: [u32; 3],
     pub capability: [u32; 2],
-    /// The highest clocks of the processor and of the memory, in kHz.
-    pub clocks: [u32; 2],
+    /// The highest clocks, in kHz.
+    pub processor_clock: u32,
+    pub memory_clock: u32,
     pub memory_bus_width: u32,
     pub total_memory: u64,
     pub free_memory: u64,
@@ -84,7 +85,8 @@ impl Gpu {
                 attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
                 attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
             ],
-            clocks: [attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?, attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?],
+            processor_clock: attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?,
+            memory_clock: attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?,
             memory_bus_width: attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)?,
             total_memory: total as u64,
             free_memory: free as u64,
@@ -93,7 +95,10 @@ impl Gpu {
 
     fn line(&self) -> String {
         let mut line = format!("{} {} {}", self.uuid, self.total_memory, self.free_memory);
-        for number in [&self.pci[..], &self.capability, &self.clocks, &[self.memory_bus_width]].concat() {
+        for number in
+            [&self.pci[..], &self.capability, &[self.processor_clock, self.memory_clock, self.memory_bus_width]]
+                .concat()
+        {
             let _ = write!(line, " {number}");
         }
         format!("{line}\t{}\n", self.name)
@@ -105,13 +110,15 @@ impl Gpu {
         let (uuid, total, free) =
             (words.next()?.parse().ok()?, words.next()?.parse().ok()?, words.next()?.parse().ok()?);
         let rest: Vec<u32> = words.map(|word| word.parse().ok()).collect::<Option<_>>()?;
-        let [domain, bus, device, major, minor, clock, memory_clock, memory_bus_width] = rest.try_into().ok()?;
+        let [domain, bus, device, major, minor, processor_clock, memory_clock, memory_bus_width] =
+            rest.try_into().ok()?;
         Some(Self {
             name: name.into(),
             uuid,
             pci: [domain, bus, device],
             capability: [major, minor],
-            clocks: [clock, memory_clock],
+            processor_clock,
+            memory_clock,
             memory_bus_width,
             total_memory: total,
             free_memory: free,

@@ -15,6 +15,7 @@ pub mod elementwise;
 mod error;
 mod handle;
 pub mod inventory;
+mod per_queue;
 mod pointer;
 pub mod rocm;
 mod version;
@@ -30,8 +31,9 @@ pub mod prelude {
     pub use crate::driver::{Context, Scratch, Stream};
     pub use crate::error::{Error, Kind, Result, narrow, require};
     pub use crate::handle::Handle;
+    pub use crate::per_queue::PerQueue;
     pub use crate::pointer::{In, Out, Ptr};
-    pub use crate::rocm::{PerQueue, Raw, Rocm};
+    pub use crate::rocm::{Raw, Rocm};
     pub use crate::version::{Version, libraryPropertyType};
     pub use crate::{absent, constants, enumerations, exports, forward, rocm_functions, statuses, value_exports};
 }

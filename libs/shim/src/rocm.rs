@@ -1,6 +1,5 @@
 //! ROCm's libraries: each is loaded at its first use, on the driver's HIP, and each function at its first call.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -25,6 +24,10 @@ impl Raw {
 
     pub fn stream_of(turn: Turn) -> Self {
         Self(turn.hip_stream)
+    }
+
+    pub(crate) fn queue_of(turn: Turn) -> Self {
+        Self(turn.queue)
     }
 
     /// The object that a function of ROCm's makes.
@@ -65,11 +68,16 @@ pub struct Rocm {
     twin: Twin,
     /// The library that it links, which must be loaded first.
     base: Option<&'static Rocm>,
-    /// The meaning of each of its statuses but 0.
+    /// The meaning of each of its statuses but 0. `Kind::Status(0)` is a success.
     kind_of: fn(u32) -> Kind,
-    loaded: OnceLock<Result<(PathBuf, Library)>>,
+    loaded: OnceLock<Result<Loaded>>,
     /// The contexts whose GPUs it is known to have kernels for.
     served: RwLock<Vec<driver::Context>>,
+}
+
+struct Loaded {
+    path: PathBuf,
+    library: Library,
 }
 
 impl Rocm {
@@ -83,7 +91,7 @@ impl Rocm {
 
     /// Loads the library unless that was done, and gives its file.
     pub fn load(&self) -> Result<&Path> {
-        Ok(&self.loaded()?.0)
+        Ok(&self.loaded()?.path)
     }
 
     /// Loads the library, and refuses a GPU that it has no kernels for: its calls would do nothing, and succeed.
@@ -108,26 +116,23 @@ impl Rocm {
 
     /// The major and minor version of the HIP that it links. Windows does not tell.
     pub fn hip_version(&self) -> Option<(i32, i32)> {
-        let mut number = 0;
+        type GetVersion = unsafe extern "C" fn(&mut i32) -> u32;
+        let (library, mut number) = (&self.loaded().ok()?.library, 0);
         // SAFETY: every HIP has this signature.
-        let status = unsafe {
-            self.loaded().ok()?.1.get::<unsafe extern "C" fn(&mut i32) -> u32>("hipRuntimeGetVersion").ok()?(
-                &mut number,
-            )
-        };
+        let status = unsafe { library.get::<GetVersion>("hipRuntimeGetVersion").ok()?(&mut number) };
         (status == 0).then_some((number / 10_000_000, number / 100_000 % 100))
     }
 
     /// Whether this version has the function.
     pub fn has(&self, name: &str) -> bool {
-        self.loaded().is_ok_and(|(_, library)| address_in(library, name).is_some())
+        self.loaded().is_ok_and(|loaded| address_in(&loaded.library, name).is_some())
     }
 
-    fn loaded(&self) -> Result<&(PathBuf, Library)> {
+    fn loaded(&self) -> Result<&Loaded> {
         self.loaded.get_or_init(|| self.find()).as_ref().map_err(Clone::clone)
     }
 
-    fn find(&self) -> Result<(PathBuf, Library)> {
+    fn find(&self) -> Result<Loaded> {
         let (hip, device) = (driver::hip_identity()?, settings::DEVICE.get());
         let mut problem = None;
         for path in self.twin.copies(device) {
@@ -135,7 +140,7 @@ impl Rocm {
             match self.open(&path, hip) {
                 Ok(library) => {
                     log::info!("{} from {}", self.twin.name, path.display());
-                    return Ok((path, library));
+                    return Ok(Loaded { path, library });
                 }
                 Err(cause) => problem = problem.or(Some(format!("cannot use {}: {cause}", path.display()))),
             }
@@ -184,11 +189,17 @@ impl Symbol {
         self.address().map(|address| unsafe { std::mem::transmute_copy(&address) })
     }
 
+    #[inline]
     fn address(&self) -> Result<usize> {
-        if let address @ 1.. = self.address.load(Ordering::Acquire) {
-            return Ok(address);
+        match self.address.load(Ordering::Acquire) {
+            0 => self.bind(),
+            address => Ok(address),
         }
-        let (path, library) = self.library.loaded()?;
+    }
+
+    #[cold]
+    fn bind(&self) -> Result<usize> {
+        let Loaded { path, library } = self.library.loaded()?;
         let lack = || format!("{} lacks {}; install a newer {}", path.display(), self.name, self.library.twin.name);
         let address = address_in(library, self.name).ok_or_else(|| Error::new(Kind::NotSupported, lack()))?;
         self.address.store(address, Ordering::Release);
@@ -196,12 +207,17 @@ impl Symbol {
     }
 
     /// Judges what the function has returned.
+    #[inline]
     pub fn check(&self, status: u32) -> Result {
-        if status == 0 {
-            return Ok(());
-        }
+        if status == 0 { Ok(()) } else { self.explain(status) }
+    }
+
+    #[cold]
+    fn explain(&self, status: u32) -> Result {
         let (name, twin) = (self.name, self.library.twin);
         Err(match (self.library.kind_of)(status) {
+            // The work was done, and what follows it must be done too.
+            Kind::Status(0) => return Ok(()),
             kind @ Kind::Status(_) => kind.into(),
             Kind::WrongGpu => no_kernels(twin, driver::Context::attach()?.processor()?),
             Kind::NotSupported => Error::new(Kind::NotSupported, format!("{name} does not support these arguments")),
@@ -214,44 +230,4 @@ impl Symbol {
 fn no_kernels(twin: Twin, processor: String) -> Error {
     let remedy = "install a build that has, or name a kindred GPU in HSA_OVERRIDE_GFX_VERSION";
     Error::new(Kind::WrongGpu, format!("{} has no kernels for {processor}; {remedy}", twin.name))
-}
-
-/// One handle of ROCm's for each of the driver's queues.
-///
-/// Such a handle has a work area, so it cannot serve two streams at once. The program's handles can, and are cheap to
-/// make. So those hold only modes, and the work runs on these, which the driver's lock of the stream keeps apart.
-pub struct PerQueue {
-    create: fn(&mut Raw) -> Result,
-    set_stream: fn(Raw, Raw) -> Result,
-    handles: RwLock<BTreeMap<(i32, usize), Raw>>,
-}
-
-impl PerQueue {
-    pub const fn new(create: fn(&mut Raw) -> Result, set_stream: fn(Raw, Raw) -> Result) -> Self {
-        Self { create, set_stream, handles: RwLock::new(BTreeMap::new()) }
-    }
-
-    /// Gives `work` a handle whose work goes to `stream`. `work` must not use that stream through the driver.
-    pub fn run(&self, stream: driver::Stream, work: &mut dyn FnMut(Raw) -> Result) -> Result {
-        stream.submit(&mut |turn| {
-            let handle = self.handle_for(turn)?;
-            if turn.hip_stream == turn.queue {
-                return work(handle);
-            }
-            let outcome = (self.set_stream)(handle, Raw::stream_of(turn)).and_then(|()| work(handle));
-            outcome.and((self.set_stream)(handle, Raw(turn.queue)))
-        })
-    }
-
-    /// It has the queue's own stream, except during a capture.
-    fn handle_for(&self, turn: Turn) -> Result<Raw> {
-        let key = (turn.device, turn.queue);
-        if let Some(&handle) = self.handles.read().get(&key) {
-            return Ok(handle);
-        }
-        let handle = Raw::made_by(self.create)?;
-        (self.set_stream)(handle, Raw(turn.queue))?;
-        self.handles.write().insert(key, handle);
-        Ok(handle)
-    }
 }

@@ -46,4 +46,5 @@ def what_cannot_be_done_is_refused():
     for attribute in ((17, "u64", a), (7, "u32", 256), (2, "i32", 2)):
         assert multiplier(a, b, d, 0, it=attribute)() == 15
     assert multiplier(a, b, d, 0, bias_without_values=(7, "u32", 4))() == 7
+    assert multiplier(a, b, d, 0, nowhere_to_keep_the_input=(7, "u32", 160))() == 7
     assert entries(d) == [7] * 6

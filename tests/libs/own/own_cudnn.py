@@ -1,5 +1,6 @@
 """cuDNN beyond the recorded scenarios. Each checks itself."""
 import itertools
+import math
 
 from harness import P, family, scenario
 from kit import NON_BLOCKING, capture, instantiate, stream
@@ -23,6 +24,16 @@ def every_type_converts_to_every_other():
             (x, y), scalar = (described(one, [1, 6, 100], 2), described(other, [0] * 3)), "D" if other == "D" else "S"
             do.cudnnTransformTensor(handle, num(scalar, 2), *x, num(scalar, 0), *y)
             assert y[1].pull() == [2, 12, 127 if other == "i8" else 200], (one, other)
+
+
+@scenario
+def a_maximum_keeps_nan_when_asked():
+    handle, operation = do.cudnnCreate(P), do.cudnnCreateOpTensorDescriptor(P)
+    for kind, propagates in itertools.product("SD", (0, 1)):
+        a, b, c = described(kind, [math.nan, 1, 5]), described(kind, [2, math.nan, 3]), described(kind, [0] * 3)
+        do.cudnnSetOpTensorDescriptor(operation, 3, DATA[kind], propagates)
+        do.cudnnOpTensor(handle, operation, num(kind, 1), *a, num(kind, 1), *b, num(kind, 0), *c)
+        assert str(c[1].pull()) == ("[nan, nan, 5.0]" if propagates else "[2.0, 1.0, 5.0]"), (kind, c[1].flat)
 
 
 @scenario

@@ -38,4 +38,5 @@ def a_plan_that_is_given_no_work_area_finds_its_own():
 def a_call_that_does_not_fit_its_plan_is_refused():
     x, plan = Array("Z", 16), do.cufftPlan1d(I, 16, C2C, 1)
     assert [raw.cufftExecZ2Z(plan, x, x, -1), raw.cufftExecC2C(plan, x, x, 0), raw.cufftExecC2C(plan, 0, x, -1)] == [4, 4, 4]
+    assert raw.cufftXtExec(plan, x, x, 0) == 4
     assert raw.cufftPlan2d(I, 0, 4, C2C) == 8

@@ -154,7 +154,7 @@ impl Node {
         Ok(Operation {
             problem: Problem::new(pass, geometry, tensors)?,
             ids: [x.number(id)?, w.number(id)?, y.number(id)?],
-            blend: Blend(scalar(alpha, 1.0), scalar(beta, 0.0)),
+            blend: Blend { alpha: scalar(alpha, 1.0), beta: scalar(beta, 0.0) },
         })
     }
 }

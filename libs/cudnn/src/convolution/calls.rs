@@ -130,7 +130,7 @@ exports! {
         if !matches!(mode, CUDNN_ACTIVATION_RELU | CUDNN_ACTIVATION_IDENTITY) {
             return Err(Error::unsupported(format_args!("fusing {mode:?}")));
         }
-        let (Blend(alpha, z_scale), target) = (Blend::read(alpha, z_scale, output)?, output.view(y)?);
+        let (alpha, z_scale, target) = (output.scalar(alpha)?, output.scalar(z_scale)?, output.view(y)?);
         let mut sum = bias_tensor.get()?.repeated_over(bias, &output.shape)?.load();
         if z_scale != 0.0 {
             sum = sum + z_tensor.get()?.repeated_over(z, &output.shape)?.times(z_scale);

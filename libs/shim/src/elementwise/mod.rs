@@ -47,8 +47,12 @@ pub enum Unary {
 pub enum Binary {
     Add,
     Mul,
+    /// These two give the operand that is a number, if only one is.
     Min,
     Max,
+    /// These two give NaN if either operand is.
+    MinOrNan,
+    MaxOrNan,
 }
 
 impl View {

@@ -112,15 +112,24 @@ impl Writer {
             }
             Expression::Binary(function, left, right) => {
                 let (left, right) = (self.evaluate(left)?, self.evaluate(right)?);
-                let operation = match function {
-                    Binary::Add => "add",
-                    Binary::Mul => "mul",
-                    Binary::Min => "min",
-                    Binary::Max => "max",
-                };
-                self.operate(self.float, operation, &[&left, &right])
+                let operands = [left.as_str(), &right];
+                match function {
+                    Binary::Add => self.operate(self.float, "add", &operands),
+                    Binary::Mul => self.operate(self.float, "mul", &operands),
+                    Binary::Min => self.operate(self.float, "min", &operands),
+                    Binary::Max => self.operate(self.float, "max", &operands),
+                    Binary::MinOrNan => self.keeping_nan("min", &operands),
+                    Binary::MaxOrNan => self.keeping_nan("max", &operands),
+                }
             }
         })
+    }
+
+    /// PTX has no `.NaN` for doubles. The sum of the operands is the NaN.
+    fn keeping_nan(&mut self, operation: &str, operands: &[&str]) -> String {
+        let has_nan = self.compute("pred", &format!("setp.nan.{}", self.float), operands);
+        let (sum, result) = (self.operate(self.float, "add", operands), self.operate(self.float, operation, operands));
+        self.operate(self.float, "selp", &[&sum, &result, &has_nan])
     }
 
     /// `x / 2 * (1 + tanh(u))` is `x / (1 + 2^(-2 log2(e) u))`, where `u` is `sqrt(2 / pi) * (x + 0.044715 x^3)`.
