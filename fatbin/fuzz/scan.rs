@@ -7,7 +7,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for found in file.containers {
         let _ = found.container.choose_ptx(86).map_err(|refusal| refusal.to_string());
         for unpacked in found.container.entries().iter().filter_map(|entry| entry.unpack().ok()) {
-            assert!(unpacked.len() as u64 <= fatbin::MAX_UNPACKED_SIZE as u64);
+            assert!(unpacked.len() as u64 <= fatbin::MAX_UNPACKED_SIZE);
         }
     }
 });

@@ -6,22 +6,9 @@ use std::process::Command;
 
 use anyhow::Context;
 use zluda_config::libraries::{self, Library};
+use zluda_config::paths::Installation;
 
 use crate::{shell, soname};
-
-/// Cargo's name for each file, and its place.
-const FILES: &[(&str, &str)] = &[
-    ("zluda", "bin/zluda"),
-    ("libzluda.so", "lib/libcuda.so.1"),
-    ("libzluda_dump.so", "lib/dump/libcuda.so.1"),
-    ("libzluda_audit.so", "lib/launch/libzluda_audit.so"),
-    ("libsim_hsa.so", "lib/sim/libhsa-runtime64.so.1"),
-];
-
-/// Some programs open the library by the name that is meant for linkers.
-const LINKS: &[(&str, &str)] = &[("lib/libcuda.so", "libcuda.so.1"), ("lib/dump/libcuda.so", "libcuda.so.1")];
-
-pub const DOCUMENTS: &[&str] = &["README.md", "LICENSE-MIT", "LICENSE-APACHE"];
 
 pub fn dir() -> PathBuf {
     shell::target_dir().join("dist")
@@ -44,23 +31,32 @@ pub fn build_into(dist: PathBuf) -> anyhow::Result<PathBuf> {
 pub fn build_with(options: &[&str], dist: PathBuf) -> anyhow::Result<PathBuf> {
     shell::run(shell::cargo().args(["build", "--release", "--workspace", "--exclude", "xtask"]).args(options))?;
     let built = cargo_dir()?.join("release");
-    for (file, place) in FILES {
-        install(&built.join(file), &dist.join(place))?;
+    let tree = Installation::at(&dist);
+    for (file, place) in [
+        ("zluda", tree.command()),
+        ("libzluda.so", tree.driver()),
+        ("libzluda_dump.so", tree.dump_layer()),
+        ("libzluda_audit.so", tree.redirector()),
+        ("libsim_hsa.so", tree.software_gpu()),
+    ] {
+        install(&built.join(file), &place)?;
     }
+    link_without_version(&tree.driver())?;
+    link_without_version(&tree.dump_layer())?;
     for library in libraries::ALL {
         install_library(library, &built, &dist.join("lib"))?;
     }
-    for document in DOCUMENTS {
+    install_documents(&dist)?;
+    Ok(dist)
+}
+
+pub fn install_documents(dist: &Path) -> anyhow::Result<()> {
+    let pages = fs::read_dir(shell::root().join("docs"))?.map(|page| Ok(Path::new("docs").join(page?.file_name())));
+    let others = ["README.md", "LICENSE-MIT", "LICENSE-APACHE"].map(PathBuf::from);
+    for document in pages.collect::<std::io::Result<Vec<_>>>()?.iter().chain(&others) {
         install(&shell::root().join(document), &dist.join(document))?;
     }
-    for page in fs::read_dir(shell::root().join("docs"))? {
-        let page = page?;
-        install(&page.path(), &dist.join("docs").join(page.file_name()))?;
-    }
-    for (link, target) in LINKS.iter().filter(|(link, _)| !dist.join(link).is_symlink()) {
-        std::os::unix::fs::symlink(target, dist.join(link))?;
-    }
-    Ok(dist)
+    Ok(())
 }
 
 /// Packs what [`build`] has made. The archive unpacks into one folder, named as itself.
@@ -74,7 +70,7 @@ pub fn archive() -> anyhow::Result<PathBuf> {
     Ok(archive)
 }
 
-/// One file for each soname, and a link for programs that open the library by the name that is meant for linkers.
+/// One file for each soname.
 fn install_library(library: &Library, built: &Path, dir: &Path) -> anyhow::Result<()> {
     let (original, copy) = (built.join(format!("lib{}.so", library.built_by)), built.join("renamed.so"));
     let mut bytes = fs::read(&original).with_context(|| format!("cannot read {}", original.display()))?;
@@ -83,9 +79,14 @@ fn install_library(library: &Library, built: &Path, dir: &Path) -> anyhow::Resul
         fs::write(&copy, &bytes)?;
         install(&copy, &dir.join(name))?;
     }
-    let link = dir.join(library.linux[0]).with_extension("");
+    link_without_version(&dir.join(library.linux[0]))
+}
+
+/// Some programs open a library by the name that is meant for linkers.
+fn link_without_version(library: &Path) -> anyhow::Result<()> {
+    let link = library.with_extension("");
     if !link.is_symlink() {
-        std::os::unix::fs::symlink(library.linux[0], link)?;
+        std::os::unix::fs::symlink(library.file_name().context("a library has a name")?, link)?;
     }
     Ok(())
 }

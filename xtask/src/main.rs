@@ -4,6 +4,8 @@ mod bench;
 mod clients;
 mod demo;
 mod dist;
+mod lint;
+mod pinned;
 mod rig;
 mod shell;
 mod soname;

@@ -6,11 +6,11 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 
 use crate::suite::{self, Suite};
 use crate::tools::Tools;
-use crate::{dist, shell, windows};
+use crate::{dist, lint, shell, windows};
 
 /// Fetches what is missing, builds, and runs lints and tests.
 #[derive(clap::Args)]
@@ -48,29 +48,11 @@ enum Step {
 }
 
 const BUILTIN: [Step; 7] = [
-    Step::Builtin("lint-rustfmt", |_| check(shell::cargo().args(["fmt", "--all", "--check"]))),
-    // In release, which has built the build scripts already.
-    Step::Builtin("lint-clippy", |_| {
-        check(shell::cargo().args([
-            "clippy",
-            "--release",
-            "--workspace",
-            "--all-targets",
-            "--all-features",
-            "--",
-            "-D",
-            "warnings",
-        ]))
-    }),
-    Step::Builtin("lint-windows", |_| if_installed(&[windows::LINKER], || check(&mut windows::clippy()?))),
-    Step::Builtin("lint-ruff", |tools| {
-        check(Command::new(linters(tools)?.join("bin/ruff")).arg("check").current_dir(shell::root()))
-    }),
-    Step::Builtin("lint-mypy", |tools| {
-        check(
-            Command::new("python3").args(["-m", "mypy"]).env("PYTHONPATH", linters(tools)?).current_dir(shell::root()),
-        )
-    }),
+    Step::Builtin("lint-rustfmt", |_| as_one_case(lint::rustfmt())),
+    Step::Builtin("lint-clippy", |_| as_one_case(lint::clippy())),
+    Step::Builtin("lint-windows", |_| if_installed(&[windows::LINKER], || as_one_case(lint::clippy_for_windows()))),
+    Step::Builtin("lint-ruff", |tools| as_one_case(lint::ruff(tools))),
+    Step::Builtin("lint-mypy", |tools| as_one_case(lint::mypy(tools))),
     Step::Builtin("unit", |tools| {
         unit_tests(shell::cargo().args(["test", "--release", "--workspace", "--no-fail-fast", "--quiet"]), tools)
     }),
@@ -170,12 +152,8 @@ pub fn prepare(command: &mut Command, tools: &Tools) {
     command.env("ZLUDA_DEVICE", "sim").env("ZLUDA_CACHE_DIR", shell::target_dir().join("test-cache"));
 }
 
-fn linters(tools: &Tools) -> anyhow::Result<&Path> {
-    tools.get("PYTHON_LINTERS").context("the linters were not fetched")
-}
-
-fn check(command: &mut Command) -> anyhow::Result<Tally> {
-    shell::run(command).map(|()| Tally { passed: 1, ..Tally::default() })
+fn as_one_case(outcome: anyhow::Result<()>) -> anyhow::Result<Tally> {
+    outcome.map(|()| Tally { passed: 1, ..Tally::default() })
 }
 
 fn skip(missing: &str) -> Tally {

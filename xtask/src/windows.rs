@@ -39,19 +39,10 @@ pub fn dist() -> anyhow::Result<PathBuf> {
             dist::install(&built.join(library.built_by).with_extension("dll"), &dir.join(name))?;
         }
     }
-    for document in dist::DOCUMENTS.iter().chain(&["docs/windows.md"]) {
-        dist::install(&shell::root().join(document), &dir.join(document))?;
-    }
+    dist::install_documents(&dir)?;
     let zip = parent.join(format!("zluda-{}-windows-x86_64.zip", env!("CARGO_PKG_VERSION")));
     shell::run(Command::new("python3").args(["-m", "zipfile", "--create"]).args([&zip, &dir]))?;
     Ok(zip)
-}
-
-pub fn clippy() -> anyhow::Result<Command> {
-    let mut cargo = workspace("clippy")?;
-    // On this target that lint takes every `const` thread-local for one without.
-    cargo.args(["--", "-D", "warnings", "-A", "clippy::missing_const_for_thread_local"]);
-    Ok(cargo)
 }
 
 /// The unit tests of the code that only Windows has, under Wine.
@@ -62,7 +53,8 @@ pub fn unit_tests() -> anyhow::Result<Command> {
     Ok(cargo)
 }
 
-fn workspace(subcommand: &str) -> anyhow::Result<Command> {
+/// Cargo, for every package that Windows has.
+pub fn workspace(subcommand: &str) -> anyhow::Result<Command> {
     let mut cargo = cargo(subcommand)?;
     cargo.arg("--workspace").args(LEFT_OUT.iter().flat_map(|package| ["--exclude", package]));
     Ok(cargo)

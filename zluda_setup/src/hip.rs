@@ -1,4 +1,4 @@
-//! The HIP runtime and comgr that run over the software GPU.
+//! The HIP runtime and comgr that run over the software GPU, and the clang that builds kernels for them.
 
 use std::path::PathBuf;
 
@@ -20,6 +20,24 @@ const PACKAGES: &[&str] = &[
     "libiconv=1.18",
     "liblzma=5",
     "libnuma=2.0",
+    "libstdcxx=16",
+    "libxml2-16=2.15",
+    "libzlib=1.3",
+    "zstd=1.5",
+];
+
+/// The packages on conda-forge of clang, with its linker and AMD's device libraries.
+pub const CLANG: &[&str] = &[
+    "clang-19=19.1.7",
+    "clang-tools=19.1.7",
+    "libclang-cpp19.1=19.1.7",
+    "lld=19.1.7",
+    "libllvm19=19.1.7",
+    "rocm-device-libs=6.4.3",
+    "icu=78",
+    "libgcc=16",
+    "libiconv=1.18",
+    "liblzma=5",
     "libstdcxx=16",
     "libxml2-16=2.15",
     "libzlib=1.3",

@@ -12,7 +12,7 @@ mod rocm;
 mod store;
 
 pub use error::Error;
-pub use hip::fetch_hip;
+pub use hip::{CLANG, fetch_hip};
 pub use loosen::loosen_libraries;
 pub use rocm::fetch_twin;
 pub use store::Store;

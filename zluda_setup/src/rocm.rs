@@ -8,25 +8,7 @@ use zluda_config::libraries::{
 };
 
 use crate::loosen::{Edits, edit_libraries, replace_text, search_own_folder};
-use crate::{Error, Store, loosen_libraries};
-
-/// What MIOpen compiles its kernels with.
-const COMPILER: &[&str] = &[
-    "clang-19=19.1.7",
-    "clang-tools=19.1.7",
-    "libclang-cpp19.1=19.1.7",
-    "lld=19.1.7",
-    "libllvm19=19.1.7",
-    "rocm-device-libs=6.4.3",
-    "icu=78",
-    "libgcc=16",
-    "libiconv=1.18",
-    "liblzma=5",
-    "libstdcxx=16",
-    "libxml2-16=2.15",
-    "libzlib=1.3",
-    "zstd=1.5",
-];
+use crate::{CLANG, Error, Store, loosen_libraries};
 
 /// The library's package, then those of what it links and a system may lack.
 fn packages(twin: Twin) -> &'static [&'static str] {
@@ -90,7 +72,7 @@ fn give_compiler(store: &Store, prefix: &Path) -> Result<(), Error> {
     for dir in ["bin", "compiler"] {
         fs::create_dir(prefix.join(dir)).map_err(Error::at(prefix))?;
     }
-    store.install_conda(&prefix.join("compiler"), COMPILER)?;
+    store.install_conda(&prefix.join("compiler"), CLANG)?;
     let (variable, script) = (format!("\"${MIOPEN_COMPILER_VARIABLE}\""), prefix.join(MIOPEN_COMPILER));
     fs::write(&script, include_str!("miopen_compiler.sh")).map_err(Error::at(&script))?;
     #[cfg(unix)]

@@ -1,5 +1,6 @@
 //! The data folder: one subfolder for each installed thing, valid only once it holds a receipt.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -21,7 +22,8 @@ impl Store {
     /// The folder `name`, if exactly `packages` were installed there.
     pub fn find(&self, name: &str, packages: &[&str]) -> Option<PathBuf> {
         let dir = self.root.join(name);
-        (fs::read_to_string(dir.join(RECEIPT)).ok()? == packages.join("\n")).then_some(dir)
+        let receipt = fs::read_to_string(dir.join(RECEIPT)).ok()?;
+        (BTreeSet::from_iter(receipt.lines()) == packages.iter().copied().collect()).then_some(dir)
     }
 
     /// Gives the folder `name`, first having `install` fill it unless that was done for the same `packages`.

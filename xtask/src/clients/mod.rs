@@ -62,7 +62,9 @@ fn record(name: &str, suite: &Suite, tools: &Tools) -> anyhow::Result<usize> {
     }
     let mut lines = String::new();
     let keep = |line: &str| {
-        lines.extend([line, "\n"].into_iter().filter(|_| line.starts_with("PASS ") || line.starts_with("FAIL ")))
+        if line.starts_with("PASS ") || line.starts_with("FAIL ") {
+            lines.extend([line, "\n"]);
+        }
     };
     let tally = suite.run_observed(tools, |command| test::prepare(command, tools), keep)?;
     println!("== {name}: {} ok, {} not, {} known to fail", tally.passed, tally.failed, tally.known);
