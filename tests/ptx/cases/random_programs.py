@@ -409,6 +409,3 @@ def random_(s):
         rng = random.Random(f"program {s.seed} {index}")
         shape = rng.choice(SHAPES)
         s.add(f"program/{index:03}", "b32 b32", "b32:bits b32:bits u32 u32", Program(rng, shape["block"]).text(), **shape)
-
-
-FAMILIES = [random_]

@@ -2,20 +2,20 @@
 import itertools
 import re
 
-import forms
 from check import lanes, size_of
-from forms import ROW, registers, times
-from kernels import AREA, WORD, peek
-from suite import Suite, combos, dotted, encode, function, header
+
+from . import accesses, floats
+from .snippets import AREA, ROW, WORD, peek, registers, times
+from .suite import Suite, combos, dotted, encode, function, header
 
 SM90 = header("9.0", "sm_90")
 # The generators of the older families also propose forms that only sm_90 accepts; these are their names.
 PROPOSED = (
-    (forms.half, r"(add|sub|mul)\b.*bf16"),
-    (forms.approx, r".*bf16"),
-    (forms.compare, r"set.*bf16"),
-    (forms.atomic, r".*bf16"),
-    (forms.cvt, r"cvt\.r[nz]\b.*tf32|cvt(?!.*bf16(x2)?\.f32$|(\.r.)?\.f32\.bf16$).*bf16"),
+    (floats.half, r"(add|sub|mul)\b.*bf16"),
+    (floats.approx, r".*bf16"),
+    (floats.compare, r"set.*bf16"),
+    (accesses.atomic, r".*bf16"),
+    (floats.cvt, r"cvt\.r[nz]\b.*tf32|cvt(?!.*bf16(x2)?\.f32$|(\.r.)?\.f32\.bf16$).*bf16"),
 )
 
 
@@ -216,6 +216,3 @@ def sm90(s):
         build(s)
     for case in s.cases:
         case["header"] = SM90
-
-
-FAMILIES = [sm90]
