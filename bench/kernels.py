@@ -6,6 +6,7 @@ It counts the instructions that the software GPU executes, and reads registers a
 import argparse
 import concurrent.futures
 import fnmatch
+import math
 import os
 import re
 import statistics
@@ -20,17 +21,23 @@ MEAN_LIMIT, KERNEL_LIMIT, TENSOR_LIMIT = 1.00, 1.20, 2.0
 
 
 class Simd(NamedTuple):
+    lanes: int
     vgprs: int
     granule: int
     most_waves: int
+    # Of the four SIMDs that a block runs on.
+    shared_bytes: int
 
 
-TARGETS = {"gfx1100": Simd(1536, 24, 16), "gfx1201": Simd(1536, 24, 16), "gfx942": Simd(512, 8, 8)}
+RDNA = Simd(lanes=32, vgprs=1536, granule=24, most_waves=16, shared_bytes=128 << 10)
+TARGETS = {"gfx1100": RDNA, "gfx1201": RDNA, "gfx942": Simd(lanes=64, vgprs=512, granule=8, most_waves=8, shared_bytes=64 << 10)}
 
 
 class Resources(NamedTuple):
     vgprs: int
     scratch: int
+    waves_by_registers: int
+    # Shared memory may leave room for fewer.
     waves: int
 
 
@@ -50,21 +57,26 @@ class Result(NamedTuple):
         return TENSOR_LIMIT if both.KERNELS[self.name].get("tensor") else KERNEL_LIMIT
 
 
-def read_resources(code_object: Path, simd: Simd) -> Resources:
+def read_resources(code_object: Path, simd: Simd, threads: int) -> Resources:
     notes = run(os.environ["LLVM_BIN"] + "/llvm-readelf", "--notes", code_object).stdout
-    vgprs, scratch = (int(re.findall(rf"\.{field}: +(\d+)", notes)[0]) for field in ("vgpr_count", "private_segment_fixed_size"))
-    granules = max(1, -(-vgprs // simd.granule))
-    return Resources(vgprs, scratch, min(simd.most_waves, simd.vgprs // (granules * simd.granule)))
+    fields = "vgpr_count", "private_segment_fixed_size", "group_segment_fixed_size"
+    vgprs, scratch, shared = (int(re.findall(rf"\.{field}: +(\d+)", notes)[0]) for field in fields)
+    granules = max(1, math.ceil(vgprs / simd.granule))
+    by_registers = min(simd.most_waves, simd.vgprs // (granules * simd.granule))
+    blocks = simd.shared_bytes // max(shared, 1)
+    return Resources(vgprs, scratch, by_registers, min(by_registers, math.ceil(blocks * math.ceil(threads / simd.lanes) / 4)))
 
 
 def measure(name: str, targets: list[str]) -> Result:
     kernel, resources = both.KERNELS[name], {}
+    threads = math.prod(kernel["small"]["block"])
     with tempfile.TemporaryDirectory() as folder:
         native, ours = (both.executed_instructions(name, side, Path(folder)) for side in ("native", "ours"))
         for target in (target for target in targets if target not in kernel.get("not_for", [])):
             code_object = Path(folder, "ours.hsaco")
             run(ZLUDA, "compile", both.ptx(kernel), "--target", target, "-o", code_object)
-            resources[target] = read_resources(code_object, TARGETS[target]), read_resources(both.native_code(kernel, target), TARGETS[target])
+            simd = TARGETS[target]
+            resources[target] = read_resources(code_object, simd, threads), read_resources(both.native_code(kernel, target), simd, threads)
     return Result(name, ours, native, resources)
 
 
@@ -84,6 +96,9 @@ def judge(results: list[Result]) -> None:
     crowded = [f"{name} ({ours.waves} against {native.waves})" for name, ours, native in pairs if ours.waves < native.waves]
     verdicts.judge("kernels with scratch where native has none", len(spilling), 0, ", ".join(spilling))
     verdicts.judge("kernels with fewer waves a SIMD than native", len(crowded), 0, ", ".join(crowded))
+    for name, ours, native in pairs:
+        if ours.waves_by_registers < native.waves_by_registers and ours.waves >= native.waves:
+            print(f"{name}: registers alone would allow {ours.waves_by_registers} waves against {native.waves_by_registers}; shared memory allows {ours.waves}")
     verdicts.exit()
 
 

@@ -61,9 +61,9 @@ fn run(words: &[&str], units: &[Unit], kernel: &str) -> Result<(String, Vec<Diag
     match words[0] {
         "info" => Ok((format!("{:?}", module.info()), Vec::new())),
         "ir" => {
-            let program =
-                Program::new(&module.linked, module.linked.kernel(kernel).unwrap(), crate::options::Family::Rdna3)?;
-            let target = crate::target::new(&options(words), &program);
+            let options = options(words);
+            let program = Program::new(&module.linked, module.linked.kernel(kernel).unwrap(), options.target.family)?;
+            let target = crate::target::new(&options, &program);
             let text = program.functions.iter().map(|function| tune(function, &*target).to_string()).collect();
             Ok((text, program.warnings))
         }

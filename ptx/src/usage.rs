@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::Block;
 use crate::front::{self, Linked, Report};
-use crate::ir::{Function, FunctionId, Instruction, Op, Operand, OperandKind, Place, Special, Type, Value};
+use crate::ir::{Function, FunctionId, Instruction, Op, Operand, Place, Special, Type, Value};
 
 /// Where an address or a handle comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -126,7 +126,7 @@ fn origins(function: &Function) -> Origins {
 }
 
 /// The origins of the part of a result that starts at `byte`.
-fn produced(function: &Function, origins: &Origins, instruction: &Instruction, byte: i64) -> BTreeSet<Origin> {
+fn produced(function: &Function, origins: &Origins, instruction: &Instruction, byte: u32) -> BTreeSet<Origin> {
     let of = |inputs: &[Operand]| {
         inputs.iter().flat_map(|input| origins_of(function, origins, input)).collect::<BTreeSet<_>>()
     };
@@ -135,24 +135,12 @@ fn produced(function: &Function, origins: &Origins, instruction: &Instruction, b
         Op::Mov | Op::Cvta | Op::Add | Op::Selp | Op::And | Op::Or => of(inputs),
         Op::Sub => of(&inputs[..1]),
         Op::Mad => of(&inputs[2..]),
-        Op::Ld => match (parameter_offset(function, &inputs[0]), inputs[0].kind) {
-            (Some(start), OperandKind::Address(offset)) => [Origin::Parameter((start + offset + byte) as u32)].into(),
-            _ => of(&inputs[..1]).into_iter().map(Origin::followed).collect(),
+        Op::Ld => match function.parameter_offset(&inputs[0]) {
+            Some(start) => [Origin::Parameter(start.wrapping_add(byte))].into(),
+            None => of(&inputs[..1]).into_iter().map(Origin::followed).collect(),
         },
         _ => BTreeSet::new(),
     }
-}
-
-/// The place among the parameters that an address names.
-fn parameter_offset(function: &Function, address: &Operand) -> Option<i64> {
-    let named = |value: &Value| match *value {
-        Value::Variable(variable, offset) => match function.variables[variable].place {
-            Place::Argument(start) => Some(i64::from(start) + offset),
-            _ => None,
-        },
-        _ => None,
-    };
-    address.parts.first().and_then(named)
 }
 
 fn origins_of(function: &Function, origins: &Origins, operand: &Operand) -> BTreeSet<Origin> {

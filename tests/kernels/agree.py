@@ -4,7 +4,8 @@ import re
 import both
 from blackbox import ZLUDA, case, equal, nvcc, run
 
-ON_WMMA = ("wmma_gemm", "mma_gemm")
+ON_MATRIX_UNIT = ("wmma_gemm", "mma_gemm")
+INSTRUCTIONS = {"gfx1100": "v_wmma_f32_16x16x16_f16", "gfx1201": "v_wmma_f32_16x16x16_f16", "gfx942": "v_mfma_f32_4x4x4_16b_f16"}
 
 
 @case(each={name: name for name, kernel in both.KERNELS.items() if "ptx" not in kernel and not name.startswith("texture")})
@@ -14,10 +15,16 @@ def with_native_code(folder, name):
         assert both.executed_instructions(name, side, folder) > 0
 
 
-@case(each={f"{name}/{target}": (name, target) for name in ON_WMMA for target in ("gfx1100", "gfx1201")})
+@case(each={f"{name}/{target}": (name, target) for name in ON_MATRIX_UNIT for target in INSTRUCTIONS})
 def runs_on_the_matrix_unit(folder, which):
     listing = run(ZLUDA, "compile", both.ptx(both.KERNELS[which[0]]), "--target", which[1], "--emit", "asm").stdout
-    assert "v_wmma_f32_16x16x16_f16" in listing and "v_dot2" not in listing
+    assert INSTRUCTIONS[which[1]] in listing and "v_dot2" not in listing
+
+
+@case
+def a_matrix_product_is_packed_on_cdna(folder):
+    listing = run(ZLUDA, "compile", both.ptx(both.KERNELS["sgemm"]), "--target", "gfx942", "--emit", "asm").stdout
+    assert listing.count("v_pk_fma_f32") >= 256 and int(re.findall(r"\.vgpr_count: +(\d+)", listing)[0]) <= 96, listing
 
 
 @case(each={name: name for name in ("top_k", "rope", "double_math")})
@@ -26,15 +33,20 @@ def keeps_its_local_array_in_registers(folder, name):
     assert re.search(r"\.private_segment_fixed_size: 0$", listing, re.M)
 
 
-@case
-def the_matrix_unit_with_shuffles(folder):
-    """In waves of 64 there is no matrix unit, and `mma` keeps NVIDIA's layout, as the recorded cases check."""
+@case(each={"wmma": 32, "mfma_spelled_out": 64})
+def matrices_in_other_layouts(folder, wave):
+    """Against the output of an H100."""
     program = nvcc("-arch=sm_80", both.HERE / "matrix_layouts.cu")
-    on_unit, shuffled = (run(ZLUDA, "run", "--", program, env={"ZLUDA_WAVE": wave}).stdout for wave in (32, 64))
-    equal(on_unit, shuffled)
-    # Of the eight, two repeat the numbers of another in a way that must change nothing.
-    equal(len({line for line in on_unit.splitlines() if line.startswith("0 ")}), 6)
-    assert "v_dot" not in run(ZLUDA, "compile", program, "--emit", "asm").stdout
+    equal(run(ZLUDA, "run", "--", program, env={"ZLUDA_WAVE": wave}).stdout, (both.HERE / "expected/matrix_layouts.txt").read_text())
+
+
+@case(each={"gfx1100": ("gfx1100", 0), "gfx942": ("gfx942", 3)})
+def few_products_are_left_to_shuffles(folder, which):
+    """CDNA's unit takes no unsigned bytes, which two kernels have, and no warps that leave a loop apart, as in another."""
+    ptx = nvcc("-arch=sm_80", "-ptx", both.HERE / "matrix_layouts.cu")
+    kernels = re.findall(r"\.entry (\w+)", ptx.read_text())
+    listings = [run(ZLUDA, "compile", ptx, "--kernel", name, "--target", which[0], "--emit", "llvm").stdout for name in kernels]
+    equal((len(listings), sum('@"mma.' in text or '@"wmma.' in text for text in listings)), (14, which[1]))
 
 
 @case

@@ -4,6 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::definition_counts;
 use super::graph::Graph;
 use super::spins::is_poll;
 use crate::ir::{
@@ -47,8 +48,7 @@ pub fn forks_and_registers(
 ) -> Option<(Vec<Fork>, Vec<Varies>)> {
     let graph = paths_to_meetings(function, is_meeting);
     let joins = graph.postdominators();
-    let mut definitions = vec![0u32; function.registers.len()];
-    function.instructions().flat_map(Instruction::writes).for_each(|register| definitions[register] += 1);
+    let definitions = definition_counts(function);
     let mut registers = vec![Varies::Never; function.registers.len()];
     function.parameters.iter().flat_map(Operand::registers).for_each(|register| registers[register] = Varies::ByLane);
     // How the decision to run each block varies.

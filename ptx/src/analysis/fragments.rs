@@ -9,10 +9,10 @@ use crate::ir::{Function, Instruction, Op, Operand, RegisterId, Shape, Type, Val
 /// The analysis gives up after this many rounds.
 const MAX_ROUNDS: usize = 16;
 
-/// Also false if there is no `wmma`, or one of a shape or type that matrix units lack.
-pub fn fragments_are_opaque(function: &Function) -> bool {
+/// Also false if there is no `wmma`, or one of a shape or type that the matrix unit lacks.
+pub fn fragments_are_opaque(function: &Function, unit_takes: impl Fn(Type) -> bool) -> bool {
     let is_common = |one: &Instruction| {
-        let is_known = |ty: &Type| matches!(ty, Type::F16 | Type::Bf16 | Type::F32);
+        let is_known = |ty: &Type| matches!(ty, Type::F16 | Type::Bf16 | Type::F32) && unit_takes(*ty);
         one.form.shape == Shape { m: 16, n: 16, k: 16 } && one.form.types.iter().all(is_known)
     };
     let mut all = function.instructions().filter(|one| is_wmma(one)).peekable();

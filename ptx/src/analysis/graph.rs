@@ -74,6 +74,16 @@ impl Graph {
         found
     }
 
+    /// Of a reversed graph whose nodes were in reverse postorder: those that branch back to `header`.
+    pub fn latches(&self, header: BlockId) -> impl Iterator<Item = BlockId> {
+        self.successors[header].iter().copied().filter(move |from| *from >= header)
+    }
+
+    /// Of the same: the loop of `header`, in order.
+    pub fn loop_body(&self, header: BlockId) -> Vec<BlockId> {
+        [vec![header], self.reach(self.latches(header), |block| block > header)].concat()
+    }
+
     /// Each node's immediate dominator, by the method of Cooper, Harvey and Kennedy. The root has none.
     pub fn dominators(&self, root: BlockId) -> Vec<Option<BlockId>> {
         let (order, predecessors) = (self.reverse_postorder(root), self.reversed().successors);

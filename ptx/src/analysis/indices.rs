@@ -2,7 +2,7 @@
 //!
 //! One wide multiply-add makes such an address. LLVM would extend, shift and add instead, in four instructions.
 
-use super::Pointer;
+use super::{Pointer, definition_counts};
 use crate::ir::{Function, Instruction, Mod, Op, Space};
 
 /// With more, the shift is shared by enough additions to be the faster way.
@@ -11,12 +11,11 @@ const MAX_USES: u32 = 2;
 /// For each register, whether it is such a product.
 pub fn scaled_indices(function: &Function, pointers: &[Option<Pointer>]) -> Vec<bool> {
     let registers = function.registers.len();
-    let (mut definitions, mut uses) = (vec![0u32; registers], vec![0u32; registers]);
+    let (definitions, mut uses) = (definition_counts(function), vec![0u32; registers]);
     let is_global = |one: &Instruction| {
         one.writes().all(|sum| pointers[sum.0 as usize].is_some_and(|pointer| pointer.origin == Space::Global))
     };
     for one in function.instructions() {
-        one.writes().for_each(|register| definitions[register] += 1);
         let weight = if one.form.op == Op::Add && is_global(one) { 1 } else { MAX_USES + 1 };
         one.reads().for_each(|register| uses[register] = uses[register].saturating_add(weight));
     }

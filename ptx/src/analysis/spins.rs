@@ -47,14 +47,11 @@ pub fn spins(function: &Function, polls: impl Fn(&Instruction) -> bool) -> Vec<S
     let mut claimed = FxHashSet::default();
     let mut found = Vec::new();
     for header in function.block_ids().rev() {
-        let latches: Vec<_> = reversed.successors[header].iter().copied().filter(|from| *from >= header).collect();
+        let latches: Vec<_> = reversed.latches(header).collect();
         if latches.is_empty() {
             continue;
         }
-        let body = Body {
-            function,
-            blocks: [vec![header], reversed.reach(latches.iter().copied(), |block| block > header)].concat(),
-        };
+        let body = Body { function, blocks: reversed.loop_body(header) };
         let Some(left) = budget.checked_sub(body.blocks.len() + body.instructions().count()) else {
             break;
         };

@@ -35,6 +35,16 @@ pub fn load(e: &Emitter, ty: Ty, pointer: Val, scope: Scope) -> Val {
     )
 }
 
+/// An `atomicrmw`, which gives the old value.
+pub fn modify(e: &Emitter, operation: &str, pointer: Val, operand: Val, scope: Scope) -> Val {
+    let (ty, sync_scope, metadata) = (operand.ty, e.target.sync_scope(scope), e.target.atomic_metadata(scope));
+    let align = ty.bits() / 8;
+    e.value(
+        ty,
+        format_args!("atomicrmw {operation} {pointer}, {operand} {sync_scope} monotonic, align {align}{metadata}"),
+    )
+}
+
 /// `atom` and `red`. The elements of a vector are updated one by one, as PTX allows.
 pub fn update(e: &Emitter, i: &Instruction) {
     let form = &*i.form;
@@ -68,12 +78,8 @@ impl Cell<'_> {
         match (self.form.which(&operations), ty) {
             (operation, Type::B128) => {
                 let address = e.cast("addrspacecast", self.pointer, e.target.pointer(Space::Generic));
-                e.bits(
-                    e.routine(
-                        "exchange_128",
-                        &[address, operand, replacement.unwrap_or(operand), operation.is_some().of(I32)],
-                    )[0],
-                )
+                let arguments = [address, operand, replacement.unwrap_or(operand), operation.is_some().of(I32)];
+                e.bits(e.routine("exchange_128", &arguments)[0])
             }
             (None, _) => self.compare_and_swap(operand, replacement.unwrap_or(operand))[0],
             (_, Type::F32) => self.add_single(e.bitcast(operand, F32)),
@@ -93,13 +99,7 @@ impl Cell<'_> {
     }
 
     fn native(&self, operation: &str, operand: Val) -> Val {
-        let (e, scope, pointer) = (self.e, scope(self.form), self.pointer);
-        let (sync_scope, metadata, align) =
-            (e.target.sync_scope(scope), e.target.atomic_metadata(scope), operand.ty.bits() / 8);
-        e.bits(e.value(
-            operand.ty,
-            format_args!("atomicrmw {operation} {pointer}, {operand} {sync_scope} monotonic, align {align}{metadata}"),
-        ))
+        self.e.bits(modify(self.e, operation, self.pointer, operand, scope(self.form)))
     }
 
     /// Also returns whether it swapped.

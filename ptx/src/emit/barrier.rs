@@ -74,7 +74,7 @@ pub fn test(e: &Emitter, i: &Instruction) -> Val {
 
 /// `nanosleep`, which PTX caps at a millisecond.
 pub fn sleep(e: &Emitter, i: &Instruction) {
-    let duration = e.unsigned(e.min(e.read(&i.inputs[0]), 1_000_000, false), I64);
+    let duration = e.unsigned(e.umin(e.read(&i.inputs[0]), 1_000_000), I64);
     e.repeat(e.target.nanoseconds(e), |start| {
         e.target.sleep(e);
         (start, e.uge(e.sub(e.target.nanoseconds(e), start), duration))

@@ -63,7 +63,7 @@ fn truth_table(b: &Builder, table: u32, inputs: &[Val]) -> Val {
 fn clamped(b: &Builder, opcode: &str, value: Val, count: Val) -> Val {
     let last = value.ty.width() - 1;
     if opcode == "ashr" {
-        return b.ashr(value, b.unsigned(b.min(count, last, false), value.ty));
+        return b.ashr(value, b.unsigned(b.umin(count, last), value.ty));
     }
     b.select(b.ule(count, last), b.binary(opcode, value, b.unsigned(count, value.ty)), 0)
 }

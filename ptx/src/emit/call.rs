@@ -20,7 +20,7 @@ fn result_types(e: &Emitter, function: FunctionId) -> Vec<Ty> {
     results.chain(e.module.program.may_exit(function).then_some(I1)).collect()
 }
 
-fn structure(types: &[Ty]) -> String {
+pub fn structure(types: &[Ty]) -> String {
     if types.is_empty() { "void".to_owned() } else { format!("{{{}}}", list(types)) }
 }
 
@@ -101,9 +101,9 @@ impl Emitter<'_> {
     }
 
     /// Notes a fault for the driver, and stops the thread.
-    pub fn fault(&self, kind: Val, position: Position) {
+    pub fn fault(&self, kind: FaultKind, position: Position) {
         let (line, _) = self.module.linked.sources[position.unit].line(position.at as usize);
-        self.routine("fault", &[kind, line.of(I32)]);
+        self.routine("fault", &[(kind as u32).of(I32), line.of(I32)]);
     }
 }
 
@@ -112,6 +112,6 @@ pub fn trap(e: &Emitter, instruction: &Instruction) {
     if e.module.linked.sources[instruction.position.unit].is_runtime {
         e.target.stop(e);
     } else {
-        e.fault((FaultKind::Trap as u32).of(I32), instruction.position);
+        e.fault(FaultKind::Trap, instruction.position);
     }
 }

@@ -52,11 +52,11 @@ pub fn scale(b: &Builder, x: Val, exponent: Val) -> Val {
 
 impl Emitter<'_> {
     fn hardware_flushes(&self, ty: Ty) -> bool {
-        self.module.program.denormals != Denormals::Kept && ty == F32
+        self.module.program.denormals != Denormals::Kept && ty.scalar == F32.scalar
     }
 
     fn corrects_products(&self, ty: Ty) -> bool {
-        self.module.program.denormals != Denormals::FlushedFast || ty != F32
+        self.module.program.denormals != Denormals::FlushedFast || ty.scalar != F32.scalar
     }
 
     /// Flushes a subnormal, if the instruction has `.ftz`.
@@ -122,6 +122,13 @@ pub fn arithmetic(e: &Emitter, i: &Instruction) -> Val {
     })
 }
 
+pub fn packed_fma(e: &Emitter, i: &Instruction) {
+    let ty = F32.times(i.outputs[0].parts.len() as u32);
+    let inputs = i.inputs.iter().map(|input| e.bitcast(e.vector(&e.read_parts(input)), ty)).collect();
+    // Hidden, the sums must lie side by side in registers, and leave no gaps that are too small for a load.
+    e.write_parts(&i.outputs[0], &e.split(e.target.hide(e, compute(e, &i.form, inputs)), 32));
+}
+
 /// An `f32` fused multiply-add that can be rounded again. Sums and products of `bf16` need no such care.
 fn fma_to_odd(e: &Emitter, inputs: &[Val]) -> Val {
     let [down, up] =
@@ -138,7 +145,7 @@ fn compute(e: &Emitter, form: &Form, mut inputs: Vec<Val>) -> Val {
     }
     let operation = match form.op {
         Op::FloatMul => Arithmetic::Mul,
-        Op::Fma => Arithmetic::Fma,
+        Op::Fma | Op::PackedFma => Arithmetic::Fma,
         _ => Arithmetic::Add,
     };
     if form.op == Op::FloatSub {

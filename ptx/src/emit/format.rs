@@ -77,7 +77,7 @@ impl Format {
             Type::Bf16 => b.bitcast(b.shl(b.unsigned(bits, I32), 16), F32),
             Type::E5m2 => b.bitcast(b.shl(b.unsigned(bits, I16), 8), F16),
             Type::E4m3 => {
-                let aligned = b.and(b.shl(b.resize(bits, I16, true), 7), 0xBF80);
+                let aligned = b.and(b.shl(b.signed(bits, I16), 7), 0xBF80);
                 b.select(self.is_nan(b, bits), F16.with_bits(0x7FFF), b.fmul(b.bitcast(aligned, F16), 256.0))
             }
             _ => b.bitcast(bits, Ty::float(self.width())),
@@ -109,7 +109,7 @@ impl Format {
             Rounding::Down => b.slt(nearest, 0),
             Rounding::Up => b.sge(nearest, 0),
         };
-        let (up, down) = (b.unsigned(error.too_small, nearest.ty), b.resize(error.too_large, nearest.ty, true));
+        let (up, down) = (b.unsigned(error.too_small, nearest.ty), b.signed(error.too_large, nearest.ty));
         b.add(nearest, b.select(is_away_from_zero, up, down))
     }
 
@@ -121,7 +121,7 @@ impl Format {
         let units =
             b.intrinsic("roundeven", &[b.fmul(size, f64::from(1 << self.fraction_bits) / self.smallest_normal())]);
         let is_subnormal = b.compare("fcmp olt", size, self.smallest_normal());
-        let magnitude = b.select(is_subnormal, b.cast("fptoui", units, I32), b.min(normal, self.largest(), false));
+        let magnitude = b.select(is_subnormal, b.cast("fptoui", units, I32), b.umin(normal, self.largest()));
         let signed = b.or(magnitude, b.and(b.lshr(b.bits(x), 24), self.sign()));
         b.unsigned(b.select(b.compare("fcmp uno", x, x), self.nan(), signed), I8)
     }
@@ -133,7 +133,7 @@ impl Format {
 
     /// `.relu`: a negative number, or -0, becomes +0, and a NaN the canonical one.
     pub fn rectify(self, b: &Builder, bits: Val) -> Val {
-        b.select(self.is_nan(b, bits), self.nan(), b.max(bits, 0, true))
+        b.select(self.is_nan(b, bits), self.nan(), b.smax(bits, 0))
     }
 }
 

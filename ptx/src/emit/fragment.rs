@@ -1,14 +1,13 @@
-//! Where the elements of a matrix lie in a warp, and the instructions that move them to and from memory.
+//! Where the elements of a matrix lie in a warp, and `wmma`'s instructions that move them to and from memory.
 //!
 //! Fragments are tiled as NVIDIA's `mma` tiles them, but for those of `opaque.rs`. The four lanes of a quad share one line,
 //! which is a row of A or of C, or a column of B. In A and B each holds one register of every chunk of four along
 //! that line; in C each holds two neighbouring elements of every eight.
 
 use super::Emitter;
-use super::warp::read_lane;
-use crate::ir::{Form, Instruction, Mod, Space};
+use crate::ir::{Form, Instruction, Mod};
 use crate::isa::matrix::Matrix;
-use crate::llvm::{I16, I32, IntoVal, Ty, Val};
+use crate::llvm::{I32, IntoVal, Ty, Val};
 
 /// How A or B is cut into tiles of eight lines and chunks of four registers.
 #[derive(Clone, Copy)]
@@ -125,53 +124,4 @@ pub fn store(e: &Emitter, i: &Instruction) {
     for (element, pointer) in elements.zip(Stored::new(e, i, e.optional(i, 2)).accumulator(&i.form)) {
         e.store(element, pointer, ty.bytes());
     }
-}
-
-/// The addresses of this lane's two elements of one 8 by 8 matrix, whose rows eight lanes point to.
-/// Unless it is transposed they are neighbours, and only the first is given.
-fn row_addresses(e: &Emitter, i: &Instruction, matrix: u32) -> Vec<Val> {
-    let (own, (quad, place)) = (e.shared_address(&i.inputs[0], i.form.space), quad_position(e));
-    let at = |row, column| {
-        let start = read_lane(e, own, e.add(row, 8 * matrix));
-        e.offset(e.cast("inttoptr", start, e.target.pointer(Space::Shared)), e.shl(column, 1))
-    };
-    let first = e.shl(place, 1);
-    if i.form.has(Mod::Trans) { vec![at(first, quad), at(e.add(first, 1), quad)] } else { vec![at(quad, first)] }
-}
-
-fn piece(i: &Instruction) -> Ty {
-    if i.form.has(Mod::Trans) { I16 } else { I32 }
-}
-
-/// `ldmatrix`
-pub fn load_rows(e: &Emitter, i: &Instruction) {
-    let ty = piece(i);
-    let load = |matrix| {
-        e.join(&row_addresses(e, i, matrix).into_iter().map(|at| e.load(ty, at, ty.bits() / 8)).collect::<Vec<_>>())
-    };
-    let matrices: Vec<_> = (0..i.form.vector_length()).map(load).collect();
-    if !i.form.has(Mod::Trans) {
-        e.layouts.note_loaded(&matrices, e.shared_address(&i.inputs[0], i.form.space));
-    }
-    e.write_parts(&i.outputs[0], &matrices);
-}
-
-/// `stmatrix`
-pub fn store_rows(e: &Emitter, i: &Instruction) {
-    let ty = piece(i);
-    for (matrix, register) in (0..).zip(e.read_parts(&i.inputs[1])) {
-        for (part, at) in e.split(register, ty.bits()).into_iter().zip(row_addresses(e, i, matrix)) {
-            e.store(part, at, ty.bits() / 8);
-        }
-    }
-}
-
-/// `movmatrix`
-pub fn transpose(e: &Emitter, i: &Instruction) -> Val {
-    let ([value], (quad, place)) = (e.inputs(i), quad_position(e));
-    let element = |second: u32| {
-        let pair = read_lane(e, value, e.add(e.add(e.shl(place, 3), 4 * second), e.lshr(quad, 1)));
-        e.unsigned(e.lshr(pair, e.shl(e.and(quad, 1), 4)), I16)
-    };
-    e.join(&[element(0), element(1)])
 }

@@ -10,7 +10,7 @@ use super::{Module, array, call, instruction};
 use crate::analysis::{self, Array, Pointer};
 use crate::ir::{BlockId, Function, Op, Place, Position, RegisterId, Space, Terminator, Variable};
 use crate::limits;
-use crate::llvm::{Builder, I1, I32, IntoVal, Label, Ty, Val, list};
+use crate::llvm::{Builder, I1, I32, IntoVal, Label, Ty, Val};
 use crate::target::{MatrixUnit, Target};
 
 /// The builder of one function, with all that its instructions need.
@@ -93,7 +93,10 @@ impl<'e> Emitter<'e> {
             argument_words: Vec::new(),
             pointers,
             arrays,
-            opaque_unit: module.target.matrix_unit().filter(|_| analysis::fragments_are_opaque(function)),
+            opaque_unit: module
+                .target
+                .matrix_unit()
+                .filter(|unit| analysis::fragments_are_opaque(function, |ty| unit.takes(ty))),
             layouts: Layouts::default(),
             is_read: analysis::read_registers(function),
             slots: Vec::new(),
@@ -160,10 +163,8 @@ impl<'e> Emitter<'e> {
         const LARGEST_KERNEL: usize = 400;
         let words = self.target.preloaded_words();
         if words > 0 && self.function.instructions().nth(LARGEST_KERNEL).is_none() && !self.module.options.sanitize {
-            let (ty, pointer) = (I32.times(words), self.arguments);
             self.module.used.borrow_mut().preloaded_size = 4 * words;
-            let all = self.value(ty, format_args!("load {ty}, {pointer}, align 16, !invariant.load !{{}}"));
-            self.argument_words = self.split(all, 32);
+            self.argument_words = self.split(self.load_invariant(I32.times(words), self.arguments, 16), 32);
         }
     }
 
@@ -263,7 +264,7 @@ impl<'e> Emitter<'e> {
             return self.line(format_args!("ret void"));
         }
         results.extend(self.module.program.may_exit(self.function.id).then(|| has_exited.of(I1)));
-        let structure = format!("{{{}}}", list(results.iter().map(|result| result.ty)));
+        let structure = call::structure(&results.iter().map(|result| result.ty).collect::<Vec<_>>());
         let mut whole = I1.undefined();
         for (index, result) in results.iter().enumerate() {
             whole = self.value(I1, format_args!("insertvalue {structure} {whole:#}, {result}, {index}"));

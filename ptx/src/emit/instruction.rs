@@ -1,15 +1,16 @@
 //! Hands each operation to the file of its family.
 
 use super::{
-    Emitter, approximate, atomic, barrier, bits, call, compare, convert, float, fragment, image, integer, matrix,
-    memory, opaque, relayout, video, warp,
+    Emitter, address, approximate, atomic, barrier, bits, call, compare, convert, copy, float, fragment, image,
+    integer, matrix, memory, opaque, relayout, rows, stack, video, warp,
 };
+use crate::abi::FaultKind;
 use crate::ir::{Instruction, Op};
 use crate::llvm::{IntoVal, Ty, Val};
 
 pub fn emit(e: &Emitter, i: &Instruction) {
     e.target.set_members(warp::named_members(e, i));
-    match memory::pointer_arithmetic(e, i).or_else(|| memory::scaled_index(e, i)).or_else(|| scalar_result(e, i)) {
+    match address::pointer_arithmetic(e, i).or_else(|| address::scaled_index(e, i)).or_else(|| scalar_result(e, i)) {
         Some(result) => e.write(&i.outputs[0], result),
         None => other(e, i),
     }
@@ -46,9 +47,9 @@ fn scalar_result(e: &Emitter, i: &Instruction) -> Option<Val> {
         Op::Selp | Op::Slct => compare::select(e, i),
         Op::Cvt => convert::convert(e, i),
         Op::CvtPack => convert::pack(e, i),
-        Op::Cvta => memory::convert_address(e, i),
-        Op::Isspacep => memory::is_in_space(e, i),
-        Op::Alloca | Op::StackSave => memory::allocate(e, i),
+        Op::Cvta => address::convert(e, i),
+        Op::Isspacep => address::is_in_space(e, i),
+        Op::Alloca | Op::StackSave => stack::allocate(e, i),
         Op::Vote => warp::vote(e, i),
         Op::Activemask => warp::active(e),
         Op::MatchAny => warp::match_any(e, i),
@@ -57,7 +58,7 @@ fn scalar_result(e: &Emitter, i: &Instruction) -> Option<Val> {
         Op::MbarrierArrive => barrier::arrive(e, i),
         Op::MbarrierTest => barrier::test(e, i),
         Op::MbarrierPendingCount => e.routine("mbarrier_pending_count", &e.inputs::<1>(i))[0],
-        Op::Movmatrix => fragment::transpose(e, i),
+        Op::Movmatrix => rows::transpose(e, i),
         Op::Video(op) => video::scalar(e, i, op),
         Op::PackedVideo(op, lanes) => video::packed(e, i, op, lanes),
         Op::Vmad => video::multiply_add(e, i),
@@ -72,14 +73,15 @@ fn scalar_result(e: &Emitter, i: &Instruction) -> Option<Val> {
 fn other(e: &Emitter, i: &Instruction) {
     match i.form.op {
         Op::AddCarry | Op::SubCarry | Op::MadCarry => integer::with_carry(e, i),
+        Op::PackedFma => float::packed_fma(e, i),
         Op::Lop3 => bits::lookup(e, i),
         Op::Setp => compare::set_predicates(e, i),
         Op::Mov => bits::copy(e, i),
         Op::Ld => memory::load(e, i),
         Op::St => memory::store(e, i),
-        Op::CpAsync => memory::copy(e, i),
-        Op::CpBulk => memory::copy_bulk(e, i),
-        Op::StackRestore => memory::restore_stack(e, i),
+        Op::CpAsync => copy::small(e, i),
+        Op::CpBulk => copy::bulk(e, i),
+        Op::StackRestore => stack::restore(e, i),
         Op::Atom => atomic::update(e, i),
         Op::Fence => atomic::fence(e, i),
         Op::Shfl => warp::shuffle(e, i),
@@ -96,13 +98,13 @@ fn other(e: &Emitter, i: &Instruction) {
         Op::FromUnit => e.write_parts(&i.outputs[0], &relayout::from_unit(e, &e.read_parts(&i.inputs[0]))),
         Op::WmmaLoad => fragment::load(e, i),
         Op::WmmaStore => fragment::store(e, i),
-        Op::Ldmatrix => fragment::load_rows(e, i),
-        Op::Stmatrix => fragment::store_rows(e, i),
+        Op::Ldmatrix => rows::load(e, i),
+        Op::Stmatrix => rows::store(e, i),
         Op::Tex | Op::Tld4 => image::access_texture(e, i),
         Op::Suld | Op::Sust | Op::Sured => image::access_surface(e, i),
         Op::Call => call::call(e, i),
         Op::Trap => call::trap(e, i),
-        Op::Fault => e.fault(e.read(&i.inputs[0]), i.position),
+        Op::BadCall => e.fault(FaultKind::BadCall, i.position),
         Op::Nanosleep => barrier::sleep(e, i),
         Op::Hint => i.outputs.iter().for_each(|output| e.write(output, 0.of(Ty::int(output.ty.bits())))),
         op => unreachable!("{op:?} is refused before it reaches the emitter"),

@@ -61,7 +61,7 @@ pub fn divide(e: &Emitter, i: &Instruction) -> Val {
     // nothing of the kind from `umax`, so only a constant divisor needs more.
     let is_at_risk = |divisor: u64| a.ty.width() == 64 && !i.form.ty().is_signed() && !divisor.is_power_of_two();
     let hidden = || e.join(&[e.unsigned(a, I32), e.target.hide(e, e.split(a, 32)[1])]);
-    e.binary(opcode, if b.constant().is_some_and(is_at_risk) { hidden() } else { a }, e.max(b, 1, false))
+    e.binary(opcode, if b.constant().is_some_and(is_at_risk) { hidden() } else { a }, e.umax(b, 1))
 }
 
 pub fn change_sign(e: &Emitter, i: &Instruction) -> Val {
@@ -72,7 +72,7 @@ pub fn change_sign(e: &Emitter, i: &Instruction) -> Val {
 pub fn extreme(e: &Emitter, i: &Instruction) -> Val {
     let ([a, b], is_signed) = (lanewise(e, i), i.form.ty().is_signed());
     let result = if i.form.op == Op::Min { e.min(a, b, is_signed) } else { e.max(a, b, is_signed) };
-    if i.form.has(Mod::Relu) { e.max(result, 0, true) } else { result }
+    if i.form.has(Mod::Relu) { e.smax(result, 0) } else { result }
 }
 
 pub fn sum_of_difference(e: &Emitter, i: &Instruction) -> Val {
@@ -129,8 +129,8 @@ pub fn saturate(b: &Builder, (value, from_signed): (Val, bool), bits: u32, to_si
     let (from_magnitude, to_magnitude) = (value.ty.width() - u32::from(from_signed), bits - u32::from(to_signed));
     let narrows = to_magnitude < from_magnitude;
     let raised = match (from_signed, to_signed) {
-        (true, false) => b.max(value, 0, true),
-        (true, true) if narrows => b.max(value, -1i64 << to_magnitude, true),
+        (true, false) => b.smax(value, 0),
+        (true, true) if narrows => b.smax(value, -1i64 << to_magnitude),
         _ => value,
     };
     if narrows { b.min(raised, u64::MAX >> (u64::BITS - to_magnitude), from_signed) } else { raised }

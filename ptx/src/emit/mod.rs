@@ -4,6 +4,7 @@
 //! family. To add a family: give it rows in `isa/table.rs`, a file here, and arms in `instruction.rs`. What is long or
 //! has loops is better written in PTX, under `runtime/`, and called with `Emitter::routine`.
 
+mod address;
 mod approximate;
 mod array;
 mod atomic;
@@ -12,6 +13,7 @@ mod bits;
 mod call;
 mod compare;
 mod convert;
+mod copy;
 mod debug;
 mod float;
 mod format;
@@ -25,7 +27,9 @@ mod memory;
 mod opaque;
 mod operand;
 mod relayout;
+mod rows;
 mod special;
+mod stack;
 mod video;
 mod warp;
 

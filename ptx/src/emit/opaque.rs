@@ -5,7 +5,7 @@ use super::{Emitter, matrix};
 use crate::ir::{Instruction, Op};
 use crate::isa::matrix::Matrix;
 use crate::llvm::{I16, I32, Ty, Val};
-use crate::target::MatrixUnit;
+use crate::target::{MatrixUnit, Share, Spread};
 
 /// PTX aligns each line of a matrix in memory to this.
 const LINE_ALIGNMENT: u32 = 16;
@@ -19,18 +19,19 @@ pub fn emit(e: &Emitter, unit: &dyn MatrixUnit, i: &Instruction) {
     }
 }
 
-/// The lane's line, and its half of the warp.
-pub fn position(e: &Emitter) -> (Val, Val) {
-    let lane = e.lane();
-    (e.and(lane, 15), e.lshr(lane, 4))
+/// The lane's column of sums, and its half of the warp.
+pub fn position(e: &Emitter) -> Share {
+    Spread::Split.share(e, e.lane())
 }
 
 fn load_factor(e: &Emitter, unit: &dyn MatrixUnit, i: &Instruction, matrix: Matrix) {
-    let (stored, (line, half)) = (Stored::new(e, i, e.optional(i, 1)), position(e));
-    let written = matrix.registers(&i.form);
-    let held = written.min(unit.factor_registers());
+    let (stored, written) = (Stored::new(e, i, e.optional(i, 1)), matrix.registers(&i.form));
+    // A fragment of `bf16` has room for only half a line.
+    let wanted = unit.spreads()[usize::from(matrix == Matrix::B)];
+    let spread = if wanted.registers() > written { Spread::Split } else { wanted };
+    let (Share { line, half }, held) = (spread.share(e, e.lane()), spread.registers());
     let at = |k: u32| {
-        let k = e.add(e.mul(half, 16 - 2 * held), k);
+        let k = e.add(e.mul(half, 8), k);
         if matrix == Matrix::A { stored.element(line, k) } else { stored.element(k, line) }
     };
     let elements = match stored.is_row_major == (matrix == Matrix::A) {
@@ -41,7 +42,7 @@ fn load_factor(e: &Emitter, unit: &dyn MatrixUnit, i: &Instruction, matrix: Matr
 }
 
 fn sum_addresses(e: &Emitter, unit: &dyn MatrixUnit, stored: &Stored) -> Vec<Val> {
-    let ((column, half), [by_register, by_half]) = (position(e), unit.row_steps());
+    let (Share { line: column, half }, [by_register, by_half]) = (position(e), unit.row_steps());
     (0..8).map(|register| stored.element(e.add(e.mul(half, by_half), register * by_register), column)).collect()
 }
 
@@ -61,20 +62,23 @@ fn store_sums(e: &Emitter, unit: &dyn MatrixUnit, i: &Instruction) {
 }
 
 fn multiply(e: &Emitter, unit: &dyn MatrixUnit, i: &Instruction) {
-    let (form, wanted) = (&*i.form, unit.factor_registers() as usize);
-    let factors = [0, 1].map(|index| match &e.read_parts(&i.inputs[index])[..] {
-        held if held.len() >= wanted => e.vector(&held[..wanted]),
-        own => {
-            // A fragment of `bf16` has room for only half a line.
-            let is_first = e.eq(position(e).1, 0);
-            let pairs: Vec<_> = own.iter().map(|&own| (own, e.target.shuffle_xor(e, own, 16))).collect();
-            let first = pairs.iter().map(|&(own, other)| e.select(is_first, own, other));
-            let second = pairs.iter().map(|&(own, other)| e.select(is_first, other, own));
-            e.vector(&first.chain(second).collect::<Vec<_>>())
-        }
+    let form = &*i.form;
+    let factors = [0, 1].map(|index| {
+        let held = e.read_parts(&i.inputs[index]);
+        held.get(..unit.spreads()[index].registers() as usize)
+            .map_or_else(|| whole_line(e, &held), |line| e.vector(line))
     });
     let addends = e.vector(&matrix::addends(e, form, &e.read_parts(&i.inputs[2])));
     let factors = factors.map(|factor| (factor, Matrix::A.element(form)));
     let sums = e.split(unit.multiply(e, factors, e.bitcast(addends, I32.times(8))), 32);
     e.write_parts(&i.outputs[0], &matrix::result_registers(e, form, sums));
+}
+
+/// A line, from the halves that two lanes have.
+fn whole_line(e: &Emitter, own: &[Val]) -> Val {
+    let is_first = e.eq(position(e).half, 0);
+    let pairs: Vec<_> = own.iter().map(|&own| (own, e.target.shuffle_xor(e, own, 16))).collect();
+    let first = pairs.iter().map(|&(own, other)| e.select(is_first, own, other));
+    let second = pairs.iter().map(|&(own, other)| e.select(is_first, other, own));
+    e.vector(&first.chain(second).collect::<Vec<_>>())
 }

@@ -81,17 +81,6 @@ impl Emitter<'_> {
         self.value(ty, format_args!("load {ty}, {pointer}, align {}, !invariant.load !{{}}{range}", ty.bits() / 8))
     }
 
-    /// The place among the kernel's arguments that a load names outright.
-    pub fn parameter_offset(&self, load: &Instruction) -> Option<u32> {
-        let (Value::Variable(variable, offset), OperandKind::Address(more)) =
-            (load.inputs[0].parts[0], load.inputs[0].kind)
-        else {
-            return None;
-        };
-        let Place::Argument(start) = self.function.variables[variable].place else { return None };
-        i64::from(start).checked_add(offset)?.checked_add(more)?.try_into().ok()
-    }
-
     /// Whole words of the kernel's arguments, if they are among those that it loaded at its start.
     pub fn preloaded(&self, offset: u32, ty: Ty) -> Option<Val> {
         let is_whole = offset.is_multiple_of(4) && ty.bits().is_multiple_of(32);

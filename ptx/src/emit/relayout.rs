@@ -9,11 +9,12 @@ use rustc_hash::FxHashMap;
 
 use super::fragment::quad_position;
 use super::opaque::position;
+use super::rows::RowAddresses;
 use super::{Emitter, matrix};
 use crate::ir::{Instruction, Mod, Op, Space};
 use crate::isa::matrix::Matrix;
 use crate::llvm::{I32, IntoVal, Val};
-use crate::target::MatrixUnit;
+use crate::target::{MatrixUnit, Share, Spread};
 
 /// Registers of A, B or C, in NVIDIA's layout.
 type Fragment = (Matrix, Vec<Val>);
@@ -22,7 +23,7 @@ type Fragment = (Matrix, Vec<Val>);
 #[derive(Default)]
 pub struct Layouts {
     /// For each result of an `ldmatrix` whose memory is unchanged: each lane's address, and which matrix it is.
-    sources: RefCell<FxHashMap<Val, (Val, u32)>>,
+    sources: RefCell<FxHashMap<Val, (RowAddresses, u32)>>,
     /// Fragments in the unit's layout.
     converted: RefCell<FxHashMap<Fragment, Vec<Val>>>,
 }
@@ -42,7 +43,7 @@ impl Layouts {
         }
     }
 
-    pub fn note_loaded(&self, matrices: &[Val], addresses: Val) {
+    pub fn note_loaded(&self, matrices: &[Val], addresses: RowAddresses) {
         self.sources.borrow_mut().extend(matrices.iter().zip(0..).map(|(value, number)| (*value, (addresses, number))));
     }
 
@@ -53,15 +54,18 @@ impl Layouts {
 
 pub fn multiply(e: &Emitter, unit: &dyn MatrixUnit, i: &Instruction, holds_c: bool, holds_d: bool) {
     let (form, [a, b, c]) = (&*i.form, [0, 1, 2].map(|index| e.read_parts(&i.inputs[index])));
-    let (line, [by_register, by_half]) = (position(e).0, unit.row_steps());
+    let ([of_columns, of_rows], [by_register, by_half]) = (unit.spreads(), unit.row_steps());
     let rows = e.layouts.converted(Matrix::A, &a, || {
-        Factor { e, tiles: &[[a[0], a[2]], [a[1], a[3]]], tile: e.lshr(line, 3), line: e.and(line, 7) }.for_unit(unit)
+        let Share { line, half } = of_rows.share(e, e.lane());
+        let tiles = &[[a[0], a[2]], [a[1], a[3]]];
+        Factor { e, tiles, tile: e.lshr(line, 3), line: e.and(line, 7) }.spread(of_rows, half)
     });
     let columns = e.layouts.converted(Matrix::B, &b, || {
+        let Share { line, half } = of_columns.share(e, e.lane());
         // The register and the half of the warp in which this lane's line will give its sums.
-        let (register, half) = (e.and(e.udiv(line, by_register), 7), e.and(e.udiv(line, by_half), 1));
-        let column = e.add(e.shl(half, 2), e.and(register, 3));
-        Factor { e, tiles: b.as_chunks().0, tile: e.lshr(register, 2), line: column }.for_unit(unit)
+        let (register, holder) = (e.and(e.udiv(line, by_register), 7), e.and(e.udiv(line, by_half), 1));
+        let column = e.add(e.shl(holder, 2), e.and(register, 3));
+        Factor { e, tiles: b.as_chunks().0, tile: e.lshr(register, 2), line: column }.spread(of_columns, half)
     });
 
     let addends: Vec<_> = matrix::addends(e, form, &c).into_iter().map(|addend| e.bits(addend)).collect();
@@ -81,7 +85,7 @@ pub fn multiply(e: &Emitter, unit: &dyn MatrixUnit, i: &Instruction, holds_c: bo
 /// Four registers of sums, from NVIDIA's layout.
 pub fn to_unit(e: &Emitter, sums: &[Val]) -> Vec<Val> {
     let shuffled = || {
-        let (row, half) = position(e);
+        let Share { line: row, half } = position(e);
         let (first_holder, is_lower) = (e.add(e.shl(e.and(row, 7), 2), e.shl(half, 1)), e.uge(row, 8));
         let fetch = |column: usize| {
             let from = |register: Val| e.target.shuffle(e, register, e.add(first_holder, column as u32 / 2));
@@ -120,17 +124,18 @@ struct Factor<'f> {
 }
 
 impl Factor<'_> {
-    fn for_unit(&self, unit: &dyn MatrixUnit) -> Vec<Val> {
+    /// The lane's share of its line, which starts at `half`.
+    fn spread(&self, spread: Spread, half: Val) -> Vec<Val> {
         let e = self.e;
         let in_chunk = |chunk: usize| self.tiles.iter().map(move |tile| tile[chunk]);
-        if unit.factor_registers() == 8 {
+        if spread == Spread::Whole {
             return [0, 1]
                 .into_iter()
                 .flat_map(|chunk| self.fetch(&in_chunk(chunk).collect::<Vec<_>>(), self.tile))
                 .collect();
         }
         let tiles = self.tiles.len() as u32;
-        let choice = e.add(e.mul(position(e).1, tiles), e.urem(self.tile, tiles));
+        let choice = e.add(e.mul(half, tiles), e.urem(self.tile, tiles));
         self.fetch(&in_chunk(0).chain(in_chunk(1)).collect::<Vec<_>>(), choice)
     }
 
@@ -153,7 +158,7 @@ impl Factor<'_> {
             return (0..4).map(word).collect();
         };
         let holder = e.add(e.shl(pick(sources.iter().map(|source| source.1.of(I32)).collect()), 3), self.line);
-        let address = pick(sources.iter().map(|source| e.target.shuffle(e, source.0, holder)).collect());
+        let address = pick(sources.iter().map(|source| source.0.of_lane(e, holder)).collect());
         e.split(e.load(I32.times(4), e.cast("inttoptr", address, e.target.pointer(Space::Shared)), 16), 32)
     }
 }

@@ -28,7 +28,7 @@ fn field(e: &Emitter, operand: &Operand, is_signed: bool, ty: Ty) -> Val {
 }
 
 fn apply(b: &Builder, form: &Form, op: VideoOp, x: Val, y: Val) -> Val {
-    let count = || if form.has(Mod::Clamp) { b.min(y, 32, false) } else { b.and(y, 31) };
+    let count = || if form.has(Mod::Clamp) { b.umin(y, 32) } else { b.and(y, 31) };
     match op {
         VideoOp::Add => b.add(x, y),
         VideoOp::Sub => b.sub(x, y),
@@ -36,9 +36,9 @@ fn apply(b: &Builder, form: &Form, op: VideoOp, x: Val, y: Val) -> Val {
             let sum = b.add(x, y);
             b.ashr(b.add(sum, b.unsigned(b.sge(sum, 0), sum.ty)), 1)
         }
-        VideoOp::AbsDiff => b.sub(b.max(x, y, true), b.min(x, y, true)),
-        VideoOp::Min => b.min(x, y, true),
-        VideoOp::Max => b.max(x, y, true),
+        VideoOp::AbsDiff => b.sub(b.smax(x, y), b.smin(x, y)),
+        VideoOp::Min => b.smin(x, y),
+        VideoOp::Max => b.smax(x, y),
         VideoOp::Shl => b.shl(x, count()),
         VideoOp::Shr => b.ashr(x, count()),
         VideoOp::Set => b.unsigned(compare_integers(b, form, x, y, true), x.ty),

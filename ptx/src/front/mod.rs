@@ -2,13 +2,18 @@
 
 mod calls;
 mod data;
+mod declarations;
 mod layout;
 mod link;
+mod linker;
+mod names;
 mod operands;
 mod resolve;
 mod scope;
+mod signature;
 mod source;
 
-pub use link::{Linked, Signature};
+pub use link::Linked;
 pub use resolve::resolve;
+pub use signature::Signature;
 pub use source::Report;

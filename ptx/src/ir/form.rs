@@ -34,14 +34,16 @@ pub enum Op {
     Refused,
     /// Made by passes: a copy that LLVM can neither see through nor move.
     Pin,
-    /// Made by passes: stops the kernel with the `FaultKind` that its input gives.
-    Fault,
+    /// Made by passes: stops the kernel, which has called through a pointer to no function that fits.
+    BadCall,
     /// Made by passes: counts the rounds of a wait, and stops the thread once another has faulted.
     Watch,
     /// Made by passes: an `mma` for the target's matrix unit, with whether C and D are held in that unit's layout.
     UnitMma { holds_c: bool, holds_d: bool },
     /// Made by passes: four registers of sums, from NVIDIA's layout to the unit's and back.
     ToUnit, FromUnit,
+    /// Made by passes: several `fma.f32`, with a part of each operand for each.
+    PackedFma,
 }
 
 impl Op {
@@ -53,7 +55,7 @@ impl Op {
             self,
             Mov | Cvt | Cvta | Set | Setp | Selp | Slct | Testp | Copysign
             | Add | Sub | Mul | Mad | Abs | Neg | Min | Max | And | Or | Xor | Not | Lop3 | Shl | Shr | Shf | Bfe | Bfi | Prmt
-            | FloatAdd | FloatSub | FloatMul | Fma | FloatDiv | Rcp | Sqrt | FloatAbs | FloatNeg | FloatMin | FloatMax
+            | FloatAdd | FloatSub | FloatMul | Fma | PackedFma | FloatDiv | Rcp | Sqrt | FloatAbs | FloatNeg | FloatMin | FloatMax
             | DivApprox | RcpApprox | SqrtApprox | Rsqrt | Sin | Cos | Lg2 | Ex2 | Tanh
         )
     }

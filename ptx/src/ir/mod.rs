@@ -296,6 +296,16 @@ impl Function {
         self.add_block(tail, terminator, self.blocks[block].position)
     }
 
+    /// The place among the kernel's arguments that an address names outright.
+    pub fn parameter_offset(&self, address: &Operand) -> Option<u32> {
+        let (&[Value::Variable(variable, offset)], OperandKind::Address(more)) = (&address.parts[..], address.kind)
+        else {
+            return None;
+        };
+        let Place::Argument(start) = self.variables[variable].place else { return None };
+        i64::from(start).checked_add(offset)?.checked_add(more)?.try_into().ok()
+    }
+
     /// How many 32-bit words an argument or a result takes. Calls and functions must agree in this alone.
     pub fn words(&self, operand: &Operand) -> u32 {
         match (operand.kind, &operand.parts[..]) {

@@ -39,6 +39,14 @@ macro_rules! binary {
     )*};
 }
 
+macro_rules! extremes {
+    ($($name:ident)*) => {$(
+        pub fn $name(&self, a: Val, b: impl IntoVal) -> Val {
+            self.intrinsic(stringify!($name), &[a, b.of(a.ty)])
+        }
+    )*};
+}
+
 macro_rules! comparisons {
     ($($name:ident)*) => {$(
         pub fn $name(&self, a: impl IntoVal, b: impl IntoVal) -> Val {
@@ -130,12 +138,14 @@ impl Builder {
     }
 
     pub fn min(&self, a: Val, b: impl IntoVal, is_signed: bool) -> Val {
-        self.intrinsic(if is_signed { "smin" } else { "umin" }, &[a, b.of(a.ty)])
+        if is_signed { self.smin(a, b) } else { self.umin(a, b) }
     }
 
     pub fn max(&self, a: Val, b: impl IntoVal, is_signed: bool) -> Val {
-        self.intrinsic(if is_signed { "smax" } else { "umax" }, &[a, b.of(a.ty)])
+        if is_signed { self.smax(a, b) } else { self.umax(a, b) }
     }
+
+    extremes!(smin smax umin umax);
 
     /// An intrinsic that is overloaded on its first argument's type, and returns that type.
     pub fn intrinsic(&self, name: &str, arguments: &[Val]) -> Val {
@@ -179,6 +189,11 @@ impl Builder {
     /// Extends with zeros, or truncates.
     pub fn unsigned(&self, value: Val, ty: Ty) -> Val {
         self.resize(value, ty, false)
+    }
+
+    /// Extends with the sign, or truncates.
+    pub fn signed(&self, value: Val, ty: Ty) -> Val {
+        self.resize(value, ty, true)
     }
 
     /// Converts between floating-point types, to nearest.
@@ -234,6 +249,11 @@ impl Builder {
 
     pub fn load(&self, ty: Ty, pointer: Val, align: u32) -> Val {
         self.value(ty, format_args!("load {ty}, {pointer}, align {align}"))
+    }
+
+    /// From memory that does not change while the kernel runs.
+    pub fn load_invariant(&self, ty: Ty, pointer: Val, align: u32) -> Val {
+        self.value(ty, format_args!("load {ty}, {pointer}, align {align}, !invariant.load !{{}}"))
     }
 
     pub fn store(&self, value: Val, pointer: Val, align: u32) {

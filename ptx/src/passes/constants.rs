@@ -1,14 +1,11 @@
 //! Replaces a register by its value where its only definition moves a constant into it. Compilers pass every operand
 //! of a warp instruction so, and later passes look for constants there. Addresses and branches keep their registers.
 
-use crate::ir::{Function, Op, Operand, OperandKind, Value};
+use crate::analysis::definition_counts;
+use crate::ir::{Function, Op, OperandKind, Value};
 
 pub fn propagate(function: &mut Function) {
-    let mut definitions = vec![0u32; function.registers.len()];
-    let parameters = function.parameters.iter().flat_map(Operand::registers);
-    parameters
-        .chain(function.instructions().flat_map(|one| one.writes()))
-        .for_each(|register| definitions[register] += 1);
+    let definitions = definition_counts(function);
     let mut constants = vec![None; function.registers.len()];
     for instruction in function.blocks.iter_mut().flat_map(|block| &mut block.instructions) {
         for input in

@@ -1,8 +1,7 @@
 //! Turns each call through a pointer into a switch over the address-taken functions that fit it.
 //! A pointer to any other place is a fault.
 
-use super::synthesize::{instruction, word};
-use crate::abi::FaultKind;
+use super::synthesize::instruction;
 use crate::front::{Linked, Signature};
 use crate::ir::{Function, FunctionId, Instruction, Op, Operand, Terminator, Type, Value};
 use crate::{Error, Kind, isa, limits};
@@ -32,7 +31,7 @@ pub fn make_direct(function: &mut Function, linked: &Linked, address_taken: &[Fu
                 );
                 return Err(linked.diagnose(call.position, Kind::Invalid, message).into());
             }
-            let fault = instruction(isa::internal(Op::Fault), &[], &[word(FaultKind::BadCall as u32)], call.position);
+            let fault = instruction(isa::internal(Op::BadCall), &[], &[], call.position);
             let default = function.add_block(vec![fault], after, call.position);
             // The pointer is a constant only if it is no function's address.
             let switch = call.inputs[0].register().map(|value| Terminator::Switch { value, cases, default });

@@ -1,11 +1,10 @@
 //! Inlines chosen calls, so that a wait and what ends it are in one function when `schedule` looks for them.
 //! A call is left alone if it passes a register for a `.param` or the reverse, or if the caller has grown too large.
 
-use super::synthesize::instruction;
+use super::synthesize;
 use crate::ir::{
     BlockId, Function, Instruction, Op, Operand, OperandKind, Place, RegisterId, Terminator, Value, VariableId,
 };
-use crate::isa;
 
 /// How many instructions inlining may add to one function.
 const MAX_GROWTH: usize = 20_000;
@@ -75,7 +74,7 @@ fn inline(function: &mut Function, block: BlockId, index: usize, callee: &Functi
         operand
     };
     let copy = |to: Operand, from: Operand| {
-        (to.kind == OperandKind::Plain).then(|| instruction(isa::internal(Op::Mov), &[to], &[from], call.position))
+        (to.kind == OperandKind::Plain).then(|| synthesize::copy(&to, &from, call.position))
     };
     let arguments = call.inputs[1..]
         .iter()

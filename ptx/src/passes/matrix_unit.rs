@@ -7,20 +7,21 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::pairing::pair_up;
 use super::simplify::simplify;
 use super::synthesize::instruction;
 use crate::analysis::graph::Graph;
 use crate::ir::{BlockId, Function, Instruction, Mod, Op, Operand, RegisterId, Shape, Terminator, Type};
 use crate::isa;
 use crate::isa::matrix::Matrix;
+use crate::target::MatrixUnit;
 
 /// Loops past this many are left as they are, which keeps the pass linear.
 const MAX_LOOPS: usize = 64;
-/// How many instructions apart two products may be, and still become one.
-const PAIRING_DISTANCE: usize = 64;
 
-pub fn prepare(function: &mut Function) {
-    for product in function.blocks.iter_mut().flat_map(|block| &mut block.instructions).filter(|one| fits_unit(one)) {
+pub fn prepare(function: &mut Function, unit: &dyn MatrixUnit) {
+    let instructions = function.blocks.iter_mut().flat_map(|block| &mut block.instructions);
+    for product in instructions.filter(|one| fits(one, unit)) {
         Arc::make_mut(&mut product.form).op = Op::UnitMma { holds_c: false, holds_d: false };
     }
     // Each loop that changes gets new blocks, so the others are found anew.
@@ -31,11 +32,13 @@ pub fn prepare(function: &mut Function) {
         hold(function, &sums, &one);
         simplify(function);
     }
-    function.blocks.iter_mut().for_each(|block| pair_up(&mut block.instructions));
+    for block in &mut function.blocks {
+        pair_up(&mut block.instructions, |one| is_product(one) && one.form.shape.n == 8, widened);
+    }
 }
 
 /// Each line of its factors has 32 bytes.
-pub fn fits_unit(one: &Instruction) -> bool {
+pub fn fits(one: &Instruction, unit: &dyn MatrixUnit) -> bool {
     let form = &*one.form;
     let depth = || match Matrix::A.element(form) {
         Type::F16 | Type::Bf16 => Some(16),
@@ -45,6 +48,7 @@ pub fn fits_unit(one: &Instruction) -> bool {
     form.op == Op::Mma
         && depth().is_some_and(|k| form.shape == Shape { m: 16, n: 8, k })
         && form.which(&[Mod::Sparse, Mod::Satfinite]).is_none()
+        && [Matrix::A, Matrix::B].iter().all(|factor| unit.takes(factor.element(form)))
 }
 
 fn is_product(one: &Instruction) -> bool {
@@ -63,17 +67,20 @@ fn loops(function: &Function) -> Vec<Loop> {
     let graph = Graph::of(function);
     let (reversed, parents) = (graph.reversed(), graph.dominators(Function::ENTRY));
     let has_product = |block: BlockId| function.blocks[block].instructions.iter().any(is_product);
-    let latches = |header: BlockId| reversed.successors[header].iter().copied().filter(move |from| *from >= header);
     let describe = |header: BlockId| {
-        let mut blocks = reversed.reach(latches(header), |block| block > header);
-        blocks.insert(0, header);
+        let blocks = reversed.loop_body(header);
         let edges = blocks.iter().flat_map(|&from| graph.successors[from].iter().map(move |&to| (from, to)));
         let exits: Vec<_> = edges.filter(|(_, to)| blocks.binary_search(to).is_err()).collect();
         let [exit] = exits[..] else { return None };
         let on_every_way = std::iter::successors(Some(exit.0), |block| parents[*block]);
         on_every_way.take_while(|block| *block >= header).any(has_product).then_some(Loop { blocks, exit })
     };
-    graph.nodes().filter(|block| latches(*block).next().is_some()).take(MAX_LOOPS).filter_map(describe).collect()
+    graph
+        .nodes()
+        .filter(|block| reversed.latches(*block).next().is_some())
+        .take(MAX_LOOPS)
+        .filter_map(describe)
+        .collect()
 }
 
 /// The C and D of a product that are four registers of 32-bit sums, and are not held yet.
@@ -128,36 +135,15 @@ fn hold(function: &mut Function, held: &[Operand], one: &Loop) {
     convert_on_edges(Op::FromUnit, &[one.exit.0], one.exit.1);
 }
 
-/// Moves a product down into a later one, whose B, C and D then have the parts of both.
-fn pair_up(instructions: &mut Vec<Instruction>) {
-    let mut is_moved = vec![false; instructions.len()];
-    for index in 0..instructions.len() {
-        let Some(distance) = partner(&instructions[index..]) else { continue };
-        let (first, second) = (instructions[index].clone(), &mut instructions[index + distance]);
-        Arc::make_mut(&mut second.form).shape.n = 16;
-        second.outputs[0].parts.insert_from_slice(0, &first.outputs[0].parts);
+/// Two products with the same A as one, whose B, C and D have the parts of both.
+fn widened(first: &Instruction, second: &Instruction) -> Option<Instruction> {
+    (first.form == second.form && first.inputs[0] == second.inputs[0]).then(|| {
+        let mut pair = second.clone();
+        Arc::make_mut(&mut pair.form).shape.n = 16;
+        pair.outputs[0].parts.insert_from_slice(0, &first.outputs[0].parts);
         for operand in [1, 2] {
-            second.inputs[operand].parts.insert_from_slice(0, &first.inputs[operand].parts);
+            pair.inputs[operand].parts.insert_from_slice(0, &first.inputs[operand].parts);
         }
-        is_moved[index] = true;
-    }
-    let mut is_moved = is_moved.into_iter();
-    instructions.retain(|_| is_moved.next() == Some(false));
-}
-
-/// How far on there is a product that the first instruction can join.
-fn partner(instructions: &[Instruction]) -> Option<usize> {
-    let first = instructions.first().filter(|one| is_product(one) && one.form.shape.n == 8)?;
-    for (distance, other) in instructions.iter().enumerate().take(PAIRING_DISTANCE).skip(1) {
-        if other.reads().chain(other.writes()).any(|register| first.writes().any(|own| own == register)) {
-            return None;
-        }
-        if other.form == first.form && other.inputs[0] == first.inputs[0] {
-            return Some(distance);
-        }
-        if other.writes().any(|register| first.reads().any(|own| own == register)) {
-            return None;
-        }
-    }
-    None
+        pair
+    })
 }

@@ -9,6 +9,9 @@ mod indirect_calls;
 mod inline;
 mod libdevice;
 mod matrix_unit;
+mod offsets;
+mod packing;
+mod pairing;
 mod reducible;
 mod refusals;
 mod schedule;
@@ -21,8 +24,11 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashSet;
 
+use crate::analysis::divergence::{Fork, forks};
 use crate::front::{self, Linked, Report};
-use crate::ir::{Function, FunctionId, Instruction, Op, Place, Position, Space, Terminator, Variable, verifier};
+use crate::ir::{
+    BlockId, Function, FunctionId, Instruction, Op, Place, Position, Space, Terminator, Variable, verifier,
+};
 use crate::options::Family;
 use crate::target::Target;
 use crate::{Diagnostic, Error, Kind, limits};
@@ -53,7 +59,7 @@ impl Program {
         let mut functions = gather(linked, kernel)?;
         let assertion = linked.routine("__assertfail");
         let faults = |one: &Instruction| {
-            matches!(one.form.op, Op::Trap | Op::Fault | Op::Alloca)
+            matches!(one.form.op, Op::Trap | Op::BadCall | Op::Alloca)
                 || one.callee().is_some_and(|callee| Some(callee) == assertion)
         };
         let may_fault = functions.iter().flat_map(Function::instructions).any(faults);
@@ -75,7 +81,7 @@ impl Program {
             matrix_products: functions
                 .iter()
                 .flat_map(Function::instructions)
-                .filter(|one| matches!(one.form.op, Op::Mma | Op::WmmaMma))
+                .filter(|one| is_matrix_product(one))
                 .count(),
             any_spins: waits.any_spins,
             exiting: Reaching::new(&functions, |function| {
@@ -105,13 +111,34 @@ impl Program {
     pub fn warps_may_wait(&self) -> bool {
         self.any_spins || self.barriers.any_counted() || waits::barriers_may_diverge(&self.functions)
     }
+
+    /// Whether one warp may come to a matrix product while another is elsewhere, and has work left.
+    pub fn warps_may_multiply_apart(&self) -> bool {
+        let (kernel, multiplying) = (self.kernel(), Reaching::instruction(&self.functions, is_matrix_product));
+        let multiplies = |block: &BlockId| kernel.blocks[*block].instructions.iter().any(is_matrix_product);
+        let parts_warps = |forks: Vec<Fork>| forks.iter().flat_map(|fork| &fork.sides).flatten().any(multiplies);
+        kernel.instructions().any(|one| multiplying.is_called_by(one))
+            || multiplying.contains(kernel.id) && forks(kernel, |_| true).is_none_or(parts_warps)
+    }
 }
 
-/// The passes that only make a function faster on one target.
+fn is_matrix_product(one: &Instruction) -> bool {
+    matches!(one.form.op, Op::Mma | Op::WmmaMma)
+}
+
+/// The passes that only make a function faster, most of them on some targets alone.
 pub fn tune<'f>(function: &'f Function, target: &dyn Target) -> Cow<'f, Function> {
     let mut function = Cow::Borrowed(function);
-    if target.matrix_unit().is_some() && function.instructions().any(matrix_unit::fits_unit) {
-        matrix_unit::prepare(function.to_mut());
+    if function.instructions().any(offsets::has_address) {
+        offsets::fold(function.to_mut());
+    }
+    if let Some(unit) = target.matrix_unit()
+        && function.instructions().any(|one| matrix_unit::fits(one, unit))
+    {
+        matrix_unit::prepare(function.to_mut(), unit);
+    }
+    if target.packs_products() && function.instructions().any(packing::is_packable) {
+        packing::pack(function.to_mut());
     }
     if target.pairs_products() && function.instructions().any(factors::is_product) {
         factors::alternate(function.to_mut());

@@ -4,10 +4,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::simplify::simplify;
-use super::synthesize::{instruction, register, word};
+use super::synthesize::{copy, register, word};
 use crate::analysis::graph::Graph;
-use crate::ir::{BlockId, Function, Op, Terminator, Type};
-use crate::isa;
+use crate::ir::{BlockId, Function, Terminator, Type};
 
 /// Loops that lie deeper than this are left to LLVM.
 const MAX_DEPTH: usize = 64;
@@ -60,18 +59,14 @@ fn cycles(graph: &Graph, reversed: &Graph, region: &[BlockId]) -> Vec<Vec<BlockI
 /// All edges from inside share one latch: it is a header with several that LLVM 19 gets wrong.
 fn add_header(function: &mut Function, reversed: &Graph, cycle: &[BlockId], entries: &[BlockId]) {
     let (position, value) = (function.blocks[entries[0]].position, function.add_register(Type::B32));
-    let choice = [register(Type::B32, value)];
+    let choice = register(Type::B32, value);
     let cases = (1..).zip(entries[1..].iter().copied()).collect();
     let header = function.add_block(Vec::new(), Terminator::Switch { value, cases, default: entries[0] }, position);
     let latch = function.add_block(Vec::new(), Terminator::Jump(header), position);
     let mut detours = FxHashMap::default();
     for (number, &entry) in (0..).zip(entries) {
         let [from_outside, from_inside] = [header, latch].map(|next| {
-            function.add_block(
-                vec![instruction(isa::internal(Op::Mov), &choice, &[word(number)], position)],
-                Terminator::Jump(next),
-                position,
-            )
+            function.add_block(vec![copy(&choice, &word(number), position)], Terminator::Jump(next), position)
         });
         detours.insert(entry, (from_outside, from_inside));
     }

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::barriers::is_barrier;
-use super::synthesize::{instruction, register, word};
+use super::synthesize::{self, instruction, register, word};
 use crate::analysis::graph::Graph;
 use crate::analysis::spins::Spin;
 use crate::ir::{BlockId, Function, Instruction, Mod, Op, Operand, Position, RegisterId, Terminator, Type, Value};
@@ -248,14 +248,7 @@ impl<'f> Dispatcher<'f> {
         let wait = self.wait_for_lanes(meeting, &shared, perform);
         let arrive = self.yield_to(wait, if meeting == Meeting::Block { AT_BARRIER } else { 0 });
         let copy = |to: &Operand, from: &Operand| {
-            (to != from && to.is_present()).then(|| {
-                instruction(
-                    isa::internal(Op::Mov),
-                    std::slice::from_ref(to),
-                    std::slice::from_ref(from),
-                    shared.position,
-                )
-            })
+            (to != from && to.is_present()).then(|| synthesize::copy(to, from, shared.position))
         };
         let mut cases = Vec::new();
         for (&block, original) in blocks.iter().zip(&originals) {

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::barriers::is_barrier;
 use super::calls::{self, Reaching};
 use super::schedule::{self, Meeting};
-use super::synthesize::{instruction, register, word};
+use super::synthesize::{copy, instruction, register, word};
 use super::{inline, simplify};
 use crate::analysis::divergence::{Varies, forks};
 use crate::analysis::spins::{Spin, is_poll, spins};
@@ -66,12 +66,7 @@ pub fn make_safe(functions: &mut Vec<Function>, may_fault: bool, family: Family)
 fn watch_for_faults(function: &mut Function, spin: &Spin) {
     let (rounds, position) =
         ([register(Type::B32, function.add_register(Type::B32))], function.blocks[spin.header].position);
-    function.blocks[Function::ENTRY].instructions.push(instruction(
-        isa::internal(Op::Mov),
-        &rounds,
-        &[word(0)],
-        position,
-    ));
+    function.blocks[Function::ENTRY].instructions.push(copy(&rounds[0], &word(0), position));
     function.blocks[spin.header].instructions.push(instruction(isa::internal(Op::Watch), &rounds, &rounds, position));
 }
 

@@ -1,28 +1,42 @@
 //! RDNA2 to RDNA4 and CDNA. In wave64 each half of a wave is a warp, or the upper half is idle.
 
+use super::mfma::Mfma;
 use super::wmma::Wmma;
-use super::{Approximation, Arithmetic, BlockSize, MatrixUnit, Scope, Target};
+use super::{AXES, Approximation, Arithmetic, BlockSize, MatrixUnit, Scope, Target};
 use crate::abi::ThreadMapping;
 use crate::ir::{Rounding, Space};
 use crate::llvm::{Builder, F16, F32, I1, I32, I64, IntoVal, Ty, Val, list};
 use crate::options::Family;
+use crate::passes::Program;
 use crate::{Options, WaveSize};
-
-const AXES: [char; 3] = ['x', 'y', 'z'];
 
 pub struct AmdGpu {
     family: Family,
     wave: WaveSize,
     mapping: ThreadMapping,
+    matrix_unit: Option<&'static dyn MatrixUnit>,
 }
 
 impl AmdGpu {
-    pub fn new(options: &Options, warps_wait: impl FnOnce() -> bool) -> Self {
+    pub fn new(options: &Options, program: &Program) -> Self {
         let wave = if options.target.wave() == WaveSize::Wave64 { WaveSize::Wave64 } else { options.wave };
         // Two warps of one wave share a program counter, so neither can wait for the other.
-        let mapping =
-            if wave == WaveSize::Wave64 && warps_wait() { ThreadMapping::WarpPerWave } else { ThreadMapping::Direct };
-        Self { family: options.target.family, wave, mapping }
+        let mapping = if wave == WaveSize::Wave64 && program.warps_may_wait() {
+            ThreadMapping::WarpPerWave
+        } else {
+            ThreadMapping::Direct
+        };
+        let family = options.target.family;
+        let matrix_unit: Option<&dyn MatrixUnit> = match (family, wave) {
+            (Family::Rdna3, WaveSize::Wave32) => Some(&Wmma::Rdna3),
+            (Family::Rdna4, WaveSize::Wave32) => Some(&Wmma::Rdna4),
+            (_, WaveSize::Wave32) => None,
+            _ if mapping == ThreadMapping::Direct && program.warps_may_multiply_apart() => None,
+            (Family::Cdna2, _) => Some(&Mfma::Cdna2),
+            (Family::Cdna3, _) => Some(&Mfma::Cdna3),
+            _ => Some(&Mfma::SpelledOut),
+        };
+        Self { family, wave, mapping, matrix_unit }
     }
 
     fn is_cdna(&self) -> bool {
@@ -57,8 +71,16 @@ impl AmdGpu {
 /// For the result of an instruction that reads other lanes. LLVM 19's back end does not know that of all of them, and would
 /// move one, with what feeds it, into a branch that only some lanes take.
 pub(super) fn keep_converged(b: &Builder, result: Val) -> Val {
-    let ty = result.ty;
-    b.value(ty, format_args!("call {ty} asm \"\", \"=v,0\"({result}) convergent nounwind willreturn memory(none)"))
+    through_assembly(b, result, 'v', "convergent")
+}
+
+/// A copy in registers of a `class`, through an empty piece of assembly that LLVM cannot see into.
+fn through_assembly(b: &Builder, value: Val, class: char, attribute: &str) -> Val {
+    let ty = value.ty;
+    b.value(
+        ty,
+        format_args!("call {ty} asm \"\", \"={class},0\"({value}) {attribute} nounwind willreturn memory(none)"),
+    )
 }
 
 impl Target for AmdGpu {
@@ -111,6 +133,11 @@ impl Target for AmdGpu {
 
     fn pairs_products(&self) -> bool {
         matches!(self.family, Family::Rdna3 | Family::Rdna4) && self.wave == WaveSize::Wave32
+    }
+
+    /// On RDNA, LLVM takes the pairs apart again. They are formed there in waves of 64 so that they are tested.
+    fn packs_products(&self) -> bool {
+        self.wave == WaveSize::Wave64
     }
 
     fn is_thread(&self, b: &Builder, size: BlockSize) -> Option<Val> {
@@ -204,8 +231,7 @@ impl Target for AmdGpu {
 
     /// `llvm.arithmetic.fence` would crash the back end on some values that all lanes share. This takes floats too.
     fn hide(&self, b: &Builder, value: Val) -> Val {
-        let ty = value.ty;
-        b.value(ty, format_args!("call {ty} asm \"\", \"=v,0\"({value}) nounwind willreturn memory(none)"))
+        through_assembly(b, value, 'v', "")
     }
 
     fn pin(&self, b: &Builder, value: Val) -> Val {
@@ -224,9 +250,7 @@ impl Target for AmdGpu {
     /// CDNA3 shifts and adds in one instruction. The mask shows LLVM that the factor suits a signed or an unsigned index.
     fn index_factor(&self, b: &Builder, shift: u32) -> Option<Val> {
         (self.family != Family::Cdna3).then(|| {
-            let factor = (1u32 << shift).of(I32);
-            let hidden =
-                b.value(I32, format_args!("call i32 asm \"\", \"=s,0\"({factor}) nounwind willreturn memory(none)"));
+            let hidden = through_assembly(b, (1u32 << shift).of(I32), 's', "");
             b.unsigned(b.and(hidden, i32::MAX), I64)
         })
     }
@@ -314,11 +338,7 @@ impl Target for AmdGpu {
     }
 
     fn matrix_unit(&self) -> Option<&dyn MatrixUnit> {
-        match (self.family, self.wave) {
-            (Family::Rdna3, WaveSize::Wave32) => Some(&Wmma::Rdna3),
-            (Family::Rdna4, WaveSize::Wave32) => Some(&Wmma::Rdna4),
-            _ => None,
-        }
+        self.matrix_unit
     }
 
     fn permute_bytes(&self, b: &Builder, low: Val, high: Val, selectors: Val) -> Val {

@@ -1,15 +1,20 @@
 //! All that depends on the GPU. The emitter writes plain LLVM IR and asks a [`Target`] for the rest.
 
 mod amdgpu;
+mod matrix_unit;
+mod mfma;
 #[cfg(feature = "nvptx")]
 mod nvptx;
 mod wmma;
 
 use crate::Options;
 use crate::abi::ThreadMapping;
-use crate::ir::{Rounding, Space, Type};
+use crate::ir::{Rounding, Space};
 use crate::llvm::{Builder, I32, IntoVal, Ty, Val};
 use crate::passes::Program;
+pub use matrix_unit::{MatrixUnit, Share, Spread};
+
+const AXES: [char; 3] = ['x', 'y', 'z'];
 
 /// The target for a kernel.
 pub fn new(options: &Options, program: &Program) -> Box<dyn Target> {
@@ -17,7 +22,7 @@ pub fn new(options: &Options, program: &Program) -> Box<dyn Target> {
     if options.target.family == crate::options::Family::Nvidia {
         return Box::new(nvptx::Nvptx::new(program.denormals != crate::passes::Denormals::Kept));
     }
-    Box::new(amdgpu::AmdGpu::new(options, || program.warps_may_wait()))
+    Box::new(amdgpu::AmdGpu::new(options, program))
 }
 
 /// The threads among which an access or a fence is ordered.
@@ -58,19 +63,6 @@ pub enum Approximation {
     Cos,
 }
 
-/// Hardware that computes `D = A * B + C` on 16 by 16 matrices, whose factors have lines of 32 bytes: of `f16` or `bf16`
-/// with sums of `f32`, or of 8-bit integers with sums of `s32`.
-///
-/// Lane `l` has row `l % 16` of A, and that column of B, C and D. It needs all 32 lanes.
-pub trait MatrixUnit {
-    /// With 8 registers a lane has its whole line of a factor. With 4, each half of the warp has half of it.
-    fn factor_registers(&self) -> u32;
-    /// How far the row of C and D moves from one of the 8 registers to the next, and from one half of the warp to the other.
-    fn row_steps(&self) -> [u32; 2];
-    /// Each factor comes with the type of its elements. Factors and sums are vectors of `i32`.
-    fn multiply(&self, b: &Builder, factors: [(Val, Type); 2], sums: Val) -> Val;
-}
-
 /// Gives the size of CUDA's block along an axis.
 pub type BlockSize<'a> = &'a dyn Fn(u8) -> Val;
 
@@ -99,6 +91,11 @@ pub trait Target {
     }
     /// Whether two products can issue together, if their factors lie in different register banks.
     fn pairs_products(&self) -> bool {
+        false
+    }
+
+    /// Whether one instruction does two `f32` multiply-adds, on pairs of registers.
+    fn packs_products(&self) -> bool {
         false
     }
 
@@ -135,9 +132,9 @@ pub trait Target {
     fn sleep(&self, b: &Builder);
     /// Ends this thread, and any that run in step with it.
     fn stop(&self, b: &Builder);
-    /// A copy of a 32-bit value that LLVM cannot see through.
+    /// A copy that LLVM cannot see through: of a 32-bit value, or of the vectors of a target that packs products.
     fn hide(&self, b: &Builder, value: Val) -> Val;
-    /// The same, which LLVM can neither move nor duplicate.
+    /// A copy of a word, which LLVM can neither move nor duplicate.
     fn pin(&self, b: &Builder, value: Val) -> Val;
 
     // ---- memory

@@ -2,12 +2,10 @@
 
 use std::cell::Cell;
 
-use super::{Approximation, Arithmetic, BlockSize, Scope, Target};
+use super::{AXES, Approximation, Arithmetic, BlockSize, Scope, Target};
 use crate::abi::ThreadMapping;
 use crate::ir::{Rounding, Space};
 use crate::llvm::{Builder, F32, I1, I32, I64, IntoVal, Ty, Val, list};
-
-const AXES: [char; 3] = ['x', 'y', 'z'];
 
 pub struct Nvptx {
     /// NVIDIA's GPUs have no mode for it, so each instruction says whether it flushes.

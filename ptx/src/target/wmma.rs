@@ -1,7 +1,7 @@
 //! The matrix instructions of RDNA3 and RDNA4, in waves of 32.
 
-use super::MatrixUnit;
 use super::amdgpu::keep_converged;
+use super::{MatrixUnit, Spread};
 use crate::ir::Type;
 use crate::llvm::{Builder, F16, F32, I1, I16, IntoVal, Ty, Val};
 
@@ -12,8 +12,12 @@ pub enum Wmma {
 }
 
 impl MatrixUnit for Wmma {
-    fn factor_registers(&self) -> u32 {
-        if *self == Self::Rdna3 { 8 } else { 4 }
+    fn takes(&self, _: Type) -> bool {
+        true
+    }
+
+    fn spreads(&self) -> [Spread; 2] {
+        [if *self == Self::Rdna3 { Spread::Whole } else { Spread::Split }; 2]
     }
 
     fn row_steps(&self) -> [u32; 2] {
@@ -24,7 +28,7 @@ impl MatrixUnit for Wmma {
         let name =
             |kind: &str, sums: Ty, factor: Ty| format!("llvm.amdgcn.wmma.{kind}.{}.{}", sums.suffix(), factor.suffix());
         if x_type.is_float() {
-            let ty = if x_type == Type::F16 { F16 } else { I16 }.times(2 * self.factor_registers());
+            let ty = if x_type == Type::F16 { F16 } else { I16 }.times(2 * x.ty.lanes);
             let operands = [b.bitcast(x, ty), b.bitcast(y, ty), b.bitcast(sums, F32.times(8))];
             let name = name(&format!("f32.16x16x16.{x_type}"), F32.times(8), ty);
             return b.bitcast(keep_converged(b, b.call(F32.times(8), &name, &operands)), sums.ty);

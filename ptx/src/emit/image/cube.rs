@@ -37,7 +37,7 @@ impl Image<'_> {
     /// The first layer of one of an array's cubes.
     pub fn cube_layer(&self, cube: Val) -> Val {
         let count = self.udiv(self.size(self.first_level(), 2), 6);
-        self.mul(self.min(cube, self.sub(self.max(count, 1, false), 1), false), 6)
+        self.mul(self.umin(cube, self.sub(self.umax(count, 1), 1)), 6)
     }
 
     /// The texel of the neighbouring face that stands for one just outside a face. Others stay where they are.

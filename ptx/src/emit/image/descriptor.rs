@@ -119,7 +119,7 @@ impl Image<'_> {
 
     /// A signed number, brought between 0 and `highest`.
     pub fn clamp(&self, value: Val, highest: Val) -> Val {
-        self.max(self.min(value, highest, true), 0, true)
+        self.smax(self.smin(value, highest), 0)
     }
 
     /// A NaN becomes `lowest`.

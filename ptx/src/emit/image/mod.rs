@@ -135,7 +135,7 @@ fn coordinates(e: &Emitter, i: &Instruction) -> Coordinates {
 }
 
 fn nearest_layer(image: &Image, layer: Val) -> Val {
-    image.min(layer, image.sub(image.size(image.first_level(), 2), 1), false)
+    image.umin(layer, image.sub(image.size(image.first_level(), 2), 1))
 }
 
 /// The optional offsets and depth, which follow the level or the gradients.

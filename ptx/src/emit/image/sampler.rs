@@ -135,7 +135,7 @@ impl Image<'_> {
         // A texel without weight must not spread its infinity.
         let real = self.select(self.is_zero(weight), sum, real);
         let steps = self.cast("fptoui", self.fmul(weight, float((1 << FIXED_BITS) as f32)), I32);
-        let whole = self.select(self.is_kind(&[Signed]), self.resize(channel, I64, true), self.unsigned(channel, I64));
+        let whole = self.select(self.is_kind(&[Signed]), self.signed(channel, I64), self.unsigned(channel, I64));
         let fixed = self.add(sum, self.mul(whole, self.unsigned(steps, I64)));
         self.select(self.is_kind(&[Unsigned, Signed]), fixed, real)
     }

@@ -77,7 +77,7 @@ impl<'a> PlainLookup<'a> {
             let scale = self.field(offset_of!(Shortcut, scales), axis, F32);
             e.truncate(e.intrinsic("fma", &[e.bitcast(coordinate, F32), scale, float(shift)]), I32, false)
         };
-        e.min(if self.is_fetch { coordinate } else { whole() }, self.last(axis), false)
+        e.umin(if self.is_fetch { coordinate } else { whole() }, self.last(axis))
     }
 
     fn results(&self, lookup: Lookup) -> Val {

@@ -3,7 +3,7 @@
 use super::descriptor::Image;
 use super::{Coordinates, EXTRAS, coordinates, image};
 use crate::abi::{ChannelKind, FaultKind};
-use crate::emit::Emitter;
+use crate::emit::{Emitter, atomic};
 use crate::ir::{Instruction, Mod, Op};
 use crate::llvm::{I1, I32, IntoVal, Ty, Val};
 use crate::target::Scope;
@@ -17,7 +17,7 @@ pub fn access_surface(e: &Emitter, i: &Instruction) {
         Some(Mod::Zero) => is_inside,
         Some(_) => true.of(I1),
         None => {
-            e.when(e.not(is_inside), || e.fault((FaultKind::OutsideSurface as u32).of(I32), i.position));
+            e.when(e.not(is_inside), || e.fault(FaultKind::OutsideSurface, i.position));
             true.of(I1)
         }
     };
@@ -56,10 +56,7 @@ fn locate(e: &Emitter, i: &Instruction, image: &Image, size: u32) -> (Val, Val) 
 
 fn reduce(e: &Emitter, i: &Instruction, image: &Image, pointer: Val, value: Val) {
     let form = &*i.form;
-    let update = |operation: &str| {
-        let scope = e.target.sync_scope(Scope::Device);
-        e.value(value.ty, format_args!("atomicrmw {operation} {pointer}, {value} {scope} monotonic"));
-    };
+    let update = |operation: &str| atomic::modify(e, operation, pointer, value, Scope::Device);
     match form.which(&[Mod::Add, Mod::And, Mod::Or, Mod::Min, Mod::Max]).expect("the table demands an operation") {
         extreme @ (Mod::Min | Mod::Max) => {
             let is_signed = if form.has(Mod::Formatted) {
@@ -69,6 +66,6 @@ fn reduce(e: &Emitter, i: &Instruction, image: &Image, pointer: Val, value: Val)
             };
             e.either(is_signed, || update(&extreme.to_string()), || update(&format!("u{extreme}")));
         }
-        other => update(&other.to_string()),
+        other => drop(update(&other.to_string())),
     }
 }

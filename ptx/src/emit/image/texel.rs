@@ -55,7 +55,7 @@ impl Image<'_> {
             return self.vector(channels);
         }
         let is_signed = self.is_kind(&[Signed, SignedFraction]);
-        let whole = |channel| self.select(is_signed, self.resize(channel, I32, true), self.unsigned(channel, I32));
+        let whole = |channel| self.select(is_signed, self.signed(channel, I32), self.unsigned(channel, I32));
         let real = || {
             let [maximum, reciprocal] = [|top: f32| top, |top: f32| 1.0 / top]
                 .map(|of| self.select(is_signed, float(of(highest(bits - 1) as f32)), float(of(highest(bits) as f32))));
@@ -112,12 +112,12 @@ impl Image<'_> {
             self.cast("fptosi", self.intrinsic("roundeven", &[self.fmul(number, float(top as f32))]), I32)
         };
         let choices = [
-            (Signed, self.max(self.min(value, top, true), -top - 1, true)),
+            (Signed, self.smax(self.smin(value, top), -top - 1)),
             (UnsignedFraction, scaled(0.0, highest(bits))),
             (SignedFraction, scaled(-1.0, highest(bits - 1))),
             (Float, self.unsigned(self.bitcast(self.resize_float(real, F16), I16), I32)),
         ];
-        let unsigned = self.min(value, highest(bits).of(I32), false);
+        let unsigned = self.umin(value, highest(bits).of(I32));
         let chosen = choices
             .into_iter()
             .fold(unsigned, |other, (kind, encoded)| self.select(self.is_kind(&[kind]), encoded, other));

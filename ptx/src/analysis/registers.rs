@@ -1,8 +1,8 @@
-//! Finds the registers that carry a value from one block to another. The others need no stack slot.
+//! Where registers are written and read.
 
-use crate::ir::{Function, Operand, Terminator};
+use crate::ir::{Function, Instruction, Operand, Terminator};
 
-/// For each register, whether some block reads it before writing it.
+/// For each register, whether some block reads it before writing it. The others need no stack slot.
 pub fn carried_registers(function: &Function) -> Vec<bool> {
     let mut is_carried = vec![false; function.registers.len()];
     let mut last_written_in = vec![None; function.registers.len()];
@@ -30,4 +30,12 @@ pub fn read_registers(function: &Function) -> Vec<bool> {
         is_read[register] = true;
     }
     is_read
+}
+
+/// For each register, how many places give it a value. Being a parameter is one.
+pub fn definition_counts(function: &Function) -> Vec<u32> {
+    let mut counts = vec![0; function.registers.len()];
+    let parameters = function.parameters.iter().flat_map(Operand::registers);
+    parameters.chain(function.instructions().flat_map(Instruction::writes)).for_each(|register| counts[register] += 1);
+    counts
 }
