@@ -38,10 +38,12 @@ macro_rules! handles {
         }
 
         impl Handle for $name {
+            #[inline]
             fn from_bits(bits: usize) -> Self {
                 Self(bits)
             }
 
+            #[inline]
             fn bits(self) -> usize {
                 self.0
             }

@@ -25,11 +25,8 @@ impl<'a> Cubin<'a> {
         let header = Elf::parse_header(header).map_err(bad_host)?;
         // The two tables of headers come last.
         let end = |start: u64, count: u16, size: u16| start.saturating_add(u64::from(count) * u64::from(size));
-        let size = end(header.e_shoff, header.e_shnum, header.e_shentsize).max(end(
-            header.e_phoff,
-            header.e_phnum,
-            header.e_phentsize,
-        ));
+        let sections_end = end(header.e_shoff, header.e_shnum, header.e_shentsize);
+        let size = sections_end.max(end(header.e_phoff, header.e_phnum, header.e_phentsize));
         if size > crate::MAX_UNPACKED_SIZE { Err(Error::BadHeader { what: "cubin" }) } else { Ok(size as usize) }
     }
 

@@ -127,7 +127,7 @@ impl<'a> Entry<'a> {
     /// The payload. PTX comes without its terminating NUL and padding.
     pub fn unpack(&self) -> Result<Cow<'a, [u8]>, Error> {
         let text_length = |bytes: &[u8]| match self.kind {
-            Kind::Ptx => bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len()),
+            Kind::Ptx => memchr::memchr(0, bytes).unwrap_or(bytes.len()),
             _ => bytes.len(),
         };
         let mut unpacked = match self.compression {

@@ -11,7 +11,7 @@ pub fn prepare_for_exit(wait: impl FnOnce() + Send + 'static) {
     let finish = || {
         wait();
         shut_down();
-        // HIP does its bookkeeping on another thread after a wait has returned, and its destructors must not get there first.
+        // HIP's bookkeeping runs on another thread after a wait has returned. Its destructors must not get there first.
         hsa::wait_for_handlers(Duration::from_secs(1));
     };
     let loader = crate::load().ok().and_then(|runtime| runtime.loader);

@@ -24,7 +24,6 @@ pub(crate) const HSA_AMD_GPU_MEMORY_FAULT_EVENT: u32 = 0;
 pub(crate) const HSA_AMD_AGENT_INFO_BDFID: u32 = 0xA006;
 pub(crate) const HSA_AMD_AGENT_INFO_DOMAIN: u32 = 0xA00F;
 pub(crate) const HSA_STATUS_ERROR: u32 = 0x1000;
-
 pub(crate) const HSA_SIGNAL_CONDITION_EQ: u32 = 0;
 
 const HSA: &str = "libhsa-runtime64.so.1";
@@ -44,7 +43,8 @@ struct Subscriber {
 
 /// Has `report` called for each fault, on a thread of the runtime. It must not panic or call HIP.
 ///
-/// Without a handler, the runtime aborts the process. Call it after [`crate::load`]. It gives `false` if HIP does not run on an HSA runtime that reports faults.
+/// Without a handler, the runtime aborts the process. Call it after [`crate::load`]. It gives `false` if HIP does not
+/// run on an HSA runtime that reports faults.
 pub fn on_memory_fault(report: fn(MemoryFault)) -> bool {
     let Some(hsa) = platform::resident_library(HSA) else { return false };
     // SAFETY: these are the signatures of `hsa_ext_amd.h` and `hsa.h`, and HIP keeps the library loaded.
@@ -77,7 +77,7 @@ unsafe extern "C" fn handle(event: *const HsaEvent, subscriber: *mut c_void) -> 
     0
 }
 
-/// Waits until the runtime's handler thread has dealt with all work that is complete by now.
+/// Waits until the runtime's handler thread has dealt with all work that is complete by now. `None` if it has not.
 pub(crate) fn wait_for_handlers(patience: Duration) -> Option<()> {
     unsafe extern "C" fn arrive(_: i64, sender: *mut c_void) -> bool {
         // SAFETY: it is the box from below, and a handler that returns false is called once.

@@ -1,9 +1,9 @@
-//! Loaded kernels and their launches, one by one or as a prepared sequence.
+//! Loaded kernels and their launches.
 
 use std::ffi::CStr;
 use std::ptr;
 
-use crate::sys::{Raw, hipKernelNodeParams};
+use crate::sys::Raw;
 use crate::{Device, Result, Stream};
 
 /// One kernel of a code object, which takes a single argument: a block of bytes.
@@ -12,7 +12,7 @@ use crate::{Device, Result, Stream};
 #[derive(Debug)]
 pub struct Kernel {
     module: Raw,
-    function: Raw,
+    pub(crate) function: Raw,
     device: Device,
 }
 
@@ -76,68 +76,5 @@ impl Drop for Kernel {
     fn drop(&mut self) {
         // SAFETY: this is the last use of the module.
         unsafe { release!(hipModuleUnload(self.module)) }
-    }
-}
-
-/// Launches that run one after another, as a HIP graph. It must outlive its runs, and its kernels must outlive it.
-#[derive(Debug)]
-pub struct Sequence {
-    graph: Raw,
-    last: Option<Raw>,
-    executable: Option<Raw>,
-    device: Device,
-}
-
-impl Sequence {
-    pub fn new(device: Device) -> Result<Self> {
-        device.select()?;
-        // SAFETY: the result is a handle.
-        let graph = unsafe { query!(hipGraphCreate(0)) }?;
-        Ok(Self { graph, last: None, executable: None, device })
-    }
-
-    /// Adds a launch. One added after the first run has no effect.
-    ///
-    /// # Safety
-    /// As for [`Kernel::launch`], whenever the sequence runs.
-    pub unsafe fn push(&mut self, kernel: &Kernel, dispatch: Dispatch, argument: &[u8]) -> Result<()> {
-        let arguments = [argument.as_ptr()];
-        let parameters = hipKernelNodeParams {
-            blockDim: dispatch.workgroup,
-            extra: ptr::null(),
-            func: kernel.function,
-            gridDim: dispatch.workgroups,
-            kernelParams: arguments.as_ptr(),
-            sharedMemBytes: dispatch.dynamic_shared_size,
-        };
-        self.device.select()?;
-        let before = self.last.as_slice();
-        // SAFETY: the caller's contract. HIP copies the argument.
-        let node = unsafe { query!(hipGraphAddKernelNode(self.graph, before.as_ptr(), before.len(), &parameters)) }?;
-        self.last = Some(node);
-        Ok(())
-    }
-
-    pub fn run(&mut self, stream: &Stream) -> Result<()> {
-        let stream = stream.selected()?;
-        let executable = match self.executable {
-            Some(executable) => executable,
-            // SAFETY: the graph is live.
-            None => *self.executable.insert(unsafe { query!(hipGraphInstantiateWithFlags(self.graph, 0)) }?),
-        };
-        // SAFETY: the contract of `push`.
-        unsafe { call!(hipGraphLaunch(executable, stream)) }
-    }
-}
-
-impl Drop for Sequence {
-    fn drop(&mut self) {
-        // SAFETY: this is the last use of both.
-        unsafe {
-            if let Some(executable) = self.executable {
-                release!(hipGraphExecDestroy(executable));
-            }
-            release!(hipGraphDestroy(self.graph));
-        }
     }
 }

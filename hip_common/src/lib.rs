@@ -16,7 +16,7 @@ mod error;
 mod event;
 mod exit;
 mod foreign;
-
+mod graph;
 #[cfg(test)]
 mod header_test;
 mod hsa;
@@ -32,9 +32,10 @@ pub use device::{Attribute, Device};
 pub use error::{Error, Result};
 pub use event::{Event, EventOptions};
 pub use exit::prepare_for_exit;
-pub use foreign::{Recording, identity};
+pub use foreign::identity;
+pub use graph::{Recording, Sequence};
 pub use hsa::{MemoryFault, on_memory_fault};
-pub use kernel::{Dispatch, Kernel, Sequence};
+pub use kernel::{Dispatch, Kernel};
 pub use memory::{Imported, MemoryKind, Registration, advise};
 pub use runtime::{LoadError, Runtime, load, shut_down};
 pub use stream::{Condition, Pattern, Priority, Rows, Stream, Word};

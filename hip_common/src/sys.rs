@@ -213,7 +213,10 @@ pub static SHUT_DOWN: AtomicBool = AtomicBool::new(false);
 
 #[inline]
 pub fn api() -> Result<&'static Api> {
-    API.get().filter(|_| !SHUT_DOWN.load(Ordering::Relaxed)).ok_or(Error::Unavailable)
+    API.get().filter(|_| !SHUT_DOWN.load(Ordering::Relaxed)).ok_or_else(|| {
+        std::hint::cold_path();
+        Error::Unavailable
+    })
 }
 
 #[cold]

@@ -1,5 +1,7 @@
 //! The modules in a file that a user names: PTX, a fatbin, or a program, library or archive that holds fatbins.
 
+use std::borrow::Cow;
+
 use fatbin::{Architecture, Cubin, Format, Found, Kind, NoPtx};
 
 use crate::Source;
@@ -27,7 +29,7 @@ pub fn modules_in_file<'a>(
     let containers = match fatbin::scan(file) {
         Err(error) => return only(Err(error.into())),
         Ok(host) if host.containers.is_empty() && Format::of(file) == Format::Text => {
-            return only(Ok(vec![Source::new(name, decode_text(file))]));
+            return only(Ok(vec![Source::new(name, decode_text(file.into()))]));
         }
         Ok(host) => host.containers,
     };
@@ -66,13 +68,17 @@ fn unpack(name: &str, units: &[(Found, usize)], architecture: u32) -> Result<Vec
     }
 }
 
-/// Windows' editors and shells save UTF-16, with a byte-order mark. Text saved from memory can end in a NUL.
-pub fn decode_text(file: &[u8]) -> Vec<u8> {
-    let (pairs, unit): (_, fn([u8; 2]) -> u16) = match file {
-        [0xff, 0xfe, rest @ ..] => (rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => (rest, u16::from_be_bytes),
-        _ => return file.strip_suffix(&[0]).unwrap_or(file).to_vec(),
+/// Windows' editors and shells save UTF-16, with a byte-order mark. Text saved from memory ends at its first NUL.
+pub fn decode_text(file: Cow<[u8]>) -> Vec<u8> {
+    let from_utf16 = |pairs: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = pairs.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16_lossy(&units).into_bytes()
     };
-    let units: Vec<u16> = pairs.as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16_lossy(&units).into_bytes()
+    let mut text = match &*file {
+        [0xff, 0xfe, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
+        _ => file.into_owned(),
+    };
+    text.truncate(memchr::memchr(0, &text).unwrap_or(text.len()));
+    text
 }

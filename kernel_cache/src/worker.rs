@@ -1,7 +1,7 @@
 //! The worker process: it compiles the kernels that its parent sends, and ends when the parent does.
 
 use std::cell::LazyCell;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
@@ -27,25 +27,27 @@ pub fn serve(arguments: &[OsString]) -> io::Result<()> {
         return Err(io::Error::other(format!("`{SUBCOMMAND}` is for the library's own use")));
     };
     let (mut incoming, replies) = channel::connect()?;
-    let comgr = if compiler_id == COMPILER_ID {
-        Comgr::load(Path::new(comgr)).map_err(|error| error.to_string())
-    } else {
-        Err("the zluda command and the library come from different builds; install both anew".into())
-    };
-
+    let (compiler_id, comgr) = (compiler_id.clone(), PathBuf::from(comgr));
     let (sender, requests) = mpsc::channel();
     let scratch = PathBuf::from(scratch);
     let compiler_scratch = scratch.clone();
     std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
         // The message of a panic goes to stderr, which the parent reads once the channel has closed.
-        let _ = catch_unwind(AssertUnwindSafe(|| answer_all(&comgr, &requests, replies)));
+        let _ = catch_unwind(AssertUnwindSafe(|| answer_all(&load(&compiler_id, &comgr), &requests, replies)));
         leave(&compiler_scratch)
     })?;
-    // This thread always listens, so that a compiler that hangs does not outlive the parent.
+    // This thread always listens. So a module arrives while LLVM loads, and a compiler that hangs ends with the parent.
     while let Ok(request) = protocol::receive_request(&mut incoming) {
         let _ = sender.send(request);
     }
     leave(&scratch)
+}
+
+fn load(compiler_id: &OsStr, comgr: &Path) -> Result<Comgr, String> {
+    if compiler_id != COMPILER_ID {
+        return Err("the zluda command and the library come from different builds; install both anew".into());
+    }
+    Comgr::load(comgr).map_err(|error| error.to_string())
 }
 
 fn leave(scratch: &Path) -> ! {

@@ -27,7 +27,7 @@ int main(int argument_count, char **arguments) {
     CUkernel kernel;
     CUfunction function;
     CUevent event;
-    CUstream streams[] = {NULL, CU_STREAM_PER_THREAD, NULL};
+    CUstream streams[] = {NULL, CU_STREAM_PER_THREAD, NULL}, other;
     CUdeviceptr vector;
     int length = 0;
     float factor = 2;
@@ -52,6 +52,12 @@ int main(int argument_count, char **arguments) {
             OK(cuMemcpyAsync(vector, vector + 128, 128, streams[stream]));
             OK(cuEventRecord(event, streams[stream]));
         }
+        // The thread must then look its stream up anew.
+        is_counting = 0;
+        OK(cuStreamCreate(&other, CU_STREAM_DEFAULT));
+        OK(cuStreamDestroy(other));
+        is_counting = 1;
+        OK(cuLaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, streams[stream], parameters, NULL));
         printf("launches, copies and records: %d\n", count);
     }
 }

@@ -1,5 +1,6 @@
 //! The driver's error: a `CUresult`, and for failures that a user can mend, a line for the log.
 
+use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::prelude::*;
@@ -8,7 +9,8 @@ pub type Result<T = ()> = std::result::Result<T, Error>;
 
 #[derive(Clone, Debug)]
 pub struct Error {
-    pub code: CUresult,
+    /// It is never `CUDA_SUCCESS`, which lets a `Result` travel in two registers.
+    code: NonZeroU32,
     explanation: Option<Arc<Explanation>>,
 }
 
@@ -29,7 +31,16 @@ impl Error {
     /// `text` is one line with the cause and the remedy.
     pub fn new(code: CUresult, text: impl Into<String>) -> Self {
         let explanation = Explanation { text: text.into(), logged: AtomicBool::new(false) };
-        Self { code, explanation: Some(Arc::new(explanation)) }
+        Self { explanation: Some(Arc::new(explanation)), ..code.into() }
+    }
+
+    pub fn code(&self) -> CUresult {
+        CUresult(self.code.get())
+    }
+
+    /// The same explanation under another code.
+    pub fn with_code(self, code: CUresult) -> Self {
+        Self { explanation: self.explanation, ..code.into() }
     }
 
     /// For a feature that NVIDIA's driver has and this one lacks.
@@ -40,27 +51,30 @@ impl Error {
     /// Logs the error as the result of `function`.
     #[cold]
     pub fn report(&self, function: &str) -> CUresult {
-        if self.code == CUDA_ERROR_NOT_READY {
-            return self.code;
+        if self.code() == CUDA_ERROR_NOT_READY {
+            return self.code();
         }
         match &self.explanation {
             Some(it) if !it.logged.swap(true, Ordering::Relaxed) => {
                 log::error!("{function}: {}", it.text)
             }
-            _ => log::debug!("{function} returned {:?}", self.code),
+            _ => log::debug!("{function} returned {:?}", self.code()),
         }
-        crate::logs::record(function, self.code, self.explanation.as_ref().map(|it| it.text.as_str()));
-        self.code
+        crate::logs::record(function, self.code(), self.explanation.as_ref().map(|it| it.text.as_str()));
+        self.code()
     }
 }
 
 impl From<CUresult> for Error {
+    #[inline]
     fn from(code: CUresult) -> Self {
-        Self { code, explanation: None }
+        const UNKNOWN: NonZeroU32 = NonZeroU32::new(CUDA_ERROR_UNKNOWN.0).unwrap();
+        Self { code: NonZeroU32::new(code.0).unwrap_or(UNKNOWN), explanation: None }
     }
 }
 
 impl From<hip::Error> for Error {
+    #[cold]
     fn from(error: hip::Error) -> Self {
         let code = match error {
             hip::Error::Unavailable => return CUDA_ERROR_DEINITIALIZED.into(),

@@ -6,8 +6,9 @@ use crate::context::{self, Context};
 use crate::graph::Work;
 use crate::handle::{Object, Table};
 use crate::prelude::*;
-use crate::stream::capture::{self, Membership};
+use crate::stream::capture::{self, Membership, Recorder};
 use crate::stream::{self, Intake, Lane, Stream};
+use crate::thread;
 
 pub struct Event {
     pub handle: CUevent,
@@ -34,17 +35,21 @@ impl Object for Event {
     fn owner(&self) -> Option<&Context> {
         Some(&self.context)
     }
+
+    fn close(&self) {
+        thread::with(|state| state.recent_events.clear());
+    }
 }
 
 impl Event {
     #[inline]
     pub fn get(handle: CUevent) -> Result<Arc<Self>> {
         let event = EVENTS.get(handle)?;
-        event.context.device.fault.check()?;
+        event.context.check_fault()?;
         Ok(event)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record(&self, lane: &Lane) -> Result {
         lane.hip.record(&self.hip)?;
         if !self.was_queued.load(Ordering::Relaxed) {
@@ -53,6 +58,7 @@ impl Event {
         Ok(())
     }
 
+    #[cold]
     fn set_latest(&self, record: Record) {
         let mut latest = self.latest.lock();
         self.was_queued.store(matches!(record, Record::Queued), Ordering::Relaxed);
@@ -66,16 +72,20 @@ impl Event {
     /// Marks the stream's present point, whether its work runs or is captured.
     #[inline(always)]
     pub fn record_on(&self, stream: &Stream) -> Result {
-        if stream.context.id != self.context.id {
+        if !Arc::ptr_eq(&stream.context, &self.context) {
+            std::hint::cold_path();
             return Err(CUDA_ERROR_INVALID_HANDLE.into());
         }
         match stream.open()? {
             Intake::Live(lane) => self.record(&lane),
-            Intake::Capture(mut recorder) => {
-                self.set_latest(Record::Captured(recorder.point().clone()));
-                Ok(())
-            }
+            Intake::Capture(recorder) => self.record_in(recorder),
         }
+    }
+
+    #[cold]
+    fn record_in(&self, mut recorder: Recorder) -> Result {
+        self.set_latest(Record::Captured(recorder.point().clone()));
+        Ok(())
     }
 
     /// Whether real work stands behind the event.
@@ -95,6 +105,27 @@ impl Event {
     fn require_complete(&self) -> Result {
         if self.is_complete()? { Ok(()) } else { Err(CUDA_ERROR_NOT_READY.into()) }
     }
+}
+
+/// Lends the event of a handle, for the calls that must be cheap.
+#[inline(always)]
+fn with<R>(handle: CUevent, work: impl FnOnce(&Event) -> Result<R>) -> Result<R> {
+    thread::with(
+        #[inline(always)]
+        |state| {
+            state.recent_events.lend(
+                &EVENTS,
+                handle,
+                |_| true,
+                move || EVENTS.get(handle),
+                #[inline(always)]
+                |event| {
+                    event.context.check_fault()?;
+                    work(event)
+                },
+            )
+        },
+    )
 }
 
 fn publish(
@@ -134,11 +165,20 @@ pub fn cuEventDestroy_v2(handle: CUevent) -> Result {
 
 #[inline(always)]
 pub fn cuEventRecord(handle: CUevent, stream: CUstream) -> Result {
-    let event = EVENTS.borrow(handle)?;
-    event.context.device.fault.check()?;
-    stream::with(stream, |stream| event.record_on(stream))
+    with(
+        handle,
+        #[inline(always)]
+        |event| {
+            stream::with(
+                stream,
+                #[inline(always)]
+                |stream| event.record_on(stream),
+            )
+        },
+    )
 }
 
+#[inline(always)]
 pub fn cuEventRecordWithFlags(handle: CUevent, stream: CUstream, flags: u32) -> Result {
     match flags {
         CU_EVENT_RECORD_DEFAULT => cuEventRecord(handle, stream),

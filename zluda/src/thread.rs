@@ -2,19 +2,22 @@
 
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
-use std::rc::Rc;
 
 use crate::context::ContextCell;
+use crate::event::Event;
+use crate::handle::Recent;
+use crate::memory::RecentAllocations;
 use crate::prelude::*;
-use crate::stream::Stream;
+use crate::stream::{Role, Stream};
 
 pub struct ThreadState {
     /// The current context is the last.
     pub contexts: RefCell<Vec<Arc<ContextCell>>>,
-    /// The per-thread stream in each context that has used it.
-    pub streams: RefCell<Vec<Stream>>,
-    /// The legacy stream that the thread used last, which it can lend itself again without a lock.
-    pub legacy_stream: RefCell<Option<Rc<Stream>>>,
+    /// The legacy and the per-thread stream of each context in which this thread has used them.
+    pub built_in_streams: RefCell<Vec<Arc<Stream>>>,
+    pub recent_streams: Recent<Stream>,
+    pub recent_events: Recent<Event>,
+    pub recent_allocations: RecentAllocations,
     /// What the null stream means in the call that is running.
     pub default_stream: Cell<CUstream>,
     pub capture_mode: Cell<CUstreamCaptureMode>,
@@ -26,8 +29,10 @@ thread_local! {
     static STATE: ManuallyDrop<ThreadState> = const {
         ManuallyDrop::new(ThreadState {
             contexts: RefCell::new(Vec::new()),
-            streams: RefCell::new(Vec::new()),
-            legacy_stream: RefCell::new(None),
+            built_in_streams: RefCell::new(Vec::new()),
+            recent_streams: Recent::new(),
+recent_events: Recent::new(),
+recent_allocations: RecentAllocations::new(),
             default_stream: Cell::new(CU_STREAM_LEGACY),
             capture_mode: Cell::new(CU_STREAM_CAPTURE_MODE_GLOBAL),
             is_in_host_function: Cell::new(false),
@@ -35,18 +40,32 @@ thread_local! {
     };
 }
 
-#[inline]
+impl ThreadState {
+    pub fn forget_ended_contexts(&self) {
+        self.recent_streams.clear();
+        self.built_in_streams.borrow_mut().retain(|stream| !stream.context.has_ended());
+    }
+}
+
+#[inline(always)]
 pub fn with<R>(action: impl FnOnce(&ThreadState) -> R) -> R {
-    STATE.with(|state| action(state))
+    // `action` stays outside `LocalKey::with`, which is not inlined around a large one.
+    let state = STATE.with(|state| &raw const **state);
+    // SAFETY: the state has no destructor, so it lasts as long as this thread.
+    action(unsafe { &*state })
 }
 
 /// Call it on putting something into the thread's lists.
 pub fn release_at_end() {
     platform::at_thread_end(|| {
         if crate::driver::get().is_ok() {
-            let (_contexts, _legacy, streams) =
-                with(|state| (state.contexts.take(), state.legacy_stream.take(), state.streams.take()));
-            streams.iter().for_each(Stream::abandon);
+            with(|state| {
+                let _contexts = state.contexts.take();
+                state.recent_events.clear();
+                state.recent_streams.clear();
+                let streams = state.built_in_streams.take();
+                streams.iter().filter(|stream| stream.role != Role::Legacy).for_each(|stream| stream.abandon());
+            });
         }
     });
 }

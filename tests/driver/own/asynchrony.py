@@ -1,6 +1,6 @@
 """Asynchronous calls return while their stream is blocked, also where HIP's own would wait."""
-from harness import P, do, family, gives
-from kit import DEVICE, HOST, MIB, NON_BLOCKING, STORE, Copy2D, dev, ends, held, host, pack, params, pinned, poke, read, stream, warm
+from harness import do, family, gives
+from kit import DEVICE, HOST, MIB, NON_BLOCKING, STORE, Copy2D, dev, ends, held, host, managed, pack, params, pinned, read, stream, warm
 
 
 def does_not_wait(prepare):
@@ -12,10 +12,6 @@ def does_not_wait(prepare):
         gives(600).cuStreamQuery(queue)
     do.cuStreamSynchronize(queue)
     assert read(target, 2) == [1, 0]
-
-
-def managed(data):
-    return poke(do.cuMemAllocManaged(P, len(bytes(data)), 1), bytes(data))
 
 
 def fill(make):

@@ -5,8 +5,8 @@ import os
 import pathlib
 import struct
 
-from harness import F, I, P, Run, do, gives, raw, scenario
-from kit import (DIGIT, MIB, NON_BLOCKING, STORE, IpcHandle, capture, captured, dev, entry, held, host, instantiate, kernel, kernel_node, launch, listed,
+from harness import F, I, P, Run, do, gives, on_thread, raw, scenario
+from kit import (DIGIT, MIB, NON_BLOCKING, STORE, IpcHandle, capture, captured, chain, dev, entry, graph, held, host, instantiate, kernel, kernel_node, launch, listed,
                  event, node_params, pack, pinned, poke, printer, ptx, read, replay, settles, stream, u64s, warm, words)
 
 FOLDER = pathlib.Path(__file__).resolve().parents[1]
@@ -109,15 +109,39 @@ def a_run_of_kernels_follows_every_change():
 
 @scenario
 def an_executable_can_be_destroyed_while_it_waits():
-    queue, out, digit, owner, nodes = stream(), dev(4), warm(DIGIT), do.cuGraphCreate(P, 0), []
-    for value in (1, 2, 3):
-        nodes = [kernel_node(owner, nodes, digit, out, value)]
-    executable = instantiate(owner)
+    queue, out = stream(), dev(4)
+    executable = instantiate(chain(warm(DIGIT), out, 1, 2, 3)[0])
     with held(queue):
         for _ in range(3):
             do.cuGraphLaunch(executable, queue)
         do.cuGraphExecDestroy(executable)
     assert read(out) == [123123123]
+
+
+@scenario
+def a_handle_that_was_just_used_fails_once_another_thread_has_destroyed_it():
+    queue, mark, other_mark = stream(), event(), event()
+    do.cuEventRecord(mark, queue)
+    on_thread(lambda: do.cuEventDestroy(mark))
+    gives(400).cuEventRecord(mark, queue)
+    do.cuEventRecord(other_mark, queue)
+    on_thread(lambda: do.cuStreamDestroy(queue))
+    gives(400).cuEventRecord(other_mark, queue)
+    do.cuStreamSynchronize(0)
+    on_thread(lambda: do.cuDevicePrimaryCtxReset(0))
+    gives(709).cuStreamSynchronize(0)
+
+
+@scenario
+def a_graph_cannot_be_moved_into_itself_or_its_child():
+    def move(child, parent, via):
+        via.cuGraphAddNode_v2(P, parent, None, None, 0, host(struct.pack("<I12xQI", 4, child, 1).ljust(256, b"\0")))
+    outer, inner = graph(), graph()
+    move(inner, outer, do)
+    move(outer, outer, gives(1))
+    move(outer, inner, gives(1))
+    replay(instantiate(outer))
+    do.cuGraphDestroy(outer)
 
 
 @scenario

@@ -40,7 +40,7 @@ fn refusal(name: &'static str) -> Option<CUresult> {
             Some(Error::from(CUDA_ERROR_NOT_PERMITTED).report(name))
         }
         Ok(_) => None,
-        Err(error) => Some(error.code),
+        Err(error) => Some(error.code()),
     }
 }
 
@@ -96,7 +96,7 @@ macro_rules! entries_of_every_length {
     };
     (@one $($argument:ident)*) => {
         impl<Function: Fn($($argument),*) -> Result, $($argument),*> Entry<($($argument,)*)> for Function {
-            #[inline]
+            #[inline(always)]
             fn run(&self, ($($argument,)*): ($($argument,)*)) -> Result {
                 self($($argument),*)
             }

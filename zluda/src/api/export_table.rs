@@ -133,7 +133,7 @@ unsafe extern "system" fn recall(out: *mut usize, context: CUcontext, key: usize
     // SAFETY: it is the program's argument.
     let out = unsafe { Out::new(out) };
     let found = storage::get(context, key).and_then(|value| out.write(value));
-    found.err().map_or(CUDA_SUCCESS, |error| error.code)
+    found.err().map_or(CUDA_SUCCESS, |error| error.code())
 }
 
 /// It is called before `cuInit`. The token is for releasing the library, which stays loaded.

@@ -17,7 +17,7 @@ macro_rules! export {
         /// The arguments are as CUDA's manual requires.
         #[unsafe(no_mangle)]
         unsafe extern "system" fn $symbol($($argument: $type),*) -> CUresult {
-            ($boundary)(stringify!($symbol), || {
+            ($boundary)(stringify!($symbol), #[inline(always)] || {
                 // SAFETY: these are the program's arguments.
                 #[allow(unused_unsafe, clippy::unused_unit, reason = "some have no pointer, or no argument")]
                 let arguments = unsafe { ($(Argument($argument).accept(),)*) };

@@ -54,7 +54,7 @@ pub fn cuCtxDestroy_v2(handle: CUcontext) -> Result {
         return Err(CUDA_ERROR_INVALID_CONTEXT.into());
     }
     CELLS.remove(handle)?;
-    if current_cell().is_ok_and(|cell| cell.handle == handle) {
+    if stack::is_top(handle) {
         stack::pop();
     }
     Ok(())

@@ -10,13 +10,15 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 pub use self::limits::Limits;
-pub use self::stack::{current, current_cell, is_current};
+use self::stack::current_cell;
+pub use self::stack::{current, current_or_first_device, is_current, is_top};
 use crate::device::Device;
 use crate::handle::{AnyTable, Object, Table, unique_id};
+use crate::memory;
 use crate::prelude::*;
 use crate::services::Services;
 use crate::stream::{Queues, capture};
-use crate::{memory, thread};
+use crate::thread::{self, ThreadState};
 
 pub mod entries {
     pub use super::calls::*;
@@ -144,7 +146,7 @@ impl ContextCell {
         let context = self.context.write().take().inspect(|_| self.context_id.store(0, Ordering::Relaxed));
         if let Some(context) = context {
             context.end();
-            drop(thread::with(|state| state.legacy_stream.take()));
+            thread::with(ThreadState::forget_ended_contexts);
             drop(context);
             self.device.tidy_if_unused();
         }

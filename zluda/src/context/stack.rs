@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::{CELLS, Context, ContextCell};
+use crate::device::{self, Device};
 use crate::prelude::*;
 use crate::thread;
 
@@ -17,8 +18,18 @@ pub fn is_current(context: &Context) -> bool {
     with_top(|cell| cell.context_id.load(Ordering::Relaxed) == context.id).unwrap_or(false)
 }
 
+#[inline]
+pub fn is_top(handle: CUcontext) -> bool {
+    with_top(|cell| cell.handle == handle).unwrap_or(false)
+}
+
+/// The device of the top of the stack, or else the first.
+pub fn current_or_first_device() -> Result<&'static Device> {
+    with_top(|cell| cell.device).or_else(|_| device::get(0))
+}
+
 /// The top of the stack, even if its context has ended.
-pub fn current_cell() -> Result<Arc<ContextCell>> {
+pub(super) fn current_cell() -> Result<Arc<ContextCell>> {
     with_top(Arc::clone)
 }
 

@@ -1,7 +1,9 @@
 //! Sticky errors. As on NVIDIA's driver, a kernel's fault spoils its device for the rest of the process.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::context::Context;
 use crate::driver;
 use crate::prelude::*;
 
@@ -12,6 +14,9 @@ pub struct Fault {
     error: OnceLock<Error>,
 }
 
+/// Whether any device has a fault.
+static ANY: AtomicBool = AtomicBool::new(false);
+
 pub fn note_memory_fault(fault: hip::MemoryFault) {
     let Ok(driver) = driver::get() else { return };
     let culprit = driver.devices.iter().find(|device| Some(device.identity.pci) == fault.pci);
@@ -20,14 +25,26 @@ pub fn note_memory_fault(fault: hip::MemoryFault) {
     }
 }
 
+impl Context {
+    /// [`Fault::check`] for the context's device. Until there is a fault, it follows no pointer.
+    #[inline(always)]
+    pub fn check_fault(&self) -> Result {
+        if !ANY.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        std::hint::cold_path();
+        self.device.fault.check()
+    }
+}
+
 impl Fault {
-    #[inline]
     pub fn check(&self) -> Result {
         self.error.get().map_or(Ok(()), |error| Err(error.clone()))
     }
 
     /// The first fault stays.
     pub fn raise(&self, error: impl FnOnce() -> Error) {
+        ANY.store(true, Ordering::Relaxed);
         self.error.get_or_init(error);
     }
 
@@ -38,7 +55,7 @@ impl Fault {
     /// Converts HIP's answer to a wait or a query. HIP 7 reports a kernel's fault in this way.
     pub fn screen<T>(&self, result: hip::Result<T>) -> Result<T> {
         result.map_err(Error::from).inspect_err(|error| {
-            if matches!(error.code, CUDA_ERROR_ILLEGAL_ADDRESS | CUDA_ERROR_LAUNCH_FAILED | CUDA_ERROR_ASSERT) {
+            if matches!(error.code(), CUDA_ERROR_ILLEGAL_ADDRESS | CUDA_ERROR_LAUNCH_FAILED | CUDA_ERROR_ASSERT) {
                 self.raise(|| error.clone());
             }
         })

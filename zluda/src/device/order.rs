@@ -80,7 +80,7 @@ mod tests {
             (Identity { uuid: [0xa0 + bus as u8; 16], pci: [0, bus, 0], is_integrated, speed }, bus)
         };
         let all = vec![device(2, false, 10), device(1, true, 99), device(3, false, 50)];
-        let visible = arrange(all, by_bus, list).map_err(|error| error.code)?;
+        let visible = arrange(all, by_bus, list).map_err(|error| error.code())?;
         Ok(visible.into_iter().map(|(_, bus)| bus).collect())
     }
 

@@ -13,7 +13,10 @@ fn label(work: &Work, flags: u32) -> String {
                 format!("grid {:?}, block {:?}, {} shared bytes", shape.grid, shape.block, shape.dynamic_shared),
             )
         }
-        Work::Copy(copy) => (kind, format!("{} x {} x {} bytes", copy.1.WidthInBytes, copy.1.Height, copy.1.Depth)),
+        Work::Copy(copy) => {
+            let CUDA_MEMCPY3D { WidthInBytes: width, Height: height, Depth: depth, .. } = copy.given;
+            (kind, format!("{width} x {height} x {depth} bytes"))
+        }
         Work::Fill(fill) => {
             let fill = fill.to_node();
             (kind, format!("{} x {} of {:#x} at {:#x}", fill.width, fill.height, fill.value, fill.dst))

@@ -10,7 +10,7 @@ use super::user_object::Hold;
 use super::{Work, get};
 use crate::handle::{Object, Table};
 use crate::prelude::*;
-use crate::stream::{self, Lane, Queue};
+use crate::stream::{self, Lane, Queue, Submission};
 use crate::worker;
 
 /// Fewer kernels than this are cheaper one by one.
@@ -28,8 +28,8 @@ struct State {
     plan: Plan,
     /// `None` after a change.
     script: Option<Script>,
-    /// The queue and submission of the latest launch. Each launch runs behind the one before.
-    latest: Option<(Arc<Queue>, u64)>,
+    /// The latest launch. Each runs behind the one before.
+    latest: Option<Submission>,
 }
 
 /// What launches use. It must last until they are complete.
@@ -55,7 +55,7 @@ impl Object for Executable {
 
 impl State {
     fn running_on(&self) -> Option<&Arc<Queue>> {
-        self.latest.as_ref().filter(|(queue, submission)| !queue.has_completed(*submission)).map(|(queue, _)| queue)
+        self.latest.as_ref().filter(|latest| !latest.is_known_to_be_complete()).map(|latest| &latest.queue)
     }
 
     /// Call it before any change of the plan.
@@ -90,25 +90,14 @@ impl State {
             }
         };
         let frees_first = flags & u64::from(CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) != 0;
-        require(
-            frees_first || !script.work.iter().any(|work| matches!(work, Work::Allocate(memory) if memory.is_live())),
-        )?;
+        let is_still_allocated = |work: &Work| matches!(work, Work::Allocate(memory) if memory.is_live());
+        require(frees_first || !script.work.iter().any(is_still_allocated))?;
         match &mut self.latest {
-            Some((queue, submission)) if queue.id == lane.stream.id => *submission = lane.submission(),
-            latest => *latest = Some((lane.stream.queue.clone(), lane.submission())),
+            Some(latest) if latest.queue.id == lane.stream.id => latest.number = lane.submission(),
+            other => *other = Some(Submission { queue: lane.stream.queue.clone(), number: lane.submission() }),
         }
         Conditional::assign_defaults(&script.work, lane)?;
         script.enqueue(lane)
-    }
-
-    fn update(plan: &mut Plan, new: Plan, report: Out<CUgraphExecUpdateResultInfo>) -> Result {
-        let mismatch = plan.mismatch(&new);
-        report.offer(mismatch.unwrap_or_default());
-        if mismatch.is_some() {
-            return Err(CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE.into());
-        }
-        plan.adopt(new);
-        Ok(())
     }
 }
 
@@ -123,7 +112,10 @@ impl Script {
         if self.sequences.is_some() {
             return Ok(());
         }
-        let fits = |work: &Work| matches!(work, Work::Kernel(node) if node.launch.is_repeatable() && node.launch.function.view().device.hip == device);
+        let fits = |work: &Work| match work {
+            Work::Kernel(node) => node.launch.is_repeatable() && node.launch.function.view().device.hip == device,
+            _ => false,
+        };
         let (mut sequences, mut start) = (Vec::new(), 0);
         for run in self.work.chunk_by(|first, second| fits(first) && fits(second)) {
             if run.len() >= SHORTEST_SEQUENCE {
@@ -162,7 +154,7 @@ pub(super) fn set(handle: CUgraphExec, node: CUgraphNode, work: Work) -> Result 
     state.retire_script();
     let step = state.step(node)?;
     match step.children.first_mut().filter(|_| matches!(step.work, Work::Child(_))).zip(child) {
-        Some((plan, new)) => State::update(plan, new?, Out::NULL),
+        Some((plan, new)) => plan.update(new?, Out::NULL),
         None => step.work.replace(work).map(drop),
     }
 }
@@ -239,7 +231,7 @@ pub fn cuGraphExecUpdate_v2(handle: CUgraphExec, graph: CUgraph, report: Out<CUg
     let (executable, new) = (EXECUTABLES.get(handle)?, Plan::of(&*get(graph)?)?);
     let mut state = executable.state.lock();
     state.retire_script();
-    State::update(&mut state.plan, new, report)
+    state.plan.update(new, report)
 }
 
 pub fn cuGraphExecUpdate(

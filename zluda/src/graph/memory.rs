@@ -61,11 +61,10 @@ impl GraphMemory {
     }
 
     pub fn at(address: CUdeviceptr) -> Result<Arc<Self>> {
-        let found = memory::find(address).filter(|it| it.address == address).and_then(|it| match &it.backing {
-            Backing::Graph(memory) => memory.upgrade(),
-            _ => None,
-        });
-        found.ok_or(CUDA_ERROR_INVALID_VALUE.into())
+        match &memory::starting_at(address)?.backing {
+            Backing::Graph(memory) => memory.upgrade().ok_or(CUDA_ERROR_INVALID_VALUE.into()),
+            _ => Err(CUDA_ERROR_INVALID_VALUE.into()),
+        }
     }
 
     pub fn address(&self) -> u64 {

@@ -18,7 +18,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use self::conditional::Condition;
 pub use self::memory::{GraphMemory, MemoryCounters};
 use self::user_object::Hold;
-pub use self::work::{KernelNode, Work};
+pub use self::work::{CopyNode, KernelNode, Work};
 use crate::handle::{Object, Table};
 use crate::prelude::*;
 use crate::stream::attributes::Attributes;

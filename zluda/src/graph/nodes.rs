@@ -1,6 +1,6 @@
 //! Adding nodes, reading them and changing them, in graphs and in executables.
 
-use super::{Edge, KernelNode, Node, Work, executable, get, parameters, with_node};
+use super::{Edge, KernelNode, Node, Work, executable, get, graph_of, parameters, with_node};
 use crate::launch::{Launch, apply_attribute};
 use crate::prelude::*;
 use crate::stream::attributes::attribute_value;
@@ -31,7 +31,7 @@ impl Place {
     }
 
     fn add(self, work: Work) -> Result {
-        require(!matches!(&work, Work::Child(child) if child.handle == self.graph))?;
+        work.refuse_cycle(self.graph)?;
         self.out.write(get(self.graph)?.add(work, &self.dependencies)?)
     }
 }
@@ -66,6 +66,7 @@ fn check_context(handle: CUcontext) -> Result {
 }
 
 fn set(handle: CUgraphNode, work: Work) -> Result {
+    work.refuse_cycle(graph_of(handle)?.handle)?;
     with_node(handle, |node| node.work.replace(work)).map(|old| old.discard())
 }
 
@@ -183,7 +184,7 @@ macro_rules! getters {
 
 getters! {
     cuGraphKernelNodeGetParams: Work::Kernel(node) => CUDA_KERNEL_NODE_PARAMS_v1 = parameters::describe_kernel(node);
-    cuGraphMemcpyNodeGetParams: Work::Copy(copy) => CUDA_MEMCPY3D = copy.1;
+    cuGraphMemcpyNodeGetParams: Work::Copy(copy) => CUDA_MEMCPY3D = copy.given;
     cuGraphMemsetNodeGetParams: Work::Fill(fill) => CUDA_MEMSET_NODE_PARAMS = fill.to_node();
     cuGraphHostNodeGetParams: Work::Host(call) => CUDA_HOST_NODE_PARAMS =
         CUDA_HOST_NODE_PARAMS { r#fn: Some(call.function), userData: call.data as _ };

@@ -1,7 +1,7 @@
 //! Between the structures that describe nodes and [`Work`].
 
 use super::conditional::Conditional;
-use super::{GraphMemory, KernelNode, Work};
+use super::{CopyNode, GraphMemory, KernelNode, Work};
 use crate::context;
 use crate::event::Event;
 use crate::launch::{Launch, Parameters, Shape};
@@ -55,7 +55,7 @@ pub fn describe_kernel(node: &KernelNode) -> CUDA_KERNEL_NODE_PARAMS_v1 {
 
 pub fn copy(given: In<CUDA_MEMCPY3D>) -> Result<Work> {
     let given = given.read()?;
-    Ok(Work::Copy(Arc::new((Transfer::new(&given)?, given))))
+    Ok(Work::Copy(Arc::new(CopyNode { transfer: Transfer::new(&given)?, given })))
 }
 
 pub fn fill(given: In<CUDA_MEMSET_NODE_PARAMS>) -> Result<Work> {

@@ -66,8 +66,18 @@ impl Plan {
         }
     }
 
-    /// Why `new` cannot take this plan's place, if it cannot.
-    pub fn mismatch(&self, new: &Self) -> Option<CUgraphExecUpdateResultInfo> {
+    /// Takes the work of `new`, or reports why that does not fit.
+    pub fn update(&mut self, new: Self, report: Out<CUgraphExecUpdateResultInfo>) -> Result {
+        let mismatch = self.mismatch(&new);
+        report.offer(mismatch.unwrap_or_default());
+        if mismatch.is_some() {
+            return Err(CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE.into());
+        }
+        self.adopt(new);
+        Ok(())
+    }
+
+    fn mismatch(&self, new: &Self) -> Option<CUgraphExecUpdateResultInfo> {
         let failure = |result, errorNode| {
             Some(CUgraphExecUpdateResultInfo { result, errorNode, errorFromNode: CUgraphNode::NULL })
         };
@@ -79,7 +89,9 @@ impl Plan {
                 failure(CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, new.node)
             } else if old.work.kind() != new.work.kind() {
                 failure(CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED, new.node)
-            } else if matches!((&old.work, &new.work), (Work::Conditional(a), Work::Conditional(b)) if !a.has_shape_of(b)) {
+            } else if let (Work::Conditional(before), Work::Conditional(after)) = (&old.work, &new.work)
+                && !before.has_shape_of(after)
+            {
                 failure(CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED, new.node)
             } else {
                 old.children.iter().zip(&new.children).find_map(|(old, new)| old.mismatch(new))
@@ -87,8 +99,8 @@ impl Plan {
         })
     }
 
-    /// Takes the work of a plan that matches. The steps keep their nodes, and stay enabled or not.
-    pub fn adopt(&mut self, new: Self) {
+    /// The steps keep their nodes, and stay enabled or not.
+    fn adopt(&mut self, new: Self) {
         self.user_objects = new.user_objects;
         for (step, new) in self.steps.iter_mut().zip(new.steps) {
             step.work = new.work;

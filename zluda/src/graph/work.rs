@@ -1,5 +1,7 @@
 //! What a stream can be given and a graph's node can hold.
 
+use std::sync::atomic::Ordering;
+
 use super::conditional::Conditional;
 use super::{Graph, GraphMemory};
 use crate::event::Event;
@@ -15,8 +17,7 @@ use crate::transfer::{Fill, Transfer};
 pub enum Work {
     Empty,
     Kernel(KernelNode),
-    /// With the form in which it was given.
-    Copy(Arc<(Transfer, CUDA_MEMCPY3D)>),
+    Copy(Arc<CopyNode>),
     Fill(Fill),
     Host(HostCall),
     Record(Arc<Event>),
@@ -28,6 +29,12 @@ pub enum Work {
     Library(Arc<LibraryCall>),
     Allocate(Arc<GraphMemory>),
     Free(Arc<GraphMemory>),
+}
+
+pub struct CopyNode {
+    pub transfer: Transfer,
+    /// For the program to read back.
+    pub given: CUDA_MEMCPY3D,
 }
 
 /// A launch with its own copy of the parameters.
@@ -84,7 +91,7 @@ impl Work {
             Self::Kernel(node) => {
                 lane.within(&node.launch.function.module.context, |lane| node.launch.enqueue(lane, node.parameters()))
             }
-            Self::Copy(copy) => copy.0.enqueue(lane),
+            Self::Copy(copy) => copy.transfer.enqueue(lane),
             Self::Fill(fill) => fill.enqueue(lane),
             Self::Host(call) => call.enqueue(lane),
             Self::Record(event) => lane.within(&event.context, |lane| event.record(lane)),
@@ -107,6 +114,18 @@ impl Work {
             Self::Conditional(node) => &node.bodies,
             _ => &[],
         }
+    }
+
+    /// Whether `graph` is one that its node owns, at any depth.
+    fn contains(&self, graph: CUgraph) -> bool {
+        let holds_it = |own: &Graph| own.body.lock().nodes.values().any(|node| node.work.contains(graph));
+        self.graphs().iter().any(|own| own.handle == graph || holds_it(own))
+    }
+
+    /// A graph cannot be moved into itself or into one of its children. The program then keeps it.
+    pub(super) fn refuse_cycle(&self, parent: CUgraph) -> Result {
+        require(!self.contains(parent))
+            .inspect_err(|_| self.graphs().iter().for_each(|graph| graph.is_embedded.store(false, Ordering::Relaxed)))
     }
 
     /// For work that no node holds any more.

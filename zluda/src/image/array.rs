@@ -27,9 +27,15 @@ pub struct Array {
     pub description: CUDA_ARRAY3D_DESCRIPTOR,
     pub format: Format,
     pub level: Level,
-    /// Whether a mipmapped array owns it.
-    is_level: bool,
+    keeper: Keeper,
     _memory: Private,
+}
+
+/// Who destroys an array.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Keeper {
+    Program,
+    Mipmap,
 }
 
 pub static ARRAYS: Table<Array> = Table::new();
@@ -44,7 +50,7 @@ impl Object for Array {
 
 impl Array {
     /// The description has passed [`check`].
-    pub fn create(context: Arc<Context>, description: CUDA_ARRAY3D_DESCRIPTOR, is_level: bool) -> Result<Arc<Self>> {
+    pub fn create(context: Arc<Context>, description: CUDA_ARRAY3D_DESCRIPTOR, keeper: Keeper) -> Result<Arc<Self>> {
         let format = Format::new(description.Format, description.NumChannels)?;
         let size = [description.Width, description.Height, description.Depth].map(|size| size.max(1));
         let row_pitch = (size[0] * format.texel_size()).next_multiple_of(ROW_ALIGNMENT);
@@ -55,7 +61,7 @@ impl Array {
             row_pitch: row_pitch as u32,
             size: size.map(|size| size as u32),
         };
-        ARRAYS.insert(|handle| Self { handle, context, description, format, level, is_level, _memory: memory })
+        ARRAYS.insert(|handle| Self { handle, context, description, format, level, keeper, _memory: memory })
     }
 
     pub fn has_flag(&self, flag: u32) -> bool {
@@ -102,11 +108,6 @@ pub(super) fn check(description: &CUDA_ARRAY3D_DESCRIPTOR) -> Result {
     })
 }
 
-/// Waits until no queued work can use an image's memory.
-pub(super) fn wait_for_users(context: &Context) -> Result {
-    context.device.wait_for_users()
-}
-
 pub fn cuArray3DCreate_v2(out: Out<CUarray>, description: In<CUDA_ARRAY3D_DESCRIPTOR>) -> Result {
     create(out, description.read())
 }
@@ -127,16 +128,16 @@ fn create(out: Out<CUarray>, description: Result<CUDA_ARRAY3D_DESCRIPTOR>) -> Re
     let (context, description) = (context::current()?, description?);
     out.check()?;
     check(&description)?;
-    out.write(Array::create(context, description, false)?.handle)
+    out.write(Array::create(context, description, Keeper::Program)?.handle)
 }
 
 /// A level stays until its mipmapped array goes.
 pub fn cuArrayDestroy(handle: CUarray) -> Result {
     let array = ARRAYS.get(handle)?;
-    if array.is_level {
+    if array.keeper == Keeper::Mipmap {
         return Ok(());
     }
-    wait_for_users(&array.context)?;
+    array.context.device.wait_for_users()?;
     ARRAYS.remove(handle)
 }
 
@@ -150,18 +151,19 @@ pub fn cuArrayGetDescriptor_v2(out: Out<CUDA_ARRAY_DESCRIPTOR>, handle: CUarray)
 }
 
 /// The answer for an array that is not sparse, mapped later or planar, as none here is.
-fn is_ordinary(handle: CUarray) -> Result {
-    ARRAYS.get(handle).and_then(|_| require(false))
+fn refuse_as_ordinary(handle: CUarray) -> Result {
+    ARRAYS.get(handle)?;
+    Err(CUDA_ERROR_INVALID_VALUE.into())
 }
 
 pub fn cuArrayGetSparseProperties(_: Out<CUDA_ARRAY_SPARSE_PROPERTIES>, handle: CUarray) -> Result {
-    is_ordinary(handle)
+    refuse_as_ordinary(handle)
 }
 
 pub fn cuArrayGetMemoryRequirements(_: Out<CUDA_ARRAY_MEMORY_REQUIREMENTS>, handle: CUarray, _: CUdevice) -> Result {
-    is_ordinary(handle)
+    refuse_as_ordinary(handle)
 }
 
 pub fn cuArrayGetPlane(_: Out<CUarray>, handle: CUarray, _: u32) -> Result {
-    is_ordinary(handle)
+    refuse_as_ordinary(handle)
 }

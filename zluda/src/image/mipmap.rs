@@ -1,6 +1,6 @@
 //! Mipmapped arrays: an array for each level.
 
-use super::array::{self, ARRAYS, Array};
+use super::array::{self, ARRAYS, Array, Keeper};
 use crate::context::{self, Context};
 use crate::handle::{Object, Table};
 use crate::prelude::*;
@@ -19,7 +19,14 @@ impl Object for Mipmap {
     type Handle = CUmipmappedArray;
 
     fn owner(&self) -> Option<&Context> {
-        Some(&self.levels.0[0].context)
+        Some(&self.base().context)
+    }
+}
+
+impl Mipmap {
+    /// The largest level.
+    pub fn base(&self) -> &Array {
+        &self.levels.0[0]
     }
 }
 
@@ -47,7 +54,7 @@ pub fn cuMipmappedArrayCreate(
         let depth = if array::is_stack(&base) { base.Depth } else { shrink(base.Depth) };
         let description =
             CUDA_ARRAY3D_DESCRIPTOR { Width: shrink(base.Width), Height: shrink(base.Height), Depth: depth, ..base };
-        levels.0.push(Array::create(context.clone(), description, true)?);
+        levels.0.push(Array::create(context.clone(), description, Keeper::Mipmap)?);
     }
     out.write(MIPMAPS.insert(|handle| Mipmap { handle, levels })?.handle)
 }
@@ -57,12 +64,12 @@ pub fn cuMipmappedArrayGetLevel(out: Out<CUarray>, handle: CUmipmappedArray, lev
 }
 
 pub fn cuMipmappedArrayDestroy(handle: CUmipmappedArray) -> Result {
-    array::wait_for_users(&MIPMAPS.get(handle)?.levels.0[0].context)?;
+    MIPMAPS.get(handle)?.base().context.device.wait_for_users()?;
     MIPMAPS.remove(handle)
 }
 
 pub fn cuMipmappedArrayGetSparseProperties(out: Out<CUDA_ARRAY_SPARSE_PROPERTIES>, handle: CUmipmappedArray) -> Result {
-    array::cuArrayGetSparseProperties(out, MIPMAPS.get(handle)?.levels.0[0].handle)
+    array::cuArrayGetSparseProperties(out, MIPMAPS.get(handle)?.base().handle)
 }
 
 pub fn cuMipmappedArrayGetMemoryRequirements(
@@ -70,5 +77,5 @@ pub fn cuMipmappedArrayGetMemoryRequirements(
     handle: CUmipmappedArray,
     device: CUdevice,
 ) -> Result {
-    array::cuArrayGetMemoryRequirements(out, MIPMAPS.get(handle)?.levels.0[0].handle, device)
+    array::cuArrayGetMemoryRequirements(out, MIPMAPS.get(handle)?.base().handle, device)
 }

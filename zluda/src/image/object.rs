@@ -56,17 +56,16 @@ fn create(
     out.write(address)
 }
 
-fn find(handle: u64, is_texture: bool) -> Result<Arc<ImageObject>> {
-    let found = BY_ADDRESS.read().get(&handle).cloned();
-    found.filter(|object| object.sampler.is_some() == is_texture).ok_or(CUDA_ERROR_INVALID_VALUE.into())
+fn find(handle: u64) -> Option<Arc<ImageObject>> {
+    BY_ADDRESS.read().get(&handle).cloned()
 }
 
 fn texture(handle: CUtexObject) -> Result<Arc<ImageObject>> {
-    find(handle, true)
+    find(handle).filter(|object| object.sampler.is_some()).ok_or(CUDA_ERROR_INVALID_VALUE.into())
 }
 
 fn surface(handle: CUsurfObject) -> Result<Arc<ImageObject>> {
-    find(handle, false)
+    find(handle).filter(|object| object.sampler.is_none()).ok_or(CUDA_ERROR_INVALID_VALUE.into())
 }
 
 /// Programs destroy an object as soon as they have launched with it, so its descriptor must outlast the queued work.

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use ptx::ImageKind;
 
-use super::array::{self, ARRAYS};
+use super::array::ARRAYS;
 use super::descriptor::{self, DEFAULT_SAMPLER, SURFACE_SAMPLER};
 use super::format::Format;
+use super::mipmap::MIPMAPS;
 use super::resource::{ALIGNMENT, Resource};
 use crate::context::{self, Context};
 use crate::handle::{Object, Table};
@@ -22,17 +23,29 @@ struct Reference {
     handle: CUtexref,
     context: Arc<Context>,
     kind: ImageKind,
-    /// The module and the offset of the variable. `None` for one from `cuTexRefCreate`, which no kernel can see.
-    variable: Option<(CUmodule, u64)>,
+    /// `None` for one from `cuTexRefCreate`, which no kernel can see.
+    variable: Option<Variable>,
     state: Mutex<State>,
-    /// The descriptor that the variable points to, and its bytes.
-    published: Mutex<Option<(Private, Vec<u8>)>>,
+    published: Mutex<Option<Descriptor>>,
+}
+
+#[derive(Clone, Copy)]
+struct Variable {
+    module: CUmodule,
+    offset: u64,
+}
+
+/// What a variable points to.
+struct Descriptor {
+    _memory: Private,
+    bytes: Vec<u8>,
 }
 
 #[derive(Clone, Copy)]
 struct State {
     sampler: CUDA_TEXTURE_DESC,
-    format: (CUarray_format, u32),
+    format: CUarray_format,
+    channels: u32,
     binding: Binding,
 }
 
@@ -63,7 +76,7 @@ impl References {
 
 impl State {
     fn resource(&self) -> Result<Option<Resource>> {
-        let format = Format::new(self.format.0, self.format.1)?;
+        let format = Format::new(self.format, self.channels)?;
         Ok(match self.binding {
             Binding::None => None,
             Binding::Linear { address, size } => {
@@ -78,9 +91,9 @@ impl State {
 }
 
 impl Reference {
-    fn create(context: Arc<Context>, kind: ImageKind, variable: Option<(CUmodule, u64)>) -> Result<CUtexref> {
+    fn create(context: Arc<Context>, kind: ImageKind, variable: Option<Variable>) -> Result<CUtexref> {
         let sampler = if kind == ImageKind::Surface { SURFACE_SAMPLER } else { DEFAULT_SAMPLER };
-        let state = Mutex::new(State { sampler, format: (CU_AD_FORMAT_FLOAT, 1), binding: Binding::None });
+        let state = Mutex::new(State { sampler, format: CU_AD_FORMAT_FLOAT, channels: 1, binding: Binding::None });
         Ok(REFERENCES
             .insert(|handle| Self { handle, context, kind, variable, state, published: Mutex::default() })?
             .handle)
@@ -96,13 +109,13 @@ impl Reference {
         let mut state = self.state.lock();
         let mut changed = *state;
         edit(&mut changed)?;
-        if let (Some(resource), Some((module, offset))) = (changed.resource()?, self.variable) {
+        if let (Some(resource), Some(Variable { module, offset })) = (changed.resource()?, self.variable) {
             let (bytes, mut published) = (descriptor::encode(&resource, &changed.sampler), self.published.lock());
-            if published.as_ref().is_none_or(|(_, old)| *old != bytes) {
+            if published.as_ref().is_none_or(|old| old.bytes != bytes) {
                 let memory = descriptor::upload(self.context.device, &bytes)?;
-                array::wait_for_users(&self.context)?;
+                self.context.device.wait_for_users()?;
                 Module::get(module)?.write_variable(offset, &memory.address().to_le_bytes())?;
-                *published = Some((memory, bytes));
+                *published = Some(Descriptor { _memory: memory, bytes });
             }
         }
         *state = changed;
@@ -119,7 +132,7 @@ fn in_module(handle: CUmodule, name: In<c_char>, kind: ImageKind) -> Result<CUte
     if let Some(&reference) = made.get(&offset) {
         return Ok(reference);
     }
-    let reference = Reference::create(module.context.clone(), kind, Some((handle, offset)))?;
+    let reference = Reference::create(module.context.clone(), kind, Some(Variable { module: handle, offset }))?;
     made.insert(offset, reference);
     Ok(reference)
 }
@@ -142,7 +155,7 @@ fn change_sampler(handle: CUtexref, edit: impl FnOnce(&mut CUDA_TEXTURE_DESC)) -
 /// Binding an array also sets the format.
 fn bind(state: &mut State, binding: Binding, first_level: CUarray) -> Result {
     let description = ARRAYS.get(first_level)?.description;
-    (state.binding, state.format) = (binding, (description.Format, description.NumChannels));
+    *state = State { binding, format: description.Format, channels: description.NumChannels, ..*state };
     Ok(())
 }
 
@@ -195,7 +208,7 @@ pub fn cuTexRefSetArray(handle: CUtexref, array: CUarray, _flags: u32) -> Result
 }
 
 pub fn cuTexRefSetMipmappedArray(handle: CUtexref, mipmap: CUmipmappedArray, _flags: u32) -> Result {
-    change(handle, |state| bind(state, Binding::Mipmap(mipmap), super::mipmap::MIPMAPS.get(mipmap)?.levels.0[0].handle))
+    change(handle, |state| bind(state, Binding::Mipmap(mipmap), MIPMAPS.get(mipmap)?.base().handle))
 }
 
 /// The texture starts at the aligned address before the one given, and the program adds the difference to its fetches.
@@ -220,8 +233,8 @@ pub fn cuTexRefSetAddress2D_v3(
 ) -> Result {
     change(handle, |state| {
         let CUDA_ARRAY_DESCRIPTOR { Width, Height, Format, NumChannels } = description.read()?;
-        (state.binding, state.format) =
-            (Binding::Pitched { address, size: [Width, Height], pitch }, (Format, NumChannels));
+        let binding = Binding::Pitched { address, size: [Width, Height], pitch };
+        *state = State { binding, format: Format, channels: NumChannels, ..*state };
         Ok(())
     })
 }
@@ -230,7 +243,7 @@ pub use cuTexRefSetAddress2D_v3 as cuTexRefSetAddress2D_v2;
 
 pub fn cuTexRefSetFormat(handle: CUtexref, format: CUarray_format, channels: i32) -> Result {
     change(handle, |state| {
-        state.format = (format, channels as u32);
+        *state = State { format, channels: channels as u32, ..*state };
         Ok(())
     })
 }
@@ -288,8 +301,8 @@ pub fn cuTexRefGetMipmappedArray(out: Out<CUmipmappedArray>, handle: CUtexref) -
 
 pub fn cuTexRefGetFormat(format: Out<CUarray_format>, channels: Out<i32>, handle: CUtexref) -> Result {
     let state = state(handle)?;
-    format.offer(state.format.0);
-    channels.offer(state.format.1 as i32);
+    format.offer(state.format);
+    channels.offer(state.channels as i32);
     require(!format.is_null() || !channels.is_null())
 }
 

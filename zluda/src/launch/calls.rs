@@ -32,7 +32,11 @@ pub fn cuLaunchKernel(
     extra: Out<*mut c_void>,
 ) -> Result {
     let shape = Shape::new([grid_x, grid_y, grid_z], [block_x, block_y, block_z], dynamic_shared);
-    stream::with(stream, |stream| launch(function, shape, stream, Parameters::new(pointers, extra)?))
+    stream::with(
+        stream,
+        #[inline(always)]
+        |stream| launch(function, shape, stream, Parameters::new(pointers, extra)?),
+    )
 }
 
 pub fn cuLaunchCooperativeKernel(
@@ -61,7 +65,7 @@ pub fn cuLaunchCooperativeKernelMultiDevice(list: Out<CUDA_LAUNCH_PARAMS>, count
     for given in list.list(count as usize)? {
         let stream = stream::get(given.hStream)?;
         let is_new = launches.iter().all(|(other, ..)| other.context.device.ordinal != stream.context.device.ordinal);
-        if [CUstream::NULL, CU_STREAM_LEGACY, CU_STREAM_PER_THREAD].contains(&given.hStream) {
+        if stream::is_built_in(given.hStream) {
             return Err(CUDA_ERROR_INVALID_HANDLE.into());
         }
         require(is_new)?;
@@ -73,7 +77,10 @@ pub fn cuLaunchCooperativeKernelMultiDevice(list: Out<CUDA_LAUNCH_PARAMS>, count
         launches.push((stream, launch, Parameters::Pointers(unsafe { In::new(given.kernelParams) })));
     }
     let meet_unless = |flag: u32| -> Result {
-        for (stream, ..) in launches.iter().filter(|_| flags & flag == 0) {
+        if flags & flag != 0 {
+            return Ok(());
+        }
+        for (stream, ..) in &launches {
             let mut lane = stream.lane()?;
             launches
                 .iter()

@@ -108,7 +108,7 @@ impl<'f> Launch<'f> {
     /// Launches on a stream of the function's context, or adds a node to the stream's capture.
     #[inline(always)]
     pub fn submit(&self, stream: &Stream, parameters: Parameters) -> Result {
-        if self.function.module.context.id != stream.context.id {
+        if !Arc::ptr_eq(&self.function.module.context, &stream.context) {
             return Err(CUDA_ERROR_INVALID_HANDLE.into());
         }
         match stream.open()? {

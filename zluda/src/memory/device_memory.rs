@@ -1,6 +1,6 @@
 //! Plain device memory.
 
-use super::{Allocation, Backing, find, ipc, take};
+use super::{Allocation, Backing, find, ipc, starting_at, take};
 use crate::prelude::*;
 use crate::stream::capture;
 use crate::{context, device};
@@ -35,7 +35,7 @@ pub fn cuMemFree_v2(address: CUdeviceptr) -> Result {
     if address == 0 {
         return Ok(());
     }
-    let allocation = find(address).filter(|it| it.address == address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    let allocation = starting_at(address)?;
     allocation.device.fault.check()?;
     capture::forbid_unsafe_call()?;
     match &allocation.backing {
@@ -47,7 +47,7 @@ pub fn cuMemFree_v2(address: CUdeviceptr) -> Result {
             allocation.device.wait_for_users()?;
             lease.buffer.release_now();
         }
-        Backing::Imported(imported) if imported.is_from_pool => {
+        Backing::Imported(imported) if imported.origin == ipc::Origin::Pool => {
             return ipc::cuIpcCloseMemHandle(address);
         }
         Backing::Managed { .. } => device::wait_for_all()?,

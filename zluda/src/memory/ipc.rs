@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Allocation, Backing, find, take};
+use super::{Allocation, Backing, find, holding, starting_at, take};
 use crate::context::{self, Context};
 use crate::prelude::*;
 
@@ -16,8 +16,14 @@ const PROCESS_FIELD: std::ops::Range<usize> = 48..52;
 pub struct Imported {
     _hip: hip::Imported,
     handle: [u8; 64],
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Allocation,
     /// Such memory is freed, not closed.
-    pub is_from_pool: bool,
+    Pool,
 }
 
 /// The address and the count of opens of each handle that is open. Opening is rare, so it stays locked meanwhile.
@@ -29,7 +35,7 @@ pub(super) fn export(buffer: &hip::Buffer) -> Result<[u8; 64]> {
     Ok(handle)
 }
 
-pub(super) fn open(context: Arc<Context>, handle: [u8; 64], is_from_pool: bool) -> Result<u64> {
+pub(super) fn open(context: Arc<Context>, handle: [u8; 64], origin: Origin) -> Result<u64> {
     let marked = handle.last_chunk().copied().map_or(0, u64::from_le_bytes);
     let size = (marked ^ MARK) as usize;
     require(size >> 48 == 0)?;
@@ -47,12 +53,8 @@ pub(super) fn open(context: Arc<Context>, handle: [u8; 64], is_from_pool: bool) 
     original[SIZE_FIELD].fill(0);
     // SAFETY: the mark shows that the handle came from `export`.
     let hip = unsafe { hip::Imported::open(context.device.hip, hip::IpcHandle(original)) }?;
-    let address = Allocation::list_in(
-        context,
-        hip.address(),
-        size,
-        Backing::Imported(Imported { _hip: hip, handle, is_from_pool }),
-    );
+    let address = hip.address();
+    Allocation::list_in(context, address, size, Backing::Imported(Imported { _hip: hip, handle, origin }));
     open.insert(handle, (address, 1));
     Ok(address)
 }
@@ -65,7 +67,7 @@ impl Backing {
 
 pub fn cuIpcGetMemHandle(out: Out<CUipcMemHandle>, address: CUdeviceptr) -> Result {
     out.check()?;
-    match &find(address).ok_or(CUDA_ERROR_INVALID_VALUE)?.backing {
+    match &holding(address)?.backing {
         Backing::Device(buffer) => out.cast().write(export(buffer)?),
         _ => Err(CUDA_ERROR_INVALID_VALUE.into()),
     }
@@ -74,13 +76,13 @@ pub fn cuIpcGetMemHandle(out: Out<CUipcMemHandle>, address: CUdeviceptr) -> Resu
 pub fn cuIpcOpenMemHandle_v2(out: Out<CUdeviceptr>, handle: CUipcMemHandle, flags: u32) -> Result {
     let context = context::current()?;
     require(!out.is_null() && flags <= CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)?;
-    out.write(open(context, handle.reserved.map(|byte| byte as u8), false)?)
+    out.write(open(context, handle.reserved.map(|byte| byte as u8), Origin::Allocation)?)
 }
 
 pub use cuIpcOpenMemHandle_v2 as cuIpcOpenMemHandle;
 
 pub fn cuIpcCloseMemHandle(address: CUdeviceptr) -> Result {
-    let allocation = find(address).filter(|it| it.address == address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    let allocation = starting_at(address)?;
     let handle = allocation.backing.imported().ok_or(CUDA_ERROR_INVALID_VALUE)?;
     allocation.device.wait_for_users()?;
     let mut open = OPEN.lock();

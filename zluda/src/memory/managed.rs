@@ -27,13 +27,19 @@ struct Hint {
     accessed_by: u128,
 }
 
-/// A location's type and id.
-type Place = (CUmemLocationType, i32);
+/// A location as queries give it back.
+#[derive(Clone, Copy, PartialEq)]
+struct Place {
+    kind: CUmemLocationType,
+    id: i32,
+}
 
 /// Whole pages of one managed allocation.
 struct Pages {
     allocation: Arc<Allocation>,
-    given: (u64, usize),
+    /// The range as the program gave it.
+    address: u64,
+    size: usize,
     range: Range<u64>,
 }
 
@@ -42,7 +48,7 @@ impl Pages {
         let allocation = find_range(address, size)?;
         require(size > 0 && allocation.hints().is_some())?;
         let range = address / PAGE_SIZE * PAGE_SIZE..(address + size as u64).next_multiple_of(PAGE_SIZE);
-        Ok(Self { allocation, given: (address, size), range })
+        Ok(Self { allocation, address, size, range })
     }
 
     /// Calls `visit` for each stretch of equal hints.
@@ -72,7 +78,7 @@ impl Pages {
     /// A hint changes no result, so HIP's refusal of one is no error.
     fn pass_on(&self, hint: impl FnOnce(u64, usize) -> hip::Result<()>) {
         let can_migrate = self.allocation.device.hip.attribute(hip::Attribute::ManagedMemory) == Ok(1);
-        if can_migrate && let Err(error) = hint(self.given.0, self.given.1) {
+        if can_migrate && let Err(error) = hint(self.address, self.size) {
             log::debug!("{error}");
         }
     }
@@ -89,9 +95,9 @@ impl Pages {
 
 fn place(location: CUmemLocation) -> Place {
     match location.r#type {
-        CU_MEM_LOCATION_TYPE_HOST => (CU_MEM_LOCATION_TYPE_HOST, CU_DEVICE_CPU),
-        CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT => (CU_MEM_LOCATION_TYPE_HOST_NUMA, 0),
-        other => (other, location.id),
+        CU_MEM_LOCATION_TYPE_HOST => Place { kind: CU_MEM_LOCATION_TYPE_HOST, id: CU_DEVICE_CPU },
+        CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT => Place { kind: CU_MEM_LOCATION_TYPE_HOST_NUMA, id: 0 },
+        kind => Place { kind, id: location.id },
     }
 }
 
@@ -106,12 +112,8 @@ pub fn cuMemAllocManaged(out: Out<CUdeviceptr>, size: usize, flags: u32) -> Resu
     capture::forbid_unsafe_call()?;
     let buffer = hip::Buffer::new(context.device.hip, hip::MemoryKind::Managed, size)?;
     let address = buffer.address();
-    out.write(Allocation::list_in(
-        context,
-        address,
-        size,
-        Backing::Managed { _buffer: buffer, hints: Hints::default() },
-    ))
+    let backing = Backing::Managed { _buffer: buffer, hints: Hints::default() };
+    out.write(Allocation::list_in(context, address, size, backing))
 }
 
 /// Every stream and the host can always use managed memory, so an attachment changes nothing.
@@ -218,17 +220,17 @@ pub fn cuMemRangeGetAttribute(
         return Ok(());
     }
     require(out_size == 4)?;
-    let nowhere = (CU_MEM_LOCATION_TYPE_INVALID, CU_DEVICE_INVALID);
+    let nowhere = Place { kind: CU_MEM_LOCATION_TYPE_INVALID, id: CU_DEVICE_INVALID };
     let (preferred, prefetched) = (hint.preferred.unwrap_or(nowhere), hint.prefetched.unwrap_or(nowhere));
-    let ordinal = |(kind, id): Place| if kind == CU_MEM_LOCATION_TYPE_HOST_NUMA { CU_DEVICE_CPU } else { id };
+    let ordinal = |Place { kind, id }| if kind == CU_MEM_LOCATION_TYPE_HOST_NUMA { CU_DEVICE_CPU } else { id };
     out.write(match attribute {
         CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY => hint.is_read_mostly.into(),
         CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION => ordinal(preferred),
-        CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE => preferred.0.0 as i32,
-        CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_ID => preferred.1,
+        CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE => preferred.kind.0 as i32,
+        CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_ID => preferred.id,
         CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION => ordinal(prefetched),
-        CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE => prefetched.0.0 as i32,
-        CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_ID => prefetched.1,
+        CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE => prefetched.kind.0 as i32,
+        CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_ID => prefetched.id,
         _ => return Err(CUDA_ERROR_INVALID_VALUE.into()),
     })
 }

@@ -17,7 +17,7 @@ use std::sync::atomic::AtomicBool;
 use parking_lot::RwLockWriteGuard;
 
 pub use self::own::{Allocators, Listing, Private, Shared};
-pub use self::recent::is_plain_copy;
+pub use self::recent::{RecentAllocations, is_plain_copy};
 use crate::context::Context;
 use crate::device::{self, Device};
 use crate::graph::GraphMemory;
@@ -86,6 +86,15 @@ pub fn find(address: u64) -> Option<Arc<Allocation>> {
     peek(address, Arc::clone)
 }
 
+/// As [`find`], for the calls that call any other address an invalid value.
+fn holding(address: u64) -> Result<Arc<Allocation>> {
+    find(address).ok_or(CUDA_ERROR_INVALID_VALUE.into())
+}
+
+pub fn starting_at(address: u64) -> Result<Arc<Allocation>> {
+    find(address).filter(|it| it.address == address).ok_or(CUDA_ERROR_INVALID_VALUE.into())
+}
+
 /// Runs `look`, which must be brief, on the allocation that holds the address, under the index's lock.
 #[inline]
 pub fn peek<R>(address: u64, look: impl FnOnce(&Arc<Allocation>) -> R) -> Option<R> {
@@ -97,7 +106,7 @@ pub fn peek<R>(address: u64, look: impl FnOnce(&Arc<Allocation>) -> R) -> Option
 /// Only mappings of virtual memory can continue each other.
 #[inline]
 pub fn find_range(address: u64, size: usize) -> Result<Arc<Allocation>> {
-    let first = find(address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    let first = holding(address)?;
     first.check_range(address, size)?;
     Ok(first)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use super::{Allocation, Backing, find};
+use super::{Allocation, Backing, find, holding};
 use crate::prelude::*;
 
 /// An attribute's value, in the width in which it is stored.
@@ -80,7 +80,7 @@ fn value(of: Option<&Allocation>, attribute: CUpointer_attribute, address: u64) 
 }
 
 pub fn cuPointerGetAttribute(out: Out<c_void>, attribute: CUpointer_attribute, address: CUdeviceptr) -> Result {
-    let allocation = find(address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    let allocation = holding(address)?;
     require(attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER || allocation.is_host_visible())?;
     value(Some(&allocation), attribute, address)?.store(out)
 }
@@ -101,7 +101,7 @@ pub fn cuPointerGetAttributes(
 }
 
 pub fn cuPointerSetAttribute(value: In<c_void>, attribute: CUpointer_attribute, address: CUdeviceptr) -> Result {
-    let allocation = find(address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    let allocation = holding(address)?;
     require(attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)?;
     allocation.syncs_copies.store(value.cast::<u32>().read()? != 0, Ordering::Relaxed);
     Ok(())

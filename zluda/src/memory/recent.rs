@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::{Backing, peek};
 use crate::device::Device;
 use crate::prelude::*;
+use crate::thread;
 
 /// Grows whenever something leaves the index, which ends all that the threads remember.
 static EPOCH: AtomicU64 = AtomicU64::new(1);
@@ -20,11 +21,17 @@ struct Known {
     is_host_visible: bool,
 }
 
-const NOTHING: Known = Known { epoch: 0, start: 0, end: 0, device: 0, is_host_visible: false };
+/// Those of one thread.
+pub struct RecentAllocations {
+    target: Cell<Known>,
+    source: Cell<Known>,
+}
 
-thread_local! {
-    /// The last target, and the last source.
-    static RECENT: [Cell<Known>; 2] = const { [const { Cell::new(NOTHING) }; 2] };
+impl RecentAllocations {
+    pub const fn new() -> Self {
+        let nothing = Known { epoch: 0, start: 0, end: 0, device: 0, is_host_visible: false };
+        Self { target: Cell::new(nothing), source: Cell::new(nothing) }
+    }
 }
 
 /// Call it with the index locked for writing.
@@ -33,27 +40,36 @@ pub(super) fn forget() {
 }
 
 /// Whether both ranges lie in ordinary allocations of the device, of which at most one is the host's memory.
-#[inline]
-pub fn is_plain_copy(addresses: [u64; 2], size: usize, device: &Device) -> bool {
-    RECENT.with(|recent| {
-        let side = |side: usize| {
-            let known = around(addresses[side], &recent[side])?;
-            let fits = (1..=known.end - addresses[side]).contains(&(size as u64));
-            (fits && known.device == device.ordinal).then_some(known.is_host_visible)
-        };
-        side(0).zip(side(1)).is_some_and(|on_host| on_host != (true, true))
-    })
+#[inline(always)]
+pub fn is_plain_copy(target: u64, source: u64, size: usize, device: &Device) -> bool {
+    thread::with(
+        #[inline(always)]
+        |state| {
+            let recent = &state.recent_allocations;
+            match (holder(target, size, &recent.target), holder(source, size, &recent.source)) {
+                (Some(to), Some(from)) => {
+                    to.device == device.ordinal
+                        && from.device == device.ordinal
+                        && !(to.is_host_visible && from.is_host_visible)
+                }
+                _ => false,
+            }
+        },
+    )
 }
 
-#[inline]
-fn around(address: u64, last: &Cell<Known>) -> Option<Known> {
-    let known = last.get();
-    if known.epoch == EPOCH.load(Ordering::Relaxed) && (known.start..known.end).contains(&address) {
-        return Some(known);
+/// The allocation that holds all of a range that is not empty.
+#[inline(always)]
+fn holder(address: u64, size: usize, last: &Cell<Known>) -> Option<Known> {
+    let mut known = last.get();
+    if known.epoch != EPOCH.load(Ordering::Relaxed) || !(known.start..known.end).contains(&address) {
+        known = look_up(address)?;
+        last.set(known);
     }
-    look_up(address).inspect(|found| last.set(*found))
+    (1..=known.end - address).contains(&(size as u64)).then_some(known)
 }
 
+#[cold]
 fn look_up(address: u64) -> Option<Known> {
     peek(address, |allocation| {
         let known = Known {

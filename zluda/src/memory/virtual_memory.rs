@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Allocation, Backing, device_at, device_only, find, index_for_removal, overlapping};
+use super::{Allocation, Backing, device_at, device_only, holding, index_for_removal, overlapping};
 use crate::context;
-use crate::device::{self, Device};
+use crate::device::Device;
 use crate::handle::{Object, Table};
 use crate::prelude::*;
 
@@ -109,7 +109,7 @@ impl Allocation {
 fn covering(mut address: u64, end: u64) -> Result<Vec<Arc<Allocation>>> {
     let mut mappings = Vec::new();
     while address < end {
-        let allocation = find(address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+        let allocation = holding(address)?;
         allocation.mapped()?;
         address = allocation.end();
         mappings.push(allocation);
@@ -255,12 +255,12 @@ pub fn cuMemSetAccess(address: CUdeviceptr, size: usize, grants: In<CUmemAccessD
 }
 
 pub fn cuMemGetAccess(out: Out<u64>, location: In<CUmemLocation>, address: CUdeviceptr) -> Result {
-    let allocation = find(address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    let allocation = holding(address)?;
     out.write(allocation.mapped()?.access(device_only(location.read()?)?).0.into())
 }
 
 pub fn cuMemRetainAllocationHandle(out: Out<CUmemGenericAllocationHandle>, address: Out<c_void>) -> Result {
-    let allocation = find(address.address()).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    let allocation = holding(address.address())?;
     let memory = &allocation.mapped()?.memory;
     out.write(memory.handle.0)?;
     memory.count(|counts| counts.references += 1);
@@ -295,7 +295,7 @@ pub fn cuMemImportFromShareableHandle(
     require(!out.is_null() && kind == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)?;
     require(platform::shared_file(descriptor).is_ok())?;
     // A descriptor does not tell its device.
-    let device = context::current().map_or_else(|_| device::get(0), |context| Ok(context.device))?;
+    let device = context::current_or_first_device()?;
     let properties = CUmemAllocationProp {
         r#type: CU_MEM_ALLOCATION_TYPE_PINNED,
         requestedHandleTypes: kind,

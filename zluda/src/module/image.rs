@@ -1,5 +1,6 @@
 //! From an image, in memory or in a file, to the units of PTX in it.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use fatbin::{Container, Cubin, Format, Wrapper};
@@ -51,20 +52,21 @@ pub fn read_file(path: In<c_char>) -> Result<(Vec<u8>, String)> {
     Ok((contents, Path::new(path.file_name().unwrap_or_default()).display().to_string()))
 }
 
+pub fn in_file(path: In<c_char>) -> Result<Vec<Source>> {
+    let (contents, name) = read_file(path)?;
+    in_bytes(contents.into(), &name)
+}
+
 /// Reads an image whose length is known: PTX, a fatbin, or an object file or archive with fatbins in it.
-pub fn in_bytes(image: &[u8], name: &str) -> Result<Vec<Source>> {
-    match Format::of(image) {
-        Format::Text => {
-            let mut bytes = kernel_cache::decode_text(image);
-            bytes.truncate(std::ffi::CStr::from_bytes_until_nul(&bytes).map_or(bytes.len(), |text| text.count_bytes()));
-            Ok(text(bytes, name))
-        }
-        Format::Container => Ok(vec![unit_of(&Container::parse(image)?, name.into())?]),
+pub fn in_bytes(image: Cow<[u8]>, name: &str) -> Result<Vec<Source>> {
+    match Format::of(&image) {
+        Format::Text => Ok(text(kernel_cache::decode_text(image), name)),
+        Format::Container => Ok(vec![unit_of(&Container::parse(&image)?, name.into())?]),
         Format::Wrapper => Err(not_an_image()),
         Format::Elf | Format::Pe | Format::Archive => {
-            let found = fatbin::scan(image).map(|host| host.containers).unwrap_or_default();
+            let found = fatbin::scan(&image).map(|host| host.containers).unwrap_or_default();
             if found.is_empty() {
-                return in_cubin(image, name);
+                return in_cubin(&image, name);
             }
             link_available(
                 found.iter().enumerate().map(|(index, it)| unit_of(&it.container, format!("{name}#{index}"))),
@@ -109,7 +111,7 @@ fn unit_of(container: &Container, name: String) -> Result<Source> {
 /// The units that have PTX. NVIDIA's own libraries are linked in without any, and most programs use nothing of them;
 /// a program that does gets the name of what is missing.
 fn link_available(units: impl Iterator<Item = Result<Source>>) -> Result<Vec<Source>> {
-    let lacks_ptx = |unit: &Result<Source>| unit.as_ref().is_err_and(|it| it.code == CUDA_ERROR_NO_BINARY_FOR_GPU);
+    let lacks_ptx = |unit: &Result<Source>| unit.as_ref().is_err_and(|it| it.code() == CUDA_ERROR_NO_BINARY_FOR_GPU);
     let (without, with): (Vec<_>, Vec<_>) = units.partition(lacks_ptx);
     if with.is_empty() { without } else { with }.into_iter().collect()
 }

@@ -1,4 +1,4 @@
-//! The options of the JIT compiler and the linker, and their logs. Options that tune NVIDIA's compiler are only checked.
+//! The options of the JIT compiler and the linker, and their logs. Those that tune NVIDIA's compiler are only checked.
 
 use std::time::Instant;
 

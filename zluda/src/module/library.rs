@@ -134,7 +134,7 @@ fn load(
     let program = match read().and_then(Program::open) {
         Err(error)
             if matches!(
-                error.code,
+                error.code(),
                 CUDA_ERROR_INVALID_VALUE | CUDA_ERROR_INVALID_IMAGE | CUDA_ERROR_FILE_NOT_FOUND
             ) =>
         {
@@ -171,8 +171,7 @@ pub fn cuLibraryLoadFromFile(
     _values: Out<*mut c_void>,
     count: u32,
 ) -> Result {
-    let read = || image::read_file(path).and_then(|(contents, name)| image::in_bytes(&contents, &name));
-    load(out, Jit::read(jit_count, jit_options, jit_values)?, options.list(count as usize)?, read)
+    load(out, Jit::read(jit_count, jit_options, jit_values)?, options.list(count as usize)?, || image::in_file(path))
 }
 
 pub fn cuLibraryUnload(handle: CUlibrary) -> Result {
@@ -185,8 +184,7 @@ pub fn cuLibraryGetKernel(out: Out<CUkernel>, handle: CUlibrary, name: In<c_char
     let index = program.find_kernel(name)?;
     // NVIDIA's driver reports bad PTX here. Only compiling tells whether this kernel is the bad one.
     if program.is_known_to_be_broken()? {
-        let device = context::current_cell().map_or_else(|_| device::get(0), |cell| Ok(cell.device))?;
-        program.code(index, device, Variant::General)?;
+        program.code(index, context::current_or_first_device()?, Variant::General)?;
     }
     out.write(library.kernel(index)?)
 }

@@ -26,12 +26,9 @@ impl Linker {
     /// To a linker, a name that is undefined or defined twice is no error of the PTX.
     fn judge<T>(&self, result: std::result::Result<T, ptx::Error>) -> Result<T> {
         let is_linking = result.as_ref().is_err_and(|error| error.kind() == ptx::Kind::Link);
-        self.jit.judge(result).map_err(|mut error| {
-            if is_linking {
-                error.code = CUDA_ERROR_INVALID_SOURCE;
-            }
-            error
-        })
+        self.jit
+            .judge(result)
+            .map_err(|error| if is_linking { error.with_code(CUDA_ERROR_INVALID_SOURCE) } else { error })
     }
 
     fn add(&self, kind: CUjitInputType, contents: &[u8], name: &str) -> Result {
@@ -43,15 +40,15 @@ impl Linker {
         if is_text && kind != CU_JIT_INPUT_PTX && !image::is_packed(contents) {
             return Err(CUDA_ERROR_INVALID_IMAGE.into());
         }
-        let added = match image::in_bytes(contents, name) {
+        let added = match image::in_bytes(contents.into(), name) {
             // A library gives only what is needed of it, and `cuLinkComplete` names what is missing.
-            Err(error) if kind == CU_JIT_INPUT_LIBRARY && error.code == CUDA_ERROR_NO_BINARY_FOR_GPU => {
+            Err(error) if kind == CU_JIT_INPUT_LIBRARY && error.code() == CUDA_ERROR_NO_BINARY_FOR_GPU => {
                 return Ok(());
             }
             other => other?,
         };
         let compiler = driver::get()?.compiler()?;
-        for unit in added.chunks(1).filter(|unit| are_small(unit)).flatten() {
+        for unit in added.iter().filter(|unit| are_small(std::slice::from_ref(unit))) {
             self.judge(compiler.verify_unlinked(unit))?;
         }
         let mut units = self.units.lock();

@@ -47,7 +47,7 @@ pub fn cuModuleLoadData(out: Out<CUmodule>, image: In<c_void>) -> Result {
 pub use cuModuleLoadData as cuModuleLoadFatBinary;
 
 pub fn cuModuleLoad(out: Out<CUmodule>, path: In<c_char>) -> Result {
-    load(out, Jit::default(), || image::read_file(path).and_then(|(contents, name)| image::in_bytes(&contents, &name)))
+    load(out, Jit::default(), || image::in_file(path))
 }
 
 pub fn cuModuleUnload(handle: CUmodule) -> Result {

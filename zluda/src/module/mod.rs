@@ -66,7 +66,7 @@ impl Object for Module {
 impl Module {
     pub fn get(handle: CUmodule) -> Result<Arc<Self>> {
         let module = MODULES.get(handle)?;
-        module.context.device.fault.check()?;
+        module.context.check_fault()?;
         Ok(module)
     }
 

@@ -9,7 +9,7 @@ use once_cell::sync::OnceCell;
 use ptx::abi::KernelAbi;
 use ptx::{Block, KernelInfo, ModuleInfo, VariableInfo};
 
-use crate::device::{self, Device};
+use crate::device::Device;
 use crate::memory::{Backing, Listing};
 use crate::prelude::*;
 use crate::{context, driver};
@@ -113,7 +113,7 @@ impl Program {
             Ok(kernel) => kernel,
             Err(kernel_cache::Error::Ptx(error)) => {
                 let text = format!("kernel {name} does not compile: {}", error.headline());
-                return Ok(Err(Error::new(Error::from(&error).code, text)));
+                return Ok(Err(Error::new(Error::from(&error).code(), text)));
             }
             Err(other) => return Err(other.into()),
         };
@@ -131,7 +131,7 @@ impl Program {
             return Ok(0);
         }
         let create = || -> Result<ManagedBlock> {
-            let device = context::current_cell().map_or_else(|_| device::get(0), |cell| Ok(cell.device))?;
+            let device = context::current_or_first_device()?;
             let buffer = hip::Buffer::new(device.hip, hip::MemoryKind::Managed, padded_size(block))?;
             let address = buffer.address().next_multiple_of(block.align.max(1));
             // SAFETY: the block lies in the buffer, which the host can write and nothing else knows yet.

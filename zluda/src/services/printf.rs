@@ -2,9 +2,8 @@
 
 use std::ffi::CString;
 
-use ptx::abi::Argument;
-
 use platform::Printable;
+use ptx::abi::Argument;
 
 /// The largest width or precision. A kernel with a wild argument must not make the host allocate gigabytes.
 const MAX_WIDTH: i64 = 1 << 16;

@@ -63,7 +63,7 @@ impl Lane<'_> {
             // At exit, the program's data may be gone.
             if driver::get().is_ok() {
                 thread::with(|state| state.is_in_host_function.set(true));
-                job(outcome.err().map_or(CUDA_SUCCESS, |error| error.code));
+                job(outcome.err().map_or(CUDA_SUCCESS, |error| error.code()));
             }
             // The stream's work keeps these alive until here, so this thread never frees them and waits for itself.
             drop(context);

@@ -1,5 +1,6 @@
 //! The right to put work on a stream. Getting it is where implicit ordering and capture happen.
 
+use std::hint::cold_path;
 use std::sync::atomic::Ordering::{Release, SeqCst};
 
 use parking_lot::MutexGuard;
@@ -31,6 +32,7 @@ impl Stream {
         }
         let state = self.state.lock();
         if state.capture.is_some() {
+            cold_path();
             return Recorder::new(state).map(Intake::Capture);
         }
         let hip = self.hip.get_or_try_init(|| self.start())?;
@@ -64,27 +66,35 @@ impl Queue {
 }
 
 impl Lane<'_> {
-    #[inline]
+    #[inline(always)]
     fn follow_implied(&mut self) -> Result {
         let queues = &self.stream.context.queues;
         match self.stream.role {
-            Role::Blocking => {
-                let submitted = queues.legacy.submitted.load(SeqCst);
-                if submitted != self.state.legacy_joined {
-                    self.follow(&queues.legacy)?;
-                    self.state.legacy_joined = submitted;
-                }
+            Role::Blocking => match queues.legacy.submitted.load(SeqCst) {
+                submitted if submitted != self.state.legacy_joined => self.follow_legacy(submitted),
+                _ => Ok(()),
+            },
+            Role::Legacy if queues.has_unjoined_work.load(SeqCst) => self.follow_blocking(),
+            Role::Legacy | Role::NonBlocking => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn follow_legacy(&mut self, submitted: u64) -> Result {
+        self.follow(&self.stream.context.queues.legacy)?;
+        self.state.legacy_joined = submitted;
+        Ok(())
+    }
+
+    #[cold]
+    fn follow_blocking(&mut self) -> Result {
+        let queues = &self.stream.context.queues;
+        queues.has_unjoined_work.store(false, SeqCst);
+        for queue in queues.busy().iter().filter(|queue| queue.role == Role::Blocking) {
+            let submitted = queue.submitted.load(SeqCst);
+            if queue.joined_by_legacy.swap(submitted, SeqCst) != submitted {
+                self.follow(queue)?;
             }
-            Role::Legacy if queues.has_unjoined_work.load(SeqCst) => {
-                queues.has_unjoined_work.store(false, SeqCst);
-                for queue in queues.busy().iter().filter(|queue| queue.role == Role::Blocking) {
-                    let submitted = queue.submitted.load(SeqCst);
-                    if queue.joined_by_legacy.swap(submitted, SeqCst) != submitted {
-                        self.follow(queue)?;
-                    }
-                }
-            }
-            Role::Legacy | Role::NonBlocking => {}
         }
         Ok(())
     }
@@ -122,7 +132,8 @@ impl Lane<'_> {
         self.stream.context.device.fault.screen(self.hip.synchronize())
     }
 
-    /// The number that [`Queue::has_completed`] knows this lane's work by.
+    /// The number of this lane's [`super::Submission`].
+    #[inline]
     pub fn submission(&self) -> u64 {
         self.stream.submitted.load(SeqCst) + 1
     }

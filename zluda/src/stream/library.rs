@@ -2,9 +2,11 @@
 
 use cuda_types::library_interface::{Job, Table, Turn, VERSION};
 
-use super::{Intake, Lane, Stream, get};
+use super::capture::Recorder;
+use super::{Intake, Lane, Stream, is_built_in, with};
 use crate::api::enter;
 use crate::context::{self, Context};
+use crate::driver;
 use crate::graph::Work;
 use crate::prelude::*;
 
@@ -44,35 +46,46 @@ extern "system" fn select_device(context: CUcontext) -> CUresult {
 }
 
 unsafe extern "system" fn submit(context: CUcontext, stream: CUstream, job: Job, data: *mut c_void) -> CUresult {
-    enter("queueing a library's work", || {
-        let stream = match stream {
-            CUstream::NULL | CU_STREAM_LEGACY => {
-                let context = context::get(context)?;
-                Stream { queue: context.queues.legacy.clone(), context }
+    enter(
+        "queueing a library's work",
+        #[inline(always)]
+        || {
+            // SAFETY: the library has given the function for this call.
+            let run = |turn| unsafe { job(data, turn) };
+            if is_built_in(stream) && !context::is_top(context) {
+                return submit_to(&Stream::built_in(stream, context::get(context)?), run);
             }
-            CU_STREAM_PER_THREAD => Stream::per_thread(context::get(context)?),
-            created => get(created)?,
-        };
-        let device = stream.context.device;
-        // SAFETY: the library has given the function for this call.
-        let run = |hip_stream, queue| unsafe { job(data, Turn { hip_stream, queue, device: device.ordinal }) };
-        match stream.open()? {
-            Intake::Live(lane) => {
-                let own = lane.hip.lend()?;
-                run(own, own);
-                if crate::driver::get()?.launches_block { lane.drain() } else { Ok(()) }
-            }
-            Intake::Capture(mut recorder) => {
-                let queue = stream.hip.get_or_try_init(|| stream.start())?.lend()?;
-                let spare = device.take_stream(hip::Priority::Normal)?;
-                // A stream whose capture has failed is not fit for use again.
-                let Ok(recording) = hip::Recording::of(&spare, |hip_stream| run(hip_stream, queue)) else {
-                    return Err(recorder.spoil(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED));
-                };
-                device.return_stream(hip::Priority::Normal, spare);
-                let call = LibraryCall { context: stream.context.clone(), recording: Mutex::new(recording) };
-                recorder.add(Work::Library(Arc::new(call))).map(drop)
-            }
+            let stream = if stream == CUstream::NULL { CU_STREAM_LEGACY } else { stream };
+            with(
+                stream,
+                #[inline(always)]
+                |stream| submit_to(stream, run),
+            )
+        },
+    )
+}
+
+#[inline(always)]
+fn submit_to(stream: &Stream, run: impl FnOnce(Turn)) -> Result {
+    match stream.open()? {
+        Intake::Live(lane) => {
+            let own = lane.hip.lend()?;
+            run(Turn { hip_stream: own, queue: own, device: stream.context.device.ordinal });
+            if driver::get()?.launches_block { lane.drain() } else { Ok(()) }
         }
-    })
+        Intake::Capture(recorder) => capture(stream, recorder, run),
+    }
+}
+
+#[cold]
+fn capture(stream: &Stream, mut recorder: Recorder, run: impl FnOnce(Turn)) -> Result {
+    let device = stream.context.device;
+    let queue = stream.hip.get_or_try_init(|| stream.start())?.lend()?;
+    let spare = device.take_stream(hip::Priority::Normal)?;
+    let recording = hip::Recording::of(&spare, |hip_stream| run(Turn { hip_stream, queue, device: device.ordinal }));
+    // A stream whose capture has failed is not fit for use again.
+    let Ok(recording) = recording else { return Err(recorder.spoil(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)) };
+    device.return_stream(hip::Priority::Normal, spare);
+    let call = LibraryCall { context: stream.context.clone(), recording: Mutex::new(recording) };
+    recorder.add(Work::Library(Arc::new(call))).map(drop)
 }

@@ -10,10 +10,9 @@ mod queue;
 pub mod value;
 
 use std::ops::Deref;
-use std::rc::Rc;
 
 pub use self::lane::{Intake, Lane};
-pub use self::queue::{Queue, Queues, Role};
+pub use self::queue::{Queue, Queues, Role, Submission};
 use crate::context::{self, Context};
 use crate::graph::Work;
 use crate::handle::{Object, Table};
@@ -50,6 +49,7 @@ impl Object for Stream {
 
     fn close(&self) {
         self.abandon();
+        thread::with(|state| state.recent_streams.clear());
     }
 }
 
@@ -69,14 +69,34 @@ pub fn get(handle: CUstream) -> Result<Stream> {
 /// Lends the stream of a handle, for the calls that must be cheap.
 #[inline(always)]
 pub fn with<R>(handle: CUstream, work: impl FnOnce(&Stream) -> Result<R>) -> Result<R> {
-    let handle = if handle == CUstream::NULL { thread::with(|state| state.default_stream.get()) } else { handle };
-    let stream: &Stream = match handle {
-        CU_STREAM_LEGACY => &*Stream::legacy()?,
-        CU_STREAM_PER_THREAD => &Stream::per_thread(context::current()?),
-        created => &**STREAMS.borrow(created)?,
-    };
-    stream.context.device.fault.check()?;
-    work(stream)
+    thread::with(
+        #[inline(always)]
+        |state| {
+            let handle = if handle == CUstream::NULL { state.default_stream.get() } else { handle };
+            let still_fits = |stream: &Stream| !is_built_in(handle) || context::is_current(&stream.context);
+            state.recent_streams.lend(
+                &STREAMS,
+                handle,
+                still_fits,
+                move || look_up(handle),
+                #[inline(always)]
+                |stream| {
+                    stream.context.check_fault()?;
+                    work(stream)
+                },
+            )
+        },
+    )
+}
+
+/// Whether the handle's meaning depends on the context.
+#[inline]
+pub fn is_built_in(handle: CUstream) -> bool {
+    matches!(handle, CUstream::NULL | CU_STREAM_LEGACY | CU_STREAM_PER_THREAD)
+}
+
+fn look_up(handle: CUstream) -> Result<Arc<Stream>> {
+    if is_built_in(handle) { Ok(Stream::built_in(handle, context::current()?)) } else { STREAMS.get(handle) }
 }
 
 /// The stream of the calls that take none.
@@ -96,29 +116,21 @@ impl Stream {
         Self { queue: context.queues.add(role, priority), context }
     }
 
-    /// That of the current context.
-    #[inline]
-    fn legacy() -> Result<Rc<Self>> {
+    /// The calling thread's. The null handle counts as the legacy stream.
+    fn built_in(handle: CUstream, context: Arc<Context>) -> Arc<Self> {
+        let role = if handle == CU_STREAM_PER_THREAD { Role::Blocking } else { Role::Legacy };
         thread::with(|state| {
-            if let Some(last) = state.legacy_stream.borrow().as_ref().filter(|it| context::is_current(&it.context)) {
-                return Ok(last.clone());
-            }
-            let context = context::current()?;
-            let stream = Rc::new(Self { queue: context.queues.legacy.clone(), context });
-            state.legacy_stream.replace(Some(stream.clone()));
-            Ok(stream)
-        })
-    }
-
-    fn per_thread(context: Arc<Context>) -> Self {
-        thread::with(|state| {
-            let mut streams = state.streams.borrow_mut();
-            if let Some(stream) = streams.iter().find(|stream| stream.context.id == context.id) {
+            let is_wanted = |stream: &&Arc<Self>| stream.context.id == context.id && stream.role == role;
+            if let Some(stream) = state.built_in_streams.borrow().iter().find(is_wanted) {
                 return stream.clone();
             }
-            streams.retain(|stream| !stream.context.has_ended());
+            state.forget_ended_contexts();
             thread::release_at_end();
-            streams.push_mut(Self::new(context, Role::Blocking, LEAST_PRIORITY)).clone()
+            let stream = match role {
+                Role::Legacy => Self { queue: context.queues.legacy.clone(), context },
+                _ => Self::new(context, role, LEAST_PRIORITY),
+            };
+            state.built_in_streams.borrow_mut().push_mut(Arc::new(stream)).clone()
         })
     }
 

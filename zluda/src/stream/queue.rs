@@ -70,9 +70,15 @@ pub struct Queues {
     leftovers: Mutex<VecDeque<Leftover>>,
 }
 
-/// Something that the program has destroyed, and the last submission of each queue that may still use it.
+/// The work of one lane, with all that its queue was given before.
+pub struct Submission {
+    pub queue: Arc<Queue>,
+    pub number: u64,
+}
+
+/// Something that the program has destroyed, and the work that may still use it.
 struct Leftover {
-    users: Vec<(Arc<Queue>, u64)>,
+    users: Vec<Submission>,
     _value: Arc<dyn Send + Sync>,
 }
 
@@ -105,11 +111,6 @@ impl Queue {
         self.hip.get().filter(|_| self.completed.load(SeqCst) < self.submitted.load(SeqCst))
     }
 
-    /// Whether the submission with this number is known to be complete.
-    pub fn has_completed(&self, submission: u64) -> bool {
-        self.completed.load(SeqCst) >= submission
-    }
-
     pub fn wait(&self) -> Result {
         self.settle(|stream| stream.synchronize().map(|()| true)).map(drop)
     }
@@ -126,6 +127,13 @@ impl Queue {
             self.completed.fetch_max(submitted, SeqCst);
         }
         Ok(is_done)
+    }
+}
+
+impl Submission {
+    /// HIP is not asked.
+    pub fn is_known_to_be_complete(&self) -> bool {
+        self.queue.completed.load(SeqCst) >= self.number
     }
 }
 
@@ -166,8 +174,9 @@ impl Queues {
 
     /// Keeps `value` alive until the work that is queued now is complete, without waiting for that.
     pub fn drop_after_queued_work(&self, value: Arc<dyn Send + Sync>) {
-        let users = self.busy().into_iter().map(|queue| (queue.clone(), queue.submitted.load(SeqCst))).collect();
-        let is_done = |(queue, last): &(Arc<Queue>, u64)| queue.has_completed(*last) || queue.poll().unwrap_or(true);
+        let latest = |queue: Arc<Queue>| Submission { number: queue.submitted.load(SeqCst), queue };
+        let users = self.busy().into_iter().map(latest).collect();
+        let is_done = |user: &Submission| user.is_known_to_be_complete() || user.queue.poll().unwrap_or(true);
         let mut leftovers = self.leftovers.lock();
         leftovers.push_back(Leftover { users, _value: value });
         while leftovers.pop_front_if(|oldest| oldest.users.iter().all(is_done)).is_some() {}
@@ -179,7 +188,7 @@ impl Queues {
     }
 
     /// A copy, so that no lock is held during a wait.
-    pub(super) fn select(&self, is_wanted: impl Fn(&Queue) -> bool) -> Vec<Arc<Queue>> {
+    fn select(&self, is_wanted: impl Fn(&Queue) -> bool) -> Vec<Arc<Queue>> {
         let others = self.others.read();
         others.iter().chain([&self.legacy]).filter(|queue| is_wanted(queue)).cloned().collect()
     }

@@ -98,9 +98,11 @@ impl ValueBatch {
 unsafe fn wait_until_reached(lane: &Lane, address: u64, value: Word) -> Result {
     static WAITS: OnceCell<Arc<Program>> = OnceCell::new();
     let source = || vec![Source::new("wait.ptx", include_bytes!("wait.ptx").into())];
+    const WAIT_32: usize = 0;
+    const WAIT_64: usize = 1;
     let (kernel, value) = match value {
-        Word::U32(value) => (0, value.into()),
-        Word::U64(value) => (1, value),
+        Word::U32(value) => (WAIT_32, value.into()),
+        Word::U64(value) => (WAIT_64, value),
     };
     let program = WAITS.get_or_try_init(|| Program::open(source()))?;
     let code = program.code(kernel, lane.stream.context.device, kernel_cache::Variant::General)?;

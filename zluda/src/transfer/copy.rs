@@ -4,7 +4,7 @@ use hip::Rows;
 
 use super::{contiguous, span};
 use crate::device::Device;
-use crate::graph::Work;
+use crate::graph::{CopyNode, Work};
 use crate::image;
 use crate::memory::{self, Allocation, Backing};
 use crate::prelude::*;
@@ -167,16 +167,11 @@ impl Transfer {
         if transfer.is_empty() {
             return Ok(());
         }
-        let Self { source, target, extent } = transfer;
         match stream.open()? {
-            Intake::Capture(mut recorder) => recorder.add(Work::Copy(Arc::new((transfer, *copy)))).map(drop),
-            Intake::Live(lane)
-                if source.is_pageable()
-                    && !target.is_pageable()
-                    && extent.iter().product::<usize>() <= STAGING_LIMIT =>
-            {
-                transfer.stage(&lane)
+            Intake::Capture(mut recorder) => {
+                recorder.add(Work::Copy(Arc::new(CopyNode { transfer, given: *copy }))).map(drop)
             }
+            Intake::Live(lane) if transfer.is_small_upload() => transfer.stage(&lane),
             Intake::Live(mut lane) => transfer.enqueue(&mut lane),
         }
     }
@@ -207,6 +202,13 @@ impl Transfer {
 
     fn is_empty(&self) -> bool {
         self.extent[0] == 0
+    }
+
+    /// Whether it is from pageable memory, and worth staging.
+    fn is_small_upload(&self) -> bool {
+        self.source.is_pageable()
+            && !self.target.is_pageable()
+            && self.extent.iter().product::<usize>() <= STAGING_LIMIT
     }
 
     /// The numbers of each row and its slice.
@@ -246,11 +248,11 @@ impl Transfer {
     fn issue(&self, lane: &Lane) -> Result {
         let Self { source, target, extent: [width, height, depth] } = *self;
         let here = lane.stream.context.device;
-        [source.device, target.device]
-            .iter()
-            .flatten()
-            .filter(|it| it.ordinal != here.ordinal)
-            .for_each(|it| it.share());
+        for device in [source.device, target.device].into_iter().flatten() {
+            if device.ordinal != here.ordinal {
+                device.share();
+            }
+        }
         if source.spans_mappings || target.spans_mappings {
             return self.rows().try_for_each(|(y, z)| copy_in_pieces(lane, target.row(y, z), source.row(y, z), width));
         }

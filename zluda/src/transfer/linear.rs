@@ -2,7 +2,7 @@
 
 use super::Transfer;
 use crate::prelude::*;
-use crate::stream::Intake;
+use crate::stream::{Intake, Stream};
 use crate::{context, memory, stream};
 
 /// An address and what kind of memory it must name.
@@ -43,15 +43,21 @@ fn submit(target: End, source: End, size: usize, stream: CUstream) -> Result {
         stream,
         #[inline(always)]
         |stream| {
-            if memory::is_plain_copy([target.1, source.1], size, stream.context.device)
+            if memory::is_plain_copy(target.1, source.1, size, stream.context.device)
                 && let Intake::Live(lane) = stream.open()?
             {
                 // SAFETY: each range lies in one allocation, and freeing either waits for the stream.
                 return Ok(unsafe { lane.hip.copy(target.1, source.1, size) }?);
             }
-            Transfer::submit(&range(target, source, size), stream)
+            std::hint::cold_path();
+            submit_in_general_form(target, source, size, stream)
         },
     )
+}
+
+#[inline(never)]
+fn submit_in_general_form(target: End, source: End, size: usize, stream: &Stream) -> Result {
+    Transfer::submit(&range(target, source, size), stream)
 }
 
 /// An address tells its device, so the contexts of a peer copy only have to exist.

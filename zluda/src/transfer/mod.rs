@@ -1,4 +1,5 @@
-//! Copies and fills. All but the plainest copy are first written as the general one, which is checked and queued in one place.
+//! Copies and fills. All but the plainest copy are first written as the general one, which is checked and queued in
+//! one place.
 
 mod array;
 mod batch;

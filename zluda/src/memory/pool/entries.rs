@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::{POOLS, Pool, Pools};
 use crate::graph::{GraphMemory, Work};
-use crate::memory::{Backing, device_at, device_only, find, ipc, take};
+use crate::memory::{Backing, device_at, device_only, holding, ipc, starting_at, take};
 use crate::prelude::*;
 use crate::stream::{self, Intake, Stream};
 use crate::{context, device, worker};
@@ -41,10 +41,10 @@ pub fn cuMemFreeAsync(address: CUdeviceptr, stream: CUstream) -> Result {
     if address == 0 {
         return Ok(());
     }
-    let allocation = find(address).filter(|it| it.address == address).ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    let allocation = starting_at(address)?;
     let buffer = match &allocation.backing {
         Backing::Graph(_) => return stream.submit(Work::Free(GraphMemory::at(address)?)),
-        Backing::Imported(imported) if imported.is_from_pool => {
+        Backing::Imported(imported) if imported.origin == ipc::Origin::Pool => {
             return stream.synchronize().and_then(|()| ipc::cuIpcCloseMemHandle(address));
         }
         Backing::Device(buffer) => buffer,
@@ -213,7 +213,7 @@ pub fn cuMemPoolImportFromShareableHandle(
 
 pub fn cuMemPoolExportPointer(out: Out<CUmemPoolPtrExportData>, address: CUdeviceptr) -> Result {
     out.check()?;
-    match &find(address).ok_or(CUDA_ERROR_INVALID_VALUE)?.backing {
+    match &holding(address)?.backing {
         Backing::Pooled(lease) if lease.pool.handle_types != CU_MEM_HANDLE_TYPE_NONE => {
             out.write(CUmemPoolPtrExportData { reserved: ipc::export(&lease.buffer)? })
         }
@@ -227,5 +227,5 @@ pub fn cuMemPoolImportPointer(
     data: Out<CUmemPoolPtrExportData>,
 ) -> Result {
     require(!out.is_null() && POOLS.get(handle)?.allocator.is_none())?;
-    out.write(ipc::open(context::current()?, data.read()?.reserved, true)?)
+    out.write(ipc::open(context::current()?, data.read()?.reserved, ipc::Origin::Pool)?)
 }

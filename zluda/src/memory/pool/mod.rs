@@ -101,7 +101,8 @@ impl Pool {
     }
 
     fn reserved(&self) -> usize {
-        self.allocator.as_ref().map_or(0, |allocator| allocator.usage().live + allocator.usage().cached)
+        let usage = self.allocator.as_ref().map(|allocator| allocator.usage()).unwrap_or_default();
+        usage.live + usage.cached
     }
 
     fn allocate(self: &Arc<Self>, size: usize, lane: &Lane) -> Result<u64> {

@@ -252,7 +252,7 @@ impl<'a> Recorder<'a> {
 
     pub fn add(&mut self, work: Work) -> Result<CUgraphNode> {
         let point = self.point();
-        let node = point.capture.graph.add(work, &point.edges()).map_err(|error| point.capture.spoil(error.code))?;
+        let node = point.capture.graph.add(work, &point.edges()).map_err(|error| point.capture.spoil(error.code()))?;
         point.replace(&[Edge { node, data: CUgraphEdgeData::default() }]);
         Ok(node)
     }

@@ -3,11 +3,14 @@
 //! A handle holds the slot's index and a serial number that no other handle of any table has. So a stale handle, or
 //! one of another kind, finds nothing.
 
+mod recent;
+
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::{MappedRwLockReadGuard, RwLockReadGuard};
 
+pub use self::recent::Recent;
 use crate::context::Context;
 use crate::prelude::*;
 
@@ -31,6 +34,8 @@ pub struct Table<T> {
     /// Each chunk is twice as long as the one before, and none ever moves.
     chunks: [OnceLock<Box<[Slot<T>]>>; CHUNKS],
     indices: Mutex<Indices>,
+    /// Grows after each removal, for [`Recent`].
+    removals: AtomicU64,
 }
 
 /// A table as the owning context sees it.
@@ -63,6 +68,7 @@ fn position(index: usize) -> (usize, usize) {
     (chunk, index + FIRST_CHUNK - (FIRST_CHUNK << chunk))
 }
 
+#[inline]
 fn index_of(handle: usize) -> usize {
     handle >> ALIGNMENT_BITS & ((1 << INDEX_BITS) - 1)
 }
@@ -72,6 +78,7 @@ impl<T: Object> Table<T> {
         Self {
             chunks: [const { OnceLock::new() }; CHUNKS],
             indices: Mutex::new(Indices { unused_from: 0, free: Vec::new() }),
+            removals: AtomicU64::new(0),
         }
     }
 
@@ -112,6 +119,7 @@ impl<T: Object> Table<T> {
         drop(self.borrow(T::Handle::from_bits(handle))?);
         let taken = self.slot(handle)?.write().take_if(|(held, _)| *held == handle);
         let (_, object) = taken.ok_or(T::UNKNOWN)?;
+        self.removals.fetch_add(1, Ordering::Release);
         self.indices.lock().free.push(index_of(handle));
         if let Some(owner) = object.owner() {
             owner.disown(handle);
@@ -152,7 +160,7 @@ impl Indices {
 mod tests {
     use super::*;
 
-    struct Item(CUevent);
+    pub(super) struct Item(pub CUevent);
 
     impl Object for Item {
         type Handle = CUevent;
