@@ -3,7 +3,8 @@
 import os
 import sys
 
-from common import BENCH, ZLUDA, Verdicts, both, driver_program, run
+from common import BENCH, ZLUDA, both, driver_program, run
+from verdicts import Verdicts
 
 # For each row of calls.c: what it is, and the most that it may cost as a multiple of its baseline.
 ROWS = {

@@ -1,4 +1,4 @@
-"""What the benchmarks share: the black-box suites' helpers, and the verdict on a figure."""
+"""What the benchmarks share: the black-box suites' helpers."""
 import os
 import sys
 from pathlib import Path
@@ -13,24 +13,9 @@ import clients  # noqa: E402
 import hip  # noqa: E402
 from blackbox import LIBCUDA, ZLUDA, build, nvcc, run  # noqa: E402
 
-__all__ = ["BENCH", "ZLUDA", "Verdicts", "both", "build", "clients", "driver_program", "hip", "nvcc", "run"]
+__all__ = ["BENCH", "ZLUDA", "both", "build", "clients", "driver_program", "hip", "nvcc", "run"]
 
 
 def driver_program(source: Path) -> Path:
     """A C program on the driver API, linked with our library."""
     return Path(build("cc", "-O2", source, f"-I{os.environ['CUDA_HOME']}/include", str(LIBCUDA), f"-Wl,-rpath,{LIBCUDA.parent}"))
-
-
-class Verdicts:
-    """Prints figures beside their targets, and remembers whether one was missed."""
-
-    def __init__(self) -> None:
-        self.missed = 0
-
-    def judge(self, what: str, figure: float, limit: float, detail: str = "") -> None:
-        is_met = figure <= limit
-        self.missed += not is_met
-        print(f"{'met   ' if is_met else 'MISSED'} {what:58} {figure:6.2f} (at most {limit:.2f})  {detail}".rstrip(), flush=True)
-
-    def exit(self) -> None:
-        sys.exit(1 if self.missed else 0)

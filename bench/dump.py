@@ -10,6 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from verdicts import Verdicts
+
 CLIENT = [sys.executable, str(Path(__file__).resolve().parent.parent / "tests/dump/clients.py")]
 ZLUDA = os.environ["ZLUDA_DIST"] + "/bin/zluda"
 ROUNDS = 7
@@ -42,28 +44,30 @@ def time_steps() -> tuple[float, float]:
     return statistics.median(times[0::2]), statistics.median(times[1::2])
 
 
-def calls() -> None:
+def calls(verdicts: Verdicts) -> None:
     pairs = [time_steps() for _ in range(ROUNDS)]
     ratios = [with_layer / without for without, with_layer in pairs]
-    print(f"calls only: {statistics.median(ratios):.3f} times a step of {pairs[0][0] * 1e3:.2f} ms (target: at most 1.10)")
+    verdicts.judge("calls only, over no layer", statistics.median(ratios), 1.10, f"a step takes {pairs[0][0] * 1e3:.2f} ms")
     print("    each round:", *(f"{ratio:.3f}" for ratio in ratios))
 
 
-def disk() -> None:
+def disk(verdicts: Verdicts) -> None:
     one, two, three = (recorded("--chunks", "mlp", steps)[1] for steps in "123")
-    print(f"chunks: a second step adds {(two - one) / 1e6:.1f} MB to {one / 1e6:.1f} MB, and a third {(three - two) / 1e6:.1f} MB (target: under 60)")
+    verdicts.judge("chunks: MB that a second step adds", (two - one) / 1e6, 60, f"to {one / 1e6:.1f}; a third adds {(three - two) / 1e6:.1f}")
 
 
-def memory() -> None:
+def memory(verdicts: Verdicts) -> None:
     for size, launches in [(10**10, 1), (1024, 1000), (1024, 10000)]:
         arguments = ("peak_memory", str(size), str(launches))
         extra = int(recorded("--chunks", *arguments)[0]) - int(plain(*arguments))
-        print(f"memory: {extra / 1e6:.0f} MB more for {launches} launches on {size} bytes (target: under 512)")
+        verdicts.judge(f"MB of memory for {launches} launches on {size} bytes", extra / 1e6, 512)
 
 
 if __name__ == "__main__":
     benchmarks = {benchmark.__name__: benchmark for benchmark in (calls, disk, memory)}
     if not benchmarks.keys() >= set(sys.argv[1:]):
         sys.exit(__doc__)
+    verdicts = Verdicts()
     for name in sys.argv[1:] or benchmarks:
-        benchmarks[name]()
+        benchmarks[name](verdicts)
+    verdicts.exit()

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import chart
-from common import ZLUDA, Verdicts, both, run
+from common import ZLUDA, both, run
+from verdicts import Verdicts
 
 MEAN_LIMIT, KERNEL_LIMIT, TENSOR_LIMIT = 1.00, 1.20, 2.0
 

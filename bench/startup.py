@@ -14,7 +14,8 @@ import time
 from pathlib import Path
 from typing import Callable, NamedTuple
 
-from common import BENCH, ZLUDA, Verdicts, build, clients, driver_program, hip, nvcc, run
+from common import BENCH, ZLUDA, build, clients, driver_program, hip, nvcc, run
+from verdicts import Verdicts
 
 ROUNDS = 9
 SAMPLED_KERNELS = 12

@@ -1,5 +1,6 @@
 //! The memory behind `trap`, `assert`, `printf`, `malloc` and grid synchronisation. The device's half is in `runtime/`.
 
+use std::mem::offset_of;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 /// The bytes behind [`super::Hidden::GridWorkspace`].
@@ -33,6 +34,16 @@ pub struct Services {
     /// The bytes that `%ld` takes: those of the host's `long`, which has 4 on Windows.
     pub long_size: AtomicU64,
 }
+
+/// The routines of `runtime/` name the fields by these offsets.
+const _: () = {
+    assert!(offset_of!(Services, fault_kind) == 0 && offset_of!(Services, fault_line) == 4);
+    assert!(offset_of!(Services, message_buffer) == 8 && offset_of!(Services, message_capacity) == 16);
+    assert!(offset_of!(Services, reserved) == 24 && offset_of!(Services, taken) == 32);
+    assert!(offset_of!(Services, messages_lost) == 40 && offset_of!(Services, heap) == 48);
+    assert!(offset_of!(Services, heap_units) == 56 && offset_of!(Services, locks) == 64);
+    assert!(offset_of!(Services, long_size) == 192);
+};
 
 /// Why a kernel stopped itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
