@@ -4,10 +4,10 @@ use ptx_parser::ast::{self, Name, Statement};
 
 use super::link::Symbol;
 use super::operands::Wanted;
+use super::report::Flaw;
 use super::resolve::Resolver;
 use super::scope::Binding;
 use super::signature::{Signature, parameter_layout};
-use super::source::Flaw;
 use crate::ir::{BlockId, FunctionId, Operand, OperandKind, Place, Space, Terminator, Type, Value};
 use crate::{Kind, limits};
 

@@ -4,7 +4,7 @@ use ptx_parser::ast::{Element, Linkage, Name, Number};
 
 use super::layout::{Class, encode};
 use super::link::{Global, Linked, Symbol};
-use super::source::{Flaw, Report};
+use super::report::{Flaw, Report};
 use crate::ir::{Place, Space, Type};
 use crate::{Block, BlockInfo, Chunk, ImageInfo, Kind, ModuleInfo, Relocation, VariableInfo, limits};
 

@@ -3,10 +3,10 @@
 use ptx_parser::ast::{self, Declaration, Declarator, Linkage};
 
 use super::layout::{Class, Layout, range_elsewhere};
+use super::report::Flaw;
 use super::resolve::Resolver;
 use super::scope::{Binding, Found, Range};
 use super::signature::parameter_layout;
-use super::source::Flaw;
 use crate::Kind;
 use crate::ir::{Operand, OperandKind, Place, RegisterId, Space, Type, Value, Variable, VariableId};
 

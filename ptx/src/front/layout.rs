@@ -2,7 +2,7 @@
 
 use ptx_parser::ast::{Declaration, Declarator, Number, Qualifier};
 
-use super::source::Flaw;
+use super::report::Flaw;
 use crate::ir::{Space, Type};
 use crate::{ImageKind, limits};
 

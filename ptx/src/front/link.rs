@@ -5,8 +5,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::Layout;
 use super::linker;
+use super::report::{Flaw, Report};
 use super::signature::{Signature, describe_kernel};
-use super::source::{Flaw, Report, Source};
+use super::source::Source;
 use crate::ir::{FunctionId, Place, Position, UnitId, VariableId};
 use crate::{Diagnostic, Error, KernelInfo, Kind, ModuleInfo, Unit, limits, runtime};
 

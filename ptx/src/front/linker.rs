@@ -4,8 +4,8 @@ use ptx_parser::ast::{self, Declaration, Item, Linkage, Statement};
 
 use super::layout::{Class, Layout, range_elsewhere};
 use super::link::{Declared, Global, Linked, Symbol};
+use super::report::{Flaw, Report};
 use super::signature::Signature;
-use super::source::{Flaw, Report};
 use crate::Kind;
 use crate::ir::{FunctionId, Space, UnitId, VariableId};
 

@@ -8,12 +8,13 @@ mod link;
 mod linker;
 mod names;
 mod operands;
+mod report;
 mod resolve;
 mod scope;
 mod signature;
 mod source;
 
 pub use link::Linked;
+pub use report::Report;
 pub use resolve::resolve;
 pub use signature::Signature;
-pub use source::Report;

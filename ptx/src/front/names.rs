@@ -5,9 +5,9 @@ use ptx_parser::ast::{self, Name};
 use super::data::displacement;
 use super::link::Symbol;
 use super::operands::Wanted;
+use super::report::Flaw;
 use super::resolve::Resolver;
 use super::scope::Binding;
-use super::source::Flaw;
 use crate::ir::{Place, RegisterId, Space, Special, Type, Value, Variable};
 
 impl Resolver<'_, '_> {

@@ -4,9 +4,9 @@ use ptx_parser::ast::{self, Name, Prefix};
 use smallvec::{SmallVec, smallvec};
 
 use super::layout::encode;
+use super::report::Flaw;
 use super::resolve::Resolver;
 use super::scope::Binding;
-use super::source::Flaw;
 use crate::ir::{Form, Mod, Op, Operand, OperandKind, Place, Space, Special, Type, Value};
 use crate::isa::matrix::Matrix;
 use crate::isa::{Slot, SlotKind};

@@ -6,8 +6,9 @@ use ptx_parser::ast::{self, Statement};
 use rustc_hash::FxHashMap;
 
 use super::link::{Declared, Linked};
+use super::report::{Flaw, Report};
 use super::scope::{Binding, Scopes};
-use super::source::{Flaw, Report, Source};
+use super::source::Source;
 use crate::Kind;
 use crate::ir::{
     BlockId, Form, Function, FunctionId, Instruction, Mod, Op, Operand, Position, RegisterId, SourceLine, Terminator,

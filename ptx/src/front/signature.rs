@@ -3,7 +3,7 @@
 use ptx_parser::ast::{self, Declaration};
 
 use super::layout::{Class, Layout};
-use super::source::Flaw;
+use super::report::Flaw;
 use crate::ir::{Function, Operand};
 use crate::{KernelInfo, Parameter, limits};
 

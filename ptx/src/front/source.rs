@@ -1,13 +1,12 @@
-//! A unit's text and header, and the collecting of diagnostics against it.
+//! A unit's text and header, and places in it as lines and columns.
 
-use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use ptx_parser::ast::Item;
-use ptx_parser::{MAX_ERRORS, SyntaxError};
 use rustc_hash::FxHashMap;
 
-use crate::{Diagnostic, Error, Kind, Location, Unit};
+use super::report::Flaw;
+use crate::{Diagnostic, Kind, Location, Unit};
 
 /// That of CUDA 13.5, which the driver reports as its version.
 const NEWEST_VERSION: (u32, u32) = (9, 5);
@@ -30,26 +29,6 @@ pub struct Source<'a> {
     /// What `.file` declares.
     pub files: FxHashMap<u64, &'a str>,
     line_starts: OnceLock<Vec<u32>>,
-}
-
-/// An error at a byte offset, before it is given its line.
-#[derive(Clone, Debug)]
-pub struct Flaw {
-    pub kind: Kind,
-    pub at: usize,
-    pub message: String,
-}
-
-impl Flaw {
-    pub fn invalid(at: usize, message: impl Into<String>) -> Self {
-        Self { kind: Kind::Invalid, at, message: message.into() }
-    }
-}
-
-impl From<SyntaxError> for Flaw {
-    fn from(error: SyntaxError) -> Self {
-        Self::invalid(error.at, error.message)
-    }
 }
 
 impl<'a> Source<'a> {
@@ -141,41 +120,5 @@ impl<'a> Source<'a> {
             caret: before.trim_start().chars().count() as u32,
         };
         Diagnostic { kind: flaw.kind, message: flaw.message, location: Some(location) }
-    }
-}
-
-/// The diagnostics of one call: up to [`MAX_ERRORS`] of each kind.
-#[derive(Default)]
-pub struct Report {
-    by_kind: BTreeMap<Kind, Vec<Diagnostic>>,
-}
-
-impl Report {
-    pub fn add(&mut self, source: &Source, flaw: Flaw) {
-        let diagnostics = self.by_kind.entry(flaw.kind).or_default();
-        if diagnostics.len() < MAX_ERRORS {
-            diagnostics.push(source.diagnose(flaw));
-        }
-    }
-
-    /// Drops the diagnostics of a kind that does not concern the caller.
-    pub fn ignore(&mut self, kind: Kind) {
-        self.by_kind.remove(&kind);
-    }
-
-    /// Fails if anything was reported.
-    pub fn finish(self) -> Result<(), Error> {
-        let mut diagnostics: Vec<_> = self.by_kind.into_values().flatten().collect();
-        diagnostics.sort_by_cached_key(|diagnostic| {
-            diagnostic.location.as_ref().map(|at| (at.file.clone(), at.line, at.column))
-        });
-        if diagnostics.is_empty() { Ok(()) } else { Err(Error { diagnostics }) }
-    }
-
-    /// The same, but what is valid and unsupported is only warned of.
-    pub fn finish_leniently(mut self) -> Result<Vec<Diagnostic>, Error> {
-        let unsupported = self.by_kind.remove(&Kind::Unsupported).unwrap_or_default();
-        self.finish()?;
-        Ok(unsupported.into_iter().map(|diagnostic| Diagnostic { kind: Kind::Warning, ..diagnostic }).collect())
     }
 }
