@@ -71,16 +71,16 @@ impl Marks {
     /// Those of the first [`BLOCK`] bytes. One more is looked at, for the pairs.
     fn of(text: &[u8]) -> Self {
         let mut padded = [b' '; BLOCK + 1];
-        let block = text.first_chunk().unwrap_or_else(|| {
+        let block: &[u8; BLOCK + 1] = text.first_chunk().unwrap_or_else(|| {
             padded[..text.len()].copy_from_slice(text);
             &padded
         });
         let mut marks = Self::default();
-        for start in (0..BLOCK).step_by(size_of::<u8x16>()) {
-            let load = |start: usize| u8x16::from_array(std::array::from_fn(|index| block[start + index]));
+        let pieces = block.as_chunks().0.iter().zip(block[1..].as_chunks().0);
+        for (start, (here, next)) in (0..).step_by(size_of::<u8x16>()).zip(pieces) {
             let is = |bytes: u8x16, wanted: u8| bytes.simd_eq(u8x16::splat(wanted));
             let bits = |found: u8x16| u64::from(found.to_bitmask()) << start;
-            let (here, next) = (load(start), load(start + 1));
+            let (here, next) = (u8x16::from_array(*here), u8x16::from_array(*next));
             marks.stops |= bits(is(here, b'{') | is(here, b'}') | is(here, b'"') | is(here, b'/') & is(next, b'*'));
             marks.double_slashes |= bits(is(here, b'/') & is(next, b'/'));
             marks.line_ends |= bits(is(here, b'\r') | is(here, b'\n'));
