@@ -1,10 +1,15 @@
 #!/usr/bin/env python3
 """calls.py [ROW]: what a call of our driver costs its thread in CPU time, against the same call made directly on HIP."""
+import collections
 import os
 import sys
+from typing import NamedTuple
 
 from common import BENCH, ZLUDA, both, driver_program, run
 from verdicts import Verdicts
+
+# A ratio differs by some hundredths from one process to the next, however many rounds each has.
+PROCESSES = 7
 
 # For each row of calls.c: what it is, and the most that it may cost as a multiple of its baseline.
 ROWS = {
@@ -23,16 +28,27 @@ ROWS = {
 }
 
 
+class Measurement(NamedTuple):
+    ratio: float
+    nanoseconds: int
+    baseline: int
+
+
 def main() -> None:
     saxpy = both.KERNELS["saxpy"]
     kernels = [both.ptx(saxpy), both.native_code(saxpy, "gfx1100")]
     if os.environ["ZLUDA_DEVICE"] == "sim":
         run(ZLUDA, "setup", "--library", "rocblas")
+    runs: dict[str, list[Measurement]] = collections.defaultdict(list)
+    for _ in range(PROCESSES):
+        for line in run(driver_program(BENCH / "calls.c"), *kernels, *sys.argv[1:]).stdout.splitlines():
+            row, time, baseline, ratio = line.split()
+            runs[row].append(Measurement(float(ratio), int(time), int(baseline)))
     verdicts = Verdicts()
-    for line in run(driver_program(BENCH / "calls.c"), *kernels, *sys.argv[1:]).stdout.splitlines():
-        row, time, baseline, ratio = line.split()
-        what, limit = ROWS[row]
-        verdicts.judge(what, float(ratio), limit, f"{time} ns against {baseline}")
+    for row, measurements in runs.items():
+        (what, limit), median = ROWS[row], sorted(measurements)[PROCESSES // 2]
+        spread = f"{min(measurements).ratio:.2f} to {max(measurements).ratio:.2f}"
+        verdicts.judge(what, median.ratio, limit, f"{median.nanoseconds} ns against {median.baseline}; the processes gave {spread}")
     verdicts.exit()
 
 
