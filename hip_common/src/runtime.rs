@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
+use config::paths::{self, HIP_REMEDY, Installation};
+use config::{Device as Choice, settings};
 use libloading::Library;
-use zluda_config::paths::{self, HIP_REMEDY, Installation};
-use zluda_config::{Device as Choice, settings};
 
 use crate::sys::{self, Api};
 use crate::{Device, Error};

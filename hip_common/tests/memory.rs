@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use config::paths::{self, Installation};
 use hip_common::*;
-use zluda_config::paths::{self, Installation};
 
 const MIB: usize = 1 << 20;
 
@@ -13,7 +13,7 @@ fn device() -> Device {
     static DEVICE: OnceLock<Device> = OnceLock::new();
     *DEVICE.get_or_init(|| {
         let tree = std::env::var_os("ZLUDA_DIST").expect("ZLUDA_DIST: run under `cargo xtask test`");
-        let sim = zluda_config::Device::Sim;
+        let sim = config::Device::Sim;
         let hip = paths::find_library(&paths::hip_dirs(sim), paths::hip_names(sim)).unwrap();
         for path in [Installation::at(tree).software_gpu(), hip] {
             // SAFETY: both are ordinary libraries, and stay loaded.

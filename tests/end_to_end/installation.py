@@ -19,7 +19,7 @@ def from_the_archive(folder):
 
 @case
 def from_the_installer(folder):
-    install = ["cargo", "install", "--locked", "--debug", "--path", TESTS.parent / "installer", "--root", folder, "--target-dir", BUILT / "installer"]
+    install = ["cargo", "install", "--locked", "--debug", "--path", TESTS.parent / "cli/installer", "--root", folder, "--target-dir", BUILT / "cli/installer"]
     run(*install, env={"INSTALL_FROM_DIST": DIST})
     hip = with_our_hip(folder)
     runs_a_program(folder, folder / "bin/zluda", **hip)

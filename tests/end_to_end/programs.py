@@ -34,7 +34,7 @@ def the_search_path_alone_is_enough(folder):
 @case
 def the_demo_draws_its_scene(folder):
     width, height = 96, 54
-    run(ZLUDA, "run", "--", nvcc("-O2", "-arch=sm_80", TESTS.parent / "examples/raytrace.cu"), folder / "scene.png", width, height)
+    run(ZLUDA, "run", "--", nvcc("-O2", "-arch=sm_80", TESTS.parent / "docs/examples/raytrace.cu"), folder / "scene.png", width, height)
     png = (folder / "scene.png").read_bytes()
     (size,) = struct.unpack_from(">I", png, 33)
     rows = zlib.decompress(png[41 : 41 + size])

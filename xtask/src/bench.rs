@@ -1,4 +1,4 @@
-//! The benchmarks: scripts in `bench/` that drive the release build, and the crates' own.
+//! The benchmarks: scripts in `tests/bench` that drive the release build, and the crates' own.
 
 use std::process::Command;
 
@@ -12,7 +12,7 @@ pub fn run(name: Option<&str>, arguments: &[String]) -> anyhow::Result<()> {
     let tools = Tools::for_tests()?;
     dist::build()?;
     let script = |name: &str| {
-        let path = shell::root().join("bench").join(name).with_extension("py");
+        let path = shell::root().join("tests/bench").join(name).with_extension("py");
         shell::run(Command::new("python3").arg(path).args(arguments).envs(tools.variables()))
     };
     let of_crates =

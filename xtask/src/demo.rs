@@ -12,8 +12,8 @@ pub fn run() -> anyhow::Result<()> {
     std::fs::create_dir_all(&dir)?;
     let (program, picture) = (dir.join("raytrace"), dir.join("raytrace.png"));
 
-    println!("Compiling examples/raytrace.cu with NVIDIA's nvcc");
-    let source = shell::root().join("examples/raytrace.cu");
+    println!("Compiling docs/examples/raytrace.cu with NVIDIA's nvcc");
+    let source = shell::root().join("docs/examples/raytrace.cu");
     shell::run(Command::new(tools.nvcc()).args(["-O2", "-arch=sm_80", "-o"]).args([&program, &source]))?;
     println!("Running it with `zluda run`");
     shell::run(Command::new(dist.join("bin/zluda")).args(["run", "--"]).args([&program, &picture]))

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Context;
-use zluda_config::libraries::{self, Library};
-use zluda_config::paths::Installation;
+use config::libraries::{self, Library};
+use config::paths::Installation;
 
-use crate::{shell, soname};
+use crate::shell;
 
 pub fn dir() -> PathBuf {
     shell::target_dir().join("dist")
@@ -75,7 +75,7 @@ fn install_library(library: &Library, built: &Path, dir: &Path) -> anyhow::Resul
     let (original, copy) = (built.join(format!("lib{}.so", library.built_by)), built.join("renamed.so"));
     let mut bytes = fs::read(&original).with_context(|| format!("cannot read {}", original.display()))?;
     for name in library.linux {
-        soname::rename(&mut bytes, name)?;
+        objects::soname::rename(&mut bytes, name).map_err(anyhow::Error::msg)?;
         fs::write(&copy, &bytes)?;
         install(&copy, &dir.join(name))?;
     }

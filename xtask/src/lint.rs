@@ -9,7 +9,7 @@ use crate::tools::Tools;
 use crate::{dist, shell, windows};
 
 /// Crates that cannot be members: one builds the workspace, and the other stands for a user's program.
-const OUTSIDE_WORKSPACE: [&str; 2] = ["installer", "tests/clients/programs/cudarc"];
+const OUTSIDE_WORKSPACE: [&str; 2] = ["cli/installer", "tests/clients/programs/cudarc"];
 
 pub fn rustfmt() -> anyhow::Result<()> {
     let check =

@@ -8,7 +8,6 @@ mod lint;
 mod pinned;
 mod rig;
 mod shell;
-mod soname;
 mod suite;
 mod test;
 mod tools;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use zluda_setup::Store;
+use setup::Store;
 
 use crate::tools::Tools;
 use crate::{dist, shell};

@@ -144,7 +144,7 @@ impl Step {
 
 /// Tests see the tools and the software GPU, and none of the user's settings, profiles or cached kernels.
 pub fn prepare(command: &mut Command, tools: &Tools) {
-    for row in zluda_config::settings::ALL.iter().filter(|row| row.name != zluda_config::settings::DATA_DIR.name) {
+    for row in config::settings::ALL.iter().filter(|row| row.name != config::settings::DATA_DIR.name) {
         command.env_remove(row.name);
     }
     command.envs(tools.variables()).env("PYTHONUNBUFFERED", "1");

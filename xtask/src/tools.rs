@@ -7,7 +7,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use zluda_setup::{Error, Store};
+use setup::{Error, Store};
 
 use crate::pinned::{CUDA, FOR_LIBRARIES, FOR_TESTS, HIP_6_4};
 use crate::{clients, dist, shell};
@@ -17,7 +17,7 @@ pub enum Registry {
     PyPi,
     PyPiForWindows,
     CondaForge,
-    /// The packages are added to [`zluda_setup::CLANG`].
+    /// The packages are added to [`setup::CLANG`].
     CondaForgeWithClang,
     /// Wheels from PyPI, in a virtual environment.
     Venv,
@@ -44,8 +44,7 @@ impl Tools {
     /// Fetches HIP and nvcc. Other tools are included if they are there already.
     pub fn essential() -> anyhow::Result<Tools> {
         let store = Store::from_settings()?;
-        let mut tools =
-            Tools(BTreeMap::from([("ZLUDA_DIST", dist::dir()), ("HSA_PATH", zluda_setup::fetch_hip(&store)?)]));
+        let mut tools = Tools(BTreeMap::from([("ZLUDA_DIST", dist::dir()), ("HSA_PATH", setup::fetch_hip(&store)?)]));
         tools.add(&CUDA, &CUDA.fetch(&store)?);
         for toolkit in FOR_TESTS.iter().chain([&HIP_6_4]) {
             if let Some(dir) = store.find(toolkit.name, &toolkit.all_packages()) {
@@ -103,7 +102,7 @@ impl Tools {
 
 impl Toolkit {
     fn all_packages(&self) -> Vec<&'static str> {
-        let base = if matches!(self.registry, Registry::CondaForgeWithClang) { zluda_setup::CLANG } else { &[] };
+        let base = if matches!(self.registry, Registry::CondaForgeWithClang) { setup::CLANG } else { &[] };
         [base, self.packages].concat()
     }
 
@@ -125,7 +124,7 @@ impl Toolkit {
                 }
                 Registry::Debian => {
                     store.install_debs(dir, packages)?;
-                    zluda_setup::loosen_libraries(&dir.join("lib"))?;
+                    setup::loosen_libraries(&dir.join("lib"))?;
                 }
             }
             self.links.iter().try_for_each(|(link, target)| symlink(target, dir.join(link)).map_err(Error::at(dir)))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, ensure};
-use zluda_setup::{Error, Store};
+use setup::{Error, Store};
 
 use crate::{dist, shell};
 
@@ -13,7 +13,7 @@ const TARGET: &str = "x86_64-pc-windows-gnu";
 pub const LINKER: &str = "x86_64-w64-mingw32-gcc";
 
 /// The packages that are for Linux alone.
-const LEFT_OUT: &[&str] = &["xtask", "rdna3", "sim_hsa"];
+const LEFT_OUT: &[&str] = &["xtask", "rdna3", "hsa"];
 
 /// Cargo's name for each file, and its place.
 const FILES: &[(&str, &str)] = &[
@@ -34,7 +34,7 @@ pub fn dist() -> anyhow::Result<PathBuf> {
     for (file, place) in FILES {
         dist::install(&built.join(file), &dir.join(place))?;
     }
-    for library in zluda_config::libraries::ALL {
+    for library in config::libraries::ALL {
         for name in library.windows {
             dist::install(&built.join(library.built_by).with_extension("dll"), &dir.join(name))?;
         }

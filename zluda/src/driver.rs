@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
+use config::{ComputeCapability, settings};
 use once_cell::sync::OnceCell;
-use zluda_config::{ComputeCapability, settings};
 
 use crate::device::{self, Device};
 use crate::prelude::*;
@@ -17,7 +17,7 @@ pub struct Driver {
     pub loading_mode: CUmoduleLoadingMode,
     /// `CUDA_LAUNCH_BLOCKING`
     pub launches_block: bool,
-    compiler: OnceCell<kernel_cache::Service>,
+    compiler: OnceCell<cache::Service>,
 }
 
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
@@ -36,7 +36,7 @@ pub fn get() -> Result<&'static Driver> {
 pub fn version() -> u32 {
     static VERSION: OnceLock<u32> = OnceLock::new();
     *VERSION.get_or_init(|| {
-        zluda_config::logger::init();
+        config::logger::init();
         settings::DRIVER_VERSION.get().0
     })
 }
@@ -70,7 +70,7 @@ extern "C" fn after_fork() {
 
 impl Driver {
     fn start() -> Result<Self> {
-        zluda_config::logger::init();
+        config::logger::init();
         // The launcher has said so already.
         if std::env::var_os(settings::LAUNCHED).is_none() {
             settings::misspellings().iter().for_each(|complaint| log::warn!("{complaint}"));
@@ -93,11 +93,11 @@ impl Driver {
         })
     }
 
-    pub fn compiler(&self) -> Result<&kernel_cache::Service> {
+    pub fn compiler(&self) -> Result<&cache::Service> {
         Ok(self.compiler.get_or_try_init(|| {
-            let mut config = kernel_cache::Config::from_settings(settings::DEVICE.get())?;
+            let mut config = cache::Config::from_settings(settings::DEVICE.get())?;
             config.announces_delays = true;
-            kernel_cache::Service::new(config)
+            cache::Service::new(config)
         })?)
     }
 }

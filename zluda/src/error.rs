@@ -102,11 +102,11 @@ impl From<&ptx::Error> for Error {
     }
 }
 
-impl From<kernel_cache::Error> for Error {
-    fn from(error: kernel_cache::Error) -> Self {
+impl From<cache::Error> for Error {
+    fn from(error: cache::Error) -> Self {
         match error {
-            kernel_cache::Error::Ptx(error) => Self::from(&error),
-            kernel_cache::Error::Unavailable(text) => Self::new(CUDA_ERROR_JIT_COMPILER_NOT_FOUND, text),
+            cache::Error::Ptx(error) => Self::from(&error),
+            cache::Error::Unavailable(text) => Self::new(CUDA_ERROR_JIT_COMPILER_NOT_FOUND, text),
         }
     }
 }

@@ -4,9 +4,9 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
+use config::settings;
 use cuda_types::*;
 use dump::driver::{Driver, default_driver};
-use zluda_config::settings;
 
 use crate::call_log::{Outcome, Signature};
 use crate::recorder::Recorder;
@@ -70,7 +70,7 @@ impl Call<'_> {
 fn driver() -> Option<&'static Driver> {
     static DRIVER: OnceLock<Option<Driver>> = OnceLock::new();
     let open = || {
-        zluda_config::logger::init();
+        config::logger::init();
         let Some(path) = settings::DUMP_DRIVER.get().or_else(default_driver) else {
             log::error!("the dump layer found no CUDA driver to stand in front of; name one with ZLUDA_DUMP_DRIVER");
             return None;

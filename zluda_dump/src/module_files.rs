@@ -3,10 +3,10 @@
 use std::ffi::CStr;
 use std::path::PathBuf;
 
+use config::settings;
 use cuda_types::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
 use dump::{Error, get, store};
 use fatbin::{Architecture, Container, Format, Kind, Wrapper};
-use zluda_config::settings;
 
 use crate::tracker::Tracker;
 

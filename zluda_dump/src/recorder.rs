@@ -8,12 +8,12 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Once, OnceLock};
 use std::time::SystemTime;
 
+use config::settings;
 use cuda_types::*;
 use dump::driver::Driver;
 use dump::format::{self, DeviceInfo, DriverInfo, Manifest};
 use dump::{Error, get};
 use parking_lot::Mutex;
-use zluda_config::settings;
 
 use crate::call_log::{CallLog, renew_thread_id};
 use crate::tracker::Tracker;

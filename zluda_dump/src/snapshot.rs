@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
+use config::{Patterns, Ranges, settings};
 use cuda_types::*;
 use dump::driver::Buffer;
 use dump::format::{self, IndexEntry, Launch, MemoryKind};
 use dump::store::{self, Sink};
 use dump::{Error, Side, get, query};
 use parking_lot::Mutex;
-use zluda_config::{Patterns, Ranges, settings};
 
 use crate::call_log::CallLog;
 use crate::copier::Copier;

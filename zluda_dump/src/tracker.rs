@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::path::PathBuf;
 
+use config::settings;
 use cuda_types::*;
 use dump::driver::Driver;
 use dump::format::{ArrayShape, Image, Resource};
 use dump::get;
 use dump::store::Store;
 use parking_lot::Mutex;
-use zluda_config::settings;
 
 use crate::graph::Graph;
 use crate::kernel::Staged;

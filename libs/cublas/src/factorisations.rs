@@ -1,6 +1,6 @@
 //! Batches of small factorisations, which ROCm keeps in rocSOLVER. Each matrix argument is an array of addresses.
 
-use zluda_config::libraries;
+use config::libraries;
 
 use crate::prelude::*;
 

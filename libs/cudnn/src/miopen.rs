@@ -2,7 +2,7 @@
 
 use std::sync::Once;
 
-use zluda_config::libraries;
+use config::libraries;
 
 use crate::prelude::*;
 

@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
+use config::{libraries, paths};
 use shim::prelude::*;
-use zluda_config::{libraries, paths};
 
 static ROCFFT: Rocm = Rocm::new(libraries::ROCFFT, None, kind_of);
 

@@ -1,6 +1,6 @@
 //! The handle with its stream and mode, and what the library says about itself.
 
-use zluda_config::libraries;
+use config::libraries;
 
 use crate::prelude::*;
 

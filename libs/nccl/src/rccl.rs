@@ -1,7 +1,7 @@
 //! RCCL's interface.
 
+use config::libraries;
 use shim::prelude::*;
-use zluda_config::libraries;
 
 pub static RCCL: Rocm = Rocm::new(libraries::RCCL, None, Kind::Status);
 

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
+use config::{Device, settings};
 use shim::inventory::Gpu;
 use shim::prelude::*;
-use zluda_config::{Device, settings};
 
 /// AMD's number as a PCI vendor.
 pub const AMD: u64 = 0x1002;

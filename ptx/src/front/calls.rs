@@ -1,6 +1,6 @@
 //! The operands of `bra`, `brx.idx` and `call`.
 
-use ptx_parser::ast::{self, Name, Statement};
+use parser::ast::{self, Name, Statement};
 
 use super::link::Symbol;
 use super::operands::Wanted;

@@ -1,6 +1,6 @@
 //! Lays the module's variables out in its two blocks, and works out their initial bytes.
 
-use ptx_parser::ast::{Element, Linkage, Name, Number};
+use parser::ast::{Element, Linkage, Name, Number};
 
 use super::layout::{Class, encode};
 use super::link::{Global, Linked, Symbol};

@@ -1,6 +1,6 @@
 //! The names that a function declares or takes from its module, and what each means.
 
-use ptx_parser::ast::{self, Declaration, Declarator, Linkage};
+use parser::ast::{self, Declaration, Declarator, Linkage};
 
 use super::layout::{Class, Layout, range_elsewhere};
 use super::report::Flaw;

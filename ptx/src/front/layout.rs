@@ -1,6 +1,6 @@
 //! Turns a declaration into a type, a size and an alignment, and a literal into the bits of a type.
 
-use ptx_parser::ast::{Declaration, Declarator, Number, Qualifier};
+use parser::ast::{Declaration, Declarator, Number, Qualifier};
 
 use super::report::Flaw;
 use crate::ir::{Space, Type};

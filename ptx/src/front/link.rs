@@ -1,6 +1,6 @@
 //! The units of a module, indexed without reading function bodies and linked to each other.
 
-use ptx_parser::ast::{self, Element, Linkage};
+use parser::ast::{self, Element, Linkage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::Layout;
@@ -71,7 +71,7 @@ impl<'a> Linked<'a> {
                 let message = format!("{} is larger than the limit of {} bytes", unit.name, limits::UNIT_SIZE);
                 return Err(Diagnostic::new(Kind::Invalid, message).into());
             }
-            if !ptx_parser::starts_as_ptx(unit.text) {
+            if !parser::starts_as_ptx(unit.text) {
                 return Err(Diagnostic::new(
                     Kind::NotPtx,
                     format!("{} is not PTX: it does not start with `.version`", unit.name),
@@ -139,7 +139,7 @@ impl<'a> Linked<'a> {
             let names = syntax
                 .body
                 .into_iter()
-                .flat_map(|body| ptx_parser::names_outside_calls(self.sources[*unit].unit.text, body));
+                .flat_map(|body| parser::names_outside_calls(self.sources[*unit].unit.text, body));
             for name in names {
                 if let Some(Symbol::Function(function)) = self.symbol(*unit, name) {
                     taken.insert(function);

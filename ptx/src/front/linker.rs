@@ -1,6 +1,6 @@
 //! Reads the top level of each unit, and gives each name its one definition.
 
-use ptx_parser::ast::{self, Declaration, Item, Linkage, Statement};
+use parser::ast::{self, Declaration, Item, Linkage, Statement};
 
 use super::layout::{Class, Layout, range_elsewhere};
 use super::link::{Declared, Global, Linked, Symbol};
@@ -40,7 +40,7 @@ impl Claim {
 
 impl<'a> Linker<'a, '_> {
     fn add_unit(&mut self, unit: UnitId) {
-        let parsed = ptx_parser::parse_module(self.linked.sources[unit].unit.text);
+        let parsed = parser::parse_module(self.linked.sources[unit].unit.text);
         let mut flaws: Vec<Flaw> = parsed.errors.into_iter().map(Flaw::from).collect();
         let mut aliases = Vec::new();
         for item in parsed.items {
@@ -144,10 +144,10 @@ impl<'a> Linker<'a, '_> {
     /// Its errors are reported when it is resolved.
     fn add_nested_variables(&mut self, unit: UnitId, body: Option<ast::Body>) {
         let text = self.linked.sources[unit].unit.text;
-        let Some(body) = body.filter(|body| ptx_parser::may_declare_globals(text, *body)) else {
+        let Some(body) = body.filter(|body| parser::may_declare_globals(text, *body)) else {
             return;
         };
-        for statement in ptx_parser::parse_body(text, body).items {
+        for statement in parser::parse_body(text, body).items {
             if let Statement::Variables(declaration) = statement
                 && matches!(declaration.space, "global" | "const")
             {

@@ -1,6 +1,6 @@
 //! From a name in an operand to its value: a register, an address, a function or a special register.
 
-use ptx_parser::ast::{self, Name};
+use parser::ast::{self, Name};
 
 use super::data::displacement;
 use super::link::Symbol;

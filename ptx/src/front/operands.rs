@@ -1,6 +1,6 @@
 //! Checks an instruction's operands against the slots of its row.
 
-use ptx_parser::ast::{self, Name, Prefix};
+use parser::ast::{self, Name, Prefix};
 use smallvec::{SmallVec, smallvec};
 
 use super::layout::encode;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ptx_parser::{MAX_ERRORS, SyntaxError};
+use parser::{MAX_ERRORS, SyntaxError};
 
 use super::source::Source;
 use crate::{Diagnostic, Error, Kind};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ptx_parser::ast::{self, Statement};
+use parser::ast::{self, Statement};
 use rustc_hash::FxHashMap;
 
 use super::link::{Declared, Linked};
@@ -20,7 +20,7 @@ use crate::isa::{self, Slot};
 pub fn resolve(linked: &Linked, id: FunctionId, report: &mut Report) -> Function {
     let Declared { unit, syntax, .. } = &linked.functions[id];
     let source = &linked.sources[*unit];
-    let body = syntax.body.map(|body| ptx_parser::parse_body(source.unit.text, body));
+    let body = syntax.body.map(|body| parser::parse_body(source.unit.text, body));
     let (statements, errors) = body.map(|parsed| (parsed.items, parsed.errors)).unwrap_or_default();
     let position = Position { unit: *unit, at: syntax.at as u32, source: None };
     let mut function = Function {

@@ -1,6 +1,6 @@
 //! What the header of a function or a kernel declares.
 
-use ptx_parser::ast::{self, Declaration};
+use parser::ast::{self, Declaration};
 
 use super::layout::{Class, Layout};
 use super::report::Flaw;

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use ptx_parser::ast::Item;
+use parser::ast::Item;
 use rustc_hash::FxHashMap;
 
 use super::report::Flaw;

@@ -7,10 +7,10 @@ use std::io::Write;
 use std::mem::{Discriminant, discriminant};
 use std::path::PathBuf;
 
+use config::settings::{self, Setting};
 use parking_lot::Mutex;
 use rdna3::{Allocation, Dispatch, Fault, FaultKind, MemoryKind, Outcome};
 use serde_json::json;
-use zluda_config::settings::{self, Setting};
 
 use crate::agent::Agent;
 use crate::executable::Executable;

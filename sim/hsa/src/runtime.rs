@@ -3,8 +3,8 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
+use config::settings;
 use rdna3::{AddressSpace, Gpu};
-use zluda_config::settings;
 
 use crate::backlog::Backlog;
 use crate::copy_engine::Transfer;
@@ -50,7 +50,7 @@ extern "C" fn before_exit() {
 
 impl Runtime {
     fn new() -> Runtime {
-        zluda_config::logger::init();
+        config::logger::init();
         // SAFETY: the function stays loaded, as the library is never unloaded.
         unsafe { libc::atexit(before_exit) };
         let wanted = settings::SIM_DEVICES.get().get() as usize;

@@ -1,6 +1,6 @@
 //! The entry points that only Windows has.
 
-use zluda_config::paths;
+use config::paths;
 
 use crate::device;
 use crate::prelude::*;
@@ -19,7 +19,7 @@ pub fn load_runtime(name: In<c_char>) -> Result<usize> {
     let (driver, program) = (platform::own_file().unwrap_or_default(), std::env::current_exe().unwrap_or_default());
     let found = paths::hybrid_runtime(&name, &driver, &program);
     let refuse = |cause: String| {
-        zluda_config::logger::init();
+        config::logger::init();
         let remedy = paths::HYBRID_RUNTIME_REMEDY;
         Error::new(CUDA_ERROR_FILE_NOT_FOUND, format!("CUDA 13's runtime needs {}, {cause}; {remedy}", name.display()))
     };
@@ -33,8 +33,8 @@ pub fn load_runtime(name: In<c_char>) -> Result<usize> {
 /// What `rundll32` calls to make a compiler's worker of a driver that was copied without the `zluda` command.
 #[unsafe(no_mangle)]
 extern "system" fn zluda_workerW(_window: usize, _instance: usize, _arguments: usize, _show: i32) {
-    let arguments = std::env::args_os().skip_while(|word| word != kernel_cache::worker::SUBCOMMAND).skip(1);
-    if let Err(error) = kernel_cache::worker::serve(&arguments.collect::<Vec<_>>()) {
+    let arguments = std::env::args_os().skip_while(|word| word != cache::worker::SUBCOMMAND).skip(1);
+    if let Err(error) = cache::worker::serve(&arguments.collect::<Vec<_>>()) {
         eprintln!("{error}");
     }
 }

@@ -8,8 +8,8 @@ mod queries;
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use config::settings;
 use once_cell::sync::OnceCell;
-use zluda_config::settings;
 
 use self::fault::Fault;
 pub use self::fault::note_memory_fault;
@@ -93,7 +93,7 @@ impl Device {
             hip,
             identity,
             name,
-            options: kernel_cache::options_from_settings(target),
+            options: cache::options_from_settings(target),
             multiprocessors: hip.attribute(hip::Attribute::MultiprocessorCount)? as u32,
             threads_per_multiprocessor: hip.attribute(hip::Attribute::MaxThreadsPerMultiProcessor)? as u32,
             shared_memory: hip.attribute(hip::Attribute::MaxSharedMemoryPerBlock)? as u32,

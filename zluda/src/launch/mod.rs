@@ -6,7 +6,7 @@ mod stored;
 
 use std::borrow::Cow;
 
-use kernel_cache::Variant;
+use cache::Variant;
 use ptx::abi::{GRID_WORKSPACE_SIZE, Hidden};
 
 pub use self::calls::apply_attribute;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 
-use kernel_cache::Variant;
+use cache::Variant;
 use once_cell::sync::OnceCell;
 
 use super::program::Program;

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+use cache::Source;
 use fatbin::{Container, Cubin, Format, Wrapper};
-use kernel_cache::Source;
 
 use crate::driver;
 use crate::prelude::*;
@@ -60,7 +60,7 @@ pub fn in_file(path: In<c_char>) -> Result<Vec<Source>> {
 /// Reads an image whose length is known: PTX, a fatbin, or an object file or archive with fatbins in it.
 pub fn in_bytes(image: Cow<[u8]>, name: &str) -> Result<Vec<Source>> {
     match Format::of(&image) {
-        Format::Text => Ok(text(kernel_cache::decode_text(image), name)),
+        Format::Text => Ok(text(cache::decode_text(image), name)),
         Format::Container => Ok(vec![unit_of(&Container::parse(&image)?, name.into())?]),
         Format::Wrapper => Err(not_an_image()),
         Format::Elf | Format::Pe | Format::Archive => {
@@ -118,7 +118,7 @@ fn link_available(units: impl Iterator<Item = Result<Source>>) -> Result<Vec<Sou
 
 fn in_cubin(image: &[u8], name: &str) -> Result<Vec<Source>> {
     let architecture = fatbin::cubin_architecture(image).ok_or_else(not_an_image)?;
-    Ok(kernel_cache::units_in_cubin(name, image, architecture)?)
+    Ok(cache::units_in_cubin(name, image, architecture)?)
 }
 
 fn not_an_image() -> Error {

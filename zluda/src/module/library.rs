@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Weak;
 
-use kernel_cache::{Source, Variant};
+use cache::{Source, Variant};
 
 use super::function::{KernelView, LibrarySettings, parameter_info};
 use super::jit::Jit;

@@ -1,6 +1,6 @@
 //! The linker. It checks that units of PTX fit together, and its output is those units in one image.
 
-use kernel_cache::{Source, are_small};
+use cache::{Source, are_small};
 
 use super::image;
 use super::jit::Jit;

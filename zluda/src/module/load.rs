@@ -1,7 +1,7 @@
 //! Loading modules, and finding things in them.
 
+use cache::{Source, are_small};
 use fatbin::Format;
-use kernel_cache::{Source, are_small};
 
 use super::jit::Jit;
 use super::program::Program;

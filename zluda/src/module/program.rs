@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::sync::Once;
 
-use kernel_cache::{Source, Variant, are_small};
+use cache::{Source, Variant, are_small};
 use once_cell::sync::OnceCell;
 use ptx::abi::KernelAbi;
 use ptx::{Block, KernelInfo, ModuleInfo, VariableInfo};
@@ -15,7 +15,7 @@ use crate::prelude::*;
 use crate::{context, driver};
 
 pub struct Program {
-    source: kernel_cache::Module,
+    source: cache::Module,
     kernels: Vec<Compilation>,
     kernel_indices: HashMap<String, usize>,
     variable_indices: HashMap<String, usize>,
@@ -37,7 +37,7 @@ pub struct Code {
     pub name: Arc<str>,
     pub hip: hip::Kernel,
     pub abi: KernelAbi,
-    pub resources: kernel_cache::Resources,
+    pub resources: cache::Resources,
     pub gains_from_small_blocks: bool,
 }
 
@@ -54,7 +54,7 @@ pub fn padded_size(block: &ptx::BlockInfo) -> usize {
 
 impl Program {
     /// Indexes the units, and compiles nothing.
-    pub fn new(source: kernel_cache::Module) -> Result<Arc<Self>> {
+    pub fn new(source: cache::Module) -> Result<Arc<Self>> {
         let (info, device_count) = (source.info(), driver::get()?.devices.len());
         let compilation = |kernel: &KernelInfo| Compilation {
             name: CString::new(kernel.name.as_str()).unwrap_or_default(),
@@ -111,7 +111,7 @@ impl Program {
         let name = &self.info().kernels[index].name;
         let kernel = match driver::get()?.compiler()?.compile(&self.source, name, &variant.options(&device.options)) {
             Ok(kernel) => kernel,
-            Err(kernel_cache::Error::Ptx(error)) => {
+            Err(cache::Error::Ptx(error)) => {
                 let text = format!("kernel {name} does not compile: {}", error.headline());
                 return Ok(Err(Error::new(Error::from(&error).code(), text)));
             }

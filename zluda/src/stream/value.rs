@@ -1,7 +1,7 @@
 //! Stream memory operations: writing a word, and waiting for one.
 
+use cache::Source;
 use hip::{Condition, Word};
-use kernel_cache::Source;
 use once_cell::sync::OnceCell;
 
 use super::{Lane, get};
@@ -105,7 +105,7 @@ unsafe fn wait_until_reached(lane: &Lane, address: u64, value: Word) -> Result {
         Word::U64(value) => (WAIT_64, value),
     };
     let program = WAITS.get_or_try_init(|| Program::open(source()))?;
-    let code = program.code(kernel, lane.stream.context.device, kernel_cache::Variant::General)?;
+    let code = program.code(kernel, lane.stream.context.device, cache::Variant::General)?;
     let mut argument = [address, value].map(u64::to_le_bytes).concat();
     argument.resize(code.abi.argument_size as usize, 0);
     let dispatch = hip::Dispatch { workgroups: [1; 3], workgroup: [1; 3], dynamic_shared_size: 0 };

@@ -3,8 +3,8 @@
 use std::ffi::CStr;
 use std::sync::{LazyLock, OnceLock};
 
+use config::{ComputeCapability, settings};
 use cuda_types::*;
-use zluda_config::{ComputeCapability, settings};
 
 use crate::exports::{Call, Counterpart, counterparts};
 

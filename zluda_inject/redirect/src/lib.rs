@@ -39,7 +39,7 @@ extern "system" fn DllMain(_module: *mut c_void, reason: u32, _reserved: *mut c_
     if reason != DLL_PROCESS_ATTACH {
         return 1;
     }
-    zluda_config::logger::init();
+    config::logger::init();
     let start = || -> Result<(), String> {
         let libraries = Libraries::receive().ok_or("it was not loaded by the launcher")?;
         LIBRARIES.get_or_init(|| libraries);

@@ -1,0 +1,85 @@
+//! ROCm's libraries for the software GPU: Debian's builds, edited to load beside the fetched HIP.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use config::libraries::{
+    MIOPEN, MIOPEN_COMPILER, MIOPEN_COMPILER_VARIABLE, RCCL, ROCBLAS, ROCFFT, ROCSOLVER, ROCSPARSE, Twin,
+};
+
+use objects::loosen::{Edits, replace_text, search_own_folder};
+
+use crate::edit::edit_libraries;
+use crate::{CLANG, Error, Store, loosen_libraries};
+
+/// The library's package, then those of what it links and a system may lack.
+fn packages(twin: Twin) -> &'static [&'static str] {
+    match twin {
+        ROCBLAS => &["librocblas4=6.4.*", "libroctx64-4"],
+        ROCSOLVER => &["librocsolver0=6.4.*", "libfmt11"],
+        ROCFFT => &["librocfft0=6.4.*"],
+        ROCSPARSE => &["librocsparse1=6.4.*"],
+        MIOPEN => &[
+            "libmiopen1=6.4.*",
+            "libboost-filesystem1.90.0",
+            "libboost-atomic1.90.0",
+            "libamdhip64-dev=6.4.*",
+            "librocrand-dev=6.4.*",
+        ],
+        RCCL => &["librccl1=5.4.*", "librocm-smi64-1"],
+        _ => &[],
+    }
+}
+
+/// Fetches one of ROCm's libraries unless that was done, and gives its prefix.
+pub fn fetch_twin(store: &Store, twin: Twin) -> Result<PathBuf, Error> {
+    if matches!(twin, ROCSOLVER | MIOPEN) {
+        fetch_twin(store, ROCBLAS)?;
+    }
+    store.ensure(&twin.fetched_name(), packages(twin), |prefix| {
+        store.install_debs(prefix, packages(twin))?;
+        let dir = prefix.join("lib");
+        loosen_libraries(&dir)?;
+        edit_libraries(&dir, search_own_folder)?;
+        match twin {
+            // Debian has RCCL only for HIP 5. What it uses of HIP is the same in 6.
+            RCCL => edit_libraries(&dir, |file| Ok(replace_text(file, "libamdhip64.so.5", "libamdhip64.so.6"))),
+            ROCSOLVER => edit_libraries(&dir, |file| Ok(specialise(file))),
+            MIOPEN => give_compiler(store, prefix),
+            _ => Ok(()),
+        }
+    })
+}
+
+/// Debian builds rocSOLVER for the whole family of the software GPU, which the fetched HIP is too old to know of. Such
+/// code runs on each member, so it is marked as built for this one.
+fn specialise(library: &[u8]) -> Edits {
+    const ELF_FLAGS: usize = 48;
+    const EF_AMDGPU_MACH_AMDGCN_GFX1100: u32 = 0x41;
+    let mut edits = Edits::new();
+    for start in memchr::memmem::find_iter(library, objects::bundle::MAGIC) {
+        let mut entries = objects::bundle::entries(&library[start..]).unwrap_or_default();
+        if let Some(entry) = entries.iter_mut().find(|entry| entry.processor() == Some("gfx11-generic")) {
+            entry.id = entry.id.replace("gfx11-generic", "gfx1100");
+            edits.push((start + entry.offset as usize + ELF_FLAGS, EF_AMDGPU_MACH_AMDGCN_GFX1100.to_le_bytes().into()));
+            edits.push((start, objects::bundle::header(&entries)));
+        }
+    }
+    edits
+}
+
+/// Debian's MIOpen has a shell run clang by these two paths. They become a variable, which our cuDNN sets.
+fn give_compiler(store: &Store, prefix: &Path) -> Result<(), Error> {
+    const PATHS: [&str; 2] = ["/usr/bin/clang++-21", "/build/reproducible-path/miopen-6.4.3+dfsg/build/clang-21"];
+    for dir in ["bin", "compiler"] {
+        fs::create_dir(prefix.join(dir)).map_err(Error::at(prefix))?;
+    }
+    store.install_conda(&prefix.join("compiler"), CLANG)?;
+    let (variable, script) = (format!("\"${MIOPEN_COMPILER_VARIABLE}\""), prefix.join(MIOPEN_COMPILER));
+    fs::write(&script, include_str!("miopen_compiler.sh")).map_err(Error::at(&script))?;
+    #[cfg(unix)]
+    fs::set_permissions(&script, std::os::unix::fs::PermissionsExt::from_mode(0o755)).map_err(Error::at(&script))?;
+    edit_libraries(&prefix.join("lib"), |file| {
+        Ok(PATHS.iter().flat_map(|path| replace_text(file, path, &variable)).collect())
+    })
+}

@@ -1,0 +1,199 @@
+//! The tests that load AMD's libraries. Each runs in a process of its own, since a broken ROCm crashes or hangs.
+
+use std::ffi::CStr;
+use std::io::{self, Read, Seek};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use clap::ValueEnum;
+use config::paths::{self, Installation};
+use config::{Device, settings};
+use cuda_types::CUdeviceptr;
+use dump::driver::Driver;
+use dump::get;
+use hip_common::LoadError;
+
+use super::Finding;
+
+const PATIENCE: Duration = Duration::from_secs(120);
+const THREADS: u32 = 64;
+const KERNEL: &CStr = c"
+.version 7.0
+.target sm_50
+.address_size 64
+.entry squares(.param .u64 out)
+{
+    .reg .b32 index, square;
+    .reg .b64 address;
+    ld.param.u64 address, [out];
+    mov.u32 index, %tid.x;
+    mul.lo.u32 square, index, index;
+    mad.wide.u32 address, index, 4, address;
+    st.global.u32 [address], square;
+}";
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Probe {
+    Hip,
+    Comgr,
+    Kernel,
+}
+
+impl Probe {
+    fn topic(self) -> &'static str {
+        match self {
+            Probe::Hip => "HIP",
+            Probe::Comgr => "comgr",
+            Probe::Kernel => "test kernel",
+        }
+    }
+
+    /// For a failure that names none.
+    fn remedy(self) -> &'static str {
+        match self {
+            Probe::Hip => "install a ROCm that knows this GPU, and unset HSA_OVERRIDE_GFX_VERSION if it is set",
+            Probe::Comgr => "reinstall ROCm's comgr, or name another in ZLUDA_COMGR",
+            Probe::Kernel => "run this again with ZLUDA_LOG=debug, and please report it",
+        }
+    }
+
+    pub(super) fn run(self, installation: &Installation, device: Device) -> Vec<Finding> {
+        self.in_child(installation, device)
+            .unwrap_or_else(|error| vec![Finding::bad(self.topic(), format!("{error:#}"), self.remedy())])
+    }
+
+    fn in_child(self, installation: &Installation, device: Device) -> anyhow::Result<Vec<Finding>> {
+        let scratch = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
+        let (mut answer, mut log) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let mut command = Command::new(installation.command());
+        command.args(["doctor", "--probe", self.to_possible_value().context("it has a name")?.get_name()]);
+        command.env(settings::DEVICE.name, device.name());
+        // With an empty cache the compiler is tested too.
+        command.env(settings::CACHE_DIR.name, scratch.path().join("cache"));
+        let status = run_patiently(command.stdin(Stdio::null()).stdout(answer.try_clone()?).stderr(log.try_clone()?))?;
+
+        let (answer, log) = (read_back(&mut answer)?, read_back(&mut log)?);
+        if settings::LOG.get() >= log::LevelFilter::Debug {
+            eprint!("{log}");
+        }
+        let last_words = log.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("no message");
+        let status = status.with_context(|| format!("it did not answer in {PATIENCE:?}"))?;
+        ensure!(status.success(), "it ended with {status}: {last_words}");
+        let findings: Vec<Finding> = serde_json::from_str(answer.lines().last().unwrap_or_default())?;
+        // The driver's log says more than its error code.
+        let logged = log.lines().find_map(|line| line.strip_prefix("zluda: error: "));
+        Ok(logged.map_or(findings, |message| vec![Finding::from_message(self.topic(), message, self.remedy())]))
+    }
+
+    /// The child's side.
+    pub(super) fn serve(self, installation: &Installation) -> anyhow::Result<ExitCode> {
+        let findings = match self {
+            Probe::Hip => hip(),
+            Probe::Comgr => comgr(),
+            Probe::Kernel => kernels(installation),
+        };
+        let findings = findings
+            .unwrap_or_else(|error| vec![Finding::from_message(self.topic(), &error.to_string(), self.remedy())]);
+        println!("\n{}", serde_json::to_string(&findings)?);
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// `None` if it had to be stopped.
+fn run_patiently(command: &mut Command) -> io::Result<Option<ExitStatus>> {
+    let (mut child, start) = (command.spawn()?, Instant::now());
+    while child.try_wait()?.is_none() {
+        if start.elapsed() > PATIENCE {
+            return child.kill().map(|()| None);
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    child.wait().map(Some)
+}
+
+fn read_back(file: &mut std::fs::File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn hip() -> anyhow::Result<Vec<Finding>> {
+    let runtime = match hip_common::load() {
+        Err(LoadError::NotFound { .. }) if settings::HIP_DIR.get().is_some() => {
+            let remedy = "have it name the folder that holds libamdhip64, or unset it";
+            return Ok(vec![Finding::bad("HIP", "ZLUDA_HIP_DIR names a folder without HIP", remedy)]);
+        }
+        Err(error @ LoadError::Broken { .. }) => {
+            let text = error.to_string();
+            return Ok(vec![Finding::bad("HIP", text.split(';').next().unwrap_or_default(), Probe::Hip.remedy())]);
+        }
+        other => other?,
+    };
+    let choice = settings::DEVICE.get();
+    let path = paths::find_library(&paths::hip_dirs(choice), paths::hip_names(choice)).unwrap_or_default();
+    let mut findings =
+        vec![Finding::good("HIP", format!("{}.{}, {}", runtime.version.0, runtime.version.1, path.display()))];
+    for device in &runtime.devices {
+        let architecture = device.architecture()?;
+        let text = format!("{}: {architecture}, {} MiB", device.name()?, device.total_memory()? >> 20);
+        findings.push(match architecture.parse::<ptx::Target>() {
+            Ok(_) => Finding::good("GPU", text),
+            Err(error) => Finding::doubtful("GPU", format!("{text}, which programs will not see"), error.to_string()),
+        });
+    }
+    Ok(findings)
+}
+
+fn comgr() -> anyhow::Result<Vec<Finding>> {
+    let path = paths::comgr(settings::DEVICE.get()).context("there is none")?;
+    ensure!(path.is_file(), "{} does not exist; correct or unset ZLUDA_COMGR", path.display());
+    hip_common::comgr::Comgr::load(&path)?;
+    // The file's own name has the whole version.
+    Ok(vec![Finding::good("comgr", platform::real_path(&path)?.display())])
+}
+
+fn kernels(installation: &Installation) -> anyhow::Result<Vec<Finding>> {
+    let driver = Driver::open(&installation.driver())?;
+    // SAFETY: the calls take no pointer but their result's.
+    let count = unsafe { driver.cuInit(0).and_then(|()| get!(driver, cuDeviceGetCount())) };
+    if let (Err(_), Ok(visible)) = (&count, std::env::var("CUDA_VISIBLE_DEVICES")) {
+        anyhow::bail!("CUDA_VISIBLE_DEVICES={visible} leaves no device; unset it, or have it name a device from 0");
+    }
+    let on_device = |ordinal| {
+        let start = Instant::now();
+        let is_right = squares(&driver, ordinal)?.into_iter().eq((0..THREADS).map(|index| index * index));
+        ensure!(is_right, "it gave a wrong result on device {ordinal}");
+        Ok(Finding::good("test kernel", format!("compiled and ran on device {ordinal} in {:.1?}", start.elapsed())))
+    };
+    (0..count?).map(on_device).collect()
+}
+
+fn squares(driver: &Driver, device: i32) -> Result<[u32; THREADS as usize], dump::Error> {
+    let mut squares = [0; THREADS as usize];
+    let size = size_of_val(&squares);
+    // SAFETY: the kernel takes one address, and writes a word there for each thread.
+    unsafe {
+        driver.cuCtxSetCurrent(get!(driver, cuDevicePrimaryCtxRetain(device))?)?;
+        let module = get!(driver, cuModuleLoadData(KERNEL.as_ptr().cast()))?;
+        let kernel = get!(driver, cuModuleGetFunction(module, c"squares".as_ptr()))?;
+        let mut address: CUdeviceptr = get!(driver, cuMemAlloc_v2(size))?;
+        let mut parameters = [(&raw mut address).cast()];
+        driver.cuLaunchKernel(
+            kernel,
+            1,
+            1,
+            1,
+            THREADS,
+            1,
+            1,
+            0,
+            Default::default(),
+            parameters.as_mut_ptr(),
+            std::ptr::null_mut(),
+        )?;
+        driver.cuMemcpyDtoH_v2(squares.as_mut_ptr().cast(), address, size)?;
+    }
+    Ok(squares)
+}
