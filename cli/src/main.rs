@@ -21,7 +21,7 @@ Examples:
   zluda check ./my_program          tell whether a program can run
   zluda run -- ./my_program ARGS    run it
 
-Settings are ZLUDA_* variables, which docs/settings.md lists.";
+Settings are ZLUDA_* variables, which docs/reference/settings.md lists.";
 
 /// Runs CUDA programs on AMD GPUs, or on a software GPU.
 #[derive(Parser)]

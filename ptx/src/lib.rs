@@ -2,7 +2,7 @@
 //!
 //! A module is a list of [`Unit`]s linked together. [`index`] describes it without reading function bodies,
 //! [`verify`] checks all of it, and [`compile`] translates one kernel and what it calls.
-//! This crate knows nothing of HIP, files or the environment. See `docs/compiler.md`.
+//! This crate knows nothing of HIP, files or the environment. See `docs/internals/compiler.md`.
 
 #![forbid(unsafe_code)]
 

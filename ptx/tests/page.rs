@@ -2,7 +2,7 @@
 
 #[test]
 fn the_instruction_page_is_current() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/ptx-instructions.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/reference/ptx-instructions.md");
     if std::env::var_os("BLESS").is_some() {
         std::fs::write(path, ptx::instruction_page()).unwrap();
     }

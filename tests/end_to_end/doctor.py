@@ -30,7 +30,7 @@ FAULTS = {
     "damaged comgr": (lambda folder: {"ZLUDA_COMGR": a_file(folder, "comgr")}, 1, "comgr", "reinstall"),
     "hidden device": (lambda folder: {"CUDA_VISIBLE_DEVICES": 7}, 1, "test kernel", "unset it"),
     "stale device libraries": (lambda folder: {"HIP_DEVICE_LIB_PATH": folder}, 1, "settings", "comgr has its own"),
-    "bad profiles": (lambda folder: {"ZLUDA_PROFILES": a_file(folder, "profiles")}, 1, "profiles", "docs/profiles.md"),
+    "bad profiles": (lambda folder: {"ZLUDA_PROFILES": a_file(folder, "profiles")}, 1, "profiles", "docs/reference/profiles.md"),
     "unwritable cache": (lambda folder: {"ZLUDA_CACHE_DIR": a_file(folder, "file") / "cache"}, 0, "cache", "ZLUDA_CACHE_DIR"),
     "bad value": (lambda folder: {"ZLUDA_CC": "ampere"}, 0, "settings", "sm_86"),
     "misspelt name": (lambda folder: {"ZLUDA_SANITISE": 1}, 0, "settings", "ZLUDA_SANITIZE"),
@@ -92,7 +92,7 @@ def every_subcommand_has_help_and_completions(folder):
 def troubleshooting_quotes_messages_that_exist(folder):
     root = TESTS.parent
     sources = "".join(file.read_text() for pattern in ("*/src/**/*.rs", "*/*/src/**/*.rs") for file in root.glob(pattern))
-    ours = (root / "docs/troubleshooting.md").read_text().split("## We say")[1].split("\n## ")[0]
+    ours = (root / "docs/guide/troubleshooting.md").read_text().split("## We say")[1].split("\n## ")[0]
     quotes = [quote for row in re.findall(r"^\| (`.*?) \|", ours, re.M) for quote in re.findall("`(.*?)`", row)]
     assert len(quotes) > 20
     equal([quote for quote in quotes if not all(part.strip() in sources for part in quote.split("…"))], [])

@@ -12,7 +12,7 @@ from blackbox import TESTS, ZLUDA, case, equal, one_line, run, verdict
 from notes import HERE, LIB, LIBRARIES, notes_of, nvidias_exports
 from sgemm import PRODUCT, fetch_rocblas, sgemm
 
-PAGE = TESTS.parent / "docs/libraries-coverage.md"
+PAGE = TESTS.parent / "docs/reference/libraries-coverage.md"
 EACH = {name: name for name in LIBRARIES}
 
 

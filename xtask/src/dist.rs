@@ -7,6 +7,7 @@ use std::process::Command;
 use anyhow::Context;
 use config::libraries::{self, Library};
 use config::paths::Installation;
+use walkdir::WalkDir;
 
 use crate::shell;
 
@@ -51,10 +52,17 @@ pub fn build_with(options: &[&str], dist: PathBuf) -> anyhow::Result<PathBuf> {
 }
 
 pub fn install_documents(dist: &Path) -> anyhow::Result<()> {
-    let pages = fs::read_dir(shell::root().join("docs"))?.map(|page| Ok(Path::new("docs").join(page?.file_name())));
-    let others = ["README.md", "LICENSE-MIT", "LICENSE-APACHE"].map(PathBuf::from);
-    for document in pages.collect::<std::io::Result<Vec<_>>>()?.iter().chain(&others) {
-        install(&shell::root().join(document), &dist.join(document))?;
+    // A page that has moved must not stay behind.
+    if dist.join("docs").exists() {
+        fs::remove_dir_all(dist.join("docs"))?;
+    }
+    for document in ["docs", "README.md", "CHANGELOG.md", "LICENSE-MIT", "LICENSE-APACHE"] {
+        for file in WalkDir::new(shell::root().join(document)) {
+            let file = file?;
+            if file.file_type().is_file() {
+                install(file.path(), &dist.join(file.path().strip_prefix(shell::root())?))?;
+            }
+        }
     }
     Ok(())
 }

@@ -1,5 +1,5 @@
 //! Black-box suites: the rows of each `tests/*/suite.toml`, judged against their lists of known failures.
-//! `docs/testing.md` gives the format.
+//! `docs/internals/testing.md` gives the format.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;

@@ -1,4 +1,4 @@
-//! `libcuda`: the CUDA driver API over HIP. See `docs/driver.md`.
+//! `libcuda`: the CUDA driver API over HIP. See `docs/internals/driver.md`.
 //!
 //! [`api`] generates the exports from the table in `cuda_types`. Each calls the safe function of the same name in the
 //! module of its concept. Contexts, ownership, handles, implicit ordering, graphs and argument checks all live here, so

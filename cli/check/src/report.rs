@@ -1,4 +1,4 @@
-//! What a check found. These types are also the format of `zluda check --json`, which `docs/check.md` describes.
+//! What a check found. These types are also the format of `zluda check --json`, which `docs/guide/check.md` describes.
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -58,7 +58,9 @@ pub fn profiles() -> Finding {
             let own = own.map_or(String::new(), |file| format!(" (yours are in {})", file.display()));
             Finding::good(topic, profiles.iter().map(|(name, _)| name).collect::<Vec<_>>().join(", ") + &own)
         }
-        Err(error) => Finding::bad(topic, error, "mend or remove that file; docs/profiles.md gives the format"),
+        Err(error) => {
+            Finding::bad(topic, error, "mend or remove that file; docs/reference/profiles.md gives the format")
+        }
     }
 }
 

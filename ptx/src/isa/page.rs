@@ -1,4 +1,4 @@
-//! Writes `docs/ptx-instructions.md` from the instruction table.
+//! Writes `docs/reference/ptx-instructions.md` from the instruction table.
 
 use super::table::{FAMILIES, REFUSED, REFUSED_MODIFIERS, SETS};
 use crate::ir::Op;
@@ -7,7 +7,7 @@ const INTRODUCTION: &str = "\
 # PTX instructions
 
 Every form that the compiler accepts. This page is generated from its instruction table:
-`BLESS=1 cargo test -p ptx --test page` rewrites it. [The compiler](compiler.md) has the limits and the
+`BLESS=1 cargo test -p ptx --test page` rewrites it. [The compiler](../internals/compiler.md) has the limits and the
 known differences from NVIDIA's hardware.
 
 After the opcode comes one word of each group, in any order but that types keep theirs. `?` marks what may be left

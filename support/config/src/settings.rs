@@ -1,4 +1,4 @@
-//! The one table of settings. Each is an environment variable, and `docs/settings.md` is generated from the rows.
+//! The one table of settings. Each is an environment variable, and `docs/reference/settings.md` is generated from the rows.
 
 use std::ffi::{OsStr, OsString};
 use std::marker::PhantomData;
@@ -162,7 +162,7 @@ fn misspelling(name: &str) -> Option<String> {
     });
     let advice = match distances.min() {
         Some((0..=2, nearest)) => format!("did you mean {nearest}?"),
-        _ => "docs/settings.md lists them".into(),
+        _ => "docs/reference/settings.md lists them".into(),
     };
     Some(format!("{name} is not a setting, and has no effect; {advice}"))
 }

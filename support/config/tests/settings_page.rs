@@ -1,4 +1,4 @@
-//! `docs/settings.md` is generated from the table. `BLESS=1 cargo test -p config` rewrites it.
+//! `docs/reference/settings.md` is generated from the table. `BLESS=1 cargo test -p config` rewrites it.
 
 use config::settings::ALL;
 
@@ -14,7 +14,7 @@ fn the_page_is_current() {
     for row in ALL {
         page += &format!("| `{}` | {} | {} | {} |\n", row.name, row.values, row.default, row.meaning.trim());
     }
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/settings.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/reference/settings.md");
     if std::env::var_os("BLESS").is_some() {
         std::fs::write(path, &page).unwrap();
     }

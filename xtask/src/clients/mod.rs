@@ -1,4 +1,4 @@
-//! Runs other people's programs, which are the suites in `tests/clients`, and writes `docs/compatibility.md`.
+//! Runs other people's programs, which are the suites in `tests/clients`, and writes `docs/results/compatibility.md`.
 
 pub mod packages;
 mod page;
@@ -14,7 +14,7 @@ use crate::{dist, shell, test};
 
 const PREFIX: &str = "clients-";
 
-/// Runs unmodified programs from their registries, and writes docs/compatibility.md.
+/// Runs unmodified programs from their registries, and writes docs/results/compatibility.md.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Run only these, such as `cupy llama`. The page keeps the others' last results.
@@ -43,8 +43,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         }
     }
     match names.iter().filter(|name| !result_file(name).exists()).copied().collect::<Vec<_>>().as_slice() {
-        [] => fs::write(shell::root().join("docs/compatibility.md"), page::write(&suites)?)?,
-        missing => println!("docs/compatibility.md is written once these have run too: {}", missing.join(" ")),
+        [] => fs::write(shell::root().join("docs/results/compatibility.md"), page::write(&suites)?)?,
+        missing => println!("docs/results/compatibility.md is written once these have run too: {}", missing.join(" ")),
     }
     if failed == 0 { Ok(()) } else { Err(test::Failed.into()) }
 }

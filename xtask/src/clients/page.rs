@@ -1,4 +1,4 @@
-//! `docs/compatibility.md`: the text of `tests/clients/page.md`, with the results in its gaps.
+//! `docs/results/compatibility.md`: the text of `tests/clients/page.md`, with the results in its gaps.
 
 use std::fs;
 

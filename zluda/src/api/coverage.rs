@@ -1,4 +1,4 @@
-//! `docs/driver-coverage.md` is generated here. `BLESS=1 cargo test -p zluda coverage` rewrites it.
+//! `docs/reference/driver-coverage.md` is generated here. `BLESS=1 cargo test -p zluda coverage` rewrites it.
 
 use super::absent;
 use crate::prelude::*;
@@ -78,7 +78,7 @@ fn page() -> String {
 
 #[test]
 fn the_page_is_current() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/driver-coverage.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/reference/driver-coverage.md");
     if std::env::var_os("BLESS").is_some() {
         std::fs::write(path, page()).unwrap();
     }

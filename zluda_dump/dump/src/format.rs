@@ -1,4 +1,4 @@
-//! The JSON files of a dump. Their names and fields are a promise to users: see `docs/dump-format.md`.
+//! The JSON files of a dump. Their names and fields are a promise to users: see `docs/reference/dump-format.md`.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! What the replacements for NVIDIA's libraries share. See `docs/libraries-internals.md`.
+//! What the replacements for NVIDIA's libraries share. See `docs/internals/libraries.md`.
 //!
 //! A library declares its functions with the macros of [`export`]. Their work is done by a library of ROCm's, a
 //! [`Rocm`], on the HIP stream that [`Stream::submit`] lends. What ROCm cannot do to an array, [`elementwise`] does.

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use rdna3::opcodes;
 
-const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/sim-instructions.md");
+const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/reference/sim-instructions.md");
 
 #[test]
 fn page_is_current() {
@@ -13,7 +13,7 @@ fn page_is_current() {
         std::fs::write(PATH, page()).unwrap();
     }
     let is_current = std::fs::read_to_string(PATH).is_ok_and(|stored| stored == page());
-    assert!(is_current, "docs/sim-instructions.md is stale; run this test with BLESS=1");
+    assert!(is_current, "docs/reference/sim-instructions.md is stale; run this test with BLESS=1");
 }
 
 fn page() -> String {
@@ -30,7 +30,7 @@ fn page() -> String {
         <!-- Generated from the tables in sim/rdna3/src/isa. -->\n\n\
         The software GPU runs {} opcodes of gfx1100, and each has a test of its result. It refuses {} more by name.\n\
         VOP1, VOP2 and VOPC opcodes also run in their VOP3 and DPP encodings.\n\
-        [The internals page](software-gpu-internals.md) says how closely they follow hardware.\n\n\
+        [The internals page](../internals/software-gpu.md) says how closely they follow hardware.\n\n\
         ## Executed\n\n| Format | Count | Opcodes |\n| --- | --- | --- |\n",
         executed.values().flatten().count(),
         refused.values().flatten().count(),
