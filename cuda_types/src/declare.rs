@@ -1,10 +1,6 @@
 //! The macros that turn a list of C declarations into Rust types and into data about them.
 
-/// An opaque handle. Zero is the null handle.
-pub trait Handle: Copy {
-    fn from_bits(bits: usize) -> Self;
-    fn bits(self) -> usize;
-}
+pub use ffi::Handle;
 
 /// The declarations of one area of the API.
 pub struct Declarations {

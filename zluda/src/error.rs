@@ -73,6 +73,23 @@ impl From<CUresult> for Error {
     }
 }
 
+impl From<ffi::BadPointer> for Error {
+    #[inline]
+    fn from(_: ffi::BadPointer) -> Self {
+        CUDA_ERROR_INVALID_VALUE.into()
+    }
+}
+
+impl From<ffi::Refusal> for Error {
+    fn from(refusal: ffi::Refusal) -> Self {
+        match refusal {
+            ffi::Refusal::Unknown => CUDA_ERROR_INVALID_HANDLE.into(),
+            ffi::Refusal::Full => CUDA_ERROR_OUT_OF_MEMORY.into(),
+            ffi::Refusal::OwnerEnded => CUDA_ERROR_CONTEXT_IS_DESTROYED.into(),
+        }
+    }
+}
+
 impl From<hip::Error> for Error {
     #[cold]
     fn from(error: hip::Error) -> Self {

@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::context::{self, Context};
 use crate::graph::Work;
-use crate::handle::{Object, Table};
 use crate::prelude::*;
 use crate::stream::capture::{self, Membership, Recorder};
 use crate::stream::{self, Intake, Lane, Stream};
 use crate::thread;
+use ffi::{Object, Owner, Table};
 
 pub struct Event {
     pub handle: CUevent,
@@ -31,9 +31,10 @@ static EVENTS: Table<Event> = Table::new();
 
 impl Object for Event {
     type Handle = CUevent;
+    type Error = Error;
 
-    fn owner(&self) -> Option<&Context> {
-        Some(&self.context)
+    fn owner(&self) -> Option<&Owner> {
+        Some(&self.context.owner)
     }
 
     fn close(&self) {
@@ -117,7 +118,10 @@ fn with<R>(handle: CUevent, work: impl FnOnce(&Event) -> Result<R>) -> Result<R>
                 &EVENTS,
                 handle,
                 |_| true,
-                move || EVENTS.get(handle),
+                move || {
+                    thread::release_at_end();
+                    EVENTS.get(handle)
+                },
                 #[inline(always)]
                 |event| {
                     event.context.check_fault()?;

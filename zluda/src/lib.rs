@@ -14,7 +14,6 @@ mod driver;
 mod error;
 mod event;
 mod graph;
-mod handle;
 mod image;
 mod launch;
 mod logs;
@@ -34,6 +33,8 @@ mod prelude {
     pub use hip_common as hip;
     pub use parking_lot::{Mutex, RwLock};
 
-    pub use crate::api::pointer::{In, Out};
     pub use crate::error::{Error, Result, require};
+
+    pub type In<T> = ffi::In<T, Error>;
+    pub type Out<T> = ffi::Out<T, Error>;
 }

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use std::time::SystemTime;
 
 use crate::driver;
-use crate::handle::unique_id;
 use crate::prelude::*;
+use ffi::unique_id;
 
 /// CUDA's manual gives both limits.
 const MAX_ENTRIES: usize = 100;

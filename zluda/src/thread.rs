@@ -5,10 +5,10 @@ use std::mem::ManuallyDrop;
 
 use crate::context::ContextCell;
 use crate::event::Event;
-use crate::handle::Recent;
 use crate::memory::RecentAllocations;
 use crate::prelude::*;
 use crate::stream::{Role, Stream};
+use ffi::Recent;
 
 pub struct ThreadState {
     /// The current context is the last.

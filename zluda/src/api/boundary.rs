@@ -105,35 +105,3 @@ macro_rules! entries_of_every_length {
 }
 
 entries_of_every_length!(A B C D E F G H I J K);
-
-/// Wraps a C argument so that `accept` gives pointers their safe types. Methods of the type itself take precedence
-/// over that of [`Plain`], which passes everything else through.
-pub struct Argument<T>(pub T);
-
-impl<T> Argument<*const T> {
-    /// # Safety
-    /// As for [`In::new`].
-    pub unsafe fn accept(self) -> In<T> {
-        // SAFETY: the caller's contract.
-        unsafe { In::new(self.0) }
-    }
-}
-
-impl<T> Argument<*mut T> {
-    /// # Safety
-    /// As for [`Out::new`].
-    pub unsafe fn accept(self) -> Out<T> {
-        // SAFETY: the caller's contract.
-        unsafe { Out::new(self.0) }
-    }
-}
-
-pub trait Plain<T> {
-    fn accept(self) -> T;
-}
-
-impl<T> Plain<T> for Argument<T> {
-    fn accept(self) -> T {
-        self.0
-    }
-}

@@ -2,7 +2,9 @@
 
 use std::sync::atomic::AtomicU32;
 
-use super::boundary::{Argument, Plain, enter};
+use ffi::{Argument, Plain};
+
+use super::boundary::enter;
 use super::handshake;
 use crate::context::storage::{self, Destructor};
 use crate::context::{self, entries as contexts};
@@ -76,7 +78,7 @@ macro_rules! slots {
             enter(concat!("export table: ", stringify!($name)), || {
                 // SAFETY: these are the program's arguments.
                 #[allow(unused_unsafe, clippy::unused_unit, reason = "some have no pointer, or no argument")]
-                let ($($argument,)*) = unsafe { ($(Argument($argument).accept(),)*) };
+                let ($($argument,)*) = unsafe { ($(Argument($argument).accept::<Error>(),)*) };
                 $body
             })
         }
@@ -141,7 +143,8 @@ unsafe extern "system" fn recall(out: *mut usize, context: CUcontext, key: usize
 unsafe extern "system" fn load_runtime(name: *const c_char, function: *mut usize, token: *mut usize) -> CUresult {
     super::boundary::guard("loading the CUDA runtime", || {
         // SAFETY: these are the program's arguments.
-        let (name, function, token) = unsafe { (Argument(name).accept(), Out::new(function), Out::new(token)) };
+        let (name, function, token) =
+            unsafe { (Argument(name).accept::<Error>(), Out::new(function), Out::new(token)) };
         function.write(super::windows::load_runtime(name)?)?;
         token.write(1)
     })

@@ -1,6 +1,8 @@
 //! The exported symbols, generated from the table of functions.
 
-use super::boundary::{Argument, Entry, Plain, enter, enter_per_thread, guard, works_without_init};
+use ffi::{Argument, Plain};
+
+use super::boundary::{Entry, enter, enter_per_thread, guard, works_without_init};
 use super::entries;
 use crate::prelude::*;
 
@@ -20,7 +22,7 @@ macro_rules! export {
             ($boundary)(stringify!($symbol), #[inline(always)] || {
                 // SAFETY: these are the program's arguments.
                 #[allow(unused_unsafe, clippy::unused_unit, reason = "some have no pointer, or no argument")]
-                let arguments = unsafe { ($(Argument($argument).accept(),)*) };
+                let arguments = unsafe { ($(Argument($argument).accept::<Error>(),)*) };
                 entries::$entry.run(arguments)
             })
         }

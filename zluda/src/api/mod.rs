@@ -1,7 +1,7 @@
 //! The boundary: everything that the program can call.
 //!
 //! To implement an export, take its name out of `absent.rs`, write a safe function of that name that takes
-//! [`pointer::In`] and [`pointer::Out`] for its pointers, and see that [`entries`] imports it. Then give it a
+//! `In` and `Out` for its pointers, and see that [`entries`] imports it. Then give it a
 //! scenario in `tests/driver`, and rewrite the coverage page as `coverage.rs` says.
 
 mod absent;
@@ -12,7 +12,6 @@ mod error_text;
 mod export_table;
 mod exports;
 mod handshake;
-pub mod pointer;
 mod proc_address;
 #[cfg(windows)]
 mod windows;

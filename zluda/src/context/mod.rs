@@ -6,19 +6,19 @@ pub mod primary;
 mod stack;
 pub mod storage;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 pub use self::limits::Limits;
 use self::stack::current_cell;
 pub use self::stack::{current, current_or_first_device, is_current, is_top};
 use crate::device::Device;
-use crate::handle::{AnyTable, Object, Table, unique_id};
 use crate::memory;
 use crate::prelude::*;
 use crate::services::Services;
 use crate::stream::{Queues, capture};
 use crate::thread::{self, ThreadState};
+use ffi::{Object, Owner, Table, unique_id};
 
 pub mod entries {
     pub use super::calls::*;
@@ -53,8 +53,8 @@ pub struct Context {
     pub limits: Mutex<Limits>,
     /// The ids of the contexts whose memory this one may use.
     pub peers: Mutex<HashSet<u64>>,
-    /// The handles that end with the context, oldest first. `None` once it has ended.
-    owned: Mutex<Option<BTreeMap<usize, &'static dyn AnyTable>>>,
+    /// The handles that end with the context.
+    pub owner: Owner,
 }
 
 /// The last release that changed what a context is.
@@ -64,7 +64,11 @@ static CELLS: Table<ContextCell> = Table::new();
 
 impl Object for ContextCell {
     type Handle = CUcontext;
-    const UNKNOWN: CUresult = CUDA_ERROR_INVALID_CONTEXT;
+    type Error = Error;
+
+    fn unknown() -> Error {
+        CUDA_ERROR_INVALID_CONTEXT.into()
+    }
 
     fn close(&self) {
         self.deactivate();
@@ -132,7 +136,7 @@ impl ContextCell {
                 services: Services::default(),
                 limits: Mutex::new(Limits::new(self.device)?),
                 peers: Mutex::default(),
-                owned: Mutex::new(Some(BTreeMap::new())),
+                owner: Owner::default(),
             });
             self.device.contexts.write().push(context.clone());
             self.context_id.store(context.id, Ordering::Relaxed);
@@ -154,19 +158,8 @@ impl ContextCell {
 }
 
 impl Context {
-    pub fn adopt(&self, handle: usize, table: &'static dyn AnyTable) -> Result {
-        self.owned.lock().as_mut().ok_or(CUDA_ERROR_CONTEXT_IS_DESTROYED)?.insert(handle, table);
-        Ok(())
-    }
-
-    pub fn disown(&self, handle: usize) {
-        if let Some(owned) = &mut *self.owned.lock() {
-            owned.remove(&handle);
-        }
-    }
-
     pub fn has_ended(&self) -> bool {
-        self.owned.lock().is_none()
+        self.owner.has_ended()
     }
 
     pub fn synchronize(&self) -> Result {
@@ -205,10 +198,7 @@ impl Context {
             error.report("ending a context");
         }
         capture::abort(|origin| origin.context.id == self.id);
-        let owned = self.owned.lock().take().unwrap_or_default();
-        for (handle, table) in owned.into_iter().rev() {
-            table.destroy(handle);
-        }
+        self.owner.end();
         memory::free_all_of(self);
         self.queues.clear();
         self.device.contexts.write().retain(|other| other.id != self.id);

@@ -1,8 +1,8 @@
 //! What a program can ask about a device besides its attributes.
 
-use crate::handle::{Object, Table};
 use crate::prelude::*;
 use crate::{device, driver};
+use ffi::{Object, Table};
 
 pub fn cuDeviceGetCount(out: Out<i32>) -> Result {
     out.write(driver::get()?.devices.len() as i32)
@@ -69,6 +69,7 @@ struct Subscription {
 
 impl Object for Subscription {
     type Handle = CUasyncCallbackHandle;
+    type Error = Error;
 }
 
 static SUBSCRIPTIONS: Table<Subscription> = Table::new();

@@ -8,10 +8,10 @@ use super::conditional::Conditional;
 use super::plan::{Plan, Step};
 use super::user_object::Hold;
 use super::{Work, get};
-use crate::handle::{Object, Table};
 use crate::prelude::*;
 use crate::stream::{self, Lane, Queue, Submission};
 use crate::worker;
+use ffi::{Object, Table};
 
 /// Fewer kernels than this are cheaper one by one.
 const SHORTEST_SEQUENCE: usize = 3;
@@ -50,7 +50,11 @@ static EXECUTABLES: Table<Executable> = Table::new();
 
 impl Object for Executable {
     type Handle = CUgraphExec;
-    const UNKNOWN: CUresult = CUDA_ERROR_INVALID_VALUE;
+    type Error = Error;
+
+    fn unknown() -> Error {
+        CUDA_ERROR_INVALID_VALUE.into()
+    }
 }
 
 impl State {

@@ -19,9 +19,9 @@ use self::conditional::Condition;
 pub use self::memory::{GraphMemory, MemoryCounters};
 use self::user_object::Hold;
 pub use self::work::{CopyNode, KernelNode, Work};
-use crate::handle::{Object, Table};
 use crate::prelude::*;
 use crate::stream::attributes::Attributes;
+use ffi::{Object, Table};
 
 pub mod entries {
     pub use super::conditional::cuGraphConditionalHandleCreate;
@@ -78,7 +78,11 @@ static NODES: Table<NodeRef> = Table::new();
 
 impl Object for Graph {
     type Handle = CUgraph;
-    const UNKNOWN: CUresult = CUDA_ERROR_INVALID_VALUE;
+    type Error = Error;
+
+    fn unknown() -> Error {
+        CUDA_ERROR_INVALID_VALUE.into()
+    }
 
     fn close(&self) {
         let body = std::mem::take(&mut *self.body.lock());
@@ -91,7 +95,11 @@ impl Object for Graph {
 
 impl Object for NodeRef {
     type Handle = CUgraphNode;
-    const UNKNOWN: CUresult = CUDA_ERROR_INVALID_VALUE;
+    type Error = Error;
+
+    fn unknown() -> Error {
+        CUDA_ERROR_INVALID_VALUE.into()
+    }
 }
 
 pub fn get(handle: CUgraph) -> Result<Arc<Graph>> {

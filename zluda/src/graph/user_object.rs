@@ -2,10 +2,10 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::handle::{Object, Table};
 use crate::prelude::*;
 use crate::stream::host::HostCall;
 use crate::{driver, worker};
+use ffi::{Object, Table};
 
 struct UserObject {
     handle: CUuserObject,
@@ -23,7 +23,11 @@ static USER_OBJECTS: Table<UserObject> = Table::new();
 
 impl Object for UserObject {
     type Handle = CUuserObject;
-    const UNKNOWN: CUresult = CUDA_ERROR_INVALID_VALUE;
+    type Error = Error;
+
+    fn unknown() -> Error {
+        CUDA_ERROR_INVALID_VALUE.into()
+    }
 
     fn close(&self) {
         let destructor = self.destructor;

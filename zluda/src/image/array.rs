@@ -4,10 +4,10 @@ use ptx::abi::Level;
 
 use super::format::Format;
 use crate::context::{self, Context};
-use crate::handle::{Object, Table};
 use crate::memory::Private;
 use crate::prelude::*;
 use crate::transfer::ArrayMemory;
+use ffi::{Object, Owner, Table};
 
 /// Rows start where the widest surface access may.
 const ROW_ALIGNMENT: usize = 16;
@@ -42,9 +42,10 @@ pub static ARRAYS: Table<Array> = Table::new();
 
 impl Object for Array {
     type Handle = CUarray;
+    type Error = Error;
 
-    fn owner(&self) -> Option<&Context> {
-        Some(&self.context)
+    fn owner(&self) -> Option<&Owner> {
+        Some(&self.context.owner)
     }
 }
 

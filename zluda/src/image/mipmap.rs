@@ -1,9 +1,9 @@
 //! Mipmapped arrays: an array for each level.
 
 use super::array::{self, ARRAYS, Array, Keeper};
-use crate::context::{self, Context};
-use crate::handle::{Object, Table};
+use crate::context;
 use crate::prelude::*;
+use ffi::{Object, Owner, Table};
 
 pub struct Mipmap {
     handle: CUmipmappedArray,
@@ -17,9 +17,10 @@ pub static MIPMAPS: Table<Mipmap> = Table::new();
 
 impl Object for Mipmap {
     type Handle = CUmipmappedArray;
+    type Error = Error;
 
-    fn owner(&self) -> Option<&Context> {
-        Some(&self.base().context)
+    fn owner(&self) -> Option<&Owner> {
+        Some(&self.base().context.owner)
     }
 }
 

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::descriptor::{self, SURFACE_SAMPLER};
 use super::resource::Resource;
 use crate::context::{self, Context};
-use crate::handle::{Object, Table};
 use crate::memory::Private;
 use crate::prelude::*;
+use ffi::{Object, Owner, Table};
 
 struct ImageObject {
     /// Ties the object's life to its context's.
@@ -25,9 +25,10 @@ static BY_ADDRESS: RwLock<BTreeMap<u64, Arc<ImageObject>>> = RwLock::new(BTreeMa
 
 impl Object for ImageObject {
     type Handle = CUtexref;
+    type Error = Error;
 
-    fn owner(&self) -> Option<&Context> {
-        Some(&self.context)
+    fn owner(&self) -> Option<&Owner> {
+        Some(&self.context.owner)
     }
 
     fn close(&self) {

@@ -10,10 +10,10 @@ use super::format::Format;
 use super::mipmap::MIPMAPS;
 use super::resource::{ALIGNMENT, Resource};
 use crate::context::{self, Context};
-use crate::handle::{Object, Table};
 use crate::memory::Private;
 use crate::module::{Function, Module, symbol};
 use crate::prelude::*;
+use ffi::{Object, Owner, Table};
 
 /// A module's references by the offset of their variables, made when the program first asks for them.
 #[derive(Default)]
@@ -62,9 +62,10 @@ static REFERENCES: Table<Reference> = Table::new();
 
 impl Object for Reference {
     type Handle = CUtexref;
+    type Error = Error;
 
-    fn owner(&self) -> Option<&Context> {
-        Some(&self.context)
+    fn owner(&self) -> Option<&Owner> {
+        Some(&self.context.owner)
     }
 }
 

@@ -14,10 +14,10 @@ pub use self::parameters::Parameters;
 pub use self::stored::StoredLaunch;
 use crate::driver;
 use crate::graph::{KernelNode, Work};
-use crate::handle::unique_id;
 use crate::module::{Code, Function};
 use crate::prelude::*;
 use crate::stream::{Intake, Lane, Stream};
+use ffi::unique_id;
 
 pub mod entries {
     pub use super::calls::*;

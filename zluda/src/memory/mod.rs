@@ -21,8 +21,8 @@ pub use self::recent::{RecentAllocations, is_plain_copy};
 use crate::context::Context;
 use crate::device::{self, Device};
 use crate::graph::GraphMemory;
-use crate::handle::unique_id;
 use crate::prelude::*;
+use ffi::unique_id;
 
 pub mod entries {
     pub use super::device_memory::*;

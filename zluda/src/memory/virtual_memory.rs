@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::{Allocation, Backing, device_at, device_only, holding, index_for_removal, overlapping};
 use crate::context;
 use crate::device::Device;
-use crate::handle::{Object, Table};
 use crate::prelude::*;
+use ffi::{Object, Table};
 
 /// What NVIDIA's GPUs have. AMD's can use their large pages at this size.
 const GRANULARITY: usize = 2 << 20;
@@ -54,7 +54,11 @@ impl Handle for PhysicalHandle {
 
 impl Object for Physical {
     type Handle = PhysicalHandle;
-    const UNKNOWN: CUresult = CUDA_ERROR_INVALID_VALUE;
+    type Error = Error;
+
+    fn unknown() -> Error {
+        CUDA_ERROR_INVALID_VALUE.into()
+    }
 }
 
 impl Physical {

@@ -9,9 +9,9 @@ use super::program::Program;
 use super::{Code, Module};
 use crate::device::Device;
 use crate::driver;
-use crate::handle::{Object, Table};
 use crate::launch::{DEFAULT_SHARED_LIMIT, MAX_THREADS, StoredLaunch};
 use crate::prelude::*;
+use ffi::{Object, Table};
 
 pub struct Function {
     pub handle: CUfunction,
@@ -48,6 +48,7 @@ pub(super) static FUNCTIONS: Table<Function> = Table::new();
 
 impl Object for Function {
     type Handle = CUfunction;
+    type Error = Error;
 }
 
 impl Settings {

@@ -12,8 +12,8 @@ use super::program::Program;
 use super::{Function, Module, image};
 use crate::context::{self, Context};
 use crate::device;
-use crate::handle::{Object, Table};
 use crate::prelude::*;
+use ffi::{Object, Table};
 
 struct Library {
     handle: CUlibrary,
@@ -45,6 +45,7 @@ static KERNELS: Table<Kernel> = Table::new();
 
 impl Object for Library {
     type Handle = CUlibrary;
+    type Error = Error;
 
     fn close(&self) {
         let kernels = std::mem::take(&mut *self.kernels.lock());
@@ -59,6 +60,7 @@ impl Object for Library {
 
 impl Object for Kernel {
     type Handle = CUkernel;
+    type Error = Error;
 }
 
 impl Library {

@@ -4,9 +4,9 @@ use cache::{Source, are_small};
 
 use super::image;
 use super::jit::Jit;
-use crate::handle::{Object, Table};
 use crate::prelude::*;
 use crate::{context, driver};
+use ffi::{Object, Table};
 
 struct Linker {
     handle: CUlinkState,
@@ -20,6 +20,7 @@ static LINKERS: Table<Linker> = Table::new();
 
 impl Object for Linker {
     type Handle = CUlinkState;
+    type Error = Error;
 }
 
 impl Linker {

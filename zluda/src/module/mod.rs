@@ -18,9 +18,9 @@ pub use self::load::load_for_runtime;
 pub use self::occupancy::MAX_BLOCKS_PER_MULTIPROCESSOR;
 pub use self::program::{Code, Program, symbol};
 use crate::context::Context;
-use crate::handle::{Object, Table};
 use crate::memory::{Backing, Listing, Private};
 use crate::prelude::*;
+use ffi::{Object, Owner, Table};
 
 pub mod entries {
     pub use super::function::*;
@@ -50,9 +50,10 @@ static MODULES: Table<Module> = Table::new();
 
 impl Object for Module {
     type Handle = CUmodule;
+    type Error = Error;
 
-    fn owner(&self) -> Option<&Context> {
-        Some(&self.context)
+    fn owner(&self) -> Option<&Owner> {
+        Some(&self.context.owner)
     }
 
     fn close(&self) {

@@ -15,9 +15,9 @@ pub use self::lane::{Intake, Lane};
 pub use self::queue::{Queue, Queues, Role, Submission};
 use crate::context::{self, Context};
 use crate::graph::Work;
-use crate::handle::{Object, Table};
 use crate::prelude::*;
 use crate::thread;
+use ffi::{Object, Owner, Table};
 
 pub mod entries {
     pub use super::attributes::*;
@@ -42,9 +42,10 @@ static STREAMS: Table<Stream> = Table::new();
 
 impl Object for Stream {
     type Handle = CUstream;
+    type Error = Error;
 
-    fn owner(&self) -> Option<&Context> {
-        Some(&self.context)
+    fn owner(&self) -> Option<&Owner> {
+        Some(&self.context.owner)
     }
 
     fn close(&self) {
@@ -96,6 +97,7 @@ pub fn is_built_in(handle: CUstream) -> bool {
 }
 
 fn look_up(handle: CUstream) -> Result<Arc<Stream>> {
+    thread::release_at_end();
     if is_built_in(handle) { Ok(Stream::built_in(handle, context::current()?)) } else { STREAMS.get(handle) }
 }
 

@@ -13,8 +13,8 @@ use super::capture::Membership;
 use super::host::HostFunctions;
 use super::{GREATEST_PRIORITY, LEAST_PRIORITY};
 use crate::device::Device;
-use crate::handle::unique_id;
 use crate::prelude::*;
+use ffi::unique_id;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {

@@ -8,7 +8,7 @@ use crate::{context, memory, stream};
 /// An address and what kind of memory it must name.
 pub(super) type End = (CUmemorytype, u64);
 
-pub(super) fn host<const WRITABLE: bool>(pointer: crate::api::pointer::Pointer<c_void, WRITABLE>) -> End {
+pub(super) fn host<const WRITABLE: bool>(pointer: ffi::Pointer<c_void, WRITABLE, Error>) -> End {
     (CU_MEMORYTYPE_HOST, pointer.address())
 }
 

@@ -10,9 +10,9 @@ use once_cell::sync::OnceCell;
 
 use super::{Allocation, Backing};
 use crate::device::Device;
-use crate::handle::{Object, Table};
 use crate::prelude::*;
 use crate::stream::Lane;
+use ffi::{Object, Table};
 
 pub struct Pool {
     pub handle: CUmemoryPool,
@@ -56,7 +56,11 @@ static POOLS: Table<Pool> = Table::new();
 
 impl Object for Pool {
     type Handle = CUmemoryPool;
-    const UNKNOWN: CUresult = CUDA_ERROR_INVALID_VALUE;
+    type Error = Error;
+
+    fn unknown() -> Error {
+        CUDA_ERROR_INVALID_VALUE.into()
+    }
 
     fn close(&self) {
         let mut chosen = self.device.pools.chosen.lock();

@@ -12,9 +12,9 @@ use super::queue::State;
 use super::{Role, Stream};
 use crate::context::Context;
 use crate::graph::{Edge, Graph, Work};
-use crate::handle::unique_id;
 use crate::prelude::*;
 use crate::thread;
+use ffi::unique_id;
 
 pub struct Capture {
     id: u64,

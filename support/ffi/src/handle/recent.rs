@@ -1,11 +1,10 @@
 //! The objects that a thread has used last. Using one again takes no lock and counts no reference.
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::{ALIGNMENT_BITS, Object, Table, index_of};
-use crate::prelude::*;
-use crate::thread;
+use super::{ALIGNMENT_BITS, Handle, Object, Table, index_of};
 
 const PLACES: usize = 16;
 
@@ -25,6 +24,12 @@ struct Place<T> {
     object: Cell<Option<Arc<T>>>,
 }
 
+impl<T: Object> Default for Recent<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl<T: Object> Recent<T> {
     pub const fn new() -> Self {
         let places =
@@ -39,9 +44,9 @@ impl<T: Object> Recent<T> {
         table: &Table<T>,
         handle: T::Handle,
         still_fits: impl FnOnce(&T) -> bool,
-        look_up: impl FnOnce() -> Result<Arc<T>>,
-        work: impl FnOnce(&T) -> Result<R>,
-    ) -> Result<R> {
+        look_up: impl FnOnce() -> Result<Arc<T>, T::Error>,
+        work: impl FnOnce(&T) -> Result<R, T::Error>,
+    ) -> Result<R, T::Error> {
         let (handle, removals) = (handle.bits(), table.removals.load(Ordering::Acquire));
         let place = &self.places[place_of(handle)];
         // The object stays out of its place meanwhile, since a nested call may put another there.
@@ -65,18 +70,17 @@ impl<T: Object> Recent<T> {
         &self,
         unfit: Option<Arc<T>>,
         removals: u64,
-        look_up: impl FnOnce() -> Result<Arc<T>>,
-    ) -> Result<Arc<T>> {
+        look_up: impl FnOnce() -> Result<Arc<T>, T::Error>,
+    ) -> Result<Arc<T>, T::Error> {
         drop(unfit);
         if self.emptied_at.replace(removals) != removals {
             self.clear();
         }
-        thread::release_at_end();
         look_up()
     }
 }
 
-/// A table's handles fill the places from the first on. CUDA's built-in ones, 1 and 2, take the last.
+/// A table's handles fill the places from the first on. An API's built-in ones, such as 1 and 2, take the last.
 #[inline]
 fn place_of(handle: usize) -> usize {
     index_of(handle).wrapping_sub(handle % (1 << ALIGNMENT_BITS)) % PLACES
@@ -86,10 +90,15 @@ fn place_of(handle: usize) -> usize {
 mod tests {
     use super::super::tests::Item;
     use super::*;
+    use crate::Refusal;
 
     static TABLE: Table<Item> = Table::new();
 
-    fn with<R>(recent: &Recent<Item>, handle: CUevent, work: impl FnOnce(&Item) -> Result<R>) -> Result<R> {
+    fn with<R>(
+        recent: &Recent<Item>,
+        handle: u64,
+        work: impl FnOnce(&Item) -> Result<R, Refusal>,
+    ) -> Result<R, Refusal> {
         recent.lend(&TABLE, handle, |_| true, || TABLE.get(handle), work)
     }
 
