@@ -5,8 +5,11 @@ import os
 import sys
 from typing import NamedTuple
 
-from common import BENCH, ZLUDA, both, driver_program, run
+from common import BENCH
 from verdicts import Verdicts
+
+from kit import twins
+from kit.programs import ZLUDA, driver_program, run
 
 # A ratio differs by some hundredths from one process to the next, however many rounds each has.
 PROCESSES = 7
@@ -35,8 +38,8 @@ class Measurement(NamedTuple):
 
 
 def main() -> None:
-    saxpy = both.KERNELS["saxpy"]
-    kernels = [both.ptx(saxpy), both.native_code(saxpy, "gfx1100")]
+    saxpy = twins.KERNELS["saxpy"]
+    kernels = [twins.ptx(saxpy), twins.native_code(saxpy, "gfx1100")]
     if os.environ["ZLUDA_DEVICE"] == "sim":
         run(ZLUDA, "setup", "--library", "rocblas")
     runs: dict[str, list[Measurement]] = collections.defaultdict(list)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from verdicts import Verdicts
 
-CLIENT = [sys.executable, str(Path(__file__).resolve().parent.parent / "tests/dump/clients.py")]
+CLIENT = [sys.executable, str(Path(__file__).resolve().parents[1] / "dump/clients.py")]
 ZLUDA = os.environ["ZLUDA_DIST"] + "/bin/zluda"
 ROUNDS = 7
 TURNS = 15

@@ -5,7 +5,6 @@ It counts the instructions that the software GPU executes, and reads registers a
 """
 import argparse
 import concurrent.futures
-import fnmatch
 import math
 import os
 import re
@@ -15,8 +14,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import chart
-from common import ZLUDA, both, run
 from verdicts import Verdicts
+
+from kit import twins
+from kit.programs import ZLUDA, run
+from kit.report import is_selected
 
 MEAN_LIMIT, KERNEL_LIMIT, TENSOR_LIMIT = 1.00, 1.20, 2.0
 
@@ -55,7 +57,7 @@ class Result(NamedTuple):
 
     @property
     def limit(self) -> float:
-        return TENSOR_LIMIT if both.KERNELS[self.name].get("tensor") else KERNEL_LIMIT
+        return TENSOR_LIMIT if twins.KERNELS[self.name].get("tensor") else KERNEL_LIMIT
 
 
 def read_resources(code_object: Path, simd: Simd, threads: int) -> Resources:
@@ -69,15 +71,15 @@ def read_resources(code_object: Path, simd: Simd, threads: int) -> Resources:
 
 
 def measure(name: str, targets: list[str]) -> Result:
-    kernel, resources = both.KERNELS[name], {}
+    kernel, resources = twins.KERNELS[name], {}
     threads = math.prod(kernel["small"]["block"])
     with tempfile.TemporaryDirectory() as folder:
-        native, ours = (both.executed_instructions(name, side, Path(folder)) for side in ("native", "ours"))
+        native, ours = (twins.executed_instructions(name, side, Path(folder)) for side in ("native", "ours"))
         for target in (target for target in targets if target not in kernel.get("not_for", [])):
             code_object = Path(folder, "ours.hsaco")
-            run(ZLUDA, "compile", both.ptx(kernel), "--target", target, "-o", code_object)
+            run(ZLUDA, "compile", twins.ptx(kernel), "--target", target, "-o", code_object)
             simd = TARGETS[target]
-            resources[target] = read_resources(code_object, simd, threads), read_resources(both.native_code(kernel, target), simd, threads)
+            resources[target] = read_resources(code_object, simd, threads), read_resources(twins.native_code(kernel, target), simd, threads)
     return Result(name, ours, native, resources)
 
 
@@ -109,7 +111,7 @@ def main() -> None:
     parser.add_argument("--target", action="append", choices=TARGETS, help="read resources only for this one; repeatable")
     parser.add_argument("--chart", type=Path, help="also draw the ratios in this SVG file")
     options = parser.parse_args()
-    names = [name for name in both.KERNELS if any(fnmatch.fnmatch(name, glob) for glob in options.only or ["*"])]
+    names = [name for name in twins.KERNELS if is_selected(options.only, name)]
     targets, results = options.target or list(TARGETS), []
     print(f"{'':18}{'ours':>8}{'native':>8}{'ratio':>7}   VGPRs and scratch bytes, ours/native, on {', '.join(targets)}")
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:

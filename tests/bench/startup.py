@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """startup.py [large_module] [our_share] [warm_cache]: what the first run of a program costs, and what later ones do.
 
-The real module is the one of llama.cpp's that is nearest 10 MB. It is fetched once, as in tests/ptx/clients.py.
+The real module is the one of llama.cpp's that is nearest 10 MB. It is fetched once, as in tests/kit/real_ptx.py.
 """
 import os
 import random
@@ -14,8 +14,11 @@ import time
 from pathlib import Path
 from typing import Callable, NamedTuple
 
-from common import BENCH, ZLUDA, build, clients, driver_program, hip, nvcc, run
+from common import BENCH
 from verdicts import Verdicts
+
+from kit import hip, real_ptx
+from kit.programs import ZLUDA, build, driver_program, nvcc, run
 
 ROUNDS = 9
 SAMPLED_KERNELS = 12
@@ -27,9 +30,9 @@ class Cost(NamedTuple):
 
 
 def real_module() -> Path:
-    folder = clients.WORK / "modules/llama"
+    folder = real_ptx.WORK / "modules/llama"
     if not any(folder.glob("*.ptx")):
-        clients.survey("llama")
+        real_ptx.survey("llama")
     return Path(min(folder.glob("*.ptx"), key=lambda path: abs(path.stat().st_size - 10**7)))
 
 
@@ -67,7 +70,7 @@ def large_module(verdicts: Verdicts) -> None:
 
 def cold_compile(module: Path, kernel: str, emit: str) -> Cost:
     with tempfile.TemporaryDirectory() as cache:
-        command = [ZLUDA, "compile", module, "--kernel", kernel, "--emit", emit, "-o", "-"]
+        command = [str(ZLUDA), "compile", str(module), "--kernel", kernel, "--emit", emit, "-o", "-"]
         child = subprocess.Popen(command, env={**os.environ, "ZLUDA_CACHE_DIR": cache}, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(child.pid, 0)
     assert status == 0, f"{kernel} does not compile"

@@ -1,7 +1,8 @@
 """What the cache's cases share: modules whose kernels each give a number of their own, and a program that runs them."""
 import sys
 
-from blackbox import TESTS, equal, run
+from kit.cases import equal
+from kit.programs import TESTS, run
 
 CLIENT = [sys.executable, TESTS / "end_to_end/client.py"]
 

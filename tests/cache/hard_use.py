@@ -5,8 +5,10 @@ import shutil
 import signal
 from pathlib import Path
 
-from blackbox import ZLUDA, build, case, equal, mock_comgr, one_line, run
-from client import CLIENT, entries, launch, module, settings, work_in
+from kit.cases import case, equal, one_line
+from kit.programs import ZLUDA, build, mock_comgr, run
+
+from .client import CLIENT, entries, launch, module, settings, work_in
 
 HERE = Path(__file__).parent
 

@@ -7,8 +7,10 @@ import signal
 import subprocess
 import time
 
-from blackbox import TESTS, ZLUDA, case, equal, nvcc, one_line, run
-from client import entries, launch, module, settings, work_in
+from kit.cases import case, equal, one_line
+from kit.programs import TESTS, ZLUDA, nvcc, run
+
+from .client import entries, launch, module, settings, work_in
 
 VECTOR_ADD = ["-arch=sm_80", f"-I{TESTS}/apps", TESTS / "apps/basic/vector_add.cu"]
 

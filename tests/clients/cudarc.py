@@ -2,7 +2,8 @@
 import os
 from pathlib import Path
 
-from blackbox import BUILT, ZLUDA, case, equal, run, verdict
+from kit.cases import case, equal
+from kit.programs import BUILT, ZLUDA, run, verdict
 
 
 @case

@@ -1,5 +1,6 @@
 """The system's own ffmpeg: each CUDA filter against its twin on the CPU."""
-from blackbox import ZLUDA, case, equal, run, verdict
+from kit.cases import case, equal
+from kit.programs import ZLUDA, run, verdict
 
 FFMPEG = ["ffmpeg", "-nostdin", "-loglevel", "error"]
 ON_GPU = [ZLUDA, "run", "--", *FFMPEG, "-init_hw_device", "cuda=gpu", "-filter_hw_device", "gpu"]

@@ -3,7 +3,8 @@ import hashlib
 import os
 from pathlib import Path
 
-from blackbox import ZLUDA, case, equal, run, verdict
+from kit.cases import case, equal
+from kit.programs import ZLUDA, run, verdict
 
 MODES = {"md5": 0, "sha256": 1400}
 

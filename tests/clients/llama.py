@@ -9,7 +9,8 @@ import os
 import statistics
 from pathlib import Path
 
-from blackbox import ZLUDA, case, equal, run, verdict
+from kit.cases import case, equal
+from kit.programs import ZLUDA, run, verdict
 
 PROGRAMS, MODELS = Path(os.environ["CLIENT_LLAMA"], "bin"), Path(os.environ["CLIENT_MODEL"])
 TOKENS = 16

@@ -2,7 +2,8 @@
 import os
 from pathlib import Path
 
-from blackbox import ZLUDA, case, equal, run, verdict
+from kit.cases import case, equal
+from kit.programs import ZLUDA, run, verdict
 
 # The profiles that each gets.
 CLIENTS = {"taichi": [], "warp": [], "cupy": ["cupy"], "numba": ["numba-cuda"], "cuda_core": [], "pycuda": ["pycuda"]}

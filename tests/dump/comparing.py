@@ -4,8 +4,10 @@ import re
 import shutil
 import tarfile
 
-from blackbox import LIBCUDA, ZLUDA, case, equal, mock_comgr, one_line, run
-from dumps import ALL_EQUAL, HERE, description, program, record, verdict
+from kit.cases import case, equal, one_line
+from kit.programs import LIBCUDA, ZLUDA, mock_comgr, run
+
+from .dumps import ALL_EQUAL, HERE, description, program, record, verdict
 
 PINNED = HERE / "version_1"
 

@@ -2,7 +2,7 @@
 import json
 from pathlib import Path
 
-from blackbox import ZLUDA, nvcc, run
+from kit.programs import ZLUDA, nvcc, run
 
 HERE = Path(__file__).resolve().parent
 ALL_EQUAL = "5 equal, 0 not compared, 0 different"

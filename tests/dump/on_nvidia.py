@@ -1,8 +1,10 @@
 """The dump layer in front of NVIDIA's driver. It needs an NVIDIA GPU, PyTorch, CuPy, Triton and JAX."""
 import sys
 
-from blackbox import ZLUDA, case, equal, run
-from dumps import HERE, launches, only_dump
+from kit.cases import case, equal
+from kit.programs import ZLUDA, run
+
+from .dumps import HERE, launches, only_dump
 
 CLIENT = [sys.executable, HERE / "clients.py"]
 

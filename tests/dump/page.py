@@ -4,8 +4,10 @@ import json
 import re
 import shutil
 
-from blackbox import ZLUDA, case, equal, run
-from dumps import HERE, launches
+from kit.cases import case, equal
+from kit.programs import ZLUDA, run
+
+from .dumps import HERE, launches
 
 NAME = '<script>document.title = "ran"</script><img src=x>&amp;"'
 

@@ -9,8 +9,10 @@ import subprocess
 import textwrap
 import time
 
-from blackbox import DIST, TESTS, ZLUDA, case, equal, nvcc, one_line, run
-from dumps import ALL_EQUAL, description, launches, lines, only_dump, program, record, verdict
+from kit.cases import case, equal, one_line
+from kit.programs import DIST, TESTS, ZLUDA, nvcc, run
+
+from .dumps import ALL_EQUAL, description, launches, lines, only_dump, program, record, verdict
 
 WORDS = [0 if index < 5 else index * 2654435761 % 2**32 for index in range(64)]
 OUTPUT = f"cudaSuccess {sum(2 * bin(word).count('1') + word % 2 for word in WORDS)}\n"

@@ -2,8 +2,10 @@
 import time
 from pathlib import Path
 
-from blackbox import ZLUDA, case, equal, line_of, mock_comgr, nvcc, one_line, run
-from fixtures import HEADER, kernel
+from kit.cases import case, equal, line_of, one_line
+from kit.programs import ZLUDA, mock_comgr, nvcc, run
+
+from .fixtures import HEADER, kernel
 
 HERE = Path(__file__).parent
 

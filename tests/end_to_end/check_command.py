@@ -5,8 +5,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from blackbox import TESTS, ZLUDA, case, equal, nvcc, one_line, run, verdict
-from fixtures import FLAGS, compile_c, environment_with
+from kit.cases import case, equal, one_line
+from kit.programs import TESTS, ZLUDA, nvcc, run, verdict
+
+from .fixtures import FLAGS, compile_c, environment_with
 
 HEADER = ".version 8.0\n.target sm_90\n.address_size 64\n"
 KERNELS = """
@@ -36,7 +38,7 @@ def linked_to(folder, library, *functions):
 def it_agrees_with_every_oracle_program(folder):
     built = run(sys.executable, "check.py", "--build-only", cwd=TESTS / "apps", timeout=3600).stdout
     failing = {line.split(":")[0] for file in TESTS.glob("apps/known_failures*.txt") for line in file.read_text().splitlines() if line[:1].isalpha()}
-    verdicts = {name: verdict(path)["verdict"] for name, path in re.findall(r"^BUILT (\S+) (.*)$", built, re.M)}
+    verdicts = {name: verdict(path)["verdict"] for name, path in re.findall(r"^PASS (\S+) (.*)$", built, re.M)}
     assert len(verdicts) > 40
     equal({name: said for name, said in verdicts.items() if said != "yes"}, dict.fromkeys(failing, "no"))
 

@@ -2,16 +2,18 @@
 
 It runs each kernel with the address of one word, and prints the first error, or else the word."""
 import ctypes as C
-import os
 import signal
 import sys
 from pathlib import Path
+
+from kit.cuda import open_library
+from kit.programs import LIBCUDA
 
 # As in a C program that wants no zombies.
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
 signal.signal(signal.SIGCHLD, signal.SIG_IGN)
 
-cuda = C.CDLL(os.environ["ZLUDA_DIST"] + "/lib/libcuda.so.1")
+cuda = open_library(LIBCUDA)
 context, library, kernel, word, value = C.c_void_p(), C.c_void_p(), C.c_void_p(), C.c_uint64(), C.c_uint32()
 if status := cuda.cuInit(0):
     sys.exit(print("cuInit", status))

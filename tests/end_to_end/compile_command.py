@@ -2,8 +2,10 @@
 import os
 import re
 
-from blackbox import TESTS, ZLUDA, case, equal, line_of, one_line, run
-from fixtures import HEADER, kernel
+from kit.cases import case, equal, line_of, one_line
+from kit.programs import TESTS, ZLUDA, run
+
+from .fixtures import HEADER, kernel
 
 LLVM = os.environ["LLVM_BIN"]
 SAXPY = TESTS / "kernels/saxpy.ptx"

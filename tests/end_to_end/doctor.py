@@ -5,8 +5,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from blackbox import DIST, TESTS, ZLUDA, case, equal, one_line, run
-from fixtures import compile_c
+from kit.cases import case, equal, one_line
+from kit.programs import DIST, TESTS, ZLUDA, run
+
+from .fixtures import compile_c
 
 
 def hip_of(folder, source, name="libamdhip64.so.6"):

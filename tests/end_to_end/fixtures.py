@@ -4,7 +4,8 @@ import pwd
 import shutil
 import venv
 
-from blackbox import DIST, TESTS, build, equal, nvcc, run
+from kit.cases import equal
+from kit.programs import DIST, TESTS, build, nvcc, run
 
 VECTOR_ADD = TESTS / "apps/basic/vector_add.cu"
 EXPECTED = VECTOR_ADD.with_suffix(".expected").read_text().removesuffix("[exit 0]\n")

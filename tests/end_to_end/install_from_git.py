@@ -3,8 +3,10 @@ import os
 import shutil
 from pathlib import Path
 
-from blackbox import TESTS, case, run
-from fixtures import as_new_user, runs_a_program, unpack_archive
+from kit.cases import case
+from kit.programs import TESTS, run
+
+from .fixtures import as_new_user, runs_a_program, unpack_archive
 
 # The system's Python, since the new user cannot reach one in another's home.
 PATH = "/usr/local/bin:/usr/bin:/bin"

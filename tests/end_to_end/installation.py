@@ -2,8 +2,10 @@
 import os
 from pathlib import Path
 
-from blackbox import BUILT, DIST, TESTS, case, run
-from fixtures import runs_a_program, unpack_archive
+from kit.cases import case
+from kit.programs import BUILT, DIST, TESTS, run
+
+from .fixtures import runs_a_program, unpack_archive
 
 
 def with_our_hip(folder):

@@ -4,8 +4,10 @@ import signal
 import subprocess
 from pathlib import Path
 
-from blackbox import DIST, LIBCUDA, ZLUDA, case, equal, nvcc, one_line, run
-from fixtures import EXPECTED, FLAGS
+from kit.cases import case, equal, one_line
+from kit.programs import DIST, LIBCUDA, ZLUDA, nvcc, run
+
+from .fixtures import EXPECTED, FLAGS
 
 MODES = {"plain": [], "sanitized": ["--sanitize"]}
 

@@ -1,8 +1,10 @@
 """Profiles, ours and the user's, as `zluda run` applies them."""
 import sys
 
-from blackbox import LIBCUDA, ZLUDA, case, equal, nvcc, one_line, run
-from fixtures import compile_c, environment_with
+from kit.cases import case, equal, one_line
+from kit.programs import LIBCUDA, ZLUDA, nvcc, run
+
+from .fixtures import compile_c, environment_with
 
 SHOW = "import os, sys; print(*(os.environ.get(name, '-') for name in sys.argv[1:]))"
 

@@ -5,8 +5,10 @@ import struct
 import zlib
 from pathlib import Path
 
-from blackbox import LIBCUDA, TESTS, ZLUDA, build, case, equal, nvcc, run
-from fixtures import EXPECTED, FLAGS
+from kit.cases import case, equal
+from kit.programs import LIBCUDA, TESTS, ZLUDA, build, nvcc, run
+
+from .fixtures import EXPECTED, FLAGS
 
 
 def nvcc12(*arguments):

@@ -2,8 +2,10 @@
 import os
 import sys
 
-from blackbox import DIST, LIBCUDA, ZLUDA, case, equal, run
-from fixtures import compile_c
+from kit.cases import case, equal
+from kit.programs import DIST, LIBCUDA, ZLUDA, run
+
+from .fixtures import compile_c
 
 DECOY = "int cuDriverGetVersion(int *version) { *version = 1; return 0; }"
 LINKED = "int cuDriverGetVersion(int *), printf(const char *, ...); int main() { int v = 0; cuDriverGetVersion(&v); printf(\"%d\", v); }"

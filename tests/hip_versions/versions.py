@@ -4,7 +4,8 @@ import re
 import sys
 from pathlib import Path
 
-from blackbox import LIBCUDA, SOFTWARE_GPU, TESTS, ZLUDA, build, case, equal, one_line, run
+from kit.cases import case, equal, one_line
+from kit.programs import LIBCUDA, SOFTWARE_GPU, TESTS, ZLUDA, build, run
 
 MOCK = Path(__file__).with_name("hip7.c")
 REAL = Path(os.environ["HSA_PATH"], "lib/libamdhip64.so.6")

@@ -1,49 +1,50 @@
 """The faster forms of code give what the plain ones do, and are really taken."""
 import re
 
-import both
-from blackbox import ZLUDA, case, equal, nvcc, run
+from kit import twins
+from kit.cases import case, equal
+from kit.programs import ZLUDA, nvcc, run
 
 ON_MATRIX_UNIT = ("wmma_gemm", "mma_gemm")
 INSTRUCTIONS = {"gfx1100": "v_wmma_f32_16x16x16_f16", "gfx1201": "v_wmma_f32_16x16x16_f16", "gfx942": "v_mfma_f32_4x4x4_16b_f16"}
 
 
-@case(each={name: name for name, kernel in both.KERNELS.items() if "ptx" not in kernel and not name.startswith("texture")})
+@case(each={name: name for name, kernel in twins.KERNELS.items() if "ptx" not in kernel and not name.startswith("texture")})
 def with_native_code(folder, name):
     """Our results must match those of clang's build for HIP."""
     for side in ("native", "ours"):
-        assert both.executed_instructions(name, side, folder) > 0
+        assert twins.executed_instructions(name, side, folder) > 0
 
 
 @case(each={f"{name}/{target}": (name, target) for name in ON_MATRIX_UNIT for target in INSTRUCTIONS})
 def runs_on_the_matrix_unit(folder, which):
-    listing = run(ZLUDA, "compile", both.ptx(both.KERNELS[which[0]]), "--target", which[1], "--emit", "asm").stdout
+    listing = run(ZLUDA, "compile", twins.ptx(twins.KERNELS[which[0]]), "--target", which[1], "--emit", "asm").stdout
     assert INSTRUCTIONS[which[1]] in listing and "v_dot2" not in listing
 
 
 @case
 def a_matrix_product_is_packed_on_cdna(folder):
-    listing = run(ZLUDA, "compile", both.ptx(both.KERNELS["sgemm"]), "--target", "gfx942", "--emit", "asm").stdout
+    listing = run(ZLUDA, "compile", twins.ptx(twins.KERNELS["sgemm"]), "--target", "gfx942", "--emit", "asm").stdout
     assert listing.count("v_pk_fma_f32") >= 256 and int(re.findall(r"\.vgpr_count: +(\d+)", listing)[0]) <= 96, listing
 
 
 @case(each={name: name for name in ("top_k", "rope", "double_math")})
 def keeps_its_local_array_in_registers(folder, name):
-    listing = run(ZLUDA, "compile", both.ptx(both.KERNELS[name]), "--emit", "asm").stdout
+    listing = run(ZLUDA, "compile", twins.ptx(twins.KERNELS[name]), "--emit", "asm").stdout
     assert re.search(r"\.private_segment_fixed_size: 0$", listing, re.M)
 
 
 @case(each={"wmma": 32, "mfma_spelled_out": 64})
 def matrices_in_other_layouts(folder, wave):
     """Against the output of an H100."""
-    program = nvcc("-arch=sm_80", both.HERE / "matrix_layouts.cu")
-    equal(run(ZLUDA, "run", "--", program, env={"ZLUDA_WAVE": wave}).stdout, (both.HERE / "expected/matrix_layouts.txt").read_text())
+    program = nvcc("-arch=sm_80", twins.FOLDER / "matrix_layouts.cu")
+    equal(run(ZLUDA, "run", "--", program, env={"ZLUDA_WAVE": wave}).stdout, (twins.FOLDER / "expected/matrix_layouts.txt").read_text())
 
 
 @case(each={"gfx1100": ("gfx1100", 0), "gfx942": ("gfx942", 3)})
 def few_products_are_left_to_shuffles(folder, which):
     """CDNA's unit takes no unsigned bytes, which two kernels have, and no warps that leave a loop apart, as in another."""
-    ptx = nvcc("-arch=sm_80", "-ptx", both.HERE / "matrix_layouts.cu")
+    ptx = nvcc("-arch=sm_80", "-ptx", twins.FOLDER / "matrix_layouts.cu")
     kernels = re.findall(r"\.entry (\w+)", ptx.read_text())
     listings = [run(ZLUDA, "compile", ptx, "--kernel", name, "--target", which[0], "--emit", "llvm").stdout for name in kernels]
     equal((len(listings), sum('@"mma.' in text or '@"wmma.' in text for text in listings)), (14, which[1]))
@@ -56,5 +57,5 @@ def a_kernel_that_spills_gets_a_variant_for_small_blocks(folder):
         equal(done.stdout, "0 wrong\n")
         return done.stderr.count("debug: compiling ")
 
-    program = nvcc("-arch=sm_80", both.HERE / "many_registers.cu")
+    program = nvcc("-arch=sm_80", twins.FOLDER / "many_registers.cu")
     equal([compiles(threads) for threads in (1024, 512, 64)], [1, 1, 0])

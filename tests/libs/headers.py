@@ -3,8 +3,10 @@ import os
 import re
 from typing import NamedTuple
 
-from blackbox import case, equal, run
-from notes import LIBRARIES, notes_of
+from kit.cases import case, equal
+from kit.programs import run
+
+from .notes import LIBRARIES, notes_of
 
 NVIDIA = [f"-I{os.environ['NVIDIA_LIBRARIES']}/nvidia/{part}/include" for part in ("cu13", "cudnn", "nccl")]
 NVIDIA += [f"-I{os.environ['CUDA_HOME']}/include", "-DNVML_NO_UNVERSIONED_FUNC_DEFS"]

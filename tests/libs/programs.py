@@ -2,9 +2,11 @@
 import os
 from pathlib import Path
 
-from blackbox import ZLUDA, case, equal, one_line, run
-from notes import HERE
-from sgemm import PRODUCT, fetch_rocblas, sgemm
+from kit.cases import case, equal, one_line
+from kit.programs import ZLUDA, run
+
+from .notes import HERE
+from .sgemm import PRODUCT, fetch_rocblas, sgemm
 
 NVIDIAS = Path(os.environ["NVIDIA_LIBRARIES"], "nvidia/cu13/lib")
 

@@ -1,8 +1,9 @@
 """The program `sgemm.c`, for the cases of two suites."""
 import os
 
-from blackbox import LIBCUDA, ZLUDA, build, run
-from notes import HERE
+from kit.programs import LIBCUDA, ZLUDA, build, run
+
+from .notes import HERE
 
 PRODUCT = "7 10 15 22"
 

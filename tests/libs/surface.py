@@ -8,9 +8,11 @@ import sys
 import textwrap
 from pathlib import Path
 
-from blackbox import TESTS, ZLUDA, case, equal, one_line, run, verdict
-from notes import HERE, LIB, LIBRARIES, notes_of, nvidias_exports
-from sgemm import PRODUCT, fetch_rocblas, sgemm
+from kit.cases import case, equal, one_line
+from kit.programs import TESTS, ZLUDA, run, verdict
+
+from .notes import HERE, LIB, LIBRARIES, notes_of, nvidias_exports
+from .sgemm import PRODUCT, fetch_rocblas, sgemm
 
 PAGE = TESTS.parent / "docs/reference/libraries-coverage.md"
 EACH = {name: name for name in LIBRARIES}

@@ -1,89 +1,20 @@
 #!/usr/bin/env python3
-"""All the PTX in real programs parses and verifies, and a seeded sample of its kernels compiles.
-
-The packages are fetched once into `target/clients`, and the PTX is taken out of them there. It belongs to its
-authors, and is never committed.
-"""
+"""All the PTX in real programs parses and verifies, and a seeded sample of its kernels compiles."""
 import argparse
-import concurrent.futures
-import os
 import random
-import re
-import shutil
 import subprocess
 import sys
-import zipfile
-import zlib
-from pathlib import Path
 
-DIST = Path(os.environ["ZLUDA_DIST"])
-WORK = DIST.parent / "clients"
-WHEELS = {
-    "warp": ("warp-lang==1.20.1", r"warp/bin/warp\.so"),
-    "cupy": ("cupy-cuda13x==14.2.0", r"cupy/(cuda/(cub|thrust)|random/_generator_api)\..*\.so"),
-}
-LLAMA = "llama.cpp=7880=cuda129*"
+from kit.programs import ZLUDA
+from kit.real_ptx import survey
+from kit.report import Report, side_by_side
+
 TARGETS = "gfx1100", "gfx942"
-
-
-def from_wheel(folder: Path, requirement: str, members: str) -> None:
-    subprocess.run([sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--dest", folder, requirement], check=True)
-    [wheel] = folder.glob("*.whl")
-    with zipfile.ZipFile(wheel) as archive:
-        for member in filter(re.compile(members).fullmatch, archive.namelist()):
-            (folder / Path(member).name).write_bytes(archive.read(member))
-    wheel.unlink()
-
-
-def from_llama(folder: Path) -> None:
-    prefix = folder / "prefix"
-    command = ["micromamba", "create", "--quiet", "--yes", "--no-deps", "--prefix", str(prefix), "--channel", "conda-forge", LLAMA]
-    subprocess.run(command, env={**os.environ, "CONDA_OVERRIDE_CUDA": "12.9"}, check=True)
-    shutil.copy(prefix / "lib/libggml-cuda.so", folder)
-    shutil.rmtree(prefix)
-
-
-def from_ffmpeg(folder: Path) -> None:
-    """Each filter's PTX is a gzip stream inside libavfilter."""
-    libraries = subprocess.run(["ldd", shutil.which("ffmpeg") or "ffmpeg"], capture_output=True, text=True, check=True).stdout
-    library = Path(re.findall(r"=> (\S*libavfilter\S*)", libraries)[0]).read_bytes()
-    for start in (match.start() for match in re.finditer(b"\x1f\x8b\x08", library)):
-        try:
-            text = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(library[start:])
-        except zlib.error:
-            continue
-        if b".version" in text:
-            (folder / f"filter{start}.ptx").write_bytes(text)
-
-
-def fetch(client: str) -> list[Path]:
-    """The client's files that hold PTX."""
-    folder = WORK / client
-    if not folder.exists():
-        partial = folder.with_suffix(".partial")
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.mkdir(parents=True)
-        if client in WHEELS:
-            from_wheel(partial, *WHEELS[client])
-        else:
-            {"llama": from_llama, "ffmpeg": from_ffmpeg}[client](partial)
-        partial.rename(folder)
-    return sorted(folder.iterdir())
-
-
-def survey(client: str) -> tuple[list[tuple[str, str]], str]:
-    """The client's kernels, each with its module's file, and the complaints about its PTX."""
-    modules = WORK / "modules" / client
-    modules.mkdir(parents=True, exist_ok=True)
-    command = ["cargo", "run", "--quiet", "--release", "-p", "ptx", "--example", "survey", "--", str(modules), *map(str, fetch(client))]
-    done = subprocess.run(command, capture_output=True, text=True)
-    kernels = [(module, kernel) for module, _, kernel in (line.rpartition(" ") for line in done.stdout.splitlines())]
-    return kernels, done.stderr if done.returncode else "" if kernels else "no kernel was found"
 
 
 def compile_kernel(module: str, kernel: str, target: str) -> str:
     """The compiler's complaints."""
-    command = [str(DIST / "bin/zluda"), "compile", module, "--kernel", kernel, "--target", target, "-o", "-"]
+    command = [str(ZLUDA), "compile", module, "--kernel", kernel, "--target", target, "-o", "-"]
     done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     return done.stderr or f"exit status {done.returncode}" if done.returncode else ""
 
@@ -93,25 +24,18 @@ def main() -> int:
     parser.add_argument("--sample", type=int, default=300, help="how many kernels to compile")
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
-    outcomes = []
-
-    def report(name: str, complaint: str) -> None:
-        outcomes.append(not complaint)
-        print(f"FAIL {name}: " + complaint[:2000].replace("\n", "\n    ") if complaint else f"PASS {name}", flush=True)
-
+    report = Report()
     kernels = []
     for client in "ffmpeg", "warp", "cupy", "llama":
         found, complaint = survey(client)
         print(f"{client}: {len(found)} kernels")
-        report(f"verify/{client}", complaint)
+        report.add(f"verify/{client}", complaint[:2000])
         kernels += found
     sample = random.Random(args.seed).sample(kernels, min(args.sample, len(kernels)))
     jobs = [(module, kernel, target) for module, kernel in sample for target in TARGETS]
-    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
-        for (_, kernel, target), complaint in zip(jobs, pool.map(lambda job: compile_kernel(*job), jobs)):
-            report(f"{target}/{kernel}", complaint)
-    print(f"{sum(outcomes)} passed, {outcomes.count(False)} failed")
-    return 0 if all(outcomes) else 1
+    for (_, kernel, target), complaint in side_by_side(lambda job: compile_kernel(*job), jobs):
+        report.add(f"{target}/{kernel}", complaint[:2000])
+    return report.close()
 
 
 if __name__ == "__main__":

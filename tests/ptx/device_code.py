@@ -1,7 +1,8 @@
 """Waits, faults, the heap and LLVM's known miscompiles, in optimised and debug builds and at both wave sizes."""
 from pathlib import Path
 
-from blackbox import ZLUDA, case, equal, nvcc, run
+from kit.cases import case, equal
+from kit.programs import ZLUDA, nvcc, run
 
 # The status, then the first results.
 OUTCOMES = {

@@ -1,8 +1,10 @@
 """Every case compiles for the GPUs that the software GPU does not model."""
 from pathlib import Path
 
-import check
-from blackbox import ZLUDA, case, run
+from kit.cases import case
+from kit.programs import ZLUDA, run
+
+from . import check
 
 DATA = str(Path(__file__).with_name("data"))
 TARGETS = "gfx1030", "gfx1201", "gfx90a", "gfx942"

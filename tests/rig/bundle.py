@@ -7,15 +7,12 @@ import shutil
 import sys
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-TESTS = HERE.parent
-sys.path[:0] = [str(TESTS), str(TESTS / "sim")]
+from kit import hip
+from kit.programs import TESTS, build, nvcc, run
 
-import hip  # noqa: E402
-from blackbox import build, nvcc, run  # noqa: E402
-
+HERE = TESTS / "rig"
 CUDA = Path(os.environ["CUDA_HOME"])
-SUITES = ["apps", "driver", "kernels", "ptx", "rig"]
+SUITES = ["apps", "driver", "kernels", "kit", "ptx", "rig"]
 # The GPUs for which native code is brought along, as the baseline.
 TARGETS = "gfx1030 gfx1031 gfx1032 gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1200 gfx1201 gfx90a gfx942".split()
 
@@ -41,7 +38,7 @@ def add_programs(folder, libcuda):
     place(compile_c(TESTS / "stress/stress.c", str(libcuda)), folder / "stress")
     place(nvcc("-arch=compute_75", HERE / "sizes.cu"), folder / "sizes")
     built = run(sys.executable, TESTS / "apps/check.py", "--build-only", timeout=3600).stdout
-    for name, file in re.findall(r"^BUILT (\S+) (.*)", built, re.M):
+    for name, file in re.findall(r"^PASS (\S+) (.*)", built, re.M):
         place(file, folder / "apps" / name)
     for pattern in ["libcudart.so.13", "libnvrtc.so.13", "libnvrtc-builtins.so.13*"]:
         for library in (CUDA / "lib").glob(pattern):
@@ -56,7 +53,7 @@ def add_native_code(folder, target):
 
 def main(bundle):
     for suite in SUITES:
-        shutil.copytree(TESTS / suite, bundle / "tests" / suite, ignore=shutil.ignore_patterns("__pycache__", "target"))
+        shutil.copytree(TESTS / suite, bundle / "tests" / suite, symlinks=True, ignore=shutil.ignore_patterns("__pycache__", "target"))
     (bundle / "run").symlink_to("tests/rig/run.py")
     add_nvidia(bundle / "nvidia")
     add_programs(bundle / "programs", bundle / "dist/lib/libcuda.so.1")

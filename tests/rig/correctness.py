@@ -1,30 +1,12 @@
 """The parts of the rig that pass or fail. Each gives its counts and its failures."""
 import os
-import re
 import sys
 
 from machine import LIBCUDA, PROGRAMS, TESTS
 
+from kit.report import read_list, tally
+
 JOBS = min(16, os.cpu_count())
-
-
-def read_list(file):
-    """The reason for each known failure, by case."""
-    rows = [line for line in file.read_text().splitlines() if line and not line.startswith("#")]
-    return dict(row.split(": ", 1) for row in rows)
-
-
-def tally(output, known, must_fail):
-    """Judges a suite's output. The cases in `known` may fail, and those in `must_fail` may not pass."""
-    printed = re.findall(r"^FAIL (.*?): (.*(?:\n .*)*)", output, re.M)
-    failures = {case: {"output": why[:1500], "known": known.get(case)} for case, why in printed}
-    counts = re.search(r"^(\d+) passed, (\d+) failed$", output, re.M)
-    if not counts:
-        return {"error": f"it did not finish: {output[-1000:]}", "failures": failures}
-    passed, failed = map(int, counts.groups())
-    mended = sorted(must_fail - failures.keys())
-    is_ok = passed + failed > 0 and failed == sum(case in known for case in failures) and not mended
-    return {"passed": passed, "failed": failed, "ok": is_ok, "failures": failures, "mended": mended}
 
 
 def suite(machine, options, name, *arguments, sample, own_list="known_failures.txt"):

@@ -1,10 +1,12 @@
 """The GPU under test: how to run a command on our driver there, and what the baseline is."""
-import ctypes
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
+
+from kit.cuda import Driver
+from kit.report import Failure
 
 BUNDLE = Path(__file__).resolve().parents[2]
 TESTS, PROGRAMS = BUNDLE / "tests", BUNDLE / "programs"
@@ -27,9 +29,8 @@ def search_path(*folders):
 
 def nvidia_driver():
     try:
-        if ctypes.CDLL("libcuda.so.1").cuInit(0):
-            return None
-    except OSError:
+        Driver("libcuda.so.1").cuInit(0)
+    except Failure:
         return None
     return re.search(r"/\S*libcuda\.so\S*", Path("/proc/self/maps").read_text())[0]
 

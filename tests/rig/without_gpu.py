@@ -6,8 +6,9 @@ import re
 import threading
 from pathlib import Path
 
-import correctness
-from blackbox import TESTS, ZLUDA, case, equal, one_line, run
+from kit.cases import case, equal, one_line
+from kit.programs import TESTS, ZLUDA, run
+from kit.report import tally
 
 LOCK = threading.Lock()
 
@@ -33,7 +34,7 @@ def every_part_runs_on_the_software_gpu(folder):
 @case
 def a_new_failure_and_a_listed_case_that_passes_both_fail(folder):
     def is_ok(output):
-        return correctness.tally(output, {"may": "a reason", "must": "another"}, must_fail={"must"})["ok"]
+        return tally(output, {"may": "a reason", "must": "another"}, must_fail={"must"})["ok"]
 
     assert is_ok("FAIL must: wrong\n2 passed, 1 failed")
     assert is_ok("FAIL must: wrong\nFAIL may: wrong\n1 passed, 2 failed")

@@ -3,8 +3,9 @@ import functools
 import os
 from pathlib import Path
 
-import hip
-from blackbox import ZLUDA, build, case, equal, run
+from kit import hip
+from kit.cases import case, equal
+from kit.programs import ZLUDA, build, run
 
 HIP_64 = os.environ["HIP_64"]
 VERSIONS = {"6.3": {}, "6.4": {"ZLUDA_HIP_DIR": f"{HIP_64}/lib", "LD_LIBRARY_PATH": f"{HIP_64}/lib", "AMD_COMGR_CACHE": "0"}}

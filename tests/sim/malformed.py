@@ -1,10 +1,10 @@
 """Wrong machine code and damaged code objects are reported, and the host lives."""
 import random
 import sys
-from pathlib import Path
 
-import hip
-from blackbox import case, equal, one_line, run
+from kit import hip
+from kit.cases import case, equal, one_line
+from kit.programs import TESTS, run
 
 PRELUDE = """
 extern "C" __attribute__((global)) void good(const unsigned *in, unsigned *out) { *out = *in + 1; }
@@ -20,15 +20,17 @@ KERNELS = {
     "write to code": ("*(volatile unsigned *)__builtin_amdgcn_s_getpc() = 0;", "read-only"),
 }
 SCRIPT = """
-import sys, hip, pathlib
+import sys, pathlib
+from kit import hip
 module = hip.Module(pathlib.Path(sys.argv[1]))
 module.run("bad", 64, bytes(256), 4)
 print(module.run("good", 64, bytes([41, 0, 0, 0]), 4)[0])
 """
 # Straight to the HSA runtime, since HIP and comgr have their own ways with a damaged file.
 LOADER = """
-import ctypes as C, sys, pathlib, blackbox
-hsa = C.CDLL(str(blackbox.SOFTWARE_GPU))
+import ctypes as C, sys, pathlib
+from kit import cuda, programs
+hsa = cuda.open_library(programs.SOFTWARE_GPU)
 assert hsa.hsa_init() == 0
 for path in sys.argv[1:]:
     file, reader, executable = pathlib.Path(path).read_bytes(), C.c_uint64(), C.c_uint64()
@@ -40,8 +42,7 @@ for path in sys.argv[1:]:
 
 
 def python(script, *arguments):
-    here = Path(__file__).resolve().parent
-    return run(sys.executable, "-c", script, *arguments, env={"PYTHONPATH": f"{here}:{here.parent}"})
+    return run(sys.executable, "-c", script, *arguments, cwd=TESTS)
 
 
 def compiled(folder, body):

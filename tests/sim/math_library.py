@@ -8,8 +8,9 @@ import struct
 import tempfile
 from pathlib import Path
 
-import hip
-from blackbox import build, case
+from kit import hip
+from kit.cases import case
+from kit.programs import build
 
 COUNT = 8192
 ROUNDED = 0.5

@@ -3,9 +3,11 @@ import ctypes as C
 import os
 import struct
 
-import hip
-import random_c
-from blackbox import build, case
+from kit import hip
+from kit.cases import case
+from kit.programs import build
+
+from . import random_c
 
 THREADS = 128
 STRICT = ["-w", "-ffp-contract=off", "-fno-math-errno", "-Xclang", "-ffloat16-excess-precision=none"]

@@ -3,7 +3,8 @@ import functools
 import re
 from pathlib import Path
 
-from blackbox import ZLUDA, case, equal, nvcc, one_line, run
+from kit.cases import case, equal, one_line
+from kit.programs import ZLUDA, nvcc, run
 
 SOURCE = Path(__file__).with_name("planted_faults.cu")
 FLAGS = ["-arch=sm_80", "-lineinfo", "--compress-mode=none"]

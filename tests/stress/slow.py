@@ -1,6 +1,7 @@
 """What takes too long for every run."""
-from blackbox import case
-from stress import stress
+from kit.cases import case
+
+from .stress import stress
 
 
 @case

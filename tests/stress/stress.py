@@ -2,7 +2,8 @@
 import os
 from pathlib import Path
 
-from blackbox import LIBCUDA, TESTS, build, case, equal, run
+from kit.cases import case, equal
+from kit.programs import LIBCUDA, TESTS, build, run
 
 SOURCE = Path(__file__).with_suffix(".c")
 ENDINGS = ("leave_with_work", "leave_with_an_endless_kernel", "leave_with_a_blocked_host_function", "free_at_exit",

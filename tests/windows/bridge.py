@@ -8,7 +8,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from blackbox import SOFTWARE_GPU, build, run
+from kit.programs import SOFTWARE_GPU, build, run
 
 LIBRARIES = Path(os.environ["HSA_PATH"]) / "lib"
 WORDS = [f"word{index}" for index in range(16)]

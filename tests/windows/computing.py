@@ -3,10 +3,12 @@ import os
 import shutil
 from pathlib import Path
 
-import blackbox
-import bridge
-from blackbox import ZLUDA, case, equal, one_line
-from wine import DIST, HERE, PREFIX, SYSTEM32, import_library, launch, mingw, place, probe, run, windows_path
+from kit import programs
+from kit.cases import case, equal, one_line
+from kit.programs import ZLUDA
+
+from . import bridge
+from .wine import DIST, HERE, PREFIX, SYSTEM32, import_library, launch, mingw, place, probe, run, windows_path
 
 PTX = HERE / "kernels.ptx"
 SQUARES = f"{sum(number * number for number in range(100))}\n"
@@ -51,7 +53,7 @@ def from_a_folder_with_other_letters(folder):
 
 
 def on_runtime(folder, version, **options):
-    fatbin = blackbox.nvcc("-fatbin", "-arch=compute_75", "--compress-mode=none", PTX)
+    fatbin = programs.nvcc("-fatbin", "-arch=compute_75", "--compress-mode=none", PTX)
     program = place(mingw("runtime_client.c"), folder / "client.exe")
     runtime = Path(os.environ[f"WINDOWS_CUDART_{version}"])
     return launch(program, runtime, fatbin, env=settings(folder), **options)
@@ -80,7 +82,7 @@ def cublas_and_nvml(folder):
     program, env = place(mingw("library_client.c", *imports), folder / "client.exe"), settings(folder)
     one_line(launch(program, env=env, status=1).stderr, "rocBLAS is not installed")
     fetched = Path(os.environ["HSA_PATH"]).with_name("rocblas-sim") / "lib"
-    blackbox.run(ZLUDA, "setup", "--library", "rocblas")
+    programs.run(ZLUDA, "setup", "--library", "rocblas")
     place(bridge.rocblas(fetched / "librocblas.so.4"), folder / "hip/rocblas.dll")
     (folder / "hip/rocblas").symlink_to(fetched / "rocblas")
     done = launch(program, env=env)
@@ -91,7 +93,7 @@ def cublas_and_nvml(folder):
 def a_dump_replays_on_both_systems(folder):
     env = settings(folder)
     equal(launch(client(folder), PTX, options=["--dump", folder / "dump"], env=env).stdout, SQUARES + PRINTED)
-    one_line(blackbox.run(ZLUDA, "replay", folder / "dump").stdout, "2 equal, 0 not compared")
+    one_line(programs.run(ZLUDA, "replay", folder / "dump").stdout, "2 equal, 0 not compared")
     one_line(run(DIST / "zluda.exe", "replay", folder / "dump", env={**env, "ZLUDA_DEVICE": "amd"}).stdout, "2 equal, 0 not compared")
     assert "cuCtxSynchronize" in next((folder / "dump").glob("*/calls.jsonl")).read_text().splitlines()[-1]
 
@@ -106,7 +108,7 @@ def record_finds_the_driver_in_system32(folder):
 def compile_gives_what_it_gives_on_linux(folder):
     arguments = ["compile", PTX, "--target", "gfx1201", "--kernel", "square", "-o"]
     run(DIST / "zluda.exe", *arguments, folder / "windows.co", env=settings(folder))
-    blackbox.run(ZLUDA, *arguments, folder / "linux.co")
+    programs.run(ZLUDA, *arguments, folder / "linux.co")
     equal((folder / "windows.co").read_bytes(), (folder / "linux.co").read_bytes())
 
 
@@ -122,9 +124,9 @@ def the_other_commands(folder):
 @case
 def check_names_the_dll_behind_runtime_13(folder):
     program = probe(folder, "-DIMPORT=cudaDriverGetVersion", import_library("cudart64_13.dll", "cudaDriverGetVersion"))
-    equal([finding["names"] for finding in blackbox.verdict(program)["findings"]], [["nvcudart_hybrid64.dll"]])
+    equal([finding["names"] for finding in programs.verdict(program)["findings"]], [["nvcudart_hybrid64.dll"]])
     (folder / "nvcudart_hybrid64.dll").touch()
-    equal(blackbox.verdict(program)["verdict"], "yes")
+    equal(programs.verdict(program)["verdict"], "yes")
 
 
 @case

@@ -2,8 +2,9 @@
 import shutil
 import struct
 
-from blackbox import case, equal, one_line
-from wine import DIST, launch, probe, run, windows_path
+from kit.cases import case, equal, one_line
+
+from .wine import DIST, launch, probe, run, windows_path
 
 LAUNCHER = f'"{windows_path(DIST / "zluda.exe")}" run --'
 

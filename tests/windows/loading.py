@@ -3,9 +3,10 @@ import shutil
 import struct
 import subprocess
 
-import wine
-from blackbox import case, equal
-from wine import DIST, import_library, launch, mingw, place, probe, run
+from kit.cases import case, equal
+
+from . import wine
+from .wine import DIST, import_library, launch, mingw, place, probe, run
 
 OURS, DECOY = "13050\n", "7\n"
 SYSTEM_PATH = r"C:\windows\system32\nvcuda.dll"

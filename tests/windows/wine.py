@@ -10,12 +10,11 @@ import tempfile
 import threading
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent))
-import blackbox  # noqa: E402
+from kit import programs
 
-DIST = blackbox.DIST.parent / "dist-windows/zluda"
-PREFIX = blackbox.DIST.parent / "wine"
+HERE = Path(__file__).resolve().parent
+DIST = programs.DIST.parent / "dist-windows/zluda"
+PREFIX = programs.DIST.parent / "wine"
 SYSTEM32 = PREFIX / "drive_c/windows/system32"
 VARIABLES = {"WINEPREFIX": PREFIX, "WINEDEBUG": "-all", "WINEDLLOVERRIDES": "mshtml=;winedbg.exe=", "LC_ALL": "C.UTF-8"}
 # Those of the tests on Linux.
@@ -26,13 +25,13 @@ LOCK = threading.RLock()
 def mingw(source, *options):
     """Builds a program or a DLL. MinGW adds `.exe` to a name without an extension, so the name is put right."""
     script = 'for last; do :; done; x86_64-w64-mingw32-gcc -O1 -Wall -Werror "$@" && mv "$last.exe" "$last"'
-    return blackbox.build("sh", "-c", script, "sh", HERE / source, *options)
+    return programs.build("sh", "-c", script, "sh", HERE / source, *options)
 
 
 def import_library(dll, *functions, option="-l"):
     """With the option `-y`, the DLL is loaded at the first call."""
     script = f'printf "%s\\n" EXPORTS {" ".join(functions)} > "$2.def" && x86_64-w64-mingw32-dlltool -d "$2.def" -D {dll} -t "$2" {option} "$2"'
-    return blackbox.build("sh", "-c", script, "sh")
+    return programs.build("sh", "-c", script, "sh")
 
 
 def place(file, destination):
@@ -65,7 +64,7 @@ def prepare():
 
 
 def run(*command, env=None, status=0, input="", cwd=None):
-    """As `blackbox.run`. The output goes through files, since Wine's own processes would keep a pipe open."""
+    """As `programs.run`. The output goes through files, since Wine's own processes would keep a pipe open."""
     with LOCK:
         prepare()
     words = [windows_path(word) if isinstance(word, Path) else str(word) for word in command]

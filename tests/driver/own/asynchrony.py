@@ -1,6 +1,9 @@
 """Asynchronous calls return while their stream is blocked, also where HIP's own would wait."""
-from harness import do, family, gives
-from kit import DEVICE, HOST, MIB, NON_BLOCKING, STORE, Copy2D, dev, ends, held, host, managed, pack, params, pinned, read, stream, warm
+from kit.code import STORE, params
+from kit.memory import dev, ends, host, managed, pack, pinned, read
+from kit.scenario import do, family, gives
+from kit.streams import held, stream, warm
+from kit.structures import DEVICE, HOST, MIB, NON_BLOCKING, Copy2D
 
 
 def does_not_wait(prepare):

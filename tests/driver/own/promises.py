@@ -5,9 +5,12 @@ import os
 import pathlib
 import struct
 
-from harness import F, I, P, Run, do, gives, on_thread, raw, scenario
-from kit import (DIGIT, MIB, NON_BLOCKING, STORE, IpcHandle, capture, captured, chain, dev, entry, graph, held, host, instantiate, kernel, kernel_node, launch, listed,
-                 event, node_params, pack, pinned, poke, printer, ptx, read, replay, settles, stream, u64s, warm, words)
+from kit.code import DIGIT, STORE, entry, kernel, launch, printer, ptx
+from kit.cuda import F, I, P
+from kit.memory import captured, dev, host, pack, pinned, poke, read, u64s, words
+from kit.scenario import Run, do, gives, on_thread, raw, scenario
+from kit.streams import capture, chain, event, graph, held, instantiate, kernel_node, listed, node_params, replay, settles, stream, warm
+from kit.structures import MIB, NON_BLOCKING, IpcHandle
 
 FOLDER = pathlib.Path(__file__).resolve().parents[1]
 

@@ -5,8 +5,13 @@ import ctypes as C
 import pathlib
 import re
 
-from harness import P, Run, do, family, log
-from kit import NOP, Array2D, Array3D, callback, dev, event, graph, host, instantiate, module, physical, ptx, stream, surface, texture
+from kit.code import NOP, module, ptx
+from kit.cuda import P
+from kit.images import surface, texture
+from kit.memory import dev, host, physical
+from kit.scenario import Run, do, family, log
+from kit.streams import callback, event, graph, instantiate, stream
+from kit.structures import Array2D, Array3D
 
 TABLE = pathlib.Path(__file__).resolve().parents[3] / "cuda_types/src/functions.rs"
 ROWS = re.findall(r"^ +(cu\w+)\((.*)\)(?: since \d+)?(?:, (cu\w+) since \d+)?;$", TABLE.read_text(), re.MULTILINE)

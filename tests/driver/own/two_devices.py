@@ -2,9 +2,12 @@
 import functools
 import struct
 
-from harness import I, P, do, gives, in_process, raw, scenario
-from kit import (ADD, DIGIT, FILL, STORE, Access, AllocProp, PoolProp, capture, current, dev, event, granule, held, host, instantiate, kernel, launch, lingers,
-                 pack, params, peek, ptx, read, replay, stream, text, u32s, warm, words)
+from kit.code import ADD, DIGIT, FILL, STORE, kernel, launch, params, ptx
+from kit.cuda import I, P
+from kit.memory import current, dev, granule, host, pack, peek, read, text, u32s, words
+from kit.scenario import do, gives, in_process, raw, scenario
+from kit.streams import capture, event, held, instantiate, lingers, replay, stream, warm
+from kit.structures import Access, AllocProp, PoolProp
 
 TWO = {"ZLUDA_SIM_DEVICES": "2"}
 two = functools.partial(scenario, env=TWO, start="init")

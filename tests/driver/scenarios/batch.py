@@ -1,6 +1,11 @@
 """Batches of copies, prefetches and discards."""
-from kit import (FILL, I, KIB, Location, array, array_copy, box_copy, box_in_array, box_in_memory, copy_order, dev, do, dump, family, host, kernel, launch,
-                 managed, pack, pinned, poke, ramp, rc, scenario, see, stream, u32s, u64s, val, words)
+from kit.code import FILL, kernel, launch
+from kit.cuda import I
+from kit.images import array, array_copy
+from kit.memory import box_copy, box_in_array, box_in_memory, copy_order, dev, dump, host, managed, pack, pinned, poke, ramp, u32s, u64s, words
+from kit.scenario import do, family, rc, scenario, see, val
+from kit.streams import stream
+from kit.structures import KIB, Location
 
 PAGE = 64 * KIB  # a whole number of pages on any host
 

@@ -1,7 +1,11 @@
 """The error log, the profiler's switches and device notifications. The wording of messages is not compared."""
 import ctypes as C
 
-from kit import I, P, STORE, begin, callback, dev, file_with, host, kernel, launch, peek, rc, result, scenario, see, text, u32s, u64s, words
+from kit.code import STORE, kernel, launch
+from kit.cuda import I, P
+from kit.memory import dev, file_with, host, peek, result, text, u32s, u64s, words
+from kit.scenario import begin, rc, scenario, see
+from kit.streams import callback
 
 LogCallback = C.CFUNCTYPE(None, C.c_uint64, C.c_int, C.c_uint64, C.c_size_t)
 ROOM = 25600  # the most that the log holds

@@ -1,9 +1,12 @@
 """Graph nodes: reading and changing their parameters, attributes and edges, and the objects and memory that a graph owns."""
 import struct
 
-from kit import (ADD, DIGIT, F, FILL, I, MIB, NON_BLOCKING, NOT_READY, P, AllocNode, BatchNode, HostNode, after, callback, chain, current, dev, do, event,
-                 file_with, graph, held, host, instantiate, kernel, kernel_node, launch, lingers, memory_operations, pack, peek, raw, rc, replay, result,
-                 scenario, see, settles, shape, stream, u64s, warm, words)
+from kit.code import ADD, DIGIT, FILL, kernel, launch
+from kit.cuda import F, I, P
+from kit.memory import current, dev, file_with, host, memory_operations, pack, peek, result, u64s, words
+from kit.scenario import do, raw, rc, scenario, see
+from kit.streams import after, callback, chain, event, graph, held, instantiate, kernel_node, lingers, replay, settles, shape, stream, warm
+from kit.structures import MIB, NON_BLOCKING, NOT_READY, AllocNode, BatchNode, HostNode
 
 COOPERATIVE, PRIORITY = 2, 8
 USED, USED_HIGH, RESERVED, RESERVED_HIGH = range(4)

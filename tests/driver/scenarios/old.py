@@ -1,7 +1,11 @@
 """Entry points that a later version replaced, and the deprecated interfaces. Programs built with old toolkits link to these."""
-from kit import (ADD, DIGIT, FILL, I, P, STORE, U, Array2D, ByValue, IpcHandle, array, attribute, begin, chain, current, dev, do, entry, event, family,
-                 file_with, graph, host, in_process, instantiate, kernel, launch, layout, memory_operations, module, pack, params, peek, pinned, pitched, ptx,
-                 raw, rc, read, replay, result, scenario, see, stream, tex, u32s, u64s, val, words, xyz)
+from kit.code import ADD, DIGIT, FILL, STORE, entry, kernel, launch, module, params, ptx, xyz
+from kit.cuda import ByValue, I, P, U
+from kit.images import array, pitched, tex
+from kit.memory import attribute, current, dev, file_with, host, memory_operations, pack, peek, pinned, read, result, u32s, u64s, words
+from kit.scenario import begin, do, family, in_process, raw, rc, scenario, see, val
+from kit.streams import chain, event, graph, instantiate, replay, stream
+from kit.structures import Array2D, IpcHandle, layout
 
 Array2DOld, Array3DOld = layout("w:u h:u format:u channels:u"), layout("w:u h:u d:u format:u channels:u flags:u")
 KernelNodeOld = layout("func grid:u*3 block:u*3 shared:u params extra")

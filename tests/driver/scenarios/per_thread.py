@@ -1,10 +1,31 @@
 """The _ptds and _ptsz entry points, in which the null stream is the calling thread's own stream."""
 import struct
 
-from kit import (DEVICE, DIGIT, FILL, I, LEGACY, NON_BLOCKING, P, PER_THREAD, STORE, U, ByValue, Copy2D, Copy3D, Location, PoolProp, StreamCallback, array,
-                 box_copy, box_in_memory, callback, chain, config, copy_order, current, dev, do, dump, ends, event, family, graph, held, host, instantiate,
-                 kernel, kernel_node, launch, lingers, managed, memory_operations, pack, params, peek, pinned, ramp, raw, rc, replay, result, scenario, see,
-                 settles, stream, u64s, val, warm, words)
+from kit.code import DIGIT, FILL, STORE, config, kernel, launch, params
+from kit.cuda import ByValue, I, P, U
+from kit.images import array
+from kit.memory import (
+    box_copy,
+    box_in_memory,
+    copy_order,
+    current,
+    dev,
+    dump,
+    ends,
+    host,
+    managed,
+    memory_operations,
+    pack,
+    peek,
+    pinned,
+    ramp,
+    result,
+    u64s,
+    words,
+)
+from kit.scenario import do, family, raw, rc, scenario, see, val
+from kit.streams import callback, chain, event, graph, held, instantiate, kernel_node, lingers, replay, settles, stream, warm
+from kit.structures import DEVICE, LEGACY, NON_BLOCKING, PER_THREAD, Copy2D, Copy3D, Location, PoolProp, StreamCallback
 
 SIZE = 64
 

@@ -1,6 +1,10 @@
 """Every form of suld, sust, sured and suq in every geometry. The x coordinate counts bytes, but texels in the .p forms."""
-from kit import (CUBEMAP, FORMATS, LAYERED, NORMALISED, P, SURFACE, Array3D, Probe, Resource, array, array_copy, dev, do, family, host, launch, mipmap,
-                 operands, pack, rc, scenario, see, suld, surface, sust, tex, texel_size, texture, words)
+from kit.code import launch
+from kit.cuda import P
+from kit.images import CUBEMAP, FORMATS, LAYERED, NORMALISED, SURFACE, Probe, array, array_copy, mipmap, operands, suld, surface, sust, tex, texel_size, texture
+from kit.memory import dev, host, pack, words
+from kit.scenario import do, family, rc, scenario, see
+from kit.structures import Array3D, Resource
 
 # Geometry -> the size and flags of an array of words, rows inside it, and rows outside it that clamp to different texels.
 SHAPES = {"1d": ((4, 0, 0), 0, [(4,), (8,)], [(-4,), (16,)]),

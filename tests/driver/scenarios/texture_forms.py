@@ -1,6 +1,35 @@
 """Every form of tex, tld4 and txq in every geometry. Results are listed row by row, channel by channel."""
-from kit import (AS_INTEGER, BORDER, CLAMP, CUBEMAP, FILTERED, FILTERED_UNIT, FORMATS, GATHER, LAYERED, LINEAR, MIRROR, NORMALISED, P, POINT, SRGB, WRAP,
-                 Array3D, Probe, Resource, View, array, array_copy, do, family, linear, mipmap, operands, pack, pitched, scenario, tex, texels, texture)
+from kit.cuda import P
+from kit.images import (
+    AS_INTEGER,
+    BORDER,
+    CLAMP,
+    CUBEMAP,
+    FILTERED,
+    FILTERED_UNIT,
+    FORMATS,
+    GATHER,
+    LAYERED,
+    LINEAR,
+    MIRROR,
+    NORMALISED,
+    POINT,
+    SRGB,
+    WRAP,
+    Probe,
+    array,
+    array_copy,
+    linear,
+    mipmap,
+    operands,
+    pitched,
+    tex,
+    texels,
+    texture,
+)
+from kit.memory import pack
+from kit.scenario import do, family, scenario
+from kit.structures import Array3D, Resource, View
 
 SEAMLESS = 0x40
 MODES = {"wrap": WRAP, "clamp": CLAMP, "mirror": MIRROR, "border": BORDER}

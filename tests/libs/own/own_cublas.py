@@ -1,9 +1,13 @@
 """cuBLAS beyond the recorded scenarios. Each checks itself, mostly against a function that those cover."""
 import math
 
-from harness import I, P, on_thread, scenario
-from kit import NON_BLOCKING, capture, dev, held, instantiate, pack, peek, stream
-from libkit import area, decode, do, entries, ints, matrix, num, raw, vector
+from libkit import area, decode, entries, ints, matrix, num, vector
+
+from kit.cuda import I, P
+from kit.memory import dev, pack, peek
+from kit.scenario import do, on_thread, raw, scenario
+from kit.streams import capture, held, instantiate, stream
+from kit.structures import NON_BLOCKING
 
 recorded = area("cublas")
 create, pointers = recorded.create, recorded.pointers

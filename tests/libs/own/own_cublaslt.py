@@ -2,9 +2,12 @@
 import itertools
 import math
 
-from harness import P, scenario
-from kit import NON_BLOCKING, capture, instantiate, stream
-from libkit import area, do, entries, matrix, num, raw, vector
+from libkit import area, entries, matrix, num, vector
+
+from kit.cuda import P
+from kit.scenario import do, raw, scenario
+from kit.streams import capture, instantiate, stream
+from kit.structures import NON_BLOCKING
 
 recorded = area("cublaslt")
 describe, put = recorded.describe, recorded.put

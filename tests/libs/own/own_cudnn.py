@@ -2,9 +2,12 @@
 import itertools
 import math
 
-from harness import P, family, scenario
-from kit import NON_BLOCKING, capture, instantiate, stream
-from libkit import area, do, num, raw, vector
+from libkit import area, num, vector
+
+from kit.cuda import P
+from kit.scenario import do, family, raw, scenario
+from kit.streams import capture, instantiate, stream
+from kit.structures import NON_BLOCKING
 
 recorded = area("cudnn")
 DATA = {**recorded.DATA, "i8": 3, "i32": 4, "u8": 6}

@@ -2,9 +2,12 @@
 import cmath
 import math
 
-from harness import I, P, scenario
-from kit import NON_BLOCKING, capture, instantiate, stream
-from libkit import Array, do, raw
+from libkit import Array
+
+from kit.cuda import I, P
+from kit.scenario import do, raw, scenario
+from kit.streams import capture, instantiate, stream
+from kit.structures import NON_BLOCKING
 
 C2C = 0x29
 

@@ -1,9 +1,11 @@
 """cuSPARSE beyond the recorded scenarios. Each checks itself."""
 import math
 
-from harness import I, P, scenario
-from kit import peek, words
-from libkit import Array, area, decode, do, ints, num, raw, scratch, vector
+from libkit import Array, area, decode, ints, num, scratch, vector
+
+from kit.cuda import I, P
+from kit.memory import peek, words
+from kit.scenario import do, raw, scenario
 
 recorded = area("cusparse")
 Sparse, create, dense = recorded.Sparse, recorded.create, recorded.dense

@@ -1,7 +1,8 @@
 """NCCL beyond the recorded scenarios. Each checks itself."""
-from harness import scenario
-from kit import held, stream
-from libkit import area, do
+from libkit import area
+
+from kit.scenario import do, scenario
+from kit.streams import held, stream
 
 recorded = area("nccl")
 

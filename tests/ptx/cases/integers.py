@@ -3,7 +3,6 @@ import itertools
 import random
 import re
 
-
 from .snippets import BITS, INTS, constants, registers, times, width
 from .suite import combos, default_rows, dotted, ones
 
