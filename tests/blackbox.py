@@ -3,6 +3,7 @@
 
 The files are imported as modules of their folders, so one names its neighbour as in `from .fixtures import kernel`.
 """
+
 import argparse
 import importlib
 import sys

@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
 """calls.py [ROW]: what a call of our driver costs its thread in CPU time, against the same call made directly on HIP."""
+
 import collections
 import os
 import sys

@@ -1,4 +1,5 @@
 """Draws ratios as bars that start from 1, on a logarithmic scale, in SVG."""
+
 import math
 
 WIDTH, ROW, TOP, LEFT, RIGHT = 720, 16, 56, 150, 50

@@ -1,4 +1,5 @@
 """Where the benchmarks are. They run on the software GPU unless `ZLUDA_DEVICE` says otherwise."""
+
 import os
 
 from kit.programs import TESTS

@@ -3,6 +3,7 @@
 
 It needs an NVIDIA GPU with 10 GB to spare, PyTorch and CuPy.
 """
+
 import os
 import statistics
 import subprocess

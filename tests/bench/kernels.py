@@ -3,6 +3,7 @@
 
 It counts the instructions that the software GPU executes, and reads registers and scratch from the code objects.
 """
+
 import argparse
 import concurrent.futures
 import math

@@ -3,6 +3,7 @@
 
 The real module is the one of llama.cpp's that is nearest 10 MB. It is fetched once, as in tests/kit/real_ptx.py.
 """
+
 import os
 import random
 import re

@@ -1,4 +1,5 @@
 """The verdict on a benchmark's figures."""
+
 import sys
 
 

@@ -1,4 +1,5 @@
 """What the cache's cases share: modules whose kernels each give a number of their own, and a program that runs them."""
+
 import sys
 
 from kit.cases import equal
@@ -8,7 +9,10 @@ CLIENT = [sys.executable, TESTS / "end_to_end/client.py"]
 
 
 def module(path, *numbers, prefix="gives"):
-    kernels = (f".visible .entry {prefix}_{number}(.param .u64 p)\n{{\n.reg .u64 %a;\nld.param.u64 %a, [p];\nst.global.u32 [%a], {number};\nret;\n}}\n" for number in numbers)
+    kernels = (
+        f".visible .entry {prefix}_{number}(.param .u64 p)\n{{\n.reg .u64 %a;\nld.param.u64 %a, [p];\nst.global.u32 [%a], {number};\nret;\n}}\n"
+        for number in numbers
+    )
     path.write_text("// Made by a test.\n.version 8.0\n.target sm_80\n.address_size 64\n" + "".join(kernels))
     return path
 

@@ -1,4 +1,5 @@
 """Whatever happens to the cache, a run gets the right kernels."""
+
 import concurrent.futures
 import os
 import shutil
@@ -34,7 +35,7 @@ def the_key_has_the_text_and_the_options_but_no_path(folder):
 def eight_processes_at_once_while_entries_are_evicted(folder):
     path, numbers = module(folder / "module.ptx", *range(4)), list(range(4))
     with concurrent.futures.ThreadPoolExecutor(8) as pool:
-        logs = pool.map(lambda turn: launch(folder, path, *numbers[turn % 4:], *numbers[:turn % 4], ZLUDA_CACHE_SIZE="24K"), range(8))
+        logs = pool.map(lambda turn: launch(folder, path, *numbers[turn % 4 :], *numbers[: turn % 4], ZLUDA_CACHE_SIZE="24K"), range(8))
         assert not any("cannot write" in log for log in logs)
     launch(folder, module(folder / "other.ptx", 5, 6, 7), 5, 6, 7, ZLUDA_CACHE_SIZE="24K")
     assert 0 < sum(entry.stat().st_size for entry in entries(folder)) <= 24 << 10

@@ -1,4 +1,5 @@
 """`zluda precompile`: afterwards a run parses nothing and compiles nothing."""
+
 import gzip
 import os
 import pty

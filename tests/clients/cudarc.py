@@ -1,4 +1,5 @@
 """A Rust program on the cudarc crate, which opens the driver and NVRTC at run time."""
+
 import os
 from pathlib import Path
 

@@ -1,4 +1,5 @@
 """The system's own ffmpeg: each CUDA filter against its twin on the CPU."""
+
 from kit.cases import case, equal
 from kit.programs import ZLUDA, run, verdict
 

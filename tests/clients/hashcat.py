@@ -1,4 +1,5 @@
 """The system's own hashcat, with its self-test on."""
+
 import hashlib
 import os
 from pathlib import Path

@@ -3,6 +3,7 @@
 The two paths round activations differently, so where two tokens all but tie they may part. Then both paths' logits
 are compared at that place, and both go on from the CPU's choice.
 """
+
 import array
 import operator
 import os

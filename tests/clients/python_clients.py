@@ -1,4 +1,5 @@
 """The clients that are Python packages. $CLIENT is an environment with one of them, and programs/ has a script for each."""
+
 import os
 from pathlib import Path
 

@@ -1,4 +1,5 @@
 """Fetches a Llama model with a byte-level tokenizer from Hugging Face, and writes f16.gguf, Q8_0.gguf and Q4_0.gguf: to_gguf.py NAME FOLDER"""
+
 import json
 import sys
 from pathlib import Path

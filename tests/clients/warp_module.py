@@ -3,6 +3,7 @@
 Each test gets a line in the journal when it starts and another when it ends, so a crash names its test. The process
 ends after a failure, which may have left a sticky error behind.
 """
+
 import importlib
 import json
 import os

@@ -4,6 +4,7 @@
 A CUDA test is one that is named for a CUDA device or launches a kernel. An interrupted run goes on where it stopped:
 what has passed on the same build is not run again.
 """
+
 import argparse
 import collections
 import hashlib
@@ -43,7 +44,12 @@ def run_module(module, folder, cpu_seconds):
     journal, log = folder / f"{module}.jsonl", folder / f"{module}.log"
     kept = [record for record in read(journal).values() if record["outcome"] not in ("failed", "crashed")]
     journal.write_text("".join(json.dumps(record) + "\n" for record in kept))
-    variables = {**os.environ, "CPU_SECONDS": str(cpu_seconds), "WARP_CACHE_PATH": str(WORK / "kernels"), "ZLUDA_SIM_STATS": str(folder / f"{module}.dispatches")}
+    variables = {
+        **os.environ,
+        "CPU_SECONDS": str(cpu_seconds),
+        "WARP_CACHE_PATH": str(WORK / "kernels"),
+        "ZLUDA_SIM_STATS": str(folder / f"{module}.dispatches"),
+    }
     while True:
         before = read(journal)
         command = [DIST / "bin/zluda", "run", "--", WARP / "bin/python", HERE / "warp_module.py", f"warp.tests.{module}", journal, *before, *TOO_BIG]

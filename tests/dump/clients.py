@@ -1,4 +1,5 @@
 """Programs of the frameworks, for a machine with an NVIDIA GPU: clients.py NAME [NUMBER]. Each prints its result."""
+
 import hashlib
 import os
 import resource
@@ -14,6 +15,7 @@ def digest(*arrays):
 def training():
     """A 784-1024-1024-10 network with batch 128, and a function that trains it for one step."""
     import torch
+
     torch.manual_seed(0)
     nn = torch.nn
     model = nn.Sequential(nn.Linear(784, 1024), nn.ReLU(), nn.Linear(1024, 1024), nn.ReLU(), nn.Linear(1024, 10)).cuda()
@@ -64,6 +66,7 @@ def mlp_seconds():
 
 def torch_graph():
     import torch
+
     x, graph = torch.arange(4096.0).cuda(), torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         x.mul_(1.5).sin_()
@@ -74,6 +77,7 @@ def torch_graph():
 
 def cupy():
     import cupy as cp
+
     x = cp.sin(cp.arange(256 * 256, dtype=cp.float32)).reshape(256, 256)
     return digest(*(result.get() for result in (x.sum(axis=0), cp.sort(x), x @ x, cp.fft.fft(x))))
 
@@ -101,6 +105,7 @@ def jax():
     import numpy
     from jax import grad, jit
     from jax import numpy as jnp
+
     x = jnp.sin(jnp.arange(128 * 128.0)).reshape(128, 128)
     step = jit(lambda w: w - 0.01 * grad(lambda w: jnp.tanh(jnp.tanh(x @ w) @ w).sum())(w))
     return digest(numpy.asarray(step(step(step(x)))))
@@ -109,6 +114,7 @@ def jax():
 def peak_memory(size, launches):
     """The most bytes of host memory in use, over that many launches on a buffer of that size."""
     import cupy as cp
+
     buffer = cp.zeros(size, dtype=cp.uint8)
     touch = cp.RawKernel('extern "C" __global__ void touch(char *p) { p[0] += 1; }', "touch")
     for _ in range(launches):

@@ -1,4 +1,5 @@
 """Replay, diff and side by side, and how they take a dump that is not whole."""
+
 import json
 import re
 import shutil
@@ -81,7 +82,11 @@ DAMAGE = {
     "cut_buffer": ("plain", lambda dump: cut(next((dump / "count/pre").iterdir())), "bytes, and should have"),
     "missing_buffer": ("plain", lambda dump: next((dump / "count/post").iterdir()).unlink(), "No such file"),
     "garbled_index": ("plain", lambda dump: (dump / "launches.jsonl").write_text("{\n{}\n"), "line 1 is not a record"),
-    "folder_outside": ("plain", lambda dump: (dump / "launches.jsonl").write_text('{"number":1,"name":"fill","folder":"../k"}\n'), "is not a folder of the dump"),
+    "folder_outside": (
+        "plain",
+        lambda dump: (dump / "launches.jsonl").write_text('{"number":1,"name":"fill","folder":"../k"}\n'),
+        "is not a folder of the dump",
+    ),
     "missing_chunk": ("chunks", lambda dump: chunk_of(dump).unlink(), "its chunk"),
     "changed_chunk": ("chunks", lambda dump: flip(chunk_of(dump)), "its chunk"),
 }
@@ -98,6 +103,7 @@ def damage_is_named(folder, damage):
 @case
 def diff_sees_a_written_buffer_that_only_one_run_reaches(folder):
     """In the copy, `count` gets a null pointer for one argument. It only reads the first, and writes the second."""
+
     def without(index):
         dump = shutil.copytree(PINNED / "plain", folder / str(index))
         launch = description(dump / "count")

@@ -1,4 +1,5 @@
 """What the cases of the dump layer share."""
+
 import json
 from pathlib import Path
 

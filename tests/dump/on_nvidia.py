@@ -1,4 +1,5 @@
 """The dump layer in front of NVIDIA's driver. It needs an NVIDIA GPU, PyTorch, CuPy, Triton and JAX."""
+
 import sys
 
 from kit.cases import case, equal

@@ -1,4 +1,5 @@
 """The report that `--html` writes, as headless Chromium shows it."""
+
 import html
 import json
 import re

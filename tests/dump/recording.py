@@ -1,4 +1,5 @@
 """What the dump layer writes, and that it never harms the program."""
+
 import json
 import os
 import re
@@ -80,13 +81,16 @@ def each_process_and_run_gets_a_dump(folder):
 
 @case
 def the_child_of_a_fork_has_its_own_thread(folder):
-    record_script(folder, """
+    record_script(
+        folder,
+        """
         import os
         if os.fork():
             os.wait()
         else:
             cuda.cuDriverGetVersion(byref(c_int()))
-    """)
+    """,
+    )
     dumps = list(folder.iterdir())
     equal(len(dumps), 2)
     for dump in dumps:
@@ -95,7 +99,9 @@ def the_child_of_a_fork_has_its_own_thread(folder):
 
 @case
 def memory_that_the_driver_refuses_to_unmap_is_still_recorded(folder):
-    done = record_script(folder, """
+    done = record_script(
+        folder,
+        """
         import struct
         size, none = c_size_t(2 << 20), c_uint64(0)
         address, memory, module, function = c_uint64(), c_uint64(), c_void_p(), c_void_p()
@@ -109,7 +115,8 @@ def memory_that_the_driver_refuses_to_unmap_is_still_recorded(folder):
         assert not cuda.cuModuleGetFunction(byref(function), module, b"k")
         assert not cuda.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, None, byref(pointer(address)), None)
         print(address.value)
-    """)
+    """,
+    )
     equal(description(only_dump(folder) / "k")["allocations"], {done.stdout.strip(): {"size": 2 << 20, "kind": "device", "order": 0}})
 
 

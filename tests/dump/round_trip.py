@@ -4,6 +4,7 @@
 It passes on the program's output and status. Anything but a clean replay, or the one that not_compared.txt gives for
 the program, is added to the output, which then differs from the recorded one.
 """
+
 import os
 import subprocess
 import sys

@@ -1,4 +1,5 @@
 """What a user is told when something is missing or wrong, and that the program lives on."""
+
 import time
 from pathlib import Path
 

@@ -1,4 +1,5 @@
 """`zluda check` must foretell what a run does."""
+
 import gzip
 import re
 import shutil

@@ -1,6 +1,7 @@
 """A driver API client: client.py PTX_FILE KERNEL...
 
 It runs each kernel with the address of one word, and prints the first error, or else the word."""
+
 import ctypes as C
 import signal
 import sys

@@ -1,4 +1,5 @@
 """`zluda compile`"""
+
 import os
 import re
 
@@ -24,7 +25,12 @@ def makes_a_code_object(folder, target):
     assert f"amdgcn-amd-amdhsa--{target}" in run(f"{LLVM}/llvm-readelf", "--notes", folder / "saxpy.hsaco").stdout
 
 
-@case(each={name: name for name in ("cuda121_default.fatbin", "cuda130_multi_arch.fatbin", "cuda130_host.so.bin", "cuda130_host_rdc.so.bin", "cuda121_host_dlto.so.bin")})
+@case(
+    each={
+        name: name
+        for name in ("cuda121_default.fatbin", "cuda130_multi_arch.fatbin", "cuda130_host.so.bin", "cuda130_host_rdc.so.bin", "cuda121_host_dlto.so.bin")
+    }
+)
 def reads_fatbins_and_host_files(folder, name):
     run(ZLUDA, "compile", TESTS / "fatbin" / name, "-o", folder / "out")
     assert functions_in(folder / "out")

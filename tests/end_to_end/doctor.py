@@ -1,4 +1,5 @@
 """`zluda doctor` finds each fault that is planted, and has a remedy of its own for it. And the help that users get."""
+
 import os
 import re
 import shutil

@@ -1,4 +1,5 @@
 """What several files of cases share. They do not import each other, since a file's cases run wherever it is imported."""
+
 import os
 import pwd
 import shutil

@@ -1,4 +1,5 @@
 """Both ways to install, whole: with a build from nothing, the checkout gone, and `zluda setup`."""
+
 import os
 import shutil
 from pathlib import Path

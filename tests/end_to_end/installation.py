@@ -1,4 +1,5 @@
 """The archive, and the program that `cargo install` leaves, work far from the checkout."""
+
 import os
 from pathlib import Path
 

@@ -1,4 +1,5 @@
 """`zluda run` must be invisible to the program, apart from the libraries."""
+
 import shutil
 import signal
 import subprocess

@@ -1,4 +1,5 @@
 """Profiles, ours and the user's, as `zluda run` applies them."""
+
 import sys
 
 from kit.cases import case, equal, one_line

@@ -1,4 +1,5 @@
 """Whole programs: every generation of the CUDA runtime, the demo, the statistics and the cache."""
+
 import json
 import os
 import struct

@@ -1,4 +1,5 @@
 """Under `zluda run` a program gets our libraries, however it asks for NVIDIA's. A decoy stands for NVIDIA's."""
+
 import os
 import sys
 
@@ -8,7 +9,7 @@ from kit.programs import DIST, LIBCUDA, ZLUDA, run
 from .fixtures import compile_c
 
 DECOY = "int cuDriverGetVersion(int *version) { *version = 1; return 0; }"
-LINKED = "int cuDriverGetVersion(int *), printf(const char *, ...); int main() { int v = 0; cuDriverGetVersion(&v); printf(\"%d\", v); }"
+LINKED = 'int cuDriverGetVersion(int *), printf(const char *, ...); int main() { int v = 0; cuDriverGetVersion(&v); printf("%d", v); }'
 OPENING = """
 #include <dlfcn.h>
 #include <stdio.h>

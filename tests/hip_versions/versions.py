@@ -1,4 +1,5 @@
 """Other versions of HIP than the one that set-up fetches, played by a mock in front of that one."""
+
 import os
 import re
 import sys
@@ -31,8 +32,16 @@ def mock(folder, without=()):
 
 @case
 def scenarios_pass_on_hip_7(folder):
-    names = ("memory/alloc_mistakes", "launch/struct_arguments", "launch/sticky_after_illegal_address", "launch/fault_then_primary_reset",
-             "stream/query_and_destroy_while_busy", "stream/host_functions", "graph/diamond_of_node_kinds", "ipc/file_descriptor_export")
+    names = (
+        "memory/alloc_mistakes",
+        "launch/struct_arguments",
+        "launch/sticky_after_illegal_address",
+        "launch/fault_then_primary_reset",
+        "stream/query_and_destroy_while_busy",
+        "stream/host_functions",
+        "graph/diamond_of_node_kinds",
+        "ipc/file_descriptor_export",
+    )
     done = run(sys.executable, TESTS / "driver/check.py", "--lib", LIBCUDA, *(f"--only={name}" for name in names), env=mock(folder))
     one_line(done.stdout, f"{len(names)} passed, 0 failed")
 

@@ -1,4 +1,5 @@
 """The faster forms of code give what the plain ones do, and are really taken."""
+
 import re
 
 from kit import twins

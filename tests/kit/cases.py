@@ -1,4 +1,5 @@
 """Suites of plain functions. A case is a function marked `@case`, which fails by raising. It gets an empty folder."""
+
 from __future__ import annotations
 
 import functools
@@ -53,5 +54,3 @@ def attempt(name: str) -> str | None:
             frames = traceback.extract_tb(error.__traceback__)
             place = next((frame for frame in frames if Path(frame.filename).parent != Path(__file__).parent), frames[-1])
             return f"{Path(place.filename).name}:{place.lineno}: {type(error).__name__} {error}"
-
-

@@ -1,4 +1,5 @@
 """PTX for scenarios, and loading and launching it."""
+
 from __future__ import annotations
 
 import re
@@ -47,16 +48,19 @@ def entry(name: str, params: str, body: str, tuning: str = "") -> str:
 NOP = entry("nop", "", "")
 STORE = entry("store", "ptr out, u32 value", "st.global.u32 [%out], %value;")
 FILL = entry("fill", "ptr out, u32 base", "add.u32 %r0, %gid, %base; st.global.u32 [%out_at], %r0;")
-ADD = entry("add_to", "ptr out, ptr from, u32 value",
-            "ld.global.u32 %r0, [%from_at]; add.u32 %r0, %r0, %value; st.global.u32 [%out_at], %r0;")
+ADD = entry("add_to", "ptr out, ptr from, u32 value", "ld.global.u32 %r0, [%from_at]; add.u32 %r0, %r0, %value; st.global.u32 [%out_at], %r0;")
 # Appends a decimal digit to a word, so that the word spells the order in which launches ran.
 DIGIT = entry("digit", "ptr out, u32 value", "ld.global.u32 %r0, [%out]; mad.lo.u32 %r0, %r0, 10, %value; st.global.u32 [%out], %r0;")
 COUNT = entry("count", "ptr out", "atom.global.add.u32 %r0, [%out], 1;")
 # Reverses the block's thread indices through dynamic shared memory, starting `skip` bytes in.
-REVERSE = ".extern .shared .align 4 .b8 dynamic[];\n" + entry("reverse", "ptr out, u32 skip", """
+REVERSE = ".extern .shared .align 4 .b8 dynamic[];\n" + entry(
+    "reverse",
+    "ptr out, u32 skip",
+    """
     mov.u32 %r3, dynamic; add.u32 %r3, %r3, %skip; mov.u32 %r4, %tid.x; mad.lo.u32 %r5, %r4, 4, %r3;
     st.shared.u32 [%r5], %gid; bar.sync 0; mov.u32 %r6, %ntid.x; sub.u32 %r6, %r6, %r4; sub.u32 %r6, %r6, 1;
-    mad.lo.u32 %r5, %r6, 4, %r3; ld.shared.u32 %r7, [%r5]; st.global.u32 [%out_at], %r7;""")
+    mad.lo.u32 %r5, %r6, 4, %r3; ld.shared.u32 %r7, [%r5]; st.global.u32 [%out_at], %r7;""",
+)
 TRAP = entry("fail", "ptr out", "trap;")
 BAD_STORE = entry("fail", "ptr out", "mov.u64 %rd1, 16; st.global.u32 [%rd1], 1;")
 VPRINTF = ".extern .func (.param .b32 status) vprintf(.param .b64 format, .param .b64 arguments);"
@@ -69,11 +73,21 @@ def c_string(name: str, value: str) -> str:
 
 def printer(form: str) -> str:
     """A kernel that prints `form` with an argument block that the host has laid out."""
-    return "\n".join([VPRINTF, c_string("form", form), entry("say", "u64 block, ptr out", """
+    return "\n".join(
+        [
+            VPRINTF,
+            c_string("form", form),
+            entry(
+                "say",
+                "u64 block, ptr out",
+                """
         mov.u64 %rd1, form; cvta.global.u64 %rd1, %rd1;
         { .param .b64 a; .param .b64 b; .param .b32 c; st.param.b64 [a], %rd1; st.param.b64 [b], %block;
           call.uni (c), vprintf, (a, b); ld.param.b32 %r3, [c]; }
-        st.global.u32 [%out], %r3;""")])
+        st.global.u32 [%out], %r3;""",
+            ),
+        ]
+    )
 
 
 def module(*parts: str, **header: Any) -> int:
@@ -110,6 +124,7 @@ def config(grid: Size = 1, block: Size = 1, shared: int = 0, stream: int = 0, at
 
 class Jit:
     """JIT options, given as (number, value) pairs, followed by an info log and an error log."""
+
     def __init__(self, *pairs: tuple[int, int], size: int = 4096) -> None:
         self.info, self.error = host(size + 16), host(size + 16)
         pairs += ((3, self.info), (4, size), (5, self.error), (6, size))
@@ -137,5 +152,3 @@ def fatbin(source: str, arch: int = 70) -> bytes:
     payload += bytes(-len(payload) % 8)
     header = struct.pack("<HHIQIIHHIIIQ24x", 1, 0x101, 72, len(payload), 0, 64, 0, 7, arch, 0, 0, 0x11)
     return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(header + payload)) + header + payload
-
-

@@ -5,6 +5,7 @@ Integers travel as 64-bit words, floats as C floats, ctypes structures and array
 A name gets the suffix that CUDA 12.1 programs link to (cuMemAlloc is cuMemAlloc_v2); a name
 with a suffix is taken as written, and `_v1` means the bare symbol.
 """
+
 from __future__ import annotations
 
 import ctypes as C
@@ -14,7 +15,8 @@ from typing import Any
 
 from .report import Failure
 
-V2 = set("""DeviceTotalMem CtxCreate ModuleGetGlobal MemGetInfo MemAlloc MemAllocPitch MemFree MemGetAddressRange
+V2 = set(
+    """DeviceTotalMem CtxCreate ModuleGetGlobal MemGetInfo MemAlloc MemAllocPitch MemFree MemGetAddressRange
 MemAllocHost MemHostGetDevicePointer MemcpyHtoD MemcpyDtoH MemcpyDtoD MemcpyDtoA MemcpyAtoD MemcpyHtoA MemcpyAtoH
 MemcpyAtoA MemcpyHtoAAsync MemcpyAtoHAsync Memcpy2D Memcpy2DUnaligned Memcpy3D MemcpyHtoDAsync MemcpyDtoHAsync
 MemcpyDtoDAsync Memcpy2DAsync Memcpy3DAsync MemsetD8 MemsetD16 MemsetD32 MemsetD2D8 MemsetD2D16 MemsetD2D32
@@ -23,11 +25,13 @@ CtxPopCurrent CtxPushCurrent StreamDestroy EventDestroy LinkCreate LinkAddData L
 StreamBeginCapture DevicePrimaryCtxRelease DevicePrimaryCtxReset DevicePrimaryCtxSetFlags IpcOpenMemHandle
 GraphExecUpdate GetProcAddress GraphAddKernelNode GraphKernelNodeGetParams GraphKernelNodeSetParams
 GraphExecKernelNodeSetParams StreamWriteValue32 StreamWaitValue32 StreamWriteValue64 StreamWaitValue64
-StreamBatchMemOp StreamGetCaptureInfo""".split())
+StreamBatchMemOp StreamGetCaptureInfo""".split()
+)
 
 
 class Out:
     """Marks an output argument. It starts as `poison`, so an output left unwritten is noticed."""
+
     def __init__(self, ctype: Any, poison: object) -> None:
         self.ctype, self.poison = ctype, poison
 

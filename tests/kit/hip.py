@@ -1,4 +1,5 @@
 """AMD's HIP over the software GPU, with no part of our driver or compiler in between."""
+
 from __future__ import annotations
 
 import ctypes as C

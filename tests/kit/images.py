@@ -1,4 +1,5 @@
 """Arrays, textures and surfaces for scenarios, and kernels that probe them."""
+
 from __future__ import annotations
 
 import re
@@ -12,8 +13,7 @@ from .memory import dev, ends, host, pack, peek, read
 from .scenario import do, near, see
 from .structures import ARRAY, DEVICE, HOST, Array3D, Copy2D, Copy3D, Resource, Sampler
 
-FORMATS = {"u8": (1, "B"), "u16": (2, "H"), "u32": (3, "I"), "s8": (8, "b"), "s16": (9, "h"), "s32": (10, "i"),
-           "f16": (16, "e"), "f32": (32, "f")}
+FORMATS = {"u8": (1, "B"), "u16": (2, "H"), "u32": (3, "I"), "s8": (8, "b"), "s16": (9, "h"), "s32": (10, "i"), "f16": (16, "e"), "f32": (32, "f")}
 LAYERED, SURFACE, CUBEMAP, GATHER = 1, 2, 4, 8
 WRAP, CLAMP, MIRROR, BORDER = range(4)
 POINT, LINEAR = 0, 1
@@ -88,23 +88,32 @@ def surface(handle: int) -> int:
 class Probe:
     """A kernel in which thread n runs `code` on row n of a table. A row's ints are in %r4, %r5... and its floats in
     %f4, %f5... by position; %image is the object; OUT is four result registers, %f12-%f15 or %r12-%r15."""
+
     def __init__(self, code: str, kind: str = "f32", declare: str = "", **header: Any) -> None:
         self.kind, bank = kind, "f" if kind == "f32" else "r"
         code = code.replace("OUT", "{" + ", ".join(f"%{bank}{n}" for n in range(12, 16)) + "}")
-        loads = "".join(f"ld.global.{'f32' if b == 'f' else 'b32'} %{b}{n}, [%rd1+{4 * (n - 4)}]; "
-                        for b in "fr" for n in range(4, 12) if re.search(rf"%{b}{n}\b", code))
+        loads = "".join(
+            f"ld.global.{'f32' if b == 'f' else 'b32'} %{b}{n}, [%rd1+{4 * (n - 4)}]; " for b in "fr" for n in range(4, 12) if re.search(rf"%{b}{n}\b", code)
+        )
         clear = "".join(f"mov.b32 %{bank}{n}, 0; " for n in range(12, 16))
-        self.module = module(declare, entry("probe", "ptr out, ptr rows, u64 image", f"""
+        self.module = module(
+            declare,
+            entry(
+                "probe",
+                "ptr out, ptr rows, u64 image",
+                f"""
             .reg .b16 %h<4>; mul.wide.u32 %rd1, %gid, 32; add.u64 %rd1, %rd1, %rows; {loads} {clear} {code}
             mul.wide.u32 %rd2, %gid, 16; add.u64 %rd2, %rd2, %out;
-            st.global.v4.{'f32' if bank == 'f' else 'b32'} [%rd2], {{%{bank}12, %{bank}13, %{bank}14, %{bank}15}};"""), **header)
+            st.global.v4.{"f32" if bank == "f" else "b32"} [%rd2], {{%{bank}12, %{bank}13, %{bank}14, %{bank}15}};""",
+            ),
+            **header,
+        )
         self.function = do.cuModuleGetFunction(P, self.module, "probe")
 
     def run(self, rows: Sequence[Any], image: int = 0) -> list[Any]:
         rows = [row if isinstance(row, tuple) else (row,) for row in rows]
-        table = b"".join(b"".join(pack("f", v) if isinstance(v, float) else pack("I", v & 0xFFFFFFFF) for v in row).ljust(32, b"\0")
-                         for row in rows)
-        out = dev(b"\xEE" * 16 * len(rows))
+        table = b"".join(b"".join(pack("f", v) if isinstance(v, float) else pack("I", v & 0xFFFFFFFF) for v in row).ljust(32, b"\0") for row in rows)
+        out = dev(b"\xee" * 16 * len(rows))
         launch(self.function, out, dev(table), image, block=len(rows))
         return read(out, 4 * len(rows), {"f32": "f", "u32": "I", "s32": "i"}[self.kind])
 
@@ -134,8 +143,11 @@ def suld(geometry: str, data: str = "b32", mode: str = "trap", name: str = "%ima
         mask = 255 if data.endswith("b8") else 65535
         target = [f"%h{n}" for n in range(count)]
         unpack = "".join(f"cvt.u32.u16 %r{12 + n}, %h{n}; and.b32 %r{12 + n}, %r{12 + n}, {mask}; " for n in range(count))
-    return Probe(f"suld.b.{geometry}.{data}.{mode} {{{', '.join(target)}}}, [{name}, {operands(geometry, 'r')}]; {unpack}", "u32",
-                 "" if name == "%image" else f".global .surfref {name};")
+    return Probe(
+        f"suld.b.{geometry}.{data}.{mode} {{{', '.join(target)}}}, [{name}, {operands(geometry, 'r')}]; {unpack}",
+        "u32",
+        "" if name == "%image" else f".global .surfref {name};",
+    )
 
 
 def sust(geometry: str, data: str = "b32", mode: str = "trap", name: str = "%image") -> Probe:
@@ -144,5 +156,8 @@ def sust(geometry: str, data: str = "b32", mode: str = "trap", name: str = "%ima
     code = "".join(f"mad.lo.u32 %r{12 + k}, %gid, 16, {0xA1B2C3D0 + k}; cvt.u16.u32 %h{k}, %r{12 + k}; " for k in range(4))
     code += "mov.b64 %rd4, {%r12, %r13}; mov.b64 %rd5, {%r14, %r15}; "
     source = [f"%rd{4 + k}" if data.endswith("b64") else f"%r{12 + k}" if data.endswith("b32") else f"%h{k}" for k in range(count)]
-    return Probe(f"{code} sust.b.{geometry}.{data}.{mode} [{name}, {operands(geometry, 'r')}], {{{', '.join(source)}}};", "u32",
-                 "" if name == "%image" else f".global .surfref {name};")
+    return Probe(
+        f"{code} sust.b.{geometry}.{data}.{mode} [{name}, {operands(geometry, 'r')}], {{{', '.join(source)}}};",
+        "u32",
+        "" if name == "%image" else f".global .surfref {name};",
+    )

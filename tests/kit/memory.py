@@ -1,4 +1,5 @@
 """Memory for scenarios. Addresses and handles are plain integers."""
+
 from __future__ import annotations
 
 import contextlib
@@ -68,7 +69,7 @@ def dev(data: bytes | int) -> int:
 
 
 def download(pointer: int, size: int) -> bytes:
-    buffer = host(b"\xEE" * size)
+    buffer = host(b"\xee" * size)
     do.cuMemcpyDtoH(buffer, pointer, size)
     return peek(buffer, size)
 
@@ -136,11 +137,19 @@ def current() -> int:
 def pointer_facts(label: str, pointer: int, size: int, offset: int = 0) -> None:
     """Records what cuPointerGetAttribute says about pointer + offset, relative to the allocation."""
     inside = pointer + offset
-    for name, number, base in (("context", 1, current()), ("memory type", 2, None), ("device pointer", 3, inside),
-                               ("host pointer", 4, inside), ("managed", 8, None), ("ordinal", 9, None),
-                               ("range start", 11, pointer), ("range size", 12, size), ("mapped", 13, None)):
+    for name, number, base in (
+        ("context", 1, current()),
+        ("memory type", 2, None),
+        ("device pointer", 3, inside),
+        ("host pointer", 4, inside),
+        ("managed", 8, None),
+        ("ordinal", 9, None),
+        ("range start", 11, pointer),
+        ("range size", 12, size),
+        ("mapped", 13, None),
+    ):
         code, (value,) = invoke(symbol("cuPointerGetAttribute"), (P0, number, inside))
-        see(f"{label}: {name}", code if code else [0, value if base is None else "same" if value == base else "other" if value else "null"])
+        see(f"{label}: {name}", code or [0, value if base is None else "same" if value == base else "other" if value else "null"])
 
 
 def granule() -> int:
@@ -181,5 +190,3 @@ def captured(descriptor: int) -> Iterator[list[str]]:
             os.dup2(saved, descriptor)
             file.seek(0)
             box.append(file.read().decode(errors="replace"))
-
-

@@ -1,4 +1,5 @@
 """The build under test, and running and compiling programs. The tools come from the variables that `cargo xtask env` prints."""
+
 from __future__ import annotations
 
 import hashlib
@@ -22,7 +23,9 @@ SOFTWARE_GPU = DIST / "lib/sim/libhsa-runtime64.so.1"
 BUILT = DIST.parent / "test-programs"
 
 
-def run(*command: object, env: Mapping[str, object] | None = None, status: int | None = 0, timeout: float = 900, keep_delays: bool = False, **options: Any) -> subprocess.CompletedProcess[Any]:
+def run(
+    *command: object, env: Mapping[str, object] | None = None, status: int | None = 0, timeout: float = 900, keep_delays: bool = False, **options: Any
+) -> subprocess.CompletedProcess[Any]:
     """Runs a command and checks its exit status, unless that is None. A variable whose value is None is removed.
     Notices of slow compiles depend on the machine's load, and are dropped unless `keep_delays` is set."""
     variables = {name: str(value) for name, value in {**os.environ, **(env or {})}.items() if value is not None}

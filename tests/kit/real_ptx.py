@@ -3,6 +3,7 @@
 The packages are fetched once into `target/clients`, and the PTX is taken out of them there. It belongs to its
 authors, and is never committed.
 """
+
 import os
 import re
 import shutil
@@ -15,10 +16,7 @@ from pathlib import Path
 from .programs import DIST
 
 WORK = DIST.parent / "clients"
-WHEELS = {
-    "warp": ("warp-lang==1.20.1", r"warp/bin/warp\.so"),
-    "cupy": ("cupy-cuda13x==14.2.0", r"cupy/(cuda/(cub|thrust)|random/_generator_api)\..*\.so"),
-}
+WHEELS = {"warp": ("warp-lang==1.20.1", r"warp/bin/warp\.so"), "cupy": ("cupy-cuda13x==14.2.0", r"cupy/(cuda/(cub|thrust)|random/_generator_api)\..*\.so")}
 LLAMA = "llama.cpp=7880=cuda129*"
 
 
@@ -75,5 +73,3 @@ def survey(client: str) -> tuple[list[tuple[str, str]], str]:
     done = subprocess.run(command, capture_output=True, text=True)
     kernels = [(module, kernel) for module, _, kernel in (line.rpartition(" ") for line in done.stdout.splitlines())]
     return kernels, done.stderr if done.returncode else "" if kernels else "no kernel was found"
-
-

@@ -1,4 +1,5 @@
 """Runs scenarios, each in a process of its own, and compares what they see with the results recorded on NVIDIA's libraries."""
+
 from __future__ import annotations
 
 import argparse
@@ -72,9 +73,14 @@ def run(lib: str, job: Job, timeout: float) -> Outcome:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
         log_file = Path(folder, "log")
         log_file.touch()
-        process = subprocess.Popen([sys.executable, "-S", os.path.abspath(sys.argv[0]), "--child", lib, str(job.path), str(log_file), job.name],
-                                   env={**env, "TMPDIR": folder}, stdin=subprocess.DEVNULL, stdout=output,
-                                   stderr=output, start_new_session=True)
+        process = subprocess.Popen(
+            [sys.executable, "-S", os.path.abspath(sys.argv[0]), "--child", lib, str(job.path), str(log_file), job.name],
+            env={**env, "TMPDIR": folder},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
         try:
             status = process.wait(timeout)
         except subprocess.TimeoutExpired:
@@ -86,8 +92,7 @@ def run(lib: str, job: Job, timeout: float) -> Outcome:
         last_words = output.read().decode(errors="replace").strip()[-300:]
     problem = next((e[1] for e in entries if e[0] == "problem"), None)
     if problem is None and (status != 0 or ["done"] not in entries):
-        how = f"timed out after {timeout:g} s" if status is None else \
-            f"killed by signal {-status}" if status < 0 else f"exited with status {status}"
+        how = f"timed out after {timeout:g} s" if status is None else f"killed by signal {-status}" if status < 0 else f"exited with status {status}"
         last = next((e for e in reversed(entries) if e[0] == "enter"), ["", "start-up", ""])
         problem = f"{how} in or after <{last[1]}> {last[2]} {last_words}".strip()
     succeeded = {e[1] for e in entries if e[0] == "succeeded"}
@@ -98,9 +103,11 @@ def run(lib: str, job: Job, timeout: float) -> Outcome:
 def same(want: Any, got: Any) -> bool:
     if isinstance(want, dict) and "near" in want:
         values = got.get("near") if isinstance(got, dict) else None
-        return values is not None and len(values) == len(want["near"]) and all(
-            a == b if isinstance(a, str) or isinstance(b, str) else abs(a - b) <= want["tolerance"]
-            for a, b in zip(want["near"], values))
+        return (
+            values is not None
+            and len(values) == len(want["near"])
+            and all(a == b if isinstance(a, str) or isinstance(b, str) else abs(a - b) <= want["tolerance"] for a, b in zip(want["near"], values))
+        )
     return json.dumps(want) == json.dumps(got)
 
 
@@ -119,8 +126,9 @@ def difference(expected: dict[str, Any] | None, outcome: Outcome) -> str | None:
 
 
 def write_expected(path: Path, results: dict[str, dict[str, Any]]) -> None:
-    blocks = [f" {json.dumps(name)}: {{\n" + ",\n".join(f"  {json.dumps(k)}: {json.dumps(v)}" for k, v in seen.items()) + "\n }"
-              for name, seen in results.items()]
+    blocks = [
+        f" {json.dumps(name)}: {{\n" + ",\n".join(f"  {json.dumps(k)}: {json.dumps(v)}" for k, v in seen.items()) + "\n }" for name, seen in results.items()
+    ]
     path.parent.mkdir(exist_ok=True)
     path.write_text("{\n" + ",\n".join(blocks) + "\n}\n")
 

@@ -1,4 +1,5 @@
 """What every suite does with its cases: select some, run them side by side, and print the lines that `cargo xtask test` reads."""
+
 from __future__ import annotations
 
 import concurrent.futures
@@ -73,5 +74,3 @@ def tally(output: str, known: dict[str, str], must_fail: set[str]) -> dict[str, 
     mended = sorted(must_fail - failures.keys())
     is_ok = passed + failed > 0 and failed == sum(case in known for case in failures) and not mended
     return {"passed": passed, "failed": failed, "ok": is_ok, "failures": failures, "mended": mended}
-
-

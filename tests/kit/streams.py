@@ -1,4 +1,5 @@
 """Streams, events and graphs for scenarios."""
+
 from __future__ import annotations
 
 import contextlib
@@ -100,8 +101,13 @@ def listed(call: Callable[..., object], handle: int) -> list[Any]:
 
 def shape(label: str, owner: int) -> None:
     """Records [type, dependencies, dependents] for each node, sorted."""
-    see(label, sorted([do.cuGraphNodeGetType(n, I), len(listed(do.cuGraphNodeGetDependencies, n)),
-                       len(listed(do.cuGraphNodeGetDependentNodes, n))] for n in listed(do.cuGraphGetNodes, owner)))
+    see(
+        label,
+        sorted(
+            [do.cuGraphNodeGetType(n, I), len(listed(do.cuGraphNodeGetDependencies, n)), len(listed(do.cuGraphNodeGetDependentNodes, n))]
+            for n in listed(do.cuGraphGetNodes, owner)
+        ),
+    )
 
 
 def instantiate(owner: int, flags: int = 0) -> int:
@@ -118,5 +124,3 @@ def replay(executable: int, times: int = 1) -> None:
     for _ in range(times):
         do.cuGraphLaunch(executable, 0)
     do.cuCtxSynchronize()
-
-

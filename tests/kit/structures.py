@@ -1,4 +1,5 @@
 """CUDA's constants and structures."""
+
 from __future__ import annotations
 
 import ctypes as C
@@ -31,12 +32,12 @@ def layout(spec: str) -> Any:
         def pick(self, names: str) -> list[Any]:
             values = [getattr(self, name) for name in names.split()]
             return [list(v) if isinstance(v, C.Array) else v for v in values]
+
     return Layout
 
 
 Copy2D = layout("sx sy stype:u shost sdev sarray spitch dx dy dtype:u dhost ddev darray dpitch w h")
-Copy3D = layout("sx sy sz slod stype:u shost sdev sarray sctx spitch sheight "
-                "dx dy dz dlod dtype:u dhost ddev darray dctx dpitch dheight w h d")
+Copy3D = layout("sx sy sz slod stype:u shost sdev sarray sctx spitch sheight dx dy dz dlod dtype:u dhost ddev darray dctx dpitch dheight w h d")
 Array2D = layout("w h format:u channels:u")
 Array3D = layout("w h d format:u channels:u flags:u")
 Resource = layout("type:u handle format:u channels:u w h pitch pad:u*22 flags:u")
@@ -56,5 +57,3 @@ BatchNode = layout("ctx count:u operations flags:u")
 IpcHandle = layout("data:b*64")
 HostFunction = C.CFUNCTYPE(None, C.c_uint64)
 StreamCallback = C.CFUNCTYPE(None, C.c_uint64, C.c_int, C.c_uint64)
-
-

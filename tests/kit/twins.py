@@ -1,7 +1,8 @@
 """One source built twice, through nvcc for our driver and through clang for HIP, and run on the software GPU.
 
-    python3 -m kit.twins NAME ours|native RESULTS     launches once; native records its outputs in the folder RESULTS, and ours must match
+python3 -m kit.twins NAME ours|native RESULTS     launches once; native records its outputs in the folder RESULTS, and ours must match
 """
+
 from __future__ import annotations
 
 import json

@@ -1,4 +1,5 @@
 """One checked launch of a kernel that a manifest describes, and its time. `tests/kernels/README.md` has the format."""
+
 from __future__ import annotations
 
 import json
@@ -88,7 +89,9 @@ def compare(arg: Argument, places: Sequence[int], got: Sequence[float], want: Se
     return worst
 
 
-def run_kernel(cuda: Driver, module_file: Path, kernel: Kernel, data: Path, *, size: str = "small", record: bool = False, repeat: int = 0, textures: bool = False) -> str:
+def run_kernel(
+    cuda: Driver, module_file: Path, kernel: Kernel, data: Path, *, size: str = "small", record: bool = False, repeat: int = 0, textures: bool = False
+) -> str:
     """`data` is the folder of the recorded outputs. With `textures`, a buffer that has `texture` is passed as a texture of floats over it."""
     launch = kernel[size]
     cuda.cuInit(0)
@@ -96,7 +99,9 @@ def run_kernel(cuda: Driver, module_file: Path, kernel: Kernel, data: Path, *, s
     function = cuda.cuModuleGetFunction(P, cuda.cuModuleLoadData(P, module_file.read_bytes() + b"\0"), kernel["entry"])
     buffers = [(arg, upload(cuda, arg)) for arg in launch["args"] if "count" in arg]
     passed = {arg["name"]: texture_over(cuda, pointer, arg) if textures and "texture" in arg else pointer for arg, pointer in buffers}
-    parameters = Parameters(*(struct.pack("<Q", passed[arg["name"]]) if "count" in arg else struct.pack("<" + FORMATS[arg["type"]], arg["value"]) for arg in launch["args"]))
+    parameters = Parameters(
+        *(struct.pack("<Q", passed[arg["name"]]) if "count" in arg else struct.pack("<" + FORMATS[arg["type"]], arg["value"]) for arg in launch["args"])
+    )
 
     def go() -> None:
         cuda.cuLaunchKernel(function, *launch["grid"], *launch["block"], 0, None, parameters.table, None)
@@ -136,5 +141,3 @@ def run_kernel(cuda: Driver, module_file: Path, kernel: Kernel, data: Path, *, s
         cuda.cuEventSynchronize(stop)
         times.append(cuda.cuEventElapsedTime(F, start, stop))
     return (f"{statistics.median(times):9.3f} ms  " if times else "") + f"{worst:4.0%} of tolerance"
-
-

@@ -1,4 +1,5 @@
 """Compares every signature, enumeration value and structure size of the libraries with NVIDIA's and AMD's headers."""
+
 import os
 import re
 from typing import NamedTuple
@@ -65,7 +66,7 @@ class Vendor:
         lines = run(folder / "facts").stdout.splitlines()
         described = {spelling: self.described(spelling, *line.split()) for spelling, line in zip(types, lines)}
         self.functions = {name: [described[spelling] for spelling in signature] for name, signature in signatures.items()}
-        self.constants = dict(zip(known, map(int, lines[len(types):])))
+        self.constants = dict(zip(known, map(int, lines[len(types) :])))
 
     @staticmethod
     def parameters(text):

@@ -1,4 +1,5 @@
 """What each built library says about itself, from the notes that libs/common/shim/src/export.rs describes."""
+
 import functools
 import os
 import re

@@ -1,4 +1,5 @@
 """Unmodified programs that call the libraries: CuPy, and one that is linked against NVIDIA's own cuBLAS."""
+
 import os
 from pathlib import Path
 

@@ -1,4 +1,5 @@
 """The program `sgemm.c`, for the cases of two suites."""
+
 import os
 
 from kit.programs import LIBCUDA, ZLUDA, build, run

@@ -2,6 +2,7 @@
 
 `BLESS=1` rewrites the coverage page.
 """
+
 import os
 import re
 import sys
@@ -57,14 +58,16 @@ def a_program_linked_against_another_cublas_gets_ours(folder, major):
     equal((done.stdout, done.stderr), (f"cuBLAS {major}: {PRODUCT}\n", ""))
 
 
-@case(each={
-    "cuBLAS": ("libcublas.so.13", "cublasCreate_v2(byref(c_void_p()))", 1, "rocblas"),
-    "cuBLASLt": ("libcublasLt.so.12", "cublasLtCreate(byref(c_void_p()))", 1, "rocblas"),
-    "cuFFT": ("libcufft.so.11", "cufftPlan1d(byref(c_int()), 8, 0x29, 1)", 7, "rocfft"),
-    "cuSPARSE": ("libcusparse.so.12", "cusparseCreate(byref(c_void_p()))", 1, "rocsparse"),
-    "cuDNN": ("libcudnn.so.9", "cudnnCreate(byref(c_void_p()))", 1001, "miopen-hip"),
-    "NCCL": ("libnccl.so.2", "ncclGetUniqueId(create_string_buffer(128))", 2, "rccl"),
-})
+@case(
+    each={
+        "cuBLAS": ("libcublas.so.13", "cublasCreate_v2(byref(c_void_p()))", 1, "rocblas"),
+        "cuBLASLt": ("libcublasLt.so.12", "cublasLtCreate(byref(c_void_p()))", 1, "rocblas"),
+        "cuFFT": ("libcufft.so.11", "cufftPlan1d(byref(c_int()), 8, 0x29, 1)", 7, "rocfft"),
+        "cuSPARSE": ("libcusparse.so.12", "cusparseCreate(byref(c_void_p()))", 1, "rocsparse"),
+        "cuDNN": ("libcudnn.so.9", "cudnnCreate(byref(c_void_p()))", 1001, "miopen-hip"),
+        "NCCL": ("libnccl.so.2", "ncclGetUniqueId(create_string_buffer(128))", 2, "rccl"),
+    }
+)
 def a_missing_rocm_library_is_named(folder, call):
     soname, function, status, package = call
     done = python(f"print(CDLL('{soname}').{function})", env={"ZLUDA_ROCM_LIBRARY_DIR": folder})
@@ -95,20 +98,42 @@ def a_library_built_for_other_gpus_names_the_target(folder, options):
     """The stand-in for rocSPARSE has nothing but a bundle. The fetched HIP is too old for a family's code."""
     for processor, status in (("gfx1100", 0), ("gfx1101", 4), ("gfx11-generic", 4)):
         targets, bundle = f"host-x86_64-unknown-linux-gnu,hipv4-amdgcn-amd-amdhsa--{processor}", folder / "bundle"
-        run(Path(os.environ["LLVM_BIN"], "clang-offload-bundler"), "--type=bc", f"--targets={targets}", "--input=/dev/null", f"--input={__file__}",
-            f"--output={bundle}", *options)
-        run("cc", "-shared", "-x", "assembler", "-", "-x", "none", "-Wl,--no-as-needed,-z,noexecstack", f"{os.environ['HSA_PATH']}/lib/libamdhip64.so.6",
-            "-o", folder / "librocsparse.so.1", input=f'.section .hip_fatbin, "a"\n.incbin "{bundle}"\n')
+        run(
+            Path(os.environ["LLVM_BIN"], "clang-offload-bundler"),
+            "--type=bc",
+            f"--targets={targets}",
+            "--input=/dev/null",
+            f"--input={__file__}",
+            f"--output={bundle}",
+            *options,
+        )
+        run(
+            "cc",
+            "-shared",
+            "-x",
+            "assembler",
+            "-",
+            "-x",
+            "none",
+            "-Wl,--no-as-needed,-z,noexecstack",
+            f"{os.environ['HSA_PATH']}/lib/libamdhip64.so.6",
+            "-o",
+            folder / "librocsparse.so.1",
+            input=f'.section .hip_fatbin, "a"\n.incbin "{bundle}"\n',
+        )
         done = python("print(CDLL('libcusparse.so.12').cusparseCreate(byref(c_void_p())))", env={"ZLUDA_ROCM_LIBRARY_DIR": folder})
         equal((int(done.stdout), "rocSPARSE has no kernels for gfx1100" in done.stderr), (status, status != 0))
 
 
 @case
 def nvml_leaves_the_driver_unstarted_and_sees_hidden_gpus(folder):
-    done = python("""
+    done = python(
+        """
         nvml, count = CDLL("libnvidia-ml.so.1"), c_uint()
         print(nvml.nvmlInit_v2(), nvml.nvmlDeviceGetCount_v2(byref(count)), count.value, "libamdhip64" in open("/proc/self/maps").read())
-    """, env={"CUDA_VISIBLE_DEVICES": "", "ZLUDA_SIM_DEVICES": 2})
+    """,
+        env={"CUDA_VISIBLE_DEVICES": "", "ZLUDA_SIM_DEVICES": 2},
+    )
     equal(done.stdout, "0 0 2 False\n")
 
 
@@ -136,7 +161,18 @@ def check_and_doctor_name_a_missing_rocm_library(folder):
 
 @case
 def check_names_an_absent_function(folder):
-    run("cc", "-x", "c", "-", "-x", "none", LIB / "libcublas.so.13", "-o", folder / "program", input="int cublasXtCreate(); int main() { return cublasXtCreate(); }")
+    run(
+        "cc",
+        "-x",
+        "c",
+        "-",
+        "-x",
+        "none",
+        LIB / "libcublas.so.13",
+        "-o",
+        folder / "program",
+        input="int cublasXtCreate(); int main() { return cublasXtCreate(); }",
+    )
     assert "cublasXtCreate" in run(ZLUDA, "check", folder / "program", status=1).stdout
 
 
@@ -146,10 +182,15 @@ def coverage_page():
         entries = [f"`{name}`" + "*" * (f"{name}_64" in names) for name in sorted(names) if not (name.endswith("_64") and name[:-3] in names)]
         return textwrap.fill(", ".join(entries).replace("`*", "`†"), 120)
 
-    parts = ["# Coverage of the libraries", textwrap.fill(
-        "This page is generated from the built libraries: `BLESS=1 cargo xtask test libs-surface`. An absent function returns its "
-        "library's \"not supported\", and names itself on stderr once. † marks a function whose `_64` form is in the same state. "
-        "[Libraries](libraries.md) gives the limits of those that are implemented.", 120)]
+    parts = [
+        "# Coverage of the libraries",
+        textwrap.fill(
+            "This page is generated from the built libraries: `BLESS=1 cargo xtask test libs-surface`. An absent function returns its "
+            'library\'s "not supported", and names itself on stderr once. † marks a function whose `_64` form is in the same state. '
+            "[Libraries](libraries.md) gives the limits of those that are implemented.",
+            120,
+        ),
+    ]
     counts = [f"| {name} | {len(notes_of(name).exports)} | {len(notes_of(name).absent)} |" for name in LIBRARIES]
     parts.append("\n".join(["| Library | Implemented | Absent |", "| --- | --- | --- |", *counts]))
     for name in LIBRARIES:

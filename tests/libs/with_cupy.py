@@ -1,4 +1,5 @@
 """CuPy's matrix products, transforms and sparse products against NumPy's. It prints `right`."""
+
 import cupy
 import cupyx.scipy.sparse as sparse
 import numpy
@@ -22,7 +23,7 @@ spectrum = cupy.fft.rfft2(cupy.asarray(image))
 same(spectrum, numpy.fft.rfft2(image))
 same(cupy.fft.irfft2(spectrum), image)
 
-dense = random.standard_normal((20, 20)) * (random.random((20, 20)) < .2)
+dense = random.standard_normal((20, 20)) * (random.random((20, 20)) < 0.2)
 matrix, block = sparse.csr_matrix(cupy.asarray(dense)), random.standard_normal((20, 3))
 same(matrix @ cupy.asarray(block[:, 0]), dense @ block[:, 0])
 same(matrix @ cupy.asarray(block), dense @ block)

@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
 """All the PTX in real programs parses and verifies, and a seeded sample of its kernels compiles."""
+
 import argparse
 import random
 import subprocess

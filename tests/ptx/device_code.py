@@ -1,4 +1,5 @@
 """Waits, faults, the heap and LLVM's known miscompiles, in optimised and debug builds and at both wave sizes."""
+
 from pathlib import Path
 
 from kit.cases import case, equal
@@ -30,7 +31,7 @@ def runs(folder, subject):
     name, flag, wave = subject
     program = nvcc("-arch=compute_80", flag, Path(__file__).with_suffix(".cu"))
     done = run(ZLUDA, "run", "--", program, name, env={"ZLUDA_WAVE": wave}, timeout=120)
-    equal([int(word) for word in done.stdout.splitlines()[-1].split()][:len(OUTCOMES[name])], OUTCOMES[name])
+    equal([int(word) for word in done.stdout.splitlines()[-1].split()][: len(OUTCOMES[name])], OUTCOMES[name])
     assert "warning" not in done.stderr, done.stderr
 
 

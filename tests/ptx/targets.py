@@ -1,4 +1,5 @@
 """Every case compiles for the GPUs that the software GPU does not model."""
+
 from pathlib import Path
 
 from kit.cases import case

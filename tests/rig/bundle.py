@@ -1,4 +1,5 @@
 """Fills the rig's bundle, whose `dist` is there already: bundle.py BUNDLE. `cargo xtask rig` runs it."""
+
 import concurrent.futures
 import json
 import os

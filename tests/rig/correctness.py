@@ -1,4 +1,5 @@
 """The parts of the rig that pass or fail. Each gives its counts and its failures."""
+
 import os
 import sys
 

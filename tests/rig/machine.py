@@ -1,4 +1,5 @@
 """The GPU under test: how to run a command on our driver there, and what the baseline is."""
+
 import os
 import re
 import subprocess

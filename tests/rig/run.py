@@ -3,6 +3,7 @@
 
 The baseline is NVIDIA's driver on its GPUs, and native HIP on AMD's.
 """
+
 import argparse
 import json
 import sys

@@ -1,4 +1,5 @@
 """The parts of the rig that set our time against the baseline's. The two sides take turns, each in its own process."""
+
 import importlib.util
 import json
 import math
@@ -65,6 +66,7 @@ def calls(machine, options):
 
 def workload(machine, package):
     """Native HIP cannot run these, so on AMD's GPUs they only check themselves against NumPy."""
+
     def report(result):
         return json.loads(re.search(r"^\{.*", succeeded(result), re.M)[0])
 

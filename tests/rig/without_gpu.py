@@ -1,4 +1,5 @@
 """The bundle builds, its half for AMD runs on the software GPU, and its half for NVIDIA makes PTX that ptxas takes."""
+
 import functools
 import json
 import os
@@ -56,6 +57,6 @@ def the_nvptx_target_makes_valid_ptx(folder, name):
     command = ["compile", TESTS / f"kernels/{name}.ptx", "--kernel", name, "--target", "sm_90", "-o", folder / "code"]
     run(bundle() / "dist/bin/zluda", *command, env={"ZLUDA_HIP_DIR": bundle() / "nvidia"})
     code = (folder / "code").read_bytes()
-    (folder / "new.ptx").write_bytes(code[int.from_bytes(code[24:32], "little"):-1])
+    (folder / "new.ptx").write_bytes(code[int.from_bytes(code[24:32], "little") : -1])
     run(Path(os.environ["NVCC"]).with_name("ptxas"), "-arch=sm_90", folder / "new.ptx", "-o", folder / "cubin")
     one_line(run(ZLUDA, *command, status=None).stderr, "sm_90 is not supported")

@@ -1,4 +1,5 @@
 """A native HIP program under `zluda run`, on HIP 6.3 and 6.4."""
+
 import functools
 import os
 from pathlib import Path

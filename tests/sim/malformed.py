@@ -1,4 +1,5 @@
 """Wrong machine code and damaged code objects are reported, and the host lives."""
+
 import random
 import sys
 

@@ -1,5 +1,6 @@
 """AMD's math library, ocml, must keep the error bounds of its user guide. It leans on the exact habits of the
 transcendental, division and range-reduction instructions. The reference is the host's `long double`."""
+
 import ctypes as C
 import functools
 import math
@@ -16,14 +17,47 @@ COUNT = 8192
 ROUNDED = 0.5
 # Name: the bounds in ULP for f32 and f64, and the range in which the function is interesting.
 FUNCTIONS = {
-    "acos": (4, 4, 1), "acosh": (4, 4, 9), "asin": (4, 4, 1), "asinh": (4, 4, 9), "atan": (5, 5, 9), "atanh": (5, 5, 1),
-    "atan2": (6, 6, 9), "cbrt": (2, 2, 9), "ceil": (0, 0, 99), "cos": (4, 4, 99), "cosh": (4, 4, 90), "erf": (16, 16, 4),
-    "erfc": (16, 16, 11), "exp": (3, 3, 104), "exp10": (3, 3, 45), "exp2": (3, 3, 150), "expm1": (3, 3, 9),
-    "fdim": (ROUNDED, ROUNDED, 9), "floor": (0, 0, 99), "fmod": (0, 0, 99), "hypot": (4, 4, 9), "lgamma": (6, 4, 30),
-    "log": (3, 3, 4), "log10": (3, 3, 4), "log1p": (2, 2, 2), "log2": (3, 3, 4), "logb": (0, 0, 9), "pow": (16, 16, 30),
-    "rcbrt": (2, 2, 9), "remainder": (0, 0, 99), "rhypot": (2, 2, 9), "rint": (0, 0, 99), "round": (0, 0, 99),
-    "rsqrt": (2, 2, 9), "sin": (4, 4, 99), "sinh": (4, 4, 90), "sqrt": (3, 3, 9), "tan": (5, 5, 99), "tanh": (5, 5, 9),
-    "tgamma": (16, 16, 34), "trunc": (0, 0, 99),
+    "acos": (4, 4, 1),
+    "acosh": (4, 4, 9),
+    "asin": (4, 4, 1),
+    "asinh": (4, 4, 9),
+    "atan": (5, 5, 9),
+    "atanh": (5, 5, 1),
+    "atan2": (6, 6, 9),
+    "cbrt": (2, 2, 9),
+    "ceil": (0, 0, 99),
+    "cos": (4, 4, 99),
+    "cosh": (4, 4, 90),
+    "erf": (16, 16, 4),
+    "erfc": (16, 16, 11),
+    "exp": (3, 3, 104),
+    "exp10": (3, 3, 45),
+    "exp2": (3, 3, 150),
+    "expm1": (3, 3, 9),
+    "fdim": (ROUNDED, ROUNDED, 9),
+    "floor": (0, 0, 99),
+    "fmod": (0, 0, 99),
+    "hypot": (4, 4, 9),
+    "lgamma": (6, 4, 30),
+    "log": (3, 3, 4),
+    "log10": (3, 3, 4),
+    "log1p": (2, 2, 2),
+    "log2": (3, 3, 4),
+    "logb": (0, 0, 9),
+    "pow": (16, 16, 30),
+    "rcbrt": (2, 2, 9),
+    "remainder": (0, 0, 99),
+    "rhypot": (2, 2, 9),
+    "rint": (0, 0, 99),
+    "round": (0, 0, 99),
+    "rsqrt": (2, 2, 9),
+    "sin": (4, 4, 99),
+    "sinh": (4, 4, 90),
+    "sqrt": (3, 3, 9),
+    "tan": (5, 5, 99),
+    "tanh": (5, 5, 9),
+    "tgamma": (16, 16, 34),
+    "trunc": (0, 0, 99),
 }
 BINARY = {"atan2", "fdim", "fmod", "hypot", "pow", "remainder", "rhypot"}
 # Arguments below these lose their sign. The guide bounds lgamma above 0 only.

@@ -1,4 +1,5 @@
 """The kernels of tests/kernels, built by clang for HIP, against the results that an H100 gave."""
+
 import json
 
 from kit import hip

@@ -1,4 +1,5 @@
 """Seeded random C functions, free of undefined behaviour, whose results are the same on every IEEE machine."""
+
 import random
 
 INTEGERS = {"u8": 8, "u16": 16, "u32": 32, "u64": 64}
@@ -101,27 +102,31 @@ class Generator:
     def integer(self, kind, depth):
         width, signed, wide = INTEGERS[kind], f"i{kind[1:]}", "u64" if kind == "u64" else "u32"
         top = "l" if kind == "u64" else ""
-        return f"({{ {kind} x = {self.value(kind, depth)}, y = {self.value(kind, depth)}; " + self.pick(
-            *[f"({wide})x {operator} y" for operator in "++--**&|^"],
-            f"~x + ({wide})x * y",
-            f"({wide})x << (y & {width - 1})",
-            f"x >> (y & {width - 1})",
-            f"({signed})x >> (y & {width - 1})",
-            f"(x >> {self.random.randrange(width)} & {2 ** self.random.randrange(1, width) - 1}ul) + y",
-            f"__builtin_rotateleft{width}(x, y)",
-            f"y ? x {self.pick('/', '%')} y : x",
-            f"y && ({signed})y != -1 ? ({kind})(({signed})x {self.pick('/', '%')} ({signed})y) : x",
-            f"x {self.pick('/', '%')} {self.random.randrange(3, 200)} ^ y",
-            f"x {self.pick('<', '>')} y ? x : y",
-            f"({signed})x {self.pick('<', '>')} ({signed})y ? x : y",
-            f"__builtin_popcount{top}(x) + y",
-            f"x ? ({kind})__builtin_{self.pick('clz', 'ctz')}{top}(x) : y",
-            f"__builtin_bitreverse{width}(x) ^ y",
-            f"__builtin_bswap{max(width, 16)}(x) ^ y",
-            f"({kind})((u64)(u32)x * (u32)y >> 32)",
-            f"({kind})((i64)(i32)x * (i32)y >> 32)",
-            f"({kind})(x + ({wide})y) < x ? ({kind})-1 : ({kind})(x + ({wide})y)",
-        ) + "; })"
+        return (
+            f"({{ {kind} x = {self.value(kind, depth)}, y = {self.value(kind, depth)}; "
+            + self.pick(
+                *[f"({wide})x {operator} y" for operator in "++--**&|^"],
+                f"~x + ({wide})x * y",
+                f"({wide})x << (y & {width - 1})",
+                f"x >> (y & {width - 1})",
+                f"({signed})x >> (y & {width - 1})",
+                f"(x >> {self.random.randrange(width)} & {2 ** self.random.randrange(1, width) - 1}ul) + y",
+                f"__builtin_rotateleft{width}(x, y)",
+                f"y ? x {self.pick('/', '%')} y : x",
+                f"y && ({signed})y != -1 ? ({kind})(({signed})x {self.pick('/', '%')} ({signed})y) : x",
+                f"x {self.pick('/', '%')} {self.random.randrange(3, 200)} ^ y",
+                f"x {self.pick('<', '>')} y ? x : y",
+                f"({signed})x {self.pick('<', '>')} ({signed})y ? x : y",
+                f"__builtin_popcount{top}(x) + y",
+                f"x ? ({kind})__builtin_{self.pick('clz', 'ctz')}{top}(x) : y",
+                f"__builtin_bitreverse{width}(x) ^ y",
+                f"__builtin_bswap{max(width, 16)}(x) ^ y",
+                f"({kind})((u64)(u32)x * (u32)y >> 32)",
+                f"({kind})((i64)(i32)x * (i32)y >> 32)",
+                f"({kind})(x + ({wide})y) < x ? ({kind})-1 : ({kind})(x + ({wide})y)",
+            )
+            + "; })"
+        )
 
     def floating(self, kind, depth):
         x, y = self.value(kind, depth), self.value(kind, depth)

@@ -1,4 +1,5 @@
 """Random C functions, compiled by clang for gfx1100 in four ways, against the same source on the host."""
+
 import ctypes as C
 import os
 import struct

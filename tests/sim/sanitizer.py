@@ -1,4 +1,5 @@
 """`zluda run --sanitize` finds a planted fault of each kind, at its PTX line and its CUDA line."""
+
 import functools
 import re
 from pathlib import Path

@@ -1,4 +1,5 @@
 """What takes too long for every run."""
+
 from kit.cases import case
 
 from .stress import stress

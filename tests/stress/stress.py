@@ -1,4 +1,5 @@
 """Nothing hangs, leaks or goes wrong under hard use. The cases are in stress.c."""
+
 import os
 from pathlib import Path
 
@@ -6,8 +7,15 @@ from kit.cases import case, equal
 from kit.programs import LIBCUDA, TESTS, build, run
 
 SOURCE = Path(__file__).with_suffix(".c")
-ENDINGS = ("leave_with_work", "leave_with_an_endless_kernel", "leave_with_a_blocked_host_function", "free_at_exit",
-           "start_on_another_thread", "exit_on_another_thread", "free_at_exit_after_a_start_on_another_thread")
+ENDINGS = (
+    "leave_with_work",
+    "leave_with_an_endless_kernel",
+    "leave_with_a_blocked_host_function",
+    "free_at_exit",
+    "start_on_another_thread",
+    "exit_on_another_thread",
+    "free_at_exit_after_a_start_on_another_thread",
+)
 
 
 def stress(name, amount=0, timeout=120, **env):

@@ -3,6 +3,7 @@
 They are Winelib libraries: Linux code that Wine loads as a DLL. Each function takes sixteen words by Windows' convention
 and passes them on by Linux's, which fits every function whose arguments are integers and pointers.
 """
+
 import os
 import re
 import tempfile
@@ -22,10 +23,9 @@ def bridge(library, prefix, *first, only=r"\w+"):
     names = sorted(set(re.findall(rf" T ({prefix}{only})\b", symbols)) - LEFT_OUT)
     with tempfile.TemporaryDirectory() as work:
         source, exports = Path(work, "bridge.c"), Path(work, f"{prefix}.spec")
-        source.write_text("".join(
-            f"long {name}();\n__attribute__((ms_abi)) long bridge_{name}({PARAMETERS}) {{ return {name}({', '.join(WORDS)}); }}\n"
-            for name in names
-        ))
+        source.write_text(
+            "".join(f"long {name}();\n__attribute__((ms_abi)) long bridge_{name}({PARAMETERS}) {{ return {name}({', '.join(WORDS)}); }}\n" for name in names)
+        )
         exports.write_text("".join(f"@ cdecl {name}() bridge_{name}\n" for name in names))
         search = ":".join(str(file.parent) for file in [*first, library])
         script = 'for last; do :; done; winegcc -shared -O1 "$@" && mv "$last.dll.so" "$last"'

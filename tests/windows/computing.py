@@ -1,4 +1,5 @@
 """Windows programs compute through our DLLs, on the software GPU behind `bridge.py`."""
+
 import os
 import shutil
 from pathlib import Path

@@ -1,4 +1,5 @@
 """What passes through the launcher unchanged, and what it says when it cannot start a program."""
+
 import shutil
 import struct
 

@@ -1,4 +1,5 @@
 """However a program asks for the driver, it gets ours under the launcher, and the decoy without."""
+
 import shutil
 import struct
 import subprocess
@@ -37,16 +38,18 @@ def imports_with_a_decoy_beside_the_program(folder):
     check(importer(folder), "import")
 
 
-@case(each={
-    "name": ["nvcuda.dll"],
-    "no_extension": ["NVCUDA"],
-    "trailing_dot": [SYSTEM_PATH + "."],
-    "system_only": ["nvcuda.dll", "0x800"],
-    "full_path": [SYSTEM_PATH],
-    "full_path_altered_search": [SYSTEM_PATH.upper(), "8"],
-    "forward_slashes": ["c:/windows/../windows/system32/nvcuda"],
-    "verbatim": ["\\\\?\\" + SYSTEM_PATH],
-})
+@case(
+    each={
+        "name": ["nvcuda.dll"],
+        "no_extension": ["NVCUDA"],
+        "trailing_dot": [SYSTEM_PATH + "."],
+        "system_only": ["nvcuda.dll", "0x800"],
+        "full_path": [SYSTEM_PATH],
+        "full_path_altered_search": [SYSTEM_PATH.upper(), "8"],
+        "forward_slashes": ["c:/windows/../windows/system32/nvcuda"],
+        "verbatim": ["\\\\?\\" + SYSTEM_PATH],
+    }
+)
 def loads(folder, request):
     check(probe(folder), "load", *request)
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
 """Wine, with a decoy `nvcuda.dll` in `system32`. As a command it runs a Windows program: wine.py PROGRAM ARGS"""
+
 import fcntl
 import functools
 import os

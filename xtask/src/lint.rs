@@ -38,7 +38,9 @@ pub fn clippy_for_windows() -> anyhow::Result<()> {
 }
 
 pub fn ruff(tools: &Tools) -> anyhow::Result<()> {
-    shell::run(Command::new(linters(tools)?.join("bin/ruff")).arg("check").current_dir(shell::root()))
+    let ruff = linters(tools)?.join("bin/ruff");
+    let run = |arguments: &[&str]| shell::run(Command::new(&ruff).args(arguments).current_dir(shell::root()));
+    run(&["check"]).and(run(&["format", "--check"]))
 }
 
 pub fn mypy(tools: &Tools) -> anyhow::Result<()> {

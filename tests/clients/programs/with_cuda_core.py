@@ -1,4 +1,5 @@
 """A template compiled to PTX, on device and pinned memory, launched directly and from a graph."""
+
 import numpy as np
 from cuda.core import Device, LaunchConfig, LegacyPinnedMemoryResource, Program, ProgramOptions, launch
 

@@ -1,4 +1,5 @@
 """Array operations against NumPy's: kernels compiled at run time, and the CUB and Thrust kernels that are built in."""
+
 import cupy
 import numpy as np
 

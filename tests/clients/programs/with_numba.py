@@ -1,4 +1,5 @@
 """A tiled product in shared memory, atomics, double-precision functions and a ufunc."""
+
 import math
 
 import numpy as np

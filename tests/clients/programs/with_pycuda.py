@@ -1,4 +1,5 @@
 """A module as PTX, the usual SourceModule, and GPU arrays."""
+
 import numpy as np
 import pycuda.autoinit  # noqa: F401
 from pycuda import compiler, driver, gpuarray

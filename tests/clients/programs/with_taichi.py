@@ -1,4 +1,5 @@
 """Fields, a reduction with atomics, a stencil, a sparse grid and automatic differentiation."""
+
 import numpy as np
 import taichi as ti
 

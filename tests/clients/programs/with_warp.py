@@ -1,4 +1,5 @@
 """A kernel and its gradient, a tile reduction, the built-in sort and scan, and a graph."""
+
 import numpy as np
 import warp as wp
 

@@ -1,4 +1,5 @@
 """What this driver promises beyond the recorded behaviour, mostly where it works around HIP."""
+
 import ctypes as C
 import json
 import os
@@ -21,6 +22,7 @@ def every_proc_address_is_nvidias():
         cell = u64s(0)
         do.cuGetProcAddress(name, cell, version, flags, None)
         return words(cell, 1, "Q")[0]
+
     for name, tables in json.loads((FOLDER / "proc_address.json").read_text()).items():
         for flags, table in ((0, tables["legacy"]), (2, tables.get("per_thread", tables["legacy"]))):
             before = 0
@@ -103,6 +105,7 @@ def a_run_of_kernels_follows_every_change():
         do.cuMemsetD32(out, 0, 1)
         replay(executable, 3)
         return read(out)[0]
+
     assert three_launches() == 123123123
     do.cuGraphExecKernelNodeSetParams(executable, nodes[1], node_params(digit, out, 7))
     assert three_launches() == 173173173
@@ -139,6 +142,7 @@ def a_handle_that_was_just_used_fails_once_another_thread_has_destroyed_it():
 def a_graph_cannot_be_moved_into_itself_or_its_child():
     def move(child, parent, via):
         via.cuGraphAddNode_v2(P, parent, None, None, 0, host(struct.pack("<I12xQI", 4, child, 1).ljust(256, b"\0")))
+
     outer, inner = graph(), graph()
     move(inner, outer, do)
     move(outer, outer, gives(1))
@@ -180,6 +184,7 @@ def the_environment_is_left_as_it_was():
         getenv = C.CDLL(None).getenv
         getenv.restype = C.c_char_p
         return getenv(name.encode())
+
     do.cuInit(0)
     assert get("CUDA_VISIBLE_DEVICES") == b"0" and get("GPU_MAX_HW_QUEUES") == (os.environb.get(b"GPU_MAX_HW_QUEUES"))
 
@@ -237,8 +242,10 @@ def an_export_table_gives_the_current_context():
 
 
 SET_CONDITION = ".extern .func cudaGraphSetConditional(.param .b64 handle, .param .b32 value);" + entry(
-    "count_down", "ptr left, u64 handle",
-    "ld.global.u32 %r4, [%left]; sub.u32 %r4, %r4, 1; st.global.u32 [%left], %r4; call cudaGraphSetConditional, (%handle, %r4);")
+    "count_down",
+    "ptr left, u64 handle",
+    "ld.global.u32 %r4, [%left]; sub.u32 %r4, %r4, 1; st.global.u32 [%left], %r4; call cudaGraphSetConditional, (%handle, %r4);",
+)
 
 
 def conditional(owner, after, handle, kind, size):

@@ -1,6 +1,7 @@
 """Every export, with one bad argument at a time and with nothing but zeros. The calls come from the table of functions.
 
 None may crash or hang, and one that gets a stale, foreign or made-up handle must fail."""
+
 import ctypes as C
 import pathlib
 import re
@@ -36,6 +37,7 @@ def alone(make, destroy):
     def both():
         handle = make()
         return handle, lambda: destroy(handle)
+
     return both
 
 
@@ -43,6 +45,7 @@ def inside(make_parent, find, destroy):
     def both():
         parent = make_parent()
         return find(parent), lambda: destroy(parent)
+
     return both
 
 
@@ -105,7 +108,9 @@ def sweep(part):
     assert len(EXPORTS) == len(TABLE.parents[2].joinpath("tests/driver/symbols.txt").read_text().split())
     accepted = []
     for name, kinds in EXPORTS[part::PARTS]:
-        attempts = [(None, "all zeros", 0)] + [(index, "null", 0) for index, kind in enumerate(kinds) if kind[0] == "*" or kind in (*HANDLES, *FUNCTIONS, "CUdeviceptr")]
+        attempts = [(None, "all zeros", 0)] + [
+            (index, "null", 0) for index, kind in enumerate(kinds) if kind[0] == "*" or kind in (*HANDLES, *FUNCTIONS, "CUdeviceptr")
+        ]
         attempts += [(index, what, 1) for index, kind in enumerate(kinds) if kind in HANDLES for what in ("stale", "foreign", "made-up")]
         for index, what, must_fail in attempts:
             for number in (0, 1):

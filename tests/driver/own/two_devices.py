@@ -1,4 +1,5 @@
 """Two software GPUs. The suite was recorded on one device, so these expectations come from CUDA's manual."""
+
 import functools
 import struct
 
@@ -130,6 +131,7 @@ def a_graph_spans_both_devices():
         do.cuEventRecord(join, side)
         do.cuStreamWaitEvent(main, join, 0)
         launch(ours, out, 3, stream=main)
+
     replay(instantiate(capture(main, body)), 2)
     assert words(out, 1) == [123123]
 

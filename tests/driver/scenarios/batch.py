@@ -1,4 +1,5 @@
 """Batches of copies, prefetches and discards."""
+
 from kit.code import FILL, kernel, launch
 from kit.cuda import I
 from kit.images import array, array_copy
@@ -35,12 +36,19 @@ def copy_mistakes():
 def boxes(name, *failure_index):
     def submit(label, count, copies, queue):
         getattr(rc(label), name)(count, copies, *(u64s(index) for index in failure_index), 0, queue)
+
     source, target, queue = pinned(ramp(96)), dev(48), stream()
     written, readable = array("u16", 1, 4, 2, 2), array("u8", 2, 4, 3, seed=1)
-    submit("three copies", 3,
-           host(box_copy(box_in_memory(source + 1, 8, 3), box_in_memory(target, 4, 2), 3, 2, 2)
-                + box_copy(box_in_memory(source, 4, 2), box_in_array(written, 1, 1, 0), 2, 1, 2)
-                + box_copy(box_in_array(readable, 1, 1), box_in_memory(target + 24), 3, 2)), queue)
+    submit(
+        "three copies",
+        3,
+        host(
+            box_copy(box_in_memory(source + 1, 8, 3), box_in_memory(target, 4, 2), 3, 2, 2)
+            + box_copy(box_in_memory(source, 4, 2), box_in_array(written, 1, 1, 0), 2, 1, 2)
+            + box_copy(box_in_array(readable, 1, 1), box_in_memory(target + 24), 3, 2)
+        ),
+        queue,
+    )
     do.cuStreamSynchronize(queue)
     see("memory", dump(target, 48))
     see("array", array_copy(written).hex())

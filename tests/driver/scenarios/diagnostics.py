@@ -1,4 +1,5 @@
 """The error log, the profiler's switches and device notifications. The wording of messages is not compared."""
+
 import ctypes as C
 
 from kit.code import STORE, kernel, launch

@@ -1,4 +1,5 @@
 """Graph nodes: reading and changing their parameters, attributes and edges, and the objects and memory that a graph owns."""
+
 import struct
 
 from kit.code import ADD, DIGIT, FILL, kernel, launch
@@ -31,6 +32,7 @@ def edges_with_data():
         call(node, found, data, count)
         size = words(count, 1, "Q")[0]
         see(label, [sorted(names[n] for n in words(found, size, "Q")), words(data, size, "Q")])
+
     rc("no data").cuGraphAddDependencies_v2(owner, u64s(c), u64s(a), None, 1)
     rc("default data").cuGraphAddDependencies_v2(owner, u64s(a, c), u64s(b, b), u64s(0, 0), 2)
     neighbours("before 2", rc.cuGraphNodeGetDependencies_v2, b)
@@ -155,6 +157,7 @@ def kernel_attributes():
             rc(label).cuGraphKernelNodeGetAttribute(node, number, cell)
             values += words(cell, 1, "i")
         see(f"{label}: cooperative, priority", [values[0], {0: "least", greatest: "greatest"}.get(values[1])])
+
     report("fresh", first)
     rc("cooperative").cuGraphKernelNodeSetAttribute(first, COOPERATIVE, attribute_value(1))
     rc("priority").cuGraphKernelNodeSetAttribute(first, PRIORITY, attribute_value(greatest))
@@ -189,6 +192,7 @@ def allocation_outlives_the_launch():
     def report(label):
         sizes = [do.cuDeviceGetGraphMemAttribute(0, number, P) for number in (USED, USED_HIGH, RESERVED, RESERVED_HIGH)]
         see(f"{label}: used, its peak, reserved, its peak", ["enough" if size >= MIB else size for size in sizes])
+
     report("fresh")
     executable = instantiate(owner)
     replay(executable)

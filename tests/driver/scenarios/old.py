@@ -1,4 +1,5 @@
 """Entry points that a later version replaced, and the deprecated interfaces. Programs built with old toolkits link to these."""
+
 from kit.code import ADD, DIGIT, FILL, STORE, entry, kernel, launch, module, params, ptx, xyz
 from kit.cuda import ByValue, I, P, U
 from kit.images import array, pitched, tex
@@ -12,7 +13,9 @@ KernelNodeOld = layout("func grid:u*3 block:u*3 shared:u params extra")
 Launch = layout("func grid:u*3 block:u*3 shared:u stream params")
 SCALE = entry("scale", "ptr out, f32 factor", "cvt.rn.f32.u32 %f0, %gid; mul.f32 %f0, %f0, %factor; st.global.f32 [%out_at], %f0;")
 TWICE = ".visible .func (.reg .u32 y) twice(.reg .u32 x)\n{\n  add.u32 y, x, x;\n  ret;\n}"
-CALLER = ".extern .func (.reg .u32 y) twice(.reg .u32 x);\n" + entry("caller", "ptr out", "mov.u32 %r0, 21; call (%r1), twice, (%r0); st.global.u32 [%out], %r1;")
+CALLER = ".extern .func (.reg .u32 y) twice(.reg .u32 x);\n" + entry(
+    "caller", "ptr out", "mov.u32 %r0, 21; call (%r1), twice, (%r0); st.global.u32 [%out], %r1;"
+)
 
 
 @scenario(start="init")
@@ -73,8 +76,15 @@ def memory_in_32_bits():
     rc.cuArray3DCreate_v1(P, Array3DOld(4, 2, 2, 1, 1, 0))
     rc.cuArrayGetDescriptor_v1(Array2DOld(), line)
     rc.cuArray3DGetDescriptor_v1(Array3DOld(), line)
-    for name, args in (("HtoD", (256, buffer, 4)), ("DtoH", (buffer, 256, 4)), ("DtoD", (256, 512, 4)), ("HtoA", (line, 0, buffer, 4)),
-                       ("AtoH", (buffer, line, 0, 4)), ("2D", (copy,)), ("3D", (copy,))):
+    for name, args in (
+        ("HtoD", (256, buffer, 4)),
+        ("DtoH", (buffer, 256, 4)),
+        ("DtoD", (256, 512, 4)),
+        ("HtoA", (line, 0, buffer, 4)),
+        ("AtoH", (buffer, line, 0, 4)),
+        ("2D", (copy,)),
+        ("3D", (copy,)),
+    ):
         getattr(rc, f"cuMemcpy{name}_v1")(*args)
         getattr(rc, f"cuMemcpy{name}Async_v1")(*args, 0)
     rc.cuMemcpyDtoA_v1(line, 0, 256, 4)
@@ -141,8 +151,13 @@ def ipc():
 def stream_memory_operations(suffix):
     """These work only where attribute 92 says so, which on NVIDIA's driver takes an option of the kernel module."""
     out, queue, supported = dev(24), stream(), attribute(92)
-    for name, args in (("WriteValue32", (out, 7, 0)), ("WaitValue32", (out, 0, 0)), ("WriteValue64", (out + 8, 1 << 40 | 8, 0)),
-                       ("WaitValue64", (out + 8, 0, 0)), ("BatchMemOp", (1, memory_operations((2, out + 16, 9, 0)), 0))):
+    for name, args in (
+        ("WriteValue32", (out, 7, 0)),
+        ("WaitValue32", (out, 0, 0)),
+        ("WriteValue64", (out + 8, 1 << 40 | 8, 0)),
+        ("WaitValue64", (out + 8, 0, 0)),
+        ("BatchMemOp", (1, memory_operations((2, out + 16, 9, 0)), 0)),
+    ):
         see(f"{name}: 0 if supported, else 801", getattr(raw, f"cuStream{name}{suffix}")(queue, *args) == (0 if supported else 801))
     do.cuCtxSynchronize()
     see("written if supported", read(out, 3, "Q") == ([7, 1 << 40 | 8, 9] if supported else [0, 0, 0]))
@@ -169,8 +184,9 @@ def kernel_nodes():
 
     def short(base, block):
         """Followed by bytes that would be a bad kernel and context if they were read."""
-        return host(bytes(KernelNodeOld(fill, xyz(1), xyz(block), 0, params(out, base))) + b"\xEE" * 16)
-    node, back = rc.cuGraphAddKernelNode_v1(P, owner, None, 0, short(10, 4)), host(b"\xEE" * 72)
+        return host(bytes(KernelNodeOld(fill, xyz(1), xyz(block), 0, params(out, base))) + b"\xee" * 16)
+
+    node, back = rc.cuGraphAddKernelNode_v1(P, owner, None, 0, short(10, 4)), host(b"\xee" * 72)
     rc.cuGraphKernelNodeGetParams_v1(node, back)
     about = KernelNodeOld.from_address(back)
     see("read back", [about.func == fill, *about.pick("grid block shared"), peek(back + 56, 16).hex()])

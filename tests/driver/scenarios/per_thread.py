@@ -1,4 +1,5 @@
 """The _ptds and _ptsz entry points, in which the null stream is the calling thread's own stream."""
+
 import struct
 
 from kit.code import DIGIT, FILL, STORE, config, kernel, launch, params
@@ -35,6 +36,7 @@ def beside_a_held_stream(prepare):
 
     The work runs while a blocking stream is held. The legacy stream would wait for that, and the per-thread stream does not.
     A rehearsal comes first, because the first use of a call may load code, which waits for the held stream too."""
+
     def run():
         prepare(dev(SIZE))(do)
         out, back, other = dev(SIZE), pinned(SIZE), stream()
@@ -45,6 +47,7 @@ def beside_a_held_stream(prepare):
             do.cuMemcpyDtoHAsync(back, out, SIZE, PER_THREAD)
             see("per-thread stream, held stream", [settles(raw.cuStreamQuery, PER_THREAD), raw.cuStreamQuery(other)])
             see("memory", peek(back, SIZE).hex(" ", 8))
+
     scenario(run, name=prepare.__name__)
 
 
@@ -58,6 +61,7 @@ def blocking_copies(out):
         call.cuMemcpyPeer_ptds(out + 8, context, between + 4, context, 5)
         call.cuMemcpyDtoH_v2_ptds(back, between + 8, 8)
         call.cuMemcpy_ptds(out + 16, back, 8)
+
     return work
 
 
@@ -71,6 +75,7 @@ def queued_copies(out):
         call.cuMemcpyPeerAsync_ptsz(out + 8, context, between + 4, context, 5, 0)
         call.cuMemcpyDtoHAsync_v2_ptsz(back, between + 8, 8, 0)
         call.cuMemcpyAsync_ptsz(out + 16, back, 8, 0)
+
     return work
 
 
@@ -92,6 +97,7 @@ def rectangles_and_boxes(out):
         call.cuMemcpy3DAsync_v2_ptsz(box(11), 0)
         call.cuMemcpy3DPeer_ptds(box(13, **owners))
         call.cuMemcpy3DPeerAsync_ptsz(box(15, **owners), 0)
+
     return work
 
 
@@ -108,6 +114,7 @@ def array_copies(out):
         call.cuMemcpyAtoH_v2_ptds(back, first, 0, 16)
         call.cuMemcpyAtoHAsync_v2_ptsz(back + 16, second, 4, 8, 0)
         do.cuMemcpyHtoDAsync(out + 16, back, 32, PER_THREAD)
+
     return work
 
 
@@ -120,6 +127,7 @@ def blocking_fills(out):
         call.cuMemsetD2D8_v2_ptds(out + 16, 16, 0xD1, 3, 3)
         call.cuMemsetD2D16_v2_ptds(out + 20, 16, 0xE1E2, 2, 2)
         call.cuMemsetD2D32_v2_ptds(out + 24, 16, 0xF1F2F3F4, 1, 3)
+
     return work
 
 
@@ -132,6 +140,7 @@ def queued_fills(out):
         call.cuMemsetD2D8Async_ptsz(out + 16, 16, 0xD1, 3, 3, 0)
         call.cuMemsetD2D16Async_ptsz(out + 20, 16, 0xE1E2, 2, 2, 0)
         call.cuMemsetD2D32Async_ptsz(out + 24, 16, 0xF1F2F3F4, 1, 3, 0)
+
     return work
 
 
@@ -148,6 +157,7 @@ def launches(out):
         do.cuEventSynchronize(mark)
         call.cuStreamSynchronize_ptsz(0)
         call.cuStreamQuery_ptsz(0)
+
     return work
 
 
@@ -159,6 +169,7 @@ def values_written_and_awaited(out):
         call.cuStreamWriteValue64_v2_ptsz(0, out + 8, 1 << 40 | 8, 0)
         call.cuStreamWaitValue64_v2_ptsz(0, out + 8, 1 << 40, 0)
         call.cuStreamBatchMemOp_v2_ptsz(0, 2, memory_operations((2, out + 16, 9, 0), (5, out + 24, 1 << 48 | 10, 0)), 0)
+
     return work
 
 
@@ -232,6 +243,7 @@ def managed_memory():
     def report(label):
         do.cuStreamSynchronize(PER_THREAD)
         val(label).cuMemRangeGetAttribute(I, 4, 4, pointer, 8192)
+
     rc.cuMemPrefetchAsync_ptsz(pointer, 8192, 0, 0)
     report("to the device")
     rc.cuMemPrefetchAsync_v2_ptsz(pointer, 8192, ByValue(Location(2, 0)), 0, 0)
@@ -281,7 +293,9 @@ def capturing(begin_capture):
     result("order", out)
 
 
-family(capturing,
-       capture_first_version=(lambda: rc.cuStreamBeginCapture_ptsz(0),),
-       capture_with_a_mode=(lambda: rc.cuStreamBeginCapture_v2_ptsz(0, 2),),
-       capture_to_a_graph=(lambda: rc.cuStreamBeginCaptureToGraph_ptsz(0, graph(), None, None, 0, 0),))
+family(
+    capturing,
+    capture_first_version=(lambda: rc.cuStreamBeginCapture_ptsz(0),),
+    capture_with_a_mode=(lambda: rc.cuStreamBeginCapture_v2_ptsz(0, 2),),
+    capture_to_a_graph=(lambda: rc.cuStreamBeginCaptureToGraph_ptsz(0, graph(), None, None, 0, 0),),
+)

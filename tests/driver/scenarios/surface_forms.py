@@ -1,4 +1,5 @@
 """Every form of suld, sust, sured and suq in every geometry. The x coordinate counts bytes, but texels in the .p forms."""
+
 from kit.code import launch
 from kit.cuda import P
 from kit.images import CUBEMAP, FORMATS, LAYERED, NORMALISED, SURFACE, Probe, array, array_copy, mipmap, operands, suld, surface, sust, tex, texel_size, texture
@@ -7,11 +8,13 @@ from kit.scenario import do, family, rc, scenario, see
 from kit.structures import Array3D, Resource
 
 # Geometry -> the size and flags of an array of words, rows inside it, and rows outside it that clamp to different texels.
-SHAPES = {"1d": ((4, 0, 0), 0, [(4,), (8,)], [(-4,), (16,)]),
-          "2d": ((3, 2, 0), 0, [(4, 0), (4, 1)], [(-4, 0), (12, 0), (0, 2), (8, 7)]),
-          "3d": ((2, 2, 2), 0, [(4, 0, 0), (0, 1, 1)], [(-4, 0, 0), (8, 1, 0), (0, 2, 0), (4, -1, 1), (4, 1, 2)]),
-          "a1d": ((3, 0, 2), LAYERED, [(0, 4), (1, 8)], [(0, -4), (0, 12), (2, 4)]),
-          "a2d": ((2, 2, 2), LAYERED, [(0, 4, 0), (1, 0, 1)], [(0, -4, 0), (0, 8, 1), (1, 4, -1), (2, 4, 1)])}
+SHAPES = {
+    "1d": ((4, 0, 0), 0, [(4,), (8,)], [(-4,), (16,)]),
+    "2d": ((3, 2, 0), 0, [(4, 0), (4, 1)], [(-4, 0), (12, 0), (0, 2), (8, 7)]),
+    "3d": ((2, 2, 2), 0, [(4, 0, 0), (0, 1, 1)], [(-4, 0, 0), (8, 1, 0), (0, 2, 0), (4, -1, 1), (4, 1, 2)]),
+    "a1d": ((3, 0, 2), LAYERED, [(0, 4), (1, 8)], [(0, -4), (0, 12), (2, 4)]),
+    "a2d": ((2, 2, 2), LAYERED, [(0, 4, 0), (1, 0, 1)], [(0, -4, 0), (0, 8, 1), (1, 4, -1), (2, 4, 1)]),
+}
 
 
 def canvas(geometry, form="u32", channels=1):
@@ -36,7 +39,7 @@ def widths(geometry):
     for data, form, channels in (("b8", "s8", 1), ("v2.b16", "u16", 2), ("v2.b64", "u32", 4)):
         handle, image, rows, _ = canvas(geometry, form, channels)
         step, x = texel_size(form, channels), geometry[0] == "a"
-        rows = [row[:x] + (row[x] // 4 * step,) + row[x + 1:] for row in rows]
+        rows = [(*row[:x], row[x] // 4 * step, *row[x + 1 :]) for row in rows]
         suld(geometry, data).show(f"{data} loads", rows, image)
         sust(geometry, data).run(rows, image)
         contents(f"{data} stores", handle, step)
@@ -72,9 +75,12 @@ def converted_store(form, number, values):
 
 
 WHOLE, REAL = (0, 1, 127, 200, 300, 70000, -1, -200), (0.0, 1.0, 0.25, -0.75, 2.0, -3.0, 0.125, 1000.0)
-family(converted_store,
-       **{f"converted_to_{form}": (form, 0, REAL if form[0] == "f" else WHOLE) for form in FORMATS},
-       converted_to_unorm8=("u8", 0xC2, REAL), converted_to_snorm16=("s16", 0xCB, REAL))
+family(
+    converted_store,
+    **{f"converted_to_{form}": (form, 0, REAL if form[0] == "f" else WHOLE) for form in FORMATS},
+    converted_to_unorm8=("u8", 0xC2, REAL),
+    converted_to_snorm16=("s16", 0xCB, REAL),
+)
 
 
 @scenario
@@ -93,7 +99,8 @@ def reductions_of_64_bits():
     for op, kind in (("add", "u64"), ("min", "u64"), ("max", "s64")):
         handle, image, _, _ = canvas("2d", "u32", 2)
         Probe(f"mov.b64 %rd3, {{%r6, %r7}}; sured.b.{op}.2d.{kind}.trap [%image, {{%r4, %r5}}], %rd3;", "u32", version="8.1").run(
-            [(8, 1, -1, 1), (8, 1, -1, 0x70000000), (0, 0, 5, -2)], image)
+            [(8, 1, -1, 1), (8, 1, -1, 0x70000000), (0, 0, 5, -2)], image
+        )
         contents(f"{op}.{kind}", handle, 8)
 
 
@@ -134,8 +141,11 @@ def access_wider_than_a_texel():
 def cache_operators():
     handle, image, rows, _ = canvas("2d")
     for load, store in zip(("ca", "cg", "cs", "cv"), ("wb", "cg", "cs", "wt")):
-        Probe(f"""suld.b.2d.{load}.b32.trap {{%r12}}, [%image, {{%r4, %r5}}]; add.u32 %r2, %r12, 1;
-                  sust.b.2d.{store}.b32.trap [%image, {{%r4, %r5}}], {{%r2}};""", "u32").show(f"{load}, {store}", rows, image, 1)
+        Probe(
+            f"""suld.b.2d.{load}.b32.trap {{%r12}}, [%image, {{%r4, %r5}}]; add.u32 %r2, %r12, 1;
+                  sust.b.2d.{store}.b32.trap [%image, {{%r4, %r5}}], {{%r2}};""",
+            "u32",
+        ).show(f"{load}, {store}", rows, image, 1)
     contents("after four increments", handle)
 
 
@@ -171,9 +181,11 @@ def fault(make, *row):
     rc.cuCtxSynchronize()
 
 
-family(fault,
-       store_outside_traps=(lambda: sust("2d"), 0, 2),
-       reduction_outside_traps=(lambda: Probe("sured.b.add.2d.u32.trap [%image, {%r4, %r5}], 1;", "u32"), -4, 0))
+family(
+    fault,
+    store_outside_traps=(lambda: sust("2d"), 0, 2),
+    reduction_outside_traps=(lambda: Probe("sured.b.add.2d.u32.trap [%image, {%r4, %r5}], 1;", "u32"), -4, 0),
+)
 
 
 @scenario

@@ -1,4 +1,5 @@
 """Every form of tex, tld4 and txq in every geometry. Results are listed row by row, channel by channel."""
+
 from kit.cuda import P
 from kit.images import (
     AS_INTEGER,
@@ -37,13 +38,15 @@ MODES = {"wrap": WRAP, "clamp": CLAMP, "mirror": MIRROR, "border": BORDER}
 POINTS = [(0.28125, 0.59375, 0.40625), (0.96875, 0.03125, 0.78125), (-0.21875, 0.34375, 1.15625), (1.40625, -0.65625, -0.09375), (0.53125, 2.28125, 0.65625)]
 DIRECTIONS = [(1.0, 0.3125, -0.4375), (-1.0, 0.1875, 0.5625), (0.3125, 1.0, 0.4375), (-0.625, -2.0, 0.375), (0.4375, -0.1875, 1.0), (0.5625, 0.3125, -1.0)]
 # Geometry -> the array's size and flags, and rows of coordinates.
-SHAPES = {"1d": ((8, 0, 0), 0, [row[:1] for row in POINTS]),
-          "2d": ((8, 8, 0), 0, [row[:2] for row in POINTS]),
-          "3d": ((8, 8, 8), 0, POINTS),
-          "a1d": ((8, 0, 3), LAYERED, [(n % 3, row[0]) for n, row in enumerate(POINTS)]),
-          "a2d": ((8, 8, 3), LAYERED, [(n % 3, *row[:2]) for n, row in enumerate(POINTS)]),
-          "cube": ((8, 8, 6), CUBEMAP, DIRECTIONS),
-          "acube": ((8, 8, 12), CUBEMAP | LAYERED, [(n % 2, *row) for n, row in enumerate(DIRECTIONS)])}
+SHAPES = {
+    "1d": ((8, 0, 0), 0, [row[:1] for row in POINTS]),
+    "2d": ((8, 8, 0), 0, [row[:2] for row in POINTS]),
+    "3d": ((8, 8, 8), 0, POINTS),
+    "a1d": ((8, 0, 3), LAYERED, [(n % 3, row[0]) for n, row in enumerate(POINTS)]),
+    "a2d": ((8, 8, 3), LAYERED, [(n % 3, *row[:2]) for n, row in enumerate(POINTS)]),
+    "cube": ((8, 8, 6), CUBEMAP, DIRECTIONS),
+    "acube": ((8, 8, 12), CUBEMAP | LAYERED, [(n % 2, *row) for n, row in enumerate(DIRECTIONS)]),
+}
 FLAT = ("1d", "2d", "3d", "a1d", "a2d")
 OFFSETS = {"1d": "{-3}", "2d": "{7, -8}", "3d": "{1, -2, 3, 0}", "a1d": "{2}", "a2d": "{-1, 2}"}
 
@@ -138,7 +141,8 @@ def result_types(geometry):
     widen = "".join(f"cvt.f32.f16 %f{12 + n}, %h{n}; " for n in range(4))
     Probe(f"tex.{geometry}.v4.f16.f32 {{%h0, %h1, %h2, %h3}}, {where}; {widen}").show("halves", rows[:2], image)
     Probe(f"tex.{geometry}.v2.f16x2.f32 {{%r2, %r3}}, {where}; mov.b32 {{%h0, %h1}}, %r2; mov.b32 {{%h2, %h3}}, %r3; {widen}").show(
-        "pairs of halves", rows[:2], image)
+        "pairs of halves", rows[:2], image
+    )
 
 
 each(modes, FLAT[1:])
@@ -172,7 +176,8 @@ def residency_predicate():
     handle, rows = plain("2d", flags=GATHER)
     for op in ("tex", "tld4.r"):
         Probe(f"{op}.2d.v4.f32.f32 OUT|%p0, [%image, {{%f4, %f5}}]; selp.f32 %f13, 1.0, 0.0, %p0;", version="7.1").show(
-            op, rows[:3], texture(handle, flags=NORMALISED), 2)
+            op, rows[:3], texture(handle, flags=NORMALISED), 2
+        )
 
 
 @scenario
@@ -195,7 +200,7 @@ def view_of_some_levels():
 @scenario
 def cubemap_orientation():
     corners = [(a, b) for a in (-0.5, 0.5) for b in (-0.5, 0.5)]
-    rows = [corner[:axis] + (sign,) + corner[axis:] for axis in range(3) for sign in (1.0, -1.0) for corner in corners]
+    rows = [(*corner[:axis], sign, *corner[axis:]) for axis in range(3) for sign in (1.0, -1.0) for corner in corners]
     tex("cube").show("every texel", rows, texture(array("f32", 1, 2, 2, 6, CUBEMAP), flags=NORMALISED), 1)
 
 
@@ -203,7 +208,7 @@ def cubemap_orientation():
 def cubemap_seams():
     """Points a quarter of a texel from each edge of each face, away from the corners."""
     edges = [(0.9375, 0.375), (-0.9375, 0.375), (-0.375, 0.9375), (-0.375, -0.9375)]
-    rows = [edge[:axis] + (sign,) + edge[axis:] for axis in range(3) for sign in (1.0, -1.0) for edge in edges]
+    rows = [(*edge[:axis], sign, *edge[axis:]) for axis in range(3) for sign in (1.0, -1.0) for edge in edges]
     handle, probe = plain("cube")[0], tex("cube")
     probe.show("clamped at the edge", rows, texture(handle, CLAMP, LINEAR, NORMALISED), 1, FILTERED)
     probe.show("asked to wrap", rows, texture(handle, WRAP, LINEAR, NORMALISED), 1, FILTERED)
@@ -226,8 +231,9 @@ def memory_format(form):
         line.show(f"linear x {channels}", [0, 4, 5], texture(linear(form, channels, 5), flags=flags), channels)
         plane.show(f"pitched x {channels}", rows, texture(pitched(form, channels, 3, 2), flags=flags), channels)
     if form not in ("u32", "s32"):
-        fractions.show("pitched, filtered", [(1.25, 0.75)], texture(pitched(form, 4, 3, 2), filter=LINEAR),
-                       tolerance=FILTERED if kind == "f32" else FILTERED_UNIT)
+        fractions.show(
+            "pitched, filtered", [(1.25, 0.75)], texture(pitched(form, 4, 3, 2), filter=LINEAR), tolerance=FILTERED if kind == "f32" else FILTERED_UNIT
+        )
 
 
 each(memory_format, FORMATS)
@@ -246,8 +252,13 @@ def normalised_array_formats():
 @scenario
 def extreme_texels():
     probe, rows = Probe("tex.1d.v4.f32.f32 {%f0, %f1, %f2, %f3}, [%image, {%f4}]; mov.b32 %r12, %f0;", "u32"), [0.5, 1.5, 2.5, 3.5]
-    for form, data in (("s8", pack("b", -128, -127, 0, 127)), ("s16", pack("h", -32768, -32767, 0, 32767)), ("u16", pack("H", 0, 65535, 0, 65535)),
-                       ("f16", pack("H", 0x0001, 0x8000, 0x7BFF, 0xFC00)), ("f32", pack("I", 0x00000001, 0x80000000, 0x7F7FFFFF, 0xFF800000))):
+    for form, data in (
+        ("s8", pack("b", -128, -127, 0, 127)),
+        ("s16", pack("h", -32768, -32767, 0, 32767)),
+        ("u16", pack("H", 0, 65535, 0, 65535)),
+        ("f16", pack("H", 0x0001, 0x8000, 0x7BFF, 0xFC00)),
+        ("f32", pack("I", 0x00000001, 0x80000000, 0x7F7FFFFF, 0xFF800000)),
+    ):
         handle = array(form, 1, 4)
         array_copy(handle, data)
         probe.show(f"{form}: bits of the float", rows, texture(handle), 1)
@@ -285,7 +296,8 @@ def in_a_function_and_under_a_guard():
     fetch = """.func (.reg .f32 texel) fetch(.reg .u64 image, .reg .f32 x)
         { .reg .f32 %unused<3>; tex.1d.v4.f32.f32 {texel, %unused0, %unused1, %unused2}, [image, {x}]; ret; }"""
     Probe("setp.ne.u32 %p0, %r5, 0; @%p0 tex.1d.v4.f32.f32 OUT, [%image, {%f4}]; @!%p0 call (%f13), fetch, (%image, %f4);", declare=fetch).show(
-        "direct, called", [(n + 0.5, n % 2) for n in range(4)], texture(plain("1d")[0]), 2)
+        "direct, called", [(n + 0.5, n % 2) for n in range(4)], texture(plain("1d")[0]), 2
+    )
 
 
 @scenario
@@ -302,4 +314,5 @@ def size_of_every_geometry():
         probe.show(geometry, [0], texture(plain(geometry)[0], flags=NORMALISED), 2 if "cube" in geometry else int(geometry[-2]))
     probe.show("linear memory", [0], texture(linear("u16", 2, 12)), 1)
     Probe("".join(f"txq.level.{size}.b32 %r{12 + n}, [%image], %r4; " for n, size in enumerate(("width", "height", "depth"))), "u32").show(
-        "levels of a volume", [0, 1, 2], texture(Resource(1, mipmap("f32", 1, 3, 8, 2, 4)), flags=NORMALISED, max_level=2.0), 3)
+        "levels of a volume", [0, 1, 2], texture(Resource(1, mipmap("f32", 1, 3, 8, 2, 4)), flags=NORMALISED, max_level=2.0), 3
+    )

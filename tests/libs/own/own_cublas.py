@@ -1,4 +1,5 @@
 """cuBLAS beyond the recorded scenarios. Each checks itself, mostly against a function that those cover."""
+
 import math
 
 from libkit import area, decode, entries, ints, matrix, num, vector
@@ -23,10 +24,24 @@ def grouped_products():
     groups = [[matrix("D", *shape, batch=count) for shape in ((m, k), (k, n), (m, n))] for (m, n, k), count in zip(sizes, (2, 1))]
     lists = [dev(pack("Q", *(x + 8 * i * x.step for x in side for i in range(x.shape[0])))) for side in zip(*groups)]
     lda, ldb, ldc = (ints(*(x.ld for x in side)) for side in zip(*groups))
-    do.cublasDgemmGroupedBatched(handle, ints(0, 0), ints(0, 0), *(ints(*size) for size in zip(*sizes)), num("D", 1, 2), lists[0], lda,
-                                 lists[1], ldb, num("D", 0, 0), lists[2], ldc, 2, ints(2, 1))
+    do.cublasDgemmGroupedBatched(
+        handle,
+        ints(0, 0),
+        ints(0, 0),
+        *(ints(*size) for size in zip(*sizes)),
+        num("D", 1, 2),
+        lists[0],
+        lda,
+        lists[1],
+        ldb,
+        num("D", 0, 0),
+        lists[2],
+        ldc,
+        2,
+        ints(2, 1),
+    )
     for (m, n, k), alpha, (a, b, c) in zip(sizes, (1, 2), groups):
-        want = [alpha * x for i in range(a.shape[0]) for x in product(entries(a)[i * m * k:], entries(b)[i * k * n:], m, n, k)]
+        want = [alpha * x for i in range(a.shape[0]) for x in product(entries(a)[i * m * k :], entries(b)[i * k * n :], m, n, k)]
         assert entries(c) == want
 
 
@@ -57,7 +72,7 @@ def inverses_leave_their_input():
     a, inverse, info = matrix("D", 2, 2, batch=2, values=[1, 2, 3, 4, 1, 2, 2, 4]), matrix("D", 2, 2, batch=2), vector("i32", 2, values=9)
     do.cublasDmatinvBatched(create(), 2, pointers(a), a.ld, pointers(inverse), inverse.ld, info, 2)
     assert entries(info) == [0, 2] and entries(a) == [1, 2, 3, 4, 1, 2, 2, 4]
-    assert math.dist(entries(inverse)[:4], [-2, 1, 1.5, -.5]) < 1e-12
+    assert math.dist(entries(inverse)[:4], [-2, 1, 1.5, -0.5]) < 1e-12
 
 
 @scenario
@@ -80,6 +95,7 @@ def a_first_call_can_be_captured_and_launched_again():
     def work():
         do.cublasSscal_v2(handle, 4, num("S", 2), x, 1)
         do.cublasSscal_v2(handle, 0, num("S", 2), x, 1)
+
     executable = instantiate(capture(queue, work))
     do.cublasDestroy_v2(handle)
     for _ in range(3):

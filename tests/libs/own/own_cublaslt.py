@@ -1,4 +1,5 @@
 """cuBLASLt beyond the recorded scenarios. Each checks itself."""
+
 import itertools
 import math
 
@@ -17,7 +18,9 @@ def multiplier(a, b, d, queue, **attributes):
     handle, operation = do.cublasLtCreate(P), do.cublasLtMatmulDescCreate(P, 68, 0)
     for number, kind, value in attributes.values():
         put("MatmulDesc", operation, number, kind, value)
-    return lambda: raw.cublasLtMatmul(handle, operation, num("S", 1), a, describe(a), b, describe(b), num("S", 0), 0, describe(d), d, describe(d), 0, 0, 0, queue)
+    return lambda: raw.cublasLtMatmul(
+        handle, operation, num("S", 1), a, describe(a), b, describe(b), num("S", 0), 0, describe(d), d, describe(d), 0, 0, 0, queue
+    )
 
 
 def product(a, b, bias=(0, 0, 0)):
@@ -40,7 +43,7 @@ def gelu_keeps_its_input_in_a_graph():
     do.cuGraphLaunch(instantiate(capture(queue, work)), queue)
     want = product(a, b)
     assert entries(kept) == want
-    assert math.dist(entries(d), [x / 2 * (1 + math.tanh(math.sqrt(2 / math.pi) * (x + .044715 * x ** 3))) for x in want]) < 1e-4
+    assert math.dist(entries(d), [x / 2 * (1 + math.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) for x in want]) < 1e-4
 
 
 @scenario

@@ -1,4 +1,5 @@
 """cuDNN beyond the recorded scenarios. Each checks itself."""
+
 import itertools
 import math
 
@@ -22,7 +23,7 @@ def described(kind, values, step=1):
 @scenario
 def every_type_converts_to_every_other():
     handle = do.cudnnCreate(P)
-    for source, target in zip(DATA, [*DATA][1:] + ["S"]):
+    for source, target in zip(DATA, [*[*DATA][1:], "S"]):
         for one, other in ((source, target), (target, source)):
             (x, y), scalar = (described(one, [1, 6, 100], 2), described(other, [0] * 3)), "D" if other == "D" else "S"
             do.cudnnTransformTensor(handle, num(scalar, 2), *x, num(scalar, 0), *y)
@@ -56,6 +57,7 @@ def a_layer_is_not_captured_by_a_hip_that_would_drop_its_last_elements():
     def work():
         statuses.append(raw.cudnnActivationForward(handle, relu, num("S", 1), *x, num("S", 0), *y))
         statuses.append(raw.cudnnAddTensor(handle, num("S", 1), *x, num("S", 1), *y))
+
     do.cuGraphLaunch(instantiate(capture(queue, work)), queue)
     assert (statuses, y[1].pull()) == ([3000, 0], [3] * 1503)
 
@@ -68,6 +70,7 @@ def larger_convolution(kind, x, w):
     def at(array, *index):
         is_inside = all(0 <= i < size for i, size in zip(index, array.shape))
         return array.flat[sum(i * stride for i, stride in zip(index, array.strides))] if is_inside else 0
+
     p.y.pull()
     for n, k, i, j in list(itertools.product(*map(range, p.y.shape)))[::97]:
         want = sum(at(p.x, n, c, i + r - 1, j + s - 1) * at(p.w, k, c, r, s) for c, r, s in itertools.product(*map(range, w[1:])))

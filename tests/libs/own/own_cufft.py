@@ -1,4 +1,5 @@
 """cuFFT beyond the recorded scenarios. Each checks itself."""
+
 import cmath
 import math
 

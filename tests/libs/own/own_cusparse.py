@@ -1,4 +1,5 @@
 """cuSPARSE beyond the recorded scenarios. Each checks itself."""
+
 import math
 
 from libkit import Array, area, decode, ints, num, scratch, vector
@@ -42,7 +43,7 @@ def incomplete_lu_and_its_zero_pivot():
         space = scratch(do.cusparseDcsrilu02_bufferSize(*args, I))
         do.cusparseDcsrilu02_analysis(*args, 1, space)
         do.cusparseDcsrilu02(*args, 1, space)
-        assert a.values.pull() == [2, 2, .5, factor]
+        assert a.values.pull() == [2, 2, 0.5, factor]
         assert (raw.cusparseXcsrilu02_zeroPivot(handle, info, place), words(place, 1, "i")) == (status, [1 if status else -1])
         do.cusparseDestroyCsrilu02Info(info)
 

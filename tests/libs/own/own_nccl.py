@@ -1,4 +1,5 @@
 """NCCL beyond the recorded scenarios. Each checks itself."""
+
 from libkit import area
 
 from kit.scenario import do, scenario

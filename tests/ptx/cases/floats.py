@@ -1,4 +1,5 @@
 """The forms of floating-point instructions, conversions and comparisons."""
+
 import math
 import random
 
@@ -20,8 +21,10 @@ def float_(s):
     for test, t in combos("finite infinite number notanumber normal subnormal", "f32 f64"):
         s.op(f"testp.{test}.{t}", "pred", t)
     s.required = True
-    for t, literals in (("f32", "0f00000000 0f80000000 0f3F800000 0f00000001 0f7F800000 0f7FC00000 0.1 -2.5e3 0d3FB999999999999A"),
-                        ("f64", "0d0000000000000000 0d8000000000000000 0d3FF0000000000000 0d0000000000000001 0dFFF0000000000000 0.1 -2.5e3")):
+    for t, literals in (
+        ("f32", "0f00000000 0f80000000 0f3F800000 0f00000001 0f7F800000 0f7FC00000 0.1 -2.5e3 0d3FB999999999999A"),
+        ("f64", "0d0000000000000000 0d8000000000000000 0d3FF0000000000000 0d0000000000000001 0dFFF0000000000000 0.1 -2.5e3"),
+    ):
         s.op(f"copysign.{t}", t, f"{t} {t}", rule="exact")
         for op in "add.rn add.rm sub.rn sub.rm mul.rn mul.rz div.rn min max".split() + ["add.ftz", "mul.ftz", "add.sat", "max.ftz"] * (t == "f32"):
             constants(s, f"{op}.{t}", t, t, 1, literals.split())
@@ -38,18 +41,41 @@ def float_(s):
             sources = ", ".join(f"%a{i}" for i in range(count))
             s.add(f"{op}.{t}/all_modes", times(t, len(modes)), times(t, count), "".join(f"{op}.{m}.{t} %d{i}, {sources}; " for i, m in enumerate(modes)))
         first, second = ("rz.ftz", "rp") if t == "f32" else ("rz", "rp")
-        s.add(f"modes.{t}/divergent", f"{t} {t}", f"{t} {t} pred", f"""@%a2 bra A; mul.{first}.{t} %d0, %a0, %a1; bra B;
-            A: mul.{second}.{t} %d0, %a0, %a1; B: mul.rn.{t} %d1, %a0, %a1;""")
-        s.add(f"modes.{t}/predicated", f"{t} {t}", f"{t} {t} pred",
-              f"@%a2 add.{first}.{t} %d0, %a0, %a1; @!%a2 add.{second}.{t} %d0, %a0, %a1; add.rn.{t} %d1, %a0, %a1;")
-        s.add(f"modes.{t}/loop", f"{t} {t}", f"{t} {t} u32:small", f"""mov.{t} %d0, %a0; mov.{t} %d1, %a0;
+        s.add(
+            f"modes.{t}/divergent",
+            f"{t} {t}",
+            f"{t} {t} pred",
+            f"""@%a2 bra A; mul.{first}.{t} %d0, %a0, %a1; bra B;
+            A: mul.{second}.{t} %d0, %a0, %a1; B: mul.rn.{t} %d1, %a0, %a1;""",
+        )
+        s.add(
+            f"modes.{t}/predicated",
+            f"{t} {t}",
+            f"{t} {t} pred",
+            f"@%a2 add.{first}.{t} %d0, %a0, %a1; @!%a2 add.{second}.{t} %d0, %a0, %a1; add.rn.{t} %d1, %a0, %a1;",
+        )
+        s.add(
+            f"modes.{t}/loop",
+            f"{t} {t}",
+            f"{t} {t} u32:small",
+            f"""mov.{t} %d0, %a0; mov.{t} %d1, %a0;
             L: add.{first}.{t} %d0, %d0, %a1; mul.{second}.{t} %d1, %d1, %a1; sub.s32 %a2, %a2, 1; setp.gt.s32 %p0, %a2, 0; @%p0 bra L;
-            add.rn.{t} %d0, %d0, %a0;""")
-        s.add(f"modes.{t}/call", times(t, 3), f"{t} {t}",
-              f"mul.{first}.{t} %d0, %a0, %a1; call (%d1), KERN_f, (%a0, %a1); mul.rn.{t} %d2, %a0, %a1;",
-              pre=f".func (.reg .{t} r) KERN_f(.reg .{t} x, .reg .{t} y)\n{{\n\tmul.{second}.{t} r, x, y;\n\tret;\n}}\n")
-    s.add("modes/f32_f64_f16", "f32 f64 f16 f32 f16", "f32 f32 f64 f64 f16 f16", """add.rz.ftz.f32 %d0, %a0, %a1; add.rp.f64 %d1, %a2, %a3;
-        add.rn.f16 %d2, %a4, %a5; add.rn.f32 %d3, %a0, %a1; mul.ftz.f16 %d4, %a4, %a5;""")
+            add.rn.{t} %d0, %d0, %a0;""",
+        )
+        s.add(
+            f"modes.{t}/call",
+            times(t, 3),
+            f"{t} {t}",
+            f"mul.{first}.{t} %d0, %a0, %a1; call (%d1), KERN_f, (%a0, %a1); mul.rn.{t} %d2, %a0, %a1;",
+            pre=f".func (.reg .{t} r) KERN_f(.reg .{t} x, .reg .{t} y)\n{{\n\tmul.{second}.{t} r, x, y;\n\tret;\n}}\n",
+        )
+    s.add(
+        "modes/f32_f64_f16",
+        "f32 f64 f16 f32 f16",
+        "f32 f32 f64 f64 f16 f16",
+        """add.rz.ftz.f32 %d0, %a0, %a1; add.rp.f64 %d1, %a2, %a3;
+        add.rn.f16 %d2, %a4, %a5; add.rn.f32 %d3, %a0, %a1; mul.ftz.f16 %d4, %a4, %a5;""",
+    )
 
 
 def interval(fmt, exact, error, flush):
@@ -69,14 +95,15 @@ def unit(fmt, x):
 
 def approx(s):
     """The bounds are those of the PTX ISA manual, taken around the true result. Zeros, infinities and NaNs are exact."""
+
     def ulps(n):
         return lambda x, y: n * unit("f32", y)
 
     def relative(log):
-        return lambda x, y: abs(y) * 2 ** log
+        return lambda x, y: abs(y) * 2**log
 
     def absolute(log):
-        return lambda x, y: 2 ** log
+        return lambda x, y: 2**log
 
     def circle(x, y):
         return 2 ** (-20.5 if abs(x) <= 2 * math.pi else -14.7)
@@ -84,15 +111,25 @@ def approx(s):
     def exp2(x):
         return 2 ** min(x, 1000)
 
-    table = [("rcp.approx", "f32", lambda x: 1 / x, ulps(1)), ("sqrt.approx", "f32", math.sqrt, relative(-23)),
-             ("rsqrt.approx", "f32", lambda x: 1 / math.sqrt(x), relative(-22.9)), ("sin.approx", "f32", math.sin, circle),
-             ("cos.approx", "f32", math.cos, circle), ("ex2.approx", "f32", exp2, ulps(2)), ("tanh.approx", "f32", math.tanh, relative(-11)),
-             ("lg2.approx", "f32", math.log2, lambda x, y: 2 ** -22 * (1 if .5 < x < 2 else abs(y))),
-             ("div.approx", "f32", lambda x, y: x / y, ulps(2)), ("div.full", "f32", lambda x, y: x / y, ulps(2)),
-             ("tanh.approx", "f16 f16x2", math.tanh, absolute(-10.987)), ("tanh.approx", "bf16 bf16x2", math.tanh, absolute(-8)),
-             ("ex2.approx", "f16 f16x2", exp2, relative(-9.9)), ("ex2.approx", "bf16 bf16x2", exp2, relative(-7)),
-             # The manual gives no bound for these: 4 units for the full-precision form, 2^-19 for the 20-bit forms.
-             ("rsqrt.approx", "f64", lambda x: 1 / math.sqrt(x), lambda x, y: 4 * unit("f64", y)), ("rcp.approx", "f64", lambda x: 1 / x, None)]
+    table = [
+        ("rcp.approx", "f32", lambda x: 1 / x, ulps(1)),
+        ("sqrt.approx", "f32", math.sqrt, relative(-23)),
+        ("rsqrt.approx", "f32", lambda x: 1 / math.sqrt(x), relative(-22.9)),
+        ("sin.approx", "f32", math.sin, circle),
+        ("cos.approx", "f32", math.cos, circle),
+        ("ex2.approx", "f32", exp2, ulps(2)),
+        ("tanh.approx", "f32", math.tanh, relative(-11)),
+        ("lg2.approx", "f32", math.log2, lambda x, y: 2**-22 * (1 if 0.5 < x < 2 else abs(y))),
+        ("div.approx", "f32", lambda x, y: x / y, ulps(2)),
+        ("div.full", "f32", lambda x, y: x / y, ulps(2)),
+        ("tanh.approx", "f16 f16x2", math.tanh, absolute(-10.987)),
+        ("tanh.approx", "bf16 bf16x2", math.tanh, absolute(-8)),
+        ("ex2.approx", "f16 f16x2", exp2, relative(-9.9)),
+        ("ex2.approx", "bf16 bf16x2", exp2, relative(-7)),
+        # The manual gives no bound for these: 4 units for the full-precision form, 2^-19 for the 20-bit forms.
+        ("rsqrt.approx", "f64", lambda x: 1 / math.sqrt(x), lambda x, y: 4 * unit("f64", y)),
+        ("rcp.approx", "f64", lambda x: 1 / x, None),
+    ]
     for op, kinds, exact, error in table:
         for ftz, t in combos("- ftz", kinds):
             fmt, size, count = lanes(t)
@@ -104,8 +141,8 @@ def approx(s):
                 for lane in range(count):
                     xs = [to_float(fmt, v >> size * lane & ones(size) & ~(ones(32) if gross else 0)) for v in row]
                     pair = [1, 0]  # empty: only the recorded value passes
-                    special = any(x == 0 or not math.isfinite(x) or ftz and abs(x) < smallest for x in xs)
-                    special |= xs[0] < 0 and op.split(".")[0] in ("sqrt", "rsqrt", "lg2") or op == "div.approx" and abs(xs[1]) > 2. ** 126
+                    special = any(x == 0 or not math.isfinite(x) or (ftz and abs(x) < smallest) for x in xs)
+                    special |= (xs[0] < 0 and op.split(".")[0] in ("sqrt", "rsqrt", "lg2")) or (op == "div.approx" and abs(xs[1]) > 2.0**126)
                     if not special and (error or gross):
                         y = exact(*xs)
                         if math.isfinite(y):
@@ -121,7 +158,7 @@ def approx(s):
                 rows = default_rows(rng, [t] * (2 if op.startswith("div") else 1), n)
                 spans = {"sin": (7, 7, 314), "cos": (7, 7, 314), "ex2": (2, 26, 26 if fmt == "f16" else 152), "tanh": (1, 4, 10)}.get(op.split(".")[0])
                 for i, row in enumerate(rows):
-                    if spans and (i > 96 or spans[0] == 7 and 314 < abs(to_float(fmt, row[0])) < math.inf):
+                    if spans and (i > 96 or (spans[0] == 7 and 314 < abs(to_float(fmt, row[0])) < math.inf)):
                         row[0] = sum(encode(fmt, rng.uniform(-1, 1) * rng.choice(spans)) << size * lane for lane in range(count))
                     elif i > 96 and len(row) == 1:
                         row[0] = rng.choice((row[0], rng.getrandbits(size))) & ones(size - 1)
@@ -142,11 +179,20 @@ def half(s):
         s.op(dotted(*words), words[-1], times(words[-1], 2), rule="exact" if words[2] else "nan")
     s.required = True
     for t, raw in ("f16", "b16"), ("f16x2", "b32"):
-        s.add(f"fma.rn.{t}/typed_registers", t, times(t, 3),
-              f".reg .{t} %x<4>; mov.{raw} %x0, %a0; mov.{raw} %x1, %a1; mov.{raw} %x2, %a2; fma.rn.{t} %x3, %x0, %x1, %x2; mov.{raw} %d0, %x3;")
+        s.add(
+            f"fma.rn.{t}/typed_registers",
+            t,
+            times(t, 3),
+            f".reg .{t} %x<4>; mov.{raw} %x0, %a0; mov.{raw} %x1, %a1; mov.{raw} %x2, %a2; fma.rn.{t} %x3, %x0, %x1, %x2; mov.{raw} %d0, %x3;",
+        )
         s.add(f"mul.rn+add.rn.{t}/not_fused", t, times(t, 3), f"mul.rn.{t} %d0, %a0, %a1; add.rn.{t} %d0, %d0, %a2;")
-    s.add("add.f16/unpacked_halves", "f16x2", "f16x2 f16x2", """{ .reg .f16 low, high, x, y; mov.b32 {low, high}, %a0; mov.b32 {x, y}, %a1;
-        add.f16 low, low, y; mul.f16 high, high, x; mov.b32 %d0, {high, low}; }""")
+    s.add(
+        "add.f16/unpacked_halves",
+        "f16x2",
+        "f16x2 f16x2",
+        """{ .reg .f16 low, high, x, y; mov.b32 {low, high}, %a0; mov.b32 {x, y}, %a1;
+        add.f16 low, low, y; mul.f16 high, high, x; mov.b32 %d0, {high, low}; }""",
+    )
 
 
 def conversion_values(rng, target, source, count):
@@ -175,10 +221,14 @@ def conversion_values(rng, target, source, count):
             gap = x - to_float(target, low - step) if low == top else to_float(target, low + step) - x
             middle = encode(source, x + gap / 2)
             picks = [middle, middle + 1, middle - 1, encode(source, x)]
-            near += [v | sign << size - 1 for v in picks for sign in (0, 1)] if index < 8 else [rng.choice(picks[:3]) | rng.getrandbits(1) << size - 1 for _ in "ab"]
+            near += (
+                [v | sign << size - 1 for v in picks for sign in (0, 1)]
+                if index < 8
+                else [rng.choice(picks[:3]) | rng.getrandbits(1) << size - 1 for _ in "ab"]
+            )
     else:
         powers = (width(target) - 1, width(target)) if target not in FORMATS else (FORMATS[source][1], FORMATS[source][1] + 1)
-        for x in [.5, 1.5, 2.5, 3.5, 1] + [2. ** p + d for p in powers for d in (0, -.5, -1, .5)]:
+        for x in [0.5, 1.5, 2.5, 3.5, 1] + [2.0**p + d for p in powers for d in (0, -0.5, -1, 0.5)]:
             near += [encode(source, x) + d | sign << size - 1 for d in (0, 1, -1) for sign in (0, 1)]
         near += [encode(source, rng.uniform(-1, 1) * 2 ** rng.randint(1, powers[1] + 1)) for _ in range(40)]
     return ([v & ones(size) for v in values + near] + [random_float(rng, source) for _ in range(count)])[:count]
@@ -198,6 +248,7 @@ def cvt(s):
                 return [[a | b << size] for a, b in zip(*columns)]
             junk = width(register or source) - size  # the bits of a wider register that the instruction must ignore
             return [[v | rng.getrandbits(junk) << size for v in row] for row in zip(*columns)]
+
         rows = 256 if base in ("e4m3", "e5m2") else 192 if base in FORMATS else 128
         s.op(opcode, out or target, times(register or source, operands), tag=tag, rows=rows, make=make, key=(target, source), **options)
 
@@ -238,9 +289,15 @@ def cvt(s):
     for t in "u8 s8 u4 s4 u2 s2".split():
         s.op(f"cvt.pack.sat.{t}.s32.b32", "b32", "s32:narrow s32:narrow b32:bits")
         s.op(f"cvt.pack.sat.{t}.s32.b32", "b32", "s32:narrow s32:narrow", "%d0, %a0, %a1, 0", tag="imm")
-    for opcode, out, values in (("cvt.rn.f32.s32", "f32", "16777217 -1"), ("cvt.rzi.s32.f32", "s32", "0f4F000000 0f7FC00000 -2.75"),
-                                ("cvt.rzi.u64.f64", "u64", "-1.0 0d7FF8000000000000 1e30"), ("cvt.rn.f16.f32", "f16", "0f3DCCCCCD 65520.0"),
-                                ("cvt.s64.s32", "s64", "-5 0x80000000"), ("cvt.u32.u16", "u32", "65535 7"), ("cvt.f64.f32", "f64", "0f00000001 0f3DCCCCCD")):
+    for opcode, out, values in (
+        ("cvt.rn.f32.s32", "f32", "16777217 -1"),
+        ("cvt.rzi.s32.f32", "s32", "0f4F000000 0f7FC00000 -2.75"),
+        ("cvt.rzi.u64.f64", "u64", "-1.0 0d7FF8000000000000 1e30"),
+        ("cvt.rn.f16.f32", "f16", "0f3DCCCCCD 65520.0"),
+        ("cvt.s64.s32", "s64", "-5 0x80000000"),
+        ("cvt.u32.u16", "u32", "65535 7"),
+        ("cvt.f64.f32", "f64", "0f00000001 0f3DCCCCCD"),
+    ):
         constants(s, opcode, out, "", 0, values.split())
 
 
@@ -259,16 +316,27 @@ def compare(s):
         for test, ftz in combos(tests(t), flush(t)):
             s.op(dotted("setp", test, ftz, t), "pred pred" if paired else "pred", f"{t} {t}", "%d0|%d1, %a0, %a1" if paired else None, rows=rows)
             for logic in "and", "or", "xor":
-                both = paired or t not in ("f16", "bf16") and rng.random() < .5
-                s.op(dotted("setp", test, logic, ftz, t), "pred pred" if both else "pred", f"{t} {t} pred",
-                     f"%d0{'|%d1' * both}, %a0, %a1, {rng.choice(('', '!'))}%a2", rows=rows)
+                both = paired or (t not in ("f16", "bf16") and rng.random() < 0.5)
+                s.op(
+                    dotted("setp", test, logic, ftz, t),
+                    "pred pred" if both else "pred",
+                    f"{t} {t} pred",
+                    f"%d0{'|%d1' * both}, %a0, %a1, {rng.choice(('', '!'))}%a2",
+                    rows=rows,
+                )
             targets = {"f16": "f16 u16 s16 u32 s32", "bf16": "bf16 u16 s16 u32 s32", "f16x2": "f16x2 u32 s32", "bf16x2": "bf16x2 u32 s32"}
             targets = targets.get(t, "u32 s32 f32 f16").split()
             for target in targets:
                 s.op(dotted("set", test, ftz, target, t), target, f"{t} {t}", rows=rows, rule="exact")
             target = rng.choice(targets)
-            s.op(dotted("set", test, rng.choice(("and", "or", "xor")), ftz, target, t), target, f"{t} {t} pred",
-                 f"%d0, %a0, %a1, {rng.choice(('', '!'))}%a2", rows=rows, rule="exact")
+            s.op(
+                dotted("set", test, rng.choice(("and", "or", "xor")), ftz, target, t),
+                target,
+                f"{t} {t} pred",
+                f"%d0, %a0, %a1, {rng.choice(('', '!'))}%a2",
+                rows=rows,
+                rule="exact",
+            )
         if t in HALVES.split():
             continue
         test, literals = "ltu" if "f" in t else "ne" if t[0] == "b" else "lt", ["0.0", "-1.5", "1e-40"] if "f" in t else [0, 1, -1, hex(1 << width(t) - 1)]
@@ -287,15 +355,31 @@ def compare(s):
     s.op("not.pred", "pred", "pred", rows=32)
     constants(s, "mov.pred", "pred", "", 0, [0, 1, -1, 2])
     for opcode, outs, ins, operands in (
-            ("add.s32", "b32", "b32 b32", None), ("div.s64", "b64", "b64", "%d0, %a0, 7"), ("mad.wide.s16", "b32", "b16 b16 b32", None), ("bfi.b32", "b32", "b32 b32 u32:field u32:field", None),
-            ("fma.rm.ftz.f32", "f32", "f32 f32 f32", None), ("div.rz.f64", "f64", "f64 f64", None), ("sqrt.rp.f32", "f32", "f32", None), ("add.sat.f16x2", "f16x2", "f16x2 f16x2", None),
-            ("cvt.rni.s16.f64", "b16", "f64", None), ("cvt.rn.bf16x2.f32", "bf16x2", "f32 f32", None), ("selp.b64", "b64", "b64 b64 pred", None), ("xor.pred", "pred", "pred pred", None),
-            ("setp.ltu.or.f32", "pred pred", "f32 f32 pred", "%d0|%d1, %a0, %a1, !%a2"), ("mov.b64", "b32 b32", "b64", "{%d0, %d1}, %a0"),
-            ("vadd4.u32.u32.u32.sat", "b32", "b32 b32 b32", None), ("ld.global.v2.b32", "b32 b32", "@b64", "{%d0, %d1}, [%in]")):
+        ("add.s32", "b32", "b32 b32", None),
+        ("div.s64", "b64", "b64", "%d0, %a0, 7"),
+        ("mad.wide.s16", "b32", "b16 b16 b32", None),
+        ("bfi.b32", "b32", "b32 b32 u32:field u32:field", None),
+        ("fma.rm.ftz.f32", "f32", "f32 f32 f32", None),
+        ("div.rz.f64", "f64", "f64 f64", None),
+        ("sqrt.rp.f32", "f32", "f32", None),
+        ("add.sat.f16x2", "f16x2", "f16x2 f16x2", None),
+        ("cvt.rni.s16.f64", "b16", "f64", None),
+        ("cvt.rn.bf16x2.f32", "bf16x2", "f32 f32", None),
+        ("selp.b64", "b64", "b64 b64 pred", None),
+        ("xor.pred", "pred", "pred pred", None),
+        ("setp.ltu.or.f32", "pred pred", "f32 f32 pred", "%d0|%d1, %a0, %a1, !%a2"),
+        ("mov.b64", "b32 b32", "b64", "{%d0, %d1}, %a0"),
+        ("vadd4.u32.u32.u32.sat", "b32", "b32 b32 b32", None),
+        ("ld.global.v2.b32", "b32 b32", "@b64", "{%d0, %d1}, [%in]"),
+    ):
         count = len(ins.split())
         clear = "".join(f"setp.lt.u32 %d{i}, %t, 64; " if t == "pred" else f"mov.b{width(t)} %d{i}, 77; " for i, t in enumerate(outs.split()))
         operands = operands or ", ".join(["%d0"] + [f"%a{i}" for i in range(count)])
         for negate in "", "!":
             s.add(f"{opcode}/guarded" + "_negated" * bool(negate), outs, ins + " pred", f"{clear}@{negate}%a{count} {opcode} {operands};", rows=128)
-    s.add("setp/guarded_by_itself", "pred pred", "s32 s32 pred",
-          "mov.pred %d0, %a2; @%d0 setp.lt.s32 %d0, %a0, %a1; mov.pred %d1, %a2; setp.gt.xor.s32 %d1, %a0, %a1, %d1;")
+    s.add(
+        "setp/guarded_by_itself",
+        "pred pred",
+        "s32 s32 pred",
+        "mov.pred %d0, %a2; @%d0 setp.lt.s32 %d0, %a0, %a1; mov.pred %d1, %a2; setp.gt.xor.s32 %d1, %a0, %a1, %d1;",
+    )

@@ -1,4 +1,5 @@
 """The forms of integer, bit and video instructions."""
+
 import itertools
 import random
 import re
@@ -61,10 +62,15 @@ def integer(s):
         add("chain_across_branch", f"and.b32 %r0, %t, 1; setp.eq.u32 %p0, %r0, 0; mov.{t} %d1, 9; {steps[0]}@%p0 bra L; {steps[1]}L: {steps[2]}{steps[3]}")
         add("flag_read_twice", f"{steps[0]}{op}c.{t} %d1, %a1, %a5; {op}c.{t} %d2, %a2, %a6; {steps[3]}")
     for t in "u32", "u64":
-        s.add(f"madc.{t}/double_width_product", times(t, 4), times(t, 4), f"""
+        s.add(
+            f"madc.{t}/double_width_product",
+            times(t, 4),
+            times(t, 4),
+            f"""
             mul.lo.{t} %d0, %a0, %a2; mul.hi.{t} %d1, %a0, %a2; mad.lo.cc.{t} %d1, %a1, %a2, %d1; madc.hi.{t} %d2, %a1, %a2, 0;
             mad.lo.cc.{t} %d1, %a0, %a3, %d1; madc.hi.cc.{t} %d2, %a0, %a3, %d2; addc.{t} %d3, 0, 0;
-            mad.lo.cc.{t} %d2, %a1, %a3, %d2; madc.hi.{t} %d3, %a1, %a3, %d3;""")
+            mad.lo.cc.{t} %d2, %a1, %a3, %d2; madc.hi.{t} %d3, %a1, %a3, %d3;""",
+        )
 
 
 def bits(s):
@@ -102,8 +108,13 @@ def bits(s):
             s.op(f"szext.{mode}.{t}", t, f"{t} u32:shift", rows=256)
             constants(s, f"szext.{mode}.{t}", t, t, 1, [0, 1, 8, 31, 32, 33])
     for first in range(0, 256, 4):
-        s.add("lop3.b32/%02x-%02x" % (first, first + 3), times("b32", 4), times("b32:bits", 3),
-              "".join(f"lop3.b32 %d{i}, %a0, %a1, %a2, {first + i:#x}; " for i in range(4)), rows=32)
+        s.add(
+            f"lop3.b32/{first:02x}-{first + 3:02x}",
+            times("b32", 4),
+            times("b32:bits", 3),
+            "".join(f"lop3.b32 %d{i}, %a0, %a1, %a2, {first + i:#x}; " for i in range(4)),
+            rows=32,
+        )
     for op, table in combos("and or", "0x80 0x3f 0x96 0x00"):
         s.op(f"lop3.{op}.b32", "b32 pred", "b32:few b32:few b32:few pred", f"%d0|%d1, %a0, %a1, %a2, {table}, %a3", tag=table)
         s.op(f"lop3.{op}.b32", "pred", "b32:few b32:few b32:few pred", f"_|%d0, %a0, %a1, %a2, {table}, %a3", tag=table + "_sink")
@@ -144,8 +155,21 @@ def scalar_video(opcode, operands, a, b, c=0):
         total = (a * b if minus[1] == minus[2] else -a * b) + extend(c, 32, sign) * (-1 if minus[3] else 1) + ("po" in words)
         return clamp(total >> (7 if "shr7" in words else 15 if "shr15" in words else 0), 32, sign)
     count = min(b, 32) if "clamp" in words else b & 31
-    result = {"vadd": a + b, "vsub": a - b, "vabsdiff": abs(a - b), "vmin": min(a, b), "vmax": max(a, b), "vshl": a << count, "vshr": a >> count,
-              "eq": a == b, "ne": a != b, "lt": a < b, "le": a <= b, "gt": a > b, "ge": a >= b}[words[2] if op == "vset" else op]
+    result = {
+        "vadd": a + b,
+        "vsub": a - b,
+        "vabsdiff": abs(a - b),
+        "vmin": min(a, b),
+        "vmax": max(a, b),
+        "vshl": a << count,
+        "vshr": a >> count,
+        "eq": a == b,
+        "ne": a != b,
+        "lt": a < b,
+        "le": a <= b,
+        "gt": a > b,
+        "ge": a >= b,
+    }[words[2] if op == "vset" else op]
     size, shift = field(parts[0])
     result = clamp(int(result), size, signed[0])
     if words[-1] in ("add", "min", "max"):
@@ -167,13 +191,16 @@ def video(s):
             for row in result[::3] if "shift" not in ins else ():  # operands that are equal, wholly or in some bytes
                 row[1] = row[0] ^ rng.getrandbits(32) & rng.choice((0, 0, 0xFF, 0xFFFF, 0xFF00FF00, 0xFFFF0000))
             return result
+
         return rows
 
     def form(opcode, operands, ins=three):
         tag = operands.replace("%", "").replace(" ", "")
         if f"{opcode}/{tag}" not in s.names:
             packed = opcode.split(".")[0][-1] in "24"
-            s.op(opcode, "b32", ins, operands, tag=tag, make=make(ins), key="video", manual=None if packed else lambda *row: scalar_video(opcode, operands, *row))
+            s.op(
+                opcode, "b32", ins, operands, tag=tag, make=make(ins), key="video", manual=None if packed else lambda *row: scalar_video(opcode, operands, *row)
+            )
 
     def scalar(opcode, two=two, three=three):
         form(opcode, "%d0, %a0, %a1", two)
@@ -196,15 +223,18 @@ def video(s):
             signs = rng.choice([("-", "", ""), ("", "-", ""), ("", "", "-"), ("-", "-", "")])
             form(dotted(*words), f"%d0, {signs[0]}%a0{part()}, {signs[1]}%a1{part()}, {signs[2]}%a2")
     for count, letter in (2, "h"), (4, "b"):
+
         def select():
             return "." + letter + "".join(str(rng.randrange(2 * count)) for _ in range(count))
 
         def mask():
-            return "." + letter + ("".join(str(i) for i in reversed(range(count)) if rng.random() < .6) or "0")
+            return "." + letter + ("".join(str(i) for i in reversed(range(count)) if rng.random() < 0.6) or "0")
 
         ops = " ".join(op + str(count) for op in "vadd vsub vavrg vabsdiff vmin vmax".split())
-        for words in itertools.chain(combos(ops, "u32.u32.u32 s32.s32.s32 u32.s32.s32 s32.u32.s32 u32.s32.u32", "- sat add"),
-                                     combos(f"vset{count}", "u32.u32 s32.s32 s32.u32", "eq ne lt le gt ge", "- add")):
+        for words in itertools.chain(
+            combos(ops, "u32.u32.u32 s32.s32.s32 u32.s32.s32 s32.u32.s32 u32.s32.u32", "- sat add"),
+            combos(f"vset{count}", "u32.u32 s32.s32 s32.u32", "eq ne lt le gt ge", "- add"),
+        ):
             if len(set(words[1].split("."))) == 1:
                 form(dotted(*words), "%d0, %a0, %a1, %a2")
             form(dotted(*words), f"%d0{mask()}, %a0{select()}, %a1{select()}, %a2")

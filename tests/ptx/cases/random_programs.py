@@ -10,6 +10,7 @@ What keeps a program defined:
 - Jumps that leave or enter a construct occur only in regions that hold no warp operation and no barrier.
 - Threads read each other's shared memory only between two barriers, and contended atomics commute.
 """
+
 import itertools
 import random
 from typing import NamedTuple, Optional
@@ -26,6 +27,7 @@ PRIVATE_BYTES = 32  # of local memory, and of shared memory, for each thread
 
 class Scope(NamedTuple):
     """What is known about the threads that reach a statement."""
+
     mask: Optional[str]  # holds the lanes of the warp that get here; None where that is not tracked
     whole_block: bool
     depth: int = 0
@@ -41,7 +43,7 @@ class Program:
         self.lines, self.temporaries = [], []
         self.budget = rng.randint(25, 70)
         # Each program has its own mix, so that some are mostly branches and others mostly memory or arithmetic.
-        self.taste = {kind: rng.choice((.2, 1, 1, 3)) for kind in ("integer", "float", "memory", "warp", "control")}
+        self.taste = {kind: rng.choice((0.2, 1, 1, 3)) for kind in ("integer", "float", "memory", "warp", "control")}
 
     def text(self):
         self.start()
@@ -50,9 +52,11 @@ class Program:
             self.statement(scope)
         self.finish()
         names = "%sum %path %x %y %lane %lanes %same %slot %cell".split() + self.temporaries
-        return (f".reg .b32 {', '.join(names)}; .reg .b64 %at, %mine, %ours; .reg .pred %c;\n"
-                f".local .align 16 .b8 own[{PRIVATE_BYTES}]; .shared .align 16 .b8 slots[{PRIVATE_BYTES * self.threads}]; "
-                f".shared .align 4 .b32 board[{self.threads}]; .shared .align 4 .b32 totals[8];\n" + "\n".join(self.lines))
+        return (
+            f".reg .b32 {', '.join(names)}; .reg .b64 %at, %mine, %ours; .reg .pred %c;\n"
+            f".local .align 16 .b8 own[{PRIVATE_BYTES}]; .shared .align 16 .b8 slots[{PRIVATE_BYTES * self.threads}]; "
+            f".shared .align 4 .b32 board[{self.threads}]; .shared .align 4 .b32 totals[8];\n" + "\n".join(self.lines)
+        )
 
     # ---- operands
 
@@ -69,15 +73,15 @@ class Program:
     def value(self, bank="32"):
         """A register or a literal. The hash is among them because it never decays to a constant."""
         chance = self.rng.random()
-        if chance < .2:
+        if chance < 0.2:
             return self.rng.choice(("1.0", "-0.5", "3.25", "0.0", "1000.0") if bank[0] == "f" else LITERALS)
-        return "%sum" if bank == "32" and chance < .35 else self.register(bank)
+        return "%sum" if bank == "32" and chance < 0.35 else self.register(bank)
 
     def predicate(self):
         return self.pick("- !") + self.register("pred")
 
     def guard(self):
-        return f"@{self.predicate()} " if self.rng.random() < .2 else ""
+        return f"@{self.predicate()} " if self.rng.random() < 0.2 else ""
 
     def temporary(self):
         self.temporaries.append(f"%v{len(self.temporaries)}")
@@ -93,14 +97,19 @@ class Program:
             self.emit(f"mov.b32 %x, {register};" if bank == "f32" else f"mov.b64 {{%x, %y}}, {register}; xor.b32 %x, %x, %y;")
             self.emit("selp.b32 %x, 1, %x, %c;")
         elif bank != "32":
-            self.emit({"16": f"cvt.u32.u16 %x, {register};", "64": f"mov.b64 {{%x, %y}}, {register}; mad.lo.u32 %x, %y, 3, %x;",
-                       "pred": f"selp.b32 %x, 1, 2, {register};"}[bank])
+            self.emit(
+                {
+                    "16": f"cvt.u32.u16 %x, {register};",
+                    "64": f"mov.b64 {{%x, %y}}, {register}; mad.lo.u32 %x, %y, 3, %x;",
+                    "pred": f"selp.b32 %x, 1, 2, {register};",
+                }[bank]
+            )
         self.emit(f"mad.lo.u32 %sum, %sum, 16777619, {register if bank == '32' else '%x'};")
 
     def assign(self, opcode, bank, *sources):
         target = self.register(bank)
         self.emit(f"{self.guard()}{opcode} {', '.join(map(str, (target, *sources)))};")
-        if self.rng.random() < .5:
+        if self.rng.random() < 0.5:
             self.fold(target, bank)
 
     # ---- the fixed start and end
@@ -138,17 +147,27 @@ class Program:
 
     def statement(self, scope):
         self.budget -= 1
-        choices = [("integer", 5, self.arithmetic), ("integer", 3, self.bit_operation), ("integer", 2, self.width_change),
-                   ("integer", 3, self.selection), ("float", 3, self.float_arithmetic), ("float", 2, self.float_conversion),
-                   ("memory", 4, self.private_access), ("memory", 1, self.shared_atomic)]
+        choices = [
+            ("integer", 5, self.arithmetic),
+            ("integer", 3, self.bit_operation),
+            ("integer", 2, self.width_change),
+            ("integer", 3, self.selection),
+            ("float", 3, self.float_arithmetic),
+            ("float", 2, self.float_conversion),
+            ("memory", 4, self.private_access),
+            ("memory", 1, self.shared_atomic),
+        ]
         if scope.mask:
-            choices += [("warp", 2, lambda: self.shuffle(scope)), ("warp", 2, lambda: self.vote_or_reduce(scope)),
-                        ("warp", 1, lambda: self.exchange(scope))]
+            choices += [("warp", 2, lambda: self.shuffle(scope)), ("warp", 2, lambda: self.vote_or_reduce(scope)), ("warp", 1, lambda: self.exchange(scope))]
         if scope.exits:
             choices += [("control", 3, lambda: self.jump(scope))]
         if scope.depth < MAX_DEPTH and self.budget > 0:
-            choices += [("control", 3, lambda: self.branch(scope)), ("control", 2, lambda: self.loop(scope)),
-                        ("control", .5, lambda: self.switch(scope)), ("control", 1, lambda: self.tangle(scope))]
+            choices += [
+                ("control", 3, lambda: self.branch(scope)),
+                ("control", 2, lambda: self.loop(scope)),
+                ("control", 0.5, lambda: self.switch(scope)),
+                ("control", 1, lambda: self.tangle(scope)),
+            ]
         self.rng.choices([make for _, _, make in choices], [self.taste[kind] * weight for kind, weight, _ in choices])[0]()
 
     def block(self, scope):
@@ -196,7 +215,7 @@ class Program:
 
     def width_change(self):
         target, source = self.rng.sample(("16", "32", "64"), 2)
-        if int(target) == 2 * int(source) and self.rng.random() < .5:
+        if int(target) == 2 * int(source) and self.rng.random() < 0.5:
             self.assign(f"mad.wide.{self.pick('u s')}{source}", target, self.register(source), self.value(source), self.register(target))
         else:
             saturate = self.pick("- .sat") if int(target) < int(source) else ""
@@ -248,20 +267,31 @@ class Program:
 
     def private_access(self):
         """A load or store in the thread's own local or shared bytes, or through a generic address that may be either."""
-        kind, size, bank = self.rng.choice((("u8", 1, "32"), ("s8", 1, "32"), ("s16", 2, "32"), ("u16", 2, "16"), ("b32", 4, "32"),
-                                            ("b32", 4, "32"), ("b64", 8, "64"), ("v2.b32", 8, "32"), ("v4.b32", 16, "32")))
+        kind, size, bank = self.rng.choice(
+            (
+                ("u8", 1, "32"),
+                ("s8", 1, "32"),
+                ("s16", 2, "32"),
+                ("u16", 2, "16"),
+                ("b32", 4, "32"),
+                ("b32", 4, "32"),
+                ("b64", 8, "64"),
+                ("v2.b32", 8, "32"),
+                ("v4.b32", 16, "32"),
+            )
+        )
         space = self.pick(".local .local .shared .shared -")
         if space:
             self.emit(f"mov.b64 %at, {'%mine' if space == '.local' else '%ours'};")
         else:
             self.emit(f"cvta.local.u64 %at, %mine; @{self.predicate()} cvta.shared.u64 %at, %ours;")
         offset = self.rng.randrange(0, PRIVATE_BYTES, size)
-        if self.rng.random() < .7:
+        if self.rng.random() < 0.7:
             self.emit(f"and.b32 %x, {self.register()}, {PRIVATE_BYTES - size}; mad.wide.u32 %at, %x, 1, %at;")
             offset = 0
         data = self.register(bank)
         if kind[0] == "v":
-            data = "{%s}" % ", ".join(f"%r{index}" for index in self.rng.sample(range(BANKS["32"][1]), size // 4))
+            data = "{{{}}}".format(", ".join(f"%r{index}" for index in self.rng.sample(range(BANKS["32"][1]), size // 4)))
         address = f"[%at+{offset}]"
         self.emit(self.guard() + self.rng.choice((f"ld{space}.{kind} {data}, {address};", f"st{space}.{kind} {address}, {data};")))
 
@@ -350,16 +380,16 @@ class Program:
         self.emit(f"@!%c bra {other};")
         self.block(taken)
         self.emit(f"bra {end}; {other}:")
-        if self.rng.random() < .6:
+        if self.rng.random() < 0.6:
             self.block(skipped)
         self.emit(f"{end}:")
 
     def loop(self, scope):
         counter, top, again, end = self.temporary(), self.label(), self.label(), self.label()
-        uniform = self.rng.random() < .4
+        uniform = self.rng.random() < 0.4
         self.emit(f"bfe.u32 {counter}, {'%same' if uniform else '%sum'}, {self.rng.randrange(30)}, 2;")
         if not scope.mask:
-            body = scope.inner(exits=scope.exits + (again, end))
+            body = scope.inner(exits=(*scope.exits, again, end))
         elif uniform:
             body = scope.inner()
         else:
@@ -374,26 +404,26 @@ class Program:
 
     def switch(self, scope):
         table, end, arms = self.label(), self.label(), [self.label() for _ in range(self.rng.randint(2, 3))]
-        self.emit(f"{table}: .branchtargets {', '.join(arms + self.rng.choices(arms + [end], k=4 - len(arms)))};")
+        self.emit(f"{table}: .branchtargets {', '.join(arms + self.rng.choices([*arms, end], k=4 - len(arms)))};")
         self.emit(f"bfe.u32 %x, %sum, {self.rng.randrange(30)}, 2; brx.idx %x, {table};")
         for arm in arms:
             self.emit(f"{arm}:")
             self.block(scope.inner(mask=None, whole_block=False))
-            if self.rng.random() < .7:
+            if self.rng.random() < 0.7:
                 self.emit(f"bra {end};")
         self.emit(f"{end}:")
 
     def tangle(self, scope):
         """A loop with break, continue and jumps out of inner loops. Half have a second entry, which makes them irreducible."""
         counter, top, middle, again, end = self.temporary(), *(self.label() for _ in range(4))
-        body = scope.inner(mask=None, whole_block=False, exits=scope.exits + (again, end))
+        body = scope.inner(mask=None, whole_block=False, exits=(*scope.exits, again, end))
         # Not a constant: with one, NVIDIA's optimiser miscounts the turns of a loop that is entered in the middle.
         self.emit(f"bfe.u32 {counter}, {self.pick('%same %sum')}, {self.rng.randrange(30)}, 2;")
-        if self.rng.random() < .5:
+        if self.rng.random() < 0.5:
             self.condition()
             self.emit(f"@%c bra {middle};")
         self.emit(f"{top}:")
-        self.block(body._replace(exits=body.exits + (middle,)))
+        self.block(body._replace(exits=(*body.exits, middle)))
         self.emit(f"{middle}:")
         self.block(body)
         self.emit(f"{again}: sub.s32 {counter}, {counter}, 1; setp.ge.s32 %c, {counter}, 0; @%c bra {top}; {end}:")

@@ -24,13 +24,13 @@ def times(kind, count):
 
 
 def registers(prefix, count, first=0):
-    return "{%s}" % ", ".join("%%%s%d" % (prefix, first + i) for i in range(count))
+    return "{{{}}}".format(", ".join("%%%s%d" % (prefix, first + i) for i in range(count)))
 
 
 def constants(s, opcode, out, ins, position, values, **options):
     """The instruction once for each value, with that value as an immediate operand."""
     names = ["%%a%d" % i for i in range(len(ins.split()))]
-    body = "".join("%s %%d%d, %s; " % (opcode, i, ", ".join(names[:position] + [str(v)] + names[position:])) for i, v in enumerate(values))
+    body = "".join("%s %%d%d, %s; " % (opcode, i, ", ".join([*names[:position], str(v), *names[position:]])) for i, v in enumerate(values))
     s.add("%s/imm%d" % (opcode, position), times(out, len(values)), ins, body, rows=64, **options)
 
 

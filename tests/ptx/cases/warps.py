@@ -1,4 +1,5 @@
 """The forms of warp and matrix instructions."""
+
 import itertools
 
 from check import FORMATS, size_of
@@ -25,13 +26,29 @@ def warp(s):
         for name in allowed:
             start, threads = arrangements[name]
             blocks = 8 if make is agreeing_rows and name == "short_warp" else 1
-            threads = 256 if name == "full" or make is agreeing_rows and blocks == 1 else threads
+            threads = 256 if name == "full" or (make is agreeing_rows and blocks == 1) else threads
             text = body.replace("%r9", "0xffffffff") if name == "full" else body
-            s.add(f"{opcode}/{tag}{tag and '_'}{name}", outs, "b32 b32 b32 @pred", f"{clear}{start}{text} END:", rows=threads, grid=blocks, make=make, key=(opcode.split(".")[0], tag))
+            s.add(
+                f"{opcode}/{tag}{tag and '_'}{name}",
+                outs,
+                "b32 b32 b32 @pred",
+                f"{clear}{start}{text} END:",
+                rows=threads,
+                grid=blocks,
+                make=make,
+                key=(opcode.split(".")[0], tag),
+            )
 
     def random_rows(rng, n):
-        return [[random_int(rng, 32), rng.choice((rng.randrange(32), rng.randrange(4), rng.getrandbits(32))),
-                 rng.choice((rng.getrandbits(32), rng.getrandbits(32) & 0x1F1F)), rng.getrandbits(1)] for _ in range(n)]
+        return [
+            [
+                random_int(rng, 32),
+                rng.choice((rng.randrange(32), rng.randrange(4), rng.getrandbits(32))),
+                rng.choice((rng.getrandbits(32), rng.getrandbits(32) & 0x1F1F)),
+                rng.getrandbits(1),
+            ]
+            for _ in range(n)
+        ]
 
     def agreeing_rows(rng, n):
         """Runs of lanes that are all alike, alike but for one, or mixed."""
@@ -50,14 +67,38 @@ def warp(s):
             clamp = hex(32 - size << 8 | (0 if mode == "up" else 31))
             allowed = ["full"] + ["low_half"] * (size == 16) + ["tiles_of_8", "short_warp", "exited_lanes"] * (size == 8)
             form(opcode, "b32 pred", f"and.b32 %a1, %a1, {size - 1}; {opcode} %d0|%d1, %a0, %a1, {clamp}, %r9;", random_rows, f"width{size}", allowed)
-            form(opcode, times("b32", 5), "".join(f"{opcode} %d{i}, %a0, {n}, {clamp}, %r9; " for i, n in enumerate((0, 1, 4, 16, 35))), random_rows, f"width{size}_imm", ["full"])
+            form(
+                opcode,
+                times("b32", 5),
+                "".join(f"{opcode} %d{i}, %a0, {n}, {clamp}, %r9; " for i, n in enumerate((0, 1, 4, 16, 35))),
+                random_rows,
+                f"width{size}_imm",
+                ["full"],
+            )
         form(opcode, "b32", f"mov.b32 %f0, %a0; {opcode} %f0, %f0, %a1, 31, %r9; mov.b32 %d0, %f0;", random_rows, "f32_in_place", ["full"])
-        s.add(f"shfl.{mode}.b32/sm_60", "b32 pred", "b32 b32 b32 @pred", f"shfl.{mode}.b32 %d0|%d1, %a0, %a1, %a2;", make=random_rows, key="old", head=header("6.0", "sm_60"))
+        s.add(
+            f"shfl.{mode}.b32/sm_60",
+            "b32 pred",
+            "b32 b32 b32 @pred",
+            f"shfl.{mode}.b32 %d0|%d1, %a0, %a1, %a2;",
+            make=random_rows,
+            key="old",
+            head=header("6.0", "sm_60"),
+        )
     form("shfl.sync.idx.b32", "b32", "bfind.u32 %r0, %r9; shfl.sync.idx.b32 %d0, %a0, %r0, 31, %r9;", random_rows, "leader", ["scattered", "two_groups"])
     for mode, negate in combos("all.pred any.pred uni.pred ballot.b32", "- !"):
         out = mode.split(".")[1]
         form(f"vote.sync.{mode}", out, f"setp.ne.u32 %p0, %a0, 0; vote.sync.{mode} %d0, {negate}%p0, %r9;", agreeing_rows, negate and "negated")
-        s.add(f"vote.{mode}/sm_60" + (negate and "_negated"), out, "pred @b32 @b32 @b32", f"vote.{mode} %d0, {negate}%a0;", rows=256, make=agreeing_rows, key="old", head=header("6.0", "sm_60"))
+        s.add(
+            f"vote.{mode}/sm_60" + (negate and "_negated"),
+            out,
+            "pred @b32 @b32 @b32",
+            f"vote.{mode} %d0, {negate}%a0;",
+            rows=256,
+            make=agreeing_rows,
+            key="old",
+            head=header("6.0", "sm_60"),
+        )
     for t, value in ("b32", "%a0"), ("b64", "%rd0"):
         start = "mov.b64 %rd0, {%a1, %a0}; " * (t == "b64")
         form(f"match.any.sync.{t}", "b32", f"{start}match.any.sync.{t} %d0, {value}, %r9;", agreeing_rows)
@@ -67,9 +108,14 @@ def warp(s):
         sparse = {"and": "shl.b32 %a0, 1, %a1; not.b32 %a0, %a0; ", "or": "shl.b32 %a0, 1, %a1; "}.get(op, "")
         form(f"redux.sync.{op}.{t}", t, f"{sparse}redux.sync.{op}.{t} %d0, %a0, %r9;", random_rows)
     form("activemask.b32", "b32", "activemask.b32 %d0;", random_rows, allowed=["full", "low_half", "short_warp", "scattered", "exited_lanes"])
-    form("bar.warp.sync", "b32", """.shared .b32 area[256]; mov.u32 %r0, area; mad.lo.u32 %r1, %t, 4, %r0; st.shared.b32 [%r1], %a0; bar.warp.sync %r9;
+    form(
+        "bar.warp.sync",
+        "b32",
+        """.shared .b32 area[256]; mov.u32 %r0, area; mad.lo.u32 %r1, %t, 4, %r0; st.shared.b32 [%r1], %a0; bar.warp.sync %r9;
          bfind.u32 %r2, %r9; and.b32 %r3, %t, 224; add.u32 %r2, %r2, %r3; mad.lo.u32 %r1, %r2, 4, %r0; ld.shared.b32 %d0, [%r1];""",
-         random_rows, allowed=list(arrangements)[:-1])
+        random_rows,
+        allowed=list(arrangements)[:-1],
+    )
 
 
 ELEMENT_BITS = {"f16": 16, "bf16": 16, "tf32": 32, "f32": 32, "f64": 64, "s32": 32, "e4m3": 8, "e5m2": 8, "u8": 8, "s8": 8, "u4": 4, "s4": 4, "b1": 1}
@@ -79,7 +125,7 @@ def matrix_word(rng, t, accumulator=False):
     """One register of elements whose products and sums are exact in every format."""
     size = ELEMENT_BITS[t]
     if t not in FORMATS:
-        return rng.randint(-10 ** 6, 10 ** 6) & ones(32) if t == "s32" else rng.getrandbits(32)
+        return rng.randint(-(10**6), 10**6) & ones(32) if t == "s32" else rng.getrandbits(32)
     limit = 16 if accumulator else 4
     return sum(encode(t, rng.randint(-limit, limit) / 2) << size * i for i in range(max(32 // size, 1)))
 
@@ -103,17 +149,31 @@ def tensor(s):
                 words = [matrix_word(rng, a) for _ in range(na)], [matrix_word(rng, b) for _ in range(nb)], [matrix_word(rng, c, True) for _ in range(nc)]
                 if c == "s32" and row >= 32 and a != "b1":  # overflow, with products of one sign so that the order cannot matter
                     signs = 0x80808080 if ELEMENT_BITS[a] == 8 else 0x88888888
-                    words = ([w | signs if a[0] == "s" else w for w in words[0]], [w & ~signs for w in words[1]],
-                             [(1 << 31) + rng.getrandbits(rng.randint(6, 20)) * (1 if a[0] == "s" else -1) - (a[0] == "u") for _ in range(nc)])
+                    words = (
+                        [w | signs if a[0] == "s" else w for w in words[0]],
+                        [w & ~signs for w in words[1]],
+                        [(1 << 31) + rng.getrandbits(rng.randint(6, 20)) * (1 if a[0] == "s" else -1) - (a[0] == "u") for _ in range(nc)],
+                    )
                 if tag == "low_bits_set":
                     words = [[w | rng.getrandbits(13) * bool(w) for w in part] for part in words[:2]] + [words[2]]
                 nibbles = (4, 14) if a == "tf32" else (4, 8, 9, 12, 13, 14)
                 result.append(words[0] + words[1] + words[2] + [sum(rng.choice(nibbles) << 4 * i for i in range(8))] * bool(sparse))
             return result
-        operands = [registers("d", nd), registers("a", na), registers("a", nb, na), registers("a", nc, na + nb)] + [f"%a{na + nb + nc}, {selector}"] * bool(sparse)
+
+        operands = [registers("d", nd), registers("a", na), registers("a", nb, na), registers("a", nc, na + nb)] + [f"%a{na + nb + nc}, {selector}"] * bool(
+            sparse
+        )
         ins = " ".join([times(column(a), na), times(column(b), nb), times(column(c), nc)] + ["b32"] * bool(sparse))
-        s.op(dotted("mma", sparse, "sync.aligned", shape, layouts, modifier, d, a, b, c, suffix), times(column(d), nd), ins, ", ".join(operands),
-             tag=tag or (sparse and f"selector{selector}"), rows=64, make=make, key=(a, b, c, na, tag))
+        s.op(
+            dotted("mma", sparse, "sync.aligned", shape, layouts, modifier, d, a, b, c, suffix),
+            times(column(d), nd),
+            ins,
+            ", ".join(operands),
+            tag=tag or (sparse and f"selector{selector}"),
+            rows=64,
+            make=make,
+            key=(a, b, c, na, tag),
+        )
 
     for layouts, d, c in combos("row.col row.row col.row col.col", "f16 f32", "f16 f32"):
         mma("m8n8k4", layouts, d, "f16", "f16", c)
@@ -131,16 +191,33 @@ def tensor(s):
             mma(shape, "row.col", "s32", a, b, "s32", saturate)
     for shape, op in combos("m8n8k128 m16n8k128 m16n8k256", "xor and"):
         mma(shape, "row.col", "s32", "b1", "b1", "s32", suffix=op + ".popc")
-    for shapes, t, accumulators in (("m16n8k16 m16n8k32", "f16", "f16 f32"), ("m16n8k16 m16n8k32", "bf16", "f32"), ("m16n8k8 m16n8k16", "tf32", "f32"),
-                                    ("m16n8k32 m16n8k64", "s8", "s32"), ("m16n8k32 m16n8k64", "u8", "s32"), ("m16n8k64 m16n8k128", "s4", "s32"), ("m16n8k64", "e4m3", "f32")):
-        for shape, c, (variant, selector) in itertools.product(shapes.split(), accumulators.split(), (("sp", 0), ("sp::ordered_metadata", 0), ("sp", 1), ("sp", 3))):
+    for shapes, t, accumulators in (
+        ("m16n8k16 m16n8k32", "f16", "f16 f32"),
+        ("m16n8k16 m16n8k32", "bf16", "f32"),
+        ("m16n8k8 m16n8k16", "tf32", "f32"),
+        ("m16n8k32 m16n8k64", "s8", "s32"),
+        ("m16n8k32 m16n8k64", "u8", "s32"),
+        ("m16n8k64 m16n8k128", "s4", "s32"),
+        ("m16n8k64", "e4m3", "f32"),
+    ):
+        for shape, c, (variant, selector) in itertools.product(
+            shapes.split(), accumulators.split(), (("sp", 0), ("sp::ordered_metadata", 0), ("sp", 1), ("sp", 3))
+        ):
             if selector < 3 or shape == shapes.split()[0]:
                 mma(shape, "row.col", c, t, t, c, sparse=variant, selector=selector)
 
     for count, trans, space in combos("1 2 4", "- trans", "shared shared::cta -"):
         opcode = dotted("ldmatrix.sync.aligned.m8n8", "x" + count, trans, space, "b16")
-        s.add(opcode, times("b32", int(count)), ROW, place("shared", False, "%in")[0] + f"""bar.sync 0; mul.lo.u32 %r0, %t, 37; and.b32 %r0, %r0, 127;
-              mov.u64 %rd4, area; mad.wide.u32 %rd4, %r0, 16, %rd4; {'cvta.shared.u64 %rd4, %rd4; ' * (not space)}{opcode} {registers('d', int(count))}, [%rd4];""", rows=64)
+        s.add(
+            opcode,
+            times("b32", int(count)),
+            ROW,
+            place("shared", False, "%in")[0]
+            + f"""bar.sync 0; mul.lo.u32 %r0, %t, 37; and.b32 %r0, %r0, 127;
+              mov.u64 %rd4, area; mad.wide.u32 %rd4, %r0, 16, %rd4;
+              {"cvta.shared.u64 %rd4, %rd4; " * (not space)}{opcode} {registers("d", int(count))}, [%rd4];""",
+            rows=64,
+        )
     s.op("movmatrix.sync.aligned.m8n8.trans.b16", "b32", "b32:bits", rows=64)
 
     def wmma(shape, la, lb, lc, d, a, c, space, strided, before="", after="", mode="", tag=""):
@@ -168,7 +245,10 @@ def tensor(s):
             code += "".join(f"mul.rn.f32 %md{i}, %md{i}, 3.0; " for i in range(count))
             code += f"{opcode} {lists['d']}, {lists['a']}, {lists['b']}, {lists['d']}; "
         target = "%rd0" if space == "shared" else "%out0"
-        code += f"mov.u32 %r0, {stride}; {'bar.sync 0; ' * (space == 'shared')}{dotted('wmma.store.d.sync.aligned', lc, shape, space, d)} [{target}], {lists['d']}{', %r0' * strided}; "
+        code += (
+            f"mov.u32 %r0, {stride}; "
+            f"{'bar.sync 0; ' * (space == 'shared')}{dotted('wmma.store.d.sync.aligned', lc, shape, space, d)} [{target}], {lists['d']}{', %r0' * strided}; "
+        )
         if space == "shared":
             code += f"""bar.sync 0; mul.wide.u32 %rd1, %t, 8; BACK: add.u64 %rd2, %rd0, %rd1; ld.shared.b64 %rd3, [%rd2]; add.u64 %rd2, %out0, %rd1;
                 st.global.b64 [%rd2], %rd3; add.u64 %rd1, %rd1, 256; setp.lt.u64 %p0, %rd1, {other * stride * size_of(d)}; @%p0 bra BACK;"""
@@ -178,8 +258,17 @@ def tensor(s):
         def make(rng, rows):
             return [[matrix_word(rng, c if row >= 2 * per_matrix else a, row >= 2 * per_matrix) for _ in range(8)] for row in range(rows)]
 
-        s.add(f"{opcode}/{space or 'generic'}_{lc}" + "_strided" * strided + tag, times("@" + d, 8), times("@" + word, 8), code, block=32,
-              in_rows=3 * per_matrix, out_rows=other * stride // 8, make=make, key=(a, c))
+        s.add(
+            f"{opcode}/{space or 'generic'}_{lc}" + "_strided" * strided + tag,
+            times("@" + d, 8),
+            times("@" + word, 8),
+            code,
+            block=32,
+            in_rows=3 * per_matrix,
+            out_rows=other * stride // 8,
+            make=make,
+            key=(a, c),
+        )
 
     s.required = True
     turn = itertools.cycle(itertools.product(("row", "col"), (False, True)))

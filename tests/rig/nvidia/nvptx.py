@@ -3,6 +3,7 @@
 A request is a line `GPU SIZE` and then the IR. A reply is a line `HAS_FAILED SIZE` and then LLVM's message, or a code
 object: an ELF file with AMD's metadata as its note, and with the offset of the PTX as its entry point.
 """
+
 import functools
 import re
 import struct
@@ -31,6 +32,7 @@ def translate(gpu, text):
 
 def metadata(ptx):
     """In MessagePack. PTX does not say how many registers it will take, so this gives the most that it may."""
+
     def total(space):
         arrays = re.findall(rf"^\s*\.{space} \.align \d+ \.[a-z](\d+) [\w$]+(?:\[(\d+)\])?;", ptx, re.M)
         return sum(int(bits) // 8 * int(count or 1) for bits, count in arrays)

@@ -1,4 +1,5 @@
 """What the workloads share. Each prints its results and its time, once compiled, as one line of JSON."""
+
 import json
 import time
 

@@ -1,4 +1,5 @@
 """Heat spreading over a plate, k-means, and many operations on small arrays, in plain CuPy."""
+
 import cupy as cp
 import numpy as np
 from timing import report

@@ -1,4 +1,5 @@
 """A tiled matrix product, a histogram with atomics and the Mandelbrot set, as numba-cuda's kernels."""
+
 import numpy as np
 from timing import report
 
