@@ -8,8 +8,7 @@ use goblin::elf::program_header::PT_LOAD;
 use goblin::elf::{Elf, ProgramHeader, Reloc, header, sym};
 use rdna3::{Access, MemoryKind};
 
-use crate::memory::{Exposure, Mapping, PAGE};
-use crate::runtime::runtime;
+use crate::memory::{Exposure, Mapping, Memory, PAGE};
 use crate::status::{Result, Status};
 
 /// `EF_AMDGPU_MACH` for gfx1100 and for gfx11-generic.
@@ -27,6 +26,7 @@ pub struct CodeObject {
     pub file: Arc<Vec<u8>>,
 }
 
+#[derive(Clone)]
 pub struct Symbol {
     /// A kernel's ends in `.kd`.
     pub name: String,
@@ -39,7 +39,7 @@ pub struct Symbol {
 
 impl CodeObject {
     /// `variables` gives the addresses of names that the file does not define.
-    pub fn load(file: Arc<Vec<u8>>, variables: &HashMap<String, u64>) -> Result<CodeObject> {
+    pub fn load(memory: &Memory, file: Arc<Vec<u8>>, variables: &HashMap<String, u64>) -> Result<CodeObject> {
         let elf = Elf::parse(&file).map_err(|error| malformed(&error.to_string()))?;
         if elf.header.e_machine != header::EM_AMDGPU || elf.header.e_type != header::ET_DYN {
             return Err(malformed("it is not a linked AMDGPU file"));
@@ -79,7 +79,7 @@ impl CodeObject {
             let start = segment.p_vaddr - segment.p_vaddr % PAGE;
             let size = segment.p_vaddr + segment.p_memsz - start;
             // SAFETY: the pages lie in the mapping, and the code object drops its segments first.
-            let exposure = unsafe { runtime().memory.expose(base + start, size, MemoryKind::CodeObject, access) };
+            let exposure = unsafe { memory.expose(base + start, size, MemoryKind::CodeObject, access) };
             exposure.map_err(|_| malformed("two segments share a page"))
         };
         let exposed = segments.iter().map(expose).collect::<Result<_>>()?;

@@ -1,8 +1,10 @@
 //! Copies that HIP gives to the GPU's DMA engines rather than to a kernel.
 
-use crate::agent::Agent;
-use crate::backlog::Task;
-use crate::runtime::runtime;
+use crate::backlog::{Backlog, Task};
+use crate::clock;
+use crate::ids::Agent;
+use crate::memory::Memory;
+use crate::report::Reporter;
 use crate::signal::Signal;
 use crate::status::Result;
 
@@ -32,6 +34,8 @@ impl Side {
 }
 
 pub struct Transfer {
+    pub memory: &'static Memory,
+    pub reporter: &'static Reporter,
     pub agent: Agent,
     pub to: Side,
     pub from: Side,
@@ -44,13 +48,13 @@ pub struct Transfer {
 
 impl Transfer {
     /// Does not wait for the dependencies.
-    pub fn submit(mut self) -> Result {
+    pub fn submit(mut self, engine: &'static Backlog<Transfer>) -> Result {
         let size = self.extent.into_iter().fold(1, u64::saturating_mul);
         if size <= IMMEDIATE_LIMIT && self.blocker().is_none() {
             self.run();
             return Ok(());
         }
-        runtime().copies.push(self)
+        engine.push(self)
     }
 }
 
@@ -62,12 +66,11 @@ impl Task for Transfer {
     }
 
     fn run(self) -> Option<Self> {
-        let runtime = runtime();
-        let start_time = runtime.timestamp();
+        let start_time = clock::timestamp();
         let [width, height, depth] = self.extent;
         let mut rows = (0..depth).flat_map(|z| (0..height).map(move |y| [0, y, z]));
-        if let Err(address) = rows.try_for_each(|row| runtime.memory.copy(self.to.at(row), self.from.at(row), width)) {
-            runtime.reporter.copy_fault(self.agent, address);
+        if let Err(address) = rows.try_for_each(|row| self.memory.copy(self.to.at(row), self.from.at(row), width)) {
+            self.reporter.copy_fault(self.agent, address);
         }
         self.completion.complete(start_time);
         None

@@ -1,14 +1,15 @@
 //! Executables: loaded code objects, and the handles of their symbols.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::agent::{Attribute, unknown_attribute};
 use crate::code_object::{CodeObject, Symbol};
-use crate::runtime::runtime;
+use crate::memory::Memory;
 use crate::status::{Result, Status};
+use crate::table::Table;
 
 #[derive(Default)]
 pub struct Executable {
@@ -17,26 +18,32 @@ pub struct Executable {
     objects: Mutex<Vec<Arc<CodeObject>>>,
 }
 
+/// All the executables of the process.
+pub struct Executables {
+    pub table: Table<Executable>,
+}
+
 /// A symbol's handle is its executable's in the upper half, and its place among that one's symbols in the lower.
 const SYMBOL_BITS: u32 = 32;
 
 impl Executable {
-    pub fn load(&self, file: Arc<Vec<u8>>) -> Result<u64> {
-        let object = CodeObject::load(file, &self.variables.lock())?;
+    pub fn load(&self, memory: &Memory, file: Arc<Vec<u8>>) -> Result<u64> {
+        let object = CodeObject::load(memory, file, &self.variables.lock())?;
         let address = object.range().start;
         self.objects.lock().push(Arc::new(object));
         Ok(address)
     }
+}
 
-    pub fn symbols(executable: u64) -> Result<std::ops::Range<u64>> {
-        let count: usize =
-            runtime().executables.get(executable)?.objects.lock().iter().map(|object| object.symbols.len()).sum();
+impl Executables {
+    pub fn symbols(&self, executable: u64) -> Result<Range<u64>> {
+        let count: usize = self.table.get(executable)?.objects.lock().iter().map(|object| object.symbols.len()).sum();
         Ok(executable << SYMBOL_BITS..(executable << SYMBOL_BITS) + count as u64)
     }
 
-    pub fn find_symbol(executable: u64, name: &str) -> Result<u64> {
+    pub fn find_symbol(&self, executable: u64, name: &str) -> Result<u64> {
         let mut first = executable << SYMBOL_BITS;
-        for object in runtime().executables.get(executable)?.objects.lock().iter() {
+        for object in self.table.get(executable)?.objects.lock().iter() {
             if let Ok(index) = object.symbols.binary_search_by(|symbol| symbol.name.as_str().cmp(name)) {
                 return Ok(first + index as u64);
             }
@@ -45,35 +52,16 @@ impl Executable {
         Err(Status::INVALID_SYMBOL_NAME)
     }
 
-    pub fn symbol_attribute(symbol: u64, attribute: u32) -> Result<Attribute> {
-        let executable = runtime().executables.get(symbol >> SYMBOL_BITS)?;
+    pub fn symbol(&self, symbol: u64) -> Result<Symbol> {
+        let executable = self.table.get(symbol >> SYMBOL_BITS)?;
         let objects = executable.objects.lock();
         let found = objects.iter().flat_map(|object| &object.symbols).nth(symbol as u32 as usize);
-        describe(found.ok_or(Status::INVALID_ARGUMENT)?, attribute)
+        found.cloned().ok_or(Status::INVALID_ARGUMENT)
     }
 
     /// The loaded code object that holds an address.
-    pub fn object_at(address: u64) -> Option<Arc<CodeObject>> {
+    pub fn object_at(&self, address: u64) -> Option<Arc<CodeObject>> {
         let holds = |object: &&Arc<CodeObject>| object.range().contains(&address);
-        runtime().executables.all().iter().find_map(|executable| executable.objects.lock().iter().find(holds).cloned())
+        self.table.all().iter().find_map(|executable| executable.objects.lock().iter().find(holds).cloned())
     }
-}
-
-/// By the numbers of `hsa_executable_symbol_info_t`.
-fn describe(symbol: &Symbol, attribute: u32) -> Result<Attribute> {
-    let field = |descriptor: &[u8], offset: usize| Attribute(descriptor[offset..offset + 4].into());
-    Ok(match (attribute, &symbol.descriptor) {
-        (0, descriptor) => Attribute::u32(descriptor.is_some().into()), // type: variable or kernel
-        (1, _) => Attribute::u32(symbol.name.len() as u32),             // name length
-        (2, _) => Attribute(symbol.name.clone().into()),                // name
-        (9, _) => Attribute::u32(symbol.size as u32),                   // variable size
-        (10, _) => Attribute::bool(symbol.is_constant),                 // variable is constant
-        (21 | 22, _) => Attribute::u64(symbol.address),                 // variable address, kernel object
-        (11, Some(descriptor)) => field(descriptor, 8),                 // kernarg size
-        (12, Some(_)) => Attribute::u32(16),                            // kernarg alignment
-        (13, Some(descriptor)) => field(descriptor, 0),                 // LDS size
-        (14, Some(descriptor)) => field(descriptor, 4),                 // scratch size
-        (15, Some(descriptor)) => Attribute::bool(descriptor[57] & 8 != 0), // dynamic stack
-        _ => return Err(unknown_attribute("symbol", attribute)),
-    })
 }

@@ -4,12 +4,13 @@ use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
-use rdna3::{Alignment, Dispatch, MemoryKind};
+use rdna3::{Alignment, Dispatch, Gpu, MemoryKind};
 
-use crate::agent::{Agent, MAX_QUEUE_SIZE};
-use crate::executable::Executable;
-use crate::memory::Block;
-use crate::runtime::runtime;
+use crate::clock;
+use crate::executable::Executables;
+use crate::ids::Agent;
+use crate::memory::{Block, Memory};
+use crate::report::Reporter;
 use crate::signal::{Signal, Waker};
 use crate::status::{Result, Status};
 
@@ -33,6 +34,7 @@ pub struct Header {
 const _: () =
     assert!(std::mem::offset_of!(Header, write_index) == 56 && std::mem::offset_of!(Header, read_index) == 128);
 
+pub const MAX_QUEUE_SIZE: u32 = 1 << 17;
 /// The ring follows the whole `amd_queue_t`.
 const RING_OFFSET: u64 = 256;
 const QUEUE_COOPERATIVE: u32 = 2;
@@ -53,8 +55,18 @@ pub struct ErrorCallback {
     pub data: usize,
 }
 
-pub struct Queue {
+/// What a queue works with.
+#[derive(Clone, Copy)]
+pub struct Device {
     pub agent: Agent,
+    pub gpu: &'static Gpu,
+    pub memory: &'static Memory,
+    pub executables: &'static Executables,
+    pub reporter: &'static Reporter,
+}
+
+pub struct Queue {
+    device: Device,
     block: Block,
     size: u64,
     is_cooperative: bool,
@@ -65,14 +77,14 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn create(agent: Agent, size: u32, kind: u32, on_error: Option<ErrorCallback>) -> Result<Arc<Queue>> {
+    pub fn create(device: Device, size: u32, kind: u32, on_error: Option<ErrorCallback>) -> Result<Arc<Queue>> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         if !size.is_power_of_two() || size > MAX_QUEUE_SIZE {
             return Err(Status::INVALID_ARGUMENT);
         }
         let size = u64::from(size);
-        let block = runtime().memory.block(RING_OFFSET + size * size_of::<Slot>() as u64, MemoryKind::Host)?;
-        let doorbell = Signal::create(0)?;
+        let block = device.memory.block(RING_OFFSET + size * size_of::<Slot>() as u64, MemoryKind::Host)?;
+        let doorbell = Signal::create(device.memory, 0)?;
         let header = Header {
             kind,
             features: FEATURE_KERNEL_DISPATCH,
@@ -92,7 +104,7 @@ impl Queue {
 
         let is_cooperative = kind == QUEUE_COOPERATIVE;
         let queue = Arc::new(Queue {
-            agent,
+            device,
             block,
             size,
             is_cooperative,
@@ -122,7 +134,7 @@ impl Queue {
         unsafe { &*(self.handle() as *const Header) }
     }
 
-    pub fn raise(&self, status: Status) {
+    fn raise(&self, status: Status) {
         if let Some(ErrorCallback { function, data }) = self.on_error {
             function(status, self.handle(), data as *mut c_void);
         }
@@ -147,7 +159,7 @@ impl Queue {
             }
             slot[0].store(PACKET_INVALID.into(), Ordering::Release);
             self.header().read_index.store(index + 1, Ordering::Release);
-            if let Ok(completion) = Signal::from_handle(packet.quadword(7)) {
+            if let Ok(completion) = Signal::from_handle(self.device.memory, packet.quadword(7)) {
                 completion.complete(start_time);
             }
         }
@@ -155,25 +167,29 @@ impl Queue {
 
     /// Gives the time at which the packet's work began.
     fn process(&self, packet: &Packet, index: u64) -> u64 {
-        let runtime = runtime();
-        let start_time = runtime.timestamp();
+        let Device { agent, gpu, memory, reporter, .. } = self.device;
+        let start_time = clock::timestamp();
         match packet.0[0] as u8 {
             PACKET_DISPATCH => {
                 let dispatch = self.dispatch(packet, index);
-                let outcome = runtime.memory.while_in_use(|| runtime.gpu.run(&dispatch));
-                if !self.is_destroyed.load(Ordering::SeqCst) {
-                    runtime.reporter.dispatch_done(self, &dispatch, &outcome);
+                let outcome = memory.while_in_use(|| gpu.run(&dispatch));
+                if !self.is_destroyed.load(Ordering::SeqCst)
+                    && let Err(status) = reporter.dispatch_done(agent, &dispatch, &outcome)
+                {
+                    self.raise(status);
                 }
                 start_time
             }
             kind @ (PACKET_BARRIER_AND | PACKET_BARRIER_OR) => {
-                let all: Vec<_> = (1..=5).filter_map(|at| Signal::from_handle(packet.quadword(at)).ok()).collect();
+                let all: Vec<_> = (1..=5)
+                    .filter_map(|at| Signal::from_handle(self.device.memory, packet.quadword(at)).ok())
+                    .collect();
                 let mut pending = all.clone();
                 self.wait(&all, || {
                     pending.retain(|signal| signal.load() != 0);
                     pending.is_empty() || (kind == PACKET_BARRIER_OR && pending.len() < all.len())
                 });
-                runtime.timestamp()
+                clock::timestamp()
             }
             kind => {
                 log::error!("the software GPU got an AQL packet of type {kind}, which a gfx1100 does not have");
@@ -197,7 +213,7 @@ impl Queue {
             dispatch_id: index,
             cooperative: self.is_cooperative,
             cancel: Some(self.is_destroyed.clone()),
-            alignment: required_alignment(packet.quadword(4)),
+            alignment: required_alignment(self.device, packet.quadword(4)),
         }
     }
 
@@ -214,14 +230,14 @@ impl Queue {
 impl Drop for Queue {
     fn drop(&mut self) {
         // It fails only if HIP has destroyed the doorbell itself.
-        let _ = self.doorbell.destroy();
+        let _ = self.doorbell.destroy(self.device.memory);
     }
 }
 
 /// A compiler may merge aligned accesses into a wider one that is not, so the sanitizer checks the alignment only of
 /// code that promises to have none such, by defining a symbol.
-fn required_alignment(kernel_object: u64) -> Alignment {
-    let object = runtime().sanitize.then(|| Executable::object_at(kernel_object)).flatten();
+fn required_alignment(device: Device, kernel_object: u64) -> Alignment {
+    let object = device.gpu.is_sanitizing().then(|| device.executables.object_at(kernel_object)).flatten();
     let is_promised =
         object.is_some_and(|object| object.symbols.iter().any(|symbol| symbol.name == "natural_alignment"));
     if is_promised { Alignment::Natural } else { Alignment::Any }

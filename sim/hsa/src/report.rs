@@ -12,11 +12,10 @@ use parking_lot::Mutex;
 use rdna3::{Allocation, Dispatch, Fault, FaultKind, MemoryKind, Outcome};
 use serde_json::json;
 
-use crate::agent::Agent;
-use crate::executable::Executable;
-use crate::queue::Queue;
+use crate::executable::Executables;
+use crate::ids::Agent;
 use crate::source_lines::source_lines;
-use crate::status::Status;
+use crate::status::{Result, Status};
 
 /// `hsa_amd_event_t`, as it is for a memory fault.
 #[repr(C)]
@@ -38,6 +37,7 @@ pub struct EventHandler {
 }
 
 pub struct Reporter {
+    executables: &'static Executables,
     stats: Option<File>,
     reports: Option<File>,
     pub event_handlers: Mutex<Vec<EventHandler>>,
@@ -46,8 +46,9 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    pub fn from_settings() -> Reporter {
+    pub fn from_settings(executables: &'static Executables) -> Reporter {
         Reporter {
+            executables,
             stats: open(&settings::SIM_STATS),
             reports: open(&settings::SIM_REPORTS),
             event_handlers: Mutex::default(),
@@ -55,11 +56,12 @@ impl Reporter {
         }
     }
 
-    pub fn dispatch_done(&self, queue: &Queue, dispatch: &Dispatch, outcome: &Outcome) {
+    /// The error is for the queue to raise.
+    pub fn dispatch_done(&self, agent: Agent, dispatch: &Dispatch, outcome: &Outcome) -> Result {
         if self.stats.is_none() && outcome.findings.is_empty() && outcome.fault.is_none() {
-            return;
+            return Ok(());
         }
-        let kernel = kernel_name(dispatch.kernel_object);
+        let kernel = kernel_name(self.executables, dispatch.kernel_object);
         append(
             &self.stats,
             json!({
@@ -86,10 +88,11 @@ impl Reporter {
                 _ => (fault.pc, NOT_EXECUTABLE),
             };
             // ROCr and HIP abort on a fault that nobody takes. Only a kernel that traps has asked for that.
-            if !self.announce(queue.agent, address, reason) && matches!(fault.kind, FaultKind::Trap { .. }) {
-                queue.raise(Status::EXCEPTION);
+            if !self.announce(agent, address, reason) && matches!(fault.kind, FaultKind::Trap { .. }) {
+                return Err(Status::EXCEPTION);
             }
         }
+        Ok(())
     }
 
     pub fn copy_fault(&self, agent: Agent, address: u64) {
@@ -100,7 +103,7 @@ impl Reporter {
     }
 
     fn describe(&self, kernel: &str, fault: &Fault) {
-        let lines = source_lines(fault.pc);
+        let lines = source_lines(self.executables, fault.pc);
         let ([bx, by, bz], [tx, ty, tz]) = (fault.workgroup, fault.work_item);
         let mut message =
             format!("{}, in kernel {kernel}, block ({bx},{by},{bz}), thread ({tx},{ty},{tz})", fault.kind);
@@ -112,7 +115,8 @@ impl Reporter {
             | FaultKind::UseAfterFree { access, freed: allocation }
             | FaultKind::ReadOnly { access, allocation } => message += &relate(access.address, allocation),
             FaultKind::Race { other_pc, .. } => {
-                let other = place(&source_lines(*other_pc)).unwrap_or_else(|| format!("pc {other_pc:#x}"));
+                let other =
+                    place(&source_lines(self.executables, *other_pc)).unwrap_or_else(|| format!("pc {other_pc:#x}"));
                 message += &format!("; the other access is at {other}");
             }
             _ => {}
@@ -136,8 +140,8 @@ impl Reporter {
     }
 }
 
-fn kernel_name(kernel_object: u64) -> String {
-    let object = Executable::object_at(kernel_object);
+fn kernel_name(executables: &Executables, kernel_object: u64) -> String {
+    let object = executables.object_at(kernel_object);
     let symbols = object.iter().flat_map(|object| &object.symbols);
     let name =
         symbols.filter(|symbol| symbol.address == kernel_object).find_map(|symbol| symbol.name.strip_suffix(".kd"));

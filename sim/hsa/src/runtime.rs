@@ -1,36 +1,34 @@
 //! The process's one runtime. It is made at first use and never torn down, since HIP calls in while the process exits.
 
 use std::sync::{Arc, LazyLock};
-use std::time::Instant;
 
 use config::settings;
 use rdna3::{AddressSpace, Gpu};
 
 use crate::backlog::Backlog;
 use crate::copy_engine::Transfer;
-use crate::executable::Executable;
+use crate::executable::Executables;
 use crate::handlers::Handler;
+use crate::ids::{Agent, Pool};
 use crate::memory::Memory;
-use crate::queue::Queue;
+use crate::queue::{Device, Queue};
 use crate::report::Reporter;
-use crate::status::Status;
+use crate::signal::Signal;
+use crate::status::{Result, Status};
 use crate::table::Table;
 
 const MAX_DEVICES: usize = 16;
 
 pub struct Runtime {
-    pub device_count: usize,
-    pub sanitize: bool,
     /// The devices share the host's threads and one address space.
     pub gpu: Gpu,
     pub memory: Memory,
     pub readers: Table<Vec<u8>>,
-    pub executables: Table<Executable>,
+    pub executables: &'static Executables,
     pub queues: Table<Queue>,
     pub handlers: Backlog<Handler>,
     pub copies: Backlog<Transfer>,
     pub reporter: Reporter,
-    started: Instant,
     process: u32,
 }
 
@@ -66,24 +64,37 @@ impl Runtime {
             sanitize,
             portable: settings::SIM_PORTABLE.get(),
         };
+        let executables = Box::leak(Box::new(Executables { table: Table::new(Status::INVALID_EXECUTABLE) }));
         Runtime {
-            device_count,
-            sanitize,
             gpu: Gpu::new(space.clone(), config),
             memory: Memory::new(space, device_count, settings::SIM_MEMORY.get().0, sanitize),
             readers: Table::new(Status::INVALID_CODE_OBJECT_READER),
-            executables: Table::new(Status::INVALID_EXECUTABLE),
+            executables,
             queues: Table::new(Status::INVALID_QUEUE),
             handlers: Backlog::new("sim-handlers"),
             copies: Backlog::new("sim-copies"),
-            reporter: Reporter::from_settings(),
-            started: Instant::now(),
+            reporter: Reporter::from_settings(executables),
             process: std::process::id(),
         }
     }
 
-    /// The system's clock, in nanoseconds. It is never 0, which HIP takes for "not recorded".
-    pub fn timestamp(&self) -> u64 {
-        self.started.elapsed().as_nanos() as u64 + 1
+    pub fn agents(&self) -> impl Iterator<Item = Agent> {
+        Agent::all(self.memory.device_count())
+    }
+
+    pub fn agent(&self, handle: u64) -> Result<Agent> {
+        Agent::from_handle(handle, self.memory.device_count())
+    }
+
+    pub fn pool(&self, handle: u64) -> Result<Pool> {
+        Pool::from_handle(handle, self.memory.device_count())
+    }
+
+    pub fn signal(&'static self, handle: u64) -> Result<&'static Signal> {
+        Signal::from_handle(&self.memory, handle)
+    }
+
+    pub fn device(&'static self, agent: Agent) -> Device {
+        Device { agent, gpu: &self.gpu, memory: &self.memory, executables: self.executables, reporter: &self.reporter }
     }
 }

@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::runtime::runtime;
+use crate::clock;
+use crate::memory::Memory;
 use crate::status::{Result, Status};
 
 /// `amd_signal_t`. Its address is the handle: HIP and kernels read the fields directly.
@@ -45,19 +46,19 @@ impl Condition {
 type Watchers = Mutex<Vec<(u64, Arc<Waker>)>>;
 
 impl Signal {
-    pub fn create(value: i64) -> Result<&'static Signal> {
-        let signal = Signal::from_handle(runtime().memory.cells.take([0; 16])?)?;
+    pub fn create(memory: &'static Memory, value: i64) -> Result<&'static Signal> {
+        let signal = Signal::from_handle(memory, memory.take_cell([0; 16])?)?;
         signal.kind.store(KIND_USER, Ordering::Relaxed);
         signal.value.store(value, Ordering::Relaxed);
         Ok(signal)
     }
 
-    pub fn destroy(&self) -> Result {
-        runtime().memory.cells.give_back(self.handle())
+    pub fn destroy(&self, memory: &Memory) -> Result {
+        memory.give_back_cell(self.handle())
     }
 
-    pub fn from_handle(handle: u64) -> Result<&'static Signal> {
-        let cell = runtime().memory.cells.get(handle).ok_or(Status::INVALID_SIGNAL)?;
+    pub fn from_handle(memory: &'static Memory, handle: u64) -> Result<&'static Signal> {
+        let cell = memory.cell(handle).ok_or(Status::INVALID_SIGNAL)?;
         // SAFETY: a cell has this size and alignment and is never unmapped, and any bits are valid atomics.
         Ok(unsafe { &*std::ptr::from_ref(cell).cast() })
     }
@@ -83,7 +84,7 @@ impl Signal {
     /// Marks work as done that began at `start_time`. HIP's events take their times from here.
     pub fn complete(&self, start_time: u64) {
         self.start_time.store(start_time, Ordering::Relaxed);
-        self.end_time.store(runtime().timestamp(), Ordering::Relaxed);
+        self.end_time.store(clock::timestamp(), Ordering::Relaxed);
         self.add(-1);
     }
 

@@ -3,11 +3,11 @@
 use addr2line::gimli::{Dwarf, EndianSlice, LittleEndian, SectionId};
 use goblin::elf::Elf;
 
-use crate::executable::Executable;
+use crate::executable::Executables;
 
 /// `file:line` for the instruction, then for each place that it was inlined at. Empty without line tables.
-pub fn source_lines(pc: u64) -> Vec<String> {
-    let object = Executable::object_at(pc);
+pub fn source_lines(executables: &Executables, pc: u64) -> Vec<String> {
+    let object = executables.object_at(pc);
     object.and_then(|object| look_up(&object.file, pc - object.range().start)).unwrap_or_default()
 }
 

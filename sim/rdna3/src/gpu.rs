@@ -42,6 +42,10 @@ pub struct Gpu {
 }
 
 impl Gpu {
+    pub fn is_sanitizing(&self) -> bool {
+        self.config.sanitize
+    }
+
     pub fn new(memory: Arc<AddressSpace>, mut config: Config) -> Self {
         if config.threads == 0 {
             config.threads = thread::available_parallelism().map_or(1, usize::from);

@@ -2,6 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
+use super::attributes::symbol_attribute;
 use super::{In, Out, export};
 use crate::executable::Executable;
 use crate::runtime::runtime;
@@ -17,20 +18,20 @@ export! {
     }
 
     fn hsa_executable_create_alt(_profile: u32, _rounding: u32, _options: usize, executable: Out<u64>) {
-        executable.fill(|| Ok(runtime().executables.add(Executable::default())))
+        executable.fill(|| Ok(runtime().executables.table.add(Executable::default())))
     }
 
     fn hsa_executable_destroy(executable: u64) {
-        runtime().executables.remove(executable).map(drop)
+        runtime().executables.table.remove(executable).map(drop)
     }
 
     fn hsa_executable_agent_global_variable_define(executable: u64, _agent: u64, name: In<c_char>, address: u64) {
-        runtime().executables.get(executable)?.variables.lock().insert(name.text()?.into(), address);
+        runtime().executables.table.get(executable)?.variables.lock().insert(name.text()?.into(), address);
         Ok(())
     }
 
     fn hsa_executable_load_agent_code_object(executable: u64, _agent: u64, reader: u64, _options: usize, loaded: Out<u64>) {
-        let address = runtime().executables.get(executable)?.load(runtime().readers.get(reader)?)?;
+        let address = runtime().executables.table.get(executable)?.load(&runtime().memory, runtime().readers.get(reader)?)?;
         // This output is optional.
         let _ = loaded.fill(|| Ok(address));
         Ok(())
@@ -38,19 +39,19 @@ export! {
 
     // Loading has done all the work.
     fn hsa_executable_freeze(executable: u64, _options: usize) {
-        runtime().executables.get(executable).map(drop)
+        runtime().executables.table.get(executable).map(drop)
     }
 
     fn hsa_executable_get_symbol_by_name(executable: u64, name: In<c_char>, _agent: usize, symbol: Out<u64>) {
-        symbol.fill(|| Executable::find_symbol(executable, name.text()?))
+        symbol.fill(|| runtime().executables.find_symbol(executable, name.text()?))
     }
 
     fn hsa_executable_iterate_symbols(executable: u64, visitor: Option<extern "C" fn(u64, u64, *mut c_void) -> Status>, data: *mut c_void) {
         let visitor = visitor.ok_or(Status::INVALID_ARGUMENT)?;
-        Executable::symbols(executable)?.try_for_each(|symbol| visitor(executable, symbol, data).into_result())
+        runtime().executables.symbols(executable)?.try_for_each(|symbol| visitor(executable, symbol, data).into_result())
     }
 
     fn hsa_executable_symbol_get_info(symbol: u64, attribute: u32, value: Out<u8>) {
-        value.write_attribute(Executable::symbol_attribute(symbol, attribute)?)
+        value.write_attribute(symbol_attribute(&runtime().executables.symbol(symbol)?, attribute)?)
     }
 }

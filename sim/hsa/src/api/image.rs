@@ -81,7 +81,7 @@ impl From<ImageError> for Status {
 }
 
 fn publish(descriptor: &[u32]) -> Result<u64> {
-    runtime().memory.cells.take(std::array::from_fn(|index| descriptor.get(index).copied().unwrap_or(0)))
+    runtime().memory.take_cell(std::array::from_fn(|index| descriptor.get(index).copied().unwrap_or(0)))
 }
 
 export! {
@@ -107,7 +107,7 @@ export! {
     }
 
     fn hsa_ext_image_destroy(_agent: u64, image: u64) {
-        runtime().memory.cells.give_back(image)
+        runtime().memory.give_back_cell(image)
     }
 
     fn hsa_ext_sampler_create(_agent: u64, description: In<Sampler>, sampler: Out<u64>) {
@@ -115,6 +115,6 @@ export! {
     }
 
     fn hsa_ext_sampler_destroy(_agent: u64, sampler: u64) {
-        runtime().memory.cells.give_back(sampler)
+        runtime().memory.give_back_cell(sampler)
     }
 }

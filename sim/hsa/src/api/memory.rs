@@ -3,8 +3,8 @@
 use std::os::fd::{BorrowedFd, IntoRawFd};
 
 use super::{In, Out, export};
-use crate::agent::{Agent, Pool};
 use crate::copy_engine::{Side, Transfer};
+use crate::ids::Agent;
 use crate::memory::IpcHandle;
 use crate::runtime::runtime;
 use crate::signal::Signal;
@@ -19,7 +19,7 @@ struct Grant {
 }
 
 fn signals(handles: &In<u64>, count: u32) -> Result<Vec<&'static Signal>> {
-    handles.slice(count as usize)?.iter().map(|&handle| Signal::from_handle(handle)).collect()
+    handles.slice(count as usize)?.iter().map(|&handle| runtime().signal(handle)).collect()
 }
 
 /// From an `hsa_pitched_ptr_t` and an offset into it.
@@ -31,7 +31,7 @@ fn side(pointer: &In<[u64; 3]>, offset: &In<[u32; 3]>) -> Result<Side> {
 
 export! {
     fn hsa_amd_memory_pool_allocate(pool: u64, size: u64, _flags: u32, address: Out<u64>) {
-        address.fill(|| runtime().memory.allocate(Pool::from_handle(pool)?, size))
+        address.fill(|| runtime().memory.allocate(runtime().pool(pool)?, size))
     }
 
     fn hsa_amd_memory_pool_free(address: u64) {
@@ -39,7 +39,7 @@ export! {
     }
 
     fn hsa_amd_memory_lock_to_pool(address: u64, size: u64, _agents: usize, _agent_count: i32, pool: u64, _flags: u32, device_address: Out<u64>) {
-        device_address.fill(|| runtime().memory.pin(address, size, Pool::from_handle(pool)?).map(|()| address))
+        device_address.fill(|| runtime().memory.pin(address, size, runtime().pool(pool)?).map(|()| address))
     }
 
     fn hsa_amd_memory_unlock(address: u64) {
@@ -72,12 +72,13 @@ export! {
     }
 
     fn hsa_amd_memory_async_copy(to: u64, to_agent: u64, from: u64, from_agent: u64, size: u64, dependency_count: u32, dependencies: In<u64>, completion: u64) {
-        let agent = match Agent::from_handle(to_agent)? {
-            Agent::Cpu => Agent::from_handle(from_agent)?,
+        let agent = match runtime().agent(to_agent)? {
+            Agent::Cpu => runtime().agent(from_agent)?,
             gpu => gpu,
         };
         let (to, from, dependencies) = (Side::linear(to), Side::linear(from), signals(&dependencies, dependency_count)?);
-        Transfer { agent, to, from, extent: [size, 1, 1], dependencies, completion: Signal::from_handle(completion)? }.submit()
+        let (memory, reporter, completion) = (&runtime().memory, &runtime().reporter, runtime().signal(completion)?);
+        Transfer { memory, reporter, agent, to, from, extent: [size, 1, 1], dependencies, completion }.submit(&runtime().copies)
     }
 
     fn hsa_amd_memory_async_copy_on_engine(
@@ -108,14 +109,16 @@ export! {
         completion: u64,
     ) {
         let copy = Transfer {
-            agent: Agent::from_handle(agent)?,
+            memory: &runtime().memory,
+            reporter: &runtime().reporter,
+            agent: runtime().agent(agent)?,
             to: side(&to, &to_offset)?,
             from: side(&from, &from_offset)?,
             extent: extent.read()?.map(u64::from),
             dependencies: signals(&dependencies, dependency_count)?,
-            completion: Signal::from_handle(completion)?,
+            completion: runtime().signal(completion)?,
         };
-        copy.submit()
+        copy.submit(&runtime().copies)
     }
 
     fn hsa_amd_ipc_memory_create(address: u64, _size: u64, handle: Out<IpcHandle>) {
@@ -131,40 +134,40 @@ export! {
     }
 
     fn hsa_amd_vmem_address_reserve(address: Out<u64>, size: u64, hint: u64, _flags: u64) {
-        address.fill(|| runtime().memory.virtual_memory.reserve(hint, size))
+        address.fill(|| runtime().memory.reserve(hint, size))
     }
 
     fn hsa_amd_vmem_address_free(address: u64, size: u64) {
-        runtime().memory.virtual_memory.unreserve(address, size)
+        runtime().memory.unreserve(address, size)
     }
 
     fn hsa_amd_vmem_handle_create(pool: u64, size: u64, _kind: u32, _flags: u64, handle: Out<u64>) {
-        handle.fill(|| runtime().memory.virtual_memory.create(Pool::from_handle(pool)?, size))
+        handle.fill(|| runtime().memory.create_physical(runtime().pool(pool)?, size))
     }
 
     fn hsa_amd_vmem_handle_release(handle: u64) {
-        runtime().memory.virtual_memory.release(handle)
+        runtime().memory.release_physical(handle)
     }
 
     fn hsa_amd_vmem_map(address: u64, size: u64, offset: u64, handle: u64, _flags: u64) {
-        runtime().memory.virtual_memory.map(address, size, offset, handle)
+        runtime().memory.map(address, size, offset, handle)
     }
 
     fn hsa_amd_vmem_unmap(address: u64, size: u64) {
-        runtime().memory.virtual_memory.unmap(address, size)
+        runtime().memory.unmap(address, size)
     }
 
     fn hsa_amd_vmem_set_access(address: u64, size: u64, grants: In<Grant>, count: usize) {
-        let grants = grants.slice(count)?.iter().map(|grant| Ok((Agent::from_handle(grant.agent)?, grant.permission)));
-        runtime().memory.virtual_memory.set_access(address, size, &grants.collect::<Result<Vec<_>>>()?)
+        let grants = grants.slice(count)?.iter().map(|grant| Ok((runtime().agent(grant.agent)?, grant.permission)));
+        runtime().memory.set_access(address, size, &grants.collect::<Result<Vec<_>>>()?)
     }
 
     fn hsa_amd_vmem_get_access(address: u64, permission: Out<u32>, agent: u64) {
-        permission.fill(|| runtime().memory.virtual_memory.access(address, Agent::from_handle(agent)?))
+        permission.fill(|| runtime().memory.access(address, runtime().agent(agent)?))
     }
 
     fn hsa_amd_vmem_export_shareable_handle(descriptor: Out<i32>, handle: u64, _flags: u64) {
-        descriptor.fill(|| Ok(runtime().memory.virtual_memory.export(handle)?.into_raw_fd()))
+        descriptor.fill(|| Ok(runtime().memory.export_physical(handle)?.into_raw_fd()))
     }
 
     fn hsa_amd_vmem_import_shareable_handle(descriptor: i32, handle: Out<u64>) {
@@ -173,6 +176,6 @@ export! {
         }
         // SAFETY: the descriptor is only duplicated, which fails if it is not open. It stays the caller's.
         let file = unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned().map_err(|_| Status::INVALID_ARGUMENT)?;
-        handle.fill(|| runtime().memory.virtual_memory.import(file.into()))
+        handle.fill(|| runtime().memory.import_physical(file.into()))
     }
 }

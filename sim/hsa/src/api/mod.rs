@@ -1,5 +1,6 @@
 //! The exported functions, with the signatures of `hsa.h` and its AMD extensions. Raw pointers stop here.
 
+mod attributes;
 mod code;
 mod image;
 mod memory;
@@ -10,7 +11,7 @@ mod unsupported;
 use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::agent::Attribute;
+use self::attributes::Attribute;
 use crate::status::{Result, Status};
 
 /// Exports functions whose bodies give a `Result`: of `()` for a status, or of the value that the function returns.

@@ -5,7 +5,6 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::{Out, export};
-use crate::agent::Agent;
 use crate::handlers::{self, Handler};
 use crate::queue::{ErrorCallback, Queue};
 use crate::runtime::runtime;
@@ -25,7 +24,7 @@ export! {
     ) {
         handle.fill(|| {
             let on_error = function.map(|function| ErrorCallback { function, data });
-            let queue = Queue::create(Agent::from_handle(agent)?, size, kind, on_error)?;
+            let queue = Queue::create(runtime().device(runtime().agent(agent)?), size, kind, on_error)?;
             runtime().queues.insert(queue.handle(), queue.clone());
             Ok(queue.handle())
         })
@@ -52,60 +51,60 @@ export! {
     }
 
     fn hsa_signal_create(value: i64, _consumer_count: u32, _consumers: usize, signal: Out<u64>) {
-        signal.fill(|| Ok(Signal::create(value)?.handle()))
+        signal.fill(|| Ok(Signal::create(&runtime().memory, value)?.handle()))
     }
 
     fn hsa_amd_signal_create(value: i64, _consumer_count: u32, _consumers: usize, _attributes: u64, signal: Out<u64>) {
-        signal.fill(|| Ok(Signal::create(value)?.handle()))
+        signal.fill(|| Ok(Signal::create(&runtime().memory, value)?.handle()))
     }
 
     fn hsa_signal_destroy(signal: u64) {
-        Signal::from_handle(signal)?.destroy()
+        runtime().signal(signal)?.destroy(&runtime().memory)
     }
 
     fn hsa_signal_load_relaxed(signal: u64) -> i64 {
-        Ok(Signal::from_handle(signal)?.load())
+        Ok(runtime().signal(signal)?.load())
     }
 
     fn hsa_signal_store_relaxed(signal: u64, value: i64) -> () {
-        Signal::from_handle(signal).map(|signal| signal.store(value))
+        runtime().signal(signal).map(|signal| signal.store(value))
     }
 
     fn hsa_signal_store_screlease(signal: u64, value: i64) -> () {
-        Signal::from_handle(signal).map(|signal| signal.store(value))
+        runtime().signal(signal).map(|signal| signal.store(value))
     }
 
     fn hsa_signal_silent_store_relaxed(signal: u64, value: i64) -> () {
-        Signal::from_handle(signal).map(|signal| signal.store(value))
+        runtime().signal(signal).map(|signal| signal.store(value))
     }
 
     fn hsa_signal_add_relaxed(signal: u64, amount: i64) -> () {
-        Signal::from_handle(signal).map(|signal| signal.add(amount))
+        runtime().signal(signal).map(|signal| signal.add(amount))
     }
 
     fn hsa_signal_subtract_relaxed(signal: u64, amount: i64) -> () {
-        Signal::from_handle(signal).map(|signal| signal.add(amount.wrapping_neg()))
+        runtime().signal(signal).map(|signal| signal.add(amount.wrapping_neg()))
     }
 
     fn hsa_signal_wait_scacquire(signal: u64, comparison: u32, operand: i64, nanoseconds: u64, _may_spin: u32) -> i64 {
         let deadline = Instant::now().checked_add(Duration::from_nanos(nanoseconds)).filter(|_| nanoseconds != u64::MAX);
-        Ok(Signal::from_handle(signal)?.wait(Condition { comparison, operand }, deadline))
+        Ok(runtime().signal(signal)?.wait(Condition { comparison, operand }, deadline))
     }
 
     fn hsa_amd_signal_value_pointer(signal: u64, pointer: Out<*mut i64>) {
-        pointer.fill(|| Ok(Signal::from_handle(signal)?.value.as_ptr()))
+        pointer.fill(|| Ok(runtime().signal(signal)?.value.as_ptr()))
     }
 
     fn hsa_amd_signal_async_handler(signal: u64, comparison: u32, operand: i64, function: Option<handlers::Function>, argument: usize) {
-        let (signal, function) = (Signal::from_handle(signal)?, function.ok_or(Status::INVALID_ARGUMENT)?);
+        let (signal, function) = (runtime().signal(signal)?, function.ok_or(Status::INVALID_ARGUMENT)?);
         runtime().handlers.push(Handler { signal, condition: Condition { comparison, operand }, function, argument })
     }
 
     fn hsa_amd_profiling_get_dispatch_time(_agent: u64, signal: u64, times: Out<[u64; 2]>) {
-        times.fill(|| Ok(Signal::from_handle(signal)?.times()))
+        times.fill(|| Ok(runtime().signal(signal)?.times()))
     }
 
     fn hsa_amd_profiling_get_async_copy_time(signal: u64, times: Out<[u64; 2]>) {
-        times.fill(|| Ok(Signal::from_handle(signal)?.times()))
+        times.fill(|| Ok(runtime().signal(signal)?.times()))
     }
 }

@@ -2,8 +2,9 @@
 
 use std::ffi::{c_char, c_void};
 
+use super::attributes::{self, Attribute, ISA_NAME};
 use super::{Out, export};
-use crate::agent::{self, Agent, Attribute, ISA_NAME, Pool};
+use crate::ids::{Agent, Pool};
 use crate::report::{EventHandler, MemoryFaultEvent};
 use crate::runtime::runtime;
 use crate::status::{Result, Status};
@@ -27,7 +28,7 @@ extern "C" fn loader_query() -> Status {
 
 export! {
     fn hsa_init() {
-        log::info!("the software GPU has {} device(s)", runtime().device_count);
+        log::info!("the software GPU has {} device(s)", runtime().memory.device_count());
         Ok(())
     }
 
@@ -40,7 +41,7 @@ export! {
     }
 
     fn hsa_system_get_info(attribute: u32, value: Out<u8>) {
-        value.write_attribute(agent::system_attribute(attribute)?)
+        value.write_attribute(attributes::system_attribute(attribute)?)
     }
 
     fn hsa_system_extension_supported(extension: u16, _major: u16, _minor: u16, result: Out<bool>) {
@@ -48,7 +49,7 @@ export! {
     }
 
     fn hsa_agent_extension_supported(extension: u16, agent: u64, _major: u16, _minor: u16, result: Out<bool>) {
-        result.fill(|| Ok(extension == EXTENSION_IMAGES && Agent::from_handle(agent)? != Agent::Cpu))
+        result.fill(|| Ok(extension == EXTENSION_IMAGES && runtime().agent(agent)? != Agent::Cpu))
     }
 
     fn hsa_system_get_major_extension_table(extension: u16, _major: u16, length: usize, table: Out<u8>) {
@@ -68,34 +69,34 @@ export! {
     }
 
     fn hsa_iterate_agents(visitor: Visitor, data: *mut c_void) {
-        visit(Agent::all().map(Agent::handle), visitor, data)
+        visit(runtime().agents().map(Agent::handle), visitor, data)
     }
 
     fn hsa_agent_get_info(agent: u64, attribute: u32, value: Out<u8>) {
-        value.write_attribute(Agent::from_handle(agent)?.attribute(attribute)?)
+        value.write_attribute(attributes::agent_attribute(runtime().agent(agent)?, attribute)?)
     }
 
     fn hsa_agent_iterate_isas(agent: u64, visitor: Visitor, data: *mut c_void) {
-        visit((Agent::from_handle(agent)? != Agent::Cpu).then_some(ISA), visitor, data)
+        visit((runtime().agent(agent)? != Agent::Cpu).then_some(ISA), visitor, data)
     }
 
     fn hsa_isa_get_info_alt(_isa: u64, attribute: u32, value: Out<u8>) {
         value.write_attribute(match attribute {
             0 => Attribute::u32(ISA_NAME.len() as u32),
             1 => Attribute(ISA_NAME.into()),
-            _ => return Err(agent::unknown_attribute("ISA", attribute)),
+            _ => return Err(attributes::unknown_attribute("ISA", attribute)),
         })
     }
 
     fn hsa_amd_agent_iterate_memory_pools(agent: u64, visitor: Visitor, data: *mut c_void) {
-        visit(Agent::from_handle(agent)?.pools().map(Pool::handle), visitor, data)
+        visit(runtime().agent(agent)?.pools().map(Pool::handle), visitor, data)
     }
 
     fn hsa_amd_memory_pool_get_info(pool: u64, attribute: u32, value: Out<u8>) {
-        value.write_attribute(Pool::from_handle(pool)?.attribute(attribute)?)
+        value.write_attribute(attributes::pool_attribute(runtime().pool(pool)?, attribute)?)
     }
 
     fn hsa_amd_agent_memory_pool_get_info(agent: u64, pool: u64, attribute: u32, value: Out<u8>) {
-        value.write_attribute(Agent::from_handle(agent)?.pool_attribute(Pool::from_handle(pool)?, attribute)?)
+        value.write_attribute(attributes::link_attribute(runtime().agent(agent)?, runtime().pool(pool)?, attribute)?)
     }
 }

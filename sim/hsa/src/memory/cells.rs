@@ -7,8 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use parking_lot::Mutex;
 use rdna3::MemoryKind;
 
-use super::Block;
-use crate::runtime::runtime;
+use super::{Block, Memory};
 use crate::status::{Result, Status};
 
 /// HIP takes 64 signals for each stream. Only the pages in use cost memory.
@@ -32,28 +31,28 @@ struct State {
     free: BTreeSet<u64>,
 }
 
-impl Cells {
+impl Memory {
     /// Gives the address of a cell with these contents.
-    pub fn take(&self, contents: [u32; 16]) -> Result<u64> {
-        let block = self.block.get_or_init(|| runtime().memory.block(CAPACITY * SIZE, MemoryKind::Host));
+    pub fn take_cell(&self, contents: [u32; 16]) -> Result<u64> {
+        let block = self.cells.block.get_or_init(|| self.block(CAPACITY * SIZE, MemoryKind::Host));
         let base = block.as_ref().map_err(|&status| status)?.address();
-        let mut state = self.state.lock();
+        let mut state = self.cells.state.lock();
         let address = state.free.pop_first().unwrap_or_else(|| {
             state.touched += 1;
             base + (state.touched - 1) * SIZE
         });
-        let Cell(words) = self.get(address).ok_or(Status::OUT_OF_RESOURCES)?;
+        let Cell(words) = self.cell(address).ok_or(Status::OUT_OF_RESOURCES)?;
         words.iter().zip(contents).for_each(|(word, value)| word.store(value, Ordering::Relaxed));
         Ok(address)
     }
 
-    pub fn give_back(&self, address: u64) -> Result {
-        let is_freed = self.get(address).is_some() && self.state.lock().free.insert(address);
+    pub fn give_back_cell(&self, address: u64) -> Result {
+        let is_freed = self.cell(address).is_some() && self.cells.state.lock().free.insert(address);
         if is_freed { Ok(()) } else { Err(Status::INVALID_ARGUMENT) }
     }
 
-    pub fn get(&self, address: u64) -> Option<&Cell> {
-        let offset = address.checked_sub(self.block.get()?.as_ref().ok()?.address())?;
+    pub fn cell(&self, address: u64) -> Option<&Cell> {
+        let offset = address.checked_sub(self.cells.block.get()?.as_ref().ok()?.address())?;
         // SAFETY: the address is that of a cell in the block, and any bits are valid atomics.
         (offset < CAPACITY * SIZE && offset.is_multiple_of(SIZE)).then(|| unsafe { &*(address as *const Cell) })
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use rdna3::MemoryKind;
 
 use super::{Buffer, Memory, PAGE, mapping};
-use crate::agent::{Agent, Pool};
+use crate::ids::{Agent, Pool};
 use crate::status::{Result, Status};
 
 /// How long an export waits for a moment when no kernel runs.
@@ -67,7 +67,7 @@ impl Memory {
             mapping.share(mapping.address()..mapping.address() + size.next_multiple_of(PAGE), &file, 0)
         })?;
         // The other process may have more devices than this one.
-        let pool = Pool::from_handle(pool).unwrap_or(Agent::Gpu(0).pools()[0]);
+        let pool = Pool::from_handle(pool, self.device_count()).unwrap_or(Agent::Gpu(0).pools()[0]);
         Ok(self.keep(Buffer { block, size, pool, charge: None, file: Some(file) }))
     }
 }

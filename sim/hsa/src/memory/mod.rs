@@ -18,8 +18,7 @@ use rdna3::{Access, AddressSpace, Allocation, MemoryKind};
 
 pub use self::ipc::IpcHandle;
 pub use self::mapping::Mapping;
-use crate::agent::{Agent, Pool};
-use crate::runtime::runtime;
+use crate::ids::{Agent, Pool};
 use crate::status::{Result, Status};
 
 pub const PAGE: u64 = 4096;
@@ -30,14 +29,14 @@ pub struct Memory {
     space: Arc<AddressSpace>,
     device_capacity: u64,
     /// Bytes taken of each device's memory.
-    used: Vec<AtomicU64>,
+    used: Vec<Arc<AtomicU64>>,
     buffers: Mutex<BTreeMap<u64, Buffer>>,
     quarantine: Option<Mutex<VecDeque<Mapping>>>,
     /// Shared by whatever reads or writes device memory, and held alone to move a buffer's pages.
     activity: RwLock<()>,
     pins: Mutex<pins::Pins>,
-    pub cells: cells::Cells,
-    pub virtual_memory: virtual_memory::VirtualMemory,
+    cells: cells::Cells,
+    virtual_memory: virtual_memory::VirtualMemory,
 }
 
 /// Memory that kernels see for as long as it lives.
@@ -47,7 +46,10 @@ pub struct Block {
 }
 
 /// An entry in the address space, removed on drop. Declare it before the mapping that backs it.
-pub struct Exposure(Allocation);
+pub struct Exposure {
+    allocation: Allocation,
+    space: Arc<AddressSpace>,
+}
 
 /// An allocation that HIP owns.
 struct Buffer {
@@ -62,7 +64,8 @@ struct Buffer {
 
 /// A part of a device's capacity, returned on drop.
 struct Charge {
-    agent: Agent,
+    /// The device's count. The host keeps none.
+    used: Option<Arc<AtomicU64>>,
     bytes: u64,
 }
 
@@ -87,7 +90,7 @@ impl Memory {
         Memory {
             space,
             device_capacity,
-            used: (0..device_count).map(|_| AtomicU64::new(0)).collect(),
+            used: (0..device_count).map(|_| Arc::default()).collect(),
             buffers: Mutex::default(),
             quarantine: sanitize.then(Mutex::default),
             activity: RwLock::default(),
@@ -95,6 +98,10 @@ impl Memory {
             cells: cells::Cells::default(),
             virtual_memory: virtual_memory::VirtualMemory::default(),
         }
+    }
+
+    pub fn device_count(&self) -> usize {
+        self.used.len()
     }
 
     pub fn capacity(&self, agent: Agent) -> u64 {
@@ -150,7 +157,7 @@ impl Memory {
         self.forget_pins_in(base..base + allocation.mapped_size);
         // SAFETY: the caller's contract; the exposure removes the entry.
         unsafe { self.space.insert(allocation) }.map_err(|_| Status::INVALID_ALLOCATION)?;
-        Ok(Exposure(allocation))
+        Ok(Exposure { allocation, space: self.space.clone() })
     }
 
     pub fn pointer_info(&self, address: u64) -> Option<PointerInfo> {
@@ -211,13 +218,14 @@ impl Memory {
         let capacity = self.capacity(agent);
         let bytes =
             size.checked_next_multiple_of(PAGE).filter(|&bytes| bytes <= capacity).ok_or(Status::OUT_OF_RESOURCES)?;
-        if let Agent::Gpu(device) = agent {
-            let add = |used: u64| used.checked_add(bytes).filter(|&total| total <= capacity);
-            self.used[device]
-                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, add)
-                .map_err(|_| Status::OUT_OF_RESOURCES)?;
-        }
-        Ok(Charge { agent, bytes })
+        let Agent::Gpu(device) = agent else {
+            return Ok(Charge { used: None, bytes });
+        };
+        let add = |used: u64| used.checked_add(bytes).filter(|&total| total <= capacity);
+        self.used[device]
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, add)
+            .map_err(|_| Status::OUT_OF_RESOURCES)?;
+        Ok(Charge { used: Some(self.used[device].clone()), bytes })
     }
 }
 
@@ -229,14 +237,14 @@ impl Block {
 
 impl Drop for Exposure {
     fn drop(&mut self) {
-        runtime().memory.space.remove(self.0.base);
+        self.space.remove(self.allocation.base);
     }
 }
 
 impl Drop for Charge {
     fn drop(&mut self) {
-        if let Agent::Gpu(device) = self.agent {
-            runtime().memory.used[device].fetch_sub(self.bytes, Ordering::Relaxed);
+        if let Some(used) = &self.used {
+            used.fetch_sub(self.bytes, Ordering::Relaxed);
         }
     }
 }

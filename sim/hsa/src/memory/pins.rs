@@ -6,7 +6,7 @@ use std::ops::Range;
 use rdna3::{Allocation, MemoryKind};
 
 use super::{Memory, Origin, PAGE, PointerInfo, mapping};
-use crate::agent::Pool;
+use crate::ids::Pool;
 use crate::status::{Result, Status};
 
 #[derive(Default)]

@@ -8,9 +8,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rdna3::{Access, MemoryKind};
 
-use super::{Charge, Exposure, Mapping, PAGE, mapping};
-use crate::agent::{Agent, Pool};
-use crate::runtime::runtime;
+use super::{Charge, Exposure, Mapping, Memory, PAGE, mapping};
+use crate::ids::{Agent, Pool};
 use crate::status::{Result, Status};
 use crate::table::Table;
 
@@ -46,17 +45,17 @@ impl Default for VirtualMemory {
     }
 }
 
-impl VirtualMemory {
+impl Memory {
     pub fn reserve(&self, hint: u64, size: u64) -> Result<u64> {
         pages(0, size)?;
         let reservation = Mapping::reserve(hint, size)?;
         let address = reservation.address();
-        self.state.lock().reservations.insert(address, reservation);
+        self.virtual_memory.state.lock().reservations.insert(address, reservation);
         Ok(address)
     }
 
     pub fn unreserve(&self, address: u64, size: u64) -> Result {
-        let (range, mut state) = (pages(address, size)?, self.state.lock());
+        let (range, mut state) = (pages(address, size)?, self.virtual_memory.state.lock());
         if state.reservation(&range)?.range() != range || state.views.range(range).next().is_some() {
             return Err(Status::INVALID_ARGUMENT);
         }
@@ -64,31 +63,35 @@ impl VirtualMemory {
         Ok(())
     }
 
-    pub fn create(&self, pool: Pool, size: u64) -> Result<u64> {
+    pub fn create_physical(&self, pool: Pool, size: u64) -> Result<u64> {
         pages(0, size)?;
-        let charge = runtime().memory.charge(pool.owner, size)?;
-        Ok(self.physical.add(Physical { file: mapping::garbage_file(size)?, size, _charge: Some(charge) }))
+        let charge = self.charge(pool.owner, size)?;
+        Ok(self.virtual_memory.physical.add(Physical {
+            file: mapping::garbage_file(size)?,
+            size,
+            _charge: Some(charge),
+        }))
     }
 
     /// The memory lasts until it is also unmapped everywhere.
-    pub fn release(&self, handle: u64) -> Result {
-        self.physical.remove(handle).map(drop)
+    pub fn release_physical(&self, handle: u64) -> Result {
+        self.virtual_memory.physical.remove(handle).map(drop)
     }
 
-    pub fn export(&self, handle: u64) -> Result<File> {
-        Ok(self.physical.get(handle)?.file.try_clone()?)
+    pub fn export_physical(&self, handle: u64) -> Result<File> {
+        Ok(self.virtual_memory.physical.get(handle)?.file.try_clone()?)
     }
 
-    pub fn import(&self, file: File) -> Result<u64> {
+    pub fn import_physical(&self, file: File) -> Result<u64> {
         let size = file.metadata()?.len();
         pages(0, size)?;
-        Ok(self.physical.add(Physical { file, size, _charge: None }))
+        Ok(self.virtual_memory.physical.add(Physical { file, size, _charge: None }))
     }
 
-    /// No agent has access until [`VirtualMemory::set_access`].
+    /// No agent has access until [`Memory::set_access`].
     pub fn map(&self, address: u64, size: u64, offset: u64, handle: u64) -> Result {
-        let (range, physical) = (pages(address, size)?, self.physical.get(handle)?);
-        let mut state = self.state.lock();
+        let (range, physical) = (pages(address, size)?, self.virtual_memory.physical.get(handle)?);
+        let mut state = self.virtual_memory.state.lock();
         let is_taken =
             state.views.range(..range.end).next_back().is_some_and(|(start, view)| start + view.size > address);
         if is_taken || pages(offset, size)?.end > physical.size {
@@ -100,7 +103,7 @@ impl VirtualMemory {
     }
 
     pub fn unmap(&self, address: u64, size: u64) -> Result {
-        let (range, mut state) = (pages(address, size)?, self.state.lock());
+        let (range, mut state) = (pages(address, size)?, self.virtual_memory.state.lock());
         state.require_whole_views(&range)?;
         state.reservation(&range)?;
         state.views.extract_if(range.clone(), |_, _| true).for_each(drop);
@@ -108,7 +111,7 @@ impl VirtualMemory {
     }
 
     pub fn set_access(&self, address: u64, size: u64, grants: &[(Agent, u32)]) -> Result {
-        let (range, mut state) = (pages(address, size)?, self.state.lock());
+        let (range, mut state) = (pages(address, size)?, self.virtual_memory.state.lock());
         state.require_whole_views(&range)?;
         for (&start, view) in state.views.range_mut(range) {
             view.permissions.extend(grants.iter().map(|&(agent, permission)| (agent.handle(), permission)));
@@ -118,10 +121,10 @@ impl VirtualMemory {
                 1 => Some(Access::Read),
                 _ => Some(Access::ReadWrite),
             };
-            if view.exposure.as_ref().map(|Exposure(allocation)| allocation.access) != access {
+            if view.exposure.as_ref().map(|exposure| exposure.allocation.access) != access {
                 view.exposure = None;
                 // SAFETY: `unmap` drops the view before it releases the pages, and a reservation with views stays.
-                let expose = |access| unsafe { runtime().memory.expose(start, view.size, MemoryKind::Device, access) };
+                let expose = |access| unsafe { self.expose(start, view.size, MemoryKind::Device, access) };
                 view.exposure = access.map(expose).transpose()?;
             }
         }
@@ -129,7 +132,7 @@ impl VirtualMemory {
     }
 
     pub fn access(&self, address: u64, agent: Agent) -> Result<u32> {
-        let state = self.state.lock();
+        let state = self.virtual_memory.state.lock();
         let found = state.views.range(..=address).next_back().filter(|(start, view)| address - *start < view.size);
         let (_, view) = found.ok_or(Status::INVALID_ALLOCATION)?;
         Ok(view.permissions.get(&agent.handle()).copied().unwrap_or(0))
