@@ -4,6 +4,7 @@ mod bench;
 mod clients;
 mod demo;
 mod dist;
+mod layers;
 mod lint;
 mod pinned;
 mod rig;
@@ -26,6 +27,8 @@ enum Task {
     /// Builds a CUDA example with NVIDIA's nvcc and runs it on our driver.
     Demo,
     Test(test::Arguments),
+    /// Checks the edges between crates and between modules, as the step lint-layers does. It builds nothing.
+    Layers,
     Clients(clients::Arguments),
     /// Makes a release build in target/dist, and an archive of it in target.
     Dist {
@@ -57,6 +60,7 @@ enum Task {
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Demo => demo::run(),
+        Task::Layers => layers::lint(),
         Task::Clients(arguments) => clients::run(&arguments),
         Task::Test(arguments) => test::run(&arguments),
         Task::Dist { windows, out } => match out {

@@ -10,7 +10,7 @@ use anyhow::bail;
 
 use crate::suite::{self, Suite};
 use crate::tools::Tools;
-use crate::{dist, lint, shell, windows};
+use crate::{dist, layers, lint, shell, windows};
 
 /// Fetches what is missing, builds, and runs lints and tests.
 #[derive(clap::Args)]
@@ -47,8 +47,9 @@ enum Step {
     Suite(Suite),
 }
 
-const BUILTIN: [Step; 7] = [
+const BUILTIN: [Step; 8] = [
     Step::Builtin("lint-rustfmt", |_| as_one_case(lint::rustfmt())),
+    Step::Builtin("lint-layers", |_| as_one_case(layers::lint())),
     Step::Builtin("lint-clippy", |_| as_one_case(lint::clippy())),
     Step::Builtin("lint-windows", |_| if_installed(&[windows::LINKER], || as_one_case(lint::clippy_for_windows()))),
     Step::Builtin("lint-ruff", |tools| as_one_case(lint::ruff(tools))),
