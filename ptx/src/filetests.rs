@@ -62,8 +62,8 @@ fn run(words: &[&str], units: &[Unit], kernel: &str) -> Result<(String, Vec<Diag
         "info" => Ok((format!("{:?}", module.info()), Vec::new())),
         "ir" => {
             let options = options(words);
-            let program = Program::new(&module.linked, module.linked.kernel(kernel).unwrap(), options.target.family)?;
-            let target = crate::target::new(&options, &program);
+            let program = Program::new(&module.linked, module.linked.kernel(kernel).unwrap(), &options)?;
+            let target = crate::target::new(&options, program.facts(&options));
             let text = program.functions.iter().map(|function| tune(function, &*target).to_string()).collect();
             Ok((text, program.warnings))
         }

@@ -20,8 +20,10 @@ mod limits;
 mod llvm;
 mod options;
 mod passes;
+mod processor;
 mod runtime;
 mod target;
+mod unit;
 mod usage;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -34,16 +36,10 @@ pub use info::{
     Block, BlockInfo, Chunk, ImageInfo, ImageKind, KernelInfo, ModuleInfo, Parameter, Relocation, VariableInfo,
 };
 pub use isa::instruction_page;
-pub use options::{Options, Target, UnknownTarget, WaveSize};
+pub use options::Options;
+pub use processor::{Target, UnknownTarget, WaveSize};
+pub use unit::Unit;
 pub use usage::{Element, Origin, Usage};
-
-/// One PTX text. Convert other bytes with [`String::from_utf8_lossy`]: only comments can hold them.
-#[derive(Clone, Copy, Debug)]
-pub struct Unit<'a> {
-    /// Stands for the file in diagnostics and line tables.
-    pub name: &'a str,
-    pub text: &'a str,
-}
 
 /// One kernel as LLVM IR.
 #[derive(Clone, Debug)]
@@ -80,7 +76,7 @@ impl<'a> Module<'a> {
 
     /// The kernels that [`Module::compile`] would refuse, and why. This is much quicker than compiling them all.
     pub fn refusals(&self, options: &Options) -> Result<Vec<(&str, Error)>, Error> {
-        let in_doubt = guarded(|| Ok(passes::kernels_in_doubt(&self.linked)))?;
+        let in_doubt = guarded(|| Ok(passes::kernels_in_doubt(&self.linked, emit::image_refusal)))?;
         Ok(in_doubt.into_iter().filter_map(|kernel| Some((kernel, self.compile(kernel, options).err()?))).collect())
     }
 
@@ -88,8 +84,7 @@ impl<'a> Module<'a> {
     pub fn compile(&self, kernel: &str, options: &Options) -> Result<Compiled, Error> {
         guarded(|| {
             let missing = || Diagnostic::new(Kind::NoSuchKernel, format!("the module has no kernel `{kernel}`"));
-            let program =
-                Program::new(&self.linked, self.linked.kernel(kernel).ok_or_else(missing)?, options.target.family)?;
+            let program = Program::new(&self.linked, self.linked.kernel(kernel).ok_or_else(missing)?, options)?;
             let (llvm, abi) = emit::emit(&self.linked, &program, options)?;
             Ok(Compiled { llvm, abi, warnings: program.warnings })
         })

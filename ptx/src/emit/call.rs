@@ -1,14 +1,11 @@
 //! Calls. Each argument and result is passed by value as a whole number of words, whatever PTX declares it as.
 
 use super::Emitter;
+use super::emitter::{passed_type, structure};
 use crate::abi::FaultKind;
 use crate::ir::{FunctionId, Instruction, Operand, OperandKind, Position, Value};
-use crate::llvm::{I1, I32, I64, IntoVal, Ty, Val, list};
+use crate::llvm::{I1, I32, IntoVal, Ty, Val, list};
 use crate::runtime;
-
-pub fn passed_type(words: u32) -> Ty {
-    if words.is_multiple_of(2) { I64.times(words / 2) } else { I32.times(words) }
-}
 
 fn name(e: &Emitter, function: FunctionId) -> String {
     format!("@\"{}.{}\"", e.module.linked.functions[function].syntax.name, function.0)
@@ -18,10 +15,6 @@ fn name(e: &Emitter, function: FunctionId) -> String {
 fn result_types(e: &Emitter, function: FunctionId) -> Vec<Ty> {
     let results = e.module.linked.functions[function].signature.results.iter().map(|words| passed_type(*words));
     results.chain(e.module.program.may_exit(function).then_some(I1)).collect()
-}
-
-pub fn structure(types: &[Ty]) -> String {
-    if types.is_empty() { "void".to_owned() } else { format!("{{{}}}", list(types)) }
 }
 
 /// The function's name with its parameters or arguments.

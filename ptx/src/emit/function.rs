@@ -1,57 +1,15 @@
 //! One function's frame, blocks and terminators.
 
 use std::cell::RefCell;
-use std::ops::Deref;
 
 use rustc_hash::FxHashMap;
 
-use super::relayout::Layouts;
-use super::{Module, array, call, instruction};
-use crate::analysis::{self, Array, Pointer};
+use super::layouts::Layouts;
+use super::{Emitter, Module, array, call, instruction};
+use crate::analysis::{self, Array};
 use crate::ir::{BlockId, Function, Op, Place, Position, RegisterId, Space, Terminator, Variable};
 use crate::limits;
-use crate::llvm::{Builder, I1, I32, IntoVal, Label, Ty, Val};
-use crate::target::{MatrixUnit, Target};
-
-/// The builder of one function, with all that its instructions need.
-pub struct Emitter<'e> {
-    builder: Builder,
-    pub module: &'e Module<'e>,
-    pub target: &'e dyn Target,
-    pub function: &'e Function,
-    /// Points to the kernel's arguments. Every function is passed it.
-    pub arguments: Val,
-    /// The registers that are kept as pointers. All others are integers.
-    pub pointers: Vec<Option<Pointer>>,
-    /// The variables that are kept as arrays. The program's pointers to them are made up, and only give indices.
-    pub arrays: Vec<Option<Array>>,
-    /// The unit whose layout the `wmma` fragments have, if not NVIDIA's.
-    pub opaque_unit: Option<&'e dyn MatrixUnit>,
-    pub layouts: Layouts,
-    pub scaled_indices: Vec<bool>,
-    /// The start of the kernel's arguments, if it has loaded that at once.
-    pub argument_words: Vec<Val>,
-    /// For each register, whether anything reads it.
-    pub is_read: Vec<bool>,
-    /// The stack slot of each register that carries a value from block to block.
-    pub slots: Vec<Option<Val>>,
-    /// The registers' values so far in this block.
-    pub values: RefCell<FxHashMap<RegisterId, Val>>,
-    /// The address of each variable of the frame.
-    pub frame: Vec<Option<Val>>,
-    /// The memory for `alloca`, and a slot with how much of it is taken.
-    pub arena: Option<[Val; 2]>,
-    /// The function's node in the line tables.
-    subprogram: Option<u32>,
-}
-
-impl Deref for Emitter<'_> {
-    type Target = Builder;
-
-    fn deref(&self) -> &Builder {
-        &self.builder
-    }
-}
+use crate::llvm::{Builder, I32, IntoVal, Label, Val};
 
 /// A function whose body is written. A kernel's signature must wait until all hidden arguments are known.
 pub(super) struct Definition {
@@ -236,66 +194,6 @@ impl<'e> Emitter<'e> {
             }
             Terminator::Return if !self.function.is_kernel => self.leave(call::results(self), false),
             Terminator::Return | Terminator::Exit => self.exit(),
-        }
-    }
-
-    /// Ends the thread. A function does so by telling its caller to.
-    fn exit(&self) {
-        self.leave(
-            self.function
-                .results
-                .iter()
-                .map(|result| call::passed_type(self.function.words(result)).undefined())
-                .collect(),
-            true,
-        );
-    }
-
-    pub fn leave_if(&self, condition: Val) {
-        let (leave, stay) = (self.label(), self.label());
-        self.branch(condition, leave, stay);
-        self.start(leave);
-        self.exit();
-        self.start(stay);
-    }
-
-    fn leave(&self, mut results: Vec<Val>, has_exited: bool) {
-        if self.function.is_kernel {
-            return self.line(format_args!("ret void"));
-        }
-        results.extend(self.module.program.may_exit(self.function.id).then(|| has_exited.of(I1)));
-        let structure = call::structure(&results.iter().map(|result| result.ty).collect::<Vec<_>>());
-        let mut whole = I1.undefined();
-        for (index, result) in results.iter().enumerate() {
-            whole = self.value(I1, format_args!("insertvalue {structure} {whole:#}, {result}, {index}"));
-        }
-        if results.is_empty() {
-            self.line(format_args!("ret void"))
-        } else {
-            self.line(format_args!("ret {structure} {whole:#}"))
-        }
-    }
-
-    /// How a register is kept.
-    pub fn register_type(&self, register: RegisterId) -> Ty {
-        match self.pointers[register] {
-            Some(pointer) => self.target.pointer(pointer.space()),
-            None => Ty::int(self.function.registers[register].bits()),
-        }
-    }
-
-    /// A register's value, as it is kept.
-    pub fn register(&self, register: RegisterId) -> Val {
-        *self.values.borrow_mut().entry(register).or_insert_with(|| {
-            let ty = self.register_type(register);
-            self.slots[register].map_or(ty.undefined(), |slot| self.load(ty, slot, 4))
-        })
-    }
-
-    pub fn set_register(&self, register: RegisterId, value: Val) {
-        self.values.borrow_mut().insert(register, value);
-        if let Some(slot) = self.slots[register] {
-            self.store(value, slot, 4);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! From the IR of a kernel and what it calls to the text of an LLVM module.
 //!
-//! `function` lays out one function and keeps its registers; `instruction` hands each operation to the file of its
+//! `function` lays out one function and `emitter` keeps its registers; `instruction` hands each operation to the file of its
 //! family. To add a family: give it rows in `isa/table.rs`, a file here, and arms in `instruction.rs`. What is long or
 //! has loops is better written in PTX, under `runtime/`, and called with `Emitter::routine`.
 
@@ -15,6 +15,7 @@ mod compare;
 mod convert;
 mod copy;
 mod debug;
+mod emitter;
 mod float;
 mod format;
 mod fragment;
@@ -22,6 +23,7 @@ mod function;
 mod image;
 mod instruction;
 mod integer;
+mod layouts;
 mod matrix;
 mod memory;
 mod opaque;
@@ -45,7 +47,7 @@ use crate::passes::{self, Denormals, Program};
 use crate::target::{self, Target};
 use crate::{Error, KernelInfo, Kind, Options};
 use debug::{LineTables, Metadata};
-use function::Emitter;
+use emitter::Emitter;
 
 /// The LLVM module, and how to launch its kernel.
 pub fn emit(linked: &Linked, program: &Program, options: &Options) -> Result<(String, KernelAbi), Error> {
@@ -57,7 +59,7 @@ pub fn emit(linked: &Linked, program: &Program, options: &Options) -> Result<(St
         metadata: &metadata,
         program,
         options,
-        target: target::new(options, program),
+        target: target::new(options, program.facts(options)),
         line_tables: options.line_info.then(|| LineTables::new(linked, &metadata, program.kernel().position.unit)),
         used: RefCell::new(Used { argument_size: kernel.parameter_size, ..Used::default() }),
         kernel,

@@ -3,54 +3,13 @@
 //! The unit computes the transposed product, so that each lane has one row of D. Half of the warp has the first four
 //! columns, in four registers. A second `mma` with the same A fits into the other four registers.
 
-use std::cell::RefCell;
-
-use rustc_hash::FxHashMap;
-
 use super::fragment::quad_position;
 use super::opaque::position;
-use super::rows::RowAddresses;
 use super::{Emitter, matrix};
-use crate::ir::{Instruction, Mod, Op, Space};
+use crate::ir::{Instruction, Space};
 use crate::isa::matrix::Matrix;
 use crate::llvm::{I32, IntoVal, Val};
 use crate::target::{MatrixUnit, Share, Spread};
-
-/// Registers of A, B or C, in NVIDIA's layout.
-type Fragment = (Matrix, Vec<Val>);
-
-/// What is known about values of the present block.
-#[derive(Default)]
-pub struct Layouts {
-    /// For each result of an `ldmatrix` whose memory is unchanged: each lane's address, and which matrix it is.
-    sources: RefCell<FxHashMap<Val, (RowAddresses, u32)>>,
-    /// Fragments in the unit's layout.
-    converted: RefCell<FxHashMap<Fragment, Vec<Val>>>,
-}
-
-impl Layouts {
-    pub fn start_block(&self) {
-        self.sources.take();
-        self.converted.take();
-    }
-
-    /// Call it for each instruction.
-    pub fn pass(&self, i: &Instruction) {
-        let op = i.form.op;
-        let is_plain_load = op == Op::Ld && i.form.which(&[Mod::Volatile, Mod::Acquire, Mod::Relaxed]).is_none();
-        if !(op.is_arithmetic() || is_plain_load || matches!(op, Op::Ldmatrix | Op::UnitMma { .. })) {
-            self.sources.take();
-        }
-    }
-
-    pub fn note_loaded(&self, matrices: &[Val], addresses: RowAddresses) {
-        self.sources.borrow_mut().extend(matrices.iter().zip(0..).map(|(value, number)| (*value, (addresses, number))));
-    }
-
-    fn converted(&self, matrix: Matrix, registers: &[Val], convert: impl FnOnce() -> Vec<Val>) -> Vec<Val> {
-        self.converted.borrow_mut().entry((matrix, registers.to_vec())).or_insert_with(convert).clone()
-    }
-}
 
 pub fn multiply(e: &Emitter, unit: &dyn MatrixUnit, i: &Instruction, holds_c: bool, holds_d: bool) {
     let (form, [a, b, c]) = (&*i.form, [0, 1, 2].map(|index| e.read_parts(&i.inputs[index])));
@@ -148,8 +107,7 @@ impl Factor<'_> {
                 .skip(1)
                 .fold(values[0], |others, (number, value)| e.select(e.eq(choice, number), *value, others))
         };
-        let sources: Option<Vec<_>> =
-            registers.iter().map(|register| e.layouts.sources.borrow().get(register).copied()).collect();
+        let sources: Option<Vec<_>> = registers.iter().map(|register| e.layouts.source(*register)).collect();
         let Some(sources) = sources else {
             let word = |place: u32| {
                 let holder = e.add(e.shl(self.line, 2), place);

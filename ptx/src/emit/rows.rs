@@ -2,16 +2,10 @@
 
 use super::Emitter;
 use super::fragment::quad_position;
+use super::layouts::RowAddresses;
 use super::warp::read_lane;
 use crate::ir::{Instruction, Mod, Operand, OperandKind, Space};
 use crate::llvm::{I16, I32, Ty, Val};
-
-/// The address that each lane gives to `ldmatrix` or `stmatrix`, as a value and a constant.
-#[derive(Clone, Copy)]
-pub struct RowAddresses {
-    base: Val,
-    offset: i64,
-}
 
 impl RowAddresses {
     fn of(e: &Emitter, i: &Instruction) -> Self {

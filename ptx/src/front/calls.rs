@@ -2,9 +2,9 @@
 
 use parser::ast::{self, Name, Statement};
 
+use super::flaw::Flaw;
 use super::link::Symbol;
 use super::operands::Wanted;
-use super::report::Flaw;
 use super::resolve::Resolver;
 use super::scope::Binding;
 use super::signature::{Signature, parameter_layout};

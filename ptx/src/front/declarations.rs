@@ -2,8 +2,8 @@
 
 use parser::ast::{self, Declaration, Declarator, Linkage};
 
+use super::flaw::Flaw;
 use super::layout::{Class, Layout, range_elsewhere};
-use super::report::Flaw;
 use super::resolve::Resolver;
 use super::scope::{Binding, Found, Range};
 use super::signature::parameter_layout;

@@ -2,7 +2,7 @@
 
 use parser::ast::{Declaration, Declarator, Number, Qualifier};
 
-use super::report::Flaw;
+use super::flaw::Flaw;
 use crate::ir::{Space, Type};
 use crate::{ImageKind, limits};
 

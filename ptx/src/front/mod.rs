@@ -1,11 +1,10 @@
 //! From text to IR. `link` indexes the units and joins their names; `resolve` checks one function and builds its IR.
 
 mod calls;
-mod data;
 mod declarations;
+mod flaw;
 mod layout;
 mod link;
-mod linker;
 mod names;
 mod operands;
 mod report;

@@ -2,10 +2,10 @@
 
 use parser::ast::{self, Name};
 
-use super::data::displacement;
+use super::flaw::Flaw;
 use super::link::Symbol;
+use super::link::data::displacement;
 use super::operands::Wanted;
-use super::report::Flaw;
 use super::resolve::Resolver;
 use super::scope::Binding;
 use crate::ir::{Place, RegisterId, Space, Special, Type, Value, Variable};

@@ -3,8 +3,8 @@
 use parser::ast::{self, Name, Prefix};
 use smallvec::{SmallVec, smallvec};
 
+use super::flaw::Flaw;
 use super::layout::encode;
-use super::report::Flaw;
 use super::resolve::Resolver;
 use super::scope::Binding;
 use crate::ir::{Form, Mod, Op, Operand, OperandKind, Place, Space, Special, Type, Value};

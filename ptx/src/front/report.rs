@@ -1,31 +1,12 @@
-//! Errors as the front end finds them, and the collecting of them.
+//! Collects the errors that the front end finds.
 
 use std::collections::BTreeMap;
 
-use parser::{MAX_ERRORS, SyntaxError};
+use parser::MAX_ERRORS;
 
+use super::flaw::Flaw;
 use super::source::Source;
 use crate::{Diagnostic, Error, Kind};
-
-/// An error at a byte offset, before it is given its line.
-#[derive(Clone, Debug)]
-pub struct Flaw {
-    pub kind: Kind,
-    pub at: usize,
-    pub message: String,
-}
-
-impl Flaw {
-    pub fn invalid(at: usize, message: impl Into<String>) -> Self {
-        Self { kind: Kind::Invalid, at, message: message.into() }
-    }
-}
-
-impl From<SyntaxError> for Flaw {
-    fn from(error: SyntaxError) -> Self {
-        Self::invalid(error.at, error.message)
-    }
-}
 
 /// The diagnostics of one call: up to [`MAX_ERRORS`] of each kind.
 #[derive(Default)]

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use parser::ast::{self, Statement};
 use rustc_hash::FxHashMap;
 
+use super::flaw::Flaw;
 use super::link::{Declared, Linked};
-use super::report::{Flaw, Report};
+use super::report::Report;
 use super::scope::{Binding, Scopes};
 use super::source::Source;
 use crate::Kind;

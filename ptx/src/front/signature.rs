@@ -2,8 +2,8 @@
 
 use parser::ast::{self, Declaration};
 
+use super::flaw::Flaw;
 use super::layout::{Class, Layout};
-use super::report::Flaw;
 use crate::ir::{Function, Operand};
 use crate::{KernelInfo, Parameter, limits};
 

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use parser::ast::Item;
 use rustc_hash::FxHashMap;
 
-use super::report::Flaw;
+use super::flaw::Flaw;
 use crate::{Diagnostic, Kind, Location, Unit};
 
 /// That of CUDA 13.5, which the driver reports as its version.

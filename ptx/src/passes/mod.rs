@@ -29,9 +29,8 @@ use crate::front::{self, Linked, Report};
 use crate::ir::{
     BlockId, Function, FunctionId, Instruction, Op, Place, Position, Space, Terminator, Variable, verifier,
 };
-use crate::options::Family;
-use crate::target::Target;
-use crate::{Diagnostic, Error, Kind, limits};
+use crate::target::{KernelFacts, Target};
+use crate::{Diagnostic, Error, Kind, Options, limits};
 pub use barriers::Barriers;
 use calls::Reaching;
 pub use denormals::Denormals;
@@ -55,7 +54,7 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn new(linked: &Linked, kernel: FunctionId, family: Family) -> Result<Self, Error> {
+    pub fn new(linked: &Linked, kernel: FunctionId, options: &Options) -> Result<Self, Error> {
         let mut functions = gather(linked, kernel)?;
         let assertion = linked.routine("__assertfail");
         let faults = |one: &Instruction| {
@@ -63,7 +62,7 @@ impl Program {
                 || one.callee().is_some_and(|callee| Some(callee) == assertion)
         };
         let may_fault = functions.iter().flat_map(Function::instructions).any(faults);
-        let waits = waits::make_safe(&mut functions, may_fault, family);
+        let waits = waits::make_safe(&mut functions, may_fault, options.target.is_amd());
         functions.iter_mut().for_each(reducible::make_reducible);
         functions.iter().try_for_each(check)?;
         let variables = || functions.iter().flat_map(|function| &function.variables);
@@ -107,13 +106,23 @@ impl Program {
         self.exiting.contains(function)
     }
 
+    /// What the choice of instructions depends on.
+    pub fn facts(&self, options: &Options) -> KernelFacts {
+        let shares_waves = options.wave_size() == crate::WaveSize::Wave64;
+        KernelFacts {
+            flushes: self.denormals != Denormals::Kept,
+            warps_may_wait: shares_waves && self.warps_may_wait(),
+            warps_may_multiply_apart: shares_waves && self.warps_may_multiply_apart(),
+        }
+    }
+
     /// Whether one warp may wait for another, other than at a barrier that the whole block takes together.
-    pub fn warps_may_wait(&self) -> bool {
+    fn warps_may_wait(&self) -> bool {
         self.any_spins || self.barriers.any_counted() || waits::barriers_may_diverge(&self.functions)
     }
 
     /// Whether one warp may come to a matrix product while another is elsewhere, and has work left.
-    pub fn warps_may_multiply_apart(&self) -> bool {
+    fn warps_may_multiply_apart(&self) -> bool {
         let (kernel, multiplying) = (self.kernel(), Reaching::instruction(&self.functions, is_matrix_product));
         let multiplies = |block: &BlockId| kernel.blocks[*block].instructions.iter().any(is_matrix_product);
         let parts_warps = |forks: Vec<Fork>| forks.iter().flat_map(|fork| &fork.sides).flatten().any(multiplies);

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{indirect_calls, static_shared_size};
 use crate::front::{self, Linked, Report};
 use crate::ir::{FunctionId, Instruction, Place, Variable};
-use crate::{emit, limits};
+use crate::limits;
 
 /// What matters here of one function.
 struct Summary {
@@ -19,7 +19,8 @@ struct Summary {
     shared: Vec<Variable>,
 }
 
-pub fn kernels_in_doubt<'l>(linked: &'l Linked) -> Vec<&'l str> {
+/// `refusal` says why an instruction cannot be emitted.
+pub fn kernels_in_doubt<'l>(linked: &'l Linked, refusal: fn(&Instruction) -> Option<&'static str>) -> Vec<&'l str> {
     let address_taken = OnceCell::new();
     let summarize = |id| {
         let mut report = Report::default();
@@ -29,7 +30,7 @@ pub fn kernels_in_doubt<'l>(linked: &'l Linked) -> Vec<&'l str> {
             callees.extend(address_taken.get_or_init(|| linked.address_taken()));
         }
         Summary {
-            is_flawed: report.finish().is_err() || function.instructions().any(|it| emit::image_refusal(it).is_some()),
+            is_flawed: report.finish().is_err() || function.instructions().any(|it| refusal(it).is_some()),
             callees,
             shared: function.variables.into_iter().filter(|it| matches!(it.place, Place::Shared(..))).collect(),
         }

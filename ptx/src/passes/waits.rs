@@ -14,7 +14,6 @@ use crate::analysis::divergence::{Varies, forks};
 use crate::analysis::spins::{Spin, is_poll, spins};
 use crate::ir::{BlockId, Function, Instruction, Op, Position, Type, Value};
 use crate::isa;
-use crate::options::Family;
 
 #[derive(Default)]
 pub struct Waits {
@@ -25,7 +24,7 @@ pub struct Waits {
 }
 
 /// Inlining may leave some of the functions uncalled; they are removed.
-pub fn make_safe(functions: &mut Vec<Function>, may_fault: bool, family: Family) -> Waits {
+pub fn make_safe(functions: &mut Vec<Function>, may_fault: bool, lanes_run_in_step: bool) -> Waits {
     inline_polls(functions);
     let polling = Reaching::instruction(functions, is_poll);
     let (with_barrier, with_meeting) = (
@@ -45,7 +44,7 @@ pub fn make_safe(functions: &mut Vec<Function>, may_fault: bool, family: Family)
         if may_fault {
             found.iter().for_each(|spin| watch_for_faults(function, spin));
         }
-        if !family.runs_lanes_in_step() {
+        if !lanes_run_in_step {
             continue;
         }
         found.retain(|spin| spin.parts_lanes);

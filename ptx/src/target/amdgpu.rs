@@ -1,46 +1,35 @@
 //! RDNA2 to RDNA4 and CDNA. In wave64 each half of a wave is a warp, or the upper half is idle.
 
+use super::assembly::{keep_converged, through_assembly};
 use super::mfma::Mfma;
 use super::wmma::Wmma;
-use super::{AXES, Approximation, Arithmetic, BlockSize, MatrixUnit, Scope, Target};
+use super::{AXES, Approximation, Arithmetic, BlockSize, KernelFacts, MatrixUnit, Scope, Target};
 use crate::abi::ThreadMapping;
 use crate::ir::{Rounding, Space};
 use crate::llvm::{Builder, F16, F32, I1, I32, I64, IntoVal, Ty, Val, list};
-use crate::options::Family;
-use crate::passes::Program;
-use crate::{Options, WaveSize};
+use crate::processor::{Dot4, Features, MatrixInstructions, WaveSize};
 
 pub struct AmdGpu {
-    family: Family,
+    features: &'static Features,
     wave: WaveSize,
     mapping: ThreadMapping,
     matrix_unit: Option<&'static dyn MatrixUnit>,
 }
 
 impl AmdGpu {
-    pub fn new(options: &Options, program: &Program) -> Self {
-        let wave = if options.target.wave() == WaveSize::Wave64 { WaveSize::Wave64 } else { options.wave };
+    pub fn new(features: &'static Features, wave: WaveSize, kernel: KernelFacts) -> Self {
         // Two warps of one wave share a program counter, so neither can wait for the other.
-        let mapping = if wave == WaveSize::Wave64 && program.warps_may_wait() {
-            ThreadMapping::WarpPerWave
-        } else {
-            ThreadMapping::Direct
+        let mapping = if kernel.warps_may_wait { ThreadMapping::WarpPerWave } else { ThreadMapping::Direct };
+        let matrix_unit: Option<&dyn MatrixUnit> = match features.matrix {
+            _ if mapping == ThreadMapping::Direct && kernel.warps_may_multiply_apart => None,
+            _ if wave != features.wave => Some(&Mfma::SpelledOut),
+            Some(MatrixInstructions::WmmaOfRdna3) => Some(&Wmma::Rdna3),
+            Some(MatrixInstructions::WmmaOfRdna4) => Some(&Wmma::Rdna4),
+            Some(MatrixInstructions::MfmaOfCdna2) => Some(&Mfma::Cdna2),
+            Some(MatrixInstructions::MfmaOfCdna3) => Some(&Mfma::Cdna3),
+            None => None,
         };
-        let family = options.target.family;
-        let matrix_unit: Option<&dyn MatrixUnit> = match (family, wave) {
-            (Family::Rdna3, WaveSize::Wave32) => Some(&Wmma::Rdna3),
-            (Family::Rdna4, WaveSize::Wave32) => Some(&Wmma::Rdna4),
-            (_, WaveSize::Wave32) => None,
-            _ if mapping == ThreadMapping::Direct && program.warps_may_multiply_apart() => None,
-            (Family::Cdna2, _) => Some(&Mfma::Cdna2),
-            (Family::Cdna3, _) => Some(&Mfma::Cdna3),
-            _ => Some(&Mfma::SpelledOut),
-        };
-        Self { family, wave, mapping, matrix_unit }
-    }
-
-    fn is_cdna(&self) -> bool {
-        matches!(self.family, Family::Cdna2 | Family::Cdna3)
+        Self { features, wave, mapping, matrix_unit }
     }
 
     fn has_two_warps(&self) -> bool {
@@ -66,21 +55,6 @@ impl AmdGpu {
     fn warp_start(&self, b: &Builder) -> Val {
         b.and(self.wave_lane(b), 32)
     }
-}
-
-/// For the result of an instruction that reads other lanes. LLVM 19's back end does not know that of all of them, and would
-/// move one, with what feeds it, into a branch that only some lanes take.
-pub(super) fn keep_converged(b: &Builder, result: Val) -> Val {
-    through_assembly(b, result, 'v', "convergent")
-}
-
-/// A copy in registers of a `class`, through an empty piece of assembly that LLVM cannot see into.
-fn through_assembly(b: &Builder, value: Val, class: char, attribute: &str) -> Val {
-    let ty = value.ty;
-    b.value(
-        ty,
-        format_args!("call {ty} asm \"\", \"={class},0\"({value}) {attribute} nounwind willreturn memory(none)"),
-    )
 }
 
 impl Target for AmdGpu {
@@ -132,7 +106,7 @@ impl Target for AmdGpu {
     }
 
     fn pairs_products(&self) -> bool {
-        matches!(self.family, Family::Rdna3 | Family::Rdna4) && self.wave == WaveSize::Wave32
+        self.features.has_dual_issue && self.wave == WaveSize::Wave32
     }
 
     /// On RDNA, LLVM takes the pairs apart again. They are formed there in waves of 64 so that they are tested.
@@ -165,16 +139,15 @@ impl Target for AmdGpu {
     }
 
     fn cycles(&self, b: &Builder) -> Val {
-        match self.family {
-            // Their cycle counter has 20 bits, which would make a timed loop endless. This counts at 2 GHz.
-            Family::Rdna2 | Family::Rdna3 => b.mul(self.nanoseconds(b), 2),
-            _ => b.call(I64, "llvm.readcyclecounter", &[]),
+        match self.features.has_wide_cycle_counter {
+            true => b.call(I64, "llvm.readcyclecounter", &[]),
+            // A counter of 20 bits would make a timed loop endless. This counts at 2 GHz.
+            false => b.mul(self.nanoseconds(b), 2),
         }
     }
 
     fn nanoseconds(&self, b: &Builder) -> Val {
-        let period = if self.family == Family::Cdna2 { 40 } else { 10 };
-        b.mul(b.call(I64, "llvm.readsteadycounter", &[]), period)
+        b.mul(b.call(I64, "llvm.readsteadycounter", &[]), self.features.steady_period)
     }
 
     fn ballot(&self, b: &Builder, condition: Val) -> Val {
@@ -193,7 +166,7 @@ impl Target for AmdGpu {
     fn shuffle_xor(&self, b: &Builder, value: Val, mask: u32) -> Val {
         const ROW_XMASK: u32 = 0x160;
         const ALL: u32 = 15;
-        if self.is_cdna() || mask > 16 {
+        if !self.features.has_xor_permutes || mask > 16 {
             return b.call(I32, "llvm.amdgcn.ds.swizzle", &[value, (mask << 10 | 31).of(I32)]);
         }
         if mask == 16 {
@@ -249,7 +222,7 @@ impl Target for AmdGpu {
 
     /// CDNA3 shifts and adds in one instruction. The mask shows LLVM that the factor suits a signed or an unsigned index.
     fn index_factor(&self, b: &Builder, shift: u32) -> Option<Val> {
-        (self.family != Family::Cdna3).then(|| {
+        (!self.features.has_wide_shift_add).then(|| {
             let hidden = through_assembly(b, (1u32 << shift).of(I32), 's', "");
             b.unsigned(b.and(hidden, i32::MAX), I64)
         })
@@ -273,7 +246,7 @@ impl Target for AmdGpu {
     }
 
     fn has_float_atomic_add(&self, scope: Scope) -> bool {
-        self.family != Family::Rdna2 && scope != Scope::System
+        self.features.has_float_atomic_add && scope != Scope::System
     }
 
     /// LLVM's own ways to change the rounding mode are miscompiled, so one piece of assembly sets it, works and resets
@@ -286,11 +259,11 @@ impl Target for AmdGpu {
             Rounding::Down => 10,
             Rounding::Zero => 15,
         };
-        let set = |mode: u32| match self.is_cdna() {
-            true => format!("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 4), {mode}\\0As_nop 1"),
-            false => format!("s_round_mode {mode}"),
+        let set = |mode: u32| match self.features.has_round_mode_instruction {
+            false => format!("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 4), {mode}\\0As_nop 1"),
+            true => format!("s_round_mode {mode}"),
         };
-        let wait = if self.family == Family::Rdna3 { "s_waitcnt_depctr 0xfff\\0A" } else { "" };
+        let wait = if self.features.has_transcendental_hazard { "s_waitcnt_depctr 0xfff\\0A" } else { "" };
         let name = operation.name();
         let registers = list((0..=operands.len()).map(|index| format!("${index}")));
         let assembly = format!("{wait}{}\\0Av_{name}_{} {registers}\\0A{}", set(mode), ty.suffix(), set(0));
@@ -331,10 +304,9 @@ impl Target for AmdGpu {
         Some(b.value(I32, format_args!("freeze {whole}")))
     }
 
-    /// On CDNA2 it would flush the factors.
     fn dot2(&self, b: &Builder, x: Val, y: Val, sum: Val) -> Option<Val> {
         let [x, y] = [x, y].map(|word| b.bitcast(word, F16.times(2)));
-        (self.family != Family::Cdna2).then(|| b.call(F32, "llvm.amdgcn.fdot2", &[x, y, sum, false.of(I1)]))
+        self.features.has_exact_dot2.then(|| b.call(F32, "llvm.amdgcn.fdot2", &[x, y, sum, false.of(I1)]))
     }
 
     fn matrix_unit(&self) -> Option<&dyn MatrixUnit> {
@@ -349,7 +321,7 @@ impl Target for AmdGpu {
         let no_clamp = false.of(I1);
         Some(match (x_signed, y_signed) {
             (false, false) => b.call(I32, "llvm.amdgcn.udot4", &[x, y, sum, no_clamp]),
-            _ if matches!(self.family, Family::Rdna3 | Family::Rdna4) => {
+            _ if self.features.dot4 == Dot4::Mixed => {
                 b.call(I32, "llvm.amdgcn.sudot4", &[x_signed.of(I1), x, y_signed.of(I1), y, sum, no_clamp])
             }
             (true, true) => b.call(I32, "llvm.amdgcn.sdot4", &[x, y, sum, no_clamp]),

@@ -1,6 +1,7 @@
 //! All that depends on the GPU. The emitter writes plain LLVM IR and asks a [`Target`] for the rest.
 
 mod amdgpu;
+mod assembly;
 mod matrix_unit;
 mod mfma;
 #[cfg(feature = "nvptx")]
@@ -11,18 +12,30 @@ use crate::Options;
 use crate::abi::ThreadMapping;
 use crate::ir::{Rounding, Space};
 use crate::llvm::{Builder, I32, IntoVal, Ty, Val};
-use crate::passes::Program;
 pub use matrix_unit::{MatrixUnit, Share, Spread};
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
 
+/// What a target must know of the kernel and all that it calls.
+#[derive(Clone, Copy, Debug)]
+pub struct KernelFacts {
+    /// Whether the hardware is to flush `f32` subnormals.
+    #[cfg_attr(not(feature = "nvptx"), expect(dead_code))]
+    pub flushes: bool,
+    /// Whether one warp of a wave may wait for the other.
+    pub warps_may_wait: bool,
+    /// Whether one warp of a wave may come to a matrix product while the other is elsewhere, and has work left.
+    pub warps_may_multiply_apart: bool,
+}
+
 /// The target for a kernel.
-pub fn new(options: &Options, program: &Program) -> Box<dyn Target> {
+pub fn new(options: &Options, kernel: KernelFacts) -> Box<dyn Target> {
     #[cfg(feature = "nvptx")]
-    if options.target.family == crate::options::Family::Nvidia {
-        return Box::new(nvptx::Nvptx::new(program.denormals != crate::passes::Denormals::Kept));
+    if !options.target.is_amd() {
+        return Box::new(nvptx::Nvptx::new(kernel.flushes));
     }
-    Box::new(amdgpu::AmdGpu::new(options, program))
+    let features = options.target.features().expect("every AMD target has a row");
+    Box::new(amdgpu::AmdGpu::new(features, options.wave_size(), kernel))
 }
 
 /// The threads among which an access or a fence is ordered.

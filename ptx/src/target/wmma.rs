@@ -1,6 +1,6 @@
 //! The matrix instructions of RDNA3 and RDNA4, in waves of 32.
 
-use super::amdgpu::keep_converged;
+use super::assembly::keep_converged;
 use super::{MatrixUnit, Spread};
 use crate::ir::Type;
 use crate::llvm::{Builder, F16, F32, I1, I16, IntoVal, Ty, Val};

@@ -2,9 +2,10 @@
 
 use parser::ast::{Element, Linkage, Name, Number};
 
-use super::layout::{Class, encode};
-use super::link::{Global, Linked, Symbol};
-use super::report::{Flaw, Report};
+use super::{Global, Linked, Symbol};
+use crate::front::flaw::Flaw;
+use crate::front::layout::{Class, encode};
+use crate::front::report::Report;
 use crate::ir::{Place, Space, Type};
 use crate::{Block, BlockInfo, Chunk, ImageInfo, Kind, ModuleInfo, Relocation, VariableInfo, limits};
 
@@ -108,7 +109,7 @@ fn relocation(target: &Global, name: &Name, offset: u64, size: usize, at: usize)
 }
 
 /// The bytes that `name[index] + offset` lies past the start of the variable.
-pub(super) fn displacement(name: &Name, stride: i64) -> i64 {
+pub fn displacement(name: &Name, stride: i64) -> i64 {
     name.index.unwrap_or(0).wrapping_mul(stride).wrapping_add(name.offset)
 }
 

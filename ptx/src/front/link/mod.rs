@@ -1,11 +1,14 @@
 //! The units of a module, indexed without reading function bodies and linked to each other.
 
+pub(super) mod data;
+mod linker;
+
 use parser::ast::{self, Element, Linkage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::flaw::Flaw;
 use super::layout::Layout;
-use super::linker;
-use super::report::{Flaw, Report};
+use super::report::Report;
 use super::signature::{Signature, describe_kernel};
 use super::source::Source;
 use crate::ir::{FunctionId, Place, Position, UnitId, VariableId};

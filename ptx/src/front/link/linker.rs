@@ -2,11 +2,12 @@
 
 use parser::ast::{self, Declaration, Item, Linkage, Statement};
 
-use super::layout::{Class, Layout, range_elsewhere};
-use super::link::{Declared, Global, Linked, Symbol};
-use super::report::{Flaw, Report};
-use super::signature::Signature;
+use super::{Declared, Global, Linked, Symbol};
 use crate::Kind;
+use crate::front::flaw::Flaw;
+use crate::front::layout::{Class, Layout, range_elsewhere};
+use crate::front::report::Report;
+use crate::front::signature::Signature;
 use crate::ir::{FunctionId, Space, UnitId, VariableId};
 
 pub(super) fn add_units(linked: &mut Linked, report: &mut Report) {
