@@ -8,12 +8,16 @@
 
 #[macro_use]
 mod declare;
+#[macro_use]
 mod functions;
+
+mod client;
 mod inspect;
 pub mod library_interface;
 
 pub use std::ffi::{c_char, c_void};
 
+pub use client::Client;
 pub use declare::{Declarations, Field, Handle, Record};
 pub use inspect::{Inspect, Value};
 

@@ -49,8 +49,8 @@ fn hip_declarations_match_the_headers() {
     facts.extend(layout!(hipKernelNodeParams: blockDim, extra, func, gridDim, kernelParams, sharedMemBytes));
     facts.push(("sizeof(hipIpcMemHandle_t)".into(), size_of::<IpcHandle>()));
     facts.push(("sizeof(hipIpcEventHandle_t)".into(), size_of::<IpcHandle>()));
-    for (name, sizes) in SIGNATURES {
-        facts.push((format!("sizes({name})"), sizes.iter().fold(0, |sum, size| sum * 7 + size)));
+    for (name, arguments) in Api::SIGNATURES {
+        facts.push((format!("sizes({name})"), arguments.iter().fold(0, |sum, (_, size)| sum * 7 + size)));
     }
     check("HIP_PATH", "hip/hip_runtime_api.h", &facts);
 }

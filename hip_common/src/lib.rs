@@ -32,7 +32,7 @@ pub use device::{Attribute, Device};
 pub use error::{Error, Result};
 pub use event::{Event, EventOptions};
 pub use exit::prepare_for_exit;
-pub use foreign::identity;
+pub use foreign::{bound_functions, identity};
 pub use graph::{Recording, Sequence};
 pub use hsa::{MemoryFault, on_memory_fault};
 pub use kernel::{Dispatch, Kernel};

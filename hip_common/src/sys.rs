@@ -8,8 +8,6 @@ use std::ffi::{c_char, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use libloading::Library;
-
 use crate::{Error, Result};
 
 /// A stream, event, module, function, graph or allocation of HIP's.
@@ -104,108 +102,103 @@ pub struct hipKernelNodeParams {
 #[repr(C)]
 pub struct IpcHandle(pub [u8; 64]);
 
-macro_rules! functions {
-    ($($name:ident($($type:ty),*);)*) => {
-        /// A function that this HIP lacks is `None`, and only calling it fails.
-        pub struct Api {
-            $(pub $name: Option<unsafe extern "C" fn($($type),*) -> u32>,)*
-        }
+pub type Api = Functions<Error>;
 
-        impl Api {
-            /// # Safety
-            /// `library` is HIP 6 or 7, and is never unloaded.
-            pub unsafe fn bind(library: &Library) -> Self {
-                // SAFETY: these are the signatures of HIP 6 and 7.
-                unsafe { Self { $($name: library.get(stringify!($name)).ok().map(|symbol| *symbol),)* } }
-            }
-        }
+ffi::bind! {
+    /// A function that this HIP lacks is `None`, and only calling it fails.
+    pub struct Functions: extern "C" -> u32, prefix "";
 
-        #[cfg(test)]
-        pub const SIGNATURES: &[(&str, &[usize])] = &[$((stringify!($name), &[$(size_of::<$type>()),*])),*];
-    };
-}
-
-functions! {
-    hipInit(u32);
-    hipRuntimeGetVersion(*mut i32);
+    hipInit(flags: u32);
+    hipRuntimeGetVersion(version: *mut i32);
     hipGetLastError();
-    hipGetDeviceCount(*mut i32);
-    hipSetDevice(i32);
-    hipGetDevicePropertiesR0600(*mut hipDeviceProp_tR0600, i32);
-    hipDeviceGetAttribute(*mut i32, u32, i32);
-    hipDeviceGetName(*mut u8, i32, i32);
-    hipDeviceGetUuid(*mut [u8; 16], i32);
-    hipDeviceTotalMem(*mut usize, i32);
-    hipDeviceCanAccessPeer(*mut i32, i32, i32);
-    hipDeviceGetP2PAttribute(*mut i32, u32, i32, i32);
-    hipDeviceEnablePeerAccess(i32, u32);
-    hipDeviceSetLimit(u32, usize);
-    hipMemGetInfo(*mut usize, *mut usize);
+    hipGetDeviceCount(count: *mut i32);
+    hipSetDevice(device: i32);
+    hipGetDevicePropertiesR0600(properties: *mut hipDeviceProp_tR0600, device: i32);
+    hipDeviceGetAttribute(value: *mut i32, attribute: u32, device: i32);
+    hipDeviceGetName(name: *mut u8, capacity: i32, device: i32);
+    hipDeviceGetUuid(uuid: *mut [u8; 16], device: i32);
+    hipDeviceTotalMem(size: *mut usize, device: i32);
+    hipDeviceCanAccessPeer(can: *mut i32, device: i32, peer: i32);
+    hipDeviceGetP2PAttribute(value: *mut i32, attribute: u32, source: i32, target: i32);
+    hipDeviceEnablePeerAccess(peer: i32, flags: u32);
+    hipDeviceSetLimit(limit: u32, value: usize);
+    hipMemGetInfo(free: *mut usize, total: *mut usize);
 
-    hipMalloc(*mut u64, usize);
-    hipMallocManaged(*mut u64, usize, u32);
-    hipFree(u64);
-    hipHostMalloc(*mut u64, usize, u32);
-    hipHostFree(u64);
-    hipHostRegister(u64, usize, u32);
-    hipHostUnregister(u64);
-    hipHostGetDevicePointer(*mut u64, u64, u32);
-    hipMemAdvise(u64, usize, u32, i32);
-    hipMemPrefetchAsync(u64, usize, i32, Raw);
-    hipIpcGetMemHandle(*mut IpcHandle, u64);
-    hipIpcOpenMemHandle(*mut u64, IpcHandle, u32);
-    hipIpcCloseMemHandle(u64);
-    hipMemAddressReserve(*mut u64, usize, usize, u64, u64);
-    hipMemAddressFree(u64, usize);
-    hipMemCreate(*mut Raw, usize, *const hipMemAllocationProp, u64);
-    hipMemRelease(Raw);
-    hipMemMap(u64, usize, usize, Raw, u64);
-    hipMemUnmap(u64, usize);
-    hipMemSetAccess(u64, usize, *const hipMemAccessDesc, usize);
-    hipMemExportToShareableHandle(*mut i32, Raw, u32, u64);
-    hipMemImportFromShareableHandle(*mut Raw, usize, u32);
+    hipMalloc(address: *mut u64, size: usize);
+    hipMallocManaged(address: *mut u64, size: usize, flags: u32);
+    hipFree(address: u64);
+    hipHostMalloc(address: *mut u64, size: usize, flags: u32);
+    hipHostFree(address: u64);
+    hipHostRegister(address: u64, size: usize, flags: u32);
+    hipHostUnregister(address: u64);
+    hipHostGetDevicePointer(on_device: *mut u64, on_host: u64, flags: u32);
+    hipMemAdvise(address: u64, size: usize, advice: u32, device: i32);
+    hipMemPrefetchAsync(address: u64, size: usize, device: i32, stream: Raw);
+    hipIpcGetMemHandle(handle: *mut IpcHandle, address: u64);
+    hipIpcOpenMemHandle(address: *mut u64, handle: IpcHandle, flags: u32);
+    hipIpcCloseMemHandle(address: u64);
+    hipMemAddressReserve(address: *mut u64, size: usize, alignment: usize, hint: u64, flags: u64);
+    hipMemAddressFree(address: u64, size: usize);
+    hipMemCreate(memory: *mut Raw, size: usize, properties: *const hipMemAllocationProp, flags: u64);
+    hipMemRelease(memory: Raw);
+    hipMemMap(address: u64, size: usize, offset: usize, memory: Raw, flags: u64);
+    hipMemUnmap(address: u64, size: usize);
+    hipMemSetAccess(address: u64, size: usize, access: *const hipMemAccessDesc, count: usize);
+    hipMemExportToShareableHandle(file: *mut i32, memory: Raw, kind: u32, flags: u64);
+    hipMemImportFromShareableHandle(memory: *mut Raw, file: usize, kind: u32);
 
-    hipStreamCreateWithPriority(*mut Raw, u32, i32);
-    hipStreamDestroy(Raw);
-    hipStreamQuery(Raw);
-    hipStreamSynchronize(Raw);
-    hipStreamWaitEvent(Raw, Raw, u32);
-    hipStreamWaitValue32(Raw, u64, u32, u32, u32);
-    hipStreamWaitValue64(Raw, u64, u64, u32, u64);
-    hipStreamWriteValue32(Raw, u64, u32, u32);
-    hipStreamWriteValue64(Raw, u64, u64, u32);
-    hipMemcpyAsync(u64, u64, usize, u32, Raw);
-    hipMemcpy2DAsync(u64, usize, u64, usize, usize, usize, u32, Raw);
-    hipMemsetD8Async(u64, u8, usize, Raw);
-    hipMemsetD16Async(u64, u16, usize, Raw);
-    hipMemsetD32Async(u64, u32, usize, Raw);
-    hipMemset2DAsync(u64, usize, i32, usize, usize, Raw);
+    hipStreamCreateWithPriority(stream: *mut Raw, flags: u32, priority: i32);
+    hipStreamDestroy(stream: Raw);
+    hipStreamQuery(stream: Raw);
+    hipStreamSynchronize(stream: Raw);
+    hipStreamWaitEvent(stream: Raw, event: Raw, flags: u32);
+    hipStreamWaitValue32(stream: Raw, address: u64, value: u32, flags: u32, mask: u32);
+    hipStreamWaitValue64(stream: Raw, address: u64, value: u64, flags: u32, mask: u64);
+    hipStreamWriteValue32(stream: Raw, address: u64, value: u32, flags: u32);
+    hipStreamWriteValue64(stream: Raw, address: u64, value: u64, flags: u32);
+    hipMemcpyAsync(target: u64, source: u64, size: usize, kind: u32, stream: Raw);
+    hipMemcpy2DAsync(
+        target: u64, target_pitch: usize, source: u64, source_pitch: usize, width: usize, height: usize, kind: u32,
+        stream: Raw
+    );
+    hipMemsetD8Async(address: u64, value: u8, count: usize, stream: Raw);
+    hipMemsetD16Async(address: u64, value: u16, count: usize, stream: Raw);
+    hipMemsetD32Async(address: u64, value: u32, count: usize, stream: Raw);
+    hipMemset2DAsync(address: u64, pitch: usize, value: i32, width: usize, height: usize, stream: Raw);
 
-    hipEventCreateWithFlags(*mut Raw, u32);
-    hipEventDestroy(Raw);
-    hipEventRecord(Raw, Raw);
-    hipEventQuery(Raw);
-    hipEventSynchronize(Raw);
-    hipEventElapsedTime(*mut f32, Raw, Raw);
-    hipIpcGetEventHandle(*mut IpcHandle, Raw);
-    hipIpcOpenEventHandle(*mut Raw, IpcHandle);
+    hipEventCreateWithFlags(event: *mut Raw, flags: u32);
+    hipEventDestroy(event: Raw);
+    hipEventRecord(event: Raw, stream: Raw);
+    hipEventQuery(event: Raw);
+    hipEventSynchronize(event: Raw);
+    hipEventElapsedTime(milliseconds: *mut f32, start: Raw, end: Raw);
+    hipIpcGetEventHandle(handle: *mut IpcHandle, event: Raw);
+    hipIpcOpenEventHandle(event: *mut Raw, handle: IpcHandle);
 
-    hipModuleLoadData(*mut Raw, *const u8);
-    hipModuleUnload(Raw);
-    hipModuleGetFunction(*mut Raw, Raw, *const c_char);
-    hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(*mut i32, Raw, i32, usize);
-    hipModuleLaunchKernel(Raw, u32, u32, u32, u32, u32, u32, u32, Raw, *const *const u8, *const c_void);
-    hipModuleLaunchCooperativeKernel(Raw, u32, u32, u32, u32, u32, u32, u32, Raw, *const *const u8);
+    hipModuleLoadData(module: *mut Raw, image: *const u8);
+    hipModuleUnload(module: Raw);
+    hipModuleGetFunction(function: *mut Raw, module: Raw, name: *const c_char);
+    hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(blocks: *mut i32, function: Raw, threads: i32, shared: usize);
+    hipModuleLaunchKernel(
+        function: Raw, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32, shared: u32,
+        stream: Raw, parameters: *const *const u8, extra: *const c_void
+    );
+    hipModuleLaunchCooperativeKernel(
+        function: Raw, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32, shared: u32,
+        stream: Raw, parameters: *const *const u8
+    );
 
-    hipStreamBeginCapture(Raw, u32);
-    hipStreamEndCapture(Raw, *mut Raw);
-    hipGraphGetNodes(Raw, *mut Raw, *mut usize);
-    hipGraphCreate(*mut Raw, u32);
-    hipGraphDestroy(Raw);
-    hipGraphAddKernelNode(*mut Raw, Raw, *const Raw, usize, *const hipKernelNodeParams);
-    hipGraphInstantiateWithFlags(*mut Raw, Raw, u64);
-    hipGraphExecDestroy(Raw);
-    hipGraphLaunch(Raw, Raw);
+    hipStreamBeginCapture(stream: Raw, mode: u32);
+    hipStreamEndCapture(stream: Raw, graph: *mut Raw);
+    hipGraphGetNodes(graph: Raw, nodes: *mut Raw, count: *mut usize);
+    hipGraphCreate(graph: *mut Raw, flags: u32);
+    hipGraphDestroy(graph: Raw);
+    hipGraphAddKernelNode(
+        node: *mut Raw, graph: Raw, after: *const Raw, count: usize, parameters: *const hipKernelNodeParams
+    );
+    hipGraphInstantiateWithFlags(executable: *mut Raw, graph: Raw, flags: u64);
+    hipGraphExecDestroy(executable: Raw);
+    hipGraphLaunch(executable: Raw, stream: Raw);
 }
 
 pub static API: OnceLock<Api> = OnceLock::new();
@@ -219,10 +212,21 @@ pub fn api() -> Result<&'static Api> {
     })
 }
 
+impl ffi::CallError<u32> for Error {
+    fn missing(function: &'static str) -> Self {
+        Error::Missing(function)
+    }
+
+    #[inline]
+    fn check(function: &'static str, status: u32) -> Result<()> {
+        if status == 0 { Ok(()) } else { Err(failure(function, status)) }
+    }
+}
+
 #[cold]
-pub fn failure(api: &Api, call: &'static str, status: u32) -> Error {
+fn failure(call: &'static str, status: u32) -> Error {
     // HIP 7 keeps an error until it is read, where another user of HIP in this process would take it for its own.
-    if let Some(clear) = api.hipGetLastError {
+    if let Some(clear) = API.get().and_then(|api| api.hipGetLastError) {
         // SAFETY: it has no arguments.
         unsafe { clear() };
     }
@@ -232,13 +236,7 @@ pub fn failure(api: &Api, call: &'static str, status: u32) -> Error {
 /// Calls a function of HIP, which is unsafe, and gives `Result<()>`.
 macro_rules! call {
     ($name:ident($($argument:expr),* $(,)?)) => {
-        $crate::sys::api().and_then(|api| {
-            let function = api.$name.ok_or($crate::Error::Missing(stringify!($name)))?;
-            match function($($argument),*) {
-                0 => Ok(()),
-                status => Err($crate::sys::failure(api, stringify!($name), status)),
-            }
-        })
+        $crate::sys::api().and_then(|api| api.$name($($argument),*))
     };
 }
 

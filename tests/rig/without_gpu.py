@@ -3,7 +3,6 @@
 import functools
 import json
 import os
-import re
 import threading
 from pathlib import Path
 
@@ -46,7 +45,7 @@ def a_new_failure_and_a_listed_case_that_passes_both_fail(folder):
 
 @case
 def the_stand_in_has_every_function_that_the_driver_calls(folder):
-    called = set(re.findall(r"^    (hip\w+)\(", (TESTS.parent / "hip_common/src/sys.rs").read_text(), re.M))
+    called = set(json.loads(run("cargo", "run", "--quiet", "--release", "-p", "hip_common", "--example", "functions", cwd=TESTS.parent).stdout))
     exported = set(run("nm", "--dynamic", "--just-symbols", bundle() / "nvidia/libamdhip64.so.7").stdout.split())
     assert called
     equal(called - exported, set())

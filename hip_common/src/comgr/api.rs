@@ -1,6 +1,7 @@
 //! comgr's C interface, and the numbers that differ between its generations.
 
 use std::ffi::c_char;
+use std::ops::Deref;
 use std::path::Path;
 
 use libloading::Library;
@@ -33,42 +34,35 @@ enum Generation {
     Three,
 }
 
-macro_rules! functions {
-    ($($name:ident($($argument:ident: $kind:ty),*);)*) => {
-        pub(super) struct Api {
-            $($name: unsafe extern "C" fn($($kind),*) -> u32,)*
-            generation: Generation,
-            _library: Library,
-        }
-
-        impl Api {
-            fn bind(library: Library, generation: Generation) -> Result<Self, libloading::Error> {
-                // SAFETY: the signatures are those of amd_comgr.h, and the library lives as long as the pointers.
-                unsafe {
-                    Ok(Api {
-                        $($name: *library.get(concat!("amd_comgr_", stringify!($name)))?,)*
-                        generation,
-                        _library: library,
-                    })
-                }
-            }
-
-            $(
-                /// # Safety
-                /// The arguments meet the contract in amd_comgr.h.
-                pub(super) unsafe fn $name(&self, $($argument: $kind),*) -> Result<(), Error> {
-                    // SAFETY: the caller's contract.
-                    match unsafe { (self.$name)($($argument),*) } {
-                        0 => Ok(()),
-                        status => Err(Error::Call { function: concat!("amd_comgr_", stringify!($name)), status }),
-                    }
-                }
-            )*
-        }
-    };
+pub(super) struct Api {
+    functions: Functions,
+    generation: Generation,
+    _library: Library,
 }
 
-functions! {
+pub(super) type Functions = Table<Error>;
+
+impl Deref for Api {
+    type Target = Functions;
+
+    fn deref(&self) -> &Functions {
+        &self.functions
+    }
+}
+
+impl ffi::CallError<u32> for Error {
+    fn missing(function: &'static str) -> Self {
+        Error::Missing { function }
+    }
+
+    fn check(function: &'static str, status: u32) -> Result<(), Self> {
+        if status == 0 { Ok(()) } else { Err(Error::Call { function, status }) }
+    }
+}
+
+ffi::bind! {
+    pub(super) struct Table: extern "C" -> u32, prefix "amd_comgr_";
+
     create_data(kind: DataKind, data: *mut Handle);
     release_data(data: Handle);
     set_data(data: Handle, size: usize, bytes: *const u8);
@@ -100,7 +94,9 @@ impl Api {
         if !matches!((major, minor), (2, 8..) | (3, _)) {
             return Err(Error::Version { path: path.into(), major, minor });
         }
-        let mut api = Api::bind(library, Generation::Two).map_err(failed)?;
+        // SAFETY: the signatures are those of amd_comgr.h, and the library lives as long as the table.
+        let functions = unsafe { Functions::bind(&library) };
+        let mut api = Api { functions, generation: Generation::Two, _library: library };
         // One of AMD's drivers for Windows reports version 2 for a comgr that has the numbers of 3.
         if !api.knows_language(api.language_llvm_ir())? {
             api.generation = Generation::Three;

@@ -18,6 +18,8 @@ pub enum Error {
     Load { path: PathBuf, cause: String },
     #[error("{path} is comgr {major}.{minor}, and 2.8 (ROCm 6.2) to 3.x are supported")]
     Version { path: PathBuf, major: usize, minor: usize },
+    #[error("this comgr has no {function}")]
+    Missing { function: &'static str },
     #[error("{function} failed with status {status}")]
     Call { function: &'static str, status: u32 },
     /// The input was refused, and `log` says why.

@@ -3,13 +3,13 @@
 use std::ffi::CStr;
 
 use super::Error;
-use super::api::{Action, Api, DataKind, Handle};
+use super::api::{Action, Api, DataKind, Functions, Handle};
 
 /// A live comgr object, released on drop.
 struct Owned<'a> {
     api: &'a Api,
     handle: Handle,
-    release: unsafe fn(&Api, Handle) -> Result<(), Error>,
+    release: unsafe fn(&Functions, Handle) -> Result<(), Error>,
 }
 
 impl<'a> Owned<'a> {
@@ -17,7 +17,7 @@ impl<'a> Owned<'a> {
     fn new(
         api: &'a Api,
         create: impl FnOnce(*mut Handle) -> Result<(), Error>,
-        release: unsafe fn(&Api, Handle) -> Result<(), Error>,
+        release: unsafe fn(&Functions, Handle) -> Result<(), Error>,
     ) -> Result<Self, Error> {
         let mut handle = 0;
         create(&mut handle)?;
@@ -37,7 +37,7 @@ pub(super) struct DataSet<'a>(Owned<'a>);
 impl<'a> DataSet<'a> {
     pub(super) fn empty(api: &'a Api) -> Result<Self, Error> {
         // SAFETY: the output is valid.
-        Owned::new(api, |set| unsafe { api.create_data_set(set) }, Api::destroy_data_set).map(DataSet)
+        Owned::new(api, |set| unsafe { api.create_data_set(set) }, Functions::destroy_data_set).map(DataSet)
     }
 
     pub(super) fn holding(api: &'a Api, kind: DataKind, name: &CStr, bytes: &[u8]) -> Result<Self, Error> {
@@ -50,7 +50,7 @@ impl<'a> DataSet<'a> {
         let api = self.0.api;
         // SAFETY: the handles are live. comgr copies the bytes and the name, and the set takes its own reference.
         unsafe {
-            let data = Owned::new(api, |data| api.create_data(kind, data), Api::release_data)?;
+            let data = Owned::new(api, |data| api.create_data(kind, data), Functions::release_data)?;
             api.set_data(data.handle, bytes.len(), bytes.as_ptr())?;
             api.set_data_name(data.handle, name.as_ptr())?;
             api.data_set_add(self.0.handle, data.handle)
@@ -62,7 +62,8 @@ impl<'a> DataSet<'a> {
         let Owned { api, handle, .. } = self.0;
         // SAFETY: the handles are live, and the buffer has the size that the first call gave.
         unsafe {
-            let data = Owned::new(api, |data| api.action_data_get_data(handle, kind, 0, data), Api::release_data)?;
+            let data =
+                Owned::new(api, |data| api.action_data_get_data(handle, kind, 0, data), Functions::release_data)?;
             let mut size = 0;
             api.get_data(data.handle, &mut size, std::ptr::null_mut())?;
             let mut bytes = vec![0; size];
@@ -80,7 +81,7 @@ impl<'a> ActionInfo<'a> {
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
         // SAFETY: the handle is live, and comgr copies the strings.
         unsafe {
-            let info = Owned::new(api, |info| api.create_action_info(info), Api::destroy_action_info)?;
+            let info = Owned::new(api, |info| api.create_action_info(info), Functions::destroy_action_info)?;
             api.action_info_set_isa_name(info.handle, isa.as_ptr()).map_err(|_| Error::Refused {
                 log: format!("this comgr does not know {}; install a newer ROCm", isa.to_string_lossy()),
             })?;

@@ -3,8 +3,8 @@
 None may crash or hang, and one that gets a stale, foreign or made-up handle must fail."""
 
 import ctypes as C
+import json
 import pathlib
-import re
 
 from kit.code import NOP, module, ptx
 from kit.cuda import P
@@ -14,9 +14,8 @@ from kit.scenario import Run, do, family, log
 from kit.streams import callback, event, graph, instantiate, stream
 from kit.structures import Array2D, Array3D
 
-TABLE = pathlib.Path(__file__).resolve().parents[3] / "cuda_types/src/functions.rs"
-ROWS = re.findall(r"^ +(cu\w+)\((.*)\)(?: since \d+)?(?:, (cu\w+) since \d+)?;$", TABLE.read_text(), re.MULTILINE)
-EXPORTS = [(name, re.findall(r": ([^,]+)", arguments)) for plain, arguments, twin in ROWS for name in filter(None, (plain, twin))]
+FOLDER = pathlib.Path(__file__).resolve().parents[1]
+EXPORTS = list(json.loads((FOLDER / "signatures.json").read_text()).items())
 PARTS = 4
 IMAGES = ".global .texref picture;\n.global .surfref canvas;"
 
@@ -105,7 +104,7 @@ def call(name, arguments, what):
 
 
 def sweep(part):
-    assert len(EXPORTS) == len(TABLE.parents[2].joinpath("tests/driver/symbols.txt").read_text().split())
+    assert len(EXPORTS) == len((FOLDER / "symbols.txt").read_text().split())
     accepted = []
     for name, kinds in EXPORTS[part::PARTS]:
         attempts = [(None, "all zeros", 0)] + [

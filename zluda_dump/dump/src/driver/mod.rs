@@ -4,6 +4,7 @@ mod find;
 mod launch;
 mod transfer;
 
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use cuda_types::*;
@@ -35,46 +36,27 @@ macro_rules! query {
 pub struct Driver {
     pub path: PathBuf,
     pub kind: DriverKind,
-    pub exports: Exports,
+    pub exports: Client<Error>,
 }
 
-macro_rules! bindings {
-    ($($name:ident $arguments:tt $(since $since:literal)? $(, $twin:ident since $twin_since:literal)?;)*) => {
-        bindings!(@symbols $($name $arguments $($twin $arguments)?)*);
+impl Deref for Driver {
+    type Target = Client<Error>;
 
-        #[allow(non_snake_case, clippy::too_many_arguments)]
-        impl Driver {
-            $(bindings!(@method $name $arguments);)*
-        }
-    };
-    (@symbols $($symbol:ident ($($argument:ident: $type:ty),*))*) => {
-        /// The functions that the driver has.
-        #[allow(non_snake_case, clippy::type_complexity)]
-        pub struct Exports {
-            $(pub $symbol: Option<unsafe extern "system" fn($($type),*) -> CUresult>,)*
-        }
-
-        impl Exports {
-            fn find(address: impl Fn(&str) -> usize) -> Exports {
-                // SAFETY: the table has the signatures of CUDA's headers, and 0 is `None`.
-                #[allow(clippy::missing_transmute_annotations)]
-                unsafe { Exports { $($symbol: std::mem::transmute(address(stringify!($symbol))),)* } }
-            }
-        }
-    };
-    (@method $name:ident ($($argument:ident: $type:ty),*)) => {
-        /// # Safety
-        /// The arguments are as CUDA's manual requires.
-        #[inline]
-        pub unsafe fn $name(&self, $($argument: $type),*) -> Result<(), Error> {
-            // SAFETY: the caller's contract.
-            let result = self.exports.$name.map_or(CUDA_ERROR_NOT_SUPPORTED, |function| unsafe { function($($argument),*) });
-            if result == CUDA_SUCCESS { Ok(()) } else { Err(Error::Cuda { function: stringify!($name), result }) }
-        }
-    };
+    fn deref(&self) -> &Client<Error> {
+        &self.exports
+    }
 }
 
-cuda_functions!(bindings);
+impl ffi::CallError<CUresult> for Error {
+    fn missing(function: &'static str) -> Self {
+        Error::Cuda { function, result: CUDA_ERROR_NOT_SUPPORTED }
+    }
+
+    #[inline]
+    fn check(function: &'static str, result: CUresult) -> Result<(), Self> {
+        if result == CUDA_SUCCESS { Ok(()) } else { Err(Error::Cuda { function, result }) }
+    }
+}
 
 impl Driver {
     /// The library stays loaded until the process ends.
@@ -83,13 +65,13 @@ impl Driver {
         // A bare name would find whichever `libcuda` is loaded already.
         let path = platform::real_path(path).map_err(|error| refuse(error.to_string()))?;
         let library = platform::open_library(&path).map_err(|error| refuse(platform::load_failure(&error)))?;
-        // SAFETY: only the address is taken.
-        let address = |symbol: &str| unsafe { library.get::<usize>(symbol) }.map_or(0, |address| *address);
-        let exports = Exports::find(address);
-        if exports.cuInit.is_none() || address("zluda_dump_layer") != 0 {
+        // SAFETY: functions of these names have CUDA's signatures, and the library is kept if it is a driver.
+        let exports = unsafe { Client::bind(&library) };
+        let has = |symbol| ffi::address_in(&library, symbol).is_some();
+        if exports.cuInit.is_none() || has("zluda_dump_layer") {
             return Err(refuse("it is not a CUDA driver".into()));
         }
-        let kind = if address("zluda_driver") == 0 { DriverKind::Nvidia } else { DriverKind::Zluda };
+        let kind = if has("zluda_driver") { DriverKind::Zluda } else { DriverKind::Nvidia };
         std::mem::forget(library);
         Ok(Driver { path, kind, exports })
     }
