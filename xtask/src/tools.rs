@@ -7,6 +7,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use config::HipVersion;
 use setup::{Error, Store};
 
 use crate::pinned::{CUDA, FOR_LIBRARIES, FOR_TESTS, HIP_6_4};
@@ -44,7 +45,10 @@ impl Tools {
     /// Fetches HIP and nvcc. Other tools are included if they are there already.
     pub fn essential() -> anyhow::Result<Tools> {
         let store = Store::from_settings()?;
-        let mut tools = Tools(BTreeMap::from([("ZLUDA_DIST", dist::dir()), ("HSA_PATH", setup::fetch_hip(&store)?)]));
+        let mut tools = Tools(BTreeMap::from([
+            ("ZLUDA_DIST", dist::dir()),
+            ("HSA_PATH", setup::fetch_hip(&store, HipVersion::Six)?),
+        ]));
         tools.add(&CUDA, &CUDA.fetch(&store)?);
         for toolkit in FOR_TESTS.iter().chain([&HIP_6_4]) {
             if let Some(dir) = store.find(toolkit.name, &toolkit.all_packages()) {
@@ -71,6 +75,9 @@ impl Tools {
         let on_demand = clients::packages::TOOLKITS.iter().chain(FOR_LIBRARIES);
         for toolkit in on_demand.filter(|it| it.variables.iter().any(|(name, _)| is_named(name))) {
             tools.add(toolkit, &toolkit.fetch(&Store::from_settings()?)?);
+        }
+        if is_named("HIP7_PATH") {
+            tools.0.insert("HIP7_PATH", setup::fetch_hip(&Store::from_settings()?, HipVersion::Seven)?);
         }
         Ok(tools)
     }

@@ -1,4 +1,4 @@
-//! Packages of Debian unstable, the one public source of ROCm's libraries that needs no root.
+//! Packages of Debian unstable and experimental, the one public source of ROCm's libraries that needs no root.
 //!
 //! Nothing is installed: apt works on private lists, with the mirror that the system uses. The archive keeps only its
 //! newest build, so a package is pinned to an upstream version and not to Debian's revision of it.
@@ -10,10 +10,18 @@ use std::process::{Command, Stdio};
 use crate::python::run;
 use crate::{Error, Store};
 
-/// The kernels of every GPU but the software one are most of rocBLAS. rocFFT compiles without its helper, which
+/// The kernels of the GPUs that are not simulated are most of rocBLAS. rocFFT compiles without its helper, which
 /// needs a newer C library.
-const LEFT_OUT: &[&str] =
-    &["*gfx[89]*", "*gfx10*", "*gfx110[1-9]*", "*gfx115*", "*gfx12*", "./usr/share/doc", "*/rocfft_rtc_helper"];
+const LEFT_OUT: &[&str] = &[
+    "*gfx8*",
+    "*gfx90[0-9]*",
+    "*gfx101*",
+    "*gfx110[1-9]*",
+    "*gfx1150*",
+    "*gfx1200*",
+    "./usr/share/doc",
+    "*/rocfft_rtc_helper",
+];
 
 impl Store {
     /// Unpacks exactly these packages, each `name` or `name=pattern`, into `prefix`, which gets `lib` and `include`.
@@ -22,7 +30,9 @@ impl Store {
         for dir in ["lists/partial", "none"] {
             fs::create_dir_all(work.join(dir)).map_err(Error::at(&work))?;
         }
-        let sources = format!("deb [arch=amd64] {} sid main\n", mirror().ok_or(Error::NoApt)?);
+        // apt takes a package from experimental only where the version asks for that.
+        let mirror = mirror().ok_or(Error::NoApt)?;
+        let sources = ["sid", "experimental"].map(|suite| format!("deb [arch=amd64] {mirror} {suite} main\n")).concat();
         fs::write(work.join("sources.list"), sources).map_err(Error::at(&work))?;
         run(apt(&work).arg("update"), "reading Debian's package lists")?;
         run(apt(&work).arg("download").args(packages), "fetching from Debian")?;

@@ -2,12 +2,28 @@
 
 use std::path::PathBuf;
 
-use config::paths::PINNED_HIP;
+use config::HipVersion;
+use objects::loosen::search_own_folder;
 
+use crate::edit::edit_libraries;
 use crate::{Error, Store, loosen_libraries};
 
-/// HIP, and every library that loading it brings in.
-const PACKAGES: &[&str] = &[
+/// Debian's HIP 7, with its headers and what it links and a system may lack. conda-forge stops at HIP 6.
+const HIP_7: &[&str] = &[
+    "libamdhip64-7=7.2.*",
+    "libamdhip64-dev=7.2.*",
+    "libamd-comgr3=7.2.*",
+    "libhiprtc7=7.2.*",
+    "libhiprtc-builtins7=7.2.*",
+    "libllvm22",
+    "libclang-common-22-dev",
+    "libedit2",
+    "libxml2-16",
+    "libz3-4",
+];
+
+/// HIP 6 from conda-forge, and every library that loading it brings in.
+const HIP_6: &[&str] = &[
     "hip-runtime-amd=6.3.3",
     "rocm-comgr=6.3.3",
     "rocr-runtime=6.3.3",
@@ -45,9 +61,17 @@ pub const CLANG: &[&str] = &[
 ];
 
 /// Fetches HIP unless that was done, and gives its prefix.
-pub fn fetch_hip(store: &Store) -> Result<PathBuf, Error> {
-    store.ensure(&format!("hip-{PINNED_HIP}"), PACKAGES, |prefix| {
-        store.install_conda(prefix, PACKAGES)?;
-        loosen_libraries(&prefix.join("lib"))
-    })
+pub fn fetch_hip(store: &Store, version: HipVersion) -> Result<PathBuf, Error> {
+    let name = format!("hip-{}", version.pinned());
+    match version {
+        HipVersion::Six => store.ensure(&name, HIP_6, |prefix| {
+            store.install_conda(prefix, HIP_6)?;
+            loosen_libraries(&prefix.join("lib"))
+        }),
+        HipVersion::Seven => store.ensure(&name, HIP_7, |prefix| {
+            store.install_debs(prefix, HIP_7)?;
+            loosen_libraries(&prefix.join("lib"))?;
+            edit_libraries(&prefix.join("lib"), search_own_folder)
+        }),
+    }
 }

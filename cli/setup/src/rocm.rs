@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use config::HipVersion::{self, Seven, Six};
 use config::libraries::{
     MIOPEN, MIOPEN_COMPILER, MIOPEN_COMPILER_VARIABLE, RCCL, ROCBLAS, ROCFFT, ROCSOLVER, ROCSPARSE, Twin,
 };
@@ -13,39 +14,45 @@ use crate::edit::edit_libraries;
 use crate::{CLANG, Error, Store, loosen_libraries};
 
 /// The library's package, then those of what it links and a system may lack.
-fn packages(twin: Twin) -> &'static [&'static str] {
-    match twin {
-        ROCBLAS => &["librocblas4=6.4.*", "libroctx64-4"],
-        ROCSOLVER => &["librocsolver0=6.4.*", "libfmt11"],
-        ROCFFT => &["librocfft0=6.4.*"],
-        ROCSPARSE => &["librocsparse1=6.4.*"],
-        MIOPEN => &[
+fn packages(twin: Twin, version: HipVersion) -> &'static [&'static str] {
+    match (twin, version) {
+        (ROCBLAS, Six) => &["librocblas4=6.4.*", "libroctx64-4"],
+        (ROCSOLVER, Six) => &["librocsolver0=6.4.*", "libfmt11"],
+        (ROCFFT, Six) => &["librocfft0=6.4.*"],
+        (ROCSPARSE, Six) => &["librocsparse1=6.4.*"],
+        (MIOPEN, Six) => &[
             "libmiopen1=6.4.*",
             "libboost-filesystem1.90.0",
             "libboost-atomic1.90.0",
             "libamdhip64-dev=6.4.*",
             "librocrand-dev=6.4.*",
         ],
-        RCCL => &["librccl1=5.4.*", "librocm-smi64-1"],
+        (RCCL, Six) => &["librccl1=5.4.*", "librocm-smi64-1"],
+        (ROCBLAS, Seven) => &["librocblas5=7.2.*", "libroctx64-4=7.2.*"],
+        (ROCSOLVER, Seven) => &["librocsolver0=7.2.*", "libfmt11"],
+        (ROCFFT, Seven) => &["librocfft0=7.2.*"],
+        (ROCSPARSE, Seven) => &["librocsparse1=7.2.*", "libroctx64-4=7.2.*"],
+        (MIOPEN, Seven) => &["libmiopen1=7.2.*", "libboost-filesystem1.90.0", "libboost-atomic1.90.0"],
+        (RCCL, Seven) => &["librccl1=7.2.*", "librocm-smi64-7=7.2.*"],
         _ => &[],
     }
 }
 
 /// Fetches one of ROCm's libraries unless that was done, and gives its prefix.
-pub fn fetch_twin(store: &Store, twin: Twin) -> Result<PathBuf, Error> {
+pub fn fetch_twin(store: &Store, twin: Twin, version: HipVersion) -> Result<PathBuf, Error> {
     if matches!(twin, ROCSOLVER | MIOPEN) {
-        fetch_twin(store, ROCBLAS)?;
+        fetch_twin(store, ROCBLAS, version)?;
     }
-    store.ensure(&twin.fetched_name(), packages(twin), |prefix| {
-        store.install_debs(prefix, packages(twin))?;
+    store.ensure(&twin.fetched_name(version), packages(twin, version), |prefix| {
+        store.install_debs(prefix, packages(twin, version))?;
         let dir = prefix.join("lib");
         loosen_libraries(&dir)?;
         edit_libraries(&dir, search_own_folder)?;
-        match twin {
+        match (twin, version) {
             // Debian has RCCL only for HIP 5. What it uses of HIP is the same in 6.
-            RCCL => edit_libraries(&dir, |file| Ok(replace_text(file, "libamdhip64.so.5", "libamdhip64.so.6"))),
-            ROCSOLVER => edit_libraries(&dir, |file| Ok(specialise(file))),
-            MIOPEN => give_compiler(store, prefix),
+            (RCCL, Six) => edit_libraries(&dir, |file| Ok(replace_text(file, "libamdhip64.so.5", "libamdhip64.so.6"))),
+            (ROCSOLVER, Six) => edit_libraries(&dir, |file| Ok(specialise(file))),
+            (MIOPEN, Six) => give_compiler(store, prefix),
             _ => Ok(()),
         }
     })

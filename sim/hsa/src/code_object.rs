@@ -20,7 +20,6 @@ const DESCRIPTOR_SIZE: usize = 64;
 pub struct CodeObject {
     _segments: Vec<Exposure>,
     mapping: Mapping,
-    /// Sorted by name.
     pub symbols: Vec<Symbol>,
     /// The ELF file, for its line tables.
     pub file: Arc<Vec<u8>>,
@@ -134,7 +133,6 @@ fn read_symbols(elf: &Elf, image: &[u8], segments: &[&ProgramHeader]) -> Result<
             descriptor: descriptor.map_err(|_| malformed("a kernel descriptor has the wrong size"))?,
         });
     }
-    symbols.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(symbols)
 }
 

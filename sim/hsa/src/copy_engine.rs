@@ -66,13 +66,18 @@ impl Task for Transfer {
     }
 
     fn run(self) -> Option<Self> {
+        if self.reporter.is_evicted(self.agent) {
+            return None;
+        }
         let start_time = clock::timestamp();
         let [width, height, depth] = self.extent;
         let mut rows = (0..depth).flat_map(|z| (0..height).map(move |y| [0, y, z]));
         if let Err(address) = rows.try_for_each(|row| self.memory.copy(self.to.at(row), self.from.at(row), width)) {
             self.reporter.copy_fault(self.agent, address);
         }
-        self.completion.complete(start_time);
+        if !self.reporter.is_evicted(self.agent) {
+            self.completion.complete(start_time);
+        }
         None
     }
 }

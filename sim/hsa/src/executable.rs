@@ -1,67 +1,98 @@
-//! Executables: loaded code objects, and the handles of their symbols.
+//! Executables: the files that HIP hands over, the code objects loaded from them, and their symbols.
 
-use std::collections::HashMap;
-use std::ops::Range;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use ffi::{Object, Owner, Table};
 use parking_lot::Mutex;
 
 use crate::code_object::{CodeObject, Symbol};
 use crate::memory::Memory;
 use crate::status::{Result, Status};
-use crate::table::Table;
+
+/// All that the process has loaded.
+#[derive(Default)]
+pub struct Loader {
+    pub readers: Table<Reader>,
+    pub executables: Table<Executable>,
+    pub symbols: Table<LoadedSymbol>,
+}
+
+/// A code object's file.
+pub struct Reader {
+    pub handle: u64,
+    pub file: Arc<Vec<u8>>,
+}
 
 #[derive(Default)]
 pub struct Executable {
+    pub handle: u64,
     /// Addresses that HIP gives to names before it loads code that needs them.
     pub variables: Mutex<HashMap<String, u64>>,
+    /// The handles of its symbols, by name.
+    pub symbols: Mutex<BTreeMap<String, u64>>,
     objects: Mutex<Vec<Arc<CodeObject>>>,
+    owner: Arc<Owner>,
 }
 
-/// All the executables of the process.
-pub struct Executables {
-    pub table: Table<Executable>,
+pub struct LoadedSymbol {
+    handle: u64,
+    pub symbol: Symbol,
+    owner: Arc<Owner>,
 }
 
-/// A symbol's handle is its executable's in the upper half, and its place among that one's symbols in the lower.
-const SYMBOL_BITS: u32 = 32;
-
-impl Executable {
-    pub fn load(&self, memory: &Memory, file: Arc<Vec<u8>>) -> Result<u64> {
-        let object = CodeObject::load(memory, file, &self.variables.lock())?;
-        let address = object.range().start;
-        self.objects.lock().push(Arc::new(object));
-        Ok(address)
-    }
-}
-
-impl Executables {
-    pub fn symbols(&self, executable: u64) -> Result<Range<u64>> {
-        let count: usize = self.table.get(executable)?.objects.lock().iter().map(|object| object.symbols.len()).sum();
-        Ok(executable << SYMBOL_BITS..(executable << SYMBOL_BITS) + count as u64)
+impl Loader {
+    pub fn create_executable(&'static self) -> Result<u64> {
+        Ok(self.executables.insert(|handle| Executable { handle, ..Executable::default() })?.handle)
     }
 
-    pub fn find_symbol(&self, executable: u64, name: &str) -> Result<u64> {
-        let mut first = executable << SYMBOL_BITS;
-        for object in self.table.get(executable)?.objects.lock().iter() {
-            if let Ok(index) = object.symbols.binary_search_by(|symbol| symbol.name.as_str().cmp(name)) {
-                return Ok(first + index as u64);
-            }
-            first += object.symbols.len() as u64;
+    /// Gives the address of the loaded code object.
+    pub fn load(&'static self, memory: &Memory, executable: u64, reader: u64) -> Result<u64> {
+        let (executable, file) = (self.executables.get(executable)?, self.readers.get(reader)?.file.clone());
+        let object = Arc::new(CodeObject::load(memory, file, &executable.variables.lock())?);
+        executable.objects.lock().push(object.clone());
+        for symbol in object.symbols.iter().cloned() {
+            let (name, owner) = (symbol.name.clone(), executable.owner.clone());
+            let loaded = self.symbols.insert(|handle| LoadedSymbol { handle, symbol, owner })?;
+            executable.symbols.lock().entry(name).or_insert(loaded.handle);
         }
-        Err(Status::INVALID_SYMBOL_NAME)
-    }
-
-    pub fn symbol(&self, symbol: u64) -> Result<Symbol> {
-        let executable = self.table.get(symbol >> SYMBOL_BITS)?;
-        let objects = executable.objects.lock();
-        let found = objects.iter().flat_map(|object| &object.symbols).nth(symbol as u32 as usize);
-        found.cloned().ok_or(Status::INVALID_ARGUMENT)
+        Ok(object.range().start)
     }
 
     /// The loaded code object that holds an address.
     pub fn object_at(&self, address: u64) -> Option<Arc<CodeObject>> {
         let holds = |object: &&Arc<CodeObject>| object.range().contains(&address);
-        self.table.all().iter().find_map(|executable| executable.objects.lock().iter().find(holds).cloned())
+        self.executables.all().iter().find_map(|executable| executable.objects.lock().iter().find(holds).cloned())
+    }
+}
+
+impl Object for Reader {
+    type Handle = u64;
+    type Error = Status;
+
+    fn unknown() -> Status {
+        Status::INVALID_CODE_OBJECT_READER
+    }
+}
+
+impl Object for Executable {
+    type Handle = u64;
+    type Error = Status;
+
+    fn unknown() -> Status {
+        Status::INVALID_EXECUTABLE
+    }
+
+    fn close(&self) {
+        self.owner.end();
+    }
+}
+
+impl Object for LoadedSymbol {
+    type Handle = u64;
+    type Error = Status;
+
+    fn owner(&self) -> Option<&Owner> {
+        Some(&self.owner)
     }
 }

@@ -28,11 +28,16 @@ impl Agent {
         std::iter::once(Agent::Cpu).chain((0..device_count).map(Agent::Gpu))
     }
 
-    pub fn handle(self) -> u64 {
+    /// Its position in [`Agent::all`].
+    pub fn index(self) -> usize {
         match self {
-            Agent::Cpu => 1,
-            Agent::Gpu(index) => 2 + index as u64,
+            Agent::Cpu => 0,
+            Agent::Gpu(index) => 1 + index,
         }
+    }
+
+    pub fn handle(self) -> u64 {
+        self.index() as u64 + 1
     }
 
     pub fn from_handle(handle: u64, device_count: usize) -> Result<Agent> {

@@ -19,4 +19,3 @@ mod runtime;
 mod signal;
 mod source_lines;
 mod status;
-mod table;

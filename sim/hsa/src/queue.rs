@@ -1,13 +1,15 @@
 //! AQL queues. Each has a thread that takes its packets in order, so queues run beside each other and the host.
 
+use std::collections::HashMap;
 use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
+use parking_lot::RwLock;
 use rdna3::{Alignment, Dispatch, Gpu, MemoryKind};
 
 use crate::clock;
-use crate::executable::Executables;
+use crate::executable::Loader;
 use crate::ids::Agent;
 use crate::memory::{Block, Memory};
 use crate::report::Reporter;
@@ -61,7 +63,7 @@ pub struct Device {
     pub agent: Agent,
     pub gpu: &'static Gpu,
     pub memory: &'static Memory,
-    pub executables: &'static Executables,
+    pub loader: &'static Loader,
     pub reporter: &'static Reporter,
 }
 
@@ -76,8 +78,29 @@ pub struct Queue {
     is_destroyed: Arc<AtomicBool>,
 }
 
+/// The live queues. A queue's handle is the address of its header, since HIP reads that.
+#[derive(Default)]
+pub struct Queues(RwLock<HashMap<u64, Arc<Queue>>>);
+
+impl Queues {
+    pub fn create(&self, device: Device, size: u32, kind: u32, on_error: Option<ErrorCallback>) -> Result<u64> {
+        let queue = Queue::create(device, size, kind, on_error)?;
+        let handle = queue.handle();
+        self.0.write().insert(handle, queue);
+        Ok(handle)
+    }
+
+    pub fn get(&self, handle: u64) -> Result<Arc<Queue>> {
+        self.0.read().get(&handle).cloned().ok_or(Status::INVALID_QUEUE)
+    }
+
+    pub fn destroy(&self, handle: u64) -> Result {
+        self.0.write().remove(&handle).map(|queue| queue.destroy()).ok_or(Status::INVALID_QUEUE)
+    }
+}
+
 impl Queue {
-    pub fn create(device: Device, size: u32, kind: u32, on_error: Option<ErrorCallback>) -> Result<Arc<Queue>> {
+    fn create(device: Device, size: u32, kind: u32, on_error: Option<ErrorCallback>) -> Result<Arc<Queue>> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         if !size.is_power_of_two() || size > MAX_QUEUE_SIZE {
             return Err(Status::INVALID_ARGUMENT);
@@ -120,7 +143,7 @@ impl Queue {
     }
 
     /// Abandons what is queued or running. The thread frees the queue when it has noticed.
-    pub fn destroy(&self) {
+    fn destroy(&self) {
         self.is_destroyed.store(true, Ordering::SeqCst);
         self.waker.wake();
     }
@@ -145,6 +168,11 @@ impl Queue {
         unsafe { &*((self.handle() + RING_OFFSET) as *const Slot).add((index % self.size) as usize) }
     }
 
+    /// A queue that has stopped completes nothing more, not even the packet that it was at.
+    fn is_stopped(&self) -> bool {
+        self.is_destroyed.load(Ordering::SeqCst) || self.device.reporter.is_evicted(self.device.agent)
+    }
+
     fn serve(&self) {
         for index in 0.. {
             let slot = self.slot(index);
@@ -152,9 +180,12 @@ impl Queue {
             if !self.wait(&[self.doorbell], || slot[0].load(Ordering::Acquire) as u8 != PACKET_INVALID) {
                 return;
             }
+            if self.is_stopped() {
+                return;
+            }
             let packet = Packet(slot.each_ref().map(|word| word.load(Ordering::Relaxed)));
             let start_time = self.process(&packet, index);
-            if self.is_destroyed.load(Ordering::SeqCst) {
+            if self.is_stopped() {
                 return;
             }
             slot[0].store(PACKET_INVALID.into(), Ordering::Release);
@@ -173,7 +204,7 @@ impl Queue {
             PACKET_DISPATCH => {
                 let dispatch = self.dispatch(packet, index);
                 let outcome = memory.while_in_use(|| gpu.run(&dispatch));
-                if !self.is_destroyed.load(Ordering::SeqCst)
+                if !self.is_stopped()
                     && let Err(status) = reporter.dispatch_done(agent, &dispatch, &outcome)
                 {
                     self.raise(status);
@@ -212,7 +243,7 @@ impl Queue {
             queue_address: self.handle(),
             dispatch_id: index,
             cooperative: self.is_cooperative,
-            cancel: Some(self.is_destroyed.clone()),
+            cancel: vec![self.is_destroyed.clone(), self.device.reporter.eviction(self.device.agent).clone()],
             alignment: required_alignment(self.device, packet.quadword(4)),
         }
     }
@@ -237,7 +268,7 @@ impl Drop for Queue {
 /// A compiler may merge aligned accesses into a wider one that is not, so the sanitizer checks the alignment only of
 /// code that promises to have none such, by defining a symbol.
 fn required_alignment(device: Device, kernel_object: u64) -> Alignment {
-    let object = device.gpu.is_sanitizing().then(|| device.executables.object_at(kernel_object)).flatten();
+    let object = device.gpu.is_sanitizing().then(|| device.loader.object_at(kernel_object)).flatten();
     let is_promised =
         object.is_some_and(|object| object.symbols.iter().any(|symbol| symbol.name == "natural_alignment"));
     if is_promised { Alignment::Natural } else { Alignment::Any }

@@ -6,13 +6,15 @@ use std::fs::File;
 use std::io::Write;
 use std::mem::{Discriminant, discriminant};
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use config::settings::{self, Setting};
 use parking_lot::Mutex;
 use rdna3::{Allocation, Dispatch, Fault, FaultKind, MemoryKind, Outcome};
 use serde_json::json;
 
-use crate::executable::Executables;
+use crate::executable::Loader;
 use crate::ids::Agent;
 use crate::source_lines::source_lines;
 use crate::status::{Result, Status};
@@ -37,7 +39,9 @@ pub struct EventHandler {
 }
 
 pub struct Reporter {
-    executables: &'static Executables,
+    loader: &'static Loader,
+    /// By agent. After a fault, the kernel driver takes all of the process's queues off that GPU, for good.
+    evictions: Vec<Arc<AtomicBool>>,
     stats: Option<File>,
     reports: Option<File>,
     pub event_handlers: Mutex<Vec<EventHandler>>,
@@ -46,9 +50,10 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    pub fn from_settings(executables: &'static Executables) -> Reporter {
+    pub fn from_settings(loader: &'static Loader, device_count: usize) -> Reporter {
         Reporter {
-            executables,
+            loader,
+            evictions: Agent::all(device_count).map(|_| Arc::default()).collect(),
             stats: open(&settings::SIM_STATS),
             reports: open(&settings::SIM_REPORTS),
             event_handlers: Mutex::default(),
@@ -56,12 +61,21 @@ impl Reporter {
         }
     }
 
+    /// The flag that stops an agent's queues.
+    pub fn eviction(&self, agent: Agent) -> &Arc<AtomicBool> {
+        &self.evictions[agent.index()]
+    }
+
+    pub fn is_evicted(&self, agent: Agent) -> bool {
+        self.eviction(agent).load(Ordering::SeqCst)
+    }
+
     /// The error is for the queue to raise.
     pub fn dispatch_done(&self, agent: Agent, dispatch: &Dispatch, outcome: &Outcome) -> Result {
         if self.stats.is_none() && outcome.findings.is_empty() && outcome.fault.is_none() {
             return Ok(());
         }
-        let kernel = kernel_name(self.executables, dispatch.kernel_object);
+        let kernel = kernel_name(self.loader, dispatch.kernel_object);
         append(
             &self.stats,
             json!({
@@ -103,7 +117,7 @@ impl Reporter {
     }
 
     fn describe(&self, kernel: &str, fault: &Fault) {
-        let lines = source_lines(self.executables, fault.pc);
+        let lines = source_lines(self.loader, fault.pc);
         let ([bx, by, bz], [tx, ty, tz]) = (fault.workgroup, fault.work_item);
         let mut message =
             format!("{}, in kernel {kernel}, block ({bx},{by},{bz}), thread ({tx},{ty},{tz})", fault.kind);
@@ -115,8 +129,7 @@ impl Reporter {
             | FaultKind::UseAfterFree { access, freed: allocation }
             | FaultKind::ReadOnly { access, allocation } => message += &relate(access.address, allocation),
             FaultKind::Race { other_pc, .. } => {
-                let other =
-                    place(&source_lines(self.executables, *other_pc)).unwrap_or_else(|| format!("pc {other_pc:#x}"));
+                let other = place(&source_lines(self.loader, *other_pc)).unwrap_or_else(|| format!("pc {other_pc:#x}"));
                 message += &format!("; the other access is at {other}");
             }
             _ => {}
@@ -128,8 +141,9 @@ impl Reporter {
         );
     }
 
-    /// Tells every handler, and gives whether one took the fault.
+    /// Stops the GPU, then tells every handler. Gives whether one took the fault.
     fn announce(&self, agent: Agent, address: u64, reason: u32) -> bool {
+        self.eviction(agent).store(std::env::var_os("_ZLUDA_SIM_STOP").is_some(), Ordering::SeqCst);
         let event = MemoryFaultEvent { event_type: 0, agent: agent.handle(), address, reason };
         let handlers = self.event_handlers.lock().clone();
         let mut is_taken = false;
@@ -140,8 +154,8 @@ impl Reporter {
     }
 }
 
-fn kernel_name(executables: &Executables, kernel_object: u64) -> String {
-    let object = executables.object_at(kernel_object);
+fn kernel_name(loader: &Loader, kernel_object: u64) -> String {
+    let object = loader.object_at(kernel_object);
     let symbols = object.iter().flat_map(|object| &object.symbols);
     let name =
         symbols.filter(|symbol| symbol.address == kernel_object).find_map(|symbol| symbol.name.strip_suffix(".kd"));

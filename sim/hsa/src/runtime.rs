@@ -7,15 +7,14 @@ use rdna3::{AddressSpace, Gpu};
 
 use crate::backlog::Backlog;
 use crate::copy_engine::Transfer;
-use crate::executable::Executables;
+use crate::executable::Loader;
 use crate::handlers::Handler;
 use crate::ids::{Agent, Pool};
 use crate::memory::Memory;
-use crate::queue::{Device, Queue};
+use crate::queue::{Device, Queues};
 use crate::report::Reporter;
 use crate::signal::Signal;
-use crate::status::{Result, Status};
-use crate::table::Table;
+use crate::status::Result;
 
 const MAX_DEVICES: usize = 16;
 
@@ -23,9 +22,8 @@ pub struct Runtime {
     /// The devices share the host's threads and one address space.
     pub gpu: Gpu,
     pub memory: Memory,
-    pub readers: Table<Vec<u8>>,
-    pub executables: &'static Executables,
-    pub queues: Table<Queue>,
+    pub loader: &'static Loader,
+    pub queues: Queues,
     pub handlers: Backlog<Handler>,
     pub copies: Backlog<Transfer>,
     pub reporter: Reporter,
@@ -64,16 +62,15 @@ impl Runtime {
             sanitize,
             portable: settings::SIM_PORTABLE.get(),
         };
-        let executables = Box::leak(Box::new(Executables { table: Table::new(Status::INVALID_EXECUTABLE) }));
+        let loader = Box::leak(Box::default());
         Runtime {
             gpu: Gpu::new(space.clone(), config),
             memory: Memory::new(space, device_count, settings::SIM_MEMORY.get().0, sanitize),
-            readers: Table::new(Status::INVALID_CODE_OBJECT_READER),
-            executables,
-            queues: Table::new(Status::INVALID_QUEUE),
+            loader,
+            queues: Queues::default(),
             handlers: Backlog::new("sim-handlers"),
             copies: Backlog::new("sim-copies"),
-            reporter: Reporter::from_settings(executables),
+            reporter: Reporter::from_settings(loader, device_count),
             process: std::process::id(),
         }
     }
@@ -95,6 +92,6 @@ impl Runtime {
     }
 
     pub fn device(&'static self, agent: Agent) -> Device {
-        Device { agent, gpu: &self.gpu, memory: &self.memory, executables: self.executables, reporter: &self.reporter }
+        Device { agent, gpu: &self.gpu, memory: &self.memory, loader: self.loader, reporter: &self.reporter }
     }
 }

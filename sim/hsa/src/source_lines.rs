@@ -3,11 +3,11 @@
 use addr2line::gimli::{Dwarf, EndianSlice, LittleEndian, SectionId};
 use goblin::elf::Elf;
 
-use crate::executable::Executables;
+use crate::executable::Loader;
 
 /// `file:line` for the instruction, then for each place that it was inlined at. Empty without line tables.
-pub fn source_lines(executables: &Executables, pc: u64) -> Vec<String> {
-    let object = executables.object_at(pc);
+pub fn source_lines(loader: &Loader, pc: u64) -> Vec<String> {
+    let object = loader.object_at(pc);
     object.and_then(|object| look_up(&object.file, pc - object.range().start)).unwrap_or_default()
 }
 

@@ -40,3 +40,18 @@ impl From<std::io::Error> for Status {
         Status::OUT_OF_RESOURCES
     }
 }
+
+impl From<ffi::BadPointer> for Status {
+    fn from(_: ffi::BadPointer) -> Status {
+        Status::INVALID_ARGUMENT
+    }
+}
+
+impl From<ffi::Refusal> for Status {
+    fn from(refusal: ffi::Refusal) -> Status {
+        match refusal {
+            ffi::Refusal::Unknown | ffi::Refusal::OwnerEnded => Status::INVALID_ARGUMENT,
+            ffi::Refusal::Full => Status::OUT_OF_RESOURCES,
+        }
+    }
+}

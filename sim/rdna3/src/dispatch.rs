@@ -26,8 +26,8 @@ pub struct Dispatch {
     pub cooperative: bool,
     /// What the sanitizer takes for misaligned.
     pub alignment: Alignment,
-    /// Setting this flag ends the dispatch soon, with [`crate::FaultKind::Cancelled`].
-    pub cancel: Option<Arc<AtomicBool>>,
+    /// Setting one of these flags ends the dispatch soon, with [`crate::FaultKind::Cancelled`].
+    pub cancel: Vec<Arc<AtomicBool>>,
 }
 
 /// The alignment that a kernel's loads and stores are meant to have. Hardware needs none, and

@@ -91,7 +91,7 @@ impl<'a> Worker<'a> {
         let mut resident: Vec<Workgroup> = Vec::new();
         let (mut waiting, mut patience_ends) = (None, 0);
         while !self.job.has_failed.load(Relaxed) {
-            if dispatch.cancel.as_ref().is_some_and(|cancel| cancel.load(Relaxed)) {
+            if dispatch.cancel.iter().any(|cancel| cancel.load(Relaxed)) {
                 return Err(Fault::of_dispatch(FaultKind::Cancelled));
             }
             let wants_more = resident.is_empty() || waiting.is_some() || self.instructions >= patience_ends;

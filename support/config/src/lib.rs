@@ -8,4 +8,4 @@ pub mod settings;
 mod value;
 
 pub use selection::{Patterns, Ranges};
-pub use value::{ByteSize, ComputeCapability, CudaVersion, Device, Value, WaveSize};
+pub use value::{ByteSize, ComputeCapability, CudaVersion, Device, HipVersion, Value, WaveSize};

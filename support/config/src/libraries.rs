@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Device, paths, settings};
+use crate::{Device, HipVersion, paths, settings};
 
 /// One of NVIDIA's libraries.
 #[derive(Clone, Copy, Debug)]
@@ -131,8 +131,11 @@ impl Twin {
     }
 
     /// The name of the folder, within the data folder, that set-up fetches it into.
-    pub fn fetched_name(&self) -> String {
-        format!("{}-sim", self.package)
+    pub fn fetched_name(&self, version: HipVersion) -> String {
+        match version {
+            HipVersion::Six => format!("{}-sim", self.package),
+            HipVersion::Seven => format!("{}-7-sim", self.package),
+        }
     }
 
     /// The folders in which it is sought, best first: those of HIP, and for the software GPU the fetched copy.
@@ -140,7 +143,7 @@ impl Twin {
         if let Some(dir) = settings::ROCM_LIBRARY_DIR.get() {
             return vec![dir];
         }
-        let fetched = paths::data_dir().map(|dir| dir.join(self.fetched_name()).join("lib"));
+        let fetched = paths::data_dir().map(|dir| dir.join(self.fetched_name(settings::SIM_HIP.get())).join("lib"));
         fetched.filter(|_| device == Device::Sim).into_iter().chain(paths::hip_dirs(device)).collect()
     }
 
@@ -153,7 +156,8 @@ impl Twin {
     /// What a user does to get it.
     pub fn remedy(&self, device: Device) -> String {
         let install = format!("install ROCm's package {}", self.package);
-        let fetch = format!("run `zluda setup --library {}`", self.package);
+        let option = if settings::SIM_HIP.get() == HipVersion::Seven { " --hip 7" } else { "" };
+        let fetch = format!("run `zluda setup{option} --library {}`", self.package);
         match device {
             Device::Sim if cfg!(unix) => fetch,
             Device::Auto if cfg!(unix) => format!("{install}, or for the software GPU {fetch}"),

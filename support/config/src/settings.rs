@@ -8,7 +8,7 @@ use std::sync::Once;
 
 use log::LevelFilter;
 
-use crate::{ByteSize, ComputeCapability, CudaVersion, Device, Patterns, Ranges, Value, WaveSize};
+use crate::{ByteSize, ComputeCapability, CudaVersion, Device, HipVersion, Patterns, Ranges, Value, WaveSize};
 
 /// The variable by which the launcher tells a program's libraries that it has checked the settings' names.
 pub const LAUNCHED: &str = "_ZLUDA_LAUNCHED";
@@ -128,6 +128,8 @@ settings! {
 
     /// Checks every memory access of every kernel on the software GPU. `zluda run --sanitize` sets it.
     SANITIZE: bool = "0";
+    /// The version of HIP, and of ROCm's libraries, that runs on the software GPU. `zluda setup --hip 7` fetches 7.
+    SIM_HIP: HipVersion = "6";
     /// How many software GPUs there are.
     SIM_DEVICES: NonZeroU32 = "1";
     /// The memory of each software GPU. Only what a program allocates is taken from the host.

@@ -59,6 +59,23 @@ impl fmt::Display for ComputeCapability {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CudaVersion(pub u32);
 
+/// A major version of HIP, which is also that of its ROCm.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HipVersion {
+    Six = 6,
+    Seven = 7,
+}
+
+impl HipVersion {
+    /// The release that set-up fetches.
+    pub fn pinned(self) -> &'static str {
+        match self {
+            HipVersion::Six => "6.3.3",
+            HipVersion::Seven => "7.2",
+        }
+    }
+}
+
 /// The lanes in a wave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WaveSize {
@@ -137,6 +154,18 @@ impl Value for Device {
     fn parse(text: &OsStr) -> Option<Self> {
         let word = word(text)?;
         [Device::Auto, Device::Amd, Device::Sim].into_iter().find(|device| device.name() == word)
+    }
+}
+
+impl Value for HipVersion {
+    const EXPECTED: &'static str = "6 or 7";
+
+    fn parse(text: &OsStr) -> Option<Self> {
+        match word(text)?.as_str() {
+            "6" | "6.3" => Some(HipVersion::Six),
+            "7" | "7.2" => Some(HipVersion::Seven),
+            _ => None,
+        }
     }
 }
 

@@ -14,6 +14,15 @@ const COMPUTE_UNITS: u32 = 4;
 /// An attribute's value, in exactly the width that the caller expects.
 pub struct Attribute(pub Vec<u8>);
 
+impl IntoIterator for Attribute {
+    type Item = u8;
+    type IntoIter = std::vec::IntoIter<u8>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
 impl Attribute {
     pub fn u32(value: u32) -> Self {
         Self::words(&[value])
@@ -110,6 +119,8 @@ pub fn agent_attribute(agent: Agent, attribute: u32) -> Result<Attribute> {
         0xa015 => Attribute::u64(runtime().memory.available(index)), // free memory
         0xa016 => Attribute::u64(100_000_000), // the frequency of the kernels' real-time clock
         0xa10a => Attribute::u32(2),         // copy engines
+        0xa111 => Attribute::u32(1),         // dies
+        0xa116 => Attribute::u64(8 << 30),   // the most scratch
         0xa114 => Attribute::words(&[0; 2]), // memory properties: not an APU
         _ => return Err(unknown_attribute("GPU", attribute)),
     })

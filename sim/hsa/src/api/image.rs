@@ -2,7 +2,7 @@
 
 use rdna3::{Geometry, Image, ImageError};
 
-use super::{In, Out, export};
+use super::{In, Out, export, fill};
 use crate::runtime::runtime;
 use crate::status::{Result, Status};
 
@@ -19,13 +19,13 @@ struct Description {
     channel_order: u32,
 }
 
-/// `hsa_ext_sampler_descriptor_t`
+/// `hsa_ext_sampler_descriptor_t` has one address mode, and `hsa_ext_sampler_descriptor_v2_t` one for each axis.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Sampler {
+struct Sampler<const MODES: usize> {
     is_normalized: u32,
     is_linear: u32,
-    address_mode: u32,
+    address_modes: [u32; MODES],
 }
 
 impl Description {
@@ -53,19 +53,19 @@ impl Description {
     }
 }
 
-impl Sampler {
+impl<const MODES: usize> Sampler<MODES> {
     /// The hardware's sampler descriptor.
     fn words(self) -> Result<[u32; 4]> {
-        let clamp = match self.address_mode {
-            0 | 1 => 2, // undefined, and clamp to the edge
-            2 => 6,     // clamp to the border
-            3 => 0,     // repeat
-            4 => 1,     // mirror
-            _ => return Err(Status::INVALID_ARGUMENT),
+        let clamp = |axis: usize| match self.address_modes[axis % MODES] {
+            0 | 1 => Ok(2), // undefined, and clamp to the edge
+            2 => Ok(6),     // clamp to the border
+            3 => Ok(0),     // repeat
+            4 => Ok(1),     // mirror
+            _ => Err(Status::INVALID_ARGUMENT),
         };
         let unnormalized = u32::from(self.is_normalized == 0);
         let filter = u32::from(self.is_linear != 0);
-        Ok([clamp | clamp << 3 | clamp << 6 | unnormalized << 15, 0, filter << 20 | filter << 22, 0])
+        Ok([clamp(0)? | clamp(1)? << 3 | clamp(2)? << 6 | unnormalized << 15, 0, filter << 20 | filter << 22, 0])
     }
 }
 
@@ -86,11 +86,11 @@ fn publish(descriptor: &[u32]) -> Result<u64> {
 
 export! {
     fn hsa_ext_image_data_get_info(_agent: u64, description: In<Description>, _access: u32, size_and_alignment: Out<[u64; 2]>) {
-        size_and_alignment.fill(|| Ok([description.read()?.image(0)?.data_size()?, Image::ALIGNMENT]))
+        fill(size_and_alignment, || Ok([description.read()?.image(0)?.data_size()?, Image::ALIGNMENT]))
     }
 
     fn hsa_ext_image_create(_agent: u64, description: In<Description>, data: u64, _access: u32, image: Out<u64>) {
-        image.fill(|| publish(&description.read()?.image(0)?.descriptor(data)?))
+        fill(image, || publish(&description.read()?.image(0)?.descriptor(data)?))
     }
 
     fn hsa_ext_image_create_with_layout(
@@ -103,15 +103,19 @@ export! {
         _slice_pitch: u64,
         image: Out<u64>,
     ) {
-        image.fill(|| publish(&description.read()?.image(row_pitch)?.descriptor(data)?))
+        fill(image, || publish(&description.read()?.image(row_pitch)?.descriptor(data)?))
     }
 
     fn hsa_ext_image_destroy(_agent: u64, image: u64) {
         runtime().memory.give_back_cell(image)
     }
 
-    fn hsa_ext_sampler_create(_agent: u64, description: In<Sampler>, sampler: Out<u64>) {
-        sampler.fill(|| publish(&description.read()?.words()?))
+    fn hsa_ext_sampler_create(_agent: u64, description: In<Sampler<1>>, sampler: Out<u64>) {
+        fill(sampler, || publish(&description.read()?.words()?))
+    }
+
+    fn hsa_ext_sampler_create_v2(_agent: u64, description: In<Sampler<3>>, sampler: Out<u64>) {
+        fill(sampler, || publish(&description.read()?.words()?))
     }
 
     fn hsa_ext_sampler_destroy(_agent: u64, sampler: u64) {

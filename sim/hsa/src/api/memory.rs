@@ -2,7 +2,7 @@
 
 use std::os::fd::{BorrowedFd, IntoRawFd};
 
-use super::{In, Out, export};
+use super::{In, Out, export, fill};
 use crate::copy_engine::{Side, Transfer};
 use crate::ids::Agent;
 use crate::memory::IpcHandle;
@@ -19,7 +19,7 @@ struct Grant {
 }
 
 fn signals(handles: &In<u64>, count: u32) -> Result<Vec<&'static Signal>> {
-    handles.slice(count as usize)?.iter().map(|&handle| runtime().signal(handle)).collect()
+    handles.list(count)?.into_iter().map(|handle| runtime().signal(handle)).collect()
 }
 
 /// From an `hsa_pitched_ptr_t` and an offset into it.
@@ -31,7 +31,7 @@ fn side(pointer: &In<[u64; 3]>, offset: &In<[u32; 3]>) -> Result<Side> {
 
 export! {
     fn hsa_amd_memory_pool_allocate(pool: u64, size: u64, _flags: u32, address: Out<u64>) {
-        address.fill(|| runtime().memory.allocate(runtime().pool(pool)?, size))
+        fill(address, || runtime().memory.allocate(runtime().pool(pool)?, size))
     }
 
     fn hsa_amd_memory_pool_free(address: u64) {
@@ -39,7 +39,7 @@ export! {
     }
 
     fn hsa_amd_memory_lock_to_pool(address: u64, size: u64, _agents: usize, _agent_count: i32, pool: u64, _flags: u32, device_address: Out<u64>) {
-        device_address.fill(|| runtime().memory.pin(address, size, runtime().pool(pool)?).map(|()| address))
+        fill(device_address, || runtime().memory.pin(address, size, runtime().pool(pool)?).map(|()| address))
     }
 
     fn hsa_amd_memory_unlock(address: u64) {
@@ -48,7 +48,7 @@ export! {
 
     // The caller puts the size of its `hsa_amd_pointer_info_t` in the first word. An unknown address is no error.
     fn hsa_amd_pointer_info(address: u64, info: Out<u8>, _allocator: usize, agent_count: Out<u32>, _agents: usize) {
-        let size = In(info.0.cast_const().cast::<u32>()).read()?;
+        let size = info.cast::<u32>().read()?;
         let fields = runtime().memory.pointer_info(address).map_or([0; 7], |found| {
             let (kind, flags) = ((found.origin as u64) << 32, found.pool.flags().into());
             [kind, found.base, found.base, found.size, 0, found.pool.owner.handle(), flags]
@@ -57,18 +57,18 @@ export! {
         bytes[..4].copy_from_slice(&size.to_le_bytes());
         bytes.truncate(size as usize);
         // The list of agents is optional, and HIP does not ask for it.
-        let _ = agent_count.fill(|| Ok(0));
-        info.write_bytes(&bytes)
+        agent_count.offer(0);
+        info.write_all(bytes)
     }
 
     fn hsa_memory_copy(to: Out<u8>, from: In<u8>, size: usize) {
         // A copy, since the two may overlap.
-        let bytes = from.slice(size)?.to_vec();
-        to.write_bytes(&bytes)
+        let bytes = from.bytes(size)?.to_vec();
+        to.write_all(bytes)
     }
 
     fn hsa_amd_memory_copy_engine_status(_to_agent: u64, _from_agent: u64, free_engines: Out<u32>) {
-        free_engines.fill(|| Ok(0b11))
+        fill(free_engines, || Ok(0b11))
     }
 
     fn hsa_amd_memory_async_copy(to: u64, to_agent: u64, from: u64, from_agent: u64, size: u64, dependency_count: u32, dependencies: In<u64>, completion: u64) {
@@ -122,11 +122,11 @@ export! {
     }
 
     fn hsa_amd_ipc_memory_create(address: u64, _size: u64, handle: Out<IpcHandle>) {
-        handle.fill(|| runtime().memory.export(address))
+        fill(handle, || runtime().memory.export(address))
     }
 
     fn hsa_amd_ipc_memory_attach(handle: In<IpcHandle>, _size: u64, _agent_count: u32, _agents: usize, address: Out<u64>) {
-        address.fill(|| runtime().memory.import(handle.read()?))
+        fill(address, || runtime().memory.import(handle.read()?))
     }
 
     fn hsa_amd_ipc_memory_detach(address: u64) {
@@ -134,7 +134,16 @@ export! {
     }
 
     fn hsa_amd_vmem_address_reserve(address: Out<u64>, size: u64, hint: u64, _flags: u64) {
-        address.fill(|| runtime().memory.reserve(hint, size))
+        fill(address, || runtime().memory.reserve(hint, size, 0))
+    }
+
+    fn hsa_amd_vmem_address_reserve_align(address: Out<u64>, size: u64, hint: u64, alignment: u64, _flags: u64) {
+        fill(address, || runtime().memory.reserve(hint, size, alignment))
+    }
+
+    fn hsa_amd_memory_get_preferred_copy_engine(_to_agent: u64, _from_agent: u64, engines: Out<u32>) {
+        // No engine is better than another.
+        engines.write(0)
     }
 
     fn hsa_amd_vmem_address_free(address: u64, size: u64) {
@@ -142,7 +151,7 @@ export! {
     }
 
     fn hsa_amd_vmem_handle_create(pool: u64, size: u64, _kind: u32, _flags: u64, handle: Out<u64>) {
-        handle.fill(|| runtime().memory.create_physical(runtime().pool(pool)?, size))
+        fill(handle, || runtime().memory.create_physical(runtime().pool(pool)?, size))
     }
 
     fn hsa_amd_vmem_handle_release(handle: u64) {
@@ -158,16 +167,16 @@ export! {
     }
 
     fn hsa_amd_vmem_set_access(address: u64, size: u64, grants: In<Grant>, count: usize) {
-        let grants = grants.slice(count)?.iter().map(|grant| Ok((runtime().agent(grant.agent)?, grant.permission)));
+        let grants = grants.list(count)?.into_iter().map(|grant| Ok((runtime().agent(grant.agent)?, grant.permission)));
         runtime().memory.set_access(address, size, &grants.collect::<Result<Vec<_>>>()?)
     }
 
     fn hsa_amd_vmem_get_access(address: u64, permission: Out<u32>, agent: u64) {
-        permission.fill(|| runtime().memory.access(address, runtime().agent(agent)?))
+        fill(permission, || runtime().memory.access(address, runtime().agent(agent)?))
     }
 
     fn hsa_amd_vmem_export_shareable_handle(descriptor: Out<i32>, handle: u64, _flags: u64) {
-        descriptor.fill(|| Ok(runtime().memory.export_physical(handle)?.into_raw_fd()))
+        fill(descriptor, || Ok(runtime().memory.export_physical(handle)?.into_raw_fd()))
     }
 
     fn hsa_amd_vmem_import_shareable_handle(descriptor: i32, handle: Out<u64>) {
@@ -176,6 +185,6 @@ export! {
         }
         // SAFETY: the descriptor is only duplicated, which fails if it is not open. It stays the caller's.
         let file = unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned().map_err(|_| Status::INVALID_ARGUMENT)?;
-        handle.fill(|| runtime().memory.import_physical(file.into()))
+        fill(handle, || runtime().memory.import_physical(file.into()))
     }
 }

@@ -4,9 +4,9 @@ use std::ffi::c_void;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::{Out, export};
+use super::{Out, export, fill};
 use crate::handlers::{self, Handler};
-use crate::queue::{ErrorCallback, Queue};
+use crate::queue::ErrorCallback;
 use crate::runtime::runtime;
 use crate::signal::{Condition, Signal};
 use crate::status::Status;
@@ -22,16 +22,14 @@ export! {
         _group_size_hint: u32,
         handle: Out<u64>,
     ) {
-        handle.fill(|| {
+        fill(handle, || {
             let on_error = function.map(|function| ErrorCallback { function, data });
-            let queue = Queue::create(runtime().device(runtime().agent(agent)?), size, kind, on_error)?;
-            runtime().queues.insert(queue.handle(), queue.clone());
-            Ok(queue.handle())
+            runtime().queues.create(runtime().device(runtime().agent(agent)?), size, kind, on_error)
         })
     }
 
     fn hsa_queue_destroy(queue: u64) {
-        runtime().queues.remove(queue).map(|queue| queue.destroy())
+        runtime().queues.destroy(queue)
     }
 
     fn hsa_queue_add_write_index_screlease(queue: u64, count: u64) -> u64 {
@@ -51,11 +49,11 @@ export! {
     }
 
     fn hsa_signal_create(value: i64, _consumer_count: u32, _consumers: usize, signal: Out<u64>) {
-        signal.fill(|| Ok(Signal::create(&runtime().memory, value)?.handle()))
+        fill(signal, || Ok(Signal::create(&runtime().memory, value)?.handle()))
     }
 
     fn hsa_amd_signal_create(value: i64, _consumer_count: u32, _consumers: usize, _attributes: u64, signal: Out<u64>) {
-        signal.fill(|| Ok(Signal::create(&runtime().memory, value)?.handle()))
+        fill(signal, || Ok(Signal::create(&runtime().memory, value)?.handle()))
     }
 
     fn hsa_signal_destroy(signal: u64) {
@@ -92,7 +90,7 @@ export! {
     }
 
     fn hsa_amd_signal_value_pointer(signal: u64, pointer: Out<*mut i64>) {
-        pointer.fill(|| Ok(runtime().signal(signal)?.value.as_ptr()))
+        fill(pointer, || Ok(runtime().signal(signal)?.value.as_ptr()))
     }
 
     fn hsa_amd_signal_async_handler(signal: u64, comparison: u32, operand: i64, function: Option<handlers::Function>, argument: usize) {
@@ -101,10 +99,10 @@ export! {
     }
 
     fn hsa_amd_profiling_get_dispatch_time(_agent: u64, signal: u64, times: Out<[u64; 2]>) {
-        times.fill(|| Ok(runtime().signal(signal)?.times()))
+        fill(times, || Ok(runtime().signal(signal)?.times()))
     }
 
     fn hsa_amd_profiling_get_async_copy_time(signal: u64, times: Out<[u64; 2]>) {
-        times.fill(|| Ok(runtime().signal(signal)?.times()))
+        fill(times, || Ok(runtime().signal(signal)?.times()))
     }
 }

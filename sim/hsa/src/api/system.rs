@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 
 use super::attributes::{self, Attribute, ISA_NAME};
-use super::{Out, export};
+use super::{Out, export, fill};
 use crate::ids::{Agent, Pool};
 use crate::report::{EventHandler, MemoryFaultEvent};
 use crate::runtime::runtime;
@@ -37,26 +37,26 @@ export! {
     }
 
     fn hsa_status_string(_status: Status, text: Out<*const c_char>) {
-        text.fill(|| Ok(c"the software GPU failed; its own message gives the cause".as_ptr()))
+        fill(text, || Ok(c"the software GPU failed; its own message gives the cause".as_ptr()))
     }
 
     fn hsa_system_get_info(attribute: u32, value: Out<u8>) {
-        value.write_attribute(attributes::system_attribute(attribute)?)
+        value.write_all(attributes::system_attribute(attribute)?)
     }
 
     fn hsa_system_extension_supported(extension: u16, _major: u16, _minor: u16, result: Out<bool>) {
-        result.fill(|| Ok(extension == EXTENSION_IMAGES))
+        fill(result, || Ok(extension == EXTENSION_IMAGES))
     }
 
     fn hsa_agent_extension_supported(extension: u16, agent: u64, _major: u16, _minor: u16, result: Out<bool>) {
-        result.fill(|| Ok(extension == EXTENSION_IMAGES && runtime().agent(agent)? != Agent::Cpu))
+        fill(result, || Ok(extension == EXTENSION_IMAGES && runtime().agent(agent)? != Agent::Cpu))
     }
 
     fn hsa_system_get_major_extension_table(extension: u16, _major: u16, length: usize, table: Out<u8>) {
         if extension != EXTENSION_AMD_LOADER {
             return Err(Status::INVALID_ARGUMENT);
         }
-        table.write_bytes(&(loader_query as *const () as usize).to_le_bytes().repeat(length / 8))
+        table.write_all((loader_query as *const () as usize).to_le_bytes().repeat(length / 8))
     }
 
     fn hsa_amd_register_system_event_handler(
@@ -73,7 +73,7 @@ export! {
     }
 
     fn hsa_agent_get_info(agent: u64, attribute: u32, value: Out<u8>) {
-        value.write_attribute(attributes::agent_attribute(runtime().agent(agent)?, attribute)?)
+        value.write_all(attributes::agent_attribute(runtime().agent(agent)?, attribute)?)
     }
 
     fn hsa_agent_iterate_isas(agent: u64, visitor: Visitor, data: *mut c_void) {
@@ -81,7 +81,7 @@ export! {
     }
 
     fn hsa_isa_get_info_alt(_isa: u64, attribute: u32, value: Out<u8>) {
-        value.write_attribute(match attribute {
+        value.write_all(match attribute {
             0 => Attribute::u32(ISA_NAME.len() as u32),
             1 => Attribute(ISA_NAME.into()),
             _ => return Err(attributes::unknown_attribute("ISA", attribute)),
@@ -93,10 +93,10 @@ export! {
     }
 
     fn hsa_amd_memory_pool_get_info(pool: u64, attribute: u32, value: Out<u8>) {
-        value.write_attribute(attributes::pool_attribute(runtime().pool(pool)?, attribute)?)
+        value.write_all(attributes::pool_attribute(runtime().pool(pool)?, attribute)?)
     }
 
     fn hsa_amd_agent_memory_pool_get_info(agent: u64, pool: u64, attribute: u32, value: Out<u8>) {
-        value.write_attribute(attributes::link_attribute(runtime().agent(agent)?, runtime().pool(pool)?, attribute)?)
+        value.write_all(attributes::link_attribute(runtime().agent(agent)?, runtime().pool(pool)?, attribute)?)
     }
 }

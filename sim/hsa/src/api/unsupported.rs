@@ -24,8 +24,13 @@ constant! {
     hsa_amd_profiling_set_profiler_enabled, hsa_amd_profiling_async_copy_enable => Status::SUCCESS;
     // These only steer scheduling and ROCr's log.
     hsa_amd_queue_set_priority, hsa_amd_queue_cu_set_mask, hsa_amd_enable_logging => Status::SUCCESS;
+    // Scratch lasts only as long as its waves, so no limit on what a queue keeps can be passed.
+    hsa_amd_agent_set_async_scratch_limit => Status::SUCCESS;
 
     hsa_amd_interop_map_buffer, hsa_amd_interop_unmap_buffer, hsa_amd_image_create => refuse("graphics interop");
+    hsa_amd_ais_file_read, hsa_amd_ais_file_write => refuse("direct access to files");
+    hsa_amd_portable_export_dmabuf => refuse("DMA buffers");
+    hsa_amd_vmem_retain_alloc_handle => refuse("a way from an address to its physical memory");
     hsa_ext_image_import, hsa_ext_image_export => refuse("image copies outside of kernels");
     hsa_amd_svm_attributes_set, hsa_amd_svm_attributes_get, hsa_amd_svm_prefetch_async => refuse("shared virtual memory");
 }

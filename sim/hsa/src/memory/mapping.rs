@@ -44,8 +44,14 @@ impl Mapping {
     }
 
     /// Addresses without memory, at `hint` if that is free.
-    pub fn reserve(hint: u64, size: u64) -> io::Result<Mapping> {
-        Mapping::anonymous(hint, size, libc::PROT_NONE)
+    pub fn reserve(hint: u64, size: u64, alignment: u64) -> io::Result<Mapping> {
+        let exact = Mapping::anonymous(hint, size, libc::PROT_NONE)?;
+        if exact.address.is_multiple_of(alignment) {
+            return Ok(exact);
+        }
+        let mut wider = Mapping::anonymous(0, size.saturating_add(alignment), libc::PROT_NONE)?;
+        (wider.address, wider.size) = (wider.address.next_multiple_of(alignment), exact.size);
+        Ok(wider)
     }
 
     fn anonymous(hint: u64, size: u64, protection: c_int) -> io::Result<Mapping> {

@@ -5,14 +5,15 @@ use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
 
+use ffi::{Object, Table};
 use parking_lot::Mutex;
 use rdna3::{Access, MemoryKind};
 
 use super::{Charge, Exposure, Mapping, Memory, PAGE, mapping};
 use crate::ids::{Agent, Pool};
 use crate::status::{Result, Status};
-use crate::table::Table;
 
+#[derive(Default)]
 pub struct VirtualMemory {
     physical: Table<Physical>,
     state: Mutex<State>,
@@ -25,6 +26,7 @@ struct State {
 }
 
 struct Physical {
+    handle: u64,
     file: File,
     size: u64,
     _charge: Option<Charge>,
@@ -39,16 +41,19 @@ struct View {
     _physical: Arc<Physical>,
 }
 
-impl Default for VirtualMemory {
-    fn default() -> Self {
-        VirtualMemory { physical: Table::new(Status::INVALID_ALLOCATION), state: Mutex::default() }
+impl Object for Physical {
+    type Handle = u64;
+    type Error = Status;
+
+    fn unknown() -> Status {
+        Status::INVALID_ALLOCATION
     }
 }
 
 impl Memory {
-    pub fn reserve(&self, hint: u64, size: u64) -> Result<u64> {
+    pub fn reserve(&self, hint: u64, size: u64, alignment: u64) -> Result<u64> {
         pages(0, size)?;
-        let reservation = Mapping::reserve(hint, size)?;
+        let reservation = Mapping::reserve(hint, size, alignment.max(PAGE))?;
         let address = reservation.address();
         self.virtual_memory.state.lock().reservations.insert(address, reservation);
         Ok(address)
@@ -63,29 +68,26 @@ impl Memory {
         Ok(())
     }
 
-    pub fn create_physical(&self, pool: Pool, size: u64) -> Result<u64> {
+    pub fn create_physical(&'static self, pool: Pool, size: u64) -> Result<u64> {
         pages(0, size)?;
         let charge = self.charge(pool.owner, size)?;
-        Ok(self.virtual_memory.physical.add(Physical {
-            file: mapping::garbage_file(size)?,
-            size,
-            _charge: Some(charge),
-        }))
+        let file = mapping::garbage_file(size)?;
+        Ok(self.virtual_memory.physical.insert(|handle| Physical { handle, file, size, _charge: Some(charge) })?.handle)
     }
 
     /// The memory lasts until it is also unmapped everywhere.
     pub fn release_physical(&self, handle: u64) -> Result {
-        self.virtual_memory.physical.remove(handle).map(drop)
+        self.virtual_memory.physical.remove(handle)
     }
 
     pub fn export_physical(&self, handle: u64) -> Result<File> {
         Ok(self.virtual_memory.physical.get(handle)?.file.try_clone()?)
     }
 
-    pub fn import_physical(&self, file: File) -> Result<u64> {
+    pub fn import_physical(&'static self, file: File) -> Result<u64> {
         let size = file.metadata()?.len();
         pages(0, size)?;
-        Ok(self.virtual_memory.physical.add(Physical { file, size, _charge: None }))
+        Ok(self.virtual_memory.physical.insert(|handle| Physical { handle, file, size, _charge: None })?.handle)
     }
 
     /// No agent has access until [`Memory::set_access`].

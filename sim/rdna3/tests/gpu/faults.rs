@@ -183,7 +183,7 @@ fn random_code_never_breaks_the_executor() {
             ..kernel.dispatch(1, 70, memory.address())
         };
         cancel.store(false, Ordering::Relaxed);
-        let fault = device.gpu.run(&Dispatch { cancel: Some(cancel.clone()), ..sizes }).fault;
+        let fault = device.gpu.run(&Dispatch { cancel: vec![cancel.clone()], ..sizes }).fault;
         assert!(
             !matches!(fault, Some(rdna3::Fault { kind: FaultKind::Internal { .. }, .. })),
             "{fault:?} in {code:08x?}"

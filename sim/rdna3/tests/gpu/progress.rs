@@ -24,7 +24,7 @@ fn one_thread() -> Device {
 /// Runs `dispatch`, and cancels it if it seems to hang.
 fn run_in_time(device: &Device, dispatch: Dispatch) {
     let (cancel, (done, is_done)) = (Arc::new(AtomicBool::new(false)), std::sync::mpsc::channel::<()>());
-    let dispatch = Dispatch { cancel: Some(cancel.clone()), ..dispatch };
+    let dispatch = Dispatch { cancel: vec![cancel.clone()], ..dispatch };
     thread::spawn(move || {
         let _ = is_done.recv_timeout(Duration::from_secs(60));
         cancel.store(true, Ordering::Relaxed);
@@ -128,7 +128,7 @@ fn an_endless_kernel_ends_when_cancelled_or_when_its_memory_or_code_goes() {
         let device = Device::plain();
         let (kernel, flag) = (device.kernel(&format!("{ARRIVE}; s_mov_b32 s8, 0; {WAIT_FOR_S8}")), device.zeros(1));
         let cancel = Arc::new(AtomicBool::new(false));
-        let dispatch = Dispatch { cancel: Some(cancel.clone()), ..kernel.dispatch(4, 32, flag.address()) };
+        let dispatch = Dispatch { cancel: vec![cancel.clone()], ..kernel.dispatch(4, 32, flag.address()) };
         let fault = thread::scope(|scope| {
             let running = scope.spawn(|| device.gpu.run(&dispatch));
             wait_until_started(&flag);

@@ -8,10 +8,7 @@ use std::path::{Path, PathBuf};
 
 pub use system::{HIP_REMEDY, hip_names, installed_rocm_dirs};
 
-use crate::{Device, libraries, settings};
-
-/// The version of HIP that set-up fetches.
-pub const PINNED_HIP: &str = "6.3.3";
+use crate::{Device, HipVersion, libraries, settings};
 
 /// What a user does for a program on Windows that lacks its [`hybrid_runtime`].
 pub const HYBRID_RUNTIME_REMEDY: &str =
@@ -88,8 +85,8 @@ pub fn profiles_file() -> Option<PathBuf> {
 }
 
 /// The prefix of the HIP that set-up fetches, whether or not it is there yet.
-pub fn fetched_hip() -> Option<PathBuf> {
-    Some(data_dir()?.join(format!("hip-{PINNED_HIP}")))
+pub fn fetched_hip(version: HipVersion) -> Option<PathBuf> {
+    Some(data_dir()?.join(format!("hip-{}", version.pinned())))
 }
 
 /// The folders in which HIP and comgr are sought, best first.
@@ -99,7 +96,9 @@ pub fn hip_dirs(device: Device) -> Vec<PathBuf> {
     if let Some(dir) = settings::HIP_DIR.get() {
         return vec![dir];
     }
-    let fetched = fetched_hip().map(|prefix| prefix.join("lib"));
+    // The fetched HIP 7 comes without the HSA runtime of a real card.
+    let version = if device == Device::Sim { settings::SIM_HIP.get() } else { HipVersion::Six };
+    let fetched = fetched_hip(version).map(|prefix| prefix.join("lib"));
     match device {
         Device::Sim => fetched.into_iter().chain(installed_rocm_dirs()).collect(),
         Device::Auto | Device::Amd => installed_rocm_dirs().into_iter().chain(fetched).collect(),
