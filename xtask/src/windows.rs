@@ -13,7 +13,7 @@ const TARGET: &str = "x86_64-pc-windows-gnu";
 pub const LINKER: &str = "x86_64-w64-mingw32-gcc";
 
 /// The packages that are for Linux alone.
-const LEFT_OUT: &[&str] = &["xtask", "rdna3", "hsa"];
+const LEFT_OUT: &[&str] = &["xtask", "gpu", "hsa", "isa"];
 
 /// Cargo's name for each file, and its place.
 const FILES: &[(&str, &str)] = &[

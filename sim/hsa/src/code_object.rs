@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use goblin::elf::program_header::PT_LOAD;
 use goblin::elf::{Elf, ProgramHeader, Reloc, header, sym};
-use rdna3::{Access, MemoryKind};
+use gpu::{Access, MemoryKind};
 
 use crate::memory::{Exposure, Mapping, Memory, PAGE};
 use crate::status::{Result, Status};

@@ -2,7 +2,7 @@
 //!
 //! `api` holds the exported functions, which only convert arguments, and it alone reaches the process's one runtime.
 //! The other modules are the runtime's parts, in the layers of `xtask/layers.toml`: they hand out memory, load code
-//! objects, and feed each queue's packets to the [`rdna3`] executor.
+//! objects, and feed each queue's packets to the [`gpu`] executor.
 
 mod api;
 mod backlog;

@@ -5,8 +5,8 @@ use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
+use gpu::{Alignment, Dispatch, Gpu, MemoryKind};
 use parking_lot::RwLock;
-use rdna3::{Alignment, Dispatch, Gpu, MemoryKind};
 
 use crate::clock;
 use crate::executable::Loader;
@@ -117,8 +117,8 @@ impl Queue {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             _reserved: [0; 2],
             write_index: AtomicU64::new(0),
-            lds_aperture_high: (rdna3::LDS_APERTURE >> 32) as u32,
-            scratch_aperture_high: (rdna3::SCRATCH_APERTURE >> 32) as u32,
+            lds_aperture_high: (isa::apertures::LDS_APERTURE >> 32) as u32,
+            scratch_aperture_high: (isa::apertures::SCRATCH_APERTURE >> 32) as u32,
             _unused: [0; 7],
             read_index: AtomicU64::new(0),
         };

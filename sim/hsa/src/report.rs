@@ -10,8 +10,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use config::settings::{self, Setting};
+use gpu::{Allocation, Dispatch, Fault, FaultKind, MemoryKind, Outcome};
 use parking_lot::Mutex;
-use rdna3::{Allocation, Dispatch, Fault, FaultKind, MemoryKind, Outcome};
 use serde_json::json;
 
 use crate::executable::Loader;

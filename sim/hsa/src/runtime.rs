@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use config::settings;
-use rdna3::{AddressSpace, Gpu};
+use gpu::{AddressSpace, Gpu};
 
 use crate::backlog::Backlog;
 use crate::copy_engine::Transfer;
@@ -56,7 +56,7 @@ impl Runtime {
         let device_count = wanted.min(MAX_DEVICES);
         let sanitize = settings::SANITIZE.get();
         let space = Arc::new(AddressSpace::new());
-        let config = rdna3::Config {
+        let config = gpu::Config {
             threads: settings::SIM_THREADS.get().map_or(0, |threads| threads.get() as usize),
             shuffle_seed: settings::SIM_SEED.get(),
             sanitize,

@@ -141,7 +141,7 @@ pub fn link_attribute(agent: Agent, pool: Pool, attribute: u32) -> Result<Attrib
 /// By the numbers of `hsa_amd_memory_pool_info_t`.
 pub fn pool_attribute(pool: Pool, attribute: u32) -> Result<Attribute> {
     let is_group = pool.kind == PoolKind::Group;
-    let size = if is_group { rdna3::MAX_LDS_SIZE.into() } else { runtime().memory.capacity(pool.owner) };
+    let size = if is_group { isa::apertures::MAX_LDS_SIZE.into() } else { runtime().memory.capacity(pool.owner) };
     Ok(match attribute {
         0 => Attribute::u32(if is_group { 3 } else { 0 }), // segment
         1 => Attribute::u32(pool.flags()),                 // flags

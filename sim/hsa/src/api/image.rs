@@ -1,6 +1,6 @@
 //! Images and samplers. The handle of each is the address of the descriptor that kernels read.
 
-use rdna3::{Geometry, Image, ImageError};
+use isa::image::{Geometry, Image, ImageError};
 
 use super::{In, Out, export, fill};
 use crate::runtime::runtime;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use gpu::MemoryKind;
 use parking_lot::Mutex;
-use rdna3::MemoryKind;
 
 use super::{Block, Memory};
 use crate::status::{Result, Status};

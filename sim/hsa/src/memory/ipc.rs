@@ -6,7 +6,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
-use rdna3::MemoryKind;
+use gpu::MemoryKind;
 
 use super::{Buffer, Memory, PAGE, mapping};
 use crate::ids::{Agent, Pool};

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::LazyLock;
 
-use rdna3::Access;
+use gpu::Access;
 
 use super::PAGE;
 

@@ -13,8 +13,8 @@ use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use gpu::{Access, AddressSpace, Allocation, MemoryKind};
 use parking_lot::{Mutex, RwLock};
-use rdna3::{Access, AddressSpace, Allocation, MemoryKind};
 
 pub use self::ipc::IpcHandle;
 pub use self::mapping::Mapping;

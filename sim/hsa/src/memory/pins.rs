@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use rdna3::{Allocation, MemoryKind};
+use gpu::{Allocation, MemoryKind};
 
 use super::{Memory, Origin, PAGE, PointerInfo, mapping};
 use crate::ids::Pool;
@@ -57,7 +57,7 @@ impl Memory {
                 access,
             };
             // SAFETY: the pages were just seen to exist, and HSA has the program keep them until it unpins them.
-            while let Err(rdna3::Overlap(next)) = unsafe { self.space.insert(piece) } {
+            while let Err(gpu::Overlap(next)) = unsafe { self.space.insert(piece) } {
                 piece.size = next.base.checked_sub(base).filter(|&size| size > 0).ok_or(Status::ERROR)?;
                 piece.mapped_size = piece.size;
             }

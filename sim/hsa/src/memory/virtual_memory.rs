@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ffi::{Object, Table};
+use gpu::{Access, MemoryKind};
 use parking_lot::Mutex;
-use rdna3::{Access, MemoryKind};
 
 use super::{Charge, Exposure, Mapping, Memory, PAGE, mapping};
 use crate::ids::{Agent, Pool};

@@ -1,0 +1,113 @@
+//! LDS instructions.
+
+use isa::bits::Word;
+use isa::decode::memory::{LdsAddress, Memory};
+use isa::meaning::memory::{ADD, Action, Addressing, Atomic, Returns};
+use isa::registers::{LANES, M0, Registers, Row, for_lanes, row_of, set_bits};
+
+use super::linear::linear_stride;
+use super::{LOADED, Request, STAGED};
+use crate::Space;
+use crate::execute::{Executor, Result};
+use crate::lower::memory::MemoryStep;
+
+impl Executor<'_, '_> {
+    #[inline(always)]
+    pub(super) fn lds(&mut self, step: &MemoryStep, address: &LdsAddress, active: u32) -> Result<()> {
+        let (registers, request) = (&mut self.wave.registers, &step.requests[0]);
+        let offset = u32::from(address.offset);
+        let bases = match address.vgpr {
+            Some(vgpr) => registers.rows[row_of(vgpr.first, request.half)],
+            None => Row(for_lanes(|lane| (registers.scalar(M0) & 0xffff) + 4 * (request.half * LANES + lane) as u32)),
+        };
+        let addressed_lane = |lane: usize| bases[lane].wrapping_add(offset) as usize / 4 % LANES;
+        match request.action {
+            Action::Swizzle => pull(registers, bases, active, |lane| swizzle_source(Word(offset), lane)),
+            Action::BackwardPermute => pull(registers, registers.rows[request.data[0]], active, addressed_lane),
+            Action::Permute => push(registers, registers.rows[request.data[0]], active, addressed_lane),
+            _ => self.access_lds(step, &bases, offset, active)?,
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn access_lds(&mut self, step: &MemoryStep, bases: &Row, offset: u32, active: u32) -> Result<()> {
+        let (offsets, count) = match step.instruction.opcode.addressing {
+            Addressing::TwoOffsets(stride) => {
+                let unit = stride * step.requests[0].size() as u32;
+                ([(offset & 0xff) * unit, (offset >> 8) * unit], 2)
+            }
+            _ => ([offset, 0], 1),
+        };
+        let stride = linear_stride(&step.requests[0], bases, active);
+        for (request, &offset) in step.requests.iter().zip(&offsets[..count]) {
+            let first = bases[0].wrapping_add(offset).into();
+            if let Some(stride) = stride
+                && self.try_linear(request, Space::Lds, first, stride)
+            {
+                continue;
+            }
+            self.access(request, Space::Lds, &mut for_lanes(|lane| bases[lane].wrapping_add(offset).into()), active)?;
+        }
+        Ok(())
+    }
+
+    /// `ds_append` and `ds_consume`: one update for the whole wave, whose old value all lanes get.
+    #[inline(never)]
+    pub(super) fn count_lanes(
+        &mut self,
+        pc: u64,
+        instruction: &Memory,
+        address: &LdsAddress,
+        change: i32,
+    ) -> Result<()> {
+        let registers = &mut self.wave.registers;
+        let (active, first) = (registers.exec(), registers.first_lane());
+        let Some(result) = instruction.result.filter(|_| active != 0) else { return Ok(()) };
+        registers.rows[STAGED] = Row::splat((change * active.count_ones() as i32) as u32);
+        let counter = u64::from(registers.scalar(M0) & 0xffff) + u64::from(address.offset);
+
+        let action = Action::Atomic(Atomic {
+            bytes: 4,
+            operands: 1,
+            returns: Returns::Always,
+            can_initialize: false,
+            update: ADD,
+        });
+        let request = Request { pc, half: first / LANES, action, data: [STAGED; 2], loaded: LOADED, is_poll: false };
+        self.access(&request, Space::Lds, &mut [counter; LANES], 1 << (first % LANES))?;
+        let registers = &mut self.wave.registers;
+        let old = registers.rows[LOADED][first % LANES];
+        set_bits(active).for_each(|lane| registers.set_lane(result.first, lane, old));
+        Ok(())
+    }
+}
+
+/// Each lane takes the value of lane `source(lane)`, or 0 if that is inactive.
+#[inline(always)]
+fn pull(registers: &mut Registers, values: Row, active: u32, source: impl Fn(usize) -> usize) {
+    let mut readable = Row::splat(0);
+    readable.blend(&values, active);
+    registers.rows[LOADED] = Row(for_lanes(|lane| readable[source(lane) % LANES]));
+}
+
+/// Each active lane sends its value to lane `target(lane)`. The highest sender wins.
+fn push(registers: &mut Registers, values: Row, active: u32, target: impl Fn(usize) -> usize) {
+    registers.rows[LOADED] = Row::splat(0);
+    set_bits(active).for_each(|lane| registers.rows[LOADED][target(lane)] = values[lane]);
+}
+
+#[inline(always)]
+fn swizzle_source(pattern: Word, lane: usize) -> usize {
+    let (lane, mask) = (lane as u32, pattern.field(0, 5));
+    let source = match pattern.0 {
+        0xe000.. => (lane.reverse_bits() >> 27 >> mask.count_ones()) | lane & mask,
+        0xc000.. => {
+            let by = pattern.field(5, 5);
+            lane & mask | (if pattern.bit(10) { lane + 32 - by } else { lane + by }) & !mask
+        }
+        0x8000.. => lane & !3 | pattern.field(2 * (lane & 3), 2),
+        _ => (lane & mask | pattern.field(5, 5)) ^ pattern.field(10, 5),
+    };
+    source as usize
+}

@@ -1,0 +1,77 @@
+//! Memory instructions.
+//!
+//! A vector one takes four steps for each half of the wave: compute the lanes' addresses, check them
+//! and turn them into host addresses, move the data, and write what was read to the active lanes.
+
+mod buffer;
+mod check;
+mod flat;
+mod formatted;
+mod lds;
+mod linear;
+mod scalar;
+mod transfer;
+
+use isa::bits::Word;
+use isa::decode::memory::Address;
+use isa::meaning::memory::{Action, Part};
+use isa::registers::{FIRST_TTMP, LANES, Registers, Row, row_of};
+
+use super::{Executor, Result};
+use crate::lower::memory::{LOADED, MemoryStep, Request, STAGED};
+
+/// An address for each lane.
+type Addresses = [u64; LANES];
+
+impl Executor<'_, '_> {
+    #[inline(always)]
+    pub(super) fn memory(&mut self, step: &MemoryStep) -> Result<()> {
+        let MemoryStep { instruction, requests: [request, _], .. } = step;
+        let active = self.wave.registers.exec_half(request.half);
+        match &instruction.address {
+            Address::Lds(address) if let Action::Count(change) = request.action => {
+                return self.count_lanes(request.pc, instruction, address, change);
+            }
+            _ if active == 0 => return Ok(()),
+            Address::Flat(address) => self.flat(step, address, active)?,
+            Address::Lds(address) => self.lds(step, address, active)?,
+            Address::Buffer(address) => self.buffer(request, address, active)?,
+            Address::Image(address) => self.image(request, instruction, address, active)?,
+            Address::None | Address::Scalar(_) => {}
+        }
+        if let Some(result) = instruction.result {
+            let first = row_of(result.first, request.half);
+            commit(&mut self.wave.registers, first, result.count.into(), step.part, active);
+        }
+        Ok(())
+    }
+}
+
+/// Writes what was read to the active lanes of `count` rows.
+#[inline(always)]
+fn commit(registers: &mut Registers, first: usize, count: usize, part: Part, active: u32) {
+    if part != Part::Whole {
+        let (old, new) = (registers.rows[first + count - 1], &mut registers.rows[LOADED + count - 1]);
+        for lane in 0..LANES {
+            new[lane] = if part == Part::Low {
+                old[lane] & !0xffff | new[lane] & 0xffff
+            } else {
+                old[lane] & 0xffff | new[lane] << 16
+            };
+        }
+    }
+    for word in 0..count {
+        registers.copy_row(LOADED + word, first + word, active);
+    }
+}
+
+/// Makes the lanes that a request leaves out read 0.
+#[inline(always)]
+fn clear_loaded(registers: &mut Registers, request: &Request) {
+    registers.rows[request.loaded..][..request.size().div_ceil(4) as usize].fill(Row::splat(0));
+}
+
+/// The words of a descriptor in scalar registers.
+fn descriptor_words<const WORDS: usize>(registers: &Registers, first: u8) -> [Word; WORDS] {
+    std::array::from_fn(|word| Word(if first < FIRST_TTMP { registers.scalar(first + word as u8) } else { 0 }))
+}

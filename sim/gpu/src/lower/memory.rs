@@ -1,0 +1,150 @@
+//! Lowers memory instructions: what each half of the wave moves, and through which rows.
+
+use isa::decode::memory::{Address, Memory, ScalarAddress};
+use isa::decode::operand::{Operand, Vgprs};
+use isa::lanes::Type;
+use isa::meaning::Format;
+use isa::meaning::memory::{Action, Addressing, Data, Part};
+use isa::meaning::refused::GDS;
+use isa::registers::{FIRST_TTMP, ScalarInput, row_of};
+
+use super::{Exit, Lowering, OtherStep, scalar_input, unsupported};
+use crate::{MemoryAccess, Operation, Space};
+
+/// The temporary rows that take what is read, and those that hold converted data to store.
+pub const LOADED: usize = 0;
+pub const STAGED: usize = 4;
+
+/// A vector memory instruction, for one half of the wave.
+pub struct MemoryStep {
+    pub instruction: Memory,
+    /// The second serves the LDS instructions that have two addresses.
+    pub requests: [Request; 2],
+    /// The scalar part of a flat, global or scratch address.
+    pub base: ScalarInput,
+    /// The part of its last register that the result fills.
+    pub part: Part,
+}
+
+/// One access by each lane of one half of the wave.
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub pc: u64,
+    pub half: usize,
+    pub action: Action,
+    /// The first rows of the data operands, and of where what is read goes.
+    pub data: [usize; 2],
+    pub loaded: usize,
+    /// Whether it reads memory that others may be changing.
+    pub is_poll: bool,
+}
+
+pub struct ScalarLoad {
+    pub pc: u64,
+    /// The first SGPR to load.
+    pub target: u8,
+    pub words: u8,
+    /// An address, or the first word of a buffer descriptor.
+    pub base: ScalarInput,
+    pub is_buffer: bool,
+    pub offset: ScalarInput,
+    pub immediate: i64,
+}
+
+impl Request {
+    #[inline(always)]
+    pub fn size(&self) -> u64 {
+        match self.action {
+            Action::Load(Data { bytes, .. }) | Action::Store(Data { bytes, .. }) => bytes.into(),
+            Action::Atomic(atomic) => atomic.bytes.into(),
+            _ => 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn operation(&self) -> Operation {
+        match self.action {
+            Action::Load(_) => Operation::Read,
+            Action::Store(_) => Operation::Write,
+            _ => Operation::Atomic,
+        }
+    }
+
+    /// Whether it makes no sense on memory that was never written.
+    pub fn needs_contents(&self) -> bool {
+        match self.action {
+            Action::Atomic(atomic) => !atomic.can_initialize,
+            _ => self.operation() == Operation::Read,
+        }
+    }
+
+    pub fn access(&self, space: Space, address: u64) -> MemoryAccess {
+        MemoryAccess { space, operation: self.operation(), address, size: self.size() as u32 }
+    }
+}
+
+impl Lowering {
+    pub(super) fn memory(&mut self, instruction: Memory) -> Option<Exit> {
+        const RESIDENCY: &str = "partially resident memory is not modelled";
+        let refuse = |reason| Some(unsupported(&instruction.opcode.name, reason));
+        self.need(instruction.vgprs());
+        match (&instruction.address, instruction.opcode.action) {
+            (_, Action::Nothing | Action::Probe) => {}
+            (Address::Scalar(address), Action::Load(data)) => self.scalar_load(&instruction, address, data),
+            (Address::Lds(address), _) if address.is_gds => return refuse(GDS),
+            (Address::Buffer(address), _) if address.reports_residency => return refuse(RESIDENCY),
+            (Address::Image(address), _) if address.reports_residency || address.reports_lod => {
+                return refuse(RESIDENCY);
+            }
+            // This one acts once for the whole wave.
+            (_, Action::Count(_)) => self.half_access(&instruction, 0),
+            _ => (0..self.wave.halves()).for_each(|half| self.half_access(&instruction, half)),
+        }
+        None
+    }
+
+    fn scalar_load(&mut self, instruction: &Memory, address: &ScalarAddress, data: Data) {
+        if address.target < FIRST_TTMP {
+            self.push(OtherStep::ScalarLoad(ScalarLoad {
+                pc: self.block.last_pc,
+                target: address.target,
+                words: data.bytes / 4,
+                base: scalar_input(Operand::Sgpr(address.base), Type::U64, self.wave),
+                is_buffer: instruction.opcode.addressing == Addressing::Buffer,
+                offset: scalar_input(Operand::Sgpr(address.offset_register), Type::I32, self.wave),
+                immediate: address.offset.into(),
+            }));
+        }
+    }
+
+    fn half_access(&mut self, instruction: &Memory, half: usize) {
+        let action = instruction.opcode.action;
+        let row = |data: Option<Vgprs>| data.map(|data| row_of(data.first, half));
+        let first = row(instruction.data[0]).unwrap_or(STAGED);
+        // Outside the LDS, an atomic's second operand follows its first.
+        let atomic_words = if let Action::Atomic(atomic) = action { usize::from(atomic.bytes / 4) } else { 0 };
+        let second = row(instruction.data[1]).unwrap_or(first + atomic_words);
+        let is_poll = instruction.result.is_some() && (instruction.cache.glc || atomic_words > 0);
+        let request = Request { pc: self.block.last_pc, half, action, data: [first, second], loaded: LOADED, is_poll };
+        let next = Request { data: [second; 2], loaded: LOADED + request.size() as usize / 4, ..request };
+
+        let mut base = ScalarInput::constant(0);
+        if let Address::Flat(address) = &instruction.address
+            && let Some(code) = address.sgpr
+        {
+            let of = if address.segment == Format::Scratch { Type::I32 } else { Type::U64 };
+            base = scalar_input(Operand::Sgpr(code), of, self.wave);
+        }
+        let (part, instruction) = (part_of(instruction), instruction.clone());
+        self.push(OtherStep::Memory(MemoryStep { instruction, requests: [request, next], base, part }));
+    }
+}
+
+fn part_of(instruction: &Memory) -> Part {
+    match (instruction.opcode.action, &instruction.address) {
+        (_, Address::Image(image)) if image.has_short_data && image.mask.count_ones() % 2 == 1 => Part::Low,
+        (Action::Load(data), _) => data.part,
+        (Action::LoadFormatted(count, part), _) if count % 2 == 1 => part,
+        _ => Part::Whole,
+    }
+}

@@ -1,0 +1,184 @@
+//! From instructions to the steps that the executor runs.
+//!
+//! A block is lowered once for a wave size and a denormal mode. What those decide is settled here:
+//! a modifier, a flush or the second half of a wave64 is a step of its own, and a hint is no step.
+
+pub mod memory;
+mod modifiers;
+mod scalar;
+mod vector;
+
+use isa::decode::operand::{Vgprs, scalar_input, scalar_output};
+use isa::decode::scalar::Scalar;
+use isa::decode::vector::Vector;
+use isa::decode::{Instruction, MAX_WORDS, decode};
+use isa::float::Mode;
+use isa::lanes::{Call, Kernel, RowPair};
+use isa::meaning::scalar::{Alu, System};
+use isa::registers::{LANES, ScalarInput, Slots, WaveSize};
+
+use crate::FaultKind;
+use memory::{MemoryStep, ScalarLoad};
+
+/// The most instructions in a block. Waves take turns only between blocks.
+const MAX_INSTRUCTIONS: u32 = 256;
+
+/// Rows 0 and 1 take a result that the executor must still blend into the active lanes.
+pub const UNBLENDED: RowPair = [0, 1];
+
+/// Instructions that run one after the other.
+pub struct Block {
+    pub steps: Vec<Step>,
+    pub instructions: u32,
+    /// The VGPRs that a wave needs to run it.
+    pub vgpr_count: usize,
+    pub exit: Exit,
+    /// The address of the last instruction, and of the one after it.
+    pub last_pc: u64,
+    pub next_pc: u64,
+}
+
+/// The two common kinds lie in the block itself.
+#[repr(u8)]
+pub enum Step {
+    Lanes(LaneStep),
+    Scalar(ScalarStep),
+    Other(Box<OtherStep>),
+}
+
+pub enum OtherStep {
+    Splat(Splat),
+    Gather(Gather),
+    Fence,
+    System { pc: u64, system: System, instruction: Scalar },
+    CrossLane(Vector),
+    ScalarLoad(ScalarLoad),
+    Memory(MemoryStep),
+}
+
+/// Fills a row with a scalar slot ORed with a constant.
+#[derive(Clone, Copy)]
+pub struct Splat {
+    pub row: u16,
+    pub slot: u8,
+    pub constant: u32,
+}
+
+pub struct LaneStep {
+    /// Comes first. Most instructions have at most one scalar source, which so needs no step.
+    pub splat: Option<Splat>,
+    pub kernel: &'static dyn Kernel,
+    pub call: Call,
+    pub output: RowPair,
+    pub output_rows: u8,
+    /// The slot that takes the flags of the active lanes.
+    pub flags: u8,
+}
+
+/// DPP's fetch from other lanes.
+pub struct Gather {
+    pub from: u16,
+    pub to: u16,
+    pub sources: [u8; LANES],
+    /// The lanes whose source lies in their row.
+    pub in_range: u32,
+    /// The lanes that the row and bank masks let write.
+    pub enabled: u32,
+    pub reads_zero: bool,
+    pub fetches_inactive: bool,
+    /// The slot that holds the active lanes, and the one that gets the lanes that write.
+    pub exec: u8,
+    pub writers: u8,
+}
+
+pub struct ScalarStep {
+    pub alu: Alu,
+    pub inputs: [ScalarInput; 2],
+    pub output: Slots,
+    /// The width of the widest operand, and of the result.
+    pub bits: u8,
+    pub result_bits: u8,
+}
+
+/// How a block ends.
+pub enum Exit {
+    Next,
+    /// Goes to `target` if whether `tested` is zero matches `if_zero`.
+    Branch {
+        tested: ScalarInput,
+        if_zero: bool,
+        target: u64,
+    },
+    Jump(ScalarInput),
+    Barrier,
+    Sleep,
+    End,
+    Fault(Box<FaultKind>),
+}
+
+/// Lowers the block at `pc`. `fetch` gives the word at an address, if it is code.
+pub fn lower_block(pc: u64, wave: WaveSize, mode: Mode, fetch: impl Fn(u64) -> Option<u32>) -> Block {
+    let block = Block { steps: Vec::new(), instructions: 0, vgpr_count: 0, exit: Exit::Next, last_pc: pc, next_pc: pc };
+    let mut lowering = Lowering { block, wave, mode, next_row: 0 };
+    while lowering.block.instructions < MAX_INSTRUCTIONS {
+        let pc = lowering.block.next_pc;
+        let words: Vec<u32> = (0..MAX_WORDS as u64).map_while(|index| fetch(pc + 4 * index)).collect();
+        if let Some(exit) = lowering.instruction(&words) {
+            lowering.block.exit = exit;
+            break;
+        }
+    }
+    lowering.block.steps.shrink_to_fit();
+    lowering.block
+}
+
+struct Lowering {
+    block: Block,
+    wave: WaveSize,
+    /// Only the denormal bits count.
+    mode: Mode,
+    /// The first temporary row that the current instruction has not taken.
+    next_row: u16,
+}
+
+impl Lowering {
+    /// Lowers the next instruction. An exit ends the block.
+    fn instruction(&mut self, words: &[u32]) -> Option<Exit> {
+        let pc = self.block.next_pc;
+        let Some(&word) = words.first() else {
+            return Some(fault(FaultKind::BadJump { target: pc }));
+        };
+        self.block.last_pc = pc;
+        let Some((instruction, length)) = decode(words, self.wave) else {
+            return Some(fault(FaultKind::IllegalInstruction { word }));
+        };
+        self.block.instructions += 1;
+        self.block.next_pc += 4 * length as u64;
+        match instruction {
+            Instruction::Scalar(scalar) => return self.scalar(scalar, word),
+            Instruction::Vector(vector) => return self.vector(vector),
+            Instruction::Dual(pair) => self.dual(&pair),
+            Instruction::Memory(memory) => return self.memory(memory),
+            Instruction::Refused(refused) => {
+                return Some(unsupported(&refused.name, refused.reason));
+            }
+        }
+        None
+    }
+
+    fn push(&mut self, step: OtherStep) {
+        self.block.steps.push(Step::Other(Box::new(step)));
+    }
+
+    fn need(&mut self, vgprs: impl Iterator<Item = Vgprs>) {
+        self.block.vgpr_count = vgprs.map(Vgprs::end).fold(self.block.vgpr_count, usize::max);
+    }
+}
+
+fn fault(kind: FaultKind) -> Exit {
+    Exit::Fault(Box::new(kind))
+}
+
+fn unsupported(name: &str, reason: &'static str) -> Exit {
+    fault(FaultKind::Unsupported { instruction: name.into(), reason })
+}

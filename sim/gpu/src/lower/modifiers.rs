@@ -1,0 +1,54 @@
+//! Kernels for the work around an operation: modifiers, flushes and half registers.
+
+use std::sync::LazyLock;
+
+use isa::bits::pack;
+use isa::float::arithmetic::{clamp, convert, output_modifier};
+use isa::float::{Env, F16, Float, Mode};
+use isa::lanes::{Kernel, Output, Parameter, Source, Type, serial, vectorized};
+
+pub static KERNELS: LazyLock<Kernels> = LazyLock::new(|| Kernels {
+    mask_and_flip: vectorized(|x: u32, Parameter([keep, flip])| x & keep ^ flip).kernel,
+    pack_halves: vectorized(|a: u32, b: u32, Parameter([from_a, from_b])| pack(a >> from_a, b >> from_b)).kernel,
+    widen: vectorized(convert::<F16, f32>).kernel,
+    formats: [FloatKernels::new::<F16>(), FloatKernels::new::<f32>(), FloatKernels::new::<f64>()],
+});
+
+pub struct Kernels {
+    /// ANDs with the first parameter, then XORs with the second.
+    pub mask_and_flip: &'static dyn Kernel,
+    /// Packs 16 bits of each of two sources, from the positions that the parameters give.
+    pub pack_halves: &'static dyn Kernel,
+    /// From `f16` to `f32`.
+    pub widen: &'static dyn Kernel,
+    formats: [FloatKernels; 3],
+}
+
+pub struct FloatKernels {
+    pub flushes_inputs: fn(Mode) -> bool,
+    pub flushes_results: fn(Mode) -> bool,
+    pub flush: &'static dyn Kernel,
+    /// The output modifier. The first parameter is its field.
+    pub scale: &'static dyn Kernel,
+    pub clamp: &'static dyn Kernel,
+}
+
+impl Kernels {
+    /// `None` for the types that modes and output modifiers do not apply to.
+    pub fn of(&self, format: Type) -> Option<&FloatKernels> {
+        [Type::F16, Type::F32, Type::F64].iter().position(|&known| known == format).map(|at| &self.formats[at])
+    }
+}
+
+impl FloatKernels {
+    fn new<F: Float + Source + Output>() -> Self {
+        let scale = |x: F, Parameter([field, _]), env: Env| output_modifier(x, [0, 1, 2, -1][field as usize], env);
+        Self {
+            flushes_inputs: Mode::flushes_inputs::<F>,
+            flushes_results: Mode::flushes_results::<F>,
+            flush: vectorized(F::flushed).kernel,
+            scale: serial(scale).kernel,
+            clamp: vectorized(clamp::<F>).kernel,
+        }
+    }
+}

@@ -1,0 +1,332 @@
+//! Lowers vector arithmetic to kernels over rows.
+
+use isa::decode::operand::Operand;
+use isa::decode::vector::{Dpp, Pattern, SELECT_RESULT, Vector};
+use isa::lanes::{Call, Kernel, MAX_SOURCES, RowPair, Type, words_of};
+use isa::meaning::Format;
+use isa::meaning::vector::{Behavior, Special, Trait};
+use isa::registers::{
+    EXEC, LANES, ONES, SINK, ScalarInput, Slots, TEMPORARY, TEMPORARY_ROWS, WaveSize, ZERO, mask_where, row_of,
+};
+
+use super::modifiers::{FloatKernels, KERNELS};
+use super::{
+    Exit, Gather, LaneStep, Lowering, OtherStep, Splat, Step, UNBLENDED, scalar_input, scalar_output, unsupported,
+};
+
+/// The slots for the lanes that DPP lets write, and for the flags of a wave64's first half.
+const DPP_WRITERS: u8 = TEMPORARY;
+const EARLY_FLAGS: u8 = TEMPORARY + 1;
+
+/// The parameter of `mask_and_flip` that copies.
+const UNCHANGED: [u32; 2] = [u32::MAX, 0];
+
+/// One run of an instruction's kernel: on one half of the wave and, in packed math, of the registers.
+#[derive(Clone, Copy)]
+struct Pass<'a> {
+    instruction: &'a Vector,
+    half: usize,
+    /// The modifiers that differ between the two passes of packed math.
+    neg: u8,
+    select: u8,
+}
+
+impl<'a> Pass<'a> {
+    fn new(instruction: &'a Vector, half: usize) -> Self {
+        Self { instruction, half, neg: instruction.modifiers.neg, select: instruction.modifiers.select }
+    }
+
+    fn exec(self) -> u8 {
+        EXEC + self.half as u8
+    }
+
+    /// The slot that holds the lanes to write.
+    fn writers(self) -> u8 {
+        if self.instruction.dpp.is_some() { DPP_WRITERS } else { self.exec() }
+    }
+
+    fn rows_of(self, vgpr: u8) -> RowPair {
+        let row = row_of(vgpr, self.half) as u16;
+        [row, row + 1]
+    }
+
+    fn destination(self) -> RowPair {
+        self.instruction.result.and_then(Operand::vgpr).map_or(UNBLENDED, |vgpr| self.rows_of(vgpr))
+    }
+
+    /// The type of what the kernel sees of an operand.
+    fn element(self, of: Type) -> Type {
+        match (self.instruction.opcode.behavior, of) {
+            (Behavior::Packed(_), Type::PairF16) => Type::F16,
+            (Behavior::Packed(_), _) => Type::I16,
+            _ => of,
+        }
+    }
+}
+
+impl Lowering {
+    pub(super) fn vector(&mut self, instruction: Vector) -> Option<Exit> {
+        self.need(instruction.vgprs(self.wave));
+        match instruction.opcode.behavior {
+            Behavior::Special(Special::Nothing) => {}
+            Behavior::Special(_) if instruction.dpp.is_some() => {
+                return Some(unsupported(&instruction.opcode.name, "DPP on a relative move is not modelled"));
+            }
+            Behavior::Special(_) => self.push(OtherStep::CrossLane(instruction)),
+            _ => self.whole_wave(&instruction),
+        }
+        None
+    }
+
+    fn whole_wave(&mut self, instruction: &Vector) {
+        let flags = instruction.flags.map(|code| scalar_output(code, Type::Mask, self.wave));
+        if self.wave == WaveSize::Wave32 {
+            self.release_rows();
+            return self.half_wave(Pass::new(instruction, 0), flags.map_or(SINK, |flags| flags.low));
+        }
+        // The second half may read the register that the first half's flags replace.
+        for (half, slot) in [(0, EARLY_FLAGS), (1, flags.map_or(SINK, |flags| flags.high))] {
+            self.release_rows();
+            self.half_wave(Pass::new(instruction, half), slot);
+        }
+        if let Some(flags) = flags {
+            self.move_scalar(ScalarInput::slots(EARLY_FLAGS, ZERO), Slots { high: SINK, ..flags });
+        }
+    }
+
+    pub(super) fn dual(&mut self, [x, y]: &[Vector; 2]) {
+        self.need(x.vgprs(self.wave).chain(y.vgprs(self.wave)));
+        self.release_rows();
+        let feeds =
+            |first: &Vector, second: &Vector| first.result.is_some_and(|result| second.sources.contains(&result));
+        let [first, second] = if feeds(x, y) { [y, x] } else { [x, y] }.map(|part| Pass::new(part, 0));
+        if feeds(first.instruction, second.instruction) {
+            let held = self.compute(first, None, SINK);
+            self.half_wave(second, SINK);
+            self.commit(first, held);
+        } else {
+            self.half_wave(first, SINK);
+            self.half_wave(second, SINK);
+        }
+    }
+
+    fn half_wave(&mut self, pass: Pass, flags: u8) {
+        let Vector { opcode, modifiers, .. } = pass.instruction;
+        let destination = pass.destination();
+        let pack = |this: &mut Self, low: RowPair, high: RowPair, positions| {
+            this.write(KERNELS.pack_halves, &[low, high], positions, destination[0], pass.writers());
+        };
+        if let Behavior::Packed(_) = opcode.behavior {
+            let select = if pass.instruction.is_long { modifiers.select_high } else { 0b111 };
+            let low = self.compute(pass, None, flags);
+            let high = self.compute(Pass { neg: modifiers.neg_high, select, ..pass }, None, flags);
+            pack(self, low, high, [0, 0]);
+        } else if opcode.result.is_some_and(Type::is_short) {
+            let result = self.compute(pass, None, flags);
+            if pass.select & SELECT_RESULT != 0 || opcode.has(Trait::WritesHighHalf) {
+                pack(self, destination, result, [0, 0]);
+            } else {
+                pack(self, result, destination, [0, 16]);
+            }
+        } else {
+            self.compute(pass, Some(destination), flags);
+        }
+    }
+
+    /// Runs the kernel and the output modifiers. Without a `destination`, the result goes to
+    /// temporary rows, which are returned.
+    fn compute(&mut self, pass: Pass, destination: Option<RowPair>, flags: u8) -> RowPair {
+        let Vector { opcode, modifiers, sources, .. } = pass.instruction;
+        let (Behavior::Lanes(kernel) | Behavior::Packed(kernel) | Behavior::Mixed(kernel)) = opcode.behavior else {
+            unreachable!("special instructions have no kernel");
+        };
+        let mut call = plain_call(&[], [modifiers.neg.into(), 0], pass.writers());
+        (call.first_lane, call.clamp) = ((pass.half * LANES) as u8, modifiers.clamp);
+        for (position, (&operand, &of)) in sources.iter().zip(&opcode.sources).enumerate() {
+            if of == Type::Mask {
+                let Slots { low, high } = scalar_input(operand, of, self.wave).slots;
+                call.mask_input = [low, high][pass.half];
+            } else {
+                call.inputs[position] = self.source(pass, position);
+            }
+        }
+
+        let result = opcode.result.map(|of| pass.element(of));
+        let output_rows = words_of(result) as u8;
+        let mut finishers = self.finishers(pass.instruction, result);
+        let last = finishers.pop();
+        let temporary = self.rows(output_rows);
+        let output = destination.unwrap_or(temporary);
+        let first_output = if last.is_some() { temporary } else { output };
+        self.run_kernel(kernel, call, first_output, output_rows, flags);
+        let call = plain_call(&[temporary], [modifiers.scale.into(), 0], pass.writers());
+        let finishers = finishers.into_iter().map(|kernel| (kernel, temporary));
+        for (kernel, output) in finishers.chain(last.map(|kernel| (kernel, output))) {
+            self.run_kernel(kernel, call, output, output_rows, SINK);
+        }
+        output
+    }
+
+    /// The kernels that a result passes through.
+    fn finishers(&self, instruction: &Vector, result: Option<Type>) -> Vec<&'static dyn Kernel> {
+        let Vector { opcode, modifiers, .. } = instruction;
+        let Some(float) = result.and_then(|of| KERNELS.of(of)) else {
+            return Vec::new();
+        };
+        let flushes = (float.flushes_results)(self.mode) && !opcode.has(Trait::KeepsDenormalResult);
+        let is_dot_product = opcode.sources[0].is_pair() && matches!(opcode.behavior, Behavior::Lanes(_));
+        let clamps = modifiers.clamp && !is_dot_product;
+        let steps = [(modifiers.scale != 0, float.scale), (flushes, float.flush), (clamps, float.clamp)];
+        steps.into_iter().filter_map(|(is_wanted, kernel)| is_wanted.then_some(kernel)).collect()
+    }
+
+    /// Prepares a source: fetches it, picks its half, and applies the modifiers and the mode.
+    fn source(&mut self, pass: Pass, position: usize) -> RowPair {
+        let Vector { opcode, modifiers, dpp, format, .. } = pass.instruction;
+        let has = |mask: u8| mask >> position & 1 != 0;
+        let is_mixed = matches!(opcode.behavior, Behavior::Mixed(_));
+        let declared = if is_mixed && has(modifiers.select_high) { Type::F16 } else { opcode.sources[position] };
+        let of = pass.element(declared);
+
+        let mut rows = self.fetch(pass, pass.instruction.sources[position], declared);
+        if let Some(dpp) = dpp.filter(|_| position == 0) {
+            rows[0] = self.gather(pass, dpp, rows[0]);
+        }
+        let halves = if of.is_pair() && *format == Format::Vop3p {
+            [has(pass.select), has(modifiers.select_high)]
+        } else {
+            [of.is_short() && has(pass.select), true]
+        };
+        if halves != [false, true] {
+            let positions = halves.map(|is_high| 16 * u32::from(is_high));
+            rows[0] = self.rewrite(KERNELS.pack_halves, &[rows, rows], positions, 1)[0];
+        }
+
+        let sign = if of.is_short() || of.is_pair() { 0x8000 } else { 0x8000_0000 };
+        let signs = |low: bool, high: bool| sign * (u32::from(low) | u32::from(high && of.is_pair()) << 16);
+        let neg_high = if *format == Format::Vop3p { modifiers.neg_high } else { pass.neg };
+        let parameter = [!signs(has(modifiers.abs), has(modifiers.abs)), signs(has(pass.neg), has(neg_high))];
+        if of.is_float() && parameter != UNCHANGED {
+            let top = words_of(Some(of)) - 1;
+            rows[top] = self.rewrite(KERNELS.mask_and_flip, &[[rows[top]; 2]], parameter, 1)[0];
+        }
+
+        let flushes = |float: &&FloatKernels| (float.flushes_inputs)(self.mode);
+        if let Some(float) = KERNELS.of(of).filter(flushes).filter(|_| !opcode.has(Trait::KeepsDenormalInputs)) {
+            rows = self.rewrite(float.flush, &[rows], [0; 2], words_of(Some(of)) as u8);
+        }
+        if is_mixed && of == Type::F16 {
+            rows = self.rewrite(KERNELS.widen, &[rows], [0; 2], 1);
+        }
+        rows
+    }
+
+    /// The rows of a VGPR, or temporary rows filled with a scalar.
+    fn fetch(&mut self, pass: Pass, operand: Operand, of: Type) -> RowPair {
+        if let Operand::Vgpr(vgpr) = operand {
+            return pass.rows_of(vgpr);
+        }
+        let ScalarInput { slots, mut constant } = scalar_input(operand, of, self.wave);
+        // Only in VOP3P, where `op_sel_hi` can copy it, does an inline constant fill just one half.
+        let is_inline = matches!(operand, Operand::Integer(_) | Operand::Float(_));
+        if is_inline && (of == Type::PairBf16 || of.is_pair() && pass.instruction.format != Format::Vop3p) {
+            constant = (constant & 0xffff) * 0x1_0001;
+        }
+        let count = of.registers(self.wave);
+        let rows = self.rows(count);
+        let words = [(rows[0], slots.low, constant as u32), (rows[1], slots.high, (constant >> 32) as u32)];
+        for (row, slot, constant) in words.into_iter().take(count.into()) {
+            self.push(OtherStep::Splat(Splat { row, slot, constant }));
+        }
+        rows
+    }
+
+    fn gather(&mut self, pass: Pass, dpp: Dpp, from: u16) -> u16 {
+        let [to, _] = self.rows(1);
+        let source = |lane: usize| source_in_row(dpp.pattern, lane as u8 % 16).map(|at| lane as u8 & 16 | at);
+        let is_enabled =
+            |lane: usize| dpp.row_mask >> (2 * pass.half + lane / 16) & dpp.bank_mask >> (lane / 4 % 4) & 1 != 0;
+        self.push(OtherStep::Gather(Gather {
+            from,
+            to,
+            sources: std::array::from_fn(|lane| source(lane).unwrap_or(0)),
+            in_range: mask_where(|lane| source(lane).is_some()),
+            enabled: mask_where(is_enabled),
+            reads_zero: dpp.reads_zero,
+            fetches_inactive: dpp.fetches_inactive,
+            exec: pass.exec(),
+            writers: DPP_WRITERS,
+        }));
+        to
+    }
+
+    /// Runs a helper kernel on all lanes, in place if its first input is already temporary.
+    fn rewrite(
+        &mut self,
+        kernel: &'static dyn Kernel,
+        inputs: &[RowPair],
+        parameter: [u32; 2],
+        output_rows: u8,
+    ) -> RowPair {
+        let is_temporary = inputs[0][..output_rows.into()].iter().all(|&row| usize::from(row) < TEMPORARY_ROWS);
+        let output = if is_temporary { inputs[0] } else { self.rows(output_rows) };
+        let call = plain_call(inputs, parameter, ONES);
+        self.run_kernel(kernel, call, output, output_rows, SINK);
+        output
+    }
+
+    /// Runs a helper kernel into one row, on the lanes that the slot `exec` holds.
+    fn write(&mut self, kernel: &'static dyn Kernel, inputs: &[RowPair], parameter: [u32; 2], row: u16, exec: u8) {
+        let call = plain_call(inputs, parameter, exec);
+        self.run_kernel(kernel, call, [row; 2], 1, SINK);
+    }
+
+    fn commit(&mut self, pass: Pass, result: RowPair) {
+        self.write(KERNELS.mask_and_flip, &[result], UNCHANGED, pass.destination()[0], pass.writers());
+    }
+
+    /// Adds a step, which takes in a splat just before it.
+    fn run_kernel(&mut self, kernel: &'static dyn Kernel, call: Call, output: RowPair, output_rows: u8, flags: u8) {
+        let mut splat = None;
+        if let Some(Step::Other(last)) = self.block.steps.last()
+            && let OtherStep::Splat(last) = **last
+        {
+            splat = Some(last);
+            self.block.steps.pop();
+        }
+        self.block.steps.push(Step::Lanes(LaneStep { splat, kernel, call, output, output_rows, flags }));
+    }
+
+    fn release_rows(&mut self) {
+        self.next_row = UNBLENDED.len() as u16;
+    }
+
+    /// Takes `count` temporary rows, at most two.
+    fn rows(&mut self, count: u8) -> RowPair {
+        let first = self.next_row;
+        self.next_row += u16::from(count);
+        assert!(usize::from(self.next_row) <= TEMPORARY_ROWS, "an instruction needs too many rows");
+        [first, first + 1]
+    }
+}
+
+fn plain_call(inputs: &[RowPair], parameter: [u32; 2], exec: u8) -> Call {
+    let inputs: [RowPair; MAX_SOURCES] = std::array::from_fn(|at| inputs.get(at).copied().unwrap_or_default());
+    Call { inputs, exec, mask_input: ZERO, first_lane: 0, clamp: false, parameter }
+}
+
+/// The lane of its row of 16 that `lane` reads, if that lies in the row.
+fn source_in_row(pattern: Pattern, lane: u8) -> Option<u8> {
+    let source = match pattern {
+        Pattern::Eights(selectors) => lane & 8 | (selectors >> (3 * (lane & 7))) as u8 & 7,
+        Pattern::Quads(selectors) => lane & 12 | selectors >> (2 * (lane & 3)) & 3,
+        Pattern::ShiftLeft(by) => lane + by,
+        Pattern::ShiftRight(by) => lane.wrapping_sub(by),
+        Pattern::RotateRight(by) => lane.wrapping_sub(by) & 15,
+        Pattern::Mirror => lane ^ 15,
+        Pattern::HalfMirror => lane ^ 7,
+        Pattern::Share(source) => source,
+        Pattern::Xor(mask) => lane ^ mask,
+    };
+    (source < 16).then_some(source)
+}

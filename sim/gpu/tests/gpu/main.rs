@@ -1,0 +1,15 @@
+//! Tests that run kernels on the software GPU. They are written in assembly, for which they need
+//! `llvm-mc`: `cargo xtask test` provides it.
+
+mod assembler;
+mod buffer;
+mod faults;
+mod kernel;
+mod launch;
+mod paths;
+mod progress;
+#[path = "../../../isa/tests/decoder/random.rs"]
+mod random;
+mod results;
+mod sanitizer;
+mod state;

@@ -1,0 +1,118 @@
+//! The decoder against LLVM 22's disassembler: the same text, the same length, the same refusals.
+//!
+//! LLVM also disassembles words that it would never assemble, each in a way of its own. The decoder
+//! may refuse those, or else must find the same opcode and length.
+//!
+//! LLVM's answers are stored as hashes, so the tests need no LLVM. With `RECORD_WITH=llvm-mc-22`
+//! they ask that program instead, show each difference in full, and store its answers.
+
+mod cases;
+mod llvm;
+mod random;
+
+use std::collections::BTreeSet;
+
+use isa::{Disassembly, WaveSize, disassemble, opcodes};
+
+use cases::Case;
+use llvm::Decoded;
+use random::Random;
+
+#[test]
+fn random_words() {
+    check("random", &cases::random(), WaveSize::Wave32);
+}
+
+#[test]
+fn every_opcode_number() {
+    check("opcodes", &cases::bases().map(|(base, _)| base).collect::<Vec<_>>(), WaveSize::Wave32);
+}
+
+#[test]
+fn every_opcode_with_swept_fields() {
+    let (bases, fields): (Vec<_>, Vec<_>) = cases::bases().unzip();
+    let answers = answers_for("opcodes", &bases, WaveSize::Wave32).0;
+    let (mut random, mut swept, mut names) = (Random(2), Vec::new(), BTreeSet::new());
+    for ((base, fields), _) in bases.into_iter().zip(fields).zip(answers).filter(|(_, answer)| *answer != ILLEGAL) {
+        swept.extend(cases::sweep(base, fields, &mut random));
+    }
+    check("sweeps", &swept, WaveSize::Wave32);
+    // Only masks and matrices depend on the wave's size, so a sample will do.
+    check("wave64", &swept.iter().copied().step_by(11).collect::<Vec<_>>(), WaveSize::Wave64);
+
+    for case in swept.into_iter().chain(cases::bases().map(|(base, _)| base)) {
+        if let Disassembly::Instruction { text, .. } = disassemble(&case, WaveSize::Wave32) {
+            names.extend(text.split(" :: ").map(|part| mnemonic(part).to_owned()));
+        }
+    }
+    let missed: Vec<_> =
+        opcodes().into_iter().filter(|opcode| opcode.refusal.is_none() && !names.contains(opcode.name)).collect();
+    assert!(missed.is_empty(), "the sweeps miss {missed:?}");
+}
+
+/// What is stored for words that LLVM does not take.
+const ILLEGAL: u16 = 0;
+/// Marks the answer for words that are not canonical, which is a hash of the name alone.
+const LOOSE: u16 = 0x8000;
+
+/// What LLVM says of each case, as a hash. When recording, also as text.
+fn answers_for(name: &str, cases: &[Case], wave: WaveSize) -> (Vec<u16>, Option<Vec<Option<Decoded>>>) {
+    let path = format!("{}/tests/decoder/answers/{name}.bin", env!("CARGO_MANIFEST_DIR"));
+    let texts = std::env::var("RECORD_WITH").ok().map(|program| llvm::disassemble(&program, cases, wave));
+    let stored = texts.as_deref().map_or_else(|| std::fs::read(&path).unwrap(), record);
+    if texts.is_some() {
+        std::fs::write(&path, &stored).unwrap();
+    }
+    let answers: Vec<u16> = stored.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect();
+    assert_eq!(answers.len(), cases.len(), "the cases have changed; record the answers again");
+    (answers, texts)
+}
+
+fn check(name: &str, cases: &[Case], wave: WaveSize) {
+    let (answers, texts) = answers_for(name, cases, wave);
+    let mut differences = 0;
+    for (index, (case, &answer)) in cases.iter().zip(&answers).enumerate() {
+        let ours = disassemble(case, wave);
+        let agrees = match &ours {
+            Disassembly::Instruction { text, words } => {
+                answer == hash(text, *words) || answer == hash(mnemonic(text), *words) | LOOSE
+            }
+            // It is refused by name whatever its operands are, so those may be what LLVM rejects.
+            Disassembly::Refused { name } => answer & !LOOSE == hash(name, 0) || answer == ILLEGAL,
+            Disassembly::Illegal => answer == ILLEGAL || answer & LOOSE != 0,
+        };
+        if !agrees {
+            differences += 1;
+            let theirs = texts.as_ref().map_or(String::new(), |texts| format!(", LLVM {:?}", texts[index]));
+            println!("{case:08x?}: {ours:?}{theirs}");
+        }
+    }
+    let canonical = answers.iter().filter(|answer| (1..LOOSE).contains(answer)).count();
+    let illegal = answers.iter().filter(|&&answer| answer == ILLEGAL).count();
+    println!("{name}: {} cases, {canonical} canonical, {illegal} illegal", cases.len());
+    assert_eq!(differences, 0, "of {} cases in {name}", cases.len());
+}
+
+fn record(texts: &[Option<Decoded>]) -> Vec<u8> {
+    let refused: BTreeSet<_> =
+        opcodes().into_iter().filter_map(|opcode| opcode.refusal.and(Some(opcode.name))).collect();
+    let answer = |decoded: &Option<Decoded>| {
+        let Some(Decoded { text, words, is_canonical }) = decoded else { return ILLEGAL };
+        let (shown, loose) = if *is_canonical { (&text[..], 0) } else { (mnemonic(text), LOOSE) };
+        loose | if refused.contains(mnemonic(text)) { hash(mnemonic(text), 0) } else { hash(shown, *words) }
+    };
+    texts.iter().map(answer).flat_map(u16::to_le_bytes).collect()
+}
+
+/// An instruction's name without the suffix of its encoding.
+fn mnemonic(text: &str) -> &str {
+    let name = text.split(' ').next().unwrap();
+    name.trim_end_matches("_dpp").trim_end_matches("_e64").trim_end_matches("_e32")
+}
+
+/// FNV-1a, folded to 15 bits that are not [`ILLEGAL`].
+fn hash(text: &str, words: usize) -> u16 {
+    let bytes = text.bytes().chain([words as u8]);
+    let hash = bytes.fold(0x811c_9dc5, |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    (hash % 0x7fff) as u16 + 1
+}
