@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use crate::memory::Block;
-use crate::{Device, Error, Event, IpcHandle, MemoryKind, Result, Stream};
+use crate::{Device, Error, Event, HostSpan, IpcHandle, MemoryKind, Result, Span, Stream};
 
 /// Hands out [`Buffer`]s of one kind on one device, and keeps those that come back. Any thread may use it.
 ///
@@ -206,6 +206,18 @@ impl Buffer {
 
     pub fn size(&self) -> usize {
         self.size
+    }
+
+    pub fn span(&self) -> Span<'_> {
+        // SAFETY: dropping the buffer waits for its work, or follows a release that names that work.
+        unsafe { Span::new(self.address, self.size) }
+    }
+
+    /// Fails for device memory.
+    pub fn on_host(&self) -> Result<HostSpan<'_>> {
+        self.block.as_ref().filter(|block| block.kind != MemoryKind::Device).ok_or(Error::OutOfRange)?;
+        // SAFETY: the host can use the other kinds at the same address.
+        Ok(unsafe { HostSpan::new(self.address, self.size) })
     }
 
     /// States that every use of the buffer is queued on `stream` by now, or ordered before that.

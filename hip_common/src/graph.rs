@@ -22,11 +22,8 @@ impl Sequence {
     }
 
     /// Adds a launch. One added after the first run has no effect.
-    ///
-    /// # Safety
-    /// As for [`Kernel::launch`], whenever the sequence runs.
-    pub unsafe fn push(&mut self, kernel: &Kernel, dispatch: Dispatch, argument: &[u8]) -> Result<()> {
-        let arguments = [argument.as_ptr()];
+    pub fn push(&mut self, kernel: &Kernel, dispatch: Dispatch, argument: &[u8]) -> Result<()> {
+        let arguments = kernel.arguments(argument)?;
         let parameters = hipKernelNodeParams {
             blockDim: dispatch.workgroup,
             extra: ptr::null(),
@@ -37,7 +34,7 @@ impl Sequence {
         };
         self.device.select()?;
         let (graph, before) = (self.graph.raw, self.last.as_slice());
-        // SAFETY: the caller's contract. HIP copies the argument.
+        // SAFETY: the contract of the kernel's loader. HIP copies the argument.
         let node = unsafe { query!(hipGraphAddKernelNode(graph, before.as_ptr(), before.len(), &parameters)) }?;
         self.last = Some(node);
         Ok(())
@@ -46,7 +43,7 @@ impl Sequence {
     pub fn run(&mut self, stream: &Stream) -> Result<()> {
         let stream = stream.selected()?;
         let executable = self.graph.instantiate()?;
-        // SAFETY: the contract of `push`.
+        // SAFETY: as in `push`.
         unsafe { call!(hipGraphLaunch(executable, stream)) }
     }
 }

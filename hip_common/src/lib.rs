@@ -1,8 +1,8 @@
 //! AMD's HIP runtime behind safe types, loaded at run time. This crate knows nothing of CUDA.
 //!
 //! [`load`] finds HIP 6 or 7 and gives its [`Device`]s. Each object frees itself when it is dropped. Work that takes
-//! raw addresses is `unsafe`; [`DeviceArray`] is the safe way to use memory, and [`CachingAllocator`] the fast way to
-//! get it.
+//! raw addresses is `unsafe`; [`Span`] and [`DeviceArray`] are the safe ways to use memory, and [`CachingAllocator`]
+//! is the fast way to get it.
 
 #[macro_use]
 mod sys;
@@ -23,6 +23,8 @@ mod hsa;
 mod kernel;
 mod memory;
 mod runtime;
+mod shared;
+mod span;
 mod stream;
 mod virtual_memory;
 
@@ -35,9 +37,11 @@ pub use exit::prepare_for_exit;
 pub use foreign::{bound_functions, identity};
 pub use graph::{Recording, Sequence};
 pub use hsa::{MemoryFault, on_memory_fault};
-pub use kernel::{Dispatch, Kernel};
+pub use kernel::{Dispatch, Kernel, Loader};
 pub use memory::{Imported, MemoryKind, Registration, advise};
 pub use runtime::{LoadError, Runtime, load, shut_down};
+pub use shared::Shared;
+pub use span::{HostSpan, Span};
 pub use stream::{Condition, Pattern, Priority, Rows, Stream, Word};
 pub use sys::IpcHandle;
 pub use virtual_memory::{Access, Mapping, Physical, Reservation};

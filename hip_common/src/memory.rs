@@ -16,7 +16,7 @@ pub enum MemoryKind {
 pub(crate) struct Block {
     pub address: u64,
     pub size: usize,
-    kind: MemoryKind,
+    pub kind: MemoryKind,
 }
 
 impl Block {

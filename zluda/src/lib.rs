@@ -1,40 +1,30 @@
 //! `libcuda`: the CUDA driver API over HIP. See `docs/internals/driver.md`.
 //!
-//! [`api`] generates the exports from the table in `cuda_types`. Each calls the safe function of the same name in the
-//! module of its concept. Contexts, ownership, handles, implicit ordering, graphs and argument checks all live here, so
-//! HIP sees only valid calls.
+//! The crate has seven layers, and each uses only those below it. From the top:
+//!
+//! | Layer | Holds |
+//! | --- | --- |
+//! | [`api`] | The exports, every `cu*` function, and all `unsafe` code |
+//! | [`graph`] | Work as data: capture, graphs and their executables |
+//! | [`ops`] | The kinds of work that a stream can be given |
+//! | [`objects`] | Streams, events, memory, images and code |
+//! | [`context`] | Contexts, with their queues, limits and device services |
+//! | [`gpu`] | The devices, and what all contexts on one share |
+//! | [`base`] | Errors, limits and threads |
+//!
+//! Contexts, ownership, handles, implicit ordering, graphs and argument checks all live here, so HIP sees only valid
+//! calls.
 
+#![deny(unsafe_code)]
 #![allow(non_snake_case, reason = "entry points have CUDA's names")]
 #![allow(clippy::too_many_arguments, reason = "entry points have CUDA's signatures")]
 
+#[allow(unsafe_code, reason = "the program's pointers and functions arrive here")]
 mod api;
+mod base;
 mod context;
-mod device;
-mod driver;
-mod error;
-mod event;
+mod gpu;
 mod graph;
-mod image;
-mod launch;
-mod logs;
-mod memory;
-mod module;
-mod services;
-mod stream;
-mod thread;
-mod transfer;
-mod worker;
-
-/// What nearly every module needs.
-mod prelude {
-    pub use std::sync::Arc;
-
-    pub use cuda_types::*;
-    pub use hip_common as hip;
-    pub use parking_lot::{Mutex, RwLock};
-
-    pub use crate::error::{Error, Result, require};
-
-    pub type In<T> = ffi::In<T, Error>;
-    pub type Out<T> = ffi::Out<T, Error>;
-}
+mod objects;
+mod ops;
+mod prelude;

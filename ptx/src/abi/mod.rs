@@ -23,9 +23,9 @@ pub struct KernelAbi {
     pub mapping: ThreadMapping,
     /// Whether the kernel can recurse, so that its stack is as large as the context's stack limit.
     pub is_recursive: bool,
-    /// Whether it calls `printf` or `assert`, and so needs [`Services::message_buffer`].
+    /// Whether it calls `printf` or `assert`, and so needs [`Services::set_messages`].
     pub writes_messages: bool,
-    /// Whether it calls `malloc` or `free`, and so needs [`Services::heap`].
+    /// Whether it calls `malloc` or `free`, and so needs [`Services::set_heap`].
     pub uses_heap: bool,
 }
 

@@ -1,7 +1,6 @@
 //! The memory behind `trap`, `assert`, `printf`, `malloc` and grid synchronisation. The device's half is in `runtime/`.
 
-use std::mem::offset_of;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// The bytes behind [`super::Hidden::GridWorkspace`].
 pub const GRID_WORKSPACE_SIZE: u64 = 8;
@@ -9,41 +8,29 @@ pub const GRID_WORKSPACE_SIZE: u64 = 8;
 /// One for each context, in zeroed memory that the host and the device both see.
 ///
 /// The driver sets the buffer and the heap before the first launch that needs them.
-#[derive(Debug, Default)]
-#[repr(C)]
-pub struct Services {
-    /// 0, or the [`FaultKind`] of the first thread that failed. Its wave has ended.
-    fault_kind: AtomicU32,
-    fault_line: AtomicU32,
-    /// The device's address of a ring of 64-bit words, in zeroed memory that the host and the device both see.
-    pub message_buffer: AtomicU64,
-    /// How many words the ring has.
-    pub message_capacity: AtomicU64,
-    /// How many words the device has ever reserved.
-    reserved: AtomicU64,
-    /// How many words the host has ever taken.
-    taken: AtomicU64,
-    /// How many messages found the ring full. The driver may reset it.
-    pub messages_lost: AtomicU64,
-    /// The address of the device memory that [`HeapLayout`] describes.
-    pub heap: AtomicU64,
-    /// [`HeapLayout::units`]
-    pub heap_units: AtomicU64,
-    /// Taken by 128-bit atomics, each by its address.
-    locks: [AtomicU32; 32],
-    /// The bytes that `%ld` takes: those of the host's `long`, which has 4 on Windows.
-    pub long_size: AtomicU64,
-}
+#[derive(Clone, Copy, Debug)]
+pub struct Services<'a>(&'a [AtomicU64]);
 
-/// The routines of `runtime/` name the fields by these offsets.
-const _: () = {
-    assert!(offset_of!(Services, fault_kind) == 0 && offset_of!(Services, fault_line) == 4);
-    assert!(offset_of!(Services, message_buffer) == 8 && offset_of!(Services, message_capacity) == 16);
-    assert!(offset_of!(Services, reserved) == 24 && offset_of!(Services, taken) == 32);
-    assert!(offset_of!(Services, messages_lost) == 40 && offset_of!(Services, heap) == 48);
-    assert!(offset_of!(Services, heap_units) == 56 && offset_of!(Services, locks) == 64);
-    assert!(offset_of!(Services, long_size) == 192);
-};
+/// The words of [`Services`]. The routines of `runtime/` name them by their offsets in bytes.
+#[derive(Clone, Copy)]
+enum Field {
+    /// 0, or the [`FaultKind`] of the first thread that failed, with its line in the upper half. Its wave has ended.
+    Fault = 0,
+    /// The device's address of a ring of 64-bit words, in zeroed memory that the host and the device both see.
+    MessageBuffer = 8,
+    /// How many words the ring has. At 24 follows how many the device has ever reserved.
+    MessageCapacity = 16,
+    /// How many words the host has ever taken.
+    Taken = 32,
+    /// How many messages found the ring full.
+    MessagesLost = 40,
+    /// The address of the device memory that [`HeapLayout`] describes.
+    Heap = 48,
+    /// [`HeapLayout::units`]. At 64 follow 32 locks of 32 bits, which 128-bit atomics take, each by its address.
+    HeapUnits = 56,
+    /// The bytes that `%ld` takes: those of the host's `long`, which has 4 on Windows.
+    LongSize = 192,
+}
 
 /// Why a kernel stopped itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,9 +89,37 @@ pub struct Assertion {
 const KIND_SHIFT: u32 = 32;
 const PRINT: u64 = 1;
 
-impl Services {
-    pub fn fault(&self) -> Option<Fault> {
-        let kind = match self.fault_kind.load(Ordering::Acquire) {
+impl<'a> Services<'a> {
+    pub const WORDS: usize = 25;
+
+    /// `words` has [`Self::WORDS`] elements.
+    pub fn over(words: &'a [AtomicU64]) -> Self {
+        Self(words)
+    }
+
+    fn field(self, field: Field) -> &'a AtomicU64 {
+        &self.0[field as usize / size_of::<u64>()]
+    }
+
+    pub fn set_messages(self, ring: u64, words: usize) {
+        self.field(Field::MessageBuffer).store(ring, Ordering::Release);
+        self.field(Field::MessageCapacity).store(words as u64, Ordering::Release);
+        self.field(Field::LongSize).store(size_of::<std::ffi::c_long>() as u64, Ordering::Release);
+    }
+
+    pub fn set_heap(self, address: u64, layout: HeapLayout) {
+        self.field(Field::Heap).store(address, Ordering::Release);
+        self.field(Field::HeapUnits).store(layout.units, Ordering::Release);
+    }
+
+    /// How many messages have found the ring full since the last call.
+    pub fn take_lost_count(self) -> u64 {
+        self.field(Field::MessagesLost).swap(0, Ordering::Relaxed)
+    }
+
+    pub fn fault(self) -> Option<Fault> {
+        let record = self.field(Field::Fault).load(Ordering::Acquire);
+        let kind = match record as u32 {
             0 => return None,
             2 => FaultKind::Assertion,
             3 => FaultKind::StackOverflow,
@@ -112,14 +127,14 @@ impl Services {
             5 => FaultKind::OutsideSurface,
             _ => FaultKind::Trap,
         };
-        Some(Fault { kind, line: self.fault_line.load(Ordering::Relaxed) })
+        Some(Fault { kind, line: (record >> 32) as u32 })
     }
 
     /// Removes the finished messages from the ring, oldest first. Kernels may be running; one host thread at a time.
-    pub fn take_messages(&self, ring: &[AtomicU64]) -> Vec<Message> {
+    pub fn take_messages(self, ring: &[AtomicU64]) -> Vec<Message> {
         let word = |index: u64| &ring[(index % ring.len() as u64) as usize];
         let mut messages = Vec::new();
-        let mut next = self.taken.load(Ordering::Relaxed);
+        let mut next = self.field(Field::Taken).load(Ordering::Relaxed);
         while !ring.is_empty() {
             let header = word(next).load(Ordering::Acquire);
             let length = u64::from(header as u32).min(ring.len() as u64);
@@ -129,7 +144,7 @@ impl Services {
             let words: Vec<u64> = (next..next + length).map(|index| word(index).swap(0, Ordering::Relaxed)).collect();
             messages.extend(decode(header >> KIND_SHIFT, &words[1..]));
             next += length;
-            self.taken.store(next, Ordering::Release);
+            self.field(Field::Taken).store(next, Ordering::Release);
         }
         messages
     }

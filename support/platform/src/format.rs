@@ -1,6 +1,6 @@
 //! C's `printf`, one value at a time.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, CString, c_char, c_int};
 
 #[cfg_attr(target_env = "msvc", link(name = "legacy_stdio_definitions"))]
 unsafe extern "C" {
@@ -18,14 +18,23 @@ pub enum Printable<'a> {
     Text(&'a CStr),
 }
 
-/// C's own formatting of one value.
-///
-/// # Safety
-/// `specification` has one conversion, which takes a value of that type.
-pub unsafe fn format(specification: &CStr, value: Printable) -> Vec<u8> {
+/// C's own formatting of one value. `None` unless `specification` is one conversion, which takes such a value.
+pub fn format(specification: &[u8], value: Printable) -> Option<Vec<u8>> {
+    let mut conversion = specification.strip_prefix(b"%")?;
+    while let [b'-' | b'+' | b' ' | b'#' | b'.' | b'0'..=b'9', rest @ ..] = conversion {
+        conversion = rest;
+    }
+    let fits = match (value, conversion) {
+        (Printable::Int(_), [b'c']) | (Printable::Wide(_), [b'p']) | (Printable::Text(_), [b's']) => true,
+        (Printable::Int(_), [letter] | [b'h', letter] | [b'h', b'h', letter])
+        | (Printable::Wide(_), [b'l', b'l', letter]) => b"diouxX".contains(letter),
+        (Printable::Double(_), [letter]) => b"aAeEfFgG".contains(letter),
+        _ => false,
+    };
+    let specification = CString::new(specification).ok().filter(|_| fits)?;
     let print = |buffer: &mut [u8]| {
         let (start, size, specification) = (buffer.as_mut_ptr().cast(), buffer.len(), specification.as_ptr());
-        // SAFETY: the caller's contract, and the buffer has that size.
+        // SAFETY: the conversion fits the value, and the buffer has that size.
         let length = unsafe {
             match value {
                 Printable::Int(value) => snprintf(start, size, specification, value),
@@ -39,5 +48,5 @@ pub unsafe fn format(specification: &CStr, value: Printable) -> Vec<u8> {
     let mut text = vec![0; print(&mut []) + 1];
     print(&mut text);
     text.pop();
-    text
+    Some(text)
 }

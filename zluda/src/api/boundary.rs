@@ -5,8 +5,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use super::thread;
+use crate::gpu::driver;
 use crate::prelude::*;
-use crate::{driver, thread};
 
 /// Runs a function that works without `cuInit`.
 #[inline(always)]

@@ -10,12 +10,10 @@ const PARTIAL: &[(&str, &str)] = &[
         "cuCtxSetLimit",
         "a stack has at most 128 KiB; the limits of dynamic parallelism and of the L2 cache change nothing",
     ),
-    (
-        "cuCtxSetCacheConfig cuFuncSetCacheConfig cuKernelSetCacheConfig",
-        "the split between cache and shared memory is fixed",
-    ),
+    ("cuCtxSetFlags cuDevicePrimaryCtxSetFlags", "the flags are only kept"),
+    ("cuMemPoolSetAccess", "access is never taken back"),
+    ("cuMemPoolSetAttribute", "the reuse policies are only kept"),
     ("cuCtxDisablePeerAccess", "the peer's memory stays reachable"),
-    ("cuDeviceRegisterAsyncNotification", "there is no memory budget, so the callback is never called"),
     ("cuGetExportTable", "the tables that the CUDA runtime and cuBLAS ask for"),
     ("cuGraphAddNode cuGraphNodeSetParams cuGraphExecNodeSetParams", "no semaphore nodes"),
     ("cuGraphAddMemAllocNode", "each allocation holds its own memory for as long as its graph exists"),
@@ -31,6 +29,21 @@ const PARTIAL: &[(&str, &str)] = &[
     ("cuMemCreate cuMemPoolCreate", "device memory only, shared by file descriptor"),
     ("cuMemDiscardBatchAsync cuMemDiscardAndPrefetchBatchAsync", "the contents stay"),
     ("cuStreamSetAttribute", "a stream's priority is fixed; the other attributes are only kept"),
+];
+
+/// These check their arguments, and may keep them for a query, but change nothing else.
+const NO_EFFECT: &[(&str, &str)] = &[
+    (
+        "cuCtxSetCacheConfig cuFuncSetCacheConfig cuKernelSetCacheConfig",
+        "the split between cache and shared memory is fixed",
+    ),
+    ("cuCtxSetSharedMemConfig cuFuncSetSharedMemConfig", "the banks of shared memory have a fixed size"),
+    ("cuCtxResetPersistingL2Cache", "no line of the cache persists"),
+    ("cuDeviceRegisterAsyncNotification", "there is no memory budget, so the callback is never called"),
+    ("cuGraphUpload", "a graph's kernels are loaded when its nodes are made"),
+    ("cuParamSetTexRef", "a kernel reaches its module's references without being told"),
+    ("cuProfilerStart cuProfilerStop", "NVIDIA's profilers cannot attach to this driver"),
+    ("cuStreamAttachMemAsync", "every stream and the host can always use managed memory"),
 ];
 
 /// These work, and their only true answer on an AMD GPU is an error. They are not counted as working.
@@ -55,7 +68,8 @@ fn status(function: &str) -> (&'static str, &'static str) {
         rows.iter().find(|(names, _)| names.split(' ').any(|it| it == name)).map(|(_, note)| *note)
     };
     let absent = absent::reason(function).or(find(REFUSING, function)).map(|note| ("absent", note));
-    absent.or(find(PARTIAL, base_name(function)).map(|note| ("partial", note))).unwrap_or(("implemented", ""))
+    let noted = |rows, status| find(rows, base_name(function)).map(|note| (status, note));
+    absent.or(noted(PARTIAL, "partial")).or(noted(NO_EFFECT, "no effect")).unwrap_or(("implemented", ""))
 }
 
 fn page() -> String {
@@ -64,12 +78,15 @@ fn page() -> String {
     let mut page = format!(
         "# Driver API coverage\n\n\
          <!-- Generated from zluda/src/api by `BLESS=1 cargo test -p zluda coverage`. -->\n\n\
-         Of the {} exports, {} are implemented, {} are partial and {} are absent. An absent one returns an error.\n\
-         `cargo xtask test driver` fails unless every other one has returned success in a scenario that passed.\n\n\
+         Of the {} exports, {} are implemented in full. Another {} are partial: they work, but for what the note says.\n\
+         {} have no effect: they check their arguments and succeed. {} are absent, and return an error.\n\n\
+         `cargo xtask test driver` fails unless every export that is not absent has returned success in a scenario\n\
+         that passed.\n\n\
          | Export | Status | Note |\n| --- | --- | --- |\n",
         rows.len(),
         count("implemented"),
         count("partial"),
+        count("no effect"),
         count("absent"),
     );
     page.extend(rows.iter().map(|(symbol, (status, note))| format!("| `{symbol}` | {status} | {note} |\n")));
@@ -87,7 +104,7 @@ fn the_page_is_current() {
 
 #[test]
 fn notes_name_real_functions() {
-    for name in PARTIAL.iter().chain(REFUSING).flat_map(|(names, _)| names.split(' ')) {
+    for name in PARTIAL.iter().chain(NO_EFFECT).chain(REFUSING).flat_map(|(names, _)| names.split(' ')) {
         assert!(SYMBOLS.iter().any(|(symbol, _)| base_name(symbol) == name), "{name}");
     }
 }

@@ -5,11 +5,12 @@ use std::sync::atomic::AtomicU32;
 use ffi::{Argument, Plain};
 
 use super::boundary::enter;
-use super::handshake;
-use crate::context::storage::{self, Destructor};
-use crate::context::{self, entries as contexts};
+use super::context::{cuCtxGetCurrent, cuCtxGetId};
+use super::storage::{self, Destructor};
+use super::{handshake, module};
+use crate::context;
+use crate::gpu::driver;
 use crate::prelude::*;
-use crate::{device, module, stream};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -61,7 +62,7 @@ pub fn cuGetExportTable(out: Out<*const c_void>, id: In<CUuuid>) -> Result {
         0x21318c60_97143248_8ca641ff_7324c8f2 => &CONTEXT_ID,
         #[cfg(windows)]
         0xdd9e98a4_f4104844_99b0e2ae_b7b432b5 => &RUNTIME_LOADER,
-        library_interface::ID => return out.write((&raw const stream::library::TABLE).cast()),
+        library_interface::ID => return out.write((&raw const super::library_interface::TABLE).cast()),
         unknown => {
             log::debug!("there is no export table {unknown:032x}");
             return Err(CUDA_ERROR_INVALID_VALUE.into());
@@ -100,15 +101,15 @@ slots! {
 
     /// It is neither retained nor made active.
     fn primary_context(out: *mut CUcontext, ordinal: CUdevice) {
-        out.write(context::primary::cell(device::get(ordinal)?)?.handle)
+        out.write(context::primary(driver::device(ordinal)?)?.handle)
     }
 
     fn current_context(out: *mut CUcontext) {
-        contexts::cuCtxGetCurrent(out)
+        cuCtxGetCurrent(out)
     }
 
     fn context_id(context: CUcontext, out: *mut u64) {
-        contexts::cuCtxGetId(context, out)
+        cuCtxGetId(context, out)
     }
 
     /// Every context is an ordinary one.

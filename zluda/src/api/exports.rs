@@ -3,14 +3,33 @@
 use ffi::{Argument, Plain};
 
 use super::boundary::{Entry, enter, enter_per_thread, guard, works_without_init};
-use super::entries;
+use super::proc_address::Export;
 use crate::prelude::*;
 
-/// A symbol that `cuGetProcAddress` can give.
-pub struct Export {
-    pub symbol: &'static str,
-    pub since: u32,
-    pub address: *const c_void,
+/// The two functions that need the table of exports join the others here.
+mod entries {
+    use std::sync::LazyLock;
+
+    pub use crate::api::entries::*;
+    use crate::api::proc_address::Symbols;
+    use crate::prelude::*;
+
+    static SYMBOLS: LazyLock<Symbols> = LazyLock::new(|| Symbols::of(super::EXPORTS));
+
+    pub fn cuGetProcAddress_v2(
+        name: In<c_char>,
+        out: Out<*mut c_void>,
+        version: i32,
+        flags: u64,
+        status: Out<CUdriverProcAddressQueryResult>,
+    ) -> Result {
+        SYMBOLS.give(name, out, version, flags, status)
+    }
+
+    pub fn cuGetProcAddress(name: In<c_char>, out: Out<*mut c_void>, version: i32, flags: u64) -> Result {
+        cuGetProcAddress_v2(name, out, version, flags, Out::NULL)?;
+        if out.read()?.is_null() { Err(CUDA_ERROR_NOT_FOUND.into()) } else { Ok(()) }
+    }
 }
 
 macro_rules! export {
@@ -37,7 +56,7 @@ macro_rules! exports {
         )*
 
         /// In the order of the table, which is sorted by name.
-        pub const EXPORTS: &[Export] = &[$(
+        const EXPORTS: &[Export] = &[$(
             $(Export { symbol: stringify!($name), since: $since, address: $name as _ },)?
             $(Export { symbol: stringify!($twin), since: $twin_since, address: $twin as _ },)?
         )*];

@@ -3,7 +3,7 @@
 use hmac::{Hmac, KeyInit, Mac};
 use md2::Md2;
 
-use crate::driver;
+use crate::gpu::driver;
 use crate::prelude::*;
 
 const KEY: u128 = 0x146addae53a9a752aa0841360bf55a9f;

@@ -1,41 +1,51 @@
-//! The boundary: everything that the program can call.
+//! The boundary: everything that the program can call, by the chapters of CUDA's manual.
 //!
-//! To implement an export, take its name out of `absent.rs`, write a safe function of that name that takes
-//! `In` and `Out` for its pointers, and see that [`entries`] imports it. Then give it a
-//! scenario in `tests/driver`, and rewrite the coverage page as `coverage.rs` says.
+//! To implement an export, take its name out of `absent.rs`, write a safe function of that name that takes `In` and
+//! `Out` for its pointers, and see that [`entries`] imports it. Then give it a scenario in `tests/driver`, and rewrite
+//! the coverage page as `coverage.rs` says.
 
 mod absent;
 mod boundary;
+mod callback;
+mod capture;
+mod context;
 #[cfg(test)]
 mod coverage;
+mod current;
+mod device;
+mod entries;
 mod error_text;
+mod event;
+mod execution;
 mod export_table;
 mod exports;
+mod function;
+mod graph;
 mod handshake;
+mod image;
+mod init;
+mod ipc;
+mod jit;
+mod library;
+mod library_interface;
+mod link;
+mod location;
+mod logs;
+mod memory;
+mod module;
+mod occupancy;
+mod old;
+mod parameters;
+mod peer;
+mod pointer;
+mod pool;
+mod primary_context;
 mod proc_address;
+mod storage;
+mod stream;
+mod stream_memory;
+mod texture;
+mod thread;
+mod virtual_memory;
 #[cfg(windows)]
 mod windows;
-
-pub use self::boundary::enter;
-
-/// What stands behind each export, under the export's name.
-mod entries {
-    pub use super::absent::*;
-    pub use super::error_text::*;
-    pub use super::export_table::cuGetExportTable;
-    pub use super::proc_address::*;
-    #[cfg(windows)]
-    pub use super::windows::cuDeviceGetLuid;
-    pub use crate::context::entries::*;
-    pub use crate::device::entries::*;
-    pub use crate::driver::*;
-    pub use crate::event::*;
-    pub use crate::graph::entries::*;
-    pub use crate::image::entries::*;
-    pub use crate::launch::entries::*;
-    pub use crate::logs::*;
-    pub use crate::memory::entries::*;
-    pub use crate::module::entries::*;
-    pub use crate::stream::entries::*;
-    pub use crate::transfer::entries::*;
-}

@@ -2,12 +2,12 @@
 
 use config::paths;
 
-use crate::device;
+use crate::gpu::driver;
 use crate::prelude::*;
 
 /// The identity by which Direct3D knows the device. The CUDA runtime does not start without it.
 pub fn cuDeviceGetLuid(luid: Out<c_char>, node_mask: Out<u32>, ordinal: CUdevice) -> Result {
-    let (id, mask) = device::get(ordinal)?.hip.luid()?;
+    let (id, mask) = driver::device(ordinal)?.hip.luid()?;
     luid.cast().write(id)?;
     node_mask.write(mask)
 }

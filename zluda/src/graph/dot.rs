@@ -1,7 +1,15 @@
 //! A graph as text for Graphviz.
 
-use super::{Graph, Work};
+use super::structure::Graph;
+use super::work::Work;
 use crate::prelude::*;
+
+/// Any flag turns all details on.
+pub fn to_dot(graph: &Graph, flags: u32) -> String {
+    let mut text = String::from("digraph dot {\n");
+    write(&mut text, graph, flags);
+    text + "}\n"
+}
 
 fn label(work: &Work, flags: u32) -> String {
     let kind = format!("{:?}", work.kind()).replace("CU_GRAPH_NODE_TYPE_", "");
@@ -36,16 +44,7 @@ fn write(text: &mut String, graph: &Graph, flags: u32) {
         // Rust's escapes of quotes, backslashes and line breaks are those of the dot language.
         *text += &format!("\"{handle:?}\" [shape=box, label={:?}];\n", label(&node.work, flags));
         text.extend(node.dependencies.iter().map(|edge| format!("\"{:?}\" -> \"{handle:?}\";\n", edge.node)));
-        node.work.graphs().iter().for_each(|child| write(text, child, flags));
+        node.work.owned_graphs().for_each(|child| write(text, &child, flags));
     }
     *text += "}\n";
-}
-
-/// Any flag turns all details on.
-pub fn cuGraphDebugDotPrint(handle: CUgraph, path: In<c_char>, flags: u32) -> Result {
-    let (graph, path) = (super::get(handle)?, platform::path(path.text()?));
-    let mut text = String::from("digraph dot {\n");
-    write(&mut text, &graph, flags);
-    std::fs::write(&path, text + "}\n")
-        .map_err(|error| Error::new(CUDA_ERROR_OPERATING_SYSTEM, format!("cannot write {}: {error}", path.display())))
 }

@@ -4,21 +4,25 @@
 
 use std::ops::Range;
 
-use super::conditional::Conditional;
-use super::plan::{Plan, Step};
-use super::user_object::Hold;
-use super::{Work, get};
-use crate::prelude::*;
-use crate::stream::{self, Lane, Queue, Submission};
-use crate::worker;
 use ffi::{Object, Table};
+
+use super::plan::{Plan, Step};
+use super::structure::Graph;
+use super::structure::get;
+use super::submit::Submit;
+use super::user_object::Hold;
+use super::work::{Conditional, Work};
+use crate::base::worker;
+use crate::context::{Queue, Submission};
+use crate::objects::stream::{Lane, Stream};
+use crate::prelude::*;
 
 /// Fewer kernels than this are cheaper one by one.
 const SHORTEST_SEQUENCE: usize = 3;
 
-struct Executable {
+pub struct Executable {
     handle: CUgraphExec,
-    flags: u64,
+    pub flags: u64,
     /// Tells the graph that it has an executable.
     _token: Arc<()>,
     state: Mutex<State>,
@@ -46,7 +50,7 @@ struct KernelRun {
     sequence: hip::Sequence,
 }
 
-static EXECUTABLES: Table<Executable> = Table::new();
+pub static EXECUTABLES: Table<Executable> = Table::new();
 
 impl Object for Executable {
     type Handle = CUgraphExec;
@@ -149,130 +153,56 @@ impl Script {
     }
 }
 
-pub(super) fn set(handle: CUgraphExec, node: CUgraphNode, work: Work) -> Result {
-    // A child graph is needed only for its plan.
-    let child = if let Work::Child(child) = &work { Some(Plan::of(child)) } else { None };
-    work.discard();
-    let executable = EXECUTABLES.get(handle)?;
-    let mut state = executable.state.lock();
-    state.retire_script();
-    let step = state.step(node)?;
-    match step.children.first_mut().filter(|_| matches!(step.work, Work::Child(_))).zip(child) {
-        Some((plan, new)) => plan.update(new?, Out::NULL),
-        None => step.work.replace(work).map(drop),
+impl Executable {
+    pub fn create(graph: &Graph, flags: u64) -> Result<CUgraphExec> {
+        let (plan, token) = (Plan::of(graph)?, Arc::new(()));
+        let mut body = graph.body.lock();
+        if body.executable.strong_count() > 0 {
+            body.refuse_second_copy()?;
+        }
+        body.executable = Arc::downgrade(&token);
+        let state = Mutex::new(State { plan, script: None, latest: None });
+        Ok(EXECUTABLES.insert(|handle| Self { handle, flags, _token: token, state })?.handle)
     }
-}
 
-pub fn cuGraphInstantiateWithFlags(out: Out<CUgraphExec>, graph: CUgraph, flags: u64) -> Result {
-    let graph = get(graph)?;
-    require(!out.is_null() && flags < u64::from(2 * CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY))?;
-    if flags & u64::from(CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0 {
-        return Err(Error::unsupported("launching a graph from the device"));
-    }
-    let (plan, token) = (Plan::of(&graph)?, Arc::new(()));
-    let mut body = graph.body.lock();
-    if body.executable.strong_count() > 0 {
-        body.refuse_second_copy()?;
-    }
-    body.executable = Arc::downgrade(&token);
-    let flags = flags & !u64::from(CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD);
-    let state = Mutex::new(State { plan, script: None, latest: None });
-    out.write(EXECUTABLES.insert(|handle| Executable { handle, flags, _token: token, state })?.handle)
-}
-
-pub fn cuGraphInstantiate_v2(
-    out: Out<CUgraphExec>,
-    graph: CUgraph,
-    culprit: Out<CUgraphNode>,
-    log: Out<c_char>,
-    log_size: usize,
-) -> Result {
-    culprit.offer(CUgraphNode::NULL);
-    log.offer_text("", log_size);
-    cuGraphInstantiateWithFlags(out, graph, 0)
-}
-
-pub use cuGraphInstantiate_v2 as cuGraphInstantiate;
-
-pub fn cuGraphInstantiateWithParams(
-    out: Out<CUgraphExec>,
-    graph: CUgraph,
-    request: Out<CUDA_GRAPH_INSTANTIATE_PARAMS>,
-) -> Result {
-    let given = request.read()?;
-    let outcome = cuGraphInstantiateWithFlags(out, graph, given.flags);
-    let result_out = if outcome.is_ok() { CUDA_GRAPH_INSTANTIATE_SUCCESS } else { CUDA_GRAPH_INSTANTIATE_ERROR };
-    request.write(CUDA_GRAPH_INSTANTIATE_PARAMS { hErrNode_out: CUgraphNode::NULL, result_out, ..given })?;
-    outcome
-}
-
-pub fn cuGraphExecDestroy(handle: CUgraphExec) -> Result {
-    EXECUTABLES.remove(handle)
-}
-
-pub fn cuGraphExecGetFlags(handle: CUgraphExec, out: Out<u64>) -> Result {
-    out.write(EXECUTABLES.get(handle)?.flags)
-}
-
-pub fn cuGraphLaunch(handle: CUgraphExec, stream: CUstream) -> Result {
-    let executable = EXECUTABLES.borrow(handle)?;
-    stream::with(stream, |stream| {
+    pub fn launch(&self, stream: &Stream) -> Result {
         // In this order, so that the launch is counted as submitted before the next one asks.
-        let mut state = executable.state.lock();
-        let mut lane = stream.lane()?;
-        state.launch(&mut lane, executable.flags)
-    })
-}
-
-/// The kernels are loaded since their nodes were made.
-pub fn cuGraphUpload(handle: CUgraphExec, stream: CUstream) -> Result {
-    EXECUTABLES.get(handle)?;
-    stream::get(stream).map(drop)
-}
-
-pub fn cuGraphExecUpdate_v2(handle: CUgraphExec, graph: CUgraph, report: Out<CUgraphExecUpdateResultInfo>) -> Result {
-    report.write(CUgraphExecUpdateResultInfo { result: CU_GRAPH_EXEC_UPDATE_ERROR, ..Default::default() })?;
-    let (executable, new) = (EXECUTABLES.get(handle)?, Plan::of(&*get(graph)?)?);
-    let mut state = executable.state.lock();
-    state.retire_script();
-    state.plan.update(new, report)
-}
-
-pub fn cuGraphExecUpdate(
-    handle: CUgraphExec,
-    graph: CUgraph,
-    culprit: Out<CUgraphNode>,
-    result: Out<CUgraphExecUpdateResult>,
-) -> Result {
-    let mut report = CUgraphExecUpdateResultInfo::default();
-    // SAFETY: the report outlives the call.
-    let outcome = cuGraphExecUpdate_v2(handle, graph, unsafe { Out::new(&raw mut report) });
-    culprit.offer(report.errorNode);
-    // This version has no word of its own for another number of nodes.
-    let is_resized =
-        report.result == CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED && report.errorNode == CUgraphNode::NULL;
-    result.offer(if is_resized { CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED } else { report.result });
-    outcome
-}
-
-/// Only kernels, copies and fills can be switched off.
-fn with_switch<R>(handle: CUgraphExec, node: CUgraphNode, action: impl FnOnce(&mut bool) -> R) -> Result<R> {
-    let executable = EXECUTABLES.get(handle)?;
-    let mut state = executable.state.lock();
-    let step = state.step(node)?;
-    require(matches!(step.work, Work::Kernel(_) | Work::Copy(_) | Work::Fill(_)))?;
-    let before = step.is_enabled;
-    let result = action(&mut step.is_enabled);
-    if step.is_enabled != before {
-        state.retire_script();
+        let mut state = self.state.lock();
+        state.launch(&mut stream.lane()?, self.flags)
     }
-    Ok(result)
-}
 
-pub fn cuGraphNodeSetEnabled(handle: CUgraphExec, node: CUgraphNode, enabled: u32) -> Result {
-    with_switch(handle, node, |is_enabled| *is_enabled = enabled != 0)
-}
+    /// Takes the work of another graph, or gives the reason why that does not fit.
+    pub fn update(&self, new: Plan) -> std::result::Result<(), CUgraphExecUpdateResultInfo> {
+        let mut state = self.state.lock();
+        state.retire_script();
+        state.plan.update(new)
+    }
 
-pub fn cuGraphNodeGetEnabled(handle: CUgraphExec, node: CUgraphNode, out: Out<u32>) -> Result {
-    out.write(with_switch(handle, node, |is_enabled| u32::from(*is_enabled))?)
+    /// Gives one node other work of its kind.
+    pub fn set(handle: CUgraphExec, node: CUgraphNode, work: Work) -> Result {
+        // A child graph is needed only for its plan.
+        let child = if let Work::Child(child) = work { Some(get(child).and_then(|it| Plan::of(&it))) } else { None };
+        work.discard();
+        let executable = EXECUTABLES.get(handle)?;
+        let mut state = executable.state.lock();
+        state.retire_script();
+        let step = state.step(node)?;
+        match step.children.first_mut().filter(|_| matches!(step.work, Work::Child(_))).zip(child) {
+            Some((plan, new)) => plan.update(new?).map_err(|_| CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE.into()),
+            None => step.work.replace(work).map(drop),
+        }
+    }
+
+    /// Only kernels, copies and fills can be switched off.
+    pub fn with_switch<R>(&self, node: CUgraphNode, action: impl FnOnce(&mut bool) -> R) -> Result<R> {
+        let mut state = self.state.lock();
+        let step = state.step(node)?;
+        require(matches!(step.work, Work::Kernel(_) | Work::Copy(_) | Work::Fill(_)))?;
+        let before = step.is_enabled;
+        let result = action(&mut step.is_enabled);
+        if step.is_enabled != before {
+            state.retire_script();
+        }
+        Ok(result)
+    }
 }

@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::structure::Graph;
 use super::user_object::Hold;
-use super::{Graph, Work};
+use super::work::Work;
 use crate::prelude::*;
 
 pub struct Plan {
@@ -34,7 +35,7 @@ impl Plan {
             let mut dependencies: Vec<_> =
                 node.dependencies.iter().map(|edge| handles.partition_point(|&it| it < edge.node)).collect();
             dependencies.sort_unstable();
-            let children = node.work.graphs().iter().map(|child| Self::of(child)).collect::<Result<_>>()?;
+            let children = node.work.owned_graphs().map(|child| Self::of(&child)).collect::<Result<_>>()?;
             steps.push(Step { node: handle, work: node.work.clone(), is_enabled: true, dependencies, children });
         }
         let order = schedule(&steps);
@@ -66,12 +67,10 @@ impl Plan {
         }
     }
 
-    /// Takes the work of `new`, or reports why that does not fit.
-    pub fn update(&mut self, new: Self, report: Out<CUgraphExecUpdateResultInfo>) -> Result {
-        let mismatch = self.mismatch(&new);
-        report.offer(mismatch.unwrap_or_default());
-        if mismatch.is_some() {
-            return Err(CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE.into());
+    /// Takes the work of `new`, or gives the reason why that does not fit.
+    pub fn update(&mut self, new: Self) -> std::result::Result<(), CUgraphExecUpdateResultInfo> {
+        if let Some(mismatch) = self.mismatch(&new) {
+            return Err(mismatch);
         }
         self.adopt(new);
         Ok(())

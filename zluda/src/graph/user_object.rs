@@ -2,24 +2,16 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::prelude::*;
-use crate::stream::host::HostCall;
-use crate::{driver, worker};
 use ffi::{Object, Table};
 
-struct UserObject {
-    handle: CUuserObject,
-    destructor: HostCall,
-    references: AtomicU64,
-}
+use crate::base::{life, worker};
+use crate::prelude::*;
 
-/// References that a graph or an executable has.
-pub(super) struct Hold {
-    object: Arc<UserObject>,
-    count: u32,
+pub struct UserObject {
+    pub handle: CUuserObject,
+    pub destructor: Arc<dyn Fn() + Send + Sync>,
+    pub references: AtomicU64,
 }
-
-static USER_OBJECTS: Table<UserObject> = Table::new();
 
 impl Object for UserObject {
     type Handle = CUuserObject;
@@ -30,21 +22,21 @@ impl Object for UserObject {
     }
 
     fn close(&self) {
-        let destructor = self.destructor;
+        let destructor = self.destructor.clone();
         worker::in_background(move || {
-            if driver::get().is_ok() {
-                destructor.call();
+            if life::is_running() {
+                destructor();
             }
         });
     }
 }
 
 impl UserObject {
-    fn retain(&self, count: u32) {
+    pub fn retain(&self, count: u32) {
         self.references.fetch_add(count.into(), Ordering::AcqRel);
     }
 
-    fn release(&self, count: u32) -> Result {
+    pub fn release(&self, count: u32) -> Result {
         let before =
             self.references.fetch_update(Ordering::AcqRel, Ordering::Acquire, |it| it.checked_sub(count.into()));
         if before.map_err(|_| CUDA_ERROR_INVALID_VALUE)? == count.into() {
@@ -52,6 +44,12 @@ impl UserObject {
         }
         Ok(())
     }
+}
+
+/// References that a graph or an executable has.
+pub struct Hold {
+    pub object: Arc<UserObject>,
+    pub count: u32,
 }
 
 impl Clone for Hold {
@@ -68,55 +66,4 @@ impl Drop for Hold {
     }
 }
 
-fn check_count(count: u32) -> Result {
-    require((1..=i32::MAX as u32).contains(&count))
-}
-
-pub fn cuUserObjectCreate(
-    out: Out<CUuserObject>,
-    data: Out<c_void>,
-    destructor: CUhostFn,
-    count: u32,
-    flags: u32,
-) -> Result {
-    check_count(count)?;
-    require(!out.is_null() && flags == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)?;
-    let (destructor, references) = (HostCall::new(destructor, data.address() as _)?, AtomicU64::new(count.into()));
-    out.write(USER_OBJECTS.insert(|handle| UserObject { handle, destructor, references })?.handle)
-}
-
-pub fn cuUserObjectRetain(handle: CUuserObject, count: u32) -> Result {
-    check_count(count)?;
-    USER_OBJECTS.get(handle).map(|object| object.retain(count))
-}
-
-pub fn cuUserObjectRelease(handle: CUuserObject, count: u32) -> Result {
-    check_count(count)?;
-    USER_OBJECTS.get(handle)?.release(count)
-}
-
-pub fn cuGraphRetainUserObject(graph: CUgraph, handle: CUuserObject, count: u32, flags: u32) -> Result {
-    let (graph, object) = (super::get(graph)?, USER_OBJECTS.get(handle)?);
-    check_count(count)?;
-    require(flags <= CU_GRAPH_USER_OBJECT_MOVE)?;
-    if flags != CU_GRAPH_USER_OBJECT_MOVE {
-        object.retain(count);
-    }
-    let holds = &mut graph.body.lock().user_objects;
-    match holds.iter_mut().find(|hold| hold.object.handle == handle) {
-        Some(hold) => hold.count = hold.count.saturating_add(count),
-        None => holds.push(Hold { object, count }),
-    }
-    Ok(())
-}
-
-pub fn cuGraphReleaseUserObject(graph: CUgraph, handle: CUuserObject, count: u32) -> Result {
-    let graph = super::get(graph)?;
-    check_count(count)?;
-    let holds = &mut graph.body.lock().user_objects;
-    let hold = holds.iter_mut().find(|hold| hold.object.handle == handle).ok_or(CUDA_ERROR_INVALID_VALUE)?;
-    hold.count = hold.count.checked_sub(count).ok_or(CUDA_ERROR_INVALID_VALUE)?;
-    hold.object.release(count)?;
-    holds.retain(|hold| hold.count > 0);
-    Ok(())
-}
+pub static USER_OBJECTS: Table<UserObject> = Table::new();

@@ -2,16 +2,18 @@
 
 use std::sync::atomic::Ordering;
 
-use super::conditional::Conditional;
-use super::{Graph, GraphMemory};
-use crate::event::Event;
-use crate::launch::{Launch, Parameters};
+use hip::Shared;
+
+use crate::objects::event::Event;
+use crate::objects::memory::GraphMemory;
+use crate::objects::stream::Lane;
+use crate::ops::copy::Transfer;
+use crate::ops::fill::Fill;
+use crate::ops::host::HostCall;
+use crate::ops::launch::{Launch, Shape, Values};
+use crate::ops::library::LibraryCall;
+use crate::ops::value::ValueBatch;
 use crate::prelude::*;
-use crate::stream::Lane;
-use crate::stream::host::HostCall;
-use crate::stream::library::LibraryCall;
-use crate::stream::value::ValueBatch;
-use crate::transfer::{Fill, Transfer};
 
 #[derive(Clone)]
 pub enum Work {
@@ -23,7 +25,7 @@ pub enum Work {
     Record(Arc<Event>),
     Wait(Arc<Event>),
     Values(Arc<ValueBatch>),
-    Child(Arc<Graph>),
+    Child(CUgraph),
     Conditional(Arc<Conditional>),
     /// A program sees it as a child graph that it cannot open.
     Library(Arc<LibraryCall>),
@@ -32,7 +34,7 @@ pub enum Work {
 }
 
 pub struct CopyNode {
-    pub transfer: Transfer,
+    pub transfer: Transfer<'static>,
     /// For the program to read back.
     pub given: CUDA_MEMCPY3D,
 }
@@ -47,7 +49,7 @@ pub struct KernelNode {
 }
 
 impl KernelNode {
-    pub fn new(launch: Launch<'static>, parameters: Parameters) -> Result<Self> {
+    pub fn new(launch: Launch<'static>, parameters: impl Values) -> Result<Self> {
         let kernel = launch.function.view().info();
         let mut values = vec![0; kernel.parameter_size as usize];
         parameters.write(kernel, &mut values)?;
@@ -56,8 +58,15 @@ impl KernelNode {
         Ok(Self { launch, values, pointers })
     }
 
-    pub fn parameters(&self) -> Parameters<'_> {
-        Parameters::Packed(&self.values)
+    pub fn parameters(&self) -> &[u8] {
+        &self.values
+    }
+
+    pub fn reshape(&mut self, change: impl FnOnce(&mut Shape) -> Result) -> Result {
+        let mut shape = self.launch.shape;
+        change(&mut shape)?;
+        self.launch = Launch::new(Arc::clone(&self.launch.function), shape)?;
+        Ok(())
     }
 
     /// A `kernelParams` array that is valid until the node changes.
@@ -84,6 +93,15 @@ impl Work {
         }
     }
 
+    /// The graphs that its node owns.
+    pub fn graphs(&self) -> &[CUgraph] {
+        match self {
+            Self::Child(child) => std::slice::from_ref(child),
+            Self::Conditional(node) => &node.bodies,
+            _ => &[],
+        }
+    }
+
     /// A child graph is not queued as such: an executable has its nodes in its place.
     pub fn enqueue(&self, lane: &mut Lane) -> Result {
         match self {
@@ -103,33 +121,63 @@ impl Work {
                 memory.allocate();
                 Ok(())
             }
-            Self::Free(memory) => memory.free_after(lane),
+            Self::Free(memory) => memory.free_after(lane.hip),
         }
     }
+}
 
-    /// The graphs that its node owns.
-    pub(super) fn graphs(&self) -> &[Arc<Graph>] {
-        match self {
-            Self::Child(child) => std::slice::from_ref(child),
-            Self::Conditional(node) => &node.bodies,
-            _ => &[],
+/// What a handle names. It lasts as long as its graph, or an executable that uses it.
+pub struct Condition {
+    pub value: Shared,
+    /// The value at the start of each launch.
+    pub default: Option<u32>,
+}
+
+#[derive(Clone)]
+pub struct Conditional {
+    pub condition: Arc<Condition>,
+    pub kind: CUgraphConditionalNodeType,
+
+    /// The program reads it for as long as the node exists.
+    pub bodies: Arc<[CUgraph]>,
+    /// Each body's work, in an executable.
+    pub scripts: Vec<Vec<Work>>,
+}
+
+impl Conditional {
+    /// Whether an update may put `other` in this node's place.
+    pub fn has_shape_of(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.bodies.len() == other.bodies.len()
+    }
+
+    pub fn with_scripts(&self, scripts: Vec<Vec<Work>>) -> Work {
+        Work::Conditional(Arc::new(Self { scripts, ..self.clone() }))
+    }
+
+    /// Gives the conditions in `work` their defaults, as a launch does first.
+    pub fn assign_defaults(work: &[Work], lane: &Lane) -> Result {
+        for work in work {
+            let Work::Conditional(node) = work else { continue };
+            if let Some(default) = node.condition.default {
+                // A kernel of the launch before may still set it.
+                lane.drain()?;
+                node.condition.value[0].store(default.into(), Ordering::SeqCst);
+            }
+            node.scripts.iter().try_for_each(|script| Self::assign_defaults(script, lane))?;
         }
+        Ok(())
     }
 
-    /// Whether `graph` is one that its node owns, at any depth.
-    fn contains(&self, graph: CUgraph) -> bool {
-        let holds_it = |own: &Graph| own.body.lock().nodes.values().any(|node| node.work.contains(graph));
-        self.graphs().iter().any(|own| own.handle == graph || holds_it(own))
-    }
-
-    /// A graph cannot be moved into itself or into one of its children. The program then keeps it.
-    pub(super) fn refuse_cycle(&self, parent: CUgraph) -> Result {
-        require(!self.contains(parent))
-            .inspect_err(|_| self.graphs().iter().for_each(|graph| graph.is_embedded.store(false, Ordering::Relaxed)))
-    }
-
-    /// For work that no node holds any more.
-    pub(super) fn discard(&self) {
-        self.graphs().iter().for_each(|graph| graph.destroy());
+    pub fn run(&self, lane: &mut Lane) -> Result {
+        loop {
+            lane.drain()?;
+            let value = self.condition.value[0].load(Ordering::SeqCst) as usize;
+            let body = if self.kind == CU_GRAPH_COND_TYPE_SWITCH { value } else { usize::from(value == 0) };
+            let Some(script) = self.scripts.get(body) else { return Ok(()) };
+            script.iter().try_for_each(|work| work.enqueue(lane))?;
+            if self.kind != CU_GRAPH_COND_TYPE_WHILE {
+                return Ok(());
+            }
+        }
     }
 }

@@ -1,0 +1,233 @@
+//! Context management.
+
+use std::sync::atomic::Ordering;
+
+use super::current;
+use crate::context::{API_VERSION, CELLS, ContextCell, GREATEST_PRIORITY, LEAST_PRIORITY, check_flags, provide_stack};
+use crate::gpu::driver;
+use crate::graph::{capture, is_queued, synchronize_context};
+use crate::objects::event::Event;
+use crate::objects::stream::Stream;
+use crate::prelude::*;
+
+fn create(out: Out<CUcontext>, flags: u32, ordinal: CUdevice, api_version: u32) -> Result {
+    let device = driver::device(ordinal)?;
+    out.check()?;
+    check_flags(flags)?;
+    let cell = CELLS.insert(|handle| ContextCell { api_version, ..ContextCell::new(handle, device, flags) })?;
+    cell.activate().inspect_err(|_| CELLS.discard(cell.handle))?;
+    current::push(cell.clone());
+    out.write(cell.handle)
+}
+
+pub fn cuCtxCreate(out: Out<CUcontext>, flags: u32, ordinal: CUdevice) -> Result {
+    create(out, flags, ordinal, 3010)
+}
+
+pub fn cuCtxCreate_v2(out: Out<CUcontext>, flags: u32, ordinal: CUdevice) -> Result {
+    create(out, flags, ordinal, API_VERSION)
+}
+
+pub fn cuCtxCreate_v3(
+    out: Out<CUcontext>,
+    affinities: Out<CUexecAffinityParam>,
+    count: i32,
+    flags: u32,
+    ordinal: CUdevice,
+) -> Result {
+    if count > 0 && !affinities.is_null() {
+        return Err(CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY.into());
+    }
+    cuCtxCreate_v2(out, flags, ordinal)
+}
+
+pub fn cuCtxCreate_v4(out: Out<CUcontext>, options: Out<CUctxCreateParams>, flags: u32, ordinal: CUdevice) -> Result {
+    let options = options.optional().unwrap_or_default();
+    if !options.cigParams.is_null() {
+        return Err(Error::unsupported("a context that is shared with graphics"));
+    }
+    // SAFETY: it is within the program's argument.
+    let affinities = unsafe { Out::new(options.execAffinityParams) };
+    cuCtxCreate_v3(out, affinities, options.numExecAffinityParams, flags, ordinal)
+}
+
+pub fn cuCtxDestroy_v2(handle: CUcontext) -> Result {
+    require(handle != CUcontext::NULL)?;
+    let cell = CELLS.get(handle)?;
+    if cell.is_primary {
+        return Err(CUDA_ERROR_INVALID_CONTEXT.into());
+    }
+    CELLS.remove(handle)?;
+    current::end_context(&cell);
+    if current::is_top(handle) {
+        current::pop();
+    }
+    Ok(())
+}
+
+pub use cuCtxDestroy_v2 as cuCtxDestroy;
+
+pub fn cuCtxSynchronize_v2(handle: CUcontext) -> Result {
+    synchronize_context(&*current::context_or_current(handle)?)
+}
+
+pub fn cuCtxSynchronize() -> Result {
+    synchronize_context(&*current::context()?)
+}
+
+pub fn cuCtxGetDevice_v2(out: Out<CUdevice>, handle: CUcontext) -> Result {
+    out.write(current::cell_or_current(handle)?.device.ordinal)
+}
+
+pub fn cuCtxGetDevice(out: Out<CUdevice>) -> Result {
+    cuCtxGetDevice_v2(out, CUcontext::NULL)
+}
+
+pub fn cuCtxGetId(handle: CUcontext, out: Out<u64>) -> Result {
+    out.write(current::context_or_current(handle)?.id)
+}
+
+pub fn cuCtxGetApiVersion(handle: CUcontext, out: Out<u32>) -> Result {
+    out.write(current::cell_or_current(handle)?.api_version)
+}
+
+pub fn cuCtxGetFlags(out: Out<u32>) -> Result {
+    let cell = current::cell()?;
+    out.write(cell.flags() | if cell.is_primary { CU_CTX_MAP_HOST } else { 0 })
+}
+
+/// `CU_CTX_MAP_HOST` stays as the context was created.
+pub fn cuCtxSetFlags(flags: u32) -> Result {
+    let cell = current::cell()?;
+    check_flags(flags)?;
+    cell.flags.store(flags & !CU_CTX_MAP_HOST | cell.flags() & CU_CTX_MAP_HOST, Ordering::Relaxed);
+    Ok(())
+}
+
+pub fn cuCtxGetStreamPriorityRange(least: Out<i32>, greatest: Out<i32>) -> Result {
+    current::context()?;
+    least.offer(LEAST_PRIORITY);
+    greatest.offer(GREATEST_PRIORITY);
+    Ok(())
+}
+
+/// A context always has all of the multiprocessors.
+pub fn cuCtxGetExecAffinity(out: Out<CUexecAffinityParam>, kind: CUexecAffinityType) -> Result {
+    let smCount = CUexecAffinitySmCount { val: current::context()?.device.multiprocessors };
+    if kind != CU_EXEC_AFFINITY_TYPE_SM_COUNT {
+        return Err(CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY.into());
+    }
+    out.write(CUexecAffinityParam { r#type: kind, param: CUexecAffinityParam_param { smCount } })
+}
+
+pub fn cuCtxGetCurrent(out: Out<CUcontext>) -> Result {
+    out.write(current::with_top(|cell| cell.handle).unwrap_or_default())
+}
+
+pub fn cuCtxSetCurrent(handle: CUcontext) -> Result {
+    let cell = (handle != CUcontext::NULL).then(|| CELLS.get(handle)).transpose()?;
+    current::pop();
+    cell.into_iter().for_each(current::push);
+    Ok(())
+}
+
+pub fn cuCtxPushCurrent_v2(handle: CUcontext) -> Result {
+    require(handle != CUcontext::NULL)?;
+    CELLS.get(handle).map(current::push)
+}
+
+pub fn cuCtxPopCurrent_v2(out: Out<CUcontext>) -> Result {
+    out.offer(current::pop().ok_or(CUDA_ERROR_INVALID_CONTEXT)?.handle);
+    Ok(())
+}
+
+pub use {cuCtxPopCurrent_v2 as cuCtxPopCurrent, cuCtxPushCurrent_v2 as cuCtxPushCurrent};
+
+fn refuse(limit: CUlimit) -> Error {
+    if limit < CU_LIMIT_MAX { CUDA_ERROR_UNSUPPORTED_LIMIT } else { CUDA_ERROR_INVALID_VALUE }.into()
+}
+
+pub fn cuCtxGetLimit(out: Out<usize>, limit: CUlimit) -> Result {
+    let limits = *current::context()?.limits.lock();
+    out.write(match limit {
+        CU_LIMIT_STACK_SIZE => limits.stack_size,
+        CU_LIMIT_PRINTF_FIFO_SIZE => limits.printf_size,
+        CU_LIMIT_MALLOC_HEAP_SIZE => limits.heap_size,
+        CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT => limits.pending_launches,
+        CU_LIMIT_MAX_L2_FETCH_GRANULARITY => limits.fetch_granularity,
+        CU_LIMIT_PERSISTING_L2_CACHE_SIZE => 0,
+        other => return Err(refuse(other)),
+    })
+}
+
+pub fn cuCtxSetLimit(limit: CUlimit, value: usize) -> Result {
+    let context = current::context()?;
+    let mut limits = context.limits.lock();
+    match limit {
+        CU_LIMIT_STACK_SIZE => limits.stack_size = provide_stack(context.device, value)?,
+        CU_LIMIT_PRINTF_FIFO_SIZE => {
+            require(!context.services.has_printed())?;
+            limits.printf_size = value.max(64 << 10);
+        }
+        CU_LIMIT_MALLOC_HEAP_SIZE => {
+            require(!context.services.has_heap())?;
+            if value > context.device.hip.total_memory()? {
+                return Err(CUDA_ERROR_OUT_OF_MEMORY.into());
+            }
+            limits.heap_size = value;
+        }
+        CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT => limits.pending_launches = value,
+        CU_LIMIT_MAX_L2_FETCH_GRANULARITY => {
+            require(value <= 128)?;
+            limits.fetch_granularity = value;
+        }
+        CU_LIMIT_PERSISTING_L2_CACHE_SIZE => require(value == 0)?,
+        other => return Err(refuse(other)),
+    }
+    Ok(())
+}
+
+pub fn cuCtxGetCacheConfig(out: Out<CUfunc_cache>) -> Result {
+    out.write(current::context()?.limits.lock().cache_preference)
+}
+
+pub fn cuCtxSetCacheConfig(preference: CUfunc_cache) -> Result {
+    let context = current::context()?;
+    require(preference.name().is_some())?;
+    context.limits.lock().cache_preference = preference;
+    Ok(())
+}
+
+/// No line of the cache persists, so all are reset already.
+pub fn cuCtxResetPersistingL2Cache() -> Result {
+    current::context().map(drop)
+}
+
+pub fn cuCtxRecordEvent(context: CUcontext, handle: CUevent) -> Result {
+    let (context, event) = (current::context_or_current(context)?, Event::get(handle)?);
+    capture::forbid_in(&context)?;
+    if context.id != event.context.id {
+        return Err(CUDA_ERROR_INVALID_HANDLE.into());
+    }
+    let busy = context.queues.busy();
+    Stream::on_temporary(&context, |lane| {
+        busy.iter().try_for_each(|queue| lane.follow(queue))?;
+        event.record(lane)
+    })
+}
+
+pub fn cuCtxWaitEvent(context: CUcontext, handle: CUevent) -> Result {
+    let (context, event) = (current::context_or_current(context)?, Event::get(handle)?);
+    capture::forbid_in(&context)?;
+    if !is_queued(&event)? {
+        return Ok(());
+    }
+    // The event may be recorded again, so the barrier is another one behind it.
+    let barrier = Stream::on_temporary(&context, |lane| {
+        event.hold_back(lane)?;
+        Ok(hip::Event::after(lane.hip)?)
+    })?;
+    let mut slot = context.queues.barrier.lock();
+    let barrier = slot.insert(barrier);
+    context.queues.started().iter().try_for_each(|queue| queue.hold_behind(barrier))
+}

@@ -1,0 +1,12 @@
+//! The GPUs: finding them, what is known of each, and what all contexts on one share.
+
+mod allocators;
+mod attributes;
+mod device;
+pub mod driver;
+mod fault;
+mod order;
+mod private;
+
+pub use self::device::{Gpu, PerGpu};
+pub use self::private::Private;

@@ -1,0 +1,13 @@
+//! Code: programs, and the modules, libraries and functions through which contexts use them.
+
+mod function;
+mod instance;
+mod kernel;
+mod library;
+mod program;
+pub mod sources;
+
+pub use self::function::*;
+pub use self::instance::*;
+pub use self::library::*;
+pub use self::program::*;

@@ -1,0 +1,199 @@
+//! Kernel launches. An ordinary one allocates nothing, and locks only its own function and stream.
+
+use std::borrow::Cow;
+
+use cache::Variant;
+use ffi::unique_id;
+use hip::Pattern;
+use ptx::KernelInfo;
+use ptx::abi::{GRID_WORKSPACE_SIZE, Hidden};
+
+use crate::base::limits::{MAX_BLOCK, MAX_GRID, MAX_THREADS};
+use crate::objects::module::{Code, Function};
+use crate::objects::stream::Lane;
+use crate::prelude::*;
+
+/// The values of a kernel's parameters, in any form.
+pub trait Values: Copy {
+    /// Puts them at the start of `argument`, which is zeroed and long enough.
+    fn write(self, kernel: &KernelInfo, argument: &mut [u8]) -> Result;
+}
+
+/// All values, laid out already.
+impl Values for &[u8] {
+    #[inline]
+    fn write(self, kernel: &KernelInfo, argument: &mut [u8]) -> Result {
+        require(!self.is_empty() || kernel.parameter_size == 0)?;
+        if self.len() > kernel.parameter_size as usize {
+            return Err(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES.into());
+        }
+        argument[..self.len()].copy_from_slice(self);
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared: u32,
+    pub is_cooperative: bool,
+}
+
+/// A function, compiled, with a shape that it can be launched in.
+#[derive(Clone)]
+pub struct Launch<'f> {
+    pub function: Cow<'f, Arc<Function>>,
+    pub shape: Shape,
+    workgroup: [u32; 3],
+    variant: Variant,
+}
+
+impl Shape {
+    pub fn new(grid: [u32; 3], block: [u32; 3], dynamic_shared: u32) -> Self {
+        Self { grid, block, dynamic_shared, is_cooperative: false }
+    }
+}
+
+impl<'f> Launch<'f> {
+    pub fn new(function: Arc<Function>, shape: Shape) -> Result<Self> {
+        Self::checked(Cow::Owned(function), shape)
+    }
+
+    #[inline]
+    pub fn borrowing(function: &'f Arc<Function>, shape: Shape) -> Result<Self> {
+        Self::checked(Cow::Borrowed(function), shape)
+    }
+
+    #[inline]
+    fn checked(function: Cow<'f, Arc<Function>>, shape: Shape) -> Result<Self> {
+        let is_within = |size: [u32; 3], limit: [u32; 3]| (0..3).all(|axis| (1..=limit[axis]).contains(&size[axis]));
+        require(is_within(shape.grid, MAX_GRID) && is_within(shape.block, MAX_BLOCK))?;
+        let (kernel, threads) = (function.view(), shape.block.iter().product::<u32>());
+        require(threads <= MAX_THREADS && kernel.info().required_threads.is_none_or(|size| size == shape.block))?;
+        let code = kernel.code()?;
+        let workgroup = code.abi.mapping.workgroup(shape.block).ok_or_else(|| {
+            let limit = code.abi.mapping.max_threads();
+            let text = format!("on this GPU a block of kernel {} can have {limit} threads, not {threads}", code.name);
+            Error::new(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, text)
+        })?;
+        require(threads <= kernel.max_threads(code) && shape.dynamic_shared <= kernel.max_dynamic_shared(code))?;
+        let (shared, limit) = (code.resources.lds + shape.dynamic_shared, kernel.device.shared_memory);
+        if shared > limit {
+            let text = format!("kernel {} needs {shared} bytes of shared memory, and this GPU has {limit}", code.name);
+            return Err(Error::new(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, text));
+        }
+        if shape.is_cooperative {
+            let resident = kernel.occupancy(threads, shape.dynamic_shared as usize)? * kernel.device.multiprocessors;
+            if shape.grid.iter().map(|&blocks| u64::from(blocks)).product::<u64>() > resident.into() {
+                return Err(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE.into());
+            }
+        }
+        let variant = match shape {
+            Shape { is_cooperative: true, .. } => Variant::General,
+            _ if u64::from(shape.grid[0]) * u64::from(workgroup[0]) > u32::MAX.into() => Variant::SplitGrid,
+            _ if code.gains_from_small_blocks && threads <= Variant::SMALL_BLOCK => Variant::SmallBlocks,
+            _ => Variant::General,
+        };
+        if variant != Variant::General {
+            kernel.variant(variant)?;
+        }
+        Ok(Self { function, shape, workgroup, variant })
+    }
+
+    /// The same launch, for a node to keep.
+    pub fn to_owned(&self) -> Launch<'static> {
+        Launch { function: Cow::Owned(Arc::clone(&self.function)), ..*self }
+    }
+
+    #[inline]
+    fn code(&self) -> Result<&Arc<Code>> {
+        self.function.view().variant(self.variant)
+    }
+
+    #[inline(always)]
+    pub fn enqueue(&self, lane: &mut Lane, parameters: impl Values) -> Result {
+        let (code, stream) = (self.code()?, lane.hip);
+        lane.note_kernel(&code.name);
+        let argument = lane.argument_buffer(code.abi.argument_size as usize);
+        parameters.write(self.function.view().info(), argument)?;
+        if self.shape.is_cooperative {
+            return self.enqueue_cooperative(code, stream, argument);
+        }
+        self.for_each_dispatch(code, argument, |dispatch, argument| code.hip.launch(stream, dispatch, argument))
+    }
+
+    /// Adds the launch to a HIP graph, which repeats its argument as it is now.
+    pub fn append_to(&self, sequence: &mut hip::Sequence, parameters: impl Values) -> Result {
+        let code = self.code()?;
+        let mut argument = vec![0; code.abi.argument_size as usize];
+        parameters.write(self.function.view().info(), &mut argument)?;
+        self.for_each_dispatch(code, &mut argument, |dispatch, argument| sequence.push(&code.hip, dispatch, argument))
+    }
+
+    /// Whether its argument is the same in every launch.
+    pub fn is_repeatable(&self) -> bool {
+        let reads_id = |code: &Arc<Code>| code.abi.hidden.iter().any(|hidden| hidden.kind == Hidden::GridId);
+        !self.shape.is_cooperative && !self.code().is_ok_and(reads_id)
+    }
+
+    fn enqueue_cooperative(&self, code: &Code, stream: &hip::Stream, argument: &mut [u8]) -> Result {
+        let size = GRID_WORKSPACE_SIZE as usize;
+        let workspace = self.function.module.context.device.allocators.for_size(size).allocate_on(size, stream)?;
+        self.write_hidden(code, argument, 0, workspace.address())?;
+        workspace.span().fill(Pattern::U8(0), stream)?;
+        code.hip.launch_cooperative(stream, self.dispatch(self.shape.grid[0]), argument)?;
+        Ok(workspace.release_after(stream)?)
+    }
+
+    /// HIP counts an axis in work-items, in 32 bits. Only x can pass that, and is then split.
+    #[inline(always)]
+    fn for_each_dispatch(
+        &self,
+        code: &Code,
+        argument: &mut [u8],
+        mut dispatch: impl FnMut(hip::Dispatch, &[u8]) -> hip::Result<()>,
+    ) -> Result {
+        let blocks = self.shape.grid[0];
+        let most = if self.variant == Variant::SplitGrid { u32::MAX / self.workgroup[0] } else { blocks };
+        let mut first = 0;
+        while first < blocks {
+            let count = most.min(blocks - first);
+            self.write_hidden(code, argument, first, 0)?;
+            dispatch(self.dispatch(count), argument)?;
+            first += count;
+        }
+        Ok(())
+    }
+
+    fn dispatch(&self, blocks_in_x: u32) -> hip::Dispatch {
+        let Shape { grid: [_, y, z], dynamic_shared, .. } = self.shape;
+        hip::Dispatch {
+            workgroups: [blocks_in_x, y, z],
+            workgroup: self.workgroup,
+            dynamic_shared_size: dynamic_shared,
+        }
+    }
+
+    #[inline]
+    fn write_hidden(&self, code: &Code, argument: &mut [u8], first_block: u32, workspace: u64) -> Result {
+        let (module, context) = (&self.function.module, &self.function.module.context);
+        let wide = |value: u64| [value as u32, (value >> 32) as u32, 0];
+        for hidden in &code.abi.hidden {
+            let words = match hidden.kind {
+                Hidden::DeviceBlock => wide(module.device_block),
+                Hidden::ManagedBlock => wide(module.managed_block),
+                Hidden::Services => wide(context.services.prepare(context.device, &context.limits, &code.abi)?),
+                Hidden::GridWorkspace => wide(workspace),
+                Hidden::GridId => wide(unique_id()),
+                Hidden::GridSize => self.shape.grid,
+                Hidden::BlockSize => self.shape.block,
+                Hidden::BlockOffset => [first_block, 0, 0],
+                Hidden::DynamicSharedSize => [self.shape.dynamic_shared, 0, 0],
+            };
+            let (bytes, size) = (words.map(u32::to_le_bytes), hidden.kind.size() as usize);
+            argument[hidden.offset as usize..][..size].copy_from_slice(&bytes.as_flattened()[..size]);
+        }
+        Ok(())
+    }
+}
