@@ -37,9 +37,14 @@ rocm_functions! {
 
 rocm_functions! {
     in ROCBLAS;
-    rocblas_sgeam_batched, rocblas_dgeam_batched, rocblas_cgeam_batched, rocblas_zgeam_batched(
-        handle: Raw, transa: rocblas_operation, transb: rocblas_operation, m: i32, n: i32, alpha: Ptr, a: Ptr, lda: i32,
-        beta: Ptr, b: Ptr, ldb: i32, c: Ptr, ldc: i32, count: i32,
+    // A real scalar is the first half of a complex one.
+    rocblas_sgeam_batched, rocblas_cgeam_batched(
+        handle: Raw, transa: rocblas_operation, transb: rocblas_operation, m: i32, n: i32, alpha: &[f32; 2], a: Ptr,
+        lda: i32, beta: &[f32; 2], b: Ptr, ldb: i32, c: Ptr, ldc: i32, count: i32,
+    );
+    rocblas_dgeam_batched, rocblas_zgeam_batched(
+        handle: Raw, transa: rocblas_operation, transb: rocblas_operation, m: i32, n: i32, alpha: &[f64; 2], a: Ptr,
+        lda: i32, beta: &[f64; 2], b: Ptr, ldb: i32, c: Ptr, ldc: i32, count: i32,
     );
 }
 
@@ -64,7 +69,6 @@ fn scratch_numbers(stream: Stream, n: i32, count: i32) -> Result<Scratch> {
 
 macro_rules! factorisations {
     ($(
-        $real:ty:
         $getrf:ident => $factor:ident, $factor_unpivoted:ident;
         $getrs:ident => $solve:ident;
         $getri:ident => $invert:ident, $invert_unpivoted:ident;
@@ -110,10 +114,9 @@ macro_rules! factorisations {
             fn $matinv(handle: Handle<Blas>, n: i32, a: Ptr, lda: i32, inverse: Ptr, ld: i32, info: Ptr, count: i32) {
                 let session = prepared(handle)?.session.with_pointer_mode(CUBLAS_POINTER_MODE_HOST);
                 let pivots = scratch_numbers(session.stream, n, count)?;
-                // A real scalar is the first half of a complex one.
-                let (one, zero, plain): ([$real; 2], [$real; 2], _) = ([1.0, 0.0], [0.0; 2], rocblas_operation_none);
+                let plain = rocblas_operation_none;
                 session.run(&mut |raw| {
-                    $add(raw, plain, plain, n, n, Ptr::to(&one), a, lda, Ptr::to(&zero), a, lda, inverse, ld, count)?;
+                    $add(raw, plain, plain, n, n, &[1.0, 0.0], a, lda, &[0.0; 2], a, lda, inverse, ld, count)?;
                     $factor(raw, n, n, inverse, ld, pivots.address, n.into(), info, count)?;
                     $invert_in_place(raw, n, inverse, ld, pivots.address, n.into(), info, count)
                 })
@@ -144,7 +147,6 @@ macro_rules! factorisations {
 }
 
 factorisations! {
-    f32:
     cublasSgetrfBatched => rocsolver_sgetrf_batched, rocsolver_sgetrf_npvt_batched;
     cublasSgetrsBatched => rocsolver_sgetrs_batched;
     cublasSgetriBatched => rocsolver_sgetri_outofplace_batched, rocsolver_sgetri_npvt_outofplace_batched;
@@ -152,7 +154,6 @@ factorisations! {
     cublasSgeqrfBatched => rocsolver_sgeqrf_ptr_batched;
     cublasSgelsBatched => rocsolver_sgels_batched;
 
-    f64:
     cublasDgetrfBatched => rocsolver_dgetrf_batched, rocsolver_dgetrf_npvt_batched;
     cublasDgetrsBatched => rocsolver_dgetrs_batched;
     cublasDgetriBatched => rocsolver_dgetri_outofplace_batched, rocsolver_dgetri_npvt_outofplace_batched;
@@ -160,7 +161,6 @@ factorisations! {
     cublasDgeqrfBatched => rocsolver_dgeqrf_ptr_batched;
     cublasDgelsBatched => rocsolver_dgels_batched;
 
-    f32:
     cublasCgetrfBatched => rocsolver_cgetrf_batched, rocsolver_cgetrf_npvt_batched;
     cublasCgetrsBatched => rocsolver_cgetrs_batched;
     cublasCgetriBatched => rocsolver_cgetri_outofplace_batched, rocsolver_cgetri_npvt_outofplace_batched;
@@ -168,7 +168,6 @@ factorisations! {
     cublasCgeqrfBatched => rocsolver_cgeqrf_ptr_batched;
     cublasCgelsBatched => rocsolver_cgels_batched;
 
-    f64:
     cublasZgetrfBatched => rocsolver_zgetrf_batched, rocsolver_zgetrf_npvt_batched;
     cublasZgetrsBatched => rocsolver_zgetrs_batched;
     cublasZgetriBatched => rocsolver_zgetri_outofplace_batched, rocsolver_zgetri_npvt_outofplace_batched;

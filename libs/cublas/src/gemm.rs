@@ -96,14 +96,17 @@ impl<I: Copy + Into<i64>> Groups<I> {
         let mut done = 0;
         for (group, count) in counts.into_iter().map(Into::into).enumerate() {
             let matrix = |(list, element, ld): (Ptr, _, In<I>)| {
-                ld.at(group).map(|ld| Matrix::new(list.offset(done * size_of::<Ptr>() as i64), element, ld))
+                // SAFETY: the list has an address for each product.
+                let rest = unsafe { list.offset(done * size_of::<Ptr>() as i64) };
+                ld.at(group).read().map(|ld| Matrix::new(rest, element, ld))
             };
-            let ([transa, transb], [m, n, k]) =
-                (self.operations.map(|it| it.at(group)), self.sizes.map(|it| it.at(group)));
+            let [transa, transb] = self.operations.map(|it| it.at(group).read());
+            let [m, n, k] = self.sizes.map(|it| it.at(group).read());
             let [a, b, c] = self.matrices.map(matrix);
             let first = product([transa?, transb?], [m?, n?, k?], self.scalars, [a?, b?, c?], precision);
             let offset = group as i64 * first.scalar_type()?.size()?;
-            let scalars = self.scalars.map(|list| list.offset(offset));
+            // SAFETY: each list has a scalar for each group.
+            let scalars = self.scalars.map(|list| unsafe { list.offset(offset) });
             Gemm { scalars, batch: Batch::Listed(count), ..first }.run(session)?;
             done += count;
         }

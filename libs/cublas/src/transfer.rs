@@ -82,21 +82,23 @@ transfers! {
     cublasGetVector, cublasGetVectorAsync, cublasGetMatrix, cublasGetMatrixAsync;
 }
 
-/// Calls `copy` for each column of a triangle, with its byte offsets in the packed and the full form, and its bytes.
+/// Calls `copy` for each column of a triangle, with its places in the packed and the full form, and its bytes.
 fn each_column(
     fill: cublasFillMode_t,
     n: i32,
-    ld: i32,
+    (packed, full, ld): (Ptr, Ptr, i32),
     element: cudaDataType,
-    copy: impl Fn(i64, i64, usize) -> Result,
+    copy: impl Fn(Ptr, Ptr, usize) -> Result,
 ) -> Result {
     require(matches!(fill, CUBLAS_FILL_MODE_LOWER | CUBLAS_FILL_MODE_UPPER) && n >= 0 && ld >= n.max(1))?;
-    let (n, ld, size, mut packed) = (i64::from(n), i64::from(ld), element.size()?, 0);
+    let (n, ld, size, mut done) = (i64::from(n), i64::from(ld), element.size()?, 0);
     for column in 0..n {
         let rows = if fill == CUBLAS_FILL_MODE_UPPER { 0..column + 1 } else { column..n };
         let length = (rows.end - rows.start) * size;
-        copy(packed, (column * ld + rows.start) * size, length as usize)?;
-        packed += length;
+        // SAFETY: both arrays hold the triangle.
+        let (packed, full) = unsafe { (packed.offset(done), full.offset((column * ld + rows.start) * size)) };
+        copy(packed, full, length as usize)?;
+        done += length;
     }
     Ok(())
 }
@@ -106,16 +108,12 @@ macro_rules! triangles {
         exports!(
             fn $unpack(handle: Handle<Blas>, fill: cublasFillMode_t, n: i32, packed: Ptr, full: Ptr, ld: i32) {
                 let stream = handle.get()?.session.stream;
-                each_column(fill, n, ld, $element, |from, to, size| {
-                    stream.copy(full.offset(to), packed.offset(from), size)
-                })
+                each_column(fill, n, (packed, full, ld), $element, |packed, full, size| stream.copy(full, packed, size))
             }
 
             fn $pack(handle: Handle<Blas>, fill: cublasFillMode_t, n: i32, full: Ptr, ld: i32, packed: Ptr) {
                 let stream = handle.get()?.session.stream;
-                each_column(fill, n, ld, $element, |to, from, size| {
-                    stream.copy(packed.offset(to), full.offset(from), size)
-                })
+                each_column(fill, n, (packed, full, ld), $element, |packed, full, size| stream.copy(packed, full, size))
             }
         );
     )*};

@@ -44,20 +44,22 @@ const ONLY_RESULT: cublasLtMatmulHeuristicResult_t = cublasLtMatmulHeuristicResu
 
 exports! {
     fn cublasLtMatmulAlgoGetHeuristic(
-        handle: Ptr, operation: In<Operation>, a: In<Layout>, b: In<Layout>, c: In<Layout>, d: In<Layout>,
-        preference: In<Preference>, wanted: i32, results: Out<cublasLtMatmulHeuristicResult_t>, count: Out<i32>,
+        handle: Ptr, operation: Descriptor<Operation>, a: Descriptor<Layout>, b: Descriptor<Layout>,
+        c: Descriptor<Layout>, d: Descriptor<Layout>, preference: Descriptor<Preference>, wanted: i32,
+        results: Out<cublasLtMatmulHeuristicResult_t>, count: Out<i32>,
     ) {
         stream_for(handle, CUstream::NULL)?;
         count.write(0)?;
-        require(wanted > 0 && !preference.is_null())?;
+        preference.read().and(require(wanted > 0))?;
         Product::new(operation, [a, b, c, d])?;
         results.write(ONLY_RESULT)?;
         count.write(1)
     }
 
     fn cublasLtMatmulAlgoCheck(
-        handle: Ptr, operation: In<Operation>, a: In<Layout>, b: In<Layout>, c: In<Layout>, d: In<Layout>,
-        algorithm: In<Algorithm>, result: Out<cublasLtMatmulHeuristicResult_t>,
+        handle: Ptr, operation: Descriptor<Operation>, a: Descriptor<Layout>, b: Descriptor<Layout>,
+        c: Descriptor<Layout>, d: Descriptor<Layout>, algorithm: In<Algorithm>,
+        result: Out<cublasLtMatmulHeuristicResult_t>,
     ) {
         stream_for(handle, CUstream::NULL)?;
         Product::new(operation, [a, b, c, d])?;

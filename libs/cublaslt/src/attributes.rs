@@ -1,10 +1,61 @@
 //! Descriptors whose fields the program sets and gets by number.
 //!
-//! They are plain memory and not handles, because a program may keep one in a block of its own.
-
-use std::ops::Range;
+//! One that the library creates is a handle. A program may also keep one in a block of its own, and passes both alike.
 
 use crate::prelude::*;
+
+/// Marks a handle. No address in a process has this bit.
+const IS_HANDLE: u64 = 1 << 62;
+
+/// A handle with its mark, or the program's block.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Descriptor<T>(Out<T>);
+
+impl<T: Copy + Send + Sync + 'static> Descriptor<T> {
+    pub fn create(out: Out<u64>, value: T) -> Result {
+        out.check()?;
+        out.write(Handle::new(value)?.number() | IS_HANDLE)
+    }
+
+    pub fn read(self) -> Result<T> {
+        self.handle().map_or_else(|| self.0.read(), |handle| handle.get().map_err(invalid))
+    }
+
+    pub fn write(self, value: T) -> Result {
+        self.handle().map_or_else(|| self.0.write(value), |handle| handle.set(value).map_err(invalid))
+    }
+
+    /// It accepts null. A block of the program's is not ours to destroy.
+    pub fn destroy(self) -> Result {
+        self.handle().map_or_else(|| require(self.0.is_null()), |handle| handle.destroy().map_err(invalid))
+    }
+
+    fn handle(self) -> Option<Handle<T>> {
+        let number = self.0.address();
+        (number & IS_HANDLE != 0).then(|| Handle::from_number(number & !IS_HANDLE))
+    }
+}
+
+/// The status for an unknown handle means the library's own.
+fn invalid(_: Error) -> Error {
+    Kind::InvalidValue.into()
+}
+
+pub fn read_attribute<T: Copy>(value: In<c_void>, size: usize) -> Result<T> {
+    require(size == size_of::<T>())?;
+    value.cast().read()
+}
+
+/// A size of 0 asks for the size.
+pub fn write_attribute<T: Copy>(field: T, value: Out<c_void>, size: usize, written: Out<usize>) -> Result {
+    if size == 0 {
+        return written.write(size_of::<T>());
+    }
+    require(size == size_of::<T>())?;
+    written.offer(size);
+    value.cast().write(field)
+}
 
 /// Declares a descriptor that fits the opaque type of `$size` bytes, and exports the functions for its attributes.
 macro_rules! descriptor {
@@ -25,51 +76,37 @@ macro_rules! descriptor {
 
         impl $name {
             pub const DEFAULT: Self = Self { $($field: $default,)* };
-
-            fn bytes_of(attribute: i32) -> Result<std::ops::Range<usize>> {
-                let (start, size) = match attribute {
-                    $($attribute => (std::mem::offset_of!($name, $field), size_of::<$type>()),)*
-                    _ => return Err(Kind::InvalidValue.into()),
-                };
-                Ok(start..start + size)
-            }
         }
 
         exports!(
-            fn $set(descriptor: Ptr, attribute: i32, value: In<u8>, size: usize) {
-                crate::attributes::set(descriptor, $name::bytes_of(attribute)?, value, size)
+            fn $set(descriptor: Descriptor<$name>, attribute: i32, value: In<c_void>, size: usize) {
+                let mut it = descriptor.read()?;
+                match attribute {
+                    $($attribute => it.$field = crate::attributes::read_attribute(value, size)?,)*
+                    _ => return Err(Kind::InvalidValue.into()),
+                }
+                descriptor.write(it)
             }
 
-            fn $get(descriptor: Ptr, attribute: i32, value: Out<u8>, size: usize, written: Out<usize>) {
-                crate::attributes::get(descriptor, $name::bytes_of(attribute)?, value, size, written)
+            fn $get(
+                descriptor: Descriptor<$name>, attribute: i32, value: Out<c_void>, size: usize, written: Out<usize>,
+            ) {
+                let it = descriptor.read()?;
+                match attribute {
+                    $($attribute => crate::attributes::write_attribute(it.$field, value, size, written),)*
+                    _ => Err(Kind::InvalidValue.into()),
+                }
             }
         );
     };
 }
 
-pub fn set(descriptor: Ptr, field: Range<usize>, value: In<u8>, size: usize) -> Result {
-    require(!descriptor.is_null() && size == field.len())?;
-    descriptor.offset(field.start as i64).on_host().write_all(value.list(size)?)
-}
-
-/// A size of 0 asks for the size.
-pub fn get(descriptor: Ptr, field: Range<usize>, value: Out<u8>, size: usize, written: Out<usize>) -> Result {
-    require(!descriptor.is_null())?;
-    if size == 0 {
-        return written.write(field.len());
-    }
-    require(size == field.len())?;
-    written.offer(size);
-    value.write_all(descriptor.offset(field.start as i64).on_host().read_only().list(size)?)
-}
-
-/// Exports the functions that make a descriptor, in new memory or the program's own, and that destroy one.
+/// Exports the functions that make a descriptor, as a handle or in the program's block, and that destroy one.
 macro_rules! life_cycle {
     ($name:ident: $create:ident, $init:ident, $destroy:ident, |$($argument:ident: $type:ty),*| $value:expr) => {
         exports!(
-            fn $create(out: Out<Out<$name>>, $($argument: $type),*) {
-                out.check()?;
-                out.write(Out::allocate($value))
+            fn $create(out: Out<Descriptor<$name>>, $($argument: $type),*) {
+                Descriptor::<$name>::create(out.cast(), $value)
             }
 
             fn $init(out: Out<$name>, size: usize, $($argument: $type),*) {
@@ -79,9 +116,8 @@ macro_rules! life_cycle {
                 out.write($value)
             }
 
-            fn $destroy(descriptor: Out<$name>) {
-                descriptor.free();
-                Ok(())
+            fn $destroy(descriptor: Descriptor<$name>) {
+                descriptor.destroy()
             }
         );
     };

@@ -1,6 +1,6 @@
 //! The descriptors of matrices, of products, of transforms and of the program's preferences.
 
-use shim::elementwise::View;
+use elementwise::View;
 
 use crate::prelude::*;
 
@@ -109,7 +109,7 @@ life_cycle! {
 
 impl Layout {
     /// A copy of the program's descriptor, if it makes sense.
-    pub fn checked(descriptor: In<Self>) -> Result<Self> {
+    pub fn checked(descriptor: Descriptor<Self>) -> Result<Self> {
         descriptor.read()?.validated()
     }
 

@@ -17,6 +17,7 @@ mod prelude {
     pub use blas::*;
     pub use shim::prelude::*;
 
+    pub use crate::attributes::Descriptor;
     pub use crate::descriptors::*;
     pub(crate) use crate::stream_for;
 }

@@ -1,6 +1,6 @@
 //! The matrix product: rocBLAS's, then one pass over the result for the epilogue.
 
-use shim::elementwise::{Expression, Unary, View};
+use elementwise::{Expression, Unary, View};
 
 use crate::prelude::*;
 
@@ -12,7 +12,7 @@ pub struct Product {
 }
 
 impl Product {
-    pub fn new(operation: In<Operation>, [a, b, c, d]: [In<Layout>; 4]) -> Result<Self> {
+    pub fn new(operation: Descriptor<Operation>, [a, b, c, d]: [Descriptor<Layout>; 4]) -> Result<Self> {
         let operation = operation.read()?;
         let (a, b) = (Layout::checked(a)?.after(operation.transa)?, Layout::checked(b)?.after(operation.transb)?);
         let (c, d) = (Layout::checked(c)?, Layout::checked(d)?);
@@ -139,9 +139,9 @@ impl Product {
 
 exports! {
     fn cublasLtMatmul(
-        handle: Ptr, operation: In<Operation>, alpha: Ptr, a: Ptr, a_layout: In<Layout>, b: Ptr, b_layout: In<Layout>,
-        beta: Ptr, c: Ptr, c_layout: In<Layout>, d: Ptr, d_layout: In<Layout>, _algorithm: Ptr, _workspace: Ptr,
-        _workspace_size: usize, stream: CUstream,
+        handle: Ptr, operation: Descriptor<Operation>, alpha: Ptr, a: Ptr, a_layout: Descriptor<Layout>, b: Ptr,
+        b_layout: Descriptor<Layout>, beta: Ptr, c: Ptr, c_layout: Descriptor<Layout>, d: Ptr,
+        d_layout: Descriptor<Layout>, _algorithm: Ptr, _workspace: Ptr, _workspace_size: usize, stream: CUstream,
     ) {
         let stream = stream_for(handle, stream)?;
         Product::new(operation, [a_layout, b_layout, c_layout, d_layout])?.run(stream, [alpha, beta], [a, b, c, d])

@@ -1,6 +1,6 @@
 //! `C = alpha op(A) + beta op(B)`, with any order and real type on each side.
 
-use shim::elementwise::{Expression, View};
+use elementwise::{Expression, View};
 
 use crate::prelude::*;
 
@@ -16,15 +16,16 @@ impl Transform {
             require(!scalar.is_null())?;
             return Ok(matrix()?.load() * View::scalar(scalar, self.scalar_type, shape.len()).load());
         }
-        let factor = self.scalar_type.read_on_host(scalar)?;
+        // SAFETY: the only other mode is the host's.
+        let factor = self.scalar_type.read(unsafe { scalar.on_host() })?;
         Ok(if factor == 0.0 { Expression::Constant(0.0) } else { matrix()?.times(factor) })
     }
 }
 
 exports! {
     fn cublasLtMatrixTransform(
-        handle: Ptr, transform: In<Transform>, alpha: Ptr, a: Ptr, a_layout: In<Layout>, beta: Ptr, b: Ptr,
-        b_layout: In<Layout>, c: Ptr, c_layout: In<Layout>, stream: CUstream,
+        handle: Ptr, transform: Descriptor<Transform>, alpha: Ptr, a: Ptr, a_layout: Descriptor<Layout>, beta: Ptr,
+        b: Ptr, b_layout: Descriptor<Layout>, c: Ptr, c_layout: Descriptor<Layout>, stream: CUstream,
     ) {
         let (stream, transform, target) = (stream_for(handle, stream)?, transform.read()?, Layout::checked(c_layout)?);
         let after = |layout, operation| Layout::checked(layout)?.after(operation);

@@ -31,18 +31,18 @@ rocm_functions! {
     miopenDestroyActivationDescriptor(activation: Raw);
     miopenSetActivationDescriptor(activation: Raw, mode: miopenActivationMode_t, alpha: f64, beta: f64, gamma: f64);
     miopenActivationForward(
-        handle: Raw, activation: Raw, alpha: Ptr, x_tensor: Raw, x: Ptr, beta: Ptr, y_tensor: Raw, y: Ptr,
+        handle: Raw, activation: Raw, alpha: &f32, x_tensor: Raw, x: Ptr, beta: &f32, y_tensor: Raw, y: Ptr,
     );
     miopenActivationBackward(
-        handle: Raw, activation: Raw, alpha: Ptr, y_tensor: Raw, y: Ptr, dy_tensor: Raw, dy: Ptr, x_tensor: Raw, x: Ptr,
-        beta: Ptr, dx_tensor: Raw, dx: Ptr,
+        handle: Raw, activation: Raw, alpha: &f32, y_tensor: Raw, y: Ptr, dy_tensor: Raw, dy: Ptr, x_tensor: Raw,
+        x: Ptr, beta: &f32, dx_tensor: Raw, dx: Ptr,
     );
     miopenSoftmaxForward_V2(
-        handle: Raw, alpha: Ptr, x_tensor: Raw, x: Ptr, beta: Ptr, y_tensor: Raw, y: Ptr,
+        handle: Raw, alpha: &f32, x_tensor: Raw, x: Ptr, beta: &f32, y_tensor: Raw, y: Ptr,
         algorithm: miopenSoftmaxAlgorithm_t, mode: miopenSoftmaxMode_t,
     );
     miopenSoftmaxBackward_V2(
-        handle: Raw, alpha: Ptr, y_tensor: Raw, y: Ptr, dy_tensor: Raw, dy: Ptr, beta: Ptr, dx_tensor: Raw, dx: Ptr,
+        handle: Raw, alpha: &f32, y_tensor: Raw, y: Ptr, dy_tensor: Raw, dy: Ptr, beta: &f32, dx_tensor: Raw, dx: Ptr,
         algorithm: miopenSoftmaxAlgorithm_t, mode: miopenSoftmaxMode_t,
     );
 }
@@ -72,7 +72,7 @@ fn stage<const N: usize>(
     handle: Handle<Dnn>,
     inputs: [Given; N],
     (output, address): Given,
-    (alpha, beta): (Ptr, Ptr),
+    (alpha, beta): (Scalar, Scalar),
 ) -> Result<(Staging, [Operand; N], Operand)> {
     let (mut staging, output) = (Staging::new(handle.get()?), output.get()?);
     let result = staging.output(&output, address, Blend::read(alpha, beta, &output)?)?;
@@ -106,8 +106,8 @@ exports! {
     }
 
     fn cudnnActivationForward(
-        handle: Handle<Dnn>, activation: Descriptor<Activation>, alpha: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr,
-        beta: Ptr, y_tensor: Descriptor<Tensor>, y: Ptr,
+        handle: Handle<Dnn>, activation: Descriptor<Activation>, alpha: Scalar, x_tensor: Descriptor<Tensor>, x: Ptr,
+        beta: Scalar, y_tensor: Descriptor<Tensor>, y: Ptr,
     ) {
         let (staging, [x], y) = stage(handle, [(x_tensor, x)], (y_tensor, y), (alpha, beta))?;
         let (activation, (one, zero)) = (activation.get()?.describe()?, one_and_zero());
@@ -117,8 +117,8 @@ exports! {
     }
 
     fn cudnnActivationBackward(
-        handle: Handle<Dnn>, activation: Descriptor<Activation>, alpha: Ptr, y_tensor: Descriptor<Tensor>, y: Ptr,
-        dy_tensor: Descriptor<Tensor>, dy: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, beta: Ptr,
+        handle: Handle<Dnn>, activation: Descriptor<Activation>, alpha: Scalar, y_tensor: Descriptor<Tensor>, y: Ptr,
+        dy_tensor: Descriptor<Tensor>, dy: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, beta: Scalar,
         dx_tensor: Descriptor<Tensor>, dx: Ptr,
     ) {
         let inputs = [(y_tensor, y), (dy_tensor, dy), (x_tensor, x)];
@@ -133,8 +133,8 @@ exports! {
     }
 
     fn cudnnSoftmaxForward(
-        handle: Handle<Dnn>, algorithm: cudnnSoftmaxAlgorithm_t, mode: cudnnSoftmaxMode_t, alpha: Ptr,
-        x_tensor: Descriptor<Tensor>, x: Ptr, beta: Ptr, y_tensor: Descriptor<Tensor>, y: Ptr,
+        handle: Handle<Dnn>, algorithm: cudnnSoftmaxAlgorithm_t, mode: cudnnSoftmaxMode_t, alpha: Scalar,
+        x_tensor: Descriptor<Tensor>, x: Ptr, beta: Scalar, y_tensor: Descriptor<Tensor>, y: Ptr,
     ) {
         let (staging, [x], y) = stage(handle, [(x_tensor, x)], (y_tensor, y), (alpha, beta))?;
         let (algorithm, mode, (one, zero)) = (algorithm.translate()?, mode.translate()?, one_and_zero());
@@ -144,8 +144,8 @@ exports! {
     }
 
     fn cudnnSoftmaxBackward(
-        handle: Handle<Dnn>, algorithm: cudnnSoftmaxAlgorithm_t, mode: cudnnSoftmaxMode_t, alpha: Ptr,
-        y_tensor: Descriptor<Tensor>, y: Ptr, dy_tensor: Descriptor<Tensor>, dy: Ptr, beta: Ptr,
+        handle: Handle<Dnn>, algorithm: cudnnSoftmaxAlgorithm_t, mode: cudnnSoftmaxMode_t, alpha: Scalar,
+        y_tensor: Descriptor<Tensor>, y: Ptr, dy_tensor: Descriptor<Tensor>, dy: Ptr, beta: Scalar,
         dx_tensor: Descriptor<Tensor>, dx: Ptr,
     ) {
         let (staging, [y, dy], dx) = stage(handle, [(y_tensor, y), (dy_tensor, dy)], (dx_tensor, dx), (alpha, beta))?;

@@ -1,6 +1,6 @@
 //! Arithmetic on tensors, element by element. MIOpen's is narrower than cuDNN's, so all of it is our own kernel.
 
-use shim::elementwise::{Binary, Expression, Unary};
+use elementwise::{Binary, Expression, Unary};
 
 use crate::prelude::*;
 
@@ -25,7 +25,7 @@ fn update(handle: Handle<Dnn>, expression: Expression, beta: f64, tensor: &Tenso
 }
 
 /// A tensor times its scalar, repeated over the output's shape.
-fn term(alpha: Ptr, tensor: Descriptor<Tensor>, address: Ptr, output: &Tensor) -> Result<Expression> {
+fn term(alpha: Scalar, tensor: Descriptor<Tensor>, address: Ptr, output: &Tensor) -> Result<Expression> {
     Ok(tensor.get()?.repeated_over(address, &output.shape)?.times(output.scalar(alpha)?))
 }
 
@@ -47,8 +47,8 @@ exports! {
     }
 
     fn cudnnOpTensor(
-        handle: Handle<Dnn>, operation: Descriptor<Operation>, alpha_a: Ptr, a_tensor: Descriptor<Tensor>, a: Ptr,
-        alpha_b: Ptr, b_tensor: Descriptor<Tensor>, b: Ptr, beta: Ptr, c_tensor: Descriptor<Tensor>, c: Ptr,
+        handle: Handle<Dnn>, operation: Descriptor<Operation>, alpha_a: Scalar, a_tensor: Descriptor<Tensor>, a: Ptr,
+        alpha_b: Scalar, b_tensor: Descriptor<Tensor>, b: Ptr, beta: Scalar, c_tensor: Descriptor<Tensor>, c: Ptr,
     ) {
         let output = c_tensor.get()?;
         let (a, b) = (term(alpha_a, a_tensor, a, &output)?, term(alpha_b, b_tensor, b, &output));
@@ -67,30 +67,30 @@ exports! {
     }
 
     fn cudnnAddTensor(
-        handle: Handle<Dnn>, alpha: Ptr, a_tensor: Descriptor<Tensor>, a: Ptr, beta: Ptr, c_tensor: Descriptor<Tensor>,
-        c: Ptr,
+        handle: Handle<Dnn>, alpha: Scalar, a_tensor: Descriptor<Tensor>, a: Ptr, beta: Scalar,
+        c_tensor: Descriptor<Tensor>, c: Ptr,
     ) {
         let output = c_tensor.get()?;
         update(handle, term(alpha, a_tensor, a, &output)?, output.scalar(beta)?, &output, c)
     }
 
     fn cudnnTransformTensor(
-        handle: Handle<Dnn>, alpha: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, beta: Ptr, y_tensor: Descriptor<Tensor>,
-        y: Ptr,
+        handle: Handle<Dnn>, alpha: Scalar, x_tensor: Descriptor<Tensor>, x: Ptr, beta: Scalar,
+        y_tensor: Descriptor<Tensor>, y: Ptr,
     ) {
         let output = y_tensor.get()?;
         require(x_tensor.get()?.shape == output.shape)?;
         update(handle, term(alpha, x_tensor, x, &output)?, output.scalar(beta)?, &output, y)
     }
 
-    fn cudnnScaleTensor(handle: Handle<Dnn>, tensor: Descriptor<Tensor>, y: Ptr, alpha: Ptr) {
+    fn cudnnScaleTensor(handle: Handle<Dnn>, tensor: Descriptor<Tensor>, y: Ptr, alpha: Scalar) {
         let tensor = tensor.get()?;
         update(handle, Expression::Constant(0.0), tensor.scalar(alpha)?, &tensor, y)
     }
 
     /// The value has the tensor's own type.
-    fn cudnnSetTensor(handle: Handle<Dnn>, tensor: Descriptor<Tensor>, y: Ptr, value: Ptr) {
+    fn cudnnSetTensor(handle: Handle<Dnn>, tensor: Descriptor<Tensor>, y: Ptr, value: Scalar) {
         let tensor = tensor.get()?;
-        update(handle, Expression::Constant(tensor.data_type.element()?.read_on_host(value)?), 0.0, &tensor, y)
+        update(handle, Expression::Constant(tensor.data_type.element()?.read(value)?), 0.0, &tensor, y)
     }
 }

@@ -105,10 +105,7 @@ value_exports!(
         describe(status).map_or(c"CUDNN_UNKNOWN_STATUS", |(name, _)| name).as_ptr()
     }
 
-    /// Causes go to the log, so there is never one waiting here.
     fn cudnnGetLastErrorString(out: Out<c_char>, capacity: usize) -> () {
-        if capacity > 0 {
-            out.offer(0);
-        }
+        out.offer_text(&shim::take_last_message().unwrap_or_default(), capacity);
     }
 );

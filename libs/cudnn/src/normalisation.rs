@@ -17,16 +17,16 @@ enumerations! {
 rocm_functions! {
     in MIOPEN;
     miopenBatchNormalizationForwardInference(
-        handle: Raw, mode: miopenBatchNormMode_t, alpha: Ptr, beta: Ptr, x_tensor: Raw, x: Ptr, y_tensor: Raw, y: Ptr,
+        handle: Raw, mode: miopenBatchNormMode_t, alpha: &f32, beta: &f32, x_tensor: Raw, x: Ptr, y_tensor: Raw, y: Ptr,
         statistics: Raw, scale: Ptr, bias: Ptr, mean: Ptr, variance: Ptr, epsilon: f64,
     );
     miopenBatchNormalizationForwardTraining(
-        handle: Raw, mode: miopenBatchNormMode_t, alpha: Ptr, beta: Ptr, x_tensor: Raw, x: Ptr, y_tensor: Raw, y: Ptr,
+        handle: Raw, mode: miopenBatchNormMode_t, alpha: &f32, beta: &f32, x_tensor: Raw, x: Ptr, y_tensor: Raw, y: Ptr,
         statistics: Raw, scale: Ptr, bias: Ptr, momentum: f64, running_mean: Ptr, running_variance: Ptr, epsilon: f64,
         saved_mean: Ptr, saved_inverse: Ptr,
     );
     miopenBatchNormalizationBackward(
-        handle: Raw, mode: miopenBatchNormMode_t, data_alpha: Ptr, data_beta: Ptr, alpha: Ptr, beta: Ptr,
+        handle: Raw, mode: miopenBatchNormMode_t, data_alpha: &f32, data_beta: &f32, alpha: &f32, beta: &f32,
         x_tensor: Raw, x: Ptr, dy_tensor: Raw, dy: Ptr, dx_tensor: Raw, dx: Ptr, statistics: Raw, scale: Ptr,
         d_scale: Ptr, d_bias: Ptr, epsilon: f64, saved_mean: Ptr, saved_inverse: Ptr,
     );
@@ -63,7 +63,7 @@ impl Pass {
     fn new(
         handle: Handle<Dnn>,
         mode: cudnnBatchNormMode_t,
-        (alpha, beta): (Ptr, Ptr),
+        (alpha, beta): (Scalar, Scalar),
         (input, x): Given,
         (output, y): Given,
         statistics: Descriptor<Tensor>,
@@ -114,7 +114,7 @@ impl Pass {
         (dy_tensor, dy): Given,
         scale: Ptr,
         gradients: [Ptr; 2],
-        (alpha, beta): (Ptr, Ptr),
+        (alpha, beta): (Scalar, Scalar),
         epsilon: f64,
         saved: [Ptr; 2],
     ) -> Result {
@@ -157,8 +157,8 @@ exports! {
     }
 
     fn cudnnBatchNormalizationForwardInference(
-        handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, alpha: Ptr, beta: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr,
-        y_tensor: Descriptor<Tensor>, y: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, bias: Ptr, mean: Ptr,
+        handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, alpha: Scalar, beta: Scalar, x_tensor: Descriptor<Tensor>,
+        x: Ptr, y_tensor: Descriptor<Tensor>, y: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, bias: Ptr, mean: Ptr,
         variance: Ptr, epsilon: f64,
     ) {
         require(epsilon >= 0.0)?;
@@ -174,16 +174,16 @@ exports! {
     }
 
     fn cudnnBatchNormalizationForwardTraining(
-        handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, alpha: Ptr, beta: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr,
-        y_tensor: Descriptor<Tensor>, y: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, bias: Ptr, momentum: f64,
-        running_mean: Ptr, running_variance: Ptr, epsilon: f64, saved_mean: Ptr, saved_inverse: Ptr,
+        handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, alpha: Scalar, beta: Scalar, x_tensor: Descriptor<Tensor>,
+        x: Ptr, y_tensor: Descriptor<Tensor>, y: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, bias: Ptr,
+        momentum: f64, running_mean: Ptr, running_variance: Ptr, epsilon: f64, saved_mean: Ptr, saved_inverse: Ptr,
     ) {
         let pass = Pass::new(handle, mode, (alpha, beta), (x_tensor, x), (y_tensor, y), statistics)?;
         pass.train([scale, bias], momentum, [running_mean, running_variance], epsilon, [saved_mean, saved_inverse])
     }
 
     fn cudnnBatchNormalizationForwardTrainingEx(
-        handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, operations: cudnnBatchNormOps_t, alpha: Ptr, beta: Ptr,
+        handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, operations: cudnnBatchNormOps_t, alpha: Scalar, beta: Scalar,
         x_tensor: Descriptor<Tensor>, x: Ptr, _z_tensor: Descriptor<Tensor>, _z: Ptr, y_tensor: Descriptor<Tensor>,
         y: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, bias: Ptr, momentum: f64, running_mean: Ptr,
         running_variance: Ptr, epsilon: f64, saved_mean: Ptr, saved_inverse: Ptr, _activation: Descriptor<Activation>,
@@ -195,22 +195,23 @@ exports! {
     }
 
     fn cudnnBatchNormalizationBackward(
-        handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, data_alpha: Ptr, data_beta: Ptr, alpha: Ptr, beta: Ptr,
-        x_tensor: Descriptor<Tensor>, x: Ptr, dy_tensor: Descriptor<Tensor>, dy: Ptr, dx_tensor: Descriptor<Tensor>,
-        dx: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, d_scale: Ptr, d_bias: Ptr, epsilon: f64, saved_mean: Ptr,
-        saved_inverse: Ptr,
+        handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, data_alpha: Scalar, data_beta: Scalar, alpha: Scalar,
+        beta: Scalar, x_tensor: Descriptor<Tensor>, x: Ptr, dy_tensor: Descriptor<Tensor>, dy: Ptr,
+        dx_tensor: Descriptor<Tensor>, dx: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, d_scale: Ptr, d_bias: Ptr,
+        epsilon: f64, saved_mean: Ptr, saved_inverse: Ptr,
     ) {
         let pass = Pass::new(handle, mode, (data_alpha, data_beta), (x_tensor, x), (dx_tensor, dx), statistics)?;
         pass.backward((dy_tensor, dy), scale, [d_scale, d_bias], (alpha, beta), epsilon, [saved_mean, saved_inverse])
     }
 
     fn cudnnBatchNormalizationBackwardEx(
-        handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, operations: cudnnBatchNormOps_t, data_alpha: Ptr,
-        data_beta: Ptr, alpha: Ptr, beta: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, _y_tensor: Descriptor<Tensor>,
-        _y: Ptr, dy_tensor: Descriptor<Tensor>, dy: Ptr, _dz_tensor: Descriptor<Tensor>, _dz: Ptr,
-        dx_tensor: Descriptor<Tensor>, dx: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, _bias: Ptr, d_scale: Ptr,
-        d_bias: Ptr, epsilon: f64, saved_mean: Ptr, saved_inverse: Ptr, _activation: Descriptor<Activation>,
-        _workspace: Ptr, _workspace_size: usize, _reserve: Ptr, _reserve_size: usize,
+        handle: Handle<Dnn>, mode: cudnnBatchNormMode_t, operations: cudnnBatchNormOps_t, data_alpha: Scalar,
+        data_beta: Scalar, alpha: Scalar, beta: Scalar, x_tensor: Descriptor<Tensor>, x: Ptr,
+        _y_tensor: Descriptor<Tensor>, _y: Ptr, dy_tensor: Descriptor<Tensor>, dy: Ptr, _dz_tensor: Descriptor<Tensor>,
+        _dz: Ptr, dx_tensor: Descriptor<Tensor>, dx: Ptr, statistics: Descriptor<Tensor>, scale: Ptr, _bias: Ptr,
+        d_scale: Ptr, d_bias: Ptr, epsilon: f64, saved_mean: Ptr, saved_inverse: Ptr,
+        _activation: Descriptor<Activation>, _workspace: Ptr, _workspace_size: usize, _reserve: Ptr,
+        _reserve_size: usize,
     ) {
         refuse_fusion(operations)?;
         let pass = Pass::new(handle, mode, (data_alpha, data_beta), (x_tensor, x), (dx_tensor, dx), statistics)?;

@@ -18,17 +18,17 @@ rocm_functions! {
     miopenCreatePoolingDescriptor(made: &mut Raw);
     miopenDestroyPoolingDescriptor(pooling: Raw);
     miopenSetNdPoolingDescriptor(
-        pooling: Raw, mode: miopenPoolingMode_t, rank: i32, window: Ptr, padding: Ptr, strides: Ptr,
+        pooling: Raw, mode: miopenPoolingMode_t, rank: i32, window: &Axes, padding: &Axes, strides: &Axes,
     );
     miopenSetPoolingIndexType, miopenSetPoolingWorkSpaceIndexMode(pooling: Raw, value: i32);
     miopenPoolingGetWorkSpaceSizeV2(pooling: Raw, y_tensor: Raw, size: &mut usize);
     miopenPoolingForward(
-        handle: Raw, pooling: Raw, alpha: Ptr, x_tensor: Raw, x: Ptr, beta: Ptr, y_tensor: Raw, y: Ptr,
+        handle: Raw, pooling: Raw, alpha: &f32, x_tensor: Raw, x: Ptr, beta: &f32, y_tensor: Raw, y: Ptr,
         keeps_places: bool, places: Ptr, size: usize,
     );
     miopenPoolingBackward(
-        handle: Raw, pooling: Raw, alpha: Ptr, y_tensor: Raw, y: Ptr, dy_tensor: Raw, dy: Ptr, x_tensor: Raw, x: Ptr,
-        beta: Ptr, dx_tensor: Raw, dx: Ptr, places: Ptr,
+        handle: Raw, pooling: Raw, alpha: &f32, y_tensor: Raw, y: Ptr, dy_tensor: Raw, dy: Ptr, x_tensor: Raw, x: Ptr,
+        beta: &f32, dx_tensor: Raw, dx: Ptr, places: Ptr,
     );
 }
 
@@ -76,12 +76,10 @@ impl Pooling {
     }
 
     fn describe(&self) -> Result<Owned> {
-        let (window, padding, strides) =
-            (narrow_all(&self.window)?, narrow_all(&self.padding)?, narrow_all(&self.strides)?);
-        let (pooling, rank) =
-            (Owned::new(miopenCreatePoolingDescriptor, miopenDestroyPoolingDescriptor)?, window.len() as i32);
-        let [window, padding, strides] = [&window, &padding, &strides].map(|numbers| Ptr::to(&numbers[..]));
-        miopenSetNdPoolingDescriptor(pooling.raw, self.twin_mode(), rank, window, padding, strides)?;
+        let (window, padding, strides) = (to_axes(&self.window)?, to_axes(&self.padding)?, to_axes(&self.strides)?);
+        let pooling = Owned::new(miopenCreatePoolingDescriptor, miopenDestroyPoolingDescriptor)?;
+        let rank = self.window.len() as i32;
+        miopenSetNdPoolingDescriptor(pooling.raw, self.twin_mode(), rank, &window, &padding, &strides)?;
         miopenSetPoolingIndexType(pooling.raw, miopenIndexUint32)?;
         miopenSetPoolingWorkSpaceIndexMode(pooling.raw, miopenPoolingWorkspaceIndexImage).map(|()| pooling)
     }
@@ -144,8 +142,8 @@ exports! {
     }
 
     fn cudnnPoolingForward(
-        handle: Handle<Dnn>, pooling: Descriptor<Pooling>, alpha: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, beta: Ptr,
-        y_tensor: Descriptor<Tensor>, y: Ptr,
+        handle: Handle<Dnn>, pooling: Descriptor<Pooling>, alpha: Scalar, x_tensor: Descriptor<Tensor>, x: Ptr,
+        beta: Scalar, y_tensor: Descriptor<Tensor>, y: Ptr,
     ) {
         let (mut staging, pooling, input, output) =
             (Staging::new(handle.get()?), pooling.get()?, x_tensor.get()?, y_tensor.get()?);
@@ -162,8 +160,8 @@ exports! {
     /// MIOpen's backward pass needs the place of each maximum, which cuDNN's forward pass has nowhere to keep. So that
     /// pass is run again. For a mean, X and Y may be null.
     fn cudnnPoolingBackward(
-        handle: Handle<Dnn>, pooling: Descriptor<Pooling>, alpha: Ptr, _y_tensor: Descriptor<Tensor>, _y: Ptr,
-        dy_tensor: Descriptor<Tensor>, dy: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, beta: Ptr,
+        handle: Handle<Dnn>, pooling: Descriptor<Pooling>, alpha: Scalar, _y_tensor: Descriptor<Tensor>, _y: Ptr,
+        dy_tensor: Descriptor<Tensor>, dy: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, beta: Scalar,
         dx_tensor: Descriptor<Tensor>, dx: Ptr,
     ) {
         let (mut staging, pooling, input, output) =

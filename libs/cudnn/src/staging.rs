@@ -3,7 +3,7 @@
 //! cuDNN takes any strides, and computes `alpha * result + beta * output`. MIOpen wants the tensors of a call packed
 //! alike, and overwrites its output. A tensor that fits is passed as it is; any other is copied.
 
-use shim::elementwise::View;
+use elementwise::View;
 
 use crate::prelude::*;
 
@@ -17,15 +17,14 @@ pub struct Blend {
 impl Blend {
     pub const OVERWRITE: Self = Self { alpha: 1.0, beta: 0.0 };
 
-    pub fn read(alpha: Ptr, beta: Ptr, output: &Tensor) -> Result<Self> {
+    pub fn read(alpha: Scalar, beta: Scalar, output: &Tensor) -> Result<Self> {
         Ok(Self { alpha: output.scalar(alpha)?, beta: output.scalar(beta)? })
     }
 }
 
 /// The alpha and beta that MIOpen always gets.
-pub fn one_and_zero() -> (Ptr, Ptr) {
-    static SCALARS: [f32; 2] = [1.0, 0.0];
-    (Ptr::to(&SCALARS[0]), Ptr::to(&SCALARS[1]))
+pub fn one_and_zero() -> (&'static f32, &'static f32) {
+    (&1.0, &0.0)
 }
 
 /// A tensor as MIOpen gets it.

@@ -1,6 +1,6 @@
 //! The descriptors of tensors and filters. Axes are always in the order N, C, then the spatial ones.
 
-use shim::elementwise::View;
+use elementwise::View;
 
 use crate::prelude::*;
 
@@ -22,8 +22,13 @@ rocm_functions! {
     in MIOPEN;
     miopenCreateTensorDescriptor(made: &mut Raw);
     miopenDestroyTensorDescriptor(tensor: Raw);
-    miopenSetTensorDescriptor(tensor: Raw, element: miopenDataType_t, rank: i32, sizes: Ptr, strides: Ptr);
+    miopenSetTensorDescriptor(tensor: Raw, element: miopenDataType_t, rank: i32, sizes: &Axes, strides: &Axes);
 }
+
+/// A number on the host, whose type depends on a tensor's.
+pub type Scalar = In<c_void>;
+/// A number for each axis, as MIOpen takes them. The rest are 1.
+pub type Axes = [i32; CUDNN_DIM_MAX];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Tensor {
@@ -62,6 +67,13 @@ pub fn widen(numbers: &[i32]) -> Vec<i64> {
 
 pub fn narrow_all(numbers: &[i64]) -> Result<Vec<i32>> {
     numbers.iter().map(|&number| narrow(number)).collect()
+}
+
+pub fn to_axes(numbers: &[i64]) -> Result<Axes> {
+    let mut axes = [1; CUDNN_DIM_MAX];
+    let used = axes.get_mut(..numbers.len()).ok_or_else(|| Error::unsupported("a tensor of more than 8 axes"))?;
+    used.copy_from_slice(&narrow_all(numbers)?);
+    Ok(axes)
 }
 
 /// Writes each number to its own place.
@@ -143,11 +155,11 @@ impl Tensor {
     }
 
     /// A scalar that goes with this tensor is a double for doubles, and else a float.
-    pub fn scalar(&self, scalar: Ptr) -> Result<f64> {
+    pub fn scalar(&self, scalar: Scalar) -> Result<f64> {
         if self.data_type == CUDNN_DATA_DOUBLE {
-            scalar.on_host().read()
+            scalar.cast().read()
         } else {
-            scalar.on_host::<f32>().read().map(f64::from)
+            scalar.cast::<f32>().read().map(f64::from)
         }
     }
 
@@ -158,13 +170,10 @@ impl Tensor {
             CUDNN_DATA_BFLOAT16 => miopenBFloat16,
             other => return Err(Error::unsupported(format_args!("{other:?}, which MIOpen lacks,"))),
         };
-        let (mut sizes, mut strides) = (narrow_all(&self.shape)?, narrow_all(&self.strides)?);
         // MIOpen's kernels want at least four axes.
-        for numbers in [&mut sizes, &mut strides] {
-            numbers.resize(numbers.len().max(4), 1);
-        }
+        let (rank, sizes, strides) = (self.shape.len().max(4), to_axes(&self.shape)?, to_axes(&self.strides)?);
         let tensor = Owned::new(miopenCreateTensorDescriptor, miopenDestroyTensorDescriptor)?;
-        miopenSetTensorDescriptor(tensor.raw, element, sizes.len() as i32, Ptr::to(&sizes[..]), Ptr::to(&strides[..]))?;
+        miopenSetTensorDescriptor(tensor.raw, element, rank as i32, &sizes, &strides)?;
         Ok(tensor)
     }
 }

@@ -60,7 +60,9 @@ impl Product {
         if self.matrices[2].entries == 0 || self.sparse.pointer_mode != CUSPARSE_POINTER_MODE_HOST {
             return Ok(self.matrices[2].entries == 0);
         }
-        Ok(self.scalars[1].on_host::<u8>().read_only().list(self.compute.size()?)?.iter().all(|&byte| byte == 0))
+        // SAFETY: the mode is the host's.
+        let beta = unsafe { self.scalars[1].on_host::<u8>() };
+        Ok(beta.list(self.compute.size()?)?.iter().all(|&byte| byte == 0))
     }
 
     fn offsets_size(&self) -> usize {
@@ -79,7 +81,8 @@ impl Product {
         let ([a, b, _], [op_a, op_b], alpha) = (self.matrices, self.operations, self.scalars[0]);
         let (op_a, op_b, a, b, c) = (op_a.translate()?, op_b.translate()?, a.describe()?, b.describe()?, result.raw);
         let (compute, start) = (element_type(self.compute)?, self.offsets_size().next_multiple_of(ALIGNMENT));
-        let rest = if buffer.is_null() { buffer } else { buffer.offset(start as i64) };
+        // SAFETY: the work area has the size that this function gives.
+        let rest = if buffer.is_null() { buffer } else { unsafe { buffer.offset(start as i64) } };
         let size = self.sparse.measure(|raw, size| {
             rocsparse_spgemm(
                 raw,

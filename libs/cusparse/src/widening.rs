@@ -1,7 +1,7 @@
 //! Products of 16-bit floats. rocSPARSE 6 has none, so it gets copies in single precision, which is what cuSPARSE
 //! computes in too.
 
-use shim::elementwise::View;
+use elementwise::View;
 
 use crate::prelude::*;
 

@@ -102,12 +102,12 @@ exports! {
     }
 
     fn nvmlDeviceGetHandleByUUID(uuid: In<c_char>, out: Out<Device>) {
-        let uuid = uuid.text()?;
-        find(out, |gpu| uuid_text(gpu).eq_ignore_ascii_case(uuid))
+        let uuid = uuid.text()?.to_string_lossy();
+        find(out, |gpu| uuid_text(gpu).eq_ignore_ascii_case(&uuid))
     }
 
     fn nvmlDeviceGetHandleByPciBusId, nvmlDeviceGetHandleByPciBusId_v2(id: In<c_char>, out: Out<Device>) {
-        let pci = gpus().and_then(|_| parse_pci(id.text()?).ok_or(Kind::InvalidValue.into()))?;
+        let pci = gpus().and_then(|_| parse_pci(&id.text()?.to_string_lossy()).ok_or(Kind::InvalidValue.into()))?;
         find(out, |gpu| gpu.pci == pci)
     }
 

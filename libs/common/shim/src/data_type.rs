@@ -1,7 +1,9 @@
 //! The element types that all of NVIDIA's libraries name alike.
 
+use std::ffi::c_void;
+
 use crate::error::{Error, Result};
-use crate::pointer::Ptr;
+use crate::pointer::In;
 
 enumerations! {
     cudaDataType {
@@ -44,16 +46,16 @@ impl cudaDataType {
         }
     }
 
-    /// A real number of this type that the program has on the host.
-    pub fn read_on_host(self, number: Ptr) -> Result<f64> {
+    /// A real number of this type.
+    pub fn read(self, number: In<c_void>) -> Result<f64> {
         Ok(match self {
-            CUDA_R_16F => number.on_host::<half::f16>().read()?.into(),
-            CUDA_R_16BF => number.on_host::<half::bf16>().read()?.into(),
-            CUDA_R_32F => number.on_host::<f32>().read()?.into(),
-            CUDA_R_64F => number.on_host::<f64>().read()?,
-            CUDA_R_8I => number.on_host::<i8>().read()?.into(),
-            CUDA_R_8U => number.on_host::<u8>().read()?.into(),
-            CUDA_R_32I => number.on_host::<i32>().read()?.into(),
+            CUDA_R_16F => number.cast::<half::f16>().read()?.into(),
+            CUDA_R_16BF => number.cast::<half::bf16>().read()?.into(),
+            CUDA_R_32F => number.cast::<f32>().read()?.into(),
+            CUDA_R_64F => number.cast::<f64>().read()?,
+            CUDA_R_8I => number.cast::<i8>().read()?.into(),
+            CUDA_R_8U => number.cast::<u8>().read()?.into(),
+            CUDA_R_32I => number.cast::<i32>().read()?.into(),
             other => return Err(other.refusal()),
         })
     }

@@ -1,76 +1,26 @@
 //! The driver as the libraries see it: CUDA's own functions, and the table of [`cuda_types::library_interface`].
 
+use std::ffi::CStr;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use config::paths::Installation;
 use cuda_types::library_interface::{self, Table, Turn};
 use cuda_types::*;
-use libloading::Library;
 
 use crate::error::{Error, Kind, Result};
 use crate::pointer::Ptr;
 
-/// The driver's address for one of its exports.
-fn function(name: &str) -> Result<usize> {
-    // SAFETY: only the address is taken.
-    let symbol = unsafe { library()?.get::<usize>(name) };
-    symbol.map(|symbol| *symbol).map_err(|_| Error::new(Kind::Unavailable, format!("the driver lacks {name}")))
-}
+impl ffi::CallError<CUresult> for Error {
+    fn missing(function: &'static str) -> Self {
+        Error::new(Kind::Unavailable, format!("the driver lacks {function}"))
+    }
 
-macro_rules! driver_functions {
-    ($($name:ident($($argument:ident: $type:ty),*);)*) => {
-        /// The driver's functions, each bound at its first call.
-        #[allow(clippy::too_many_arguments, reason = "they are CUDA's")]
-        pub(crate) mod cuda {
-            use super::*;
-
-            $(
-                #[inline]
-                pub unsafe fn $name($($argument: $type),*) -> Result {
-                    type Function = unsafe extern "system" fn($($type),*) -> CUresult;
-                    static ADDRESS: OnceLock<Result<usize>> = OnceLock::new();
-                    let address = ADDRESS.get_or_init(|| function(stringify!($name))).clone()?;
-                    // SAFETY: the signature is CUDA's, and the rest is the caller's contract.
-                    check(unsafe { std::mem::transmute::<usize, Function>(address)($($argument),*) })
-                }
-            )*
-        }
-    };
-}
-
-driver_functions! {
-    cuInit(flags: u32);
-    cuGetExportTable(table: *mut *const c_void, id: *const CUuuid);
-    cuDriverGetVersion(version: *mut i32);
-    cuDeviceGetCount(count: *mut i32);
-    cuDeviceGetName(name: *mut c_char, capacity: i32, device: CUdevice);
-    cuDeviceGetUuid_v2(uuid: *mut CUuuid, device: CUdevice);
-    cuDeviceGetAttribute(value: *mut i32, attribute: CUdevice_attribute, device: CUdevice);
-    cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
-    cuCtxGetCurrent(context: *mut CUcontext);
-    cuCtxSetCurrent(context: CUcontext);
-    cuCtxPushCurrent_v2(context: CUcontext);
-    cuCtxPopCurrent_v2(context: *mut CUcontext);
-    cuCtxGetDevice(device: *mut CUdevice);
-    cuCtxSynchronize();
-    cuStreamSynchronize(stream: CUstream);
-    cuStreamIsCapturing(stream: CUstream, status: *mut CUstreamCaptureStatus);
-    cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
-    cuMemAlloc_v2(address: *mut CUdeviceptr, size: usize);
-    cuMemFree_v2(address: CUdeviceptr);
-    cuMemAllocAsync(address: *mut CUdeviceptr, size: usize, stream: CUstream);
-    cuMemFreeAsync(address: CUdeviceptr, stream: CUstream);
-    cuMemcpy2DAsync_v2(copy: *const CUDA_MEMCPY2D, stream: CUstream);
-    cuLibraryLoadData(
-        library: *mut CUlibrary, code: *const c_char, jit_options: usize, jit_values: usize, jit_count: u32,
-        options: usize, values: usize, count: u32
-    );
-    cuLibraryGetKernel(kernel: *mut CUkernel, library: CUlibrary, name: *const c_char);
-    cuLaunchKernel(
-        kernel: CUkernel, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32, shared: u32,
-        stream: CUstream, parameters: *const *const u64, extra: usize
-    );
+    #[inline]
+    fn check(_: &'static str, code: CUresult) -> Result {
+        check(code)
+    }
 }
 
 #[inline]
@@ -85,18 +35,22 @@ pub(crate) fn query<T: Default>(call: impl FnOnce(*mut T) -> Result) -> Result<T
 }
 
 /// The driver that the process has already, or else the one beside this library.
-fn library() -> Result<&'static Library> {
-    static LIBRARY: OnceLock<Result<Library>> = OnceLock::new();
+#[inline]
+pub(crate) fn cuda() -> Result<&'static Client<Error>> {
+    static CLIENT: OnceLock<Result<Client<Error>>> = OnceLock::new();
     let open = || {
         config::logger::init();
         let path = Installation::find().unwrap_or_else(|| Installation::at(".")).driver();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        platform::resident_library(&name).map_or_else(|| platform::open_library(&path), Ok).map_err(|error| {
+        let library = platform::resident_library(&name).map_or_else(|| platform::open_library(&path), Ok);
+        let library = library.map_err(|error| {
             let cause = platform::load_failure(&error);
             Error::new(Kind::Unavailable, format!("cannot load the driver: {cause}; keep the installed folder whole"))
-        })
+        })?;
+        // SAFETY: it is a CUDA driver, and is never unloaded.
+        Ok(unsafe { Client::bind(Box::leak(Box::new(library))) })
     };
-    LIBRARY.get_or_init(open).as_ref().map_err(Clone::clone)
+    CLIENT.get_or_init(open).as_ref().map_err(Clone::clone)
 }
 
 #[inline]
@@ -106,8 +60,8 @@ fn table() -> Result<&'static Table> {
         let id = library_interface::ID.to_be_bytes();
         // SAFETY: the id has a `CUuuid`'s bytes, and the driver answers it with a table that lasts.
         let table = unsafe {
-            cuda::cuInit(0)?;
-            let table = query(|table| cuda::cuGetExportTable(table, id.as_ptr().cast())).ok();
+            cuda()?.cuInit(0)?;
+            let table = query(|table| cuda()?.cuGetExportTable(table, id.as_ptr().cast())).ok();
             table.and_then(|table| table.cast::<Table>().as_ref())
         };
         table.filter(|table| table.version >= library_interface::VERSION).ok_or_else(|| {
@@ -126,7 +80,18 @@ pub(crate) fn hip_identity() -> Result<usize> {
 /// The version of CUDA that the driver claims.
 pub fn version() -> Result<i32> {
     // SAFETY: the pointer is the result's.
-    query(|version| unsafe { cuda::cuDriverGetVersion(version) })
+    query(|version| unsafe { cuda()?.cuDriverGetVersion(version) })
+}
+
+/// The kernel of this name in a module of PTX. It serves every context, and outlasts their resets.
+pub fn load_kernel(ptx: &CStr, name: &CStr) -> Result<CUkernel> {
+    let (cuda, code) = (cuda()?, ptx.as_ptr().cast());
+    // SAFETY: the texts are C strings that the driver copies, and the other pointers are the results'.
+    unsafe {
+        let load = |out| cuda.cuLibraryLoadData(out, code, null_mut(), null_mut(), 0, null_mut(), null_mut(), 0);
+        let library = query(load)?;
+        query(|kernel| cuda.cuLibraryGetKernel(kernel, library, name.as_ptr()))
+    }
 }
 
 /// The context that a handle was made in.
@@ -142,25 +107,25 @@ impl Context {
         }
         let primary = Self::primary(0)?;
         // SAFETY: the call takes no pointer.
-        unsafe { cuda::cuCtxSetCurrent(primary.0) }.map(|()| primary)
+        unsafe { cuda()?.cuCtxSetCurrent(primary.0) }.map(|()| primary)
     }
 
     /// It starts nothing.
     pub fn current() -> Option<Self> {
         // SAFETY: the pointer is the result's.
-        let context = query(|context| unsafe { cuda::cuCtxGetCurrent(context) }).ok()?;
+        let context = query(|context| unsafe { cuda()?.cuCtxGetCurrent(context) }).ok()?;
         (context != CUcontext::NULL).then_some(Self(context))
     }
 
     pub fn primary(device: CUdevice) -> Result<Self> {
         table()?;
         // SAFETY: the pointer is the result's.
-        query(|context| unsafe { cuda::cuDevicePrimaryCtxRetain(context, device) }).map(Self)
+        query(|context| unsafe { cuda()?.cuDevicePrimaryCtxRetain(context, device) }).map(Self)
     }
 
     pub fn device(self) -> Result<CUdevice> {
         // SAFETY: the pointer is the result's.
-        self.enter(|| query(|device| unsafe { cuda::cuCtxGetDevice(device) }))
+        self.enter(|| query(|device| unsafe { cuda()?.cuCtxGetDevice(device) }))
     }
 
     /// AMD's name for the device's processor, such as `gfx1100`.
@@ -184,28 +149,28 @@ impl Context {
 
     pub fn synchronize(self) -> Result {
         // SAFETY: the call takes no pointer.
-        self.enter(|| unsafe { cuda::cuCtxSynchronize() })
+        self.enter(|| unsafe { cuda()?.cuCtxSynchronize() })
     }
 
     /// Memory that stays until [`Self::free`].
     pub fn allocate(self, size: usize) -> Result<Ptr> {
         // SAFETY: the pointer is the result's.
-        self.enter(|| query(|address| unsafe { cuda::cuMemAlloc_v2(address, size) })).map(Ptr)
+        self.enter(|| query(|address| unsafe { cuda()?.cuMemAlloc_v2(address, size) })).map(Ptr)
     }
 
     /// It waits for the work that may use the memory.
     pub fn free(self, memory: Ptr) -> Result {
         // SAFETY: the driver looks the address up.
-        self.enter(|| unsafe { cuda::cuMemFree_v2(memory.0) })
+        self.enter(|| unsafe { cuda()?.cuMemFree_v2(memory.0) })
     }
 
     /// Makes this the current context during `work`.
     pub(crate) fn enter<R>(self, work: impl FnOnce() -> Result<R>) -> Result<R> {
         // SAFETY: the calls take no pointer but a null one.
         unsafe {
-            cuda::cuCtxPushCurrent_v2(self.0)?;
+            cuda()?.cuCtxPushCurrent_v2(self.0)?;
             let result = work();
-            cuda::cuCtxPopCurrent_v2(std::ptr::null_mut()).and(result)
+            cuda()?.cuCtxPopCurrent_v2(null_mut()).and(result)
         }
     }
 }
@@ -250,13 +215,13 @@ impl Stream {
 
     pub fn synchronize(self) -> Result {
         // SAFETY: the call takes no pointer.
-        self.context.enter(|| unsafe { cuda::cuStreamSynchronize(self.handle) })
+        self.context.enter(|| unsafe { cuda()?.cuStreamSynchronize(self.handle) })
     }
 
     pub fn is_capturing(self) -> Result<bool> {
         // SAFETY: the pointer is the result's.
         let status =
-            self.context.enter(|| query(|status| unsafe { cuda::cuStreamIsCapturing(self.handle, status) }))?;
+            self.context.enter(|| query(|status| unsafe { cuda()?.cuStreamIsCapturing(self.handle, status) }))?;
         Ok(status != CU_STREAM_CAPTURE_STATUS_NONE)
     }
 
@@ -278,13 +243,26 @@ impl Stream {
             ..Default::default()
         };
         // SAFETY: the addresses carry the program's promise.
-        self.context.enter(|| unsafe { cuda::cuMemcpy2DAsync_v2(&copy, self.handle) })
+        self.context.enter(|| unsafe { cuda()?.cuMemcpy2DAsync_v2(&copy, self.handle) })
+    }
+
+    /// Launches a kernel whose one parameter is `words`, as `blocks` blocks of `threads` threads.
+    ///
+    /// # Safety
+    /// The kernel touches only memory that its caller may.
+    pub unsafe fn launch(self, kernel: CUkernel, blocks: u32, threads: u32, words: &[u64]) -> Result {
+        let (function, mut parameters) = (CUfunction(kernel.0), [words.as_ptr().cast_mut().cast()]);
+        let (parameters, stream) = (parameters.as_mut_ptr(), self.handle);
+        // SAFETY: the caller's contract. The driver only reads the words.
+        self.context.enter(|| unsafe {
+            cuda()?.cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, parameters, null_mut())
+        })
     }
 
     /// Memory for the work that this stream is given until the result is dropped.
     pub fn scratch(self, size: usize) -> Result<Scratch> {
         // SAFETY: the pointer is the result's.
-        let allocate = || query(|address| unsafe { cuda::cuMemAllocAsync(address, size, self.handle) });
+        let allocate = || query(|address| unsafe { cuda()?.cuMemAllocAsync(address, size, self.handle) });
         let address = if size == 0 { 0 } else { self.context.enter(allocate)? };
         Ok(Scratch { stream: self, address: Ptr(address) })
     }
@@ -300,7 +278,7 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         if !self.address.is_null() {
             // SAFETY: the driver looks the address up. If it refuses, the work that used the memory has failed too.
-            let _ = self.stream.context.enter(|| unsafe { cuda::cuMemFreeAsync(self.address.0, self.stream.handle) });
+            let _ = self.stream.context.enter(|| unsafe { cuda()?.cuMemFreeAsync(self.address.0, self.stream.handle) });
         }
     }
 }

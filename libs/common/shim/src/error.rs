@@ -34,6 +34,13 @@ pub struct Error {
 /// A program that fails in a loop, each time with other numbers, must not fill the screen.
 const MOST_MESSAGES: usize = 200;
 
+static LAST_MESSAGE: Mutex<Option<String>> = Mutex::new(None);
+
+/// The cause of the library's last failure that had one, unless it was taken before.
+pub fn take_last_message() -> Option<String> {
+    LAST_MESSAGE.lock().take()
+}
+
 /// The most common check: an invalid value unless the condition holds.
 #[inline]
 pub fn require(condition: bool) -> Result {
@@ -62,6 +69,7 @@ impl Error {
         config::logger::init();
         let Some(text) = &self.text else { return log::debug!("{function}: {:?}", self.kind) };
         let line = format!("{function}: {text}");
+        *LAST_MESSAGE.lock() = Some(line.clone());
         let mut logged = LOGGED.lock();
         if self.kind != Kind::InvalidValue && logged.len() < MOST_MESSAGES && logged.insert(line.clone()) {
             log::error!("{line}");
@@ -85,6 +93,21 @@ impl std::error::Error for Error {}
 impl From<Kind> for Error {
     fn from(kind: Kind) -> Self {
         Self { kind, text: None }
+    }
+}
+
+impl From<ffi::BadPointer> for Error {
+    fn from(_: ffi::BadPointer) -> Self {
+        Kind::InvalidValue.into()
+    }
+}
+
+impl From<ffi::Refusal> for Error {
+    fn from(refusal: ffi::Refusal) -> Self {
+        match refusal {
+            ffi::Refusal::Full => Self::new(Kind::OutOfMemory, "the program has 2^24 descriptors; destroy some"),
+            _ => Kind::UnknownHandle.into(),
+        }
     }
 }
 

@@ -7,6 +7,7 @@
 //! export NAME(ARGUMENTS)          absent NAME
 //! export NAME(ARGUMENTS) = TWIN   constant NAME = VALUE
 //! twin NAME(ARGUMENTS)            pair ENUMERATION = TWIN
+//! partial NAME = WHAT IT LACKS    no_effect NAME = WHY
 //! ```
 //!
 //! The exporting crate has a function `status` at its root, which gives its status for a [`Kind`].
@@ -93,9 +94,18 @@ macro_rules! absent {
         /// Tells `zluda check` why a function does not work. It is null for one that does.
         #[unsafe(no_mangle)]
         extern "C" fn zluda_absent(name: $crate::prelude::In<std::ffi::c_char>) -> *const std::ffi::c_char {
-            let is_absent = name.text().is_ok_and(|name| [$(stringify!($name)),*].contains(&name));
+            let is_absent = name.text().is_ok_and(|name| [$(stringify!($name).as_bytes()),*].contains(&name.to_bytes()));
             if is_absent { c"not implemented".as_ptr() } else { std::ptr::null() }
         }
+    };
+}
+
+/// States which exports are `partial` and which have `no_effect`, for the coverage page. A name also stands for its
+/// `_64` form.
+#[macro_export]
+macro_rules! limits {
+    ($($state:ident $($name:ident)+: $text:literal;)*) => {
+        $($($crate::note!(stringify!($state), " ", stringify!($name), " = ", $text);)+)*
     };
 }
 
@@ -122,18 +132,23 @@ macro_rules! forward {
             concat!(stringify!($name), $suffix),
             concat!(" = ", stringify!($twin), $suffix),
             (handle: Handle<$handle>, $($argument: $type),*) {
-                type Twin = unsafe extern "C" fn(Raw, $(<$type as Argument>::Twin),*) -> u32;
-                static TWIN: $crate::rocm::Symbol = $library.symbol(concat!(stringify!($twin), $suffix));
+                $crate::ffi::bind!(
+                    fn twin(raw: Raw, $($argument: <$type as Argument>::Twin),*) -> Error =
+                        concat!(stringify!($twin), $suffix) => $library
+                );
                 let handle = handle.get()?;
                 $(let $argument = $argument.translate()?;)*
                 // SAFETY: a test compares the signature with AMD's header, and the arguments are the program's.
-                handle.run(&mut |raw| TWIN.check(unsafe { TWIN.function::<Twin>()?(raw, $($argument),*) }))
+                handle.run(&mut |raw| unsafe { twin(raw, $($argument),*) })
             }
         );
     };
 }
 
 /// Declares functions of a library of ROCm's, each bound at its first call. Names in a row share the arguments.
+///
+/// They are safe because no argument is a bare address: memory of ours goes as `&T` or `&mut T`, and a
+/// [`Ptr`](crate::prelude::Ptr) comes from the program or the driver.
 #[macro_export]
 macro_rules! rocm_functions {
     (in $library:ident; $($($name:ident),+ ($($arguments:tt)*);)*) => {
@@ -146,9 +161,9 @@ macro_rules! rocm_functions {
         $crate::note!("twin ", stringify!($name), "(", $(stringify!($type), ";",)* ")");
         #[allow(clippy::too_many_arguments, reason = "it has AMD's signature")]
         pub fn $name($($argument: $type),*) -> Result {
-            static SYMBOL: $crate::rocm::Symbol = $library.symbol(stringify!($name));
+            $crate::ffi::bind!(fn twin($($argument: $type),*) -> Error = stringify!($name) => $library);
             // SAFETY: a test compares the signature with AMD's header, and each pointer's type carries its promise.
-            SYMBOL.check(unsafe { SYMBOL.function::<unsafe extern "C" fn($($type),*) -> u32>()?($($argument),*) })
+            unsafe { twin($($argument),*) }
         }
     };
 }

@@ -1,24 +1,29 @@
-//! Handles and descriptors. They are looked up, never dereferenced, and no number is used twice.
+//! Handles and descriptors, of whatever type, in one [`Table`]. They are looked up and never dereferenced.
 
 use std::any::Any;
-use std::collections::BTreeMap;
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
+use ffi::Table;
 use parking_lot::RwLock;
 
-use crate::error::{Kind, Result};
+use crate::error::{Error, Kind, Result};
 use crate::pointer::Out;
 
 /// What the program holds for one of our `T`.
 #[repr(transparent)]
-pub struct Handle<T>(usize, PhantomData<fn() -> T>);
+pub struct Handle<T>(u64, PhantomData<fn() -> T>);
 
-/// Every object of this library, of whatever type.
-static OBJECTS: RwLock<BTreeMap<usize, Box<dyn Any + Send + Sync>>> = RwLock::new(BTreeMap::new());
+struct Entry {
+    number: u64,
+    object: RwLock<Box<dyn Any + Send + Sync>>,
+}
 
-/// Handles look like aligned pointers.
-const STEP: usize = 16;
+impl ffi::Object for Entry {
+    type Handle = u64;
+    type Error = Error;
+}
+
+static OBJECTS: Table<Entry> = Table::new();
 
 impl<T> Clone for Handle<T> {
     fn clone(&self) -> Self {
@@ -29,14 +34,25 @@ impl<T> Clone for Handle<T> {
 impl<T> Copy for Handle<T> {}
 
 impl<T: Any + Send + Sync> Handle<T> {
-    pub const NULL: Self = Self(0, PhantomData);
+    pub const NULL: Self = Self::from_number(0);
+
+    pub fn new(object: T) -> Result<Self> {
+        let entry = OBJECTS.insert(|number| Entry { number, object: RwLock::new(Box::new(object)) })?;
+        Ok(Self::from_number(entry.number))
+    }
 
     pub fn create(out: Out<Self>, object: T) -> Result {
-        static NEXT: AtomicUsize = AtomicUsize::new(1 << 32);
         out.check()?;
-        let number = NEXT.fetch_add(STEP, Ordering::Relaxed);
-        OBJECTS.write().insert(number, Box::new(object));
-        out.write(Self(number, PhantomData))
+        out.write(Self::new(object)?)
+    }
+
+    /// A number that names no `T` gives a handle that every call refuses.
+    pub const fn from_number(number: u64) -> Self {
+        Self(number, PhantomData)
+    }
+
+    pub fn number(self) -> u64 {
+        self.0
     }
 
     pub fn is_null(self) -> bool {
@@ -49,18 +65,16 @@ impl<T: Any + Send + Sync> Handle<T> {
     where
         T: Clone,
     {
-        Ok(OBJECTS.read().get(&self.0).and_then(|object| object.downcast_ref()).cloned().ok_or(Kind::UnknownHandle)?)
+        let entry = OBJECTS.borrow(self.0)?;
+        let copy = entry.object.read().downcast_ref().cloned();
+        Ok(copy.ok_or(Kind::UnknownHandle)?)
     }
 
     /// `change` must be brief, and must use no handle.
     pub fn update(self, change: impl FnOnce(&mut T)) -> Result {
-        OBJECTS
-            .write()
-            .get_mut(&self.0)
-            .and_then(|object| object.downcast_mut())
-            .map(change)
-            .ok_or(Kind::UnknownHandle)?;
-        Ok(())
+        let entry = OBJECTS.borrow(self.0)?;
+        let changed = entry.object.write().downcast_mut().map(change);
+        Ok(changed.ok_or(Kind::UnknownHandle)?)
     }
 
     pub fn set(self, mut object: T) -> Result {
@@ -69,12 +83,9 @@ impl<T: Any + Send + Sync> Handle<T> {
     }
 
     pub fn destroy(self) -> Result {
-        let mut objects = OBJECTS.write();
-        objects.get(&self.0).filter(|object| object.is::<T>()).ok_or(Kind::UnknownHandle)?;
-        let _object = objects.remove(&self.0);
-        // The object's destructor may wait for the device.
-        drop(objects);
-        Ok(())
+        // A handle of another type is refused.
+        self.update(|_| ())?;
+        OBJECTS.remove(self.0)
     }
 
     /// For the calls that accept null.

@@ -53,7 +53,7 @@ pub fn take() -> Result<Vec<Gpu>> {
 pub fn print() -> Result {
     Context::attach()?;
     // SAFETY: the pointer is the result's.
-    let count = query(|count| unsafe { cuda::cuDeviceGetCount(count) })?;
+    let count = query(|count| unsafe { cuda()?.cuDeviceGetCount(count) })?;
     let lines: Result<String> = (0..count).map(|device| Ok(Gpu::of(Context::primary(device)?)?.line())).collect();
     print!("{}", lines?);
     Ok(())
@@ -66,12 +66,12 @@ impl Gpu {
         let (mut free, mut total) = (0, 0);
         // SAFETY: each pointer is that of a result of the right size.
         unsafe {
-            cuda::cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device)?;
-            cuda::cuDeviceGetUuid_v2(uuid.as_mut_ptr().cast(), device)?;
-            context.enter(|| cuda::cuMemGetInfo_v2(&mut free, &mut total))?;
+            cuda()?.cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device)?;
+            cuda()?.cuDeviceGetUuid_v2(uuid.as_mut_ptr().cast(), device)?;
+            context.enter(|| cuda()?.cuMemGetInfo_v2(&mut free, &mut total))?;
         }
         // SAFETY: the pointer is the result's.
-        let attribute = |which| query(|value| unsafe { cuda::cuDeviceGetAttribute(value, which, device) });
+        let attribute = |which| query(|value| unsafe { cuda()?.cuDeviceGetAttribute(value, which, device) });
         let attribute = |which| attribute(which).map(|value| value as u32);
         Ok(Self {
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),

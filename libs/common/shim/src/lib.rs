@@ -1,7 +1,7 @@
 //! What the replacements for NVIDIA's libraries share. See `docs/internals/libraries.md`.
 //!
 //! A library declares its functions with the macros of [`export`]. Their work is done by a library of ROCm's, a
-//! [`Rocm`], on the HIP stream that [`Stream::submit`] lends. What ROCm cannot do to an array, [`elementwise`] does.
+//! [`Rocm`], on the HIP stream that [`Stream::submit`] lends.
 
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals, reason = "the vendors' names")]
 
@@ -11,7 +11,6 @@ pub mod export;
 pub mod argument;
 pub mod data_type;
 pub mod driver;
-pub mod elementwise;
 mod error;
 mod handle;
 pub mod inventory;
@@ -22,7 +21,7 @@ mod version;
 
 /// What nearly every module of a library needs.
 pub mod prelude {
-    pub use std::ffi::{CStr, c_char};
+    pub use std::ffi::{CStr, c_char, c_void};
 
     pub use cuda_types::CUstream;
 
@@ -38,4 +37,7 @@ pub mod prelude {
     pub use crate::{absent, constants, enumerations, exports, forward, rocm_functions, statuses, value_exports};
 }
 
+pub use error::take_last_message;
+#[doc(hidden)]
+pub use ffi;
 pub use prelude::{Rocm, Stream};

@@ -3,12 +3,11 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use config::libraries::{RCCL, ROCBLAS, Twin, rocblas_kernel_files};
 use config::settings;
 use cuda_types::library_interface::Turn;
-use libloading::Library;
+use ffi::{Library, address_in};
 use parking_lot::RwLock;
 
 use crate::driver;
@@ -83,10 +82,6 @@ struct Loaded {
 impl Rocm {
     pub const fn new(twin: Twin, base: Option<&'static Rocm>, kind_of: fn(u32) -> Kind) -> Self {
         Self { twin, base, kind_of, loaded: OnceLock::new(), served: RwLock::new(Vec::new()) }
-    }
-
-    pub const fn symbol(&'static self, name: &'static str) -> Symbol {
-        Symbol { library: self, name, address: AtomicUsize::new(0) }
     }
 
     /// Loads the library unless that was done, and gives its file.
@@ -165,11 +160,6 @@ impl Rocm {
     }
 }
 
-fn address_in(library: &Library, name: &str) -> Option<usize> {
-    // SAFETY: only the address is taken.
-    unsafe { library.get::<usize>(name) }.ok().map(|symbol| *symbol)
-}
-
 /// rocBLAS keeps its matrix kernels in files of their own. Without them it ends the process at its first product.
 fn rocblas_has_kernels(library: &Path, processor: &str) -> bool {
     let serves =
@@ -177,49 +167,27 @@ fn rocblas_has_kernels(library: &Path, processor: &str) -> bool {
     rocblas_kernel_files(library).iter().any(|name| name.split(['_', '.']).any(serves))
 }
 
-/// A function of one of ROCm's libraries.
-pub struct Symbol {
-    library: &'static Rocm,
-    name: &'static str,
-    address: AtomicUsize,
+impl ffi::OnDemand for Rocm {
+    type Error = Error;
+
+    #[cold]
+    fn address(&self, function: &'static str) -> Result<usize> {
+        let Loaded { path, library } = self.loaded()?;
+        let lack = || format!("{} lacks {function}; install a newer {}", path.display(), self.twin.name);
+        address_in(library, function).ok_or_else(|| Error::new(Kind::NotSupported, lack()))
+    }
+
+    #[inline]
+    fn check(&self, function: &'static str, status: u32) -> Result {
+        if status == 0 { Ok(()) } else { self.explain(function, status) }
+    }
 }
 
-impl Symbol {
-    /// # Safety
-    /// `Function` is a pointer to a function with this one's signature.
-    #[inline]
-    pub unsafe fn function<Function>(&self) -> Result<Function> {
-        // SAFETY: the caller's contract.
-        self.address().map(|address| unsafe { std::mem::transmute_copy(&address) })
-    }
-
-    #[inline]
-    fn address(&self) -> Result<usize> {
-        match self.address.load(Ordering::Acquire) {
-            0 => self.bind(),
-            address => Ok(address),
-        }
-    }
-
+impl Rocm {
     #[cold]
-    fn bind(&self) -> Result<usize> {
-        let Loaded { path, library } = self.library.loaded()?;
-        let lack = || format!("{} lacks {}; install a newer {}", path.display(), self.name, self.library.twin.name);
-        let address = address_in(library, self.name).ok_or_else(|| Error::new(Kind::NotSupported, lack()))?;
-        self.address.store(address, Ordering::Release);
-        Ok(address)
-    }
-
-    /// Judges what the function has returned.
-    #[inline]
-    pub fn check(&self, status: u32) -> Result {
-        if status == 0 { Ok(()) } else { self.explain(status) }
-    }
-
-    #[cold]
-    fn explain(&self, status: u32) -> Result {
-        let (name, twin) = (self.name, self.library.twin);
-        Err(match (self.library.kind_of)(status) {
+    fn explain(&self, name: &str, status: u32) -> Result {
+        let twin = self.twin;
+        Err(match (self.kind_of)(status) {
             // The work was done, and what follows it must be done too.
             Kind::Status(0) => return Ok(()),
             kind @ Kind::Status(_) => kind.into(),

@@ -12,7 +12,7 @@ constants! {
 
 rocm_functions! {
     in MIOPEN;
-    miopenConvolutionBackwardBias(handle: Raw, alpha: Ptr, dy_tensor: Raw, dy: Ptr, beta: Ptr, db_tensor: Raw, db: Ptr);
+    miopenConvolutionBackwardBias(handle: Raw, alpha: &f32, dy_tensor: Raw, dy: Ptr, beta: &f32, db_tensor: Raw, db: Ptr);
 }
 
 /// The other two passes have structures that are laid out alike.
@@ -58,8 +58,8 @@ macro_rules! passes {
     )*) => {
         exports! {$(
             fn $run(
-                handle: Handle<Dnn>, alpha: Ptr, $first: Descriptor<$a>, a: Ptr, $second: Descriptor<$b>, b: Ptr,
-                convolution: Handle<Convolution>, algorithm: i32, _workspace: Ptr, _workspace_size: usize, beta: Ptr,
+                handle: Handle<Dnn>, alpha: Scalar, $first: Descriptor<$a>, a: Ptr, $second: Descriptor<$b>, b: Ptr,
+                convolution: Handle<Convolution>, algorithm: i32, _workspace: Ptr, _workspace_size: usize, beta: Scalar,
                 $third: Descriptor<$c>, c: Ptr,
             ) {
                 require((0..$algorithms).contains(&algorithm))?;
@@ -120,8 +120,8 @@ passes! {
 exports! {
     /// `Y = activation(alpha convolution(X, W) + z_scale Z + bias)`, where Z may be Y.
     fn cudnnConvolutionBiasActivationForward(
-        handle: Handle<Dnn>, alpha: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, filter: Descriptor<Filter>, w: Ptr,
-        convolution: Handle<Convolution>, _algorithm: i32, _workspace: Ptr, _workspace_size: usize, z_scale: Ptr,
+        handle: Handle<Dnn>, alpha: Scalar, x_tensor: Descriptor<Tensor>, x: Ptr, filter: Descriptor<Filter>, w: Ptr,
+        convolution: Handle<Convolution>, _algorithm: i32, _workspace: Ptr, _workspace_size: usize, z_scale: Scalar,
         z_tensor: Descriptor<Tensor>, z: Ptr, bias_tensor: Descriptor<Tensor>, bias: Ptr,
         activation: Descriptor<Activation>, y_tensor: Descriptor<Tensor>, y: Ptr,
     ) {
@@ -143,7 +143,7 @@ exports! {
     }
 
     fn cudnnConvolutionBackwardBias(
-        handle: Handle<Dnn>, alpha: Ptr, dy_tensor: Descriptor<Tensor>, dy: Ptr, beta: Ptr,
+        handle: Handle<Dnn>, alpha: Scalar, dy_tensor: Descriptor<Tensor>, dy: Ptr, beta: Scalar,
         db_tensor: Descriptor<Tensor>, db: Ptr,
     ) {
         let (mut staging, input, output) = (Staging::new(handle.get()?), dy_tensor.get()?, db_tensor.get()?);

@@ -17,7 +17,7 @@ rocm_functions! {
     miopenCreateConvolutionDescriptor(made: &mut Raw);
     miopenDestroyConvolutionDescriptor(convolution: Raw);
     miopenInitConvolutionNdDescriptor(
-        convolution: Raw, rank: i32, padding: Ptr, strides: Ptr, dilation: Ptr, mode: i32,
+        convolution: Raw, rank: i32, padding: &Axes, strides: &Axes, dilation: &Axes, mode: i32,
     );
     miopenSetConvolutionGroupCount(convolution: Raw, groups: i32);
 }
@@ -60,12 +60,10 @@ impl Geometry {
     }
 
     pub fn describe(&self) -> Result<Owned> {
-        let (padding, strides, dilation) =
-            (narrow_all(&self.padding)?, narrow_all(&self.strides)?, narrow_all(&self.dilation)?);
-        let (twin, rank) =
-            (Owned::new(miopenCreateConvolutionDescriptor, miopenDestroyConvolutionDescriptor)?, padding.len() as i32);
-        let [padding, strides, dilation] = [&padding, &strides, &dilation].map(|numbers| Ptr::to(&numbers[..]));
-        miopenInitConvolutionNdDescriptor(twin.raw, rank, padding, strides, dilation, miopenConvolution)?;
+        let (padding, strides, dilation) = (to_axes(&self.padding)?, to_axes(&self.strides)?, to_axes(&self.dilation)?);
+        let twin = Owned::new(miopenCreateConvolutionDescriptor, miopenDestroyConvolutionDescriptor)?;
+        let rank = self.padding.len() as i32;
+        miopenInitConvolutionNdDescriptor(twin.raw, rank, &padding, &strides, &dilation, miopenConvolution)?;
         miopenSetConvolutionGroupCount(twin.raw, narrow(self.groups)?).map(|()| twin)
     }
 }

@@ -8,8 +8,8 @@ mod descriptor;
 
 use std::collections::BTreeMap;
 
+use elementwise::View;
 use parking_lot::Mutex;
-use shim::elementwise::View;
 
 pub use self::descriptor::*;
 use crate::prelude::*;
@@ -129,7 +129,8 @@ impl Problem {
         let mut view = self.tensors[role].view(address)?;
         if role == W && self.geometry.mode == CUDNN_CONVOLUTION {
             for (stride, size) in view.strides.iter_mut().zip(&self.tensors[W].shape).skip(2) {
-                view.address = view.address.offset((size - 1) * *stride * view.element.size()?);
+                // SAFETY: it is the filter's last element along this axis.
+                view.address = unsafe { view.address.offset((size - 1) * *stride * view.element.size()?) };
                 *stride = -*stride;
             }
         }

@@ -3,7 +3,9 @@
 //!
 //! Each form of expression becomes a kernel in PTX, which the driver compiles and caches like any program's.
 
-mod ptx;
+#[cfg(test)]
+mod filetests;
+mod kernel;
 
 use std::collections::BTreeMap;
 use std::ffi::CString;
@@ -11,13 +13,11 @@ use std::ops::{Add, Mul};
 
 use cuda_types::CUkernel;
 use parking_lot::Mutex;
+use shim::prelude::*;
 
-use crate::data_type::cudaDataType;
-use crate::driver::{Scratch, Stream, cuda, query};
-use crate::error::{Kind, Result};
-use crate::pointer::Ptr;
+use crate::kernel::Kernel;
 
-const BLOCK: u64 = 256;
+const BLOCK: u32 = 256;
 
 /// An array on the device. A stride is in elements, and is 0 along an axis over which the array repeats.
 #[derive(Clone, Debug)]
@@ -84,15 +84,16 @@ impl View {
         if count == 0 {
             return Ok(());
         }
+        let kernel = self.kernel(shape, count, &expression)?;
+        let blocks = count.div_ceil(BLOCK.into()).try_into().map_err(|_| Kind::InvalidValue)?;
+        // SAFETY: the kernel touches only the views' elements, whose addresses carry the program's promise.
+        unsafe { stream.launch(load(kernel.text)?, blocks, BLOCK, &kernel.parameters) }
+    }
+
+    fn kernel(&self, shape: &[i64], count: u64, expression: &Expression) -> Result<Kernel> {
         let mut views = vec![self];
         expression.collect_views(&mut views);
-        let kernel = ptx::Kernel::new(count, &axes(shape, &views), self, &expression)?;
-        let blocks = count.div_ceil(BLOCK).try_into().map_err(|_| Kind::InvalidValue)?;
-        let (function, parameters) = (load(kernel.text)?, [kernel.parameters.as_ptr()]);
-        // SAFETY: the kernel's one parameter is those words, and the addresses in them carry the program's promise.
-        stream.context.enter(|| unsafe {
-            cuda::cuLaunchKernel(function, blocks, 1, 1, BLOCK as u32, 1, 1, 0, stream.handle, parameters.as_ptr(), 0)
-        })
+        Kernel::new(count, &axes(shape, &views), self, expression)
     }
 }
 
@@ -169,7 +170,6 @@ fn axes(shape: &[i64], views: &[&View]) -> Vec<Axis> {
     axes
 }
 
-/// A kernel of a CUDA library serves every context, and outlasts their resets.
 fn load(text: String) -> Result<CUkernel> {
     static KERNELS: Mutex<BTreeMap<String, CUkernel>> = Mutex::new(BTreeMap::new());
     let mut kernels = KERNELS.lock();
@@ -177,11 +177,7 @@ fn load(text: String) -> Result<CUkernel> {
         return Ok(kernel);
     }
     let code = CString::new(text.as_str()).map_err(|_| Kind::Internal)?;
-    // SAFETY: the texts are C strings that the driver copies, and the other pointers are the results'.
-    let kernel = unsafe {
-        let library = query(|library| cuda::cuLibraryLoadData(library, code.as_ptr(), 0, 0, 0, 0, 0, 0))?;
-        query(|kernel| cuda::cuLibraryGetKernel(kernel, library, ptx::NAME.as_ptr()))?
-    };
+    let kernel = shim::driver::load_kernel(&code, kernel::NAME)?;
     kernels.insert(text, kernel);
     Ok(kernel)
 }
@@ -189,7 +185,6 @@ fn load(text: String) -> Result<CUkernel> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::data_type::CUDA_R_32F;
 
     fn sizes(shape: &[i64], strides: &[&[i64]]) -> Vec<i64> {
         let view = |strides: &&[i64]| View { address: Ptr::NULL, element: CUDA_R_32F, strides: strides.to_vec() };

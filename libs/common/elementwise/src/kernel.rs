@@ -1,12 +1,11 @@
 //! Writes the kernel for an expression. Addresses, sizes, strides and constants are parameters, so the text depends
 //! only on the expression's form and types.
 
-use std::ffi::CStr;
 use std::fmt::Write;
 
-use super::{Axis, Binary, Expression, Unary, View};
-use crate::data_type::*;
-use crate::error::Result;
+use shim::prelude::*;
+
+use crate::{Axis, Binary, Expression, Unary, View};
 
 pub const NAME: &CStr = c"zluda_elementwise";
 
