@@ -2,17 +2,12 @@
 
 use std::sync::Once;
 
-use config::libraries;
+use config::{libraries, paths, settings};
 
 use crate::prelude::*;
 
 pub static MIOPEN: Rocm = Rocm::new(libraries::MIOPEN, Some(&blas::ROCBLAS), kind_of);
 static HANDLES: PerQueue = PerQueue::new(|made| miopenCreateWithStream(made, Raw::NULL), miopenSetStream);
-
-/// MIOpen launches grids that end in a partial workgroup, which an older HIP leaves out of a capture, as 6.3 is seen to.
-/// AMD's mend (pull request 210 of ROCm/clr, August 2025) is later than the branch of 7.0, so the next release is taken
-/// to have it. That has not been run.
-const FIRST_HIP_TO_CAPTURE: (i32, i32) = (7, 1);
 
 constants! {
     u32: miopenStatusInvalidValue = 2, miopenStatusBadParm = 3, miopenStatusAllocFailed = 4,
@@ -51,11 +46,25 @@ pub fn start() -> Result {
     blas::Session::start().map(drop)
 }
 
+/// MIOpen launches grids that end in a partial workgroup, which HIP leaves out of a capture before ROCm 7.0.2.
+fn hip_captures_partial_workgroups() -> bool {
+    match MIOPEN.hip_version() {
+        // HIP's own number is taken to be the same throughout 7.0. AMD's file ends in ROCm's, as in `.so.7.0.70002`.
+        Some((7, 0)) => {
+            let device = settings::DEVICE.get();
+            let file = paths::find_library(&paths::hip_dirs(device), paths::hip_names(device));
+            let release = || platform::real_path(&file?).ok()?.extension()?.to_str()?.parse::<u32>().ok();
+            release().is_some_and(|release| release >= 70002)
+        }
+        version => version.is_some_and(|version| version > (7, 0)),
+    }
+}
+
 impl Dnn {
     /// Gives `work` a handle of MIOpen's that has this stream.
     pub fn run(&self, work: &mut dyn FnMut(Raw) -> Result) -> Result {
-        if self.stream.is_capturing()? && MIOPEN.hip_version().is_none_or(|version| version < FIRST_HIP_TO_CAPTURE) {
-            return Err(Error::unsupported("capturing a layer into a graph, with a HIP before 7.1,"));
+        if self.stream.is_capturing()? && !hip_captures_partial_workgroups() {
+            return Err(Error::unsupported("capturing a layer into a graph, with a ROCm before 7.0.2,"));
         }
         HANDLES.run(self.stream, work)
     }
