@@ -1,42 +1,63 @@
 //! Communicators: their making and ending, what they know, and their own reductions.
 //!
-//! Every communicator blocks. A configuration that asks otherwise gets calls that are complete when they return, which
-//! a program that polls finds at its first look.
+//! A non-blocking communicator starts in the background. Its later calls are complete when they return, which a
+//! program that polls finds at its first look.
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use shim::prelude::*;
 
-use crate::group::Call;
+use crate::configuration::{Configuration, Fields};
+use crate::group::{self, Call};
+use crate::ncclInProgress;
 use crate::rccl::{self, RCCL, ncclDataType_t, ncclRedOp_t, ncclScalarResidence_t, ncclUniqueId};
+use crate::start::Start;
 
 constants!(i32: NCCL_SPLIT_NOCOLOR = -1);
 
 #[derive(Clone)]
 pub struct Communicator {
     pub context: Context,
-    /// Within a group, RCCL's is made at the group's end. It may write this place until then.
-    twin: Arc<Mutex<Raw>>,
+    configuration: Configuration,
+    start: Arc<Start>,
 }
 
 impl Communicator {
     pub fn twin(&self) -> Result<Raw> {
-        Some(*self.twin.lock()).filter(|&twin| twin != Raw::NULL).ok_or(Kind::UnknownHandle.into())
+        self.start.twin()
     }
 
-    /// `make` runs with the context's device current, now or at the end of the group.
-    fn create(out: Out<Handle<Self>>, context: Context, make: impl Fn(&mut Raw) -> Result + 'static) -> Result {
+    /// `make` gets the place for RCCL's communicator, and what RCCL must be told.
+    fn create(
+        out: Out<Handle<Self>>,
+        context: Context,
+        configuration: Configuration,
+        make: impl Fn(&mut Raw, Option<&Fields>) -> Result + Send + 'static,
+    ) -> Result {
         out.check().and_then(|()| RCCL.prepare(context))?;
-        let twin = Arc::new(Mutex::new(Raw::NULL));
-        let place = twin.clone();
-        Call { stream: None, make: Box::new(move |_| context.on_device(|| make(&mut place.lock()))) }.issue()?;
-        Handle::create(out, Self { context, twin })
+        configuration.for_rccl()?;
+        let (is_blocking, asked) = (configuration.is_blocking, configuration.clone());
+        let make = move |twin: &mut Raw| make(twin, asked.for_rccl()?.as_ref());
+        let start = if is_blocking { Start::blocking(context, make) } else { Start::in_background(context, make) }?;
+        Handle::create(out, Self { context, configuration, start })?;
+        if is_blocking || group::is_open() { Ok(()) } else { Err(Kind::Status(ncclInProgress).into()) }
     }
 
-    fn join(out: Out<Handle<Self>>, context: Context, ranks: i32, id: ncclUniqueId, rank: i32) -> Result {
+    /// `given` may be null.
+    fn join(
+        out: Out<Handle<Self>>,
+        context: Context,
+        ranks: i32,
+        id: ncclUniqueId,
+        rank: i32,
+        given: In<Fields>,
+    ) -> Result {
         require((0..ranks).contains(&rank))?;
-        Self::create(out, context, move |twin| rccl::ncclCommInitRank(twin, ranks, id, rank))
+        let configuration = Configuration::read(given)?.unwrap_or(Configuration::DEFAULT);
+        Self::create(out, context, configuration, move |twin, fields| match fields {
+            Some(fields) => rccl::ncclCommInitRankConfig(twin, ranks, id, rank, fields),
+            None => rccl::ncclCommInitRank(twin, ranks, id, rank),
+        })
     }
 
     pub fn ask(&self, question: fn(Raw, &mut i32) -> Result) -> Result<i32> {
@@ -56,6 +77,9 @@ fn end(handle: Handle<Communicator>, call: fn(Raw) -> Result) -> Result {
     }
     let communicator = handle.get()?;
     handle.destroy()?;
+    if communicator.start.abandon() {
+        return Ok(());
+    }
     // At exit there is no HIP left to give anything back to.
     let twin = communicator.twin().ok().filter(|_| shim::rocm::is_usable());
     twin.map_or(Ok(()), call)
@@ -68,22 +92,22 @@ exports! {
     }
 
     fn ncclCommInitRank(out: Out<Handle<Communicator>>, ranks: i32, id: ncclUniqueId, rank: i32) {
-        Communicator::join(out, Context::attach()?, ranks, id, rank)
+        Communicator::join(out, Context::attach()?, ranks, id, rank, In::NULL)
     }
 
     fn ncclCommInitRankConfig(
-        out: Out<Handle<Communicator>>, ranks: i32, id: ncclUniqueId, rank: i32, _configuration: Ptr,
+        out: Out<Handle<Communicator>>, ranks: i32, id: ncclUniqueId, rank: i32, configuration: In<Fields>,
     ) {
-        Communicator::join(out, Context::attach()?, ranks, id, rank)
+        Communicator::join(out, Context::attach()?, ranks, id, rank, configuration)
     }
 
     /// More ids only spread the load of starting. Every rank has the same list, so its first serves.
     fn ncclCommInitRankScalable(
         out: Out<Handle<Communicator>>, ranks: i32, rank: i32, id_count: i32, ids: In<ncclUniqueId>,
-        _configuration: Ptr,
+        configuration: In<Fields>,
     ) {
         require(id_count > 0)?;
-        Communicator::join(out, Context::attach()?, ranks, ids.read()?, rank)
+        Communicator::join(out, Context::attach()?, ranks, ids.read()?, rank, configuration)
     }
 
     /// RCCL's own would take the devices in HIP's order.
@@ -92,21 +116,21 @@ exports! {
         let devices = if devices.is_null() { (0..count).collect() } else { devices.list(count)? };
         let contexts: Vec<_> = devices.into_iter().map(Context::primary).collect::<Result<_>>()?;
         let id = new_id()?;
-        crate::group::start();
-        let outcome = (0..)
-            .zip(contexts)
-            .try_for_each(|(rank, context)| Communicator::join(out.at(rank as usize), context, count, id, rank));
-        outcome.and(crate::group::end())
+        let join = |(rank, context)| Communicator::join(out.at(rank as usize), context, count, id, rank, In::NULL);
+        group::start();
+        (0..).zip(contexts).try_for_each(join).and(group::end())
     }
 
     fn ncclCommSplit(
-        handle: Handle<Communicator>, colour: i32, key: i32, out: Out<Handle<Communicator>>, _configuration: Ptr,
+        handle: Handle<Communicator>, colour: i32, key: i32, out: Out<Handle<Communicator>>, configuration: In<Fields>,
     ) {
         let parent = handle.get()?;
-        Communicator::create(out, parent.context, move |twin| {
-            rccl::ncclCommSplit(parent.twin()?, colour, key, twin, Ptr::NULL)
-        })?;
-        if colour == NCCL_SPLIT_NOCOLOR { out.read()?.destroy().and(out.write(Handle::NULL)) } else { Ok(()) }
+        let configuration = Configuration::read(configuration)?.unwrap_or_else(|| parent.configuration.clone());
+        let outcome = Communicator::create(out, parent.context, configuration, move |twin, fields| {
+            rccl::ncclCommSplit(parent.twin()?, colour, key, twin, fields)
+        });
+        let is_made = outcome.as_ref().err().is_none_or(|error| error.kind == Kind::Status(ncclInProgress));
+        if is_made && colour == NCCL_SPLIT_NOCOLOR { out.read()?.destroy().and(out.write(Handle::NULL)) } else { outcome }
     }
 
     /// An RCCL that lacks it does the same work when the communicator is destroyed. It waits for the other ranks, so a
@@ -134,7 +158,14 @@ exports! {
     }
 
     fn ncclCommGetAsyncError(handle: Handle<Communicator>, out: Out<i32>) {
-        out.write(handle.get()?.ask(rccl::ncclCommGetAsyncError)?)
+        let communicator = handle.get()?;
+        if communicator.start.is_running() {
+            return out.write(ncclInProgress as i32);
+        }
+        match communicator.twin() {
+            Err(error) if !communicator.configuration.is_blocking => out.write(crate::status(error.kind) as i32),
+            _ => out.write(communicator.ask(rccl::ncclCommGetAsyncError)?),
+        }
     }
 
     fn ncclCommCuDevice(handle: Handle<Communicator>, out: Out<i32>) {

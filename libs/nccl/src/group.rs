@@ -28,7 +28,7 @@ thread_local! {
 impl Call {
     /// Makes the call now, or at the end of the thread's group.
     pub fn issue(self) -> Result {
-        if GROUP.with_borrow(|group| group.depth > 0) {
+        if is_open() {
             GROUP.with_borrow_mut(|group| group.calls.push(self));
             return Ok(());
         }
@@ -56,6 +56,10 @@ fn make_all(calls: &[Call], streams: &[Stream], lent: &mut Vec<(Stream, Raw)>) -
     rccl::ncclGroupStart()?;
     let outcome = calls.iter().try_for_each(|call| (call.make)(call.stream.and_then(twin_of).unwrap_or_default()));
     outcome.and(rccl::ncclGroupEnd())
+}
+
+pub fn is_open() -> bool {
+    GROUP.with_borrow(|group| group.depth > 0)
 }
 
 pub fn start() {

@@ -5,8 +5,14 @@
 mod absent;
 mod collectives;
 mod communicator;
+mod configuration;
 mod group;
+mod limits;
 mod rccl;
+mod start;
+
+use std::cell::RefCell;
+use std::ffi::CString;
 
 use shim::prelude::*;
 
@@ -55,8 +61,14 @@ value_exports!(
         describe(status).map_or(c"unknown status", |(_, meaning)| meaning).as_ptr()
     }
 
-    /// Failures are told on stderr: ours by `ZLUDA_LOG`, and RCCL's by `NCCL_DEBUG`.
+    /// The text lasts until the thread's next call of this.
     fn ncclGetLastError(_communicator: Ptr) -> *const c_char {
-        c"set NCCL_DEBUG=WARN for the cause".as_ptr()
+        thread_local!(static TEXT: RefCell<CString> = RefCell::default());
+        TEXT.with_borrow_mut(|text| {
+            if let Some(message) = shim::take_last_message() {
+                *text = CString::new(message).unwrap_or_default();
+            }
+            text.as_ptr()
+        })
     }
 );

@@ -3,6 +3,8 @@
 use config::libraries;
 use shim::prelude::*;
 
+use crate::configuration::Fields;
+
 pub static RCCL: Rocm = Rocm::new(libraries::RCCL, None, Kind::Status);
 
 /// What the ranks of one communicator share before it exists.
@@ -25,7 +27,8 @@ rocm_functions! {
     in RCCL;
     ncclGetUniqueId(id: &mut ncclUniqueId);
     ncclCommInitRank(made: &mut Raw, ranks: i32, id: ncclUniqueId, rank: i32);
-    ncclCommSplit(communicator: Raw, colour: i32, key: i32, made: &mut Raw, configuration: Ptr);
+    ncclCommInitRankConfig(made: &mut Raw, ranks: i32, id: ncclUniqueId, rank: i32, configuration: &Fields);
+    ncclCommSplit(communicator: Raw, colour: i32, key: i32, made: &mut Raw, configuration: Option<&Fields>);
     ncclCommFinalize, ncclCommDestroy, ncclCommAbort(communicator: Raw);
     ncclCommCount, ncclCommUserRank, ncclCommGetAsyncError(communicator: Raw, answer: &mut i32);
     ncclRedOpCreatePreMulSum(

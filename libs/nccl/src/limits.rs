@@ -1,0 +1,8 @@
+//! The exports that do less than NVIDIA's.
+
+shim::limits! {
+    partial ncclCommInitRankConfig ncclCommInitRankScalable ncclCommSplit:
+        "Only the start of a non-blocking communicator goes on in the background. Hints are ignored.";
+    no_effect ncclCommRegister ncclCommDeregister:
+        "Registering only permits shortcuts, and none is taken.";
+}
