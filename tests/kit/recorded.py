@@ -149,7 +149,6 @@ def arguments(description: str | None, data: Path, timeout: float) -> argparse.A
     parser.add_argument("--timeout", type=float, default=timeout, help="seconds per scenario")
     parser.add_argument("--record", action="store_true", help="run each scenario twice and store it if both runs agree")
     parser.add_argument("--own", action="store_true", help="add the scenarios in own/, which check themselves and need the software GPU")
-    parser.add_argument("--coverage", type=Path, metavar="PAGE", help="fail if no passing scenario reaches a function that PAGE claims")
     return parser
 
 

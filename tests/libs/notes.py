@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
-LIB = Path(os.environ["ZLUDA_DIST"], "lib")
+LIB = Path(os.environ.get("ZLUDA_DIST", HERE.parents[1] / "target/dist"), "lib")
 
 
 class Library(NamedTuple):
@@ -36,16 +36,21 @@ class Notes(NamedTuple):
     absent: set
     constants: dict
     pairs: dict  # an enumeration: ROCm's
+    limits: dict  # name: ("partial" or "no effect", why)
 
 
 @functools.cache
-def notes_of(name):
+def notes_of(name, folder=LIB):
     with tempfile.NamedTemporaryFile() as section:
-        subprocess.run(["objcopy", "-O", "binary", "--only-section=.zluda", LIB / LIBRARIES[name].sonames[0], section.name], check=True)
+        subprocess.run(["objcopy", "-O", "binary", "--only-section=.zluda", folder / LIBRARIES[name].sonames[0], section.name], check=True)
         lines = [line for line in Path(section.name).read_text().split("\0") if line]
-    notes = Notes({}, {}, {}, set(), {}, {})
+    notes = Notes({}, {}, {}, set(), {}, {}, {})
     for line in lines:
         kind, rest = line.split(" ", 1)
+        if kind in ("partial", "no_effect"):
+            function, why = rest.split(" = ", 1)
+            notes.limits[function] = kind.replace("_", " "), why
+            continue
         rest = re.sub(r"\bmut\b|\s", "", rest)
         subject, _, value = rest.partition("=")
         if kind == "absent":
@@ -59,6 +64,7 @@ def notes_of(name):
             (notes.exports if kind == "export" else notes.twins)[function] = re.split(r";(?!\d)", types)[:-1]
             if value:
                 notes.forwarded[function] = value
+    notes.limits.update({f"{name}_64": limit for name, limit in notes.limits.items() if f"{name}_64" in notes.exports})
     return notes
 
 

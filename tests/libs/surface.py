@@ -27,6 +27,7 @@ def python(code, **options):
 def every_name_is_exported_with_its_version(folder, name):
     notes = notes_of(name)
     equal(set(notes.exports) | notes.absent, nvidias_exports(name))
+    equal(set(notes.limits) - set(notes.exports), set())
     for soname in LIBRARIES[name].sonames:
         one_line(run("readelf", "--dynamic", LIB / soname).stdout, "SONAME", f"[{soname}]")
         symbols = set(run("nm", "--dynamic", "--defined-only", "--format=just-symbols", LIB / soname).stdout.split())
@@ -176,26 +177,38 @@ def check_names_an_absent_function(folder):
     assert "cublasXtCreate" in run(ZLUDA, "check", folder / "program", status=1).stdout
 
 
-def coverage_page():
-    def listed(names):
-        """A function and its form with 64-bit sizes share an entry."""
-        entries = [f"`{name}`" + "*" * (f"{name}_64" in names) for name in sorted(names) if not (name.endswith("_64") and name[:-3] in names)]
-        return textwrap.fill(", ".join(entries).replace("`*", "`†"), 120)
+INTRODUCTION = """\
+# Coverage of the libraries
 
-    parts = [
-        "# Coverage of the libraries",
-        textwrap.fill(
-            "This page is generated from the built libraries: `BLESS=1 cargo xtask test libs-surface`. An absent function returns its "
-            'library\'s "not supported", and names itself on stderr once. † marks a function whose `_64` form is in the same state. '
-            "[Libraries](libraries.md) gives the limits of those that are implemented.",
-            120,
-        ),
-    ]
-    counts = [f"| {name} | {len(notes_of(name).exports)} | {len(notes_of(name).absent)} |" for name in LIBRARIES]
-    parts.append("\n".join(["| Library | Implemented | Absent |", "| --- | --- | --- |", *counts]))
+This page is generated from the built libraries: `BLESS=1 cargo xtask test libs-surface`. Each function has one of four states.
+
+| State | Meaning |
+| --- | --- |
+| Implemented | It does its work. |
+| Partial | It does its work within the limit that is given with it. |
+| No effect | It succeeds, and only checks or keeps its arguments. |
+| Absent | It returns its library's "not supported", and names itself on stderr once. |
+
+A function can have one of the first three states only if a passing test has called it with success.
+`cargo xtask test --full libs` checks that. † marks a function whose `_64` form is in the same state."""
+
+
+def coverage_page():
+    def entries(names):
+        """A function and its form with 64-bit sizes share an entry."""
+        return ", ".join(f"`{name}`" + "†" * (f"{name}_64" in names) for name in sorted(names) if not (name.endswith("_64") and name[:-3] in names))
+
+    counts, sections = ["| Library | Implemented | Partial | No effect | Absent |", "| --- | --- | --- | --- | --- |"], []
     for name in LIBRARIES:
-        parts += [f"## {name}", "### Implemented", listed(set(notes_of(name).exports)), "### Absent", listed(notes_of(name).absent)]
-    return "\n\n".join(parts) + "\n"
+        notes = notes_of(name)
+        whole, states = set(notes.exports) - set(notes.limits), [state for state, _ in notes.limits.values()]
+        counts.append(f"| {name} | {len(whole)} | {states.count('partial')} | {states.count('no effect')} | {len(notes.absent)} |")
+        rows = ["| Functions | State | Limit |", "| --- | --- | --- |"]
+        for limit in sorted(set(notes.limits.values()), reverse=True):
+            rows.append(f"| {entries({function for function, its in notes.limits.items() if its == limit})} | {limit[0]} | {limit[1]} |")
+        sections += [f"## {name}", "### Implemented", textwrap.fill(entries(whole), 120), "### Partial, or with no effect", "\n".join(rows)]
+        sections += ["### Absent", textwrap.fill(entries(notes.absent), 120)]
+    return "\n\n".join([INTRODUCTION, "\n".join(counts), *sections]) + "\n"
 
 
 @case

@@ -42,6 +42,7 @@ mod handle;
 mod level1;
 mod level2;
 mod level3;
+mod limits;
 mod transfer;
 
 mod prelude {

@@ -10,6 +10,7 @@ mod attributes;
 mod absent;
 mod algorithms;
 mod descriptors;
+mod limits;
 mod matmul;
 mod transform;
 

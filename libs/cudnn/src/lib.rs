@@ -26,6 +26,7 @@ mod arithmetic;
 mod backend;
 mod convolution;
 mod handle;
+mod limits;
 mod miopen;
 mod normalisation;
 mod pooling;

@@ -6,6 +6,7 @@
 
 mod absent;
 mod calls;
+mod limits;
 mod plan;
 mod planning;
 mod problem;

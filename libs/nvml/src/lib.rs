@@ -4,6 +4,7 @@
 
 mod absent;
 mod identity;
+mod limits;
 mod readings;
 mod sensors;
 mod system;

@@ -1,8 +1,10 @@
 """cuBLAS beyond the recorded scenarios. Each checks itself, mostly against a function that those cover."""
 
+import ctypes as C
 import math
 
-from libkit import area, decode, entries, ints, matrix, num, vector
+from libkit import area, decode, entries, ints, matrix, num, returned, vector
+from reference import refuses_a_second_end
 
 from kit.cuda import I, P
 from kit.memory import dev, pack, peek
@@ -128,3 +130,17 @@ def each_handle_works_on_its_own_device():
         do.cuCtxSetCurrent(context)
         do.cublasSgemm_v2(handle, 0, 0, 2, 2, 2, num("S", 1), a, 2, a, 2, num("S", 0), c, 2)
         assert entries(c) == [7, 10, 15, 22]
+
+
+@scenario
+def hints_are_kept():
+    handle = create()
+    for name in ("SmCountTarget", "EmulationStrategy"):
+        do[f"cublasSet{name}"](handle, 2)
+        assert (raw[f"cublasSet{name}"](handle, -1), do[f"cublasGet{name}"](handle, I)) == (7, 2), name
+    assert returned("cublasGetCudartVersion", C.c_size_t) // 1000 == do.cublasGetProperty(0, I)
+
+
+@scenario
+def a_handle_cannot_be_destroyed_twice():
+    refuses_a_second_end(create, "cublasDestroy_v2", 1)

@@ -1,11 +1,14 @@
 """cuBLASLt beyond the recorded scenarios. Each checks itself."""
 
+import ctypes as C
 import itertools
 import math
 
-from libkit import area, entries, matrix, num, vector
+from libkit import area, entries, ints, matrix, num, returned, vector
+from reference import holds, last_seen, on_host, refuses_a_second_end, turned
 
-from kit.cuda import P
+from kit.cuda import I, P
+from kit.memory import host
 from kit.scenario import do, raw, scenario
 from kit.streams import capture, instantiate, stream
 from kit.structures import NON_BLOCKING
@@ -54,3 +57,59 @@ def what_cannot_be_done_is_refused():
     assert multiplier(a, b, d, 0, bias_without_values=(7, "u32", 4))() == 7
     assert multiplier(a, b, d, 0, nowhere_to_keep_the_input=(7, "u32", 160))() == 7
     assert entries(d) == [7] * 6
+
+
+# The arguments that make each kind of descriptor, and one of its attributes of 32 bits.
+DESCRIPTORS = {"MatrixLayout": ((0, 4, 4, 4), 5), "MatmulDesc": ((68, 0), 3), "MatmulPreference": ((), 5), "MatrixTransformDesc": ((0,), 2)}
+
+
+def attribute(name, descriptor, number):
+    cell = ints(77)
+    do[f"cublasLt{name}GetAttribute"](descriptor, number, cell, 4, P)
+    return on_host("i32", cell)[0]
+
+
+@scenario
+def nothing_can_be_destroyed_twice():
+    refuses_a_second_end(lambda: do.cublasLtCreate(P), "cublasLtDestroy", 1)
+    for name, (args, number) in DESCRIPTORS.items():
+        refuses_a_second_end(lambda: do[f"cublasLt{name}Create"](P, *args), f"cublasLt{name}Destroy", 7)
+        gone, block = do[f"cublasLt{name}Create"](P, *args), host(256)
+        do[f"cublasLt{name}Destroy"](gone)
+        assert raw[f"cublasLt{name}SetAttribute"](gone, number, ints(1), 4) == 7
+        do[f"cublasLt{name}Init_internal"](block, 256, *args)
+        assert raw[f"cublasLt{name}Destroy"](block) == 7
+
+
+@scenario
+def descriptors_in_the_programs_own_memory():
+    blocks = {name: host(256) for name in DESCRIPTORS}
+    for name, (args, number) in DESCRIPTORS.items():
+        do[f"cublasLt{name}Init_internal"](blocks[name], 256, *args)
+        put(name, blocks[name], number, "i32", 1)
+        assert attribute(name, blocks[name], number) == 1, name
+    a, c, layout = matrix("S", 4, 4, 0), matrix("S", 4, 4, 0), blocks["MatrixLayout"]
+    do.cublasLtMatrixTransform(do.cublasLtCreate(P), blocks["MatrixTransformDesc"], num("S", 1), a, layout, num("S", 0), 0, 0, c, layout, 0)
+    holds("transposed", c, turned(1, last_seen(a)))
+
+
+@scenario
+def an_algorithm_is_listed_checked_and_run():
+    handle, operation, algorithm, found = do.cublasLtCreate(P), do.cublasLtMatmulDescCreate(P, 68, 0), host(64), recorded.Heuristic(state=-1)
+    a, b, d, types = matrix("S", 3, 4), matrix("S", 4, 2), matrix("S", 3, 2), (68, 0, 0, 0, 0, 0)
+    number, count = do.cublasLtMatmulAlgoGetIds(handle, *types, 1, I, I)
+    do.cublasLtMatmulAlgoInit(handle, *types, number, algorithm)
+    put("MatmulAlgoConfig", algorithm, 2, "i32", 0)
+    assert (count, attribute("MatmulAlgoConfig", algorithm, 0), attribute("MatmulAlgoConfig", algorithm, 2)) == (1, number, 0)
+    la, lb, ld = describe(a), describe(b), describe(d)
+    do.cublasLtMatmulAlgoCheck(handle, operation, la, lb, ld, ld, algorithm, found)
+    assert (found.state, raw.cublasLtMatmulAlgoCheck(handle, operation, lb, la, ld, ld, algorithm, recorded.Heuristic())) == (0, 7)
+    do.cublasLtMatmul(handle, operation, num("S", 1), a, la, b, lb, num("S", 0), d, ld, d, ld, algorithm, 0, 0, 0)
+    assert entries(d) == product(a, b)
+
+
+@scenario
+def the_version_is_made_of_the_properties():
+    major, minor, patch = (do.cublasLtGetProperty(part, I) for part in range(3))
+    assert returned("cublasLtGetVersion", C.c_size_t) == major * 10000 + minor * 100 + patch
+    assert returned("cublasLtGetCudartVersion", C.c_size_t) // 1000 == major

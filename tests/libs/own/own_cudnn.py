@@ -1,11 +1,14 @@
 """cuDNN beyond the recorded scenarios. Each checks itself."""
 
+import ctypes as C
 import itertools
 import math
 
-from libkit import area, num, vector
+from libkit import area, ints, num, returned, scratch, vector
+from reference import holds, on_host, refuses_a_second_end
 
-from kit.cuda import P
+from kit.cuda import I, P
+from kit.memory import host, text
 from kit.scenario import do, family, raw, scenario
 from kit.streams import capture, instantiate, stream
 from kit.structures import NON_BLOCKING
@@ -78,3 +81,67 @@ def larger_convolution(kind, x, w):
 
 
 family(larger_convolution, larger_convolution_float=("S", (2, 32, 24, 24), (32, 32, 3, 3)), larger_convolution_half=("H", (2, 32, 24, 24), (32, 32, 3, 3)))
+
+
+@scenario
+def nothing_can_be_destroyed_twice():
+    refuses_a_second_end(recorded.create, "cudnnDestroy", 2000)
+    for name in ("Tensor", "Filter", "Convolution", "Activation", "Pooling", "OpTensor"):
+        refuses_a_second_end(lambda: do[f"cudnnCreate{name}Descriptor"](P), f"cudnnDestroy{name}Descriptor", 2000)
+    refuses_a_second_end(lambda: recorded.unfinished(17), "cudnnBackendDestroyDescriptor", 2000)
+
+
+@scenario
+def each_descriptor_gives_back_what_it_was_given():
+    x, w, shape, pooling, operation = (do[f"cudnnCreate{name}Descriptor"](P) for name in ("Tensor", "Filter", "Convolution", "Pooling", "OpTensor"))
+    cells = ints(*[0] * 6)
+    do.cudnnSetTensorNdDescriptorEx(x, 1, 0, 4, ints(2, 3, 8, 9))
+    assert do.cudnnGetTensor4dDescriptor(x, *[I] * 9) == (0, 2, 3, 8, 9, 216, 1, 27, 3)
+    do.cudnnSetFilter4dDescriptor(w, 2, 1, 5, 3, 2, 1)
+    assert (do.cudnnGetFilterNdDescriptor(w, 4, I, I, I, cells), on_host("i32", cells, 4), do.cudnnGetFilterSizeInBytes(w, P)) == ((2, 1, 4), [5, 3, 2, 1], 60)
+    do.cudnnSetConvolution2dDescriptor(shape, 1, 0, 2, 3, 1, 4, 1, 0)
+    assert (do.cudnnGetConvolutionNdDescriptor(shape, 2, I, cells, cells + 8, cells + 16, I, I), on_host("i32", cells, 6)) == ((2, 1, 0), [1, 0, 2, 3, 1, 4])
+    assert do.cudnnGetConvolution2dForwardOutputDim(shape, x, w, I, I, I, I) == (2, 5, 5, 3)
+    do.cudnnSetPoolingNdDescriptor(pooling, 2, 1, 2, ints(3, 2), ints(1, 0), ints(2, 4))
+    assert do.cudnnGetPooling2dDescriptor(pooling, *[I] * 8) == (2, 1, 3, 2, 1, 0, 2, 4)
+    assert (do.cudnnGetPoolingNdDescriptor(pooling, 2, I, I, I, cells, cells + 8, cells + 16), on_host("i32", cells, 6)) == ((2, 1, 2), [3, 2, 1, 0, 2, 4])
+    do.cudnnGetPoolingNdForwardOutputDim(pooling, x, 4, cells)
+    assert on_host("i32", cells, 4) == [2, 3, 4, 2]
+    do.cudnnSetOpTensorDescriptor(operation, 3, 1, 1)
+    assert do.cudnnGetOpTensorDescriptor(operation, I, I, I) == (3, 1, 1)
+
+
+@scenario
+def a_tensor_is_filled():
+    descriptor, y = described("H", [1, 2, 3], 2)
+    do.cudnnSetTensor(recorded.create(), descriptor, y, num("H", 2.5))
+    holds("filled", y, [2.5] * 3)
+
+
+@scenario
+def each_search_names_an_algorithm_that_runs():
+    """With one element in each tensor, every pass is the product of its inputs."""
+    handle, p = recorded.create(), recorded.Convolution(x=(1, 1, 1, 1), w=(1, 1, 1, 1), pad=(0, 0))
+    shape, space = p.descriptor(), (scratch(1 << 20), 1 << 20)
+    for name, (a, b, out) in {"Forward": (p.x, p.w, p.y), "BackwardData": (p.w, p.y, p.x), "BackwardFilter": (p.x, p.y, p.w)}.items():
+        most, found = do[f"cudnnGetConvolution{name}AlgorithmMaxCount"](handle, I), (recorded.Performance * 16)()
+        for ending, args, rest in (("", (a.d, b.d, shape, out.d), ()), ("Ex", (a.d, a, b.d, b, shape, out.d, out), space)):
+            assert 1 <= do[f"cudnnFindConvolution{name}Algorithm{ending}"](handle, *args, most, I, found, *rest) <= most and found[0].status == 0
+            for array, value in ((a, 2), (b, 3), (out, 0)):
+                do.cuMemcpyHtoD(array, num("S", value), 4)
+            do[f"cudnnConvolution{name}"](handle, num("S", 1), a.d, a, b.d, b, shape, found[0].algorithm, *space, num("S", 0), out.d, out)
+            holds(name, out, [6], 1e-3)
+
+
+@scenario
+def what_the_library_says_about_itself():
+    for part in ("Graph", "Ops", "Cnn", "Adv"):
+        do[f"cudnn{part}VersionCheck"]()
+    assert returned("cudnnGetVersion", C.c_size_t) // 10000 == do.cudnnGetProperty(0, I)
+    assert returned("cudnnGetCudartVersion", C.c_size_t) == do.cuDriverGetVersion(I)
+    assert returned("cudnnGetMaxDeviceVersion", C.c_size_t) >= 100 * do.cuDeviceGetAttribute(I, 75, 0)
+    assert raw.cudnnSetActivationDescriptor(do.cudnnCreateActivationDescriptor(P), 6, 0, C.c_double(1)) == 3000
+    message = host(100)
+    for word in ("swish", None):
+        returned("cudnnGetLastErrorString", None, message, 100)
+        assert word in text(message) if word else not text(message)

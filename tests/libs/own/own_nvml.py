@@ -1,0 +1,63 @@
+"""NVML beyond the recorded scenarios. Each checks itself."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+from libkit import area
+from reference import on_host
+
+from kit.cuda import I, P, U
+from kit.memory import host
+from kit.scenario import Run, do, in_process, scenario
+
+recorded = area("nvml")
+
+# What Linux's amdgpu driver has in a device's folder.
+FILES = {
+    "gpu_busy_percent": "37", "mem_busy_percent": "12", "current_link_width": "8", "max_link_width": "16",
+    "current_link_speed": "8.0 GT/s PCIe", "max_link_speed": "16.0 GT/s PCIe", "hwmon/hwmon2/temp1_input": "61500",
+    "hwmon/hwmon2/power1_average": "287000000", "hwmon/hwmon2/power1_cap": "339000000", "hwmon/hwmon2/pwm1": "102",
+    "hwmon/hwmon2/freq1_input": "2304000000",
+}  # fmt: skip
+READINGS = {
+    ("Temperature", 0): 61, ("PowerUsage",): 287_000, ("PowerManagementLimit",): 339_000, ("EnforcedPowerLimit",): 339_000,
+    ("FanSpeed",): 40, ("FanSpeed_v2", 0): 40, ("ClockInfo", 1): 2304, ("CurrPcieLinkWidth",): 8, ("MaxPcieLinkWidth",): 16,
+    ("CurrPcieLinkGeneration",): 3, ("MaxPcieLinkGeneration",): 4,
+}  # fmt: skip
+
+
+def read_sensors():
+    handle, rates = recorded.device(), host(8)
+    assert {key: do[f"nvmlDeviceGet{key[0]}"](handle, *key[1:], U) for key in READINGS} == READINGS
+    do.nvmlDeviceGetUtilizationRates(handle, rates)
+    assert on_host("u32", rates, 2) == [37, 12]
+
+
+@scenario(start="nothing")
+def sensors_give_what_the_kernel_reports():
+    """The software GPU is preloaded, so that it is taken for a card."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in FILES.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_text(text + "\n")
+        subprocess.run(
+            ["cc", "-shared", "-fPIC", f'-DSYSFS="{folder}"', Path(__file__).resolve().parents[1] / "sysfs.c", "-o", f"{folder}/sysfs.so"], check=True
+        )
+        software_gpu = Path(Run.library._name).parent / "sim/libhsa-runtime64.so.1"
+        in_process("a card", read_sensors, env={"ZLUDA_DEVICE": "amd", "LD_PRELOAD": f"{folder}/sysfs.so {software_gpu}"})
+
+
+@scenario(start="init")
+def older_versions_agree_with_the_newest_and_with_the_driver():
+    handle, newest = recorded.device(), recorded.Pci()
+    do.nvmlDeviceGetPciInfo_v3(handle, newest)
+    for suffix in ("", "_v2"):
+        older = recorded.Pci()
+        do[f"nvmlDeviceGetPciInfo{suffix}"](handle, older)
+        assert bytes(older) == bytes(newest)[:36] + bytes(32)
+    assert do.nvmlDeviceGetHandleByIndex(0, P) == do.nvmlDeviceGetHandleByPciBusId(bytes(newest.legacy), P) == handle
+    width, clock, mode = (do.cuDeviceGetAttribute(I, number, 0) for number in (37, 13, 20))
+    assert (do.nvmlDeviceGetMemoryBusWidth(handle, U), do.nvmlDeviceGetMaxClockInfo(handle, 1, U)) == (width, clock // 1000)
+    assert (do.nvmlDeviceGetComputeMode(handle, I), do.nvmlDeviceGetBrand(handle, I)) == (mode, 0)
+    assert recorded.fetch(do.nvmlSystemGetNVMLVersion) == f"{do.cuDriverGetVersion(I) // 1000}.{recorded.fetch(do.nvmlSystemGetDriverVersion)}"
