@@ -1,8 +1,7 @@
 //! The `zluda` command: arguments and printing. Each subcommand has a module.
 
 mod commands;
-mod doctor;
-mod machine;
+mod installation;
 mod output;
 
 use std::ffi::OsString;
@@ -12,7 +11,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use config::Value;
 
-use crate::commands::{cache, check, compare, compile, precompile, record, run, setup, show};
+use crate::commands::{cache, check, compare, compile, doctor, precompile, record, run, setup, show};
 
 const EXAMPLES: &str = "\
 Examples:

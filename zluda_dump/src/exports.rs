@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use config::settings;
 use cuda_types::*;
 use dump::driver::{Driver, default_driver};
+use ffi::{Argument, BadPointer, Out, Plain};
 
 use crate::call_log::{Outcome, Signature};
 use crate::recorder::Recorder;
@@ -54,6 +55,15 @@ impl Call<'_> {
         if let (CUDA_SUCCESS, Some(tracker)) = (self.forward(), self.tracker()) {
             note(tracker);
         }
+    }
+
+    /// As [`Self::then`], with what the call has written to `out`.
+    pub fn then_with<T: Copy>(&self, out: Out<T>, note: impl FnOnce(&Tracker, T)) {
+        self.then(|tracker| {
+            if let Some(value) = out.optional() {
+                note(tracker, value);
+            }
+        });
     }
 
     /// `None` unless launches are being recorded.
@@ -137,7 +147,7 @@ macro_rules! export {
             // SAFETY: these are the program's arguments.
             unsafe {
                 use crate::hooks::*;
-                enter(driver, &SIGNATURE, &|| real($($argument),*), &|call| $hook(call, $($argument),*), &|has_succeeded, values| {
+                enter(driver, &SIGNATURE, &|| real($($argument),*), &|call| $hook(call, $(Argument($argument).accept::<BadPointer>()),*), &|has_succeeded, values| {
                     $(values.push(if has_succeeded && const { !may_be_empty(stringify!($argument)) } { Inspect::inspect_deeply(&$argument) } else { Inspect::inspect(&$argument) });)*
                 })
             }
@@ -148,11 +158,9 @@ macro_rules! export {
 macro_rules! exports {
     ($($name:ident ($($argument:ident: $type:ty),*) $(since $since:literal)? $(, $twin:ident since $twin_since:literal)?;)*) => {
         mod no_hooks {
-            use cuda_types::*;
-
             use super::Call;
 
-            $(#[allow(dead_code)] pub fn $name(_: &Call, $(_: $type),*) {})*
+            $(#[allow(unused)] pub fn $name(_: &Call, $($argument: impl Sized),*) {})*
         }
 
         exports!(@each $($name ($($argument: $type),*) $($twin)?;)*);

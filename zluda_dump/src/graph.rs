@@ -8,7 +8,7 @@ use cuda_types::*;
 use dump::{Error, query};
 
 use crate::call_log::CallLog;
-use crate::kernel::{Kernel, Passed, apply_attribute};
+use crate::kernel::{Kernel, Passed, Pointers, apply_attribute};
 use crate::tracker::Tracker;
 
 #[derive(Clone)]
@@ -118,7 +118,8 @@ impl Tracker {
     pub unsafe fn node_kernel(&self, it: &CUDA_KERNEL_NODE_PARAMS) -> Kernel {
         let function = if it.func == CUfunction::NULL { CUfunction(it.kern.0) } else { it.func };
         // SAFETY: the caller's contract.
-        unsafe { self.kernel(function, it.into(), Passed::Pointers { each: it.kernelParams, extra: it.extra }) }
+        let (each, extra) = unsafe { (Pointers::new(it.kernelParams), Pointers::new(it.extra)) };
+        self.kernel(function, it.into(), Passed::Pointers { each, extra })
     }
 
     /// Does what launching the graph would, on one stream.

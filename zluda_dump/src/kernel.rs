@@ -6,6 +6,7 @@ use std::sync::Arc;
 use cuda_types::*;
 use dump::format::{Argument, Shape};
 use dump::get;
+use ffi::{In, Out};
 
 use crate::modules::Module;
 use crate::tracker::Tracker;
@@ -24,17 +25,20 @@ pub struct Kernel {
     pub arguments: Option<Vec<Argument>>,
 }
 
+/// A launch's `kernelParams` or `extra`.
+pub type Pointers = Out<*mut c_void>;
+
 /// How the program passes a kernel's arguments.
 #[derive(Clone, Copy)]
 pub enum Passed<'a> {
-    Pointers { each: *mut *mut c_void, extra: *mut *mut c_void },
+    Pointers { each: Pointers, extra: Pointers },
     Block(&'a [u8]),
 }
 
 impl Passed<'_> {
     /// For the calls that have no `extra`.
-    pub fn each(each: *mut *mut c_void) -> Self {
-        Passed::Pointers { each, extra: std::ptr::null_mut() }
+    pub fn each(each: Pointers) -> Self {
+        Passed::Pointers { each, extra: Pointers::NULL }
     }
 }
 
@@ -47,9 +51,7 @@ pub struct Staged {
 }
 
 impl Tracker {
-    /// # Safety
-    /// `passed` is as a launch of the function requires.
-    pub unsafe fn kernel(&self, function: CUfunction, shape: Shape, passed: Passed) -> Kernel {
+    pub fn kernel(&self, function: CUfunction, shape: Shape, passed: Passed) -> Kernel {
         let driver = self.driver;
         let (name, module) = {
             let modules = self.modules.lock();
@@ -85,8 +87,7 @@ impl Tracker {
             };
             declared.or_else(|| Some(driver.parameters(function)?.into_iter().map(guess).collect()))
         });
-        // SAFETY: the caller's contract.
-        let arguments = layout.and_then(|layout| unsafe { read_arguments(&layout, passed) });
+        let arguments = layout.and_then(|layout| read_arguments(&layout, passed));
         Kernel { function, name: name.unwrap_or_default(), module, shape, arguments }
     }
 }
@@ -106,47 +107,38 @@ pub fn apply_attribute(shape: &mut Shape, attribute: &CUlaunchAttribute) {
     }
 }
 
-/// # Safety
-/// `passed` is as a launch with these parameters requires.
-unsafe fn read_arguments(layout: &[ptx::Parameter], passed: Passed) -> Option<Vec<Argument>> {
+fn read_arguments(layout: &[ptx::Parameter], passed: Passed) -> Option<Vec<Argument>> {
     let read = |(index, parameter): (usize, &ptx::Parameter)| {
         let (offset, size) = (parameter.offset as usize, parameter.size as usize);
-        // SAFETY: the caller's contract.
-        let value = unsafe {
-            match passed {
-                Passed::Block(block) => block.get(offset..offset + size)?,
-                Passed::Pointers { each, extra } if each.is_null() => block_in(extra)?.get(offset..offset + size)?,
-                Passed::Pointers { each, .. } => bytes_at(each.add(index).read_unaligned(), size)?,
+        let value = match passed {
+            Passed::Block(block) => block.get(offset..offset + size)?.to_vec(),
+            Passed::Pointers { each, extra } if each.is_null() => {
+                let (block, length) = block_in(extra)?;
+                block.bytes(length).ok()?.get(offset..offset + size)?.to_vec()
             }
+            Passed::Pointers { each, .. } => entry(each, index)?.bytes(size).ok()?.to_vec(),
         };
         Some(Argument {
             offset: parameter.offset,
             size: parameter.size,
             alignment: parameter.align,
-            value: value.into(),
+            value,
             pointers: Vec::new(),
         })
     };
     layout.iter().enumerate().map(read).collect()
 }
 
-/// # Safety
-/// `extra` is null, or a launch's list of keys and values.
-unsafe fn block_in<'a>(extra: *mut *mut c_void) -> Option<&'a [u8]> {
-    // SAFETY: the caller's contract.
-    unsafe {
-        let word = |index| (!extra.is_null()).then(|| extra.add(index).read_unaligned());
-        let keys = (0..).step_by(2).map_while(|index| {
-            Some((word(index)?.addr(), index)).filter(|(key, _)| [BUFFER_POINTER, BUFFER_SIZE].contains(key))
-        });
-        let value = |wanted| word(keys.clone().find(|&(key, _)| key == wanted)?.1 + 1);
-        bytes_at(value(BUFFER_POINTER)?, *value(BUFFER_SIZE)?.cast::<usize>().as_ref()?)
-    }
+/// The block of parameters that a launch's list of keys and values names, and its size.
+fn block_in(extra: Pointers) -> Option<(In<u8>, usize)> {
+    let keys = (0..).step_by(2).map_while(|index| {
+        Some((extra.at(index).optional()?.addr(), index)).filter(|(key, _)| [BUFFER_POINTER, BUFFER_SIZE].contains(key))
+    });
+    let value = |wanted| entry(extra, keys.clone().find(|&(key, _)| key == wanted)?.1 + 1);
+    Some((value(BUFFER_POINTER)?, value(BUFFER_SIZE)?.cast().optional()?))
 }
 
-/// # Safety
-/// `start` is null, or valid for `size` bytes.
-pub unsafe fn bytes_at<'a>(start: *const c_void, size: usize) -> Option<&'a [u8]> {
-    // SAFETY: the caller's contract.
-    (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start.cast(), size) })
+fn entry(list: Pointers, index: usize) -> Option<In<u8>> {
+    // SAFETY: it is within the program's argument.
+    list.at(index).optional().map(|pointer| unsafe { In::new(pointer.cast()) })
 }

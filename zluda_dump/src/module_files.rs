@@ -1,16 +1,15 @@
 //! Writing a module into the dump, unpacked.
 
-use std::ffi::CStr;
+use std::ffi::c_char;
 use std::path::PathBuf;
 
 use config::settings;
 use cuda_types::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
 use dump::{Error, get, store};
-use fatbin::{Architecture, Container, Format, Kind, Wrapper};
+use fatbin::{Architecture, Format, InMemory, Kind};
+use ffi::In;
 
 use crate::tracker::Tracker;
-
-const ELF_HEADER_SIZE: usize = 64;
 
 /// A module as the program gave it.
 pub enum Image<'a> {
@@ -34,59 +33,17 @@ pub struct Files {
 }
 
 impl<'a> Image<'a> {
-    /// # Safety
-    /// `start` is null, or an image that `cuModuleLoadData` or `cuLibraryLoadData` may read.
-    pub unsafe fn at(start: *const u8) -> Option<Image<'a>> {
-        if start.is_null() {
-            return None;
-        }
-        // SAFETY: the caller's contract. Each kind of image states its own length.
-        unsafe {
-            let bytes = |start: u64, size| std::slice::from_raw_parts(start as *const u8, size);
-            let container = |start: u64| {
-                Some(bytes(start, Container::size(bytes((start != 0).then_some(start)?, Container::HEADER_SIZE)).ok()?))
-            };
-            // Text can be shorter than a magic number.
-            let magic: Vec<u8> = (0..4).map(|index| start.add(index).read()).take_while(|&byte| byte != 0).collect();
-            let address = start as u64;
-            Some(match Format::of(&magic) {
-                Format::Wrapper => match Wrapper::parse(bytes(address, Wrapper::SIZE)).ok()? {
-                    Wrapper::Single { container: address } => Image::Whole(container(address)?),
-                    Wrapper::Linked { linked, units } => {
-                        let listed = (0..)
-                            .map_while(|index| (units != 0).then(|| (units as *const u64).add(index).read_unaligned()));
-                        Image::Linked { main: container(linked)?, units: listed.map_while(container).collect() }
-                    }
-                },
-                Format::Container => Image::Whole(container(address)?),
-                Format::Elf => Image::Whole(bytes(address, elf_size(|size| bytes(address, size))?)),
-                Format::Text => Image::Whole(CStr::from_ptr(start.cast()).to_bytes()),
-                Format::Pe | Format::Archive => return None,
-            })
-        }
+    /// `start` is an image that `cuModuleLoadData` or `cuLibraryLoadData` may read.
+    pub fn at(start: &'a In<c_char>) -> Option<Image<'a>> {
+        // SAFETY: the walk asks only for the parts of the program's image.
+        let memory = |address, size| unsafe { std::slice::from_raw_parts(address as *const u8, size) };
+        Some(match InMemory::at(start.address(), memory).ok()? {
+            InMemory::Text => Image::Whole(start.text().ok()?.to_bytes()),
+            InMemory::Container(bytes) | InMemory::Elf(bytes) => Image::Whole(bytes),
+            InMemory::Linked { main, units } => Image::Linked { main: main?, units },
+            InMemory::Other => return None,
+        })
     }
-}
-
-/// The end of the last table or section. `start` gives as many of the file's first bytes as are known to exist.
-fn elf_size<'a>(start: impl Fn(usize) -> &'a [u8]) -> Option<usize> {
-    use goblin::elf::section_header::{SHT_NOBITS, SHT_NULL};
-    let header = goblin::elf::Elf::parse_header(start(ELF_HEADER_SIZE)).ok()?;
-    let table_end = |offset: u64, count: u16, size: u16| offset.checked_add(u64::from(count) * u64::from(size));
-    let tables = table_end(header.e_shoff, header.e_shnum, header.e_shentsize)?.max(table_end(
-        header.e_phoff,
-        header.e_phnum,
-        header.e_phentsize,
-    )?);
-    let tables = Some(tables).filter(|&end| end <= fatbin::MAX_UNPACKED_SIZE)? as usize;
-    let context = goblin::container::Ctx::new(header.container().ok()?, goblin::container::Endian::Little);
-    let sections =
-        goblin::elf::SectionHeader::parse(start(tables), header.e_shoff as usize, header.e_shnum.into(), context)
-            .ok()?;
-    // NVIDIA's own kinds of section may state a size that is not in the file.
-    let stored = sections.iter().filter(|it| {
-        ![SHT_NULL, SHT_NOBITS].contains(&it.sh_type) && it.sh_type < goblin::elf::section_header::SHT_LOOS
-    });
-    stored.filter_map(|section| Some(section.file_range()?.end)).chain([tables]).max()
 }
 
 impl Tracker {

@@ -31,7 +31,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     rayon::ThreadPoolBuilder::new().num_threads(1).build_global()?;
     let (bytes, installation) = (std::fs::read(&file)?, Installation::at(std::env::var("ZLUDA_DIST")?));
     let unpack = || {
-        let sources = cache::modules_in_file("", &bytes, 86).flatten().flatten();
+        let sources = sources::modules_in_file("", &bytes, 86).flatten().flatten();
         sources.map(|source| source.text.len()).sum::<usize>()
     };
     let (size, unpacking) = (0..3).map(|_| timed(unpack)).min().ok_or("nothing was timed")?;

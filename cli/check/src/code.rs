@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use cache::{FileError, Source};
 use config::settings;
 use fatbin::{Container, Cubin, Format, Found, NoPtx};
 use rayon::prelude::*;
+use sources::{FileError, Source};
 
 use crate::files::{self, Role, Subject};
 use crate::{Error, FileReport, Finding, Kind, Severity, embedded, nvidia};
@@ -48,7 +48,7 @@ impl Code<'_> {
     fn judge_ptx(&self, report: &mut FileReport, progress: impl Fn(usize)) -> Result<HashSet<String>, Error> {
         let bad_module = |message, remedy| Finding::new(Kind::BadModule, self.severity, message, remedy);
         let must_be_ptx = self.subject.role == Role::Needed && Format::of(self.bytes) == Format::Text;
-        let mut modules = cache::modules_in_file(&self.name, self.bytes, self.architecture).peekable();
+        let mut modules = sources::modules_in_file(&self.name, self.bytes, self.architecture).peekable();
         let mut with_ptx = HashSet::new();
         while modules.peek().is_some() {
             let batch: Vec<_> = modules.by_ref().take(BATCH).collect();

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use cache::Source;
 use fatbin::Format;
 use memchr::memmem;
+use sources::Source;
 
 const SIGNS_OF_LOADING: [&str; 5] = ["cuModuleLoad", "cuLibraryLoad", "cudaLibraryLoad", "libcuda.so", "nvcuda.dll"];
 const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 8];

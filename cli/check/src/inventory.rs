@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 
-use cache::{FileError, Source};
 use config::paths::Installation;
 use config::settings;
+use sources::{FileError, Source};
 
 use crate::binary::Binary;
 use crate::files::{self, Role};
@@ -26,7 +26,7 @@ pub fn each_module(path: &Path, mut visit: impl FnMut(Result<Vec<Source>, fatbin
     let (bytes, name) = (binary::map(path)?, path.display().to_string());
     // The PTX of a fatbin that is not compressed is also a string.
     let (hasher, mut seen) = (RandomState::new(), HashSet::new());
-    for module in cache::modules_in_file(&name, &bytes, settings::CC.get().architecture()) {
+    for module in sources::modules_in_file(&name, &bytes, settings::CC.get().architecture()) {
         match module {
             Ok(sources) => {
                 seen.extend(sources.iter().map(|source| hasher.hash_one(source.text.trim())));

@@ -26,13 +26,6 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     if arguments.action == Action::Clear {
         cache.clear().with_context(|| format!("cannot clear {}", cache.dir().display()))?;
     }
-    println!("{}", describe(&cache));
+    println!("{}", doctor::describe_cache(&cache));
     Ok(ExitCode::SUCCESS)
-}
-
-pub fn describe(cache: &DiskCache) -> String {
-    let usage = cache.usage();
-    let mebibytes = |bytes: u64| bytes as f64 / f64::from(1 << 20);
-    let (used, capacity) = (mebibytes(usage.bytes), mebibytes(cache.capacity()));
-    format!("{}: {} entries, {used:.1} of {capacity:.0} MiB", cache.dir().display(), usage.entries)
 }

@@ -32,7 +32,7 @@ pub struct Arguments {
 
 pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let meter = Meter::new();
-    let report = check::check(&arguments.paths, &crate::machine::installation()?, |progress| meter.show(progress));
+    let report = check::check(&arguments.paths, &crate::installation::installation()?, |progress| meter.show(progress));
     drop(meter);
     let report = report?;
     if arguments.json {

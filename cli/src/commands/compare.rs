@@ -95,7 +95,7 @@ pub fn open_driver(path: Option<PathBuf>) -> anyhow::Result<Driver> {
     let path =
         path.or_else(dump::driver::default_driver).context("no CUDA driver was found; name one with --driver")?;
     let driver = Driver::open(&path)?;
-    if driver.kind == DriverKind::Zluda && crate::machine::choose_device(settings::DEVICE.get()) == Device::Sim {
+    if driver.kind == DriverKind::Zluda && config::machine::choose_device(settings::DEVICE.get()) == Device::Sim {
         // SAFETY: this process has one thread, and the driver starts none before `cuInit`.
         unsafe { std::env::set_var(settings::DEVICE.name, Device::Sim.name()) };
     }

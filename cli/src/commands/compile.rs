@@ -82,14 +82,14 @@ fn open_modules(service: &Service, path: &Path) -> anyhow::Result<Option<Vec<Mod
     let file = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     let name = path.display().to_string();
     let (mut modules, mut without_ptx, mut has_errors) = (Vec::new(), Vec::new(), false);
-    for sources in cache::modules_in_file(&name, &file, settings::CC.get().architecture()) {
+    for sources in sources::modules_in_file(&name, &file, settings::CC.get().architecture()) {
         match sources.map(|sources| service.open(sources)) {
             Ok(Ok(module)) => modules.push(module),
             Ok(Err(error)) => {
                 eprintln!("{error}");
                 has_errors = true;
             }
-            Err(cache::FileError::NoPtx(error)) => without_ptx.push(error),
+            Err(sources::FileError::NoPtx(error)) => without_ptx.push(error),
             Err(error) => return Err(error).context(name.clone()),
         }
     }

@@ -4,6 +4,7 @@ pub mod cache;
 pub mod check;
 pub mod compare;
 pub mod compile;
+pub mod doctor;
 pub mod precompile;
 pub mod profile;
 pub mod record;

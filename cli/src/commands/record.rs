@@ -1,23 +1,19 @@
 //! `zluda record`, and the options that it shares with `zluda run --dump`.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use anyhow::Context;
 use config::paths::Installation;
 use config::{ByteSize, ComputeCapability, Patterns, Ranges, Value, settings};
-use dump::compare::Report;
 use dump::driver::nvidia_driver;
-use dump::replay::Replayer;
+use dump::replay::{Follower, Replayer};
 use zluda_inject::Launch;
 
 use super::compare::{self, Tolerances};
 use super::run::launch;
-use crate::machine::installation;
+use crate::installation::installation;
 
 /// Records a program on NVIDIA's driver, for `zluda replay` to run on ours.
 #[derive(clap::Args)]
@@ -132,55 +128,14 @@ fn run_side_by_side(
     tolerances: &Tolerances,
 ) -> anyhow::Result<ExitCode> {
     let second = compare::open_driver(Some(installation.driver()))?;
-    let mut replayer = Replayer::new(&second, &[], tolerances.options())?;
-    // The dumps of earlier runs are not this program's.
-    let mut done: HashMap<_, _> =
-        dump::open(out).unwrap_or_default().into_iter().map(|dump| (dump.dir, usize::MAX)).collect();
-    let has_ended = AtomicBool::new(false);
-    let (status, reports) = std::thread::scope(|scope| {
-        let program = scope.spawn(|| {
-            let status = launch.run();
-            has_ended.store(true, Ordering::Release);
-            status
-        });
-        let mut reports = Vec::new();
-        loop {
-            let is_last_round = has_ended.load(Ordering::Acquire);
-            match follow(&mut replayer, out, &mut done, is_last_round, &mut reports) {
-                Err(error) => break log::error!("the second driver follows no further: {error:#}"),
-                Ok(()) if is_last_round => break,
-                Ok(()) => std::thread::sleep(Duration::from_millis(100)),
-            }
+    let mut follower = Follower::new(Replayer::new(&second, &[], tolerances.options())?, out);
+    let status = std::thread::scope(|scope| {
+        let program = scope.spawn(|| launch.run());
+        if let Err(error) = follower.follow(|| program.is_finished()) {
+            log::error!("the second driver follows no further: {error}");
         }
-        (program.join(), reports)
+        program.join()
     });
-    eprintln!("zluda: side by side: {}", compare::summary(&reports));
+    eprintln!("zluda: side by side: {}", compare::summary(&follower.reports));
     zluda_inject::exit_like(status.map_err(|_| anyhow::anyhow!("the program could not be waited for"))??)
-}
-
-/// Replays the launches that have been recorded since the last round.
-fn follow(
-    replayer: &mut Replayer,
-    out: &Path,
-    done: &mut HashMap<PathBuf, usize>,
-    is_last_round: bool,
-    reports: &mut Vec<Report>,
-) -> anyhow::Result<()> {
-    // Until the program has ended, a dump may be caught half made.
-    for dump in dump::open(out).unwrap_or_default() {
-        let next = done.entry(dump.dir.clone()).or_default();
-        for entry in dump.launches.iter().skip(*next) {
-            if !is_last_round && dump.launch(entry)?.is_some_and(|launch| !launch.is_finished()) {
-                break;
-            }
-            let report = Report { launch: entry.clone(), verdict: replayer.replay(&dump, entry)? };
-            if report.verdict.is_different() {
-                log::error!("{report}");
-            }
-            reports.push(report);
-            *next += 1;
-            anyhow::ensure!(!replayer.has_faulted(), "a kernel has faulted on it");
-        }
-    }
-    Ok(())
 }

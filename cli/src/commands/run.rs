@@ -7,10 +7,11 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use config::paths::{self, Installation};
 use config::settings::{self, Setting};
-use config::{Device, Value};
+use config::{Device, Value, machine};
 use zluda_inject::Launch;
 
-use crate::{machine, output};
+use crate::installation::installation;
+use crate::output;
 
 /// Runs a program with our CUDA driver. Its exit status, signals and streams are its own.
 #[derive(clap::Args)]
@@ -37,7 +38,7 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let installation = machine::installation()?;
+    let installation = installation()?;
     let mut launch = launch(&installation, arguments.command);
     let library = match &arguments.dump {
         Some(dir) => arguments.recording.apply(&mut launch, &installation, &installation.driver(), dir)?,

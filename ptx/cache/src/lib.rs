@@ -7,7 +7,6 @@
 mod channel;
 mod delay;
 mod disk;
-mod file;
 mod key;
 mod module;
 mod pool;
@@ -18,10 +17,10 @@ mod variant;
 pub mod worker;
 
 pub use disk::{DiskCache, Usage};
-pub use file::{FileError, decode_text, modules_in_file, units_in_cubin};
-pub use module::{Module, Source, are_small};
+pub use module::{Module, are_small};
 pub use resources::Resources;
 pub use service::{Config, Error, Kernel, Service, options_from_settings};
+pub use sources::Source;
 pub use variant::Variant;
 
 /// The hash of the compiler's source.

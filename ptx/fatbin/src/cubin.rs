@@ -17,19 +17,6 @@ pub struct Cubin<'a> {
 }
 
 impl<'a> Cubin<'a> {
-    /// The bytes that [`Cubin::size`] needs.
-    pub const HEADER_SIZE: usize = 64;
-
-    /// The size of the whole cubin that starts with `header`, for callers who have a pointer and no length.
-    pub fn size(header: &[u8]) -> Result<usize, Error> {
-        let header = Elf::parse_header(header).map_err(bad_host)?;
-        // The two tables of headers come last.
-        let end = |start: u64, count: u16, size: u16| start.saturating_add(u64::from(count) * u64::from(size));
-        let sections_end = end(header.e_shoff, header.e_shnum, header.e_shentsize);
-        let size = sections_end.max(end(header.e_phoff, header.e_phnum, header.e_phentsize));
-        if size > crate::MAX_UNPACKED_SIZE { Err(Error::BadHeader { what: "cubin" }) } else { Ok(size as usize) }
-    }
-
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
         Ok(Cubin { bytes, elf: Elf::parse(bytes).map_err(bad_host)? })
     }

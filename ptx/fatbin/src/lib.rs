@@ -13,6 +13,7 @@ mod entry;
 mod error;
 mod host;
 mod image;
+mod in_memory;
 mod wrapper;
 
 pub use choice::NoPtx;
@@ -22,6 +23,7 @@ pub use entry::{Architecture, Compression, Entry, Kind, MAX_UNPACKED_SIZE, Suffi
 pub use error::Error;
 pub use host::{Found, HostFile, scan};
 pub use image::{Format, cubin_architecture};
+pub use in_memory::InMemory;
 pub use wrapper::Wrapper;
 
 /// The `N` bytes at `offset`, if there are that many.

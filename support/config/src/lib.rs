@@ -2,6 +2,7 @@
 
 pub mod libraries;
 pub mod logger;
+pub mod machine;
 pub mod paths;
 mod selection;
 pub mod settings;

@@ -3,9 +3,11 @@
 use std::ffi::OsStr;
 use std::ops::RangeInclusive;
 
+use wildmatch::WildMatch;
+
 use crate::Value;
 
-/// Names, in which `*` stands for any text.
+/// Names, in which `*` stands for any text and `?` for any one character.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Patterns(Vec<String>);
 
@@ -14,15 +16,8 @@ pub struct Ranges(Vec<RangeInclusive<u64>>);
 
 impl Patterns {
     pub fn matches(&self, name: &str) -> bool {
-        self.0.iter().any(|pattern| fits(pattern, name))
+        self.0.iter().any(|pattern| WildMatch::new(pattern).matches(name))
     }
-}
-
-fn fits(pattern: &str, name: &str) -> bool {
-    let parts: Vec<_> = pattern.split('*').collect();
-    let [first, middle @ .., last] = parts.as_slice() else { return pattern == name };
-    let Some(inner) = name.strip_prefix(first).and_then(|rest| rest.strip_suffix(last)) else { return false };
-    middle.iter().try_fold(inner, |rest, part| Some(rest.split_once(part)?.1)).is_some()
 }
 
 impl From<Vec<String>> for Patterns {

@@ -3,34 +3,28 @@
 use std::path::Path;
 
 use cache::Source;
-use fatbin::{Container, Cubin, Format, Wrapper};
+use fatbin::{Container, Format, InMemory};
 
 use crate::objects::module::sources;
 use crate::prelude::*;
 
 /// Reads an image whose length is in the image. Names do not depend on addresses, since they are part of cache keys.
 pub fn in_memory(image: In<c_void>) -> Result<Vec<Source>> {
-    let bytes = image.cast::<u8>();
-    match format_of(image)? {
-        Format::Wrapper => match Wrapper::parse(bytes.bytes(Wrapper::SIZE)?)? {
-            Wrapper::Single { container } => Ok(vec![container_at(container, "module.ptx".into())?]),
-            Wrapper::Linked { units, .. } => {
-                // SAFETY: it is within the program's argument.
-                let list = unsafe { In::new(units as *const u64) };
-                let addresses = (0..).map_while(|index| list.at(index).optional().filter(|&address| address != 0));
-                sources::link_available(
-                    addresses.enumerate().map(|(index, it)| container_at(it, format!("unit{index}.ptx"))),
-                )
-            }
-        },
-        Format::Container => Ok(vec![container_at(image.address(), "module.ptx".into())?]),
-        Format::Text => Ok(sources::in_text(image.cast::<c_char>().text()?.to_bytes().to_vec(), "module.ptx")),
-        Format::Elf => {
-            let header = bytes.bytes(Cubin::HEADER_SIZE)?;
-            let size = fatbin::cubin_architecture(header).and_then(|_| Cubin::size(header).ok());
-            sources::in_cubin(bytes.bytes(size.unwrap_or_default().max(header.len()))?, "module.cubin")
-        }
-        Format::Pe | Format::Archive => Err(sources::not_an_image()),
+    // Of another ELF file, only the header is read.
+    if format_of(image)? == Format::Elf && fatbin::cubin_architecture(image.cast::<u8>().bytes(64)?).is_none() {
+        return Err(sources::not_an_image());
+    }
+    // SAFETY: the walk asks only for the parts of the program's image.
+    let memory = |address, size| unsafe { std::slice::from_raw_parts(address as *const u8, size) };
+    let unit = |container, name| sources::unit_of(&Container::parse(container)?, name);
+    match InMemory::at(image.address(), memory)? {
+        InMemory::Container(container) => Ok(vec![unit(container, "module.ptx".into())?]),
+        InMemory::Linked { units, .. } => sources::link_available(
+            units.into_iter().enumerate().map(|(index, it)| unit(it, format!("unit{index}.ptx"))),
+        ),
+        InMemory::Text => Ok(sources::in_text(image.cast::<c_char>().text()?.to_bytes().to_vec(), "module.ptx")),
+        InMemory::Elf(cubin) => sources::in_cubin(cubin, "module.cubin"),
+        InMemory::Other => Err(sources::not_an_image()),
     }
 }
 
@@ -53,13 +47,6 @@ pub fn read_file(path: In<c_char>) -> Result<(Vec<u8>, String)> {
 pub fn in_file(path: In<c_char>) -> Result<Vec<Source>> {
     let (contents, name) = read_file(path)?;
     sources::in_bytes(contents.into(), &name)
-}
-
-fn container_at(address: u64, name: String) -> Result<Source> {
-    // SAFETY: it is the program's argument, or within it.
-    let start = unsafe { In::new(address as *const u8) };
-    let size = Container::size(start.bytes(Container::HEADER_SIZE)?)?;
-    sources::unit_of(&Container::parse(start.bytes(size)?)?, name)
 }
 
 /// The name of a kernel or variable. One that is not UTF-8 names nothing.

@@ -5,7 +5,8 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use serde::Deserialize;
+use serde::ser::{self, SerializeSeq};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
 
 use crate::reader::each_line;
@@ -65,23 +66,33 @@ pub fn summarize(dump: &Dump) -> Result<Summary, Error> {
 /// Writes the calls in the Trace Event format, which Perfetto opens.
 pub fn export_trace(dumps: &[Dump], path: &Path) -> Result<(), Error> {
     let mut file = BufWriter::new(File::create(path).map_err(Error::at(path))?);
-    let mut separator = "";
-    write!(file, "{{\"traceEvents\":[").map_err(Error::at(path))?;
-    for dump in dumps {
-        let Some(manifest) = &dump.manifest else { continue };
-        let mut emit = |event: serde_json::Value| {
-            write!(file, "{}\n{event}", std::mem::replace(&mut separator, ",")).map_err(Error::at(path))
-        };
-        emit(
-            json!({ "ph": "M", "name": "process_name", "pid": manifest.process_id, "args": { "name": manifest.program.join(" ") } }),
-        )?;
-        each_line(&dump.dir.join(format::CALLS), |mut call: Call| {
-            call.arguments.insert("result".into(), call.result.into());
-            let [start, duration] = [call.start, call.duration].map(|nanoseconds| nanoseconds as f64 / 1e3);
-            emit(
-                json!({ "ph": "X", "name": call.function, "pid": manifest.process_id, "tid": call.thread, "ts": start, "dur": duration, "args": call.arguments }),
-            )
-        })?;
+    let trace = BTreeMap::from([("traceEvents", Events(dumps))]);
+    serde_json::to_writer(&mut file, &trace).map_err(Into::into).and_then(|()| file.flush()).map_err(Error::at(path))
+}
+
+/// The events are read as they are written, since they might not fit in memory.
+struct Events<'a>(&'a [Dump]);
+
+impl Serialize for Events<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut events = serializer.serialize_seq(None)?;
+        for dump in self.0 {
+            let Some(manifest) = &dump.manifest else { continue };
+            let (pid, name, calls) = (manifest.process_id, manifest.program.join(" "), dump.dir.join(format::CALLS));
+            events.serialize_element(
+                &json!({ "ph": "M", "name": "process_name", "pid": pid, "args": { "name": name } }),
+            )?;
+            let read = each_line(&calls, |mut call: Call| {
+                call.arguments.insert("result".into(), call.result.into());
+                let [start, duration] = [call.start, call.duration].map(|nanoseconds| nanoseconds as f64 / 1e3);
+                let event = json!({
+                    "ph": "X", "name": call.function, "pid": pid, "tid": call.thread, "ts": start, "dur": duration,
+                    "args": call.arguments,
+                });
+                events.serialize_element(&event).map_err(|error| Error::Export(error.to_string()))
+            });
+            read.map_err(ser::Error::custom)?;
+        }
+        events.end()
     }
-    writeln!(file, "\n]}}").and_then(|()| file.flush()).map_err(Error::at(path))
 }

@@ -23,6 +23,10 @@ pub enum Error {
     Limit,
     #[error("{function} gave {result:?}")]
     Cuda { function: &'static str, result: CUresult },
+    #[error("{0}")]
+    Export(String),
+    #[error("a kernel has faulted on it")]
+    Faulted,
     #[error("cannot load the driver {path}: {cause}")]
     NoDriver { path: PathBuf, cause: String },
 }

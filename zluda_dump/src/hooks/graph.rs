@@ -1,6 +1,7 @@
 //! Executable graphs: the layer's copy of each follows every change to it.
 
 use cuda_types::*;
+use ffi::{In, Out};
 
 use crate::exports::Call;
 use crate::graph::{Node, Work};
@@ -8,9 +9,9 @@ use crate::kernel::Kernel;
 use crate::snapshot::FILTERED;
 use crate::tracker::Tracker;
 
-pub unsafe fn cuGraphInstantiateWithFlags<T>(call: &Call, out: *mut CUgraphExec, graph: CUgraph, _: T) {
-    call.then(|tracker| {
-        let (executable, copy) = (unsafe { *out }, tracker.copy_graph(graph));
+pub fn cuGraphInstantiateWithFlags<T>(call: &Call, out: Out<CUgraphExec>, graph: CUgraph, _: T) {
+    call.then_with(out, |tracker, executable| {
+        let copy = tracker.copy_graph(graph);
         let mut graphs = tracker.graphs.lock();
         graphs.remove(&executable);
         graphs.extend(copy.map(|copy| (executable, copy)));
@@ -19,15 +20,15 @@ pub unsafe fn cuGraphInstantiateWithFlags<T>(call: &Call, out: *mut CUgraphExec,
 
 pub use cuGraphInstantiateWithFlags as cuGraphInstantiateWithParams;
 
-pub unsafe fn cuGraphInstantiate_v2(
+pub fn cuGraphInstantiate_v2(
     call: &Call,
-    out: *mut CUgraphExec,
+    out: Out<CUgraphExec>,
     graph: CUgraph,
-    _: *mut CUgraphNode,
-    _: *mut c_char,
+    _: Out<CUgraphNode>,
+    _: Out<c_char>,
     _: usize,
 ) {
-    unsafe { cuGraphInstantiateWithFlags(call, out, graph, ()) }
+    cuGraphInstantiateWithFlags(call, out, graph, ())
 }
 
 pub use cuGraphInstantiate_v2 as cuGraphInstantiate;
@@ -79,8 +80,8 @@ pub fn cuGraphExecUpdate(
     call: &Call,
     executable: CUgraphExec,
     graph: CUgraph,
-    _: *mut CUgraphNode,
-    _: *mut CUgraphExecUpdateResult,
+    _: Out<CUgraphNode>,
+    _: Out<CUgraphExecUpdateResult>,
 ) {
     cuGraphExecUpdate_v2(call, executable, graph, ());
 }
@@ -100,65 +101,82 @@ pub fn cuGraphNodeSetEnabled(call: &Call, executable: CUgraphExec, node: CUgraph
     change(call, executable, node, |_, node| node.is_enabled = is_enabled != 0);
 }
 
-/// The node's attributes stay.
-unsafe fn set_kernel(tracker: &Tracker, node: &mut Node, parameters: &CUDA_KERNEL_NODE_PARAMS) {
-    if let Work::Kernel(old) = &mut node.work {
-        let mut new = unsafe { tracker.node_kernel(parameters) };
-        (new.shape.cooperative, new.shape.cluster_dim) = (old.shape.cooperative, old.shape.cluster_dim);
-        *old = new;
-    }
-}
-
-pub unsafe fn cuGraphExecKernelNodeSetParams_v2(
+/// As [`change`], with the parameters that the driver has accepted.
+fn set<T: Copy>(
     call: &Call,
     executable: CUgraphExec,
     node: CUgraphNode,
-    it: *const CUDA_KERNEL_NODE_PARAMS,
+    it: In<T>,
+    work: impl FnOnce(&Tracker, &Work, T) -> Work,
 ) {
-    change(call, executable, node, |tracker, node| unsafe { set_kernel(tracker, node, &*it) });
-}
-
-pub unsafe fn cuGraphExecKernelNodeSetParams(
-    call: &Call,
-    executable: CUgraphExec,
-    node: CUgraphNode,
-    it: *const CUDA_KERNEL_NODE_PARAMS_v1,
-) {
-    change(call, executable, node, |tracker, node| unsafe {
-        // The newer structure only adds fields at its end.
-        let mut newer = CUDA_KERNEL_NODE_PARAMS::default();
-        (&raw mut newer).cast::<CUDA_KERNEL_NODE_PARAMS_v1>().write(*it);
-        set_kernel(tracker, node, &newer);
+    change(call, executable, node, |tracker, node| {
+        node.work = it.optional().map_or(Work::Other, |it| work(tracker, &node.work, it));
     });
 }
 
-pub unsafe fn cuGraphExecMemcpyNodeSetParams(
-    call: &Call,
-    executable: CUgraphExec,
-    node: CUgraphNode,
-    it: *const CUDA_MEMCPY3D,
-    _: CUcontext,
-) {
-    change(call, executable, node, |_, node| node.work = Work::Copy(unsafe { *it }));
+/// The node's attributes stay.
+///
+/// # Safety
+/// The driver has accepted the parameters.
+unsafe fn with_parameters(tracker: &Tracker, old: &Work, parameters: CUDA_KERNEL_NODE_PARAMS) -> Work {
+    let Work::Kernel(old) = old else { return Work::Other };
+    // SAFETY: the caller's contract.
+    let mut new = unsafe { tracker.node_kernel(&parameters) };
+    (new.shape.cooperative, new.shape.cluster_dim) = (old.shape.cooperative, old.shape.cluster_dim);
+    Work::Kernel(new)
 }
 
-pub unsafe fn cuGraphExecMemsetNodeSetParams(
+pub fn cuGraphExecKernelNodeSetParams_v2(
     call: &Call,
     executable: CUgraphExec,
     node: CUgraphNode,
-    it: *const CUDA_MEMSET_NODE_PARAMS,
-    _: CUcontext,
+    it: In<CUDA_KERNEL_NODE_PARAMS>,
 ) {
-    change(call, executable, node, |_, node| node.work = Work::Fill(unsafe { *it }));
+    // SAFETY: `set` gives only accepted parameters.
+    set(call, executable, node, it, |tracker, old, it| unsafe { with_parameters(tracker, old, it) });
 }
 
-pub unsafe fn cuGraphExecHostNodeSetParams(
+pub fn cuGraphExecKernelNodeSetParams(
     call: &Call,
     executable: CUgraphExec,
     node: CUgraphNode,
-    it: *const CUDA_HOST_NODE_PARAMS,
+    it: In<CUDA_KERNEL_NODE_PARAMS_v1>,
 ) {
-    change(call, executable, node, |_, node| node.work = Work::Host(unsafe { *it }));
+    // SAFETY: the newer structure only adds fields at its end, and `set` gives only accepted parameters.
+    set(call, executable, node, it, |tracker, old, it| unsafe {
+        let mut newer = CUDA_KERNEL_NODE_PARAMS::default();
+        (&raw mut newer).cast::<CUDA_KERNEL_NODE_PARAMS_v1>().write(it);
+        with_parameters(tracker, old, newer)
+    });
+}
+
+pub fn cuGraphExecMemcpyNodeSetParams(
+    call: &Call,
+    executable: CUgraphExec,
+    node: CUgraphNode,
+    it: In<CUDA_MEMCPY3D>,
+    _: CUcontext,
+) {
+    set(call, executable, node, it, |_, _, it| Work::Copy(it));
+}
+
+pub fn cuGraphExecMemsetNodeSetParams(
+    call: &Call,
+    executable: CUgraphExec,
+    node: CUgraphNode,
+    it: In<CUDA_MEMSET_NODE_PARAMS>,
+    _: CUcontext,
+) {
+    set(call, executable, node, it, |_, _, it| Work::Fill(it));
+}
+
+pub fn cuGraphExecHostNodeSetParams(
+    call: &Call,
+    executable: CUgraphExec,
+    node: CUgraphNode,
+    it: In<CUDA_HOST_NODE_PARAMS>,
+) {
+    set(call, executable, node, it, |_, _, it| Work::Host(it));
 }
 
 pub fn cuGraphExecEventRecordNodeSetEvent(call: &Call, executable: CUgraphExec, node: CUgraphNode, event: CUevent) {
@@ -176,20 +194,16 @@ pub fn cuGraphExecChildGraphNodeSetParams(call: &Call, executable: CUgraphExec, 
 }
 
 /// Each member of the union starts with the structure of its own call.
-pub unsafe fn cuGraphExecNodeSetParams(
-    call: &Call,
-    executable: CUgraphExec,
-    node: CUgraphNode,
-    it: *mut CUgraphNodeParams,
-) {
-    change(call, executable, node, |tracker, node| unsafe {
-        let member = &raw const (*it).anonymous;
-        match (*it).r#type {
-            CU_GRAPH_NODE_TYPE_KERNEL => set_kernel(tracker, node, &*member.cast()),
-            CU_GRAPH_NODE_TYPE_MEMCPY => node.work = Work::Copy((*member).memcpy.copyParams),
-            CU_GRAPH_NODE_TYPE_MEMSET => node.work = Work::Fill(*member.cast()),
-            CU_GRAPH_NODE_TYPE_HOST => node.work = Work::Host(*member.cast()),
-            _ => node.work = Work::Other,
+pub fn cuGraphExecNodeSetParams(call: &Call, executable: CUgraphExec, node: CUgraphNode, it: Out<CUgraphNodeParams>) {
+    // SAFETY: the type names the member, and `set` gives only accepted parameters.
+    set(call, executable, node, it.read_only(), |tracker, old, it| unsafe {
+        let member = &raw const it.anonymous;
+        match it.r#type {
+            CU_GRAPH_NODE_TYPE_KERNEL => with_parameters(tracker, old, *member.cast()),
+            CU_GRAPH_NODE_TYPE_MEMCPY => Work::Copy((*member).memcpy.copyParams),
+            CU_GRAPH_NODE_TYPE_MEMSET => Work::Fill(*member.cast()),
+            CU_GRAPH_NODE_TYPE_HOST => Work::Host(*member.cast()),
+            _ => Work::Other,
         }
     });
 }

@@ -2,11 +2,13 @@
 
 use cuda_types::*;
 use dump::format::{Image, Resource};
+use ffi::{In, Out};
 
 use crate::exports::Call;
 use crate::tracker::Tracker;
 
-unsafe fn resource(tracker: &Tracker, description: &CUDA_RESOURCE_DESC) -> Resource {
+fn resource(tracker: &Tracker, description: &CUDA_RESOURCE_DESC) -> Resource {
+    // SAFETY: the members are plain numbers, and `resType` says which was written.
     unsafe {
         match description.resType {
             CU_RESOURCE_TYPE_ARRAY => tracker.array(description.res.array.hArray),
@@ -35,27 +37,26 @@ unsafe fn resource(tracker: &Tracker, description: &CUDA_RESOURCE_DESC) -> Resou
     }
 }
 
-pub unsafe fn cuTexObjectCreate(
+pub fn cuTexObjectCreate(
     call: &Call,
-    out: *mut CUtexObject,
-    texels: *const CUDA_RESOURCE_DESC,
-    sampler: *const CUDA_TEXTURE_DESC,
-    view: *const CUDA_RESOURCE_VIEW_DESC,
+    out: Out<CUtexObject>,
+    texels: In<CUDA_RESOURCE_DESC>,
+    sampler: In<CUDA_TEXTURE_DESC>,
+    view: In<CUDA_RESOURCE_VIEW_DESC>,
 ) {
-    call.then(|tracker| unsafe {
-        let image = Image {
-            address: resource(tracker, &*texels),
-            sampler: Some((*sampler).into()),
-            view: view.as_ref().map(|&view| view.into()),
-        };
-        tracker.images.lock().textures.insert(*out, image);
+    call.then_with(out, |tracker, texture| {
+        let Some(texels) = texels.optional() else { return };
+        let (sampler, view) = (sampler.optional().map(Into::into), view.optional().map(Into::into));
+        let image = Image { address: resource(tracker, &texels), sampler, view };
+        tracker.images.lock().textures.insert(texture, image);
     });
 }
 
-pub unsafe fn cuSurfObjectCreate(call: &Call, out: *mut CUsurfObject, texels: *const CUDA_RESOURCE_DESC) {
-    call.then(|tracker| unsafe {
-        let image = Image { address: resource(tracker, &*texels), sampler: None, view: None };
-        tracker.images.lock().surfaces.insert(*out, image);
+pub fn cuSurfObjectCreate(call: &Call, out: Out<CUsurfObject>, texels: In<CUDA_RESOURCE_DESC>) {
+    call.then_with(out, |tracker, surface| {
+        let Some(texels) = texels.optional() else { return };
+        let image = Image { address: resource(tracker, &texels), sampler: None, view: None };
+        tracker.images.lock().surfaces.insert(surface, image);
     });
 }
 
@@ -99,28 +100,23 @@ pub fn cuTexRefSetMipmappedArray(call: &Call, reference: CUtexref, mipmap: CUmip
 }
 
 /// The format can be set later, and is asked for at the launch.
-pub unsafe fn cuTexRefSetAddress_v2(
-    call: &Call,
-    offset: *mut usize,
-    reference: CUtexref,
-    address: CUdeviceptr,
-    size: usize,
-) {
+pub fn cuTexRefSetAddress_v2(call: &Call, offset: Out<usize>, reference: CUtexref, address: CUdeviceptr, size: usize) {
     bind(call, reference, |_| {
-        let before = unsafe { offset.as_ref() }.copied().unwrap_or(0);
+        let before = offset.optional().unwrap_or(0);
         Resource::OneD { pointer: address - before as u64, bytes: size.saturating_add(before), format: 0, channels: 0 }
     });
 }
 
-pub unsafe fn cuTexRefSetAddress2D_v3(
+pub fn cuTexRefSetAddress2D_v3(
     call: &Call,
     reference: CUtexref,
-    shape: *const CUDA_ARRAY_DESCRIPTOR,
+    shape: In<CUDA_ARRAY_DESCRIPTOR>,
     pointer: CUdeviceptr,
     pitch: usize,
 ) {
-    bind(call, reference, |_| unsafe {
-        Resource::TwoD { pointer, width: (*shape).Width, height: (*shape).Height, format: 0, channels: 0, pitch }
+    bind(call, reference, |_| {
+        let shape = shape.optional().unwrap_or_default();
+        Resource::TwoD { pointer, width: shape.Width, height: shape.Height, format: 0, channels: 0, pitch }
     });
 }
 

@@ -2,11 +2,10 @@
 
 use cuda_types::*;
 use dump::format::Shape;
+use ffi::{In, Out};
 
 use crate::exports::Call;
-use crate::kernel::{Passed, Staged, apply_attribute, bytes_at};
-
-type Pointers = *mut *mut c_void;
+use crate::kernel::{Passed, Pointers, Staged, apply_attribute};
 
 /// CUDA's own limit is 32,764 bytes.
 const MAX_PARAMETERS: usize = 1 << 15;
@@ -19,19 +18,18 @@ struct Request<'a> {
 }
 
 /// A launch into a capture is recorded when its graph runs.
-unsafe fn launch(call: &Call, requests: &[Request]) {
+fn launch(call: &Call, requests: &[Request]) {
     let Some((recorder, tracker)) = call.recorder.zip(call.tracker()) else { return };
     let streams = || requests.iter().map(|request| call.stream(request.stream));
     if streams().any(|stream| tracker.is_capturing(stream)) {
         return;
     }
-    let kernels: Vec<_> =
-        requests.iter().map(|it| unsafe { tracker.kernel(it.function, it.shape, it.passed) }).collect();
+    let kernels: Vec<_> = requests.iter().map(|it| tracker.kernel(it.function, it.shape, it.passed)).collect();
     let on_streams: Vec<_> = kernels.iter().zip(streams()).collect();
     tracker.record(&recorder.calls, &on_streams, || call.forward());
 }
 
-pub unsafe fn cuLaunchKernel(
+pub fn cuLaunchKernel(
     call: &Call,
     function: CUfunction,
     gx: u32,
@@ -46,10 +44,10 @@ pub unsafe fn cuLaunchKernel(
     extra: Pointers,
 ) {
     let shape = Shape::new([gx, gy, gz], [bx, by, bz], shared);
-    unsafe { launch(call, &[Request { function, shape, passed: Passed::Pointers { each, extra }, stream }]) }
+    launch(call, &[Request { function, shape, passed: Passed::Pointers { each, extra }, stream }])
 }
 
-pub unsafe fn cuLaunchCooperativeKernel(
+pub fn cuLaunchCooperativeKernel(
     call: &Call,
     function: CUfunction,
     gx: u32,
@@ -63,37 +61,39 @@ pub unsafe fn cuLaunchCooperativeKernel(
     each: Pointers,
 ) {
     let shape = Shape { cooperative: true, ..Shape::new([gx, gy, gz], [bx, by, bz], shared) };
-    unsafe { launch(call, &[Request { function, shape, passed: Passed::each(each), stream }]) }
+    launch(call, &[Request { function, shape, passed: Passed::each(each), stream }])
 }
 
-pub unsafe fn cuLaunchKernelEx(
+pub fn cuLaunchKernelEx(
     call: &Call,
-    config: *const CUlaunchConfig,
+    config: In<CUlaunchConfig>,
     function: CUfunction,
     each: Pointers,
     extra: Pointers,
 ) {
-    let Some(it) = call.tracker().and(unsafe { config.as_ref() }) else { return };
-    let mut shape = Shape::from(it);
-    for index in (0..it.numAttrs as usize).filter(|_| !it.attrs.is_null()) {
-        apply_attribute(&mut shape, unsafe { &*it.attrs.add(index) });
-    }
-    unsafe {
-        launch(call, &[Request { function, shape, passed: Passed::Pointers { each, extra }, stream: it.hStream }])
-    }
+    let Some(it) = call.tracker().and(config.optional()) else { return };
+    // SAFETY: the list is within the program's argument.
+    let attributes: In<CUlaunchAttribute> = unsafe { In::new(it.attrs) };
+    let mut shape = Shape::from(&it);
+    attributes.list(it.numAttrs).iter().flatten().for_each(|attribute| apply_attribute(&mut shape, attribute));
+    launch(call, &[Request { function, shape, passed: Passed::Pointers { each, extra }, stream: it.hStream }])
 }
 
-pub unsafe fn cuLaunchCooperativeKernelMultiDevice(call: &Call, list: *mut CUDA_LAUNCH_PARAMS, count: u32, _: u32) {
+pub fn cuLaunchCooperativeKernelMultiDevice(call: &Call, list: Out<CUDA_LAUNCH_PARAMS>, count: u32, _: u32) {
     let describe = |it: CUDA_LAUNCH_PARAMS| Request {
         function: it.function,
         shape: Shape { cooperative: true, ..Shape::from(&it) },
-        passed: Passed::each(it.kernelParams),
+        // SAFETY: they are within the program's argument.
+        passed: Passed::each(unsafe { Pointers::new(it.kernelParams) }),
         stream: it.hStream,
     };
     // The driver refuses a count above its devices' without reading the list.
+    // SAFETY: the output is valid.
     let devices = unsafe { dump::get!(call.driver, cuDeviceGetCount()) }.unwrap_or(0);
-    if !list.is_null() && count <= devices as u32 {
-        unsafe { launch(call, &(0..count as usize).map(|index| describe(*list.add(index))).collect::<Vec<_>>()) }
+    if count <= devices as u32
+        && let Ok(list) = list.list(count)
+    {
+        launch(call, &list.into_iter().map(describe).collect::<Vec<_>>())
     }
 }
 
@@ -101,7 +101,7 @@ pub fn cuLaunchGridAsync(call: &Call, function: CUfunction, width: i32, height: 
     let Some(tracker) = call.tracker() else { return };
     let Staged { block, shared_size, parameters } = tracker.staged.lock().get(&function).cloned().unwrap_or_default();
     let shape = Shape::new([width as u32, height as u32, 1], block.map(|size| size.max(1)), shared_size);
-    unsafe { launch(call, &[Request { function, shape, passed: Passed::Block(&parameters), stream }]) }
+    launch(call, &[Request { function, shape, passed: Passed::Block(&parameters), stream }])
 }
 
 pub fn cuLaunchGrid(call: &Call, function: CUfunction, width: i32, height: i32) {
@@ -124,18 +124,20 @@ pub fn cuFuncSetSharedSize(call: &Call, function: CUfunction, size: u32) {
     stage(call, function, |staged| staged.shared_size = size);
 }
 
-pub unsafe fn cuParamSetv(call: &Call, function: CUfunction, offset: i32, value: *mut c_void, size: u32) {
-    stage(call, function, |staged| {
-        let range = offset as usize..(offset as usize).saturating_add(size as usize);
-        if let Some(value) = unsafe { bytes_at(value, size as usize) }.filter(|_| range.end <= MAX_PARAMETERS) {
-            staged.parameters.resize(staged.parameters.len().max(range.end), 0);
-            staged.parameters[range].copy_from_slice(value);
-        }
-    });
+fn stage_bytes(staged: &mut Staged, offset: i32, value: &[u8]) {
+    let range = offset as usize..(offset as usize).saturating_add(value.len());
+    if range.end <= MAX_PARAMETERS {
+        staged.parameters.resize(staged.parameters.len().max(range.end), 0);
+        staged.parameters[range].copy_from_slice(value);
+    }
 }
 
-pub fn cuParamSeti(call: &Call, function: CUfunction, offset: i32, mut value: u32) {
-    unsafe { cuParamSetv(call, function, offset, (&raw mut value).cast(), 4) }
+pub fn cuParamSetv(call: &Call, function: CUfunction, offset: i32, value: Out<c_void>, size: u32) {
+    stage(call, function, |staged| stage_bytes(staged, offset, value.cast().bytes(size as usize).unwrap_or_default()));
+}
+
+pub fn cuParamSeti(call: &Call, function: CUfunction, offset: i32, value: u32) {
+    stage(call, function, |staged| stage_bytes(staged, offset, &value.to_le_bytes()));
 }
 
 pub fn cuParamSetf(call: &Call, function: CUfunction, offset: i32, value: f32) {
@@ -146,7 +148,7 @@ fn may_wait_for_host(call: &Call) {
     call.then(|tracker| tracker.snapshots.expect_waits_for_host());
 }
 
-pub fn cuLaunchHostFunc(call: &Call, _: CUstream, _: CUhostFn, _: *mut c_void) {
+pub fn cuLaunchHostFunc(call: &Call, _: CUstream, _: CUhostFn, _: Out<c_void>) {
     may_wait_for_host(call);
 }
 

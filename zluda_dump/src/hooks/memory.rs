@@ -2,12 +2,13 @@
 
 use cuda_types::*;
 use dump::format::MemoryKind;
+use ffi::{In, Out};
 
 use crate::exports::Call;
 use crate::memory::Region;
 
-unsafe fn allocate(call: &Call, out: *mut u64, size: usize, kind: MemoryKind) {
-    call.then(|tracker| tracker.memory.lock().insert(Region::new(unsafe { *out }, size, kind)));
+fn allocate(call: &Call, out: Out<u64>, size: usize, kind: MemoryKind) {
+    call.then_with(out, |tracker, address| tracker.memory.lock().insert(Region::new(address, size, kind)));
 }
 
 /// Makes a call that ends the memory in a range, which stays known if the driver refuses.
@@ -27,97 +28,80 @@ fn free(call: &Call, address: u64) {
     }
 }
 
-pub unsafe fn cuMemAlloc_v2(call: &Call, out: *mut CUdeviceptr, size: usize) {
-    unsafe { allocate(call, out, size, MemoryKind::Device) }
+pub fn cuMemAlloc_v2(call: &Call, out: Out<CUdeviceptr>, size: usize) {
+    allocate(call, out, size, MemoryKind::Device)
 }
 
-pub unsafe fn cuMemAllocAsync(call: &Call, out: *mut CUdeviceptr, size: usize, _: CUstream) {
-    unsafe { allocate(call, out, size, MemoryKind::Device) }
+pub fn cuMemAllocAsync(call: &Call, out: Out<CUdeviceptr>, size: usize, _: CUstream) {
+    allocate(call, out, size, MemoryKind::Device)
 }
 
-pub unsafe fn cuMemAllocFromPoolAsync(call: &Call, out: *mut CUdeviceptr, size: usize, _: CUmemoryPool, _: CUstream) {
-    unsafe { allocate(call, out, size, MemoryKind::Device) }
+pub fn cuMemAllocFromPoolAsync(call: &Call, out: Out<CUdeviceptr>, size: usize, _: CUmemoryPool, _: CUstream) {
+    allocate(call, out, size, MemoryKind::Device)
 }
 
-pub unsafe fn cuMemAllocManaged(call: &Call, out: *mut CUdeviceptr, size: usize, _: u32) {
-    unsafe { allocate(call, out, size, MemoryKind::Managed) }
+pub fn cuMemAllocManaged(call: &Call, out: Out<CUdeviceptr>, size: usize, _: u32) {
+    allocate(call, out, size, MemoryKind::Managed)
 }
 
-pub unsafe fn cuMemAllocHost_v2(call: &Call, out: *mut *mut c_void, size: usize) {
-    unsafe { allocate(call, out.cast(), size, MemoryKind::Host) }
+pub fn cuMemAllocHost_v2(call: &Call, out: Out<*mut c_void>, size: usize) {
+    allocate(call, out.cast(), size, MemoryKind::Host)
 }
 
-pub unsafe fn cuMemHostAlloc(call: &Call, out: *mut *mut c_void, size: usize, _: u32) {
-    unsafe { allocate(call, out.cast(), size, MemoryKind::Host) }
+pub fn cuMemHostAlloc(call: &Call, out: Out<*mut c_void>, size: usize, _: u32) {
+    allocate(call, out.cast(), size, MemoryKind::Host)
 }
 
-pub unsafe fn cuMemAllocPitch_v2(
-    call: &Call,
-    out: *mut CUdeviceptr,
-    pitch: *mut usize,
-    _: usize,
-    height: usize,
-    _: u32,
-) {
-    call.then(|tracker| {
-        tracker.memory.lock().insert(unsafe { Region::new(*out, *pitch * height, MemoryKind::Device) })
+pub fn cuMemAllocPitch_v2(call: &Call, out: Out<CUdeviceptr>, pitch: Out<usize>, _: usize, height: usize, _: u32) {
+    call.then_with(out, |tracker, address| {
+        tracker.memory.lock().insert(Region::new(address, pitch.optional().unwrap_or(0) * height, MemoryKind::Device))
     });
 }
 
-pub fn cuMemHostRegister_v2(call: &Call, start: *mut c_void, size: usize, _: u32) {
-    call.then(|tracker| tracker.memory.lock().insert(Region::new(start as u64, size, MemoryKind::Host)));
+pub fn cuMemHostRegister_v2(call: &Call, start: Out<c_void>, size: usize, _: u32) {
+    call.then(|tracker| tracker.memory.lock().insert(Region::new(start.address(), size, MemoryKind::Host)));
 }
 
 pub use cuMemHostRegister_v2 as cuMemHostRegister;
 
-pub unsafe fn cuGraphAddMemAllocNode(
+pub fn cuGraphAddMemAllocNode(
     call: &Call,
-    _: *mut CUgraphNode,
+    _: Out<CUgraphNode>,
     _: CUgraph,
-    _: *const CUgraphNode,
+    _: In<CUgraphNode>,
     _: usize,
-    it: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
+    it: Out<CUDA_MEM_ALLOC_NODE_PARAMS>,
 ) {
-    call.then(|tracker| {
-        tracker.memory.lock().insert(unsafe { Region::new((*it).dptr, (*it).bytesize, MemoryKind::Device) })
+    call.then_with(it, |tracker, it| {
+        tracker.memory.lock().insert(Region::new(it.dptr, it.bytesize, MemoryKind::Device))
     });
 }
 
 /// For memory of another process, whose size the call does not give.
-unsafe fn import(call: &Call, out: *mut CUdeviceptr) {
-    call.then(|tracker| {
+fn import(call: &Call, out: Out<CUdeviceptr>) {
+    call.then_with(out, |tracker, inside| {
         let (mut address, mut size) = (0, 0);
-        if unsafe { call.driver.cuMemGetAddressRange_v2(&mut address, &mut size, *out) }.is_ok() {
+        // SAFETY: the outputs are valid.
+        if unsafe { call.driver.cuMemGetAddressRange_v2(&mut address, &mut size, inside) }.is_ok() {
             tracker.memory.lock().insert(Region::new(address, size, MemoryKind::Device));
         }
     });
 }
 
-pub unsafe fn cuIpcOpenMemHandle_v2(call: &Call, out: *mut CUdeviceptr, _: CUipcMemHandle, _: u32) {
-    unsafe { import(call, out) }
+pub fn cuIpcOpenMemHandle_v2(call: &Call, out: Out<CUdeviceptr>, _: CUipcMemHandle, _: u32) {
+    import(call, out)
 }
 
 pub use cuIpcOpenMemHandle_v2 as cuIpcOpenMemHandle;
 
-pub unsafe fn cuMemPoolImportPointer(
-    call: &Call,
-    out: *mut CUdeviceptr,
-    _: CUmemoryPool,
-    _: *mut CUmemPoolPtrExportData,
-) {
-    unsafe { import(call, out) }
+pub fn cuMemPoolImportPointer(call: &Call, out: Out<CUdeviceptr>, _: CUmemoryPool, _: Out<CUmemPoolPtrExportData>) {
+    import(call, out)
 }
 
 /// Mapped memory counts only once a device may use it.
-pub unsafe fn cuMemSetAccess(
-    call: &Call,
-    address: CUdeviceptr,
-    size: usize,
-    access: *const CUmemAccessDesc,
-    count: usize,
-) {
+pub fn cuMemSetAccess(call: &Call, address: CUdeviceptr, size: usize, access: In<CUmemAccessDesc>, count: usize) {
     call.then(|tracker| {
-        if (0..count).any(|index| unsafe { *access.add(index) }.flags != CU_MEM_ACCESS_FLAGS_PROT_NONE) {
+        if access.list(count).iter().flatten().any(|it| it.flags != CU_MEM_ACCESS_FLAGS_PROT_NONE) {
             tracker.memory.lock().insert(Region { is_mapping: true, ..Region::new(address, size, MemoryKind::Device) });
         }
     });
@@ -137,8 +121,8 @@ pub fn cuMemFreeAsync(call: &Call, address: CUdeviceptr, _: CUstream) {
     free(call, address);
 }
 
-pub fn cuMemFreeHost(call: &Call, start: *mut c_void) {
-    free(call, start as u64);
+pub fn cuMemFreeHost(call: &Call, start: Out<c_void>) {
+    free(call, start.address());
 }
 
 pub use cuMemFreeHost as cuMemHostUnregister;

@@ -1,9 +1,6 @@
 //! The calls that the layer does more with than log. Each hook has its function's name and arguments.
 //!
-//! # Safety
-//! Every hook requires the arguments to be as CUDA's manual says. It reads an output only after the call has succeeded.
-
-#![allow(clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks, reason = "all hooks have the contract above")]
+//! Pointers arrive as [`ffi::In`] and [`ffi::Out`]. A hook reads an output only after the call has succeeded.
 
 mod device;
 mod graph;

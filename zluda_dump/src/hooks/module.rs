@@ -1,78 +1,77 @@
 //! Modules, libraries and the linker. A module is written before the driver sees it, in case that crashes.
 
-use std::ffi::CStr;
 use std::sync::Arc;
 
 use cuda_types::*;
 use dump::format::MemoryKind;
+use ffi::{In, Out};
 
 use crate::exports::Call;
-use crate::kernel::bytes_at;
 use crate::memory::Region;
 use crate::module_files::Image;
 use crate::modules::Module;
 
-type Options = *mut CUjit_option;
-type Values = *mut *mut c_void;
+type Options = Out<CUjit_option>;
+type Values = Out<*mut c_void>;
 
-unsafe fn in_memory(call: &Call, image: *const c_void) -> Option<Module> {
-    call.tracker()?.record_module(&unsafe { Image::at(image.cast()) }?)
+fn in_memory(call: &Call, image: In<c_void>) -> Option<Module> {
+    call.tracker()?.record_module(&Image::at(&image.cast())?)
 }
 
-unsafe fn in_file(call: &Call, path: *const c_char) -> Option<Module> {
-    let tracker = call.tracker().filter(|_| !path.is_null())?;
-    let path = &platform::path(unsafe { CStr::from_ptr(path) });
+fn in_file(call: &Call, path: In<c_char>) -> Option<Module> {
+    let tracker = call.tracker()?;
+    let path = &platform::path(path.text().ok()?);
     // Reading a pipe would take its contents from the driver.
     std::fs::metadata(path).ok().filter(|it| it.is_file())?;
     tracker.record_module(&Image::Whole(&std::fs::read(path).ok()?))
 }
 
-unsafe fn load(call: &Call, out: *mut impl Handle, module: Option<Module>) {
+fn load(call: &Call, out: Out<impl Handle>, module: Option<Module>) {
     if let Some(module) = module {
-        call.then(|tracker| tracker.modules.lock().add(unsafe { *out }, Arc::new(module)));
+        call.then_with(out, |tracker, handle| tracker.modules.lock().add(handle, Arc::new(module)));
     }
 }
 
-pub unsafe fn cuModuleLoadData(call: &Call, out: *mut CUmodule, image: *const c_void) {
-    unsafe { load(call, out, in_memory(call, image)) }
+pub fn cuModuleLoadData(call: &Call, out: Out<CUmodule>, image: In<c_void>) {
+    load(call, out, in_memory(call, image))
 }
 
 pub use cuModuleLoadData as cuModuleLoadFatBinary;
 
-pub unsafe fn cuModuleLoadDataEx(call: &Call, out: *mut CUmodule, image: *const c_void, _: u32, _: Options, _: Values) {
-    unsafe { load(call, out, in_memory(call, image)) }
+pub fn cuModuleLoadDataEx(call: &Call, out: Out<CUmodule>, image: In<c_void>, _: u32, _: Options, _: Values) {
+    load(call, out, in_memory(call, image))
 }
 
-pub unsafe fn cuModuleLoad(call: &Call, out: *mut CUmodule, path: *const c_char) {
-    unsafe { load(call, out, in_file(call, path)) }
+pub fn cuModuleLoad(call: &Call, out: Out<CUmodule>, path: In<c_char>) {
+    load(call, out, in_file(call, path))
 }
 
-pub unsafe fn cuLibraryLoadData(
+pub fn cuLibraryLoadData(
     call: &Call,
-    out: *mut CUlibrary,
-    image: *const c_void,
+    out: Out<CUlibrary>,
+    image: In<c_void>,
     _: Options,
     _: Values,
     _: u32,
-    _: *mut CUlibraryOption,
+    _: Out<CUlibraryOption>,
     _: Values,
     _: u32,
 ) {
-    unsafe { load(call, out, in_memory(call, image)) }
+    load(call, out, in_memory(call, image))
 }
 
-pub unsafe fn cuLibraryLoadFromFile(
+pub fn cuLibraryLoadFromFile(
     call: &Call,
-    out: *mut CUlibrary,
-    path: *const c_char,
+    out: Out<CUlibrary>,
+    path: In<c_char>,
     _: Options,
     _: Values,
     _: u32,
-    _: *mut CUlibraryOption,
+    _: Out<CUlibraryOption>,
     _: Values,
     _: u32,
 ) {
-    unsafe { load(call, out, in_file(call, path)) }
+    load(call, out, in_file(call, path))
 }
 
 pub fn cuModuleUnload(call: &Call, module: impl Handle) {
@@ -81,39 +80,33 @@ pub fn cuModuleUnload(call: &Call, module: impl Handle) {
 
 pub use cuModuleUnload as cuLibraryUnload;
 
-pub unsafe fn cuModuleGetFunction(call: &Call, out: *mut impl Handle, module: impl Handle, name: *const c_char) {
-    call.then(|tracker| unsafe {
-        tracker.modules.lock().derive(*out, module, Some(CStr::from_ptr(name).to_string_lossy().into()))
+pub fn cuModuleGetFunction(call: &Call, out: Out<impl Handle>, module: impl Handle, name: In<c_char>) {
+    call.then_with(out, |tracker, function| {
+        tracker.modules.lock().derive(function, module, name.text().ok().map(|name| name.to_string_lossy().into()))
     });
 }
 
 pub use cuModuleGetFunction as cuLibraryGetKernel;
 
-pub unsafe fn cuLibraryGetModule(call: &Call, out: *mut impl Handle, library: impl Handle) {
-    call.then(|tracker| tracker.modules.lock().derive(unsafe { *out }, library, None));
+pub fn cuLibraryGetModule(call: &Call, out: Out<impl Handle>, library: impl Handle) {
+    call.then_with(out, |tracker, child| tracker.modules.lock().derive(child, library, None));
 }
 
 pub use cuLibraryGetModule as cuKernelGetFunction;
 
 /// The program may pass a variable's address to a kernel of another module.
-pub unsafe fn cuModuleGetGlobal_v2(
-    call: &Call,
-    address: *mut CUdeviceptr,
-    size: *mut usize,
-    _: impl Handle,
-    _: *const c_char,
-) {
-    call.then(|tracker| {
-        let Some(&address) = (unsafe { address.as_ref() }) else { return };
+pub fn cuModuleGetGlobal_v2(call: &Call, address: Out<CUdeviceptr>, size: Out<usize>, _: impl Handle, _: In<c_char>) {
+    call.then_with(address, |tracker, address| {
         // CUDA 13's runtime does not ask for the size.
         let asked = || {
             let (mut base, mut size) = (0, 0);
+            // SAFETY: the outputs are valid.
             unsafe { call.driver.cuMemGetAddressRange_v2(&mut base, &mut size, address) }
                 .ok()
                 .filter(|()| base == address)
                 .map(|()| size)
         };
-        if let Some(size) = unsafe { size.as_ref() }.copied().or_else(asked) {
+        if let Some(size) = size.optional().or_else(asked) {
             tracker.memory.lock().insert(Region::new(address, size, MemoryKind::Device));
         }
     });
@@ -128,41 +121,43 @@ fn add_input(call: &Call, state: CUlinkState, input: Option<Module>) {
     }
 }
 
-pub unsafe fn cuLinkAddData_v2(
+pub fn cuLinkAddData_v2(
     call: &Call,
     state: CUlinkState,
     _: CUjitInputType,
-    data: *mut c_void,
+    data: Out<c_void>,
     size: usize,
-    _: *const c_char,
+    _: In<c_char>,
     _: u32,
     _: Options,
     _: Values,
 ) {
-    let input = || call.tracker()?.record_module(&Image::Whole(unsafe { bytes_at(data, size) }?));
+    let input = || call.tracker()?.record_module(&Image::Whole(data.cast().bytes(size).ok()?));
     add_input(call, state, input());
 }
 
 pub use cuLinkAddData_v2 as cuLinkAddData;
 
-pub unsafe fn cuLinkAddFile_v2(
+pub fn cuLinkAddFile_v2(
     call: &Call,
     state: CUlinkState,
     _: CUjitInputType,
-    path: *const c_char,
+    path: In<c_char>,
     _: u32,
     _: Options,
     _: Values,
 ) {
-    add_input(call, state, unsafe { in_file(call, path) });
+    add_input(call, state, in_file(call, path));
 }
 
 pub use cuLinkAddFile_v2 as cuLinkAddFile;
 
 /// The result is known again by its hash when it is loaded.
-pub unsafe fn cuLinkComplete(call: &Call, state: CUlinkState, image: *mut *mut c_void, _: *mut usize) {
-    call.then(|tracker| {
-        if let Some(Image::Whole(bytes)) = unsafe { image.as_ref().and_then(|image| Image::at(image.cast())) } {
+pub fn cuLinkComplete(call: &Call, state: CUlinkState, image: Out<*mut c_void>, _: Out<usize>) {
+    call.then_with(image, |tracker, image| {
+        // SAFETY: the driver has just made this image.
+        let start = unsafe { In::new(image.cast()) };
+        if let Some(Image::Whole(bytes)) = Image::at(&start) {
             let mut modules = tracker.modules.lock();
             let inputs = modules.link_inputs.get(&state).cloned().unwrap_or_default();
             modules.link_results.insert(blake3::hash(bytes), inputs);

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use cache::Source;
 use fatbin::{Container, Format};
+use sources::{Source, decode_text, units_in_cubin};
 
 use crate::gpu::driver;
 use crate::prelude::*;
@@ -14,7 +14,7 @@ const UNIT_MARK: &str = "\n//// zluda link unit: ";
 /// Reads an image whose length is known: PTX, a fatbin, or an object file or archive with fatbins in it.
 pub fn in_bytes(image: Cow<[u8]>, name: &str) -> Result<Vec<Source>> {
     match Format::of(&image) {
-        Format::Text => Ok(in_text(cache::decode_text(image), name)),
+        Format::Text => Ok(in_text(decode_text(image), name)),
         Format::Container => Ok(vec![unit_of(&Container::parse(&image)?, name.into())?]),
         Format::Wrapper => Err(not_an_image()),
         Format::Elf | Format::Pe | Format::Archive => {
@@ -65,7 +65,7 @@ pub fn link_available(units: impl Iterator<Item = Result<Source>>) -> Result<Vec
 
 pub fn in_cubin(image: &[u8], name: &str) -> Result<Vec<Source>> {
     let architecture = fatbin::cubin_architecture(image).ok_or_else(not_an_image)?;
-    Ok(cache::units_in_cubin(name, image, architecture)?)
+    Ok(units_in_cubin(name, image, architecture)?)
 }
 
 pub fn not_an_image() -> Error {

@@ -1,5 +1,6 @@
 //! Running recorded launches again, each from its own `pre` state, and comparing the results with `post`.
 
+mod follower;
 mod images;
 mod memory;
 mod scene;
@@ -11,6 +12,7 @@ use std::ptr::null_mut;
 
 use cuda_types::*;
 
+pub use self::follower::Follower;
 use self::memory::Reservations;
 use self::scene::Scene;
 use crate::compare::{Meaning, Options, Verdict};

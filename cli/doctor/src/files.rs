@@ -73,7 +73,7 @@ pub fn cache() -> Finding {
     // The cache makes its folder at first use, for its owner alone.
     let existing = dir.ancestors().find(|dir| dir.exists()).unwrap_or(".".as_ref());
     match tempfile::tempfile_in(existing).and_then(|mut file| std::io::Write::write_all(&mut file, b"test")) {
-        Ok(()) => Finding::good(topic, crate::cache::describe(&cache)),
+        Ok(()) => Finding::good(topic, describe_cache(&cache)),
         Err(error) => {
             let text = format!("cannot write to {}, so every run compiles: {error}", dir.display());
             let is_full = error.kind() == std::io::ErrorKind::StorageFull;
@@ -85,4 +85,11 @@ pub fn cache() -> Finding {
             Finding::doubtful(topic, text, remedy)
         }
     }
+}
+
+pub fn describe_cache(cache: &DiskCache) -> String {
+    let usage = cache.usage();
+    let mebibytes = |bytes: u64| bytes as f64 / f64::from(1 << 20);
+    let (used, capacity) = (mebibytes(usage.bytes), mebibytes(cache.capacity()));
+    format!("{}: {} entries, {used:.1} of {capacity:.0} MiB", cache.dir().display(), usage.entries)
 }

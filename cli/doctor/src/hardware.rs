@@ -5,11 +5,10 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use config::Device;
+use config::{Device, machine};
 use platform::children;
 
 use super::Finding;
-use crate::machine;
 
 const TOPIC: &str = "device files";
 const AMD: &str = "0x1002";

@@ -70,14 +70,9 @@ fn unpack(name: &str, units: &[(Found, usize)], architecture: u32) -> Result<Vec
 
 /// Windows' editors and shells save UTF-16, with a byte-order mark. Text saved from memory ends at its first NUL.
 pub fn decode_text(file: Cow<[u8]>) -> Vec<u8> {
-    let from_utf16 = |pairs: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = pairs.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units).into_bytes()
-    };
-    let mut text = match &*file {
-        [0xff, 0xfe, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
-        _ => file.into_owned(),
+    let mut text = match encoding_rs::Encoding::for_bom(&file) {
+        Some((encoding, _)) => encoding.decode_with_bom_removal(&file).0.into_owned().into_bytes(),
+        None => file.into_owned(),
     };
     text.truncate(memchr::memchr(0, &text).unwrap_or(text.len()));
     text

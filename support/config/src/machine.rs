@@ -1,15 +1,8 @@
-//! What the subcommands ask about this machine: where our files are, and whether it has an AMD GPU.
+//! Whether this machine has an AMD GPU.
 
 use std::path::Path;
 
-use anyhow::Context;
-use config::Device;
-use config::paths::Installation;
-
-pub fn installation() -> anyhow::Result<Installation> {
-    Installation::find()
-        .context("this command is not in the bin/ of an installed folder; `cargo xtask dist` makes one in target/dist")
-}
+use crate::Device;
 
 /// Decides what `auto` means here. Linux has the compute driver's file exactly if it has a GPU.
 pub fn choose_device(wanted: Device) -> Device {

@@ -2,16 +2,13 @@
 
 use std::ffi::CStr;
 use std::io::{self, Read, Seek};
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
-use clap::ValueEnum;
+use anyhow::{Context, anyhow, ensure};
 use config::paths::{self, Installation};
 use config::{Device, settings};
-use cuda_types::CUdeviceptr;
-use dump::driver::Driver;
-use dump::get;
+use cuda_types::{CUresult, Client};
 use hip_common::LoadError;
 
 use super::Finding;
@@ -33,7 +30,7 @@ const KERNEL: &CStr = c"
     st.global.u32 [address], square;
 }";
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy)]
 pub enum Probe {
     Hip,
     Comgr,
@@ -41,6 +38,19 @@ pub enum Probe {
 }
 
 impl Probe {
+    /// The word for it in `zluda doctor --probe`.
+    fn name(self) -> &'static str {
+        match self {
+            Probe::Hip => "hip",
+            Probe::Comgr => "comgr",
+            Probe::Kernel => "kernel",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Probe> {
+        [Probe::Hip, Probe::Comgr, Probe::Kernel].into_iter().find(|probe| probe.name() == name)
+    }
+
     fn topic(self) -> &'static str {
         match self {
             Probe::Hip => "HIP",
@@ -67,7 +77,7 @@ impl Probe {
         let scratch = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
         let (mut answer, mut log) = (tempfile::tempfile()?, tempfile::tempfile()?);
         let mut command = Command::new(installation.command());
-        command.args(["doctor", "--probe", self.to_possible_value().context("it has a name")?.get_name()]);
+        command.args(["doctor", "--probe", self.name()]);
         command.env(settings::DEVICE.name, device.name());
         // With an empty cache the compiler is tested too.
         command.env(settings::CACHE_DIR.name, scratch.path().join("cache"));
@@ -87,7 +97,7 @@ impl Probe {
     }
 
     /// The child's side.
-    pub(super) fn serve(self, installation: &Installation) -> anyhow::Result<ExitCode> {
+    pub fn serve(self, installation: &Installation) -> anyhow::Result<()> {
         let findings = match self {
             Probe::Hip => hip(),
             Probe::Comgr => comgr(),
@@ -96,7 +106,7 @@ impl Probe {
         let findings = findings
             .unwrap_or_else(|error| vec![Finding::from_message(self.topic(), &error.to_string(), self.remedy())]);
         println!("\n{}", serde_json::to_string(&findings)?);
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }
 
@@ -155,44 +165,41 @@ fn comgr() -> anyhow::Result<Vec<Finding>> {
 }
 
 fn kernels(installation: &Installation) -> anyhow::Result<Vec<Finding>> {
-    let driver = Driver::open(&installation.driver())?;
+    let path = installation.driver();
+    let library = platform::open_library(&path)
+        .map_err(|error| anyhow!("cannot load the driver {}: {}", path.display(), platform::load_failure(&error)))?;
+    // SAFETY: it is our driver, and is never unloaded.
+    let driver = unsafe { Client::<CUresult>::bind(Box::leak(Box::new(library))) };
+    let (failed, mut count) = (|result| anyhow!("the driver gave {result:?}"), 0);
     // SAFETY: the calls take no pointer but their result's.
-    let count = unsafe { driver.cuInit(0).and_then(|()| get!(driver, cuDeviceGetCount())) };
-    if let (Err(_), Ok(visible)) = (&count, std::env::var("CUDA_VISIBLE_DEVICES")) {
+    let started = unsafe { driver.cuInit(0).and_then(|()| driver.cuDeviceGetCount(&mut count)) };
+    if let (Err(_), Ok(visible)) = (&started, std::env::var("CUDA_VISIBLE_DEVICES")) {
         anyhow::bail!("CUDA_VISIBLE_DEVICES={visible} leaves no device; unset it, or have it name a device from 0");
     }
     let on_device = |ordinal| {
         let start = Instant::now();
-        let is_right = squares(&driver, ordinal)?.into_iter().eq((0..THREADS).map(|index| index * index));
+        let is_right =
+            squares(&driver, ordinal).map_err(failed)?.into_iter().eq((0..THREADS).map(|index| index * index));
         ensure!(is_right, "it gave a wrong result on device {ordinal}");
         Ok(Finding::good("test kernel", format!("compiled and ran on device {ordinal} in {:.1?}", start.elapsed())))
     };
-    (0..count?).map(on_device).collect()
+    started.map_err(failed)?;
+    (0..count).map(on_device).collect()
 }
 
-fn squares(driver: &Driver, device: i32) -> Result<[u32; THREADS as usize], dump::Error> {
+fn squares(driver: &Client<CUresult>, device: i32) -> Result<[u32; THREADS as usize], CUresult> {
     let mut squares = [0; THREADS as usize];
-    let size = size_of_val(&squares);
+    let (mut context, mut module, mut kernel, mut address, stream) = Default::default();
+    let (size, no_extra) = (size_of_val(&squares), std::ptr::null_mut());
     // SAFETY: the kernel takes one address, and writes a word there for each thread.
     unsafe {
-        driver.cuCtxSetCurrent(get!(driver, cuDevicePrimaryCtxRetain(device))?)?;
-        let module = get!(driver, cuModuleLoadData(KERNEL.as_ptr().cast()))?;
-        let kernel = get!(driver, cuModuleGetFunction(module, c"squares".as_ptr()))?;
-        let mut address: CUdeviceptr = get!(driver, cuMemAlloc_v2(size))?;
+        driver.cuDevicePrimaryCtxRetain(&mut context, device)?;
+        driver.cuCtxSetCurrent(context)?;
+        driver.cuModuleLoadData(&mut module, KERNEL.as_ptr().cast())?;
+        driver.cuModuleGetFunction(&mut kernel, module, c"squares".as_ptr())?;
+        driver.cuMemAlloc_v2(&mut address, size)?;
         let mut parameters = [(&raw mut address).cast()];
-        driver.cuLaunchKernel(
-            kernel,
-            1,
-            1,
-            1,
-            THREADS,
-            1,
-            1,
-            0,
-            Default::default(),
-            parameters.as_mut_ptr(),
-            std::ptr::null_mut(),
-        )?;
+        driver.cuLaunchKernel(kernel, 1, 1, 1, THREADS, 1, 1, 0, stream, parameters.as_mut_ptr(), no_extra)?;
         driver.cuMemcpyDtoH_v2(squares.as_mut_ptr().cast(), address, size)?;
     }
     Ok(squares)
