@@ -20,6 +20,7 @@ macro_rules! layout {
 
 fn check(prefix: &str, header: &str, facts: &[(String, usize)]) {
     let Ok(root) = std::env::var(prefix) else {
+        assert!(std::env::var("CI").as_deref() != Ok("true"), "{prefix} names no folder with {header}");
         return eprintln!("skipped: {prefix} names no folder with {header}");
     };
     let mut source = format!(

@@ -157,7 +157,12 @@ fn as_one_case(outcome: anyhow::Result<()>) -> anyhow::Result<Tally> {
     outcome.map(|()| Tally { passed: 1, ..Tally::default() })
 }
 
+/// Under CI a step must not pass by not running.
 fn skip(missing: &str) -> Tally {
+    if std::env::var("CI").is_ok_and(|value| value == "true") {
+        println!("FAIL: it needs {missing}");
+        return Tally { failed: 1, ..Tally::default() };
+    }
     println!("SKIP: it needs {missing}");
     Tally { skipped: 1, ..Tally::default() }
 }
