@@ -99,3 +99,22 @@ def troubleshooting_quotes_messages_that_exist(folder):
     quotes = [quote for row in re.findall(r"^\| (`.*?) \|", ours, re.M) for quote in re.findall("`(.*?)`", row)]
     assert len(quotes) > 20
     equal([quote for quote in quotes if not all(part.strip() in sources for part in quote.split("…"))], [])
+
+
+@case
+def a_hip_on_the_loaders_path_is_found_and_missing_pcie_atomics_are_reported(folder):
+    """This HIP has no link without a version. It leaves all to the real one, but for one attribute."""
+    real = os.environ["HSA_PATH"] + "/lib"
+    source = """#define _GNU_SOURCE
+    #include <dlfcn.h>
+    int hipDeviceGetAttribute(int *value, int attribute, int device) {
+        int (*real)(int *, int, int) = dlsym(RTLD_NEXT, "hipDeviceGetAttribute");
+        return attribute == 15 ? *value = 0 : real(value, attribute, device);
+    }"""
+    (folder / "real.so").symlink_to(f"{real}/libamdhip64.so.6")
+    compile_c(folder, "libamdhip64.so.7", source, "-shared", "-fPIC", f"-Wl,--no-as-needed,-rpath,{real}", folder / "real.so")
+    variables = {"LD_LIBRARY_PATH": folder, "LD_PRELOAD": DIST / "lib/sim/libhsa-runtime64.so.1"}
+    said = run(ZLUDA, "doctor", "--device", "amd", env=variables, status=None).stdout
+    one_line(said, "ok", "HIP", folder / "libamdhip64.so.7")
+    one_line(said, "warning", "no PCIe atomics")
+    assert "PCIe" not in run(ZLUDA, "doctor").stdout

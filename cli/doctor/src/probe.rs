@@ -9,7 +9,7 @@ use anyhow::{Context, anyhow, ensure};
 use config::paths::{self, Installation};
 use config::{Device, settings};
 use cuda_types::{CUresult, Client};
-use hip_common::LoadError;
+use hip_common::{Attribute, LoadError};
 
 use super::Finding;
 
@@ -152,6 +152,12 @@ fn hip() -> anyhow::Result<Vec<Finding>> {
             Ok(_) => Finding::good("GPU", text),
             Err(error) => Finding::doubtful("GPU", format!("{text}, which programs will not see"), error.to_string()),
         });
+        if device.attribute(Attribute::HostNativeAtomicSupported) == Ok(0) {
+            let text =
+                format!("{} has no PCIe atomics, so its atomics on host or managed memory are lost", device.name()?);
+            let remedy = "use a slot that is wired to the CPU; in a virtual machine, pass PCIe atomics through";
+            findings.push(Finding::doubtful("GPU", text, remedy));
+        }
     }
     Ok(findings)
 }

@@ -33,7 +33,8 @@ fn user_dir(variable: &str, under_home: &str) -> Option<PathBuf> {
 pub fn installed_rocm_dirs() -> Vec<PathBuf> {
     let named = std::env::var_os("ROCM_PATH").map(|root| Path::new(&root).join("lib"));
     let loader_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let on_path = std::env::split_paths(&loader_path).filter(|dir| dir.join("libamdhip64.so").exists());
+    let has_hip = |dir: &PathBuf| hip_names(Device::Amd).iter().any(|name| dir.join(name).exists());
+    let on_path = std::env::split_paths(&loader_path).filter(has_hip);
     let usual = ["/opt/rocm/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/local/lib"].map(PathBuf::from);
     named.into_iter().chain(on_path).chain(usual).collect()
 }

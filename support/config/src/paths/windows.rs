@@ -41,6 +41,7 @@ pub fn hip_names(_: Device) -> &'static [&'static str] {
 }
 
 /// The driver names comgr by its generation, and an SDK by ROCm's version, as in `amd_comgr0604.dll`.
+/// Some builds use the plain name, as did the drivers for HIP 5. Loading it tells its version.
 pub fn comgr_in(dir: &Path) -> Option<PathBuf> {
     let is_of_sdk = |file: &PathBuf| {
         let name = file.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
@@ -49,6 +50,7 @@ pub fn comgr_in(dir: &Path) -> Option<PathBuf> {
     };
     super::find_library(&[dir.into()], &["amd_comgr_3.dll", "amd_comgr_2.dll"])
         .or_else(|| newest_first(dir).into_iter().find(is_of_sdk))
+        .or_else(|| super::find_library(&[dir.into()], &["amd_comgr.dll"]))
 }
 
 fn variable(name: &str) -> Option<PathBuf> {
