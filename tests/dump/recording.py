@@ -227,3 +227,12 @@ def refused_ptx_gets_a_log(folder):
     (folder / "bad.ptx").write_text(".version 8.0\n.target sm_80\n.address_size 64\n.entry k() {\n    wat;\n}\n")
     record_script(folder / "dumps", "cuda.cuModuleLoad(byref(c_void_p()), b'bad.ptx')", cwd=folder)
     one_line((only_dump(folder / "dumps") / "module_0001.log").read_text(), "module_0001.ptx:5:", "wat")
+
+
+@case(each={"plain": [], "chunks": ["--chunks"]})
+def only_its_owner_can_read_a_dump_or_what_is_made_of_it(folder, options):
+    dump, _ = record(folder, *options, mode="fault", umask=0)
+    run(ZLUDA, "show", dump, "--perfetto", folder / "trace.json", umask=0)
+    run(ZLUDA, "replay", dump, "--html", folder / "page.html", status=3, umask=0)
+    run(ZLUDA, "expand", dump / "fill", folder / "alone", umask=0)
+    equal([path for path in folder.rglob("*") if path.stat().st_mode & 0o77], [])

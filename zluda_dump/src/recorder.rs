@@ -1,7 +1,7 @@
 //! A process's dump: its folder and manifest. It is begun at the first call, so a process that makes none leaves none.
 
 use std::ffi::CStr;
-use std::fs::{self, File};
+use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicPtr, Ordering};
@@ -77,7 +77,7 @@ impl Recorder {
 
     fn begin(driver: &'static Driver, parent: &Path) -> Result<Recorder, Error> {
         let parent = &std::path::absolute(parent).map_err(Error::at(parent))?;
-        fs::create_dir_all(parent).map_err(Error::at(parent))?;
+        platform::create_private_dir(parent).map_err(Error::at(parent))?;
         let program: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into()).collect();
         let name = program.first().and_then(|path| Path::new(path).file_name()).unwrap_or_default().to_string_lossy();
         let dir = parent.join(new_folder(parent, &name, &mut 0)?);
@@ -96,7 +96,7 @@ impl Recorder {
             devices: Vec::new(),
         };
         write_manifest(&dir, &manifest)?;
-        let create = |name| File::create(dir.join(name)).map_err(Error::at(&dir));
+        let create = |name| platform::create_private_file(&dir.join(name)).map_err(Error::at(&dir));
         let (calls, index) = (CallLog::new(create(format::CALLS)?), create(format::INDEX)?);
         let tracker = (!settings::DUMP_CALLS_ONLY.get()).then(|| Tracker::new(driver, dir.clone(), index));
         Ok(Recorder { dir, manifest: Mutex::new(manifest), calls, tracker })
@@ -132,7 +132,7 @@ pub fn new_folder(parent: &Path, name: &str, next: &mut u64) -> Result<String, E
     loop {
         let folder = if *next == 0 { stem.clone() } else { format!("{stem}_{next}") };
         *next += 1;
-        match fs::create_dir(parent.join(&folder)) {
+        match platform::create_new_private_dir(&parent.join(&folder)) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
             made => return made.map(|()| folder).map_err(Error::at(parent)),
         }
@@ -153,7 +153,7 @@ fn folder_stem(name: &str) -> String {
 fn write_manifest(dir: &Path, manifest: &Manifest) -> Result<(), Error> {
     let partial = dir.join("manifest.partial");
     let text = serde_json::to_vec_pretty(manifest).map_err(std::io::Error::other);
-    text.and_then(|text| fs::write(&partial, text))
+    text.and_then(|text| platform::write_private_file(&partial, text))
         .and_then(|()| fs::rename(&partial, dir.join(format::MANIFEST)))
         .map_err(Error::at(dir))
 }

@@ -158,7 +158,7 @@ impl Tracker {
                     &reason,
                 );
                 // Without the file, readers still see that `post` is missing.
-                let _ = fs::write(dir.join(format::NO_POST), reason + "\n");
+                let _ = platform::write_private_file(&dir.join(format::NO_POST), reason + "\n");
             }
         }
         result
@@ -206,7 +206,7 @@ impl Tracker {
 
     fn write_pre(&self, dir: &Path, kernel: &Kernel, launch: Launch, copier: &Copier) -> Result<Launch, Error> {
         let folder = dir.join(Side::Pre.folder());
-        fs::create_dir(&folder).map_err(Error::at(&folder))?;
+        platform::create_new_private_dir(&folder).map_err(Error::at(&folder))?;
         let mut reach = Reach::new(self, kernel, launch)?;
         while let Some(address) = reach.pending.pop_front() {
             let allocation = reach.launch.allocations[&address];
@@ -226,7 +226,7 @@ impl Tracker {
                 .try_for_each(|(stored, name)| store::link(stored, &dir.join(name)))?;
         }
         let text = serde_json::to_vec_pretty(&reach.launch).map_err(std::io::Error::other);
-        text.and_then(|text| fs::write(dir.join(format::LAUNCH), text)).map_err(Error::at(dir))?;
+        text.and_then(|text| platform::write_private_file(&dir.join(format::LAUNCH), text)).map_err(Error::at(dir))?;
         Ok(reach.launch)
     }
 
@@ -242,7 +242,7 @@ impl Tracker {
         }
         let partial = dir.join("post.partial");
         let write = || {
-            fs::create_dir(&partial).map_err(Error::at(&partial))?;
+            platform::create_new_private_dir(&partial).map_err(Error::at(&partial))?;
             launch.allocations.iter().try_for_each(|(&address, &allocation)| {
                 self.write_buffer(&partial, address, allocation, &copier, &mut |_| ())
             })?;

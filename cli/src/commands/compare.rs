@@ -169,7 +169,7 @@ pub fn summary(reports: &[Report]) -> String {
 fn conclude(reports: &[Report], title: &str, html: Option<&Path>) -> anyhow::Result<ExitCode> {
     writeln!(Answering, "{}", summary(reports))?;
     if let Some(path) = html {
-        std::fs::write(path, compare::html(title, reports))
+        platform::write_private_file(path, compare::html(title, reports))
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
     match compare::Totals::of(reports) {

@@ -10,7 +10,9 @@ mod variable;
 #[cfg(windows)]
 mod windows;
 
-pub use files::{children, create_private_dir, real_path};
+pub use files::{
+    children, create_new_private_dir, create_private_dir, create_private_file, real_path, write_private_file,
+};
 pub use format::{Printable, format};
 #[cfg(unix)]
 pub use unix::*;

@@ -1,7 +1,6 @@
 //! A dump's list of calls: a summary of it, and its export as a trace.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
@@ -65,7 +64,7 @@ pub fn summarize(dump: &Dump) -> Result<Summary, Error> {
 
 /// Writes the calls in the Trace Event format, which Perfetto opens.
 pub fn export_trace(dumps: &[Dump], path: &Path) -> Result<(), Error> {
-    let mut file = BufWriter::new(File::create(path).map_err(Error::at(path))?);
+    let mut file = BufWriter::new(platform::create_private_file(path).map_err(Error::at(path))?);
     let trace = BTreeMap::from([("traceEvents", Events(dumps))]);
     serde_json::to_writer(&mut file, &trace).map_err(Into::into).and_then(|()| file.flush()).map_err(Error::at(path))
 }

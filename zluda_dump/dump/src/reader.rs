@@ -136,7 +136,7 @@ impl RecordedLaunch {
 
     /// Writes the launch to a new folder in the plain form, which needs nothing else of its dump.
     pub fn expand(&self, to: &Path) -> Result<(), Error> {
-        fs::create_dir(to).map_err(Error::at(to))?;
+        platform::create_new_private_dir(to).map_err(Error::at(to))?;
         for entry in
             fs::read_dir(&self.dir).map_err(Error::at(&self.dir))?.flatten().filter(|entry| entry.path().is_file())
         {
@@ -145,10 +145,10 @@ impl RecordedLaunch {
         let mut piece = vec![0; PIECE_SIZE];
         for side in [Side::Pre, Side::Post].into_iter().filter(|side| self.dir.join(side.folder()).exists()) {
             let folder = to.join(side.folder());
-            fs::create_dir(&folder).map_err(Error::at(&folder))?;
+            platform::create_new_private_dir(&folder).map_err(Error::at(&folder))?;
             for (&address, allocation) in &self.record.allocations {
                 let (mut reader, path) = (self.buffer(side, address)?, folder.join(address.to_string()));
-                let mut file = File::create(&path).map_err(Error::at(&path))?;
+                let mut file = platform::create_private_file(&path).map_err(Error::at(&path))?;
                 for (_, length) in pieces(allocation.size) {
                     reader.read_exact(&mut piece[..length])?;
                     file.write_all(&piece[..length]).map_err(Error::at(&path))?;

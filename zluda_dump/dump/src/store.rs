@@ -95,7 +95,7 @@ impl Store {
     fn write(&self, source: Source) -> Result<PathBuf, Error> {
         let partial = self.dir.join(format!("partial-{}", self.next_partial.fetch_add(1, Ordering::Relaxed)));
         let mut write = || {
-            let mut file = in_new_folder(&partial, || File::create(&partial)).map(BufWriter::new)?;
+            let mut file = in_new_folder(&partial, || platform::create_private_file(&partial)).map(BufWriter::new)?;
             let mut hasher = Hasher::new();
             source(&mut |piece| {
                 hasher.update(piece);
@@ -119,7 +119,7 @@ pub fn link(stored: &Path, name: &Path) -> Result<(), Error> {
 /// Makes the file's folder if the action fails for want of it.
 fn in_new_folder<T>(file: &Path, action: impl Fn() -> io::Result<T>) -> Result<T, Error> {
     action()
-        .or_else(|_| fs::create_dir_all(file.parent().unwrap_or(file)).and_then(|()| action()))
+        .or_else(|_| platform::create_private_dir(file.parent().unwrap_or(file)).and_then(|()| action()))
         .map_err(Error::at(file))
 }
 
