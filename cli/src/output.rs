@@ -2,6 +2,9 @@
 
 use std::io::{self, ErrorKind, Write};
 
+/// The exit status for an answer that is neither yes, which is 0, nor no, which is 1.
+pub const UNCERTAIN: u8 = 3;
+
 /// Standard output that may lose its reader, such as `head`. The subcommand then goes on to its answer.
 pub struct Answering;
 

@@ -127,7 +127,7 @@ def reasons_cannot_steer_a_terminal(folder):
     with open(dump / "launches.jsonl", "a") as index:
         print(json.dumps({"number": 6, "name": "late", "left_out": "two\x1b[2J"}), file=index)
     for command in [["show"], ["replay"], ["diff", dump]]:
-        equal(re.findall(r"(?:one|two).\[2J", run(ZLUDA, *command, dump).stdout), ["one\ufffd[2J", "two\ufffd[2J"])
+        equal(re.findall(r"(?:one|two).\[2J", run(ZLUDA, *command, dump, status=0 if command == ["show"] else 3).stdout), ["one\ufffd[2J", "two\ufffd[2J"])
 
 
 RECORDED = json.loads((HERE / "h100.json").read_text())

@@ -130,7 +130,9 @@ def filters_choose_launches(folder):
     equal(folders(record(folder / "a", "--kernels", "f*")[0]), ["fill", None, None, None, "follow"])
     dump, _ = record(folder / "b", "--launches", "2,4-")
     equal(folders(dump), [None, "scale", None, "count", "follow"])
-    equal(verdict("replay", dump), "3 equal, 2 not compared, 0 different")
+    equal(verdict("replay", dump, "--launches", "2,4-"), "3 equal, 0 not compared, 0 different")
+    equal(verdict("diff", dump, dump, status=3), "3 equal, 2 not compared, 0 different")
+    equal(verdict("replay", dump, status=3), "3 equal, 2 not compared, 0 different")
 
 
 @case
@@ -201,7 +203,7 @@ def a_kill_leaves_a_readable_dump(folder):
     dump = only_dump(folder)
     words = description(dump / "spin")["arguments"][0]["pointers"][0]["allocation"]
     equal((dump / f"spin/pre/{words}").read_bytes(), struct.pack("64I", *WORDS))
-    equal(verdict("replay", dump), "1 equal, 1 not compared, 0 different")
+    equal(verdict("replay", dump, status=3), "1 equal, 1 not compared, 0 different")
 
 
 @case

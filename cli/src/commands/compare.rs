@@ -1,4 +1,4 @@
-//! `zluda replay` and `zluda diff`. Both exit with 0 if all is equal, 1 if not, and 2 on trouble.
+//! `zluda replay` and `zluda diff`. Their exit status is their answer.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -11,12 +11,12 @@ use dump::driver::Driver;
 use dump::format::DriverKind;
 use dump::replay::Replayer;
 
-use crate::output::Answering;
+use crate::output::{Answering, UNCERTAIN};
 
 /// Runs each launch of a dump again from its recorded state, and compares the results with the recorded ones.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exits with 0 if all is equal, 1 if not, and 2 on trouble.\n\nExamples:\n  zluda replay dump --ulp 4 --html report.html\n  zluda replay dump/my_program/saxpy_3"
+    after_help = "Exits with 0 if all is equal, 1 if something differs, 2 on trouble, and 3 if nothing differs but not all was compared.\n\nExamples:\n  zluda replay dump --ulp 4 --html report.html\n  zluda replay dump/my_program/saxpy_3"
 )]
 pub struct Replay {
     /// A dump, the folder of several, or one launch's folder.
@@ -37,7 +37,7 @@ pub struct Replay {
 /// Compares two dumps of one program, launch by launch.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exits with 0 if all is equal, 1 if not, and 2 on trouble.\n\nExample:\n  zluda diff dump_on_nvidia dump_on_amd"
+    after_help = "Exits with 0 if all is equal, 1 if something differs, 2 on trouble, and 3 if nothing differs but not all was compared.\n\nExample:\n  zluda diff dump_on_nvidia dump_on_amd"
 )]
 pub struct Diff {
     /// The dump or launch folder that is expected.
@@ -174,6 +174,8 @@ fn conclude(reports: &[Report], title: &str, html: Option<&Path>) -> anyhow::Res
     }
     match compare::Totals::of(reports) {
         compare::Totals { equal: 0, different: 0, skipped: 1.. } => bail!("no launch could be compared"),
-        totals => Ok(ExitCode::from(u8::from(totals.different > 0))),
+        compare::Totals { different: 1.., .. } => Ok(ExitCode::FAILURE),
+        compare::Totals { equal: 1.., skipped: 0, .. } => Ok(ExitCode::SUCCESS),
+        _ => Ok(UNCERTAIN.into()),
     }
 }
