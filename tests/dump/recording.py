@@ -238,3 +238,26 @@ def only_its_owner_can_read_a_dump_or_what_is_made_of_it(folder, options):
     run(ZLUDA, "replay", dump, "--html", folder / "page.html", status=3, umask=0)
     run(ZLUDA, "expand", dump / "fill", folder / "alone", umask=0)
     equal([path for path in folder.rglob("*") if path.stat().st_mode & 0o77], [])
+
+
+@case
+def packed_and_tagged_pointers_are_followed(folder):
+    """The kernel gets a tagged pointer to a packed structure, and stores through the pointer in that."""
+    done = record_script(
+        folder,
+        """
+        import struct
+        module, function, cells = c_void_p(), c_void_p(), [c_uint64() for _ in range(3)]
+        assert not any(cuda.cuMemAlloc_v2(byref(cell), c_size_t(16)) for cell in cells)
+        holder, _, target = cells
+        assert not cuda.cuMemcpyHtoD_v2(holder, struct.pack("<IQI", 1, target.value, 2), c_size_t(16))
+        assert not cuda.cuModuleLoadData(byref(module), b'''.version 8.0 .target sm_80 .address_size 64 .entry k(.param .u64 p) {
+            .reg .b64 a; .reg .b32 low, high; ld.param.u64 a, [p]; and.b64 a, a, 0xffffffffffff;
+            ld.global.b32 low, [a+4]; ld.global.b32 high, [a+8]; mov.b64 a, {low, high}; st.global.b32 [a], 7; }''')
+        assert not cuda.cuModuleGetFunction(byref(function), module, b"k")
+        assert not cuda.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, None, byref(pointer(c_uint64(holder.value | 0xAB << 56))), None)
+        print(holder.value, target.value)
+    """,
+    )
+    equal(set(description(only_dump(folder) / "k")["allocations"]), set(done.stdout.split()))
+    equal(verdict("replay", folder), "1 equal, 0 not compared, 0 different")

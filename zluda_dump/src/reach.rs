@@ -12,6 +12,10 @@ use crate::kernel::Kernel;
 use crate::memory::{Memory, Region};
 use crate::tracker::Tracker;
 
+/// In a larger buffer, [`Reach::scan_closely`] would take too much other data for pointers.
+pub const MOST_TO_SCAN_CLOSELY: u64 = 64 << 10;
+const ADDRESS_BITS: u64 = (1 << 48) - 1;
+
 pub struct Reach<'a> {
     tracker: &'a Tracker,
     pub launch: Launch,
@@ -68,6 +72,16 @@ impl<'a> Reach<'a> {
         }
     }
 
+    /// Follows the pointers that are not aligned, as in a packed structure, or that carry a tag in their upper bits.
+    pub fn scan_closely(&mut self, bytes: &[u8]) {
+        for (at, word) in bytes.array_windows().map(|&word| u64::from_le_bytes(word)).enumerate() {
+            let word = if at % 8 == 0 { word & ADDRESS_BITS } else { word };
+            if self.bounds.contains(&word) {
+                self.follow(word);
+            }
+        }
+    }
+
     fn follow_arguments(&mut self) {
         let mut arguments = std::mem::take(&mut self.launch.arguments);
         for argument in &mut arguments {
@@ -82,6 +96,7 @@ impl<'a> Reach<'a> {
                 }));
             }
         }
+        arguments.iter().for_each(|argument| self.scan_closely(&argument.value));
         self.launch.arguments = arguments;
     }
 

@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 use crate::call_log::CallLog;
 use crate::copier::Copier;
 use crate::kernel::Kernel;
-use crate::reach::Reach;
+use crate::reach::{MOST_TO_SCAN_CLOSELY, Reach};
 use crate::recorder::new_folder;
 use crate::tracker::Tracker;
 
@@ -215,6 +215,9 @@ impl Tracker {
                 // The store may read the buffer twice.
                 if scanned < allocation.size {
                     reach.scan(address + scanned, piece);
+                    if allocation.size <= MOST_TO_SCAN_CLOSELY {
+                        reach.scan_closely(piece);
+                    }
                     scanned += piece.len() as u64;
                 }
             })?;

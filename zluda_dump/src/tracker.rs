@@ -45,7 +45,7 @@ impl Tracker {
     pub fn new(driver: &'static Driver, dir: PathBuf, index: File) -> Tracker {
         Tracker {
             driver,
-            store: Store::new(&dir, settings::DUMP_LIMIT.get().0),
+            store: Store::new(&dir, settings::DUMP_LIMIT.get().map_or(u64::MAX, |limit| limit.0)),
             dir,
             memory: Mutex::default(),
             modules: Mutex::default(),

@@ -57,7 +57,7 @@ pub struct Options {
     /// Only these launches, counted from 1, such as `3,10-20,50-`.
     #[arg(long, value_name = "RANGES", value_parser = checked::<Ranges>)]
     launches: Option<String>,
-    /// The most that the buffers may take on disk [default: 32G]
+    /// The most that the buffers may take on disk [default: all but a small reserve]
     #[arg(long, value_name = "SIZE", value_parser = checked::<ByteSize>)]
     limit: Option<String>,
     /// Report this compute capability to the program.

@@ -119,8 +119,8 @@ settings! {
     DUMP_KERNELS: Option<Patterns> = "";
     /// Records only these launches, counted from 1.
     DUMP_LAUNCHES: Option<Ranges> = "";
-    /// The most that a dump's buffers may take on disk. Launches that do not fit are listed as left out.
-    DUMP_LIMIT: ByteSize = "32G";
+    /// The most that a dump's buffers may take on disk. By default they may take all but a small reserve.
+    DUMP_LIMIT: Option<ByteSize> = "";
     /// The compute capability that the dump layer reports in place of the driver's.
     DUMP_CC: Option<ComputeCapability> = "";
     /// Seconds that the dump layer waits for a kernel, before it lets the program go on without the results.

@@ -21,6 +21,8 @@ pub enum Error {
     NotADump(PathBuf),
     #[error("the dump's size limit is reached")]
     Limit,
+    #[error("the disk is nearly full; free some space, or set ZLUDA_DUMP_CHUNKS=1")]
+    DiskFull,
     #[error("{function} gave {result:?}")]
     Cuda { function: &'static str, result: CUresult },
     #[error("{0}")]

@@ -16,6 +16,8 @@ use crate::Error;
 const FOLDER: &str = "store.d";
 const CHUNK_SIZE: usize = 64 << 10;
 const CHUNK_LIST: &str = "chunks";
+/// Buffers leave a twentieth of the disk to the program, or this if that is less.
+const MOST_RESERVE: u64 = 2 << 30;
 
 /// Takes contents a piece at a time.
 pub type Sink<'a> = &'a mut dyn FnMut(&[u8]) -> Result<(), Error>;
@@ -87,6 +89,11 @@ impl Store {
     }
 
     fn take_room(&self, bytes: u64) -> Result<(), Error> {
+        let dump = self.dir.parent().unwrap_or(&self.dir);
+        let reserve = |disk: &fs4::FsStats| MOST_RESERVE.min(disk.total_space() / 20);
+        if fs4::statvfs(dump).is_ok_and(|disk| disk.available_space() < bytes.saturating_add(reserve(&disk))) {
+            return Err(Error::DiskFull);
+        }
         let taken = self.room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |room| room.checked_sub(bytes));
         taken.map(drop).map_err(|_| Error::Limit)
     }
@@ -210,5 +217,6 @@ mod tests {
         store.put_chunks(&mut in_pieces(&bytes, 999), &folder.join("changed")).unwrap();
         bytes[0] = 8;
         assert!(matches!(store.put_chunks(&mut in_pieces(&bytes, 999), &folder.join("more")), Err(Error::Limit)));
+        assert!(matches!(Store::new(dump.path(), u64::MAX).take_room(1 << 62), Err(Error::DiskFull)));
     }
 }

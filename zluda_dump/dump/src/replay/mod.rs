@@ -76,7 +76,11 @@ impl<'d> Replayer<'d> {
                     "it gave other results, but depends on timing, as it reads a clock".into(),
                 ));
             }
-            Ok(Verdict::of(differences, meaning.hints()))
+            let moved =
+                "buffers were moved, which spoils a packed or tagged pointer, and an integer that looks like a pointer";
+            let mut hints = meaning.hints();
+            hints.extend(scene.has_moved_buffers.then(|| moved.into()));
+            Ok(Verdict::of(differences, hints))
         };
         match run() {
             Err(error @ Error::Cuda { result, .. }) if result != CUDA_ERROR_OUT_OF_MEMORY => {

@@ -38,6 +38,8 @@ pub struct Scene<'a> {
     pub buffers: BTreeMap<u64, Buffer>,
     /// From the recorded run to this one.
     pub forward: Translation,
+    /// Whether memory other than variables and arrays has another address than it had.
+    pub has_moved_buffers: bool,
 }
 
 impl<'a> Scene<'a> {
@@ -53,6 +55,7 @@ impl<'a> Scene<'a> {
         launch.allocations.keys().try_for_each(|&address| recorded.buffer(Side::Pre, address).map(drop))?;
         let mut owned = Owned { driver, undo: Vec::new() };
         let mut places = reservations.place(launch, &mut owned)?;
+        let has_moved_buffers = places.iter().any(|place| place.address != place.recorded);
         for (name, &address) in &launch.globals {
             let (mut new, mut size) = (0, 0);
             // SAFETY: the outputs are valid.
@@ -62,8 +65,15 @@ impl<'a> Scene<'a> {
                 places.push(Place { recorded: address, size: size as u64, address: new });
             }
         }
-        let mut scene =
-            Scene { owned, module, recorded, meaning, buffers: BTreeMap::new(), forward: Translation::default() };
+        let mut scene = Scene {
+            owned,
+            module,
+            recorded,
+            meaning,
+            buffers: BTreeMap::new(),
+            forward: Translation::default(),
+            has_moved_buffers,
+        };
         for Place { recorded, size, address } in places {
             scene.forward.add_range(recorded, size, address);
             scene.buffers.insert(recorded, Buffer::Linear { address, size });
