@@ -9,7 +9,7 @@ import subprocess
 import time
 
 from kit.cases import case, equal, one_line
-from kit.programs import TESTS, ZLUDA, nvcc, run
+from kit.programs import TESTS, ZLUDA, nvcc, run, verdict
 
 from .client import entries, launch, module, settings, work_in
 
@@ -81,3 +81,23 @@ def it_says_what_keeps_it_from_working(folder):
     one_line(precompile(folder, TESTS / "fatbin/cuda130_cubin_only.fatbin", status=1)[1], "no kernel with PTX")
     one_line(precompile(folder, path, status=1, ZLUDA_CACHE_DIR=path / "cache")[1], "cannot write to the cache")
     one_line(precompile(folder, path, status=1, ZLUDA_CACHE_SIZE="12K")[1], "ZLUDA_CACHE_SIZE")
+
+
+def zstandard(text):
+    """A frame of one block, stored as it is."""
+    return bytes.fromhex("28b52ffd20") + bytes([len(text)]) + (len(text) << 3 | 1).to_bytes(3, "little") + text
+
+
+@case(each={"zst": ("zst", zstandard), "gz": ("gz", gzip.compress)})
+def compressed_ptx_in_a_folder(folder, form):
+    """Blender ships its kernels so, and unpacks them itself."""
+    text = b".version 7.4\n.target sm_75\n.address_size 64\n.visible .entry empty(.param .u64 out) { ret; }\n"
+    (folder / "lib").mkdir()
+    file, variables = folder / f"lib/kernel_compute_75.ptx.{form[0]}", {"ZLUDA_CACHE_DIR": folder / "cache"}
+    file.write_bytes(form[1](text))
+    equal([(report["verdict"], report["files"][0]["kernels"]) for report in (verdict(folder / "lib"), verdict(file))], [("yes", 1)] * 2)
+    one_line(run(ZLUDA, "precompile", folder / "lib", "--target", "gfx1100", env=variables).stdout, "1 kernels compiled")
+    (folder / "unpacked.ptx").write_bytes(text)
+    one_line(run(ZLUDA, "precompile", folder / "unpacked.ptx", "--target", "gfx1100", env=variables).stdout, "1 found in the cache")
+    file.write_bytes(form[1](text)[:-20])
+    one_line(run(ZLUDA, "check", file, status=2).stderr, "cannot read", file)

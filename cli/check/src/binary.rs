@@ -1,6 +1,7 @@
 //! What an ELF or PE file says to the system's loader.
 
 use std::fs::File;
+use std::ops::Deref;
 use std::path::Path;
 
 use fatbin::Format;
@@ -68,4 +69,13 @@ pub fn map(path: &Path) -> Result<Mmap, Error> {
     // SAFETY: the mapping is only read, and installed programs do not change while they are checked.
     let mapped = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
     mapped.map_err(|cause| Error::Unreadable { path: path.into(), cause })
+}
+
+/// A file's contents, unpacked if the whole file is compressed.
+pub fn read(path: &Path) -> Result<Box<dyn Deref<Target = [u8]>>, Error> {
+    let file = map(path)?;
+    Ok(match sources::decompress(&file) {
+        Some(contents) => Box::new(contents.map_err(|cause| Error::Unreadable { path: path.into(), cause })?),
+        None => Box::new(file),
+    })
 }

@@ -1,24 +1,19 @@
-//! Finds PTX that a program holds as a string or as a gzip stream, outside any fatbin.
+//! Finds PTX that a program holds as a string or as a compressed stream, outside any fatbin.
 
 use std::borrow::Cow;
 
 use fatbin::Format;
 use memchr::memmem;
-use sources::Source;
+use sources::{GZIP_MAGIC, Source, ZSTANDARD_MAGIC, decompress};
 
 const SIGNS_OF_LOADING: [&str; 5] = ["cuModuleLoad", "cuLibraryLoad", "cudaLibraryLoad", "libcuda.so", "nvcuda.dll"];
-const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 8];
-const GZIP_HEADER_SIZE: usize = 10;
-/// The one flag that gzip sets by itself: a file name follows the header.
-const GZIP_HAS_NAME: u8 = 8;
-const MAX_TEXT_SIZE: usize = 64 << 20;
 
 /// The texts in a program or library that names the driver or its calls for loading. One may be only a piece, or a template.
 pub fn sources(file_name: &str, file: &[u8]) -> Vec<Source> {
     if Format::of(file) == Format::Text || !SIGNS_OF_LOADING.iter().any(|sign| holds(file, sign)) {
         return Vec::new();
     }
-    let texts = strings(file).into_iter().chain(gzip_streams(file));
+    let texts = strings(file).into_iter().chain(compressed_streams(file));
     let source = |(offset, text): (usize, Cow<[u8]>)| {
         Source::new(format!("{file_name}@{offset:#x}"), text.strip_suffix(&[0]).unwrap_or(&text).to_vec())
     };
@@ -42,8 +37,9 @@ fn strings(file: &[u8]) -> Vec<(usize, Cow<'_, [u8]>)> {
     texts
 }
 
-fn gzip_streams(file: &[u8]) -> impl Iterator<Item = (usize, Cow<'_, [u8]>)> {
-    memmem::find_iter(file, &GZIP_MAGIC).filter_map(|start| Some((start, gunzip(&file[start..])?.into())))
+fn compressed_streams(file: &[u8]) -> impl Iterator<Item = (usize, Cow<'_, [u8]>)> {
+    let starts = memmem::find_iter(file, &GZIP_MAGIC).chain(memmem::find_iter(file, &ZSTANDARD_MAGIC));
+    starts.filter_map(|start| Some((start, decompress(&file[start..])?.ok()?.into())))
 }
 
 /// How many of the last bytes are the comments and blank lines that a string of PTX starts with.
@@ -56,14 +52,4 @@ fn preamble_length(before: &[u8]) -> usize {
     // What lies in front of the string may happen to be text.
     let mut starts = [0].into_iter().chain(memmem::find(text, b"//"));
     starts.find(|&start| text[start..].split(|&byte| byte == b'\n').all(is_preamble)).map_or(0, |start| length - start)
-}
-
-fn gunzip(stream: &[u8]) -> Option<Vec<u8>> {
-    let (header, rest) = stream.split_at_checked(GZIP_HEADER_SIZE)?;
-    let packed = match header[3] {
-        0 => rest,
-        GZIP_HAS_NAME => &rest[memchr::memchr(0, rest)? + 1..],
-        _ => return None,
-    };
-    miniz_oxide::inflate::decompress_to_vec_with_limit(packed, MAX_TEXT_SIZE).ok()
 }

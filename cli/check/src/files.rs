@@ -131,8 +131,13 @@ fn role_in_folder(path: &Path, ours: &Ours) -> Option<Role> {
     let mut start = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(4).read_to_end(&mut start));
     read.inspect_err(|error| log::warn!("skipping {}: {error}", path.display())).ok()?;
-    let is_spare = if is_one_of(&["ptx", "cubin", "fatbin"]) {
+    let packs =
+        |kind: &str| is_one_of(&["zst", "gz"]) && path.with_extension("").extension().is_some_and(|it| it == kind);
+    let is_spare = if is_one_of(&["ptx", "cubin", "fatbin"]) || packs("ptx") || packs("fatbin") {
         path.iter().any(|part| part == "site-packages" || part == "dist-packages")
+    } else if packs("cubin") {
+        // Blender has these for NVIDIA's own GPUs, and PTX for any other.
+        true
     } else if Format::of(&start) == Format::Elf || is_one_of(&["exe", "dll", "pyd"]) {
         nvidia::has_kernels(&name)
     } else {

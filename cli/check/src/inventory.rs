@@ -23,7 +23,7 @@ pub fn files_to_run(paths: &[PathBuf], installation: &Installation) -> Result<Ve
 
 /// Hands over the PTX of each of a file's modules, as the driver would get it, or why it cannot be unpacked.
 pub fn each_module(path: &Path, mut visit: impl FnMut(Result<Vec<Source>, fatbin::Error>)) -> Result<(), Error> {
-    let (bytes, name) = (binary::map(path)?, path.display().to_string());
+    let (bytes, name) = (binary::read(path)?, path.display().to_string());
     // The PTX of a fatbin that is not compressed is also a string.
     let (hasher, mut seen) = (RandomState::new(), HashSet::new());
     for module in sources::modules_in_file(&name, &bytes, settings::CC.get().architecture()) {

@@ -65,7 +65,7 @@ pub fn check(paths: &[PathBuf], installation: &Installation, progress: impl Fn(P
 }
 
 fn check_file(subject: &Subject, ours: &Ours, progress: impl Fn(usize)) -> Result<FileReport, Error> {
-    let bytes = binary::map(&subject.path)?;
+    let bytes = binary::read(&subject.path)?;
     let mut report = FileReport::new(&subject.path);
     if let Some(binary) = Binary::parse(&bytes) {
         imports::judge(subject, &binary, &bytes, ours, &mut report);
