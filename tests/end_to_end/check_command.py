@@ -120,3 +120,25 @@ def what_is_no_cuda_program(folder):
         one_line(run(ZLUDA, "check", folder / name, status=2).stderr, folder / name)
     (folder / "cut").write_bytes(Path(nvcc(*FLAGS)).read_bytes()[:5000])
     equal(findings(verdict(folder / "cut")), [("error", "bad-module", [])])
+
+
+@case
+def a_call_through_a_static_runtime(folder):
+    (folder / "main.cu").write_text("int main() { return cudaImportExternalMemory(0, 0); }")
+    equal(findings(verdict(nvcc(folder / "main.cu"))), [("error", "absent-function", ["cudaImportExternalMemory"])])
+
+
+@case
+def a_plug_in_that_the_program_names(folder):
+    for name in ("libnamed.so", "libother.so"):
+        shutil.copy(nvcc(*MACHINE_CODE, "-shared", "-Xcompiler=-fPIC", "-Xlinker=-soname=libkernels.so"), folder / name)
+    report = verdict(compile_c(folder, "program", 'void *dlopen(const char *, int); int main() { dlopen("./libnamed.so", 1); }'))
+    equal(
+        (report["verdict"], [(file["path"], file["findings"][0]["kind"]) for file in report["files"]]), ("probably", [(str(folder / "libnamed.so"), "no-ptx")])
+    )
+
+
+@case
+def kernels_that_are_compiled_at_run_time_leave_it_open(folder):
+    report = verdict(compile_c(folder, "program", 'const char *wanted = "nvrtcCompileProgram"; int main() {}'))
+    equal((report["verdict"], report["findings"]), ("probably", []))

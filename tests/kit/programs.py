@@ -68,9 +68,9 @@ def mock_comgr(source: Path) -> Path:
 def verdict(*paths: object, env: Mapping[str, object] | None = None) -> dict[str, Any]:
     """What `zluda check --json` says. Its exit status must say the same."""
     done = run(ZLUDA, "check", "--json", *paths, env=env, status=None)
-    assert done.returncode in (0, 1), done.stderr
+    assert done.returncode in (0, 1, 3), done.stderr
     report = json.loads(done.stdout)
-    equal(done.returncode, int(report["verdict"] == "no"))
+    equal(done.returncode, {"no": 1, "probably": 3}.get(report["verdict"], 0))
     report["findings"] = [finding for file in report["files"] for finding in file["findings"]]
     return report
 

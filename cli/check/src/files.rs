@@ -15,7 +15,7 @@ use crate::{Error, nvidia};
 /// How surely the program uses a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
-    /// One of NVIDIA's libraries in a folder, or a module that lies among Python's packages.
+    /// One of NVIDIA's libraries in a folder, a plug-in that a program names, or a module that lies among Python's packages.
     Spare,
     /// Anything else in a folder.
     Present,
@@ -73,13 +73,14 @@ pub fn gather<'a>(given: impl Iterator<Item = (&'a PathBuf, &'a Program)>, ours:
     starts.sort_by_key(|start| std::cmp::Reverse(start.role));
 
     let (loader, mut seen, mut subjects) = (Loader::new(), HashSet::new(), Vec::new());
-    for start in starts {
+    let mut starts = VecDeque::from(starts);
+    while let Some(start) = starts.pop_front() {
         let mut queue = VecDeque::from([start]);
         while let Some(next) = queue.pop_front() {
             let real = platform::real_path(&next.path).unwrap_or(next.path.clone());
             let name = file_name(&real);
             if ours.replacing(&name).is_none() && !nvidia::is_runtime_or_compiler(&name) && seen.insert(real.clone()) {
-                let missing = follow_links(&next, &loader, ours, &mut queue)?;
+                let missing = follow_links(&next, &loader, ours, &mut queue, &mut starts)?;
                 subjects.push(Subject { path: real, role: next.role, missing });
             }
         }
@@ -87,12 +88,13 @@ pub fn gather<'a>(given: impl Iterator<Item = (&'a PathBuf, &'a Program)>, ours:
     Ok(subjects)
 }
 
-/// Queues a file's libraries, and gives the names of those that are nowhere.
+/// Queues a file's libraries, and for `later` a program's plug-ins. It gives the names of those that are nowhere.
 fn follow_links(
     file: &Pending,
     loader: &Loader,
     ours: &Ours,
     queue: &mut VecDeque<Pending>,
+    later: &mut VecDeque<Pending>,
 ) -> Result<Vec<String>, Error> {
     let bytes = binary::map(&file.path)?;
     let Some(binary) = Binary::parse(&bytes) else { return Ok(Vec::new()) };
@@ -108,6 +110,11 @@ fn follow_links(
             }
             None => missing.push(name.to_owned()),
         }
+    }
+    if binary.is_executable && file.role == Role::Needed {
+        let plug_ins = loader::named_beside(&file.path, &binary, &bytes).into_iter();
+        let plug_ins = plug_ins.filter(|path| ours.akin_to(&file_name(path)).is_none());
+        later.extend(plug_ins.map(|path| Pending { path, role: Role::Spare, inherited: inherited.clone() }));
     }
     Ok(missing)
 }

@@ -13,6 +13,7 @@ mod loader;
 mod nvidia;
 mod ours;
 mod report;
+mod static_runtime;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -67,7 +68,8 @@ pub fn check(paths: &[PathBuf], installation: &Installation, progress: impl Fn(P
 fn check_file(subject: &Subject, ours: &Ours, progress: impl Fn(usize)) -> Result<FileReport, Error> {
     let bytes = binary::read(&subject.path)?;
     let mut report = FileReport::new(&subject.path);
-    if let Some(binary) = Binary::parse(&bytes) {
+    if let Some(mut binary) = Binary::parse(&bytes) {
+        binary.imports.extend(static_runtime::called_functions(&bytes));
         imports::judge(subject, &binary, &bytes, ours, &mut report);
     }
     code::judge(subject, &bytes, &mut report, progress)?;

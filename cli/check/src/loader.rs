@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::binary::{self, Binary};
+use crate::embedded::holds;
 
 const SYSTEM_DIRS: [&str; 6] =
     ["/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"];
@@ -36,6 +37,17 @@ impl Loader {
 pub fn dirs_handed_down(path: &Path, binary: &Binary, inherited: &[PathBuf]) -> Vec<PathBuf> {
     let own = expand(if binary.is_for_windows { &["$ORIGIN"] } else { &binary.rpaths }, path);
     own.into_iter().chain(inherited.iter().cloned()).collect()
+}
+
+/// The libraries in a program's own folders whose names it holds, and which it may therefore open while it runs.
+pub fn named_beside(path: &Path, binary: &Binary, bytes: &[u8]) -> Vec<PathBuf> {
+    let dirs = expand(&[&["$ORIGIN"], &binary.rpaths[..], &binary.runpaths].concat(), path);
+    let is_named = |file: &PathBuf| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        (name.ends_with(".dll") || name.ends_with(".so") || name.contains(".so.")) && holds(bytes, &format!("{name}\0"))
+    };
+    let own = dirs.iter().filter(|dir| !SYSTEM_DIRS.iter().any(|system| *dir == Path::new(system)));
+    own.flat_map(|dir| platform::children(dir)).filter(|file| file.is_file()).filter(is_named).collect()
 }
 
 fn expand(lists: &[&str], file: &Path) -> Vec<PathBuf> {

@@ -20,7 +20,7 @@ pub struct Report {
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     Yes,
-    /// There are warnings, and no error.
+    /// There is no error, but there are warnings, or kernels that only a run would show.
     Probably,
     No,
     /// Nothing that was read uses CUDA.
@@ -90,6 +90,7 @@ impl Report {
         let verdict = match files.iter().flat_map(|file| &file.findings).map(|finding| finding.severity).max() {
             Some(Severity::Error) => Verdict::No,
             Some(Severity::Warning) => Verdict::Probably,
+            None if files.iter().any(|file| file.compiles_at_run_time) => Verdict::Probably,
             None if files.is_empty() && profiles.is_empty() => Verdict::NoCuda,
             None => Verdict::Yes,
         };

@@ -8,14 +8,15 @@ use std::time::{Duration, Instant};
 
 use check::{FileReport, Finding, Progress, Report, Severity, Verdict};
 
-use crate::output::{Answering, count};
+use crate::output::{Answering, UNCERTAIN, count};
 
 /// How many of a finding's names are shown without `--all`.
 const NAMES_SHOWN: usize = 5;
 /// Of more files than this, those without kernels or findings are only counted.
 const FEW_FILES: usize = 5;
 
-/// Tells whether a program can run, without running it. The exit status is 0 if so, 1 if not, and 2 on trouble.
+/// Tells whether a program can run, without running it. The exit status is 0 if so, 1 if not, 2 on trouble,
+/// and 3 if it depends on what the program does.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  zluda check ./my_program\n  zluda check ffmpeg\n  zluda check .venv --json")]
 pub struct Arguments {
@@ -40,7 +41,11 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     } else {
         write_report(&mut Answering, &report, if arguments.all { usize::MAX } else { NAMES_SHOWN })?;
     }
-    Ok(if report.verdict == Verdict::No { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(match report.verdict {
+        Verdict::Yes | Verdict::NoCuda => ExitCode::SUCCESS,
+        Verdict::No => ExitCode::FAILURE,
+        Verdict::Probably => UNCERTAIN.into(),
+    })
 }
 
 fn write_report(out: &mut impl Write, report: &Report, names_shown: usize) -> io::Result<()> {
@@ -60,6 +65,9 @@ fn write_report(out: &mut impl Write, report: &Report, names_shown: usize) -> io
     }
     let verdict = match report.verdict {
         Verdict::Yes => "yes, it can run.",
+        Verdict::Probably if report.files.iter().all(|file| file.findings.is_empty()) => {
+            "it can run, if those kernels can."
+        }
         Verdict::Probably => "it can run, unless it uses what the warnings name.",
         Verdict::No => "no, it cannot run what the errors name.",
         Verdict::NoCuda => "nothing here uses CUDA. If the program loads plug-ins, check their folder.",
