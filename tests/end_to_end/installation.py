@@ -1,9 +1,11 @@
 """The archive, and the program that `cargo install` leaves, work far from the checkout."""
 
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
-from kit.cases import case
+from kit.cases import case, equal
 from kit.programs import BUILT, DIST, TESTS, run
 
 from .fixtures import runs_a_program, unpack_archive
@@ -28,4 +30,11 @@ def from_the_installer(folder):
     runs_a_program(folder, folder / "bin/zluda", **hip)
     [driver] = folder.glob(".local/share/zluda/installed/*/lib/libcuda.so.1")
     driver.unlink()
-    runs_a_program(folder, folder / "bin/zluda", **hip)
+    installed = driver.parents[2]
+    earlier, running, notes = (installed / name for name in ("0" * 16, "1" * 16, "notes"))
+    for other in (earlier, running, notes):
+        other.mkdir()
+        shutil.copy(shutil.which("cat"), other)
+    with subprocess.Popen([running / "cat"], stdin=subprocess.PIPE):
+        runs_a_program(folder, folder / "bin/zluda", **hip)
+    equal(set(installed.iterdir()), {driver.parents[1], running, notes})

@@ -21,11 +21,32 @@ fn main() -> ExitCode {
     };
     let root = data.join("installed").join(env!("BUILD_ID"));
     let error = match FILES.iter().try_for_each(|(place, content)| ensure(&root.join(place), content)) {
-        Ok(()) => Command::new(root.join("bin/zluda")).args(env::args_os().skip(1)).exec(),
+        Ok(()) => {
+            remove_other_builds(&root);
+            Command::new(root.join("bin/zluda")).args(env::args_os().skip(1)).exec()
+        }
         Err(error) => error,
     };
     eprintln!("zluda: error: cannot install into {}: {error}; name another folder in ZLUDA_DATA_DIR", root.display());
     ExitCode::from(126)
+}
+
+/// Removes what earlier installations unpacked, unless a process still runs from it. What stays is tried again next time.
+fn remove_other_builds(root: &Path) {
+    let entries = |dir: &Path| dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_build = |name: &str| name.len() == 16 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    for other in entries(root.parent().unwrap_or(root)).filter(|other| other != root) {
+        let Some(name) = other.file_name().and_then(|name| name.to_str()).filter(|name| is_build(name)) else {
+            continue;
+        };
+        let place = format!("/installed/{name}/");
+        let uses_it = |process: PathBuf| {
+            fs::read(process.join("maps")).is_ok_and(|maps| String::from_utf8_lossy(&maps).contains(&place))
+        };
+        if !entries("/proc".as_ref()).any(uses_it) {
+            let _ = fs::remove_dir_all(&other);
+        }
+    }
 }
 
 /// As `config::paths::data_dir`. This package depends on nothing, so that its lock file cannot go stale.

@@ -1,6 +1,6 @@
 //! The DLLs that a program gets, under paths that a table of imports can hold.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::os::windows::io::BorrowedHandle;
 use std::path::{Path, PathBuf};
@@ -67,11 +67,15 @@ fn spelt_in_ascii(path: &Path) -> Option<String> {
     })
 }
 
-/// The copy is named by the original's place and time, so it is made once and never stale.
+/// The copy is named by the original's place and time, so it is made once and never stale. It replaces older ones.
 fn copy_to_temporary_folder(path: &Path) -> io::Result<PathBuf> {
-    let (mut hasher, facts) = (DefaultHasher::new(), path.metadata()?);
-    (path, facts.len(), facts.modified()?).hash(&mut hasher);
-    let dir = std::env::temp_dir().join(format!("zluda-{:016x}", hasher.finish()));
+    let (hash, facts) = (BuildHasherDefault::<DefaultHasher>::default(), path.metadata()?);
+    let versions = std::env::temp_dir().join(format!("zluda-{:016x}", hash.hash_one(path)));
+    let dir = versions.join(format!("{:016x}", hash.hash_one((facts.len(), facts.modified()?))));
+    for older in platform::children(&versions).into_iter().filter(|other| *other != dir) {
+        // Windows refuses while a program has it loaded, and a later launch tries again.
+        let _ = std::fs::remove_dir_all(older);
+    }
     let copy = dir.join(path.file_name().ok_or(io::ErrorKind::InvalidFilename)?);
     if !copy.exists() {
         let partial = dir.join(std::process::id().to_string());
