@@ -102,3 +102,9 @@ def a_failed_injection_leaves_no_process(folder):
 @case
 def the_software_gpu_is_refused(folder):
     one_line(launch(probe(folder), options=["--device", "sim"], status=1).stderr, "software GPU", "Linux")
+
+
+@case
+def the_drivers_folder_is_first_on_the_path(folder):
+    """So the children of a 32-bit child find it, though nothing can be put into them."""
+    equal(launch("cmd", "/c", "echo %PATH%").stdout.split(";")[0], windows_path(DIST.resolve()))

@@ -25,8 +25,8 @@ pub struct Launch {
     pub environment: Vec<(OsString, OsString)>,
     /// Libraries that take the place of any other with the same name, however the program asks for them.
     pub libraries: Vec<PathBuf>,
-    /// Folders that are searched before the user's and the system's. On Windows, `libraries` are found without.
-    #[cfg(unix)]
+    /// Folders that are searched before the user's and the system's. Windows searches them after its own, and
+    /// they serve only the descendants of a 32-bit process, which nothing can be put into.
     pub library_dirs: Vec<PathBuf>,
     pub redirects: Vec<Redirect>,
     /// The library that carries out the redirects in each process.
@@ -53,7 +53,6 @@ impl Launch {
 
     /// Has the program get this library, whether or not it asks, in place of any version of another with its name.
     pub fn substitute(&mut self, library: PathBuf) {
-        #[cfg(unix)]
         self.library_dirs.extend(library.parent().map(PathBuf::from));
         self.redirect_to(&library);
         let name = library.file_name().unwrap_or_default().display().to_string();

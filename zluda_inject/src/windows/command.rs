@@ -38,6 +38,9 @@ pub fn environment(launch: &Launch) -> Result<Vec<u16>, Error> {
     let mut added = launch.environment.clone();
     let (name, redirects) = Redirect::to_environment(&launch.redirects)?;
     added.push((name.into(), redirects));
+    let search_path = launch.variable("PATH").unwrap_or_default();
+    let dirs = launch.library_dirs.iter().cloned().chain(std::env::split_paths(&search_path));
+    added.extend(std::env::join_paths(dirs).ok().map(|value| ("PATH".into(), value)));
     // Names have no letter case, and the system wants them sorted.
     let by_name = std::env::vars_os().chain(added).map(|(name, value)| (name.to_ascii_uppercase(), (name, value)));
     let variables = std::collections::BTreeMap::from_iter(by_name).into_values();
