@@ -1,5 +1,6 @@
 """NVML beyond the recorded scenarios. Each checks itself."""
 
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,7 +10,7 @@ from reference import on_host
 
 from kit.cuda import I, P, U
 from kit.memory import host
-from kit.scenario import Run, do, in_process, scenario
+from kit.scenario import do, in_process, scenario
 
 recorded = area("nvml")
 
@@ -29,6 +30,8 @@ READINGS = {
 
 def read_sensors():
     handle, rates = recorded.device(), host(8)
+    # The software GPU has no sensors, so from here on it is taken for a card.
+    os.environ["ZLUDA_DEVICE"] = "amd"
     assert {key: do[f"nvmlDeviceGet{key[0]}"](handle, *key[1:], U) for key in READINGS} == READINGS
     do.nvmlDeviceGetUtilizationRates(handle, rates)
     assert on_host("u32", rates, 2) == [37, 12]
@@ -36,7 +39,6 @@ def read_sensors():
 
 @scenario(start="nothing")
 def sensors_give_what_the_kernel_reports():
-    """The software GPU is preloaded, so that it is taken for a card."""
     with tempfile.TemporaryDirectory() as folder:
         for name, text in FILES.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
@@ -44,8 +46,7 @@ def sensors_give_what_the_kernel_reports():
         subprocess.run(
             ["cc", "-shared", "-fPIC", f'-DSYSFS="{folder}"', Path(__file__).resolve().parents[1] / "sysfs.c", "-o", f"{folder}/sysfs.so"], check=True
         )
-        software_gpu = Path(Run.library._name).parent / "sim/libhsa-runtime64.so.1"
-        in_process("a card", read_sensors, env={"ZLUDA_DEVICE": "amd", "LD_PRELOAD": f"{folder}/sysfs.so {software_gpu}"})
+        in_process("a card", read_sensors, env={"LD_PRELOAD": f"{folder}/sysfs.so"})
 
 
 @scenario(start="init")
