@@ -40,14 +40,24 @@ struct State {
 #[derive(Debug)]
 struct Spare {
     block: Block,
-    fence: Option<Fence>,
+    last_use: Option<LastUse>,
 }
 
-/// The point in a stream behind the last work that may use a block.
-#[derive(Debug)]
-struct Fence {
-    event: Event,
-    stream: u64,
+/// A point behind the last work that may use a block.
+pub trait Fence: Send + Sync {
+    fn is_passed(&self) -> bool;
+
+    /// Returns once the work is complete, or will never run.
+    fn wait(&self);
+}
+
+/// Names a sequence of work that runs in order, such as a stream's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Order(u64);
+
+struct LastUse {
+    fence: Box<dyn Fence>,
+    order: Order,
 }
 
 /// Memory of exactly the size that was asked for.
@@ -67,8 +77,30 @@ pub struct Buffer {
 #[derive(Debug)]
 enum Fate {
     Free,
-    Reuse(Option<Fence>),
+    Reuse(Option<LastUse>),
     Exported,
+}
+
+impl Fence for Event {
+    fn is_passed(&self) -> bool {
+        self.is_complete() == Ok(true)
+    }
+
+    fn wait(&self) {
+        let _ = self.synchronize();
+    }
+}
+
+impl Order {
+    pub fn unique() -> Self {
+        Self(ffi::unique_id())
+    }
+}
+
+impl std::fmt::Debug for LastUse {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.order.fmt(f)
+    }
 }
 
 static ALLOCATORS: Mutex<Vec<Weak<CachingAllocator>>> = Mutex::new(Vec::new());
@@ -108,7 +140,12 @@ impl CachingAllocator {
 
     /// A buffer for work that is queued on `stream` from now on. Earlier work of that stream may still be using it.
     pub fn allocate_on(self: &Arc<Self>, size: usize, stream: &Stream) -> Result<Buffer> {
-        self.allocate_for(size, Some(stream.id))
+        self.allocate_in(size, stream.order)
+    }
+
+    /// The same for any sequence of work.
+    pub fn allocate_in(self: &Arc<Self>, size: usize, order: Order) -> Result<Buffer> {
+        self.allocate_for(size, Some(order))
     }
 
     pub fn usage(&self) -> Usage {
@@ -126,9 +163,9 @@ impl CachingAllocator {
         self.evict(keep, Spare::is_unused);
     }
 
-    fn allocate_for(self: &Arc<Self>, size: usize, stream: Option<u64>) -> Result<Buffer> {
+    fn allocate_for(self: &Arc<Self>, size: usize, order: Option<Order>) -> Result<Buffer> {
         let rounded = if self.cap == 0 { size } else { block_size(size).ok_or(Error::OUT_OF_MEMORY)? };
-        let cached = self.state.lock().take(rounded, stream);
+        let cached = self.state.lock().take(rounded, order);
         let block = match cached {
             Some(block) => block,
             None => {
@@ -155,16 +192,18 @@ impl CachingAllocator {
         }
         // HIP's free waits, so it must not be under the lock.
         drop(guard);
+        // HIP's wait covers only the work that it has been given.
+        evicted.iter().flat_map(|spare: &Spare| &spare.last_use).for_each(|it| it.fence.wait());
     }
 
     fn take_back(&self, block: Block, fate: Fate) {
         let mut state = self.state.lock();
         state.usage.live -= block.size;
-        let Fate::Reuse(fence) = fate else { return drop(state) };
+        let Fate::Reuse(last_use) = fate else { return drop(state) };
         // A release in stream order must not wait, so the next miss does its trimming.
-        let may_wait = fence.is_none();
+        let may_wait = last_use.is_none();
         state.usage.cached += block.size;
-        state.spare.entry(block.size).or_default().push_back(Spare { block, fence });
+        state.spare.entry(block.size).or_default().push_back(Spare { block, last_use });
         if may_wait && state.usage.cached > self.cap {
             drop(state);
             self.trim(self.cap);
@@ -172,10 +211,16 @@ impl CachingAllocator {
     }
 }
 
+impl Drop for CachingAllocator {
+    fn drop(&mut self) {
+        self.flush();
+    }
+}
+
 impl State {
-    fn take(&mut self, size: usize, stream: Option<u64>) -> Option<Block> {
+    fn take(&mut self, size: usize, order: Option<Order>) -> Option<Block> {
         let blocks = self.spare.get_mut(&size)?;
-        let in_order = |spare: &Spare| spare.fence.as_ref().is_none_or(|it| Some(it.stream) == stream);
+        let in_order = |spare: &Spare| spare.last_use.as_ref().is_none_or(|it| Some(it.order) == order);
         // Asking HIP is the costly way, and the oldest block is the likeliest to be done.
         let index = blocks.iter().rposition(in_order).or_else(|| blocks.front()?.is_unused().then_some(0))?;
         self.usage.cached -= size;
@@ -186,7 +231,7 @@ impl State {
 
 impl Spare {
     fn is_unused(&self) -> bool {
-        self.fence.as_ref().is_none_or(|fence| fence.event.is_complete() == Ok(true))
+        self.last_use.as_ref().is_none_or(|it| it.fence.is_passed())
     }
 }
 
@@ -222,9 +267,13 @@ impl Buffer {
 
     /// States that every use of the buffer is queued on `stream` by now, or ordered before that.
     pub fn release_after(&self, stream: &Stream) -> Result<()> {
-        let fence = Fence { event: Event::after(stream)?, stream: stream.id };
-        self.set_fate(Fate::Reuse(Some(fence)));
+        self.release_behind(Event::after(stream)?, stream.order);
         Ok(())
+    }
+
+    /// States that every use of the buffer lies before `fence`, which is the latest point of `order`.
+    pub fn release_behind(&self, fence: impl Fence + 'static, order: Order) {
+        self.set_fate(Fate::Reuse(Some(LastUse { fence: Box::new(fence), order })));
     }
 
     /// States that every use of the buffer is complete.

@@ -174,6 +174,16 @@ impl<T: Pod + Send + Sync> DeviceArray<T> {
         stream.synchronize()
     }
 
+    /// Sets the elements from the calling thread. It fails unless the array has a buffer of pinned or managed memory.
+    pub fn write_in_place(&self, source: &[T]) -> Result<()> {
+        match &*self.storage {
+            Storage::Owned(buffer) if source.len() == self.len() => {
+                buffer.on_host()?.write((self.address - buffer.address()) as usize, bytemuck::cast_slice(source))
+            }
+            _ => Err(Error::OutOfRange),
+        }
+    }
+
     /// Copies into a slice with as many elements, and waits for the stream.
     pub fn copy_to_host(&self, target: &mut [T], stream: &Stream) -> Result<()> {
         // SAFETY: the slice outlives the wait below, and any bytes are a valid `T`.

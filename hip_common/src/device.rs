@@ -122,6 +122,19 @@ impl Device {
         }
     }
 
+    /// Keeps the peer's later allocations from this device's kernels. HIP leaves the earlier ones in reach.
+    pub fn disable_access(self, peer: Device) -> Result<()> {
+        self.select()?;
+        // SAFETY: the call takes no pointer.
+        unsafe { call!(hipDeviceDisablePeerAccess(peer.ordinal)) }
+    }
+
+    /// The domain, bus and device number.
+    pub fn pci(self) -> Result<[u32; 3]> {
+        let number = |attribute| self.attribute(attribute).map(|value| value as u32);
+        Ok([number(Attribute::PciDomainID)?, number(Attribute::PciBusId)?, number(Attribute::PciDeviceId)?])
+    }
+
     /// Sets the bytes of stack that each thread of a recursive kernel gets.
     pub fn set_stack_size(self, size: usize) -> Result<()> {
         self.select()?;

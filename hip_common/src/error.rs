@@ -14,6 +14,9 @@ pub enum Error {
     /// HIP is not loaded yet, or [`crate::shut_down`] was called.
     #[error("HIP is not available")]
     Unavailable,
+    /// [`crate::Device::mark_stopped`] was called.
+    #[error("a fault has stopped the GPU")]
+    Stopped,
     /// A range, shape or size does not fit the array.
     #[error("the range is outside the array")]
     OutOfRange,

@@ -2,53 +2,32 @@
 
 use crate::error::readiness;
 use crate::sys::{self, Raw};
-use crate::{Device, IpcHandle, Result, Stream};
+use crate::{Device, Patience, Result, Stream};
 
 #[derive(Debug)]
 pub struct Event {
     pub(crate) raw: Raw,
+    device: Device,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct EventOptions {
     pub timing: bool,
-    /// A thread that waits for the event sleeps at once instead of spinning first.
-    pub blocking: bool,
-    /// Another process may open the event. This excludes timing.
-    pub interprocess: bool,
 }
 
 impl Event {
     pub fn new(device: Device, options: EventOptions) -> Result<Self> {
-        let flag = |wanted: bool, flag: u32| if wanted { flag } else { 0 };
-        let flags = flag(!options.timing, sys::hipEventDisableTiming)
-            | flag(options.blocking, sys::hipEventBlockingSync)
-            | flag(options.interprocess, sys::hipEventInterprocess);
+        let flags = if options.timing { 0 } else { sys::hipEventDisableTiming };
         device.select()?;
         // SAFETY: the result is a handle.
-        Ok(Self { raw: unsafe { query!(hipEventCreateWithFlags(flags)) }? })
+        Ok(Self { device, raw: unsafe { query!(hipEventCreateWithFlags(flags)) }? })
     }
 
     /// An event without timing, recorded behind what is in `stream` now.
     pub fn after(stream: &Stream) -> Result<Self> {
-        let event = Self::new(stream.device(), EventOptions { blocking: true, ..Default::default() })?;
+        let event = Self::new(stream.device(), EventOptions::default())?;
         stream.record(&event)?;
         Ok(event)
-    }
-
-    /// Opens what another process has exported.
-    ///
-    /// # Safety
-    /// `handle` came from [`Self::export`].
-    pub unsafe fn import(device: Device, handle: IpcHandle) -> Result<Self> {
-        device.select()?;
-        // SAFETY: the caller's contract.
-        Ok(Self { raw: unsafe { query!(hipIpcOpenEventHandle(handle)) }? })
-    }
-
-    pub fn export(&self) -> Result<IpcHandle> {
-        // SAFETY: the event is live.
-        unsafe { query!(hipIpcGetEventHandle(self.raw)) }
     }
 
     pub fn is_complete(&self) -> Result<bool> {
@@ -57,8 +36,7 @@ impl Event {
     }
 
     pub fn synchronize(&self) -> Result<()> {
-        // SAFETY: the event is live.
-        unsafe { call!(hipEventSynchronize(self.raw)) }
+        Patience::Adaptive.until(|| self.device.require_running().and_then(|()| self.is_complete()))
     }
 
     /// Both events have timing and are complete.
@@ -71,6 +49,6 @@ impl Event {
 impl Drop for Event {
     fn drop(&mut self) {
         // SAFETY: this is the last use of the event. HIP keeps what pending work needs.
-        unsafe { release!(hipEventDestroy(self.raw)) }
+        unsafe { release!(on self.device, hipEventDestroy(self.raw)) }
     }
 }

@@ -49,7 +49,6 @@ fn hip_declarations_match_the_headers() {
     facts.extend(layout!(hipMemAccessDesc: location, flags));
     facts.extend(layout!(hipKernelNodeParams: blockDim, extra, func, gridDim, kernelParams, sharedMemBytes));
     facts.push(("sizeof(hipIpcMemHandle_t)".into(), size_of::<IpcHandle>()));
-    facts.push(("sizeof(hipIpcEventHandle_t)".into(), size_of::<IpcHandle>()));
     for (name, arguments) in Api::SIGNATURES {
         facts.push((format!("sizes({name})"), arguments.iter().fold(0, |sum, (_, size)| sum * 7 + size)));
     }
@@ -63,6 +62,11 @@ fn hsa_declarations_match_the_headers() {
         ("HSA_AMD_AGENT_INFO_BDFID", hsa::HSA_AMD_AGENT_INFO_BDFID as usize),
         ("HSA_AMD_AGENT_INFO_DOMAIN", hsa::HSA_AMD_AGENT_INFO_DOMAIN as usize),
         ("HSA_SIGNAL_CONDITION_EQ", hsa::HSA_SIGNAL_CONDITION_EQ as usize),
+        ("HSA_AGENT_INFO_DEVICE", hsa::HSA_AGENT_INFO_DEVICE as usize),
+        ("HSA_DEVICE_TYPE_GPU", hsa::HSA_DEVICE_TYPE_GPU as usize),
+        ("HSA_ACCESS_PERMISSION_RO", crate::Access::Read as usize),
+        ("HSA_ACCESS_PERMISSION_RW", crate::Access::ReadWrite as usize),
+        ("offsetof(hsa_amd_memory_access_desc_t, agent_handle)", offset_of!(hsa::HsaAccess, agent_handle)),
         ("HSA_STATUS_ERROR", hsa::HSA_STATUS_ERROR as usize),
         ("offsetof(hsa_amd_event_t, event_type)", offset_of!(HsaEvent, event_type)),
         ("offsetof(hsa_amd_event_t, memory_fault.agent)", offset_of!(HsaEvent, agent)),

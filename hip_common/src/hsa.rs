@@ -1,4 +1,4 @@
-//! The two things that HIP leaves to the HSA runtime under it: memory faults, and the thread of its signal handlers.
+//! What takes the HSA runtime under HIP: memory faults, access to mappings, and the thread of its signal handlers.
 
 use std::ffi::c_void;
 use std::sync::mpsc::{self, Sender};
@@ -20,6 +20,14 @@ pub(crate) struct HsaEvent {
     pub virtual_address: u64,
 }
 
+#[repr(C)]
+pub(crate) struct HsaAccess {
+    pub permissions: u32,
+    pub agent_handle: u64,
+}
+
+pub(crate) const HSA_AGENT_INFO_DEVICE: u32 = 17;
+pub(crate) const HSA_DEVICE_TYPE_GPU: u32 = 1;
 pub(crate) const HSA_AMD_GPU_MEMORY_FAULT_EVENT: u32 = 0;
 pub(crate) const HSA_AMD_AGENT_INFO_BDFID: u32 = 0xA006;
 pub(crate) const HSA_AMD_AGENT_INFO_DOMAIN: u32 = 0xA00F;
@@ -31,6 +39,10 @@ const HSA: &str = "libhsa-runtime64.so.1";
 type Handler = unsafe extern "C" fn(*const HsaEvent, *mut c_void) -> u32;
 type Register = unsafe extern "C" fn(Handler, *mut c_void) -> u32;
 type AgentInfo = unsafe extern "C" fn(u64, u32, *mut u32) -> u32;
+
+type AgentVisitor = unsafe extern "C" fn(u64, *mut c_void) -> u32;
+type IterateAgents = unsafe extern "C" fn(AgentVisitor, *mut c_void) -> u32;
+type SetAccess = unsafe extern "C" fn(u64, usize, *const HsaAccess, usize) -> u32;
 
 type SignalHandler = unsafe extern "C" fn(i64, *mut c_void) -> bool;
 type CreateSignal = unsafe extern "C" fn(i64, u32, *const u64, *mut u64) -> u32;
@@ -65,16 +77,40 @@ unsafe extern "C" fn handle(event: *const HsaEvent, subscriber: *mut c_void) -> 
     if event.event_type != HSA_AMD_GPU_MEMORY_FAULT_EVENT {
         return HSA_STATUS_ERROR;
     }
+    (subscriber.report)(MemoryFault { address: event.virtual_address, pci: place(subscriber.agent_info, event.agent) });
+    0
+}
+
+/// The domain, bus and device number of an agent that is a GPU.
+fn place(agent_info: AgentInfo, agent: u64) -> Option<[u32; 3]> {
     let ask = |attribute| {
         let mut value = 0;
-        // SAFETY: both attributes are 32 bits wide.
-        let status = unsafe { (subscriber.agent_info)(event.agent, attribute, &mut value) };
+        // SAFETY: these attributes are 32 bits wide.
+        let status = unsafe { agent_info(agent, attribute, &mut value) };
         (status == 0).then_some(value)
     };
-    let place = ask(HSA_AMD_AGENT_INFO_DOMAIN).zip(ask(HSA_AMD_AGENT_INFO_BDFID));
-    let pci = place.map(|(domain, id)| [domain, id >> 8 & 0xff, id >> 3 & 0x1f]);
-    (subscriber.report)(MemoryFault { address: event.virtual_address, pci });
-    0
+    ask(HSA_AGENT_INFO_DEVICE).filter(|&kind| kind == HSA_DEVICE_TYPE_GPU)?;
+    let (domain, id) = (ask(HSA_AMD_AGENT_INFO_DOMAIN)?, ask(HSA_AMD_AGENT_INFO_BDFID)?);
+    Some([domain, id >> 8 & 0xff, id >> 3 & 0x1f])
+}
+
+/// Sets the access of the GPU at `pci` to one whole mapping. `None` if that has failed.
+pub(crate) fn set_access(address: u64, size: usize, pci: [u32; 3], permissions: u32) -> Option<()> {
+    unsafe extern "C" fn collect(agent: u64, agents: *mut c_void) -> u32 {
+        // SAFETY: it is the list from below.
+        unsafe { &mut *agents.cast::<Vec<u64>>() }.push(agent);
+        0
+    }
+    let hsa = platform::resident_library(HSA)?;
+    let mut agents = Vec::<u64>::new();
+    // SAFETY: these are the signatures of `hsa.h` and `hsa_ext_amd.h`, and the runtime looks the range up.
+    unsafe {
+        let agent_info = *hsa.get::<AgentInfo>("hsa_agent_get_info").ok()?;
+        hsa.get::<IterateAgents>("hsa_iterate_agents").ok()?(collect, (&raw mut agents).cast());
+        let agent_handle = agents.into_iter().find(|&agent| place(agent_info, agent) == Some(pci))?;
+        let set = hsa.get::<SetAccess>("hsa_amd_vmem_set_access").ok()?;
+        (set(address, size, &HsaAccess { permissions, agent_handle }, 1) == 0).then_some(())
+    }
 }
 
 /// Waits until the runtime's handler thread has dealt with all work that is complete by now. `None` if it has not.

@@ -38,6 +38,7 @@ impl Loader {
     }
 
     pub fn load(&self, device: Device, code_object: &[u8], name: &CStr, argument_size: usize) -> Result<Kernel> {
+        device.require_running()?;
         // HIP aborts if a function is looked up while another device is selected.
         device.select()?;
         // SAFETY: the loader's contract. HIP copies the image.

@@ -1,13 +1,13 @@
 //! Single allocations of HIP's, and host or foreign memory that the GPU has been given access to.
 
-use crate::{Attribute, Device, Error, IpcHandle, Result, allocator, sys};
+use crate::{Device, Error, IpcHandle, Result, allocator, sys};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MemoryKind {
     Device,
     /// Page-locked host memory that every device reaches at the same address, coherently.
     Pinned,
-    /// One address on the host and on every device. Without kernel support HIP makes it pinned memory.
+    /// One address on the host and on every device, coherently. Without kernel support HIP makes it pinned memory.
     Managed,
 }
 
@@ -17,6 +17,7 @@ pub(crate) struct Block {
     pub address: u64,
     pub size: usize,
     pub kind: MemoryKind,
+    device: Device,
 }
 
 impl Block {
@@ -37,12 +38,7 @@ impl Block {
                 }
             }
         })?;
-        if kind == MemoryKind::Managed && device.attribute(Attribute::ManagedMemory) == Ok(1) {
-            // The GPU's floating-point atomics do nothing on fine-grained memory, which is HIP's default here.
-            advise(address, size, sys::hipMemAdviseSetCoarseGrain, Some(device))
-                .unwrap_or_else(|error| log::debug!("{error}"));
-        }
-        Ok(Self { address, size, kind })
+        Ok(Self { address, size, kind, device })
     }
 }
 
@@ -52,7 +48,8 @@ impl Drop for Block {
         unsafe {
             match self.kind {
                 MemoryKind::Pinned => release!(hipHostFree(self.address)),
-                MemoryKind::Device | MemoryKind::Managed => release!(hipFree(self.address)),
+                MemoryKind::Managed => release!(hipFree(self.address)),
+                MemoryKind::Device => release!(on self.device, hipFree(self.address)),
             }
         }
     }

@@ -19,6 +19,10 @@ pub struct Runtime {
     pub devices: Vec<Device>,
     /// Whether the program had loaded HIP itself. Then HIP has applied `CUDA_VISIBLE_DEVICES`; otherwise nobody has.
     pub was_loaded: bool,
+    /// How many streams of one priority get a hardware queue of their own.
+    pub hardware_queues: usize,
+    /// Whether the user has set that number, with `GPU_MAX_HW_QUEUES`.
+    pub are_queues_chosen: bool,
     /// The thread that ran HIP's constructors, if that was our doing.
     pub(crate) loader: Option<u32>,
 }
@@ -40,9 +44,10 @@ pub enum LoadError {
     Broken { path: PathBuf, cause: Error },
 }
 
-/// HIP gives each stream a hardware queue until there are this many of one priority. Streams that share a queue
-/// wait for each other, and HIP's own limit is 4.
-const HARDWARE_QUEUES: &str = "16";
+/// HIP gives each stream a hardware queue until there are this many of one priority, and further streams share those.
+/// A higher limit costs nothing by itself, and leaves it to the caller how many queues there are.
+const HARDWARE_QUEUES: usize = 16;
+const HIPS_OWN_HARDWARE_QUEUES: usize = 4;
 const OLD_HIP: &str = if cfg!(windows) { "amdhip64.dll" } else { "libamdhip64.so.5" };
 const GPU_REMEDY: &str = if cfg!(windows) {
     "check that AMD's graphics driver is current, and that HIP supports the card"
@@ -61,6 +66,11 @@ pub fn shut_down() {
     sys::SHUT_DOWN.store(true, Ordering::Relaxed);
 }
 
+/// Whether [`shut_down`] has been called.
+pub fn is_shut_down() -> bool {
+    sys::SHUT_DOWN.load(Ordering::Relaxed)
+}
+
 fn start() -> Result<Runtime, LoadError> {
     let choice = settings::DEVICE.get();
     let resident = paths::hip_names(Choice::Amd)
@@ -71,7 +81,9 @@ fn start() -> Result<Runtime, LoadError> {
 
     // HIP reads these once, as it starts. It knows nothing of CUDA's order of devices, so it must see them all.
     let _visible = (!was_loaded).then(|| platform::Variable::unset("CUDA_VISIBLE_DEVICES"));
-    let _queues = platform::Variable::default_to("GPU_MAX_HW_QUEUES", HARDWARE_QUEUES);
+    let chosen = std::env::var("GPU_MAX_HW_QUEUES").ok().and_then(|text| text.parse().ok());
+    let hardware_queues = chosen.unwrap_or(if was_loaded { HIPS_OWN_HARDWARE_QUEUES } else { HARDWARE_QUEUES });
+    let _queues = platform::Variable::default_to("GPU_MAX_HW_QUEUES", &hardware_queues.to_string());
 
     let (path, library) = match resident {
         Some(found) => found,
@@ -83,7 +95,15 @@ fn start() -> Result<Runtime, LoadError> {
     let started = version(&path).and_then(|version| {
         let devices = devices(&path)?;
         log::info!("HIP {}.{} from {}", version.0, version.1, path.display());
-        Ok(Runtime { version, devices, was_loaded, loader: (!was_loaded).then(platform::thread_id) })
+        let are_queues_chosen = chosen.is_some();
+        Ok(Runtime {
+            version,
+            devices,
+            was_loaded,
+            hardware_queues,
+            are_queues_chosen,
+            loader: (!was_loaded).then(platform::thread_id),
+        })
     });
     started.inspect_err(|_| shut_down())
 }

@@ -1,6 +1,7 @@
 //! Ranges of memory that work may use. Making one is the unsafe step, and every use checks its bounds.
 
 use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use crate::{Condition, Error, Pattern, Result, Rows, Stream, Word};
 
@@ -101,6 +102,11 @@ impl HostSpan<'_> {
         self.0.part(offset, size).map(Self)
     }
 
+    /// All from `offset` on.
+    pub fn from(self, offset: usize) -> Result<Self> {
+        self.0.from(offset).map(Self)
+    }
+
     /// Copies as much as both have.
     pub fn copy_from(self, source: HostSpan) {
         let size = self.0.size.min(source.0.size);
@@ -113,6 +119,19 @@ impl HostSpan<'_> {
         // SAFETY: the span holds the range.
         unsafe { target.copy_from(bytes.as_ptr(), bytes.len()) };
         Ok(())
+    }
+
+    /// Reads all of the span, if it is an aligned word of 32 or 64 bits, which others may be writing.
+    pub fn load(self) -> Result<u64> {
+        let Span { address, size, .. } = self.0;
+        // SAFETY: the span's promise, and the checks of size and alignment.
+        unsafe {
+            match size {
+                4 if address.is_multiple_of(4) => Ok(AtomicU32::from_ptr(address as _).load(Ordering::Acquire).into()),
+                8 if address.is_multiple_of(8) => Ok(AtomicU64::from_ptr(address as _).load(Ordering::Acquire)),
+                _ => Err(Error::OutOfRange),
+            }
+        }
     }
 
     pub fn fill(self, pattern: Pattern) {

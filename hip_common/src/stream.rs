@@ -1,21 +1,18 @@
 //! Streams, and the work that can be queued on them. No stream here waits for another unless it is told to.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use crate::error::readiness;
 use crate::sys::{self, Raw};
-use crate::{Device, Event, Result};
+use crate::{Attribute, Device, Error, Event, Order, Result};
 
 /// Dropping a stream waits for its work.
 #[derive(Debug)]
 pub struct Stream {
     pub(crate) raw: Raw,
     device: Device,
-    /// Never used twice, unlike HIP's handle.
-    pub(crate) id: u64,
+    pub(crate) order: Order,
 }
 
-/// Streams of different priorities never share a hardware queue.
+/// HIP gives each stream a hardware queue of its own, until a priority has [`crate::Runtime::hardware_queues`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Priority {
     High = -1,
@@ -59,6 +56,13 @@ pub struct Rows {
 }
 
 impl Word {
+    pub fn value(self) -> u64 {
+        match self {
+            Self::U32(value) => value.into(),
+            Self::U64(value) => value,
+        }
+    }
+
     pub fn size(self) -> usize {
         match self {
             Self::U32(_) => 4,
@@ -92,11 +96,23 @@ impl Pattern {
 
 impl Stream {
     pub fn new(device: Device, priority: Priority) -> Result<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         device.select()?;
         // SAFETY: the result is a handle.
         let raw = unsafe { query!(hipStreamCreateWithPriority(sys::hipStreamNonBlocking, priority as i32)) }?;
-        Ok(Self { raw, device, id: NEXT_ID.fetch_add(1, Ordering::Relaxed) })
+        Ok(Self { raw, device, order: Order::unique() })
+    }
+
+    /// A stream with a hardware queue of its own, whose kernels run only on these multiprocessors.
+    pub fn on_part(device: Device, multiprocessors: &[u32]) -> Result<Self> {
+        let count = device.attribute(Attribute::MultiprocessorCount)? as u32;
+        let mut mask = vec![0_u32; count.div_ceil(u32::BITS) as usize];
+        for number in multiprocessors {
+            *mask.get_mut((number / u32::BITS) as usize).ok_or(Error::OutOfRange)? |= 1 << (number % u32::BITS);
+        }
+        device.select()?;
+        // SAFETY: the mask has that many words, and the result is a handle.
+        let raw = unsafe { query!(hipExtStreamCreateWithCUMask(mask.len() as u32, mask.as_ptr())) }?;
+        Ok(Self { raw, device, order: Order::unique() })
     }
 
     pub fn device(&self) -> Device {
@@ -114,9 +130,10 @@ impl Stream {
         readiness(unsafe { call!(hipStreamQuery(self.selected()?)) })
     }
 
+    /// Waits for the work that is queued now.
     pub fn synchronize(&self) -> Result<()> {
-        // SAFETY: the stream is live.
-        unsafe { call!(hipStreamSynchronize(self.selected()?)) }
+        self.device.require_running()?;
+        Event::after(self)?.synchronize()
     }
 
     /// The event must belong to the stream's device.

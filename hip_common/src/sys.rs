@@ -25,6 +25,7 @@ macro_rules! constants {
 }
 
 constants! {
+    hipErrorInvalidValue = 1;
     hipErrorOutOfMemory = 2;
     hipErrorNoDevice = 100;
     hipErrorNotReady = 600;
@@ -35,16 +36,13 @@ constants! {
     hipStreamWaitValueEq = 1;
     hipStreamWaitValueAnd = 2;
     hipStreamWaitValueNor = 3;
-    hipEventBlockingSync = 1;
     hipEventDisableTiming = 2;
-    hipEventInterprocess = 4;
     hipHostMallocPortable = 1;
     hipHostMallocMapped = 2;
     hipHostMallocCoherent = 0x4000_0000;
     hipHostRegisterPortable = 1;
     hipHostRegisterMapped = 2;
     hipMemAttachGlobal = 1;
-    hipMemAdviseSetCoarseGrain = 100;
     hipMemcpyDefault = 4;
     hipIpcMemLazyEnablePeerAccess = 1;
     hipMemAllocationTypePinned = 1;
@@ -97,7 +95,7 @@ pub struct hipKernelNodeParams {
     pub sharedMemBytes: u32,
 }
 
-/// Names an allocation or an event to another process.
+/// Names an allocation to another process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub struct IpcHandle(pub [u8; 64]);
@@ -121,6 +119,7 @@ ffi::bind! {
     hipDeviceCanAccessPeer(can: *mut i32, device: i32, peer: i32);
     hipDeviceGetP2PAttribute(value: *mut i32, attribute: u32, source: i32, target: i32);
     hipDeviceEnablePeerAccess(peer: i32, flags: u32);
+    hipDeviceDisablePeerAccess(peer: i32);
     hipDeviceSetLimit(limit: u32, value: usize);
     hipMemGetInfo(free: *mut usize, total: *mut usize);
 
@@ -148,9 +147,9 @@ ffi::bind! {
     hipMemImportFromShareableHandle(memory: *mut Raw, file: usize, kind: u32);
 
     hipStreamCreateWithPriority(stream: *mut Raw, flags: u32, priority: i32);
+    hipExtStreamCreateWithCUMask(stream: *mut Raw, words: u32, mask: *const u32);
     hipStreamDestroy(stream: Raw);
     hipStreamQuery(stream: Raw);
-    hipStreamSynchronize(stream: Raw);
     hipStreamWaitEvent(stream: Raw, event: Raw, flags: u32);
     hipStreamWaitValue32(stream: Raw, address: u64, value: u32, flags: u32, mask: u32);
     hipStreamWaitValue64(stream: Raw, address: u64, value: u64, flags: u32, mask: u64);
@@ -170,10 +169,7 @@ ffi::bind! {
     hipEventDestroy(event: Raw);
     hipEventRecord(event: Raw, stream: Raw);
     hipEventQuery(event: Raw);
-    hipEventSynchronize(event: Raw);
     hipEventElapsedTime(milliseconds: *mut f32, start: Raw, end: Raw);
-    hipIpcGetEventHandle(handle: *mut IpcHandle, event: Raw);
-    hipIpcOpenEventHandle(event: *mut Raw, handle: IpcHandle);
 
     hipModuleLoadData(module: *mut Raw, image: *const u8);
     hipModuleUnload(module: Raw);
@@ -248,10 +244,16 @@ macro_rules! query {
     }};
 }
 
-/// As `call!`, for a destructor: a failure is only logged.
+/// As `call!`, for a destructor: a failure is only logged. Many of these wait for a device, so none is called once
+/// that device has stopped, or any device if none is named.
 macro_rules! release {
+    (on $device:expr, $($call:tt)*) => {
+        if let Err(error @ $crate::Error::Status { .. }) = $device.require_running().and_then(|()| call!($($call)*)) {
+            log::debug!("{error}");
+        }
+    };
     ($($call:tt)*) => {
-        if let Err(error @ $crate::Error::Status { .. }) = call!($($call)*) {
+        if !$crate::waiting::has_any_stopped() && let Err(error @ $crate::Error::Status { .. }) = call!($($call)*) {
             log::debug!("{error}");
         }
     };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::sys::{self, Raw, hipMemAccessDesc, hipMemAllocationProp, hipMemLocation};
-use crate::{Device, Error, Result, allocator};
+use crate::{Device, Error, Result, allocator, hsa};
 
 /// Addresses with no memory behind them.
 #[derive(Debug)]
@@ -18,6 +18,8 @@ pub struct Reservation {
 #[derive(Debug)]
 pub struct Physical {
     raw: Raw,
+    /// Unknown for imported memory.
+    size: Option<usize>,
 }
 
 /// The whole of a [`Physical`], at some place in a [`Reservation`]. Work that uses it must be complete on drop.
@@ -28,7 +30,14 @@ pub struct Mapping {
     _keeps: (Arc<Reservation>, Arc<Physical>),
 }
 
-/// A `hipMemAccessFlags`.
+/// Addresses of its own, in which one [`Physical`] at a time can appear.
+#[derive(Debug)]
+pub struct Window {
+    range: Arc<Reservation>,
+    mapping: Option<Mapping>,
+}
+
+/// A `hipMemAccessFlags`. HSA numbers its permissions alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     None = 0,
@@ -95,7 +104,7 @@ impl Physical {
             device.select()?;
             // SAFETY: the result is a handle.
             let raw = unsafe { query!(hipMemCreate(size, &properties(device, handle_type), 0)) }?;
-            Ok(Self { raw })
+            Ok(Self { raw, size: Some(size) })
         })
     }
 
@@ -113,7 +122,7 @@ impl Physical {
         let by_value = crate::load().is_ok_and(|runtime| runtime.version >= (7, 1));
         let argument = if by_value { descriptor as usize } else { &raw const descriptor as usize };
         // SAFETY: the argument is what this HIP expects.
-        Ok(Self { raw: unsafe { query!(hipMemImportFromShareableHandle(argument, kind)) }? })
+        Ok(Self { size: None, raw: unsafe { query!(hipMemImportFromShareableHandle(argument, kind)) }? })
     }
 }
 
@@ -142,7 +151,43 @@ impl Mapping {
     pub fn set_access(&self, device: Device, access: Access) -> Result<()> {
         let description = hipMemAccessDesc { location: location(device), flags: access as u32 };
         // SAFETY: the range is mapped.
-        unsafe { call!(hipMemSetAccess(self.address, self.size, &description, 1)) }
+        match unsafe { call!(hipMemSetAccess(self.address, self.size, &description, 1)) } {
+            // HIP 7.1 and 7.2 compare the size with that of the reservation's first mappings, whichever one is meant.
+            // Past that check, they only pass the call on to the runtime below.
+            Err(error) if error.status() == Some(sys::hipErrorInvalidValue) => {
+                hsa::set_access(self.address, self.size, device.pci()?, access as u32).ok_or(error)
+            }
+            result => result,
+        }
+    }
+}
+
+impl Window {
+    pub fn new(size: usize, alignment: usize) -> Result<Self> {
+        Ok(Self { range: Arc::new(Reservation::new(size, alignment, 0)?), mapping: None })
+    }
+
+    pub fn address(&self) -> u64 {
+        self.range.address
+    }
+
+    /// The size of what is mapped.
+    pub fn mapped_size(&self) -> usize {
+        self.mapping.as_ref().map_or(0, |mapping| mapping.size)
+    }
+
+    /// Maps all of `memory` at `offset` in place of what was there, for `device` to read and write.
+    pub fn map(&mut self, offset: usize, memory: Arc<Physical>, device: Device) -> Result<()> {
+        self.unmap();
+        let size = memory.size.ok_or(Error::OutOfRange)?;
+        // SAFETY: nothing else has the reservation, and the size is the memory's own.
+        let mapping = unsafe { Mapping::new(self.range.clone(), self.address() + offset as u64, size, memory) }?;
+        self.mapping.insert(mapping).set_access(device, Access::ReadWrite)
+    }
+
+    /// Work that uses the memory must be complete.
+    pub fn unmap(&mut self) {
+        self.mapping = None;
     }
 }
 

@@ -1,13 +1,15 @@
 //! The contract between compiled kernels and the driver: how a kernel is launched, and the memory of the device services.
 
 mod image;
+mod messages;
 mod services;
 
 use serde::{Deserialize, Serialize};
 
 pub use image::{AddressMode, ChannelKind, ImageHeader, Level};
 pub(crate) use image::{Lookup, Shortcut};
-pub use services::{Argument, Assertion, Fault, FaultKind, GRID_WORKSPACE_SIZE, HeapLayout, Message, Services};
+pub use messages::{Argument, Assertion, Message, Messages};
+pub use services::{DEVICE_STATE_SIZE, Fault, FaultKind, GRID_WORKSPACE_SIZE, HeapLayout, Services};
 
 /// How to launch one compiled kernel.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

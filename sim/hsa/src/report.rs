@@ -92,7 +92,6 @@ impl Reporter {
             }
         }
         if let Some(fault) = &outcome.fault {
-            self.describe(&kernel, fault);
             let (address, reason) = match &fault.kind {
                 FaultKind::ReadOnly { access, .. } => (access.address, READ_ONLY),
                 FaultKind::OutOfBounds { access, .. }
@@ -101,6 +100,9 @@ impl Reporter {
                 FaultKind::BadJump { target } => (*target, NOT_EXECUTABLE),
                 _ => (fault.pc, NOT_EXECUTABLE),
             };
+            if address != config::STOP_ADDRESS {
+                self.describe(&kernel, fault);
+            }
             // ROCr and HIP abort on a fault that nobody takes. Only a kernel that traps has asked for that.
             if !self.announce(agent, address, reason) && matches!(fault.kind, FaultKind::Trap { .. }) {
                 return Err(Status::EXCEPTION);
@@ -143,7 +145,7 @@ impl Reporter {
 
     /// Stops the GPU, then tells every handler. Gives whether one took the fault.
     fn announce(&self, agent: Agent, address: u64, reason: u32) -> bool {
-        self.eviction(agent).store(std::env::var_os("_ZLUDA_SIM_STOP").is_some(), Ordering::SeqCst);
+        self.eviction(agent).store(true, Ordering::SeqCst);
         let event = MemoryFaultEvent { event_type: 0, agent: agent.handle(), address, reason };
         let handlers = self.event_handlers.lock().clone();
         let mut is_taken = false;

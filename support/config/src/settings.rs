@@ -88,6 +88,10 @@ settings! {
     DRIVER_VERSION: CudaVersion = "13050";
     /// Compiles for this wave size instead of the GPU's usual one.
     WAVE: Option<WaveSize> = "";
+    /// Reports virtual memory management. With 0, programs such as llama.cpp fall back to plain allocations.
+    VIRTUAL_MEMORY: bool = "1";
+    /// Seconds that the end of a program waits for kernels that can still print, or write to memory that outlasts it.
+    EXIT_WAIT: u64 = "20";
     /// The file of your own profiles. By default `zluda/profiles.toml` in the user's configuration folder.
     PROFILES: Option<PathBuf> = "";
 

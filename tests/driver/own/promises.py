@@ -161,13 +161,18 @@ def a_wait_for_64_bits_is_cyclic_too():
 
 
 @scenario
-def a_full_printf_buffer_is_reported():
+def a_full_printf_buffer_keeps_whole_lines_and_is_reported():
     do.cuCtxSetLimit(1, 1)
+    function, done, queue = kernel(printer("line %d\n")), pinned(4), stream()
     with captured(1) as output, captured(2) as errors:
-        launch(kernel(printer("line\n")), 0, dev(4), grid=64, block=128)
+        launch(function, dev(pack("i", 1)), dev(4), grid=64, block=128, stream=queue)
+        launch(function, dev(pack("i", 2)), done, stream=queue)
+        # A wait would empty the buffer as it fills.
+        settles(lambda _: 0 if words(done, 1) == [1] else 600, 0)
         do.cuCtxSynchronize()
-    lost = int(errors[0].split("warning: ")[1].split()[0])
-    assert lost > 0 and output[0] == "line\n" * (64 * 128 - lost)
+    *older, last = output[0].splitlines()
+    assert last == "line 2" and set(older) == {"line 1"} and 1000 < len(older) < 64 * 128, (last, len(older))
+    assert errors[0].count("older lines are lost") == 1, errors
     gives(1).cuCtxSetLimit(1, MIB)
 
 

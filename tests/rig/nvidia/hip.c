@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum { MAX_DEVICES = 64, MAX_THREADS = 1024, SHARED_MEMORY = 64 << 10 };
-enum { hipErrorInvalidConfiguration = 9, hipMemAdviseSetCoarseGrain = 100, hipCpuDeviceId = -1 };
+enum { hipErrorInvalidConfiguration = 9, hipCpuDeviceId = -1 };
 
 // ---- NVIDIA's driver. Its soname means ours, so each function is taken from its handle.
 
@@ -76,6 +76,7 @@ int hipSetDevice(int device) {
     return 0;
 }
 
+int hipDeviceDisablePeerAccess(int peer) { return 0; }
 int hipDeviceEnablePeerAccess(int peer, unsigned flags) {
     CUcontext context;
     TRY(DRIVER(cuDevicePrimaryCtxRetain)(&context, peer));
@@ -150,7 +151,7 @@ int hipMallocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
 }
 
 int hipMemAdvise(CUdeviceptr address, size_t size, unsigned advice, int device) {
-    return advice == hipMemAdviseSetCoarseGrain ? 0 : CALL(cuMemAdvise, address, size, advice, location(device));
+    return CALL(cuMemAdvise, address, size, advice, location(device));
 }
 
 int hipMemPrefetchAsync(CUdeviceptr address, size_t size, int device, CUstream stream) {
@@ -178,8 +179,9 @@ int hipMemCreate(Physical *memory, size_t size, const CUmemAllocationProp *given
 
 int hipStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority) { return CALL(cuStreamCreateWithPriority, stream, flags, priority); }
 int hipStreamQuery(CUstream stream) { return CALL(cuStreamQuery, stream); }
-int hipStreamSynchronize(CUstream stream) { return CALL(cuStreamSynchronize, stream); }
-int hipStreamDestroy(CUstream stream) { return hipStreamSynchronize(stream), CALL(cuStreamDestroy, stream); }
+// The mask is ignored.
+int hipExtStreamCreateWithCUMask(CUstream *stream, unsigned words, const unsigned *mask) { return CALL(cuStreamCreate, stream, CU_STREAM_NON_BLOCKING); }
+int hipStreamDestroy(CUstream stream) { return CALL(cuStreamSynchronize, stream), CALL(cuStreamDestroy, stream); }
 int hipStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) { return CALL(cuStreamWaitEvent, stream, event, flags); }
 int hipStreamWaitValue32(CUstream stream, CUdeviceptr at, cuuint32_t value, unsigned test, cuuint32_t mask) { return CALL(cuStreamWaitValue32, stream, at, value, test); }
 int hipStreamWaitValue64(CUstream stream, CUdeviceptr at, cuuint64_t value, unsigned test, cuuint64_t mask) { return CALL(cuStreamWaitValue64, stream, at, value, test); }
@@ -202,10 +204,7 @@ int hipEventCreateWithFlags(CUevent *event, unsigned flags) { return CALL(cuEven
 int hipEventDestroy(CUevent event) { return CALL(cuEventDestroy, event); }
 int hipEventRecord(CUevent event, CUstream stream) { return CALL(cuEventRecord, event, stream); }
 int hipEventQuery(CUevent event) { return CALL(cuEventQuery, event); }
-int hipEventSynchronize(CUevent event) { return CALL(cuEventSynchronize, event); }
 int hipEventElapsedTime(float *milliseconds, CUevent start, CUevent end) { return CALL(cuEventElapsedTime, milliseconds, start, end); }
-int hipIpcGetEventHandle(CUipcEventHandle *handle, CUevent event) { return CALL(cuIpcGetEventHandle, handle, event); }
-int hipIpcOpenEventHandle(CUevent *event, CUipcEventHandle handle) { return CALL(cuIpcOpenEventHandle, event, handle); }
 
 // ---- kernels
 

@@ -1,4 +1,4 @@
-//! The exports that are not implemented, and why. Each names itself in the log once.
+//! The exports that are not implemented, and why. Each that NVIDIA's driver has names itself in the log once.
 
 #![allow(non_upper_case_globals)]
 #![cfg_attr(windows, allow(dead_code, reason = "`windows.rs` implements one of them"))]
@@ -11,18 +11,20 @@ use crate::prelude::*;
 pub struct Absent {
     code: CUresult,
     reason: &'static str,
+    /// Says it in the log, or not.
+    explain: fn(CUresult, String) -> Error,
     error: OnceLock<Error>,
 }
 
 impl<Arguments> Entry<Arguments> for Absent {
     fn run(&self, _: Arguments) -> Result {
-        Err(self.error.get_or_init(|| Error::new(self.code, format!("not implemented: {}", self.reason))).clone())
+        Err(self.error.get_or_init(|| (self.explain)(self.code, format!("not implemented: {}", self.reason))).clone())
     }
 }
 
 macro_rules! absent {
-    ($list:ident; $($code:ident, $reason:literal: $($name:ident)*;)*) => {
-        $($(pub static $name: Absent = Absent { code: $code, reason: $reason, error: OnceLock::new() };)*)*
+    ($list:ident, $explain:path; $($code:ident, $reason:literal: $($name:ident)*;)*) => {
+        $($(pub static $name: Absent = Absent { code: $code, reason: $reason, explain: $explain, error: OnceLock::new() };)*)*
 
         /// Each name and its reason, which ends in a NUL.
         #[allow(dead_code, reason = "only the coverage page reads one of the lists")]
@@ -52,8 +54,8 @@ unsafe extern "C" fn zluda_absent(function: *const c_char) -> *const c_char {
 
 // NVIDIA's driver too gives the first group only to contexts of the 32-bit interface.
 absent! {
-    REFUSED_BY_NVIDIA;
-    CUDA_ERROR_INVALID_CONTEXT, "its addresses and sizes have 32 bits; use the _v2 function":
+    REFUSED_BY_NVIDIA, Error::quiet;
+    CUDA_ERROR_INVALID_CONTEXT, "its addresses and sizes have 32 bits, so NVIDIA's driver refuses it too; use the _v2 function":
         cuArray3DCreate cuArray3DGetDescriptor cuArrayCreate cuArrayGetDescriptor cuMemAlloc cuMemAllocHost
         cuMemAllocPitch cuMemFree cuMemGetAddressRange cuMemGetInfo cuMemHostGetDevicePointer cuMemcpy2D
         cuMemcpy2DAsync cuMemcpy2DUnaligned cuMemcpy3D cuMemcpy3DAsync cuMemcpyAtoA cuMemcpyAtoD cuMemcpyAtoH
@@ -62,12 +64,12 @@ absent! {
         cuMemsetD32 cuMemsetD8 cuModuleGetGlobal cuTexRefGetAddress cuTexRefSetAddress cuTexRefSetAddress2D;
     CUDA_ERROR_NOT_SUPPORTED, "NVIDIA's driver for Linux refuses it too":
         cuDeviceGetLuid cuProfilerInitialize;
-    CUDA_ERROR_NOT_SUPPORTED, "no header declares it":
+    CUDA_ERROR_NOT_SUPPORTED, "no header declares it, and NVIDIA's driver refuses it too":
         cuMemGetAttribute cuMemGetAttribute_v2;
 }
 
 absent! {
-    LACKING;
+    LACKING, Error::new;
     CUDA_ERROR_NOT_SUPPORTED, "graphics interop is not supported":
         cuEGLApiInit cuEGLStreamConsumerAcquireFrame cuEGLStreamConsumerConnect cuEGLStreamConsumerConnectWithFlags
         cuEGLStreamConsumerDisconnect cuEGLStreamConsumerReleaseFrame cuEGLStreamProducerConnect
@@ -81,7 +83,7 @@ absent! {
         cuGraphicsResourceSetMapFlags_v2 cuGraphicsSubResourceGetMappedArray cuGraphicsUnmapResources
         cuGraphicsUnregisterResource cuGraphicsVDPAURegisterOutputSurface cuGraphicsVDPAURegisterVideoSurface
         cuVDPAUCtxCreate cuVDPAUCtxCreate_v2 cuVDPAUGetDevice;
-    CUDA_ERROR_NOT_SUPPORTED, "external memory and semaphores are not supported":
+    CUDA_ERROR_NOT_SUPPORTED, "interop by external memory and semaphores is not supported":
         cuDestroyExternalMemory cuDestroyExternalSemaphore cuDeviceGetNvSciSyncAttributes
         cuExternalMemoryGetMappedBuffer cuExternalMemoryGetMappedMipmappedArray
         cuGraphAddExternalSemaphoresSignalNode cuGraphAddExternalSemaphoresWaitNode
@@ -89,20 +91,13 @@ absent! {
         cuGraphExternalSemaphoresSignalNodeGetParams cuGraphExternalSemaphoresSignalNodeSetParams
         cuGraphExternalSemaphoresWaitNodeGetParams cuGraphExternalSemaphoresWaitNodeSetParams cuImportExternalMemory
         cuImportExternalSemaphore cuSignalExternalSemaphoresAsync cuWaitExternalSemaphoresAsync;
-    CUDA_ERROR_NOT_SUPPORTED, "green contexts are not supported":
-        cuCtxFromGreenCtx cuCtxGetDevResource cuDevResourceGenerateDesc cuDevSmResourceSplitByCount
-        cuDeviceGetDevResource cuGreenCtxCreate cuGreenCtxDestroy cuGreenCtxGetDevResource cuGreenCtxGetId
-        cuGreenCtxRecordEvent cuGreenCtxStreamCreate cuGreenCtxWaitEvent;
-    CUDA_ERROR_NOT_SUPPORTED, "checkpoints and core dumps need NVIDIA's kernel driver":
+    CUDA_ERROR_NOT_SUPPORTED, "checkpoints need the kernel driver's help, which AMD's gives only to CRIU's amdgpu plug-in":
         cuCheckpointProcessCheckpoint cuCheckpointProcessGetRestoreThreadId cuCheckpointProcessGetState
-        cuCheckpointProcessLock cuCheckpointProcessRestore cuCheckpointProcessUnlock cuCoredumpGetAttribute
-        cuCoredumpGetAttributeGlobal cuCoredumpSetAttribute cuCoredumpSetAttributeGlobal;
+        cuCheckpointProcessLock cuCheckpointProcessRestore cuCheckpointProcessUnlock;
     CUDA_ERROR_NOT_SUPPORTED, "AMD's GPUs have no multicast memory, tensor maps, clusters or decompression engine":
         cuMemBatchDecompressAsync cuMulticastAddDevice cuMulticastBindAddr cuMulticastBindMem cuMulticastCreate
         cuMulticastGetGranularity cuMulticastUnbind cuOccupancyMaxActiveClusters cuOccupancyMaxPotentialClusterSize
         cuTensorMapEncodeIm2col cuTensorMapEncodeIm2colWide cuTensorMapEncodeTiled cuTensorMapReplaceAddress;
-    CUDA_ERROR_NOT_SUPPORTED, "GPUDirect and DMA buffers are not supported":
+    CUDA_ERROR_NOT_SUPPORTED, "interop with other devices, by GPUDirect or DMA buffers, is not supported":
         cuFlushGPUDirectRDMAWrites cuMemGetHandleForAddressRange;
-    CUDA_ERROR_NOT_SUPPORTED, "sparse arrays are not supported":
-        cuMemMapArrayAsync;
 }

@@ -5,7 +5,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::thread;
+use super::{current, thread};
 use crate::gpu::driver;
 use crate::prelude::*;
 
@@ -52,6 +52,9 @@ fn conclude(name: &'static str, outcome: std::thread::Result<Result>) -> CUresul
         Ok(Ok(())) => {
             log::trace!("{name} succeeded");
             CUDA_SUCCESS
+        }
+        Ok(Err(error)) if error.is_fault_in_hip() => {
+            current::device().map_or(error.clone(), |device| device.fault.explained(error)).report(name)
         }
         Ok(Err(error)) => error.report(name),
         Err(_) => {

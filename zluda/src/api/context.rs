@@ -5,9 +5,8 @@ use std::sync::atomic::Ordering;
 use super::current;
 use crate::context::{API_VERSION, CELLS, ContextCell, GREATEST_PRIORITY, LEAST_PRIORITY, check_flags, provide_stack};
 use crate::gpu::driver;
-use crate::graph::{capture, is_queued, synchronize_context};
+use crate::graph::{record_for_all, synchronize_context, wait_in_all};
 use crate::objects::event::Event;
-use crate::objects::stream::Stream;
 use crate::prelude::*;
 
 fn create(out: Out<CUcontext>, flags: u32, ordinal: CUdevice, api_version: u32) -> Result {
@@ -54,7 +53,7 @@ pub fn cuCtxCreate_v4(out: Out<CUcontext>, options: Out<CUctxCreateParams>, flag
 pub fn cuCtxDestroy_v2(handle: CUcontext) -> Result {
     require(handle != CUcontext::NULL)?;
     let cell = CELLS.get(handle)?;
-    if cell.is_primary {
+    if cell.is_primary || cell.green.is_some() {
         return Err(CUDA_ERROR_INVALID_CONTEXT.into());
     }
     CELLS.remove(handle)?;
@@ -68,11 +67,12 @@ pub fn cuCtxDestroy_v2(handle: CUcontext) -> Result {
 pub use cuCtxDestroy_v2 as cuCtxDestroy;
 
 pub fn cuCtxSynchronize_v2(handle: CUcontext) -> Result {
-    synchronize_context(&*current::context_or_current(handle)?)
+    let (context, queues) = current::cell_or_current(handle)?.context_and_queues()?;
+    synchronize_context(&context, &queues)
 }
 
 pub fn cuCtxSynchronize() -> Result {
-    synchronize_context(&*current::context()?)
+    cuCtxSynchronize_v2(CUcontext::NULL)
 }
 
 pub fn cuCtxGetDevice_v2(out: Out<CUdevice>, handle: CUcontext) -> Result {
@@ -84,7 +84,8 @@ pub fn cuCtxGetDevice(out: Out<CUdevice>) -> Result {
 }
 
 pub fn cuCtxGetId(handle: CUcontext, out: Out<u64>) -> Result {
-    out.write(current::context_or_current(handle)?.id)
+    let (context, queues) = current::cell_or_current(handle)?.context_and_queues()?;
+    out.write(if queues.green.is_some() { queues.id } else { context.id })
 }
 
 pub fn cuCtxGetApiVersion(handle: CUcontext, out: Out<u32>) -> Result {
@@ -93,7 +94,7 @@ pub fn cuCtxGetApiVersion(handle: CUcontext, out: Out<u32>) -> Result {
 
 pub fn cuCtxGetFlags(out: Out<u32>) -> Result {
     let cell = current::cell()?;
-    out.write(cell.flags() | if cell.is_primary { CU_CTX_MAP_HOST } else { 0 })
+    out.write(cell.flags() | if cell.is_primary || cell.green.is_some() { CU_CTX_MAP_HOST } else { 0 })
 }
 
 /// `CU_CTX_MAP_HOST` stays as the context was created.
@@ -181,7 +182,13 @@ pub fn cuCtxSetLimit(limit: CUlimit, value: usize) -> Result {
             require(value <= 128)?;
             limits.fetch_granularity = value;
         }
-        CU_LIMIT_PERSISTING_L2_CACHE_SIZE => require(value == 0)?,
+        CU_LIMIT_PERSISTING_L2_CACHE_SIZE if value > 0 => {
+            return Err(Error::new(
+                CUDA_ERROR_INVALID_VALUE,
+                "AMD's GPUs cannot set cache aside for persisting lines; use 0",
+            ));
+        }
+        CU_LIMIT_PERSISTING_L2_CACHE_SIZE => {}
         other => return Err(refuse(other)),
     }
     Ok(())
@@ -203,31 +210,12 @@ pub fn cuCtxResetPersistingL2Cache() -> Result {
     current::context().map(drop)
 }
 
-pub fn cuCtxRecordEvent(context: CUcontext, handle: CUevent) -> Result {
-    let (context, event) = (current::context_or_current(context)?, Event::get(handle)?);
-    capture::forbid_in(&context)?;
-    if context.id != event.context.id {
-        return Err(CUDA_ERROR_INVALID_HANDLE.into());
-    }
-    let busy = context.queues.busy();
-    Stream::on_temporary(&context, |lane| {
-        busy.iter().try_for_each(|queue| lane.follow(queue))?;
-        event.record(lane)
-    })
+pub fn cuCtxRecordEvent(handle: CUcontext, event: CUevent) -> Result {
+    let (context, queues) = CELLS.get(handle)?.context_and_queues()?;
+    record_for_all(&*Event::get(event)?, &context, &queues)
 }
 
-pub fn cuCtxWaitEvent(context: CUcontext, handle: CUevent) -> Result {
-    let (context, event) = (current::context_or_current(context)?, Event::get(handle)?);
-    capture::forbid_in(&context)?;
-    if !is_queued(&event)? {
-        return Ok(());
-    }
-    // The event may be recorded again, so the barrier is another one behind it.
-    let barrier = Stream::on_temporary(&context, |lane| {
-        event.hold_back(lane)?;
-        Ok(hip::Event::after(lane.hip)?)
-    })?;
-    let mut slot = context.queues.barrier.lock();
-    let barrier = slot.insert(barrier);
-    context.queues.started().iter().try_for_each(|queue| queue.hold_behind(barrier))
+pub fn cuCtxWaitEvent(handle: CUcontext, event: CUevent) -> Result {
+    let (context, queues) = CELLS.get(handle)?.context_and_queues()?;
+    wait_in_all(&*Event::get(event)?, &context, &queues)
 }

@@ -10,25 +10,24 @@ const PARTIAL: &[(&str, &str)] = &[
         "cuCtxSetLimit",
         "a stack has at most 128 KiB; the limits of dynamic parallelism and of the L2 cache change nothing",
     ),
-    ("cuCtxSetFlags cuDevicePrimaryCtxSetFlags", "the flags are only kept"),
-    ("cuMemPoolSetAccess", "access is never taken back"),
+    ("cuMemPoolSetAccess", "HIP leaves earlier allocations reachable when access is taken back"),
     ("cuMemPoolSetAttribute", "the reuse policies are only kept"),
-    ("cuCtxDisablePeerAccess", "the peer's memory stays reachable"),
+    ("cuCtxDisablePeerAccess", "HIP leaves the peer's earlier allocations reachable"),
     ("cuGetExportTable", "the tables that the CUDA runtime and cuBLAS ask for"),
     ("cuGraphAddNode cuGraphNodeSetParams cuGraphExecNodeSetParams", "no semaphore nodes"),
-    ("cuGraphAddMemAllocNode", "each allocation holds its own memory for as long as its graph exists"),
     ("cuGraphInstantiateWithFlags cuGraphInstantiateWithParams", "no launch from the device"),
-    ("cuGraphLaunch", "branches run one after another, and the call waits at each conditional node"),
     ("cuLaunchKernelEx", "a cluster has one block"),
-    ("cuLaunchCooperativeKernelMultiDevice", "kernels cannot synchronise across devices"),
+    ("cuLaunchCooperativeKernelMultiDevice", "a kernel that synchronises across devices does not compile"),
     ("cuLinkAddData cuLinkAddFile", "inputs must hold PTX"),
     (
         "cuModuleLoad cuModuleLoadData cuModuleLoadDataEx cuModuleLoadFatBinary cuLibraryLoadData cuLibraryLoadFromFile",
         "the image must hold PTX",
     ),
     ("cuMemCreate cuMemPoolCreate", "device memory only, shared by file descriptor"),
-    ("cuMemDiscardBatchAsync cuMemDiscardAndPrefetchBatchAsync", "the contents stay"),
-    ("cuStreamSetAttribute", "a stream's priority is fixed; the other attributes are only kept"),
+    ("cuStreamSetAttribute", "the attributes that tune NVIDIA's caches are only kept"),
+    ("cuCoredumpSetAttribute cuCoredumpSetAttributeGlobal", "core dumps cannot be switched on"),
+    ("cuMemMapArrayAsync", "no sparse arrays, and the call waits for its stream"),
+    ("cuMemHostRegister", "no read-only registration"),
 ];
 
 /// These check their arguments, and may keep them for a query, but change nothing else.
@@ -40,6 +39,7 @@ const NO_EFFECT: &[(&str, &str)] = &[
     ("cuCtxSetSharedMemConfig cuFuncSetSharedMemConfig", "the banks of shared memory have a fixed size"),
     ("cuCtxResetPersistingL2Cache", "no line of the cache persists"),
     ("cuDeviceRegisterAsyncNotification", "there is no memory budget, so the callback is never called"),
+    ("cuMemDiscardBatchAsync", "the contents stay, as they do on NVIDIA's driver"),
     ("cuGraphUpload", "a graph's kernels are loaded when its nodes are made"),
     ("cuParamSetTexRef", "a kernel reaches its module's references without being told"),
     ("cuProfilerStart cuProfilerStop", "NVIDIA's profilers cannot attach to this driver"),
@@ -48,10 +48,12 @@ const NO_EFFECT: &[(&str, &str)] = &[
 
 /// These work, and their only true answer on an AMD GPU is an error. They are not counted as working.
 const REFUSING: &[(&str, &str)] = &[
-    ("cuLibraryGetUnifiedFunction", "no device has unified function pointers"),
-    ("cuArrayGetPlane", "no array has planes"),
-    ("cuArrayGetSparseProperties cuMipmappedArrayGetSparseProperties", "no array is sparse"),
-    ("cuArrayGetMemoryRequirements cuMipmappedArrayGetMemoryRequirements", "no array has deferred mapping"),
+    ("cuLibraryGetUnifiedFunction", "AMD's GPUs lack unified function pointers"),
+    ("cuArrayGetPlane", "only the arrays of video interop have planes"),
+    (
+        "cuArrayGetSparseProperties cuMipmappedArrayGetSparseProperties",
+        "no array is sparse, since HIP cannot map parts of one",
+    ),
 ];
 
 macro_rules! symbols {

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::thread;
-use crate::context::{CELLS, Context, ContextCell, LEAST_PRIORITY, Role};
+use crate::context::{CELLS, Context, ContextCell, LEAST_PRIORITY, Queues, Role};
 use crate::gpu::{Gpu, driver};
 use crate::graph::capture;
 use crate::objects::event::{EVENTS, Event};
@@ -18,8 +18,8 @@ pub fn context() -> Result<Arc<Context>> {
 }
 
 #[inline]
-pub fn is_current(context: &Context) -> bool {
-    with_top(|cell| cell.context_id.load(Ordering::Relaxed) == context.id).unwrap_or(false)
+pub fn is_current(queues: &Queues) -> bool {
+    with_top(|cell| cell.queues_id.load(Ordering::Relaxed) == queues.id).unwrap_or(false)
 }
 
 #[inline]
@@ -87,7 +87,7 @@ pub fn with_stream<R>(handle: CUstream, work: impl FnOnce(&Stream) -> Result<R>)
         #[inline(always)]
         |state| {
             let handle = if handle == CUstream::NULL { state.default_stream.get() } else { handle };
-            let still_fits = |stream: &Stream| !is_built_in(handle) || is_current(&stream.context);
+            let still_fits = |stream: &Stream| !is_built_in(handle) || is_current(&stream.queues);
             state.recent_streams.lend(
                 &STREAMS,
                 handle,
@@ -111,7 +111,7 @@ pub fn is_built_in(handle: CUstream) -> bool {
 
 fn look_up(handle: CUstream) -> Result<Arc<Stream>> {
     thread::release_at_end();
-    if is_built_in(handle) { Ok(built_in_stream(handle, context()?)) } else { STREAMS.get(handle) }
+    if is_built_in(handle) { built_in_stream(handle, &*cell()?) } else { STREAMS.get(handle) }
 }
 
 /// The stream of the calls that take none.
@@ -127,20 +127,21 @@ pub fn stream_not_legacy(handle: CUstream) -> Result<Stream> {
 }
 
 /// The calling thread's. The null handle counts as the legacy stream.
-pub fn built_in_stream(handle: CUstream, context: Arc<Context>) -> Arc<Stream> {
+pub fn built_in_stream(handle: CUstream, cell: &ContextCell) -> Result<Arc<Stream>> {
+    let (context, queues) = cell.context_and_queues()?;
     let role = if handle == CU_STREAM_PER_THREAD { Role::Blocking } else { Role::Legacy };
     thread::with(|state| {
-        let is_wanted = |stream: &&Arc<Stream>| stream.context.id == context.id && stream.role == role;
+        let is_wanted = |stream: &&Arc<Stream>| stream.queues.id == queues.id && stream.role == role;
         if let Some(stream) = state.built_in_streams.borrow().iter().find(is_wanted) {
-            return stream.clone();
+            return Ok(stream.clone());
         }
         state.forget_ended_contexts();
         thread::release_at_end();
         let stream = match role {
-            Role::Legacy => Stream { queue: context.queues.legacy.clone(), context },
-            _ => Stream::new(context, role, LEAST_PRIORITY),
+            Role::Legacy => Stream { queue: queues.legacy.clone(), queues, context },
+            _ => Stream::new(context, queues, role, LEAST_PRIORITY),
         };
-        state.built_in_streams.borrow_mut().push_mut(Arc::new(stream)).clone()
+        Ok(state.built_in_streams.borrow_mut().push_mut(Arc::new(stream)).clone())
     })
 }
 

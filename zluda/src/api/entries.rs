@@ -3,6 +3,7 @@
 pub use super::absent::*;
 pub use super::capture::*;
 pub use super::context::*;
+pub use super::core_dump::*;
 pub use super::device::*;
 pub use super::error_text::*;
 pub use super::event::*;
@@ -10,6 +11,7 @@ pub use super::execution::*;
 pub use super::export_table::cuGetExportTable;
 pub use super::function::*;
 pub use super::graph::entries::*;
+pub use super::green::*;
 pub use super::init::*;
 pub use super::ipc::*;
 pub use super::library::*;

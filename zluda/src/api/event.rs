@@ -1,8 +1,10 @@
 //! Event management.
 
 use super::{current, thread};
-use crate::graph::{Intake, Submit, Work, after_wait, is_complete, is_queued, record_event};
-use crate::objects::event::{EVENTS, Event, Record};
+use crate::context::Marker;
+use crate::graph::{Intake, Submit, Work, after_wait, marker_of, record_event};
+use crate::objects::event::{EVENTS, Event};
+use crate::objects::shared_event::SharedEvent;
 use crate::objects::stream::Stream;
 use crate::prelude::*;
 
@@ -14,20 +16,16 @@ pub fn capture_as_node(stream: &Stream, work: Work) -> Result {
     }
 }
 
-fn require_complete(event: &Event) -> Result {
-    if is_complete(event)? { Ok(()) } else { Err(CUDA_ERROR_NOT_READY.into()) }
+fn require_complete(marker: &Marker) -> Result {
+    if marker.is_complete()? { Ok(()) } else { Err(CUDA_ERROR_NOT_READY.into()) }
 }
 
 pub fn cuEventCreate(out: Out<CUevent>, flags: u32) -> Result {
-    let context = current::context()?;
-    let options = hip::EventOptions {
-        timing: flags & CU_EVENT_DISABLE_TIMING == 0,
-        blocking: flags & CU_EVENT_BLOCKING_SYNC != 0,
-        interprocess: flags & CU_EVENT_INTERPROCESS != 0,
-    };
-    require(!out.is_null() && flags < 2 * CU_EVENT_INTERPROCESS && !(options.timing && options.interprocess))?;
-    let hip = hip::Event::new(context.device.hip, options)?;
-    out.write(Event::create(context, hip, options, Record::Never)?)
+    let (context, is_shared) = (current::context()?, flags & CU_EVENT_INTERPROCESS != 0);
+    require(
+        !out.is_null() && flags < 2 * CU_EVENT_INTERPROCESS && (!is_shared || flags & CU_EVENT_DISABLE_TIMING != 0),
+    )?;
+    out.write(Event::create(context, flags, is_shared.then(SharedEvent::new).transpose()?)?)
 }
 
 pub fn cuEventDestroy_v2(handle: CUevent) -> Result {
@@ -62,27 +60,31 @@ pub fn cuEventRecordWithFlags(handle: CUevent, stream: CUstream, flags: u32) -> 
 
 pub fn cuEventQuery(handle: CUevent) -> Result {
     let event = Event::get(handle)?;
-    require_complete(&event)?;
+    marker_of(&event)?.as_ref().map_or(Ok(()), require_complete)?;
     event.context.collect_reports()
 }
 
 pub fn cuEventSynchronize(handle: CUevent) -> Result {
     let event = Event::get(handle)?;
-    if is_queued(&event)? {
-        event.context.device.fault.screen(event.hip.synchronize())?;
+    if let Some(marker) = marker_of(&event)? {
+        event.context.wait_for(&marker, event.patience())?;
     }
     after_wait(&event.context)
 }
 
 pub fn cuEventElapsedTime_v2(out: Out<f32>, start: CUevent, end: CUevent) -> Result {
     let (start, end) = (Event::get(start)?, Event::get(end)?);
-    let are_timed = start.options.timing && end.options.timing && is_queued(&start)? && is_queued(&end)?;
-    if out.is_null() || !are_timed || start.context.device.ordinal != end.context.device.ordinal {
+    let timed = |event: &Event| -> Result<Marker> {
+        let marker = if event.options.timing { marker_of(event)? } else { None };
+        marker.ok_or(CUDA_ERROR_INVALID_HANDLE.into())
+    };
+    let (first, last) = (timed(&start)?, timed(&end)?);
+    if out.is_null() || start.context.device.ordinal != end.context.device.ordinal {
         return Err(CUDA_ERROR_INVALID_HANDLE.into());
     }
-    require_complete(&start)?;
-    require_complete(&end)?;
-    out.write(if start.handle == end.handle { 0.0 } else { end.hip.milliseconds_since(&start.hip)? })
+    require_complete(&first).and_then(|()| require_complete(&last))?;
+    let (first, last) = first.event().zip(last.event()).ok_or(CUDA_ERROR_INVALID_HANDLE)?;
+    out.write(if start.handle == end.handle { 0.0 } else { last.milliseconds_since(first)? })
 }
 
 pub use {cuEventDestroy_v2 as cuEventDestroy, cuEventElapsedTime_v2 as cuEventElapsedTime};

@@ -11,12 +11,12 @@ use crate::ops::launch::{Launch, Shape, Values};
 use crate::prelude::*;
 
 #[inline(always)]
-fn launch(function: CUfunction, shape: Shape, stream: &Stream, parameters: Parameters) -> Result {
+fn launch(function: CUfunction, shape: Shape, stream: &Stream, parameters: Result<Parameters>) -> Result {
     current::with_function(
         function,
         &stream.context,
         #[inline(always)]
-        |function| submit_launch(&Launch::borrowing(function, shape)?, stream, parameters),
+        |function| submit_launch(&Launch::borrowing(function, shape)?, stream, parameters?),
     )
 }
 
@@ -25,6 +25,11 @@ fn launch(function: CUfunction, shape: Shape, stream: &Stream, parameters: Param
 pub fn submit_launch(launch: &Launch, stream: &Stream, parameters: impl Values) -> Result {
     if !Arc::ptr_eq(&launch.function.module.context, &stream.context) {
         return Err(CUDA_ERROR_INVALID_HANDLE.into());
+    }
+    if launch.shape.is_cooperative
+        && let Some(green) = &stream.queues.green
+    {
+        launch.check_residence(green.multiprocessors.len() as u32)?;
     }
     match stream.open()? {
         Intake::Live(mut lane) => launch.enqueue(&mut lane, parameters)?,
@@ -53,7 +58,7 @@ pub fn cuLaunchKernel(
     current::with_stream(
         stream,
         #[inline(always)]
-        |stream| launch(function, shape, stream, Parameters::new(pointers, extra)?),
+        |stream| launch(function, shape, stream, Parameters::new(pointers, extra)),
     )
 }
 
@@ -71,7 +76,7 @@ pub fn cuLaunchCooperativeKernel(
 ) -> Result {
     let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
     let shape = Shape { grid, block, dynamic_shared, is_cooperative: true };
-    launch(function, shape, &current::stream(stream)?, Parameters::Pointers(pointers.read_only()))
+    launch(function, shape, &current::stream(stream)?, Ok(Parameters::Pointers(pointers.read_only())))
 }
 
 /// Applies an attribute to a shape. Those that only allow overlap or tune NVIDIA's hardware change nothing.
@@ -131,7 +136,7 @@ fn launch_configured(
             events.push(Event::get(event)?);
         }
     }
-    launch(function, shape, stream, Parameters::new(pointers, extra)?)?;
+    launch(function, shape, stream, Parameters::new(pointers, extra))?;
     events.iter().try_for_each(|event| record_event(event, stream))
 }
 

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::current;
+use crate::objects::module::Function;
 use crate::prelude::*;
 
 pub fn parameter_info(kernel: &ptx::KernelInfo, index: usize, offset: Out<usize>, size: Out<usize>) -> Result {
@@ -25,17 +26,23 @@ pub fn cuFuncSetCacheConfig(handle: CUfunction, preference: CUfunc_cache) -> Res
     require(preference.name().is_some())
 }
 
+/// For the calls that take null for an invalid value, not for an invalid handle.
+fn named(handle: CUfunction) -> Result<Arc<Function>> {
+    require(handle != CUfunction::NULL)?;
+    current::function(handle)
+}
+
 pub fn cuFuncGetModule(out: Out<CUmodule>, handle: CUfunction) -> Result {
-    out.write(current::function(handle)?.module.handle)
+    out.write(named(handle)?.module.handle)
 }
 
 pub fn cuFuncGetName(out: Out<*const c_char>, handle: CUfunction) -> Result {
-    let function = current::function(handle)?;
+    let function = named(handle)?;
     out.write(function.module.program.kernel_name(function.index).as_ptr())
 }
 
 pub fn cuFuncGetParamInfo(handle: CUfunction, index: usize, offset: Out<usize>, size: Out<usize>) -> Result {
-    parameter_info(current::function(handle)?.view().info(), index, offset, size)
+    parameter_info(named(handle)?.view().info(), index, offset, size)
 }
 
 pub fn cuFuncLoad(handle: CUfunction) -> Result {

@@ -40,7 +40,7 @@ pub fn format_of(image: In<c_void>) -> Result<Format> {
 pub fn read_file(path: In<c_char>) -> Result<(Vec<u8>, String)> {
     let path = platform::path(path.text()?);
     let contents = std::fs::read(&path)
-        .map_err(|error| Error::new(CUDA_ERROR_FILE_NOT_FOUND, format!("cannot read {}: {error}", path.display())))?;
+        .map_err(|error| Error::quiet(CUDA_ERROR_FILE_NOT_FOUND, format!("cannot read {}: {error}", path.display())))?;
     Ok((contents, Path::new(path.file_name().unwrap_or_default()).display().to_string()))
 }
 

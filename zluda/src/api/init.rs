@@ -1,31 +1,30 @@
-//! Initialization, the version, the profiler's switches, and the driver's end at `exit` or in the child of a `fork`.
+//! Initialization, the version, and the profiler's switches.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::current;
-use crate::base::life;
+use super::{current, exit};
+use crate::base::worker;
 use crate::context;
-use crate::gpu::driver;
+use crate::gpu::driver::{self, Hooks};
 use crate::prelude::*;
 
-const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+/// How long after a fault it is reported even though the program has not asked.
+const FAULT_DELAY: Duration = Duration::from_millis(100);
 
-/// Runs before HIP's destructors, which crash if work ends under them. Work that takes long is left behind.
-extern "C" fn at_exit() {
-    let Ok(driver) = driver::get() else { return };
-    life::end(CUDA_ERROR_DEINITIALIZED);
-    hip::prepare_for_exit(move || {
-        let deadline = Instant::now() + EXIT_PATIENCE;
-        while !driver.devices.iter().all(context::has_finished) && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_micros(200));
-        }
-    });
-}
-
-/// The child has none of HIP's threads. NVIDIA's driver answers it in the same way.
-extern "C" fn after_fork() {
-    life::end(CUDA_ERROR_NOT_INITIALIZED);
-    hip::shut_down();
+/// The kernel driver has stopped the device's queues for good.
+fn on_page_fault(fault: hip::MemoryFault) {
+    let Ok(driver) = driver::get_even_at_exit() else { return };
+    let culprit = driver.devices.iter().find(|device| Some(device.identity.pci) == fault.pci);
+    for device in culprit.map_or(&driver.devices[..], std::slice::from_ref) {
+        device.fault.note_page_fault(move || context::explain_fault(device, Some(fault.address)));
+        device.hip.mark_stopped();
+        worker::beside_others(move || {
+            std::thread::sleep(FAULT_DELAY);
+            if let Err(error) = device.fault.settle() {
+                error.report(&format!("device {}", device.ordinal));
+            }
+        });
+    }
 }
 
 pub fn cuInit(flags: u32) -> Result {
@@ -33,10 +32,7 @@ pub fn cuInit(flags: u32) -> Result {
     // SAFETY: every code object comes from our compiler, or from its cache, which checks what it reads back. The
     // kernels are the program's, which answers for what they do.
     let loader = unsafe { hip::Loader::new() };
-    driver::start(loader, || {
-        platform::at_exit(at_exit);
-        platform::in_child_after_fork(after_fork);
-    })
+    driver::start(loader, Hooks { at_exit: exit::at_exit, after_fork: exit::after_fork, on_page_fault })
 }
 
 pub fn cuDriverGetVersion(out: Out<i32>) -> Result {

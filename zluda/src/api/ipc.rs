@@ -2,14 +2,16 @@
 
 use super::current;
 use crate::context::Context;
-use crate::objects::event::{Event, Record};
+use crate::objects::event::Event;
 use crate::objects::memory::{Backing, Origin, holding, ipc};
+use crate::objects::shared_event::SharedEvent;
 use crate::prelude::*;
 
 pub fn cuIpcGetMemHandle(out: Out<CUipcMemHandle>, address: CUdeviceptr) -> Result {
     out.check()?;
-    match &holding(address)?.backing {
-        Backing::Device(buffer) => out.cast().write(ipc::export(buffer)?),
+    let allocation = holding(address)?;
+    match &allocation.backing {
+        Backing::Device(buffer) => out.cast().write(ipc::export(buffer, allocation.size)?),
         _ => Err(CUDA_ERROR_INVALID_VALUE.into()),
     }
 }
@@ -34,19 +36,14 @@ pub fn open_shared(context: Arc<Context>, handle: [u8; 64], origin: Origin) -> R
 }
 
 pub fn cuIpcGetEventHandle(out: Out<CUipcEventHandle>, handle: CUevent) -> Result {
-    let event = Event::get(handle)?;
-    if !event.options.interprocess {
-        return Err(CUDA_ERROR_INVALID_HANDLE.into());
-    }
-    out.cast().write(event.hip.export()?)
+    require(handle != CUevent::NULL)?;
+    out.cast().write(Event::get(handle)?.shared.as_ref().ok_or(CUDA_ERROR_INVALID_HANDLE)?.handle())
 }
 
 pub fn cuIpcOpenEventHandle(out: Out<CUevent>, handle: CUipcEventHandle) -> Result {
     let context = current::context()?;
-    let handle = hip::IpcHandle(handle.reserved.map(|byte| byte as u8));
-    require(!out.is_null() && handle.0 != [0; 64])?;
-    // SAFETY: the program promises a handle from `cuIpcGetEventHandle`.
-    let hip = unsafe { hip::Event::import(context.device.hip, handle) }?;
-    let options = hip::EventOptions { interprocess: true, ..Default::default() };
-    out.write(Event::create(context, hip, options, Record::Queued)?)
+    out.check()?;
+    let word = |index: usize| u64::from_ne_bytes(std::array::from_fn(|byte| handle.reserved[8 * index + byte] as u8));
+    let shared = SharedEvent::open(std::array::from_fn(word))?;
+    out.write(Event::create(context, CU_EVENT_DISABLE_TIMING, Some(shared))?)
 }

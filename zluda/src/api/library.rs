@@ -88,10 +88,12 @@ pub fn cuLibraryGetModule(out: Out<CUmodule>, handle: CUlibrary) -> Result {
 }
 
 pub fn cuLibraryGetGlobal(address: Out<CUdeviceptr>, size: Out<usize>, handle: CUlibrary, name: In<c_char>) -> Result {
+    require(handle != CUlibrary::NULL)?;
     cuModuleGetGlobal_v2(address, size, LIBRARIES.get(handle)?.module(&current::context()?)?.handle, name)
 }
 
 pub fn cuLibraryGetManaged(address: Out<CUdeviceptr>, size: Out<usize>, handle: CUlibrary, name: In<c_char>) -> Result {
+    require(handle != CUlibrary::NULL)?;
     let library = LIBRARIES.get(handle)?;
     require(!address.is_null() || !size.is_null())?;
     let program = &library.contents()?.program;
@@ -119,11 +121,13 @@ pub fn cuKernelGetLibrary(out: Out<CUlibrary>, handle: CUkernel) -> Result {
 }
 
 pub fn cuKernelGetName(out: Out<*const c_char>, handle: CUkernel) -> Result {
+    require(handle != CUkernel::NULL)?;
     let kernel = KERNELS.get(handle)?;
     out.write(kernel.contents.program.kernel_name(kernel.index).as_ptr())
 }
 
 pub fn cuKernelGetParamInfo(handle: CUkernel, index: usize, offset: Out<usize>, size: Out<usize>) -> Result {
+    require(handle != CUkernel::NULL)?;
     let kernel = KERNELS.get(handle)?;
     parameter_info(&kernel.contents.program.info().kernels[kernel.index], index, offset, size)
 }

@@ -5,6 +5,7 @@ use cuda_types::library_interface::{Job, Table, Turn, VERSION};
 use super::boundary::enter;
 use super::current;
 use crate::context;
+use crate::context::CELLS;
 use crate::gpu::driver;
 use crate::graph::{Intake, Recorder, Submit, Work};
 use crate::objects::stream::Stream;
@@ -41,7 +42,7 @@ unsafe extern "system" fn submit(context: CUcontext, stream: CUstream, job: Job,
             // SAFETY: the library has given the function for this call.
             let run = |turn| unsafe { job(data, turn) };
             if current::is_built_in(stream) && !current::is_top(context) {
-                return submit_to(&current::built_in_stream(stream, context::get(context)?), run);
+                return submit_to(&*current::built_in_stream(stream, &*CELLS.get(context)?)?, run);
             }
             let stream = if stream == CUstream::NULL { CU_STREAM_LEGACY } else { stream };
             current::with_stream(
@@ -56,9 +57,9 @@ unsafe extern "system" fn submit(context: CUcontext, stream: CUstream, job: Job,
 #[inline(always)]
 fn submit_to(stream: &Stream, run: impl FnOnce(Turn)) -> Result {
     match stream.open()? {
-        Intake::Live(lane) => {
-            let own = lane.hip.lend()?;
-            run(Turn { hip_stream: own, queue: own, device: stream.context.device.ordinal });
+        Intake::Live(mut lane) => {
+            let device = stream.context.device.ordinal;
+            lane.issue_now(|hip| Ok(hip.lend().map(|own| run(Turn { hip_stream: own, queue: own, device }))?))?;
             if driver::get()?.launches_block { lane.drain() } else { Ok(()) }
         }
         Intake::Capture(recorder) => capture(stream, recorder, run),
@@ -66,14 +67,19 @@ fn submit_to(stream: &Stream, run: impl FnOnce(Turn)) -> Result {
 }
 
 #[cold]
-fn capture(stream: &Stream, recorder: Recorder, run: impl FnOnce(Turn)) -> Result {
+fn capture(stream: &Stream, mut recorder: Recorder, run: impl FnOnce(Turn)) -> Result {
     let device = stream.context.device;
-    let queue = stream.started()?.lend()?;
-    let spare = device.take_stream(hip::Priority::Normal)?;
-    let recording = hip::Recording::of(&spare, |hip_stream| run(Turn { hip_stream, queue, device: device.ordinal }));
+    let own = recorder.state.capture_stream.take().map_or_else(|| device.take_capture_stream(), Ok)?;
+    let recording = hip::Recording::of(&own, |own| run(Turn { hip_stream: own, queue: own, device: device.ordinal }));
     // A stream whose capture has failed is not fit for use again.
-    let Ok(recording) = recording else { return Err(recorder.spoil(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)) };
-    device.return_stream(hip::Priority::Normal, spare);
+    let recording = recording.map_err(|cause| {
+        let code = recorder.capture.spoil(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED).code();
+        Error::new(
+            code,
+            format!("ROCm's library cannot be captured in this call ({cause}); make it outside the capture"),
+        )
+    })?;
+    recorder.state.capture_stream = Some(own);
     let call = LibraryCall { context: stream.context.clone(), recording: Mutex::new(recording) };
     recorder.add(Work::Library(Arc::new(call)))
 }

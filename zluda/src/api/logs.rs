@@ -45,7 +45,7 @@ pub fn cuLogsDumpToFile(iterator: Out<CUlogIterator>, path: In<c_char>, flags: u
     let path = platform::path(path.text()?);
     let text = dump(iterator, usize::MAX);
     std::fs::write(&path, text)
-        .map_err(|error| Error::new(CUDA_ERROR_INVALID_VALUE, format!("cannot write {}: {error}", path.display())))
+        .map_err(|error| Error::quiet(CUDA_ERROR_INVALID_VALUE, format!("cannot write {}: {error}", path.display())))
 }
 
 pub fn cuLogsDumpToMemory(iterator: Out<CUlogIterator>, buffer: Out<c_char>, size: Out<usize>, flags: u32) -> Result {

@@ -35,7 +35,7 @@ pub fn cuModuleLoadDataEx(
 ) -> Result {
     load(out, Jit::read(count, options, values)?, || match image::format_of(image)? {
         Format::Wrapper => {
-            Err(Error::new(CUDA_ERROR_INVALID_IMAGE, "only cuLibraryLoadData takes the runtime's wrapper"))
+            Err(Error::quiet(CUDA_ERROR_INVALID_IMAGE, "only cuLibraryLoadData takes the runtime's wrapper"))
         }
         _ => image::in_memory(image),
     })

@@ -74,10 +74,12 @@ pub fn cuOccupancyAvailableDynamicSMemPerBlock(
     blocks: i32,
     threads: i32,
 ) -> Result {
+    require(handle != CUfunction::NULL)?;
     let function = current::function(handle)?;
     let (kernel, blocks) = (function.view(), positive(blocks)?);
     require(blocks <= kernel.occupancy(positive(threads)?, 0)?)?;
     let code = kernel.code()?;
-    let room = (kernel.device.shared_memory / blocks).saturating_sub(code.resources.lds);
+    let unit = kernel.device.shared_memory_unit();
+    let room = (kernel.device.shared_memory / blocks / unit * unit).saturating_sub(code.resources.lds);
     out.write(room.min(kernel.max_dynamic_shared(code)) as usize)
 }

@@ -71,12 +71,12 @@ pub fn cuDeviceGetP2PAtomicCapabilities(
 pub fn cuCtxEnablePeerAccess(peer: CUcontext, flags: u32) -> Result {
     require(flags == 0)?;
     let (context, peer) = (current::context()?, context::get(peer)?);
-    context.device.enable_access(peer.device)?;
-    let is_new = context.peers.lock().insert(peer.id);
+    let grant = context.device.grant_access(peer.device)?;
+    let is_new = context.peers.lock().insert(peer.id, grant).is_none();
     if is_new { Ok(()) } else { Err(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED.into()) }
 }
 
 pub fn cuCtxDisablePeerAccess(peer: CUcontext) -> Result {
-    let was_enabled = current::context()?.peers.lock().remove(&context::get(peer)?.id);
+    let was_enabled = current::context()?.peers.lock().remove(&context::get(peer)?.id).is_some();
     if was_enabled { Ok(()) } else { Err(CUDA_ERROR_PEER_ACCESS_NOT_ENABLED.into()) }
 }

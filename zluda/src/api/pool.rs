@@ -24,11 +24,18 @@ fn allocate(out: Out<CUdeviceptr>, size: usize, pool: &Arc<Pool>, stream: &Strea
     }
     out.write(match stream.open()? {
         Intake::Live(lane) => {
-            let lease = pool.allocate(size, lane.hip)?;
+            let lease = pool.allocate(size, lane.stream.order)?;
             memory::list(pool.device, lease.buffer.address(), size, Backing::Pooled(lease))
         }
         Intake::Capture(recorder) => {
-            let memory = GraphMemory::on(pool.device, size)?;
+            let freed = recorder.capture.graph.freed_before(&recorder.with_tips(|tips| tips.edges())?);
+            let memory = GraphMemory::new(
+                pool.device,
+                GraphMemory::plain_properties(pool.device),
+                Default::default(),
+                size,
+                &freed,
+            )?;
             recorder.add(Work::Allocate(memory.clone()))?;
             memory.address()
         }
@@ -60,13 +67,17 @@ pub fn cuMemFreeAsync(address: CUdeviceptr, stream: CUstream) -> Result {
         _ => return Err(CUDA_ERROR_INVALID_VALUE.into()),
     };
     let Intake::Live(lane) = stream.open()? else { return Err(CUDA_ERROR_INVALID_VALUE.into()) };
-    buffer.release_after(lane.hip)?;
+    lane.release(buffer)?;
     take(address, |_| true).map(drop)
 }
 
 pub fn cuMemPoolCreate(out: Out<CUmemoryPool>, properties: In<CUmemPoolProps>) -> Result {
     let properties = properties.read()?;
-    require(!out.is_null() && properties.handleTypes <= CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)?;
+    out.check()?;
+    if properties.handleTypes == CU_MEM_HANDLE_TYPE_FABRIC {
+        return Err(Error::unsupported("sharing memory by anything but a file descriptor"));
+    }
+    require(properties.handleTypes <= CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)?;
     out.write(Pool::create(pool_device(properties.location, properties.allocType)?, &properties)?.handle)
 }
 
@@ -173,8 +184,8 @@ pub fn cuMemPoolSetAccess(handle: CUmemoryPool, grants: In<CUmemAccessDesc>, cou
         match (grant.flags, guest.ordinal == pool.device.ordinal) {
             (CU_MEM_ACCESS_FLAGS_PROT_READWRITE, true) => {}
             (CU_MEM_ACCESS_FLAGS_PROT_READWRITE, false) => {
-                guest.enable_access(pool.device)?;
-                pool.state.lock().guests.insert(guest.ordinal);
+                let grant = guest.grant_access(pool.device)?;
+                pool.state.lock().guests.insert(guest.ordinal, grant);
             }
             (CU_MEM_ACCESS_FLAGS_PROT_NONE, true) => return Err(CUDA_ERROR_INVALID_DEVICE.into()),
             (CU_MEM_ACCESS_FLAGS_PROT_NONE, false) => _ = pool.state.lock().guests.remove(&guest.ordinal),
@@ -187,7 +198,7 @@ pub fn cuMemPoolSetAccess(handle: CUmemoryPool, grants: In<CUmemAccessDesc>, cou
 pub fn cuMemPoolGetAccess(out: Out<CUmemAccess_flags>, handle: CUmemoryPool, location: Out<CUmemLocation>) -> Result {
     let pool = POOLS.get(handle)?;
     let has_access = device_at(location.read()?)?
-        .is_some_and(|it| it.ordinal == pool.device.ordinal || pool.state.lock().guests.contains(&it.ordinal));
+        .is_some_and(|it| it.ordinal == pool.device.ordinal || pool.state.lock().guests.contains_key(&it.ordinal));
     out.write(if has_access { CU_MEM_ACCESS_FLAGS_PROT_READWRITE } else { CU_MEM_ACCESS_FLAGS_PROT_NONE })
 }
 
@@ -223,7 +234,7 @@ pub fn cuMemPoolExportPointer(out: Out<CUmemPoolPtrExportData>, address: CUdevic
     out.check()?;
     match &holding(address)?.backing {
         Backing::Pooled(lease) if lease.pool.handle_types != CU_MEM_HANDLE_TYPE_NONE => {
-            out.write(CUmemPoolPtrExportData { reserved: ipc::export(&lease.buffer)? })
+            out.write(CUmemPoolPtrExportData { reserved: ipc::export(&lease.buffer, lease.size)? })
         }
         _ => Err(CUDA_ERROR_INVALID_VALUE.into()),
     }

@@ -9,12 +9,9 @@ use crate::gpu::driver;
 use crate::prelude::*;
 
 pub fn cuDevicePrimaryCtxRetain(out: Out<CUcontext>, ordinal: CUdevice) -> Result {
-    let cell = context::primary(driver::device(ordinal)?)?;
+    let device = driver::device(ordinal)?;
     out.check()?;
-    let mut references = PRIMARIES.of(cell.device).references.lock();
-    cell.activate()?;
-    *references += 1;
-    out.write(cell.handle)
+    out.write(context::retain_primary(device)?.handle)
 }
 
 pub fn cuDevicePrimaryCtxRelease_v2(ordinal: CUdevice) -> Result {

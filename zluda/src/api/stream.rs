@@ -1,19 +1,26 @@
 //! Stream management.
 
+use std::sync::atomic::Ordering;
+
 use super::event::capture_as_node;
 use super::{callback, current, thread};
+use crate::context::ContextCell;
 use crate::context::{GREATEST_PRIORITY, LEAST_PRIORITY, Role, attribute_value};
 use crate::graph::{Submit, Work, wait_for_event};
 use crate::objects::event::Event;
 use crate::objects::stream::{STREAMS, Stream};
-use crate::ops::host::run_on_host;
+use crate::ops::host::call_back;
 use crate::prelude::*;
 
 pub fn cuStreamCreateWithPriority(out: Out<CUstream>, flags: u32, priority: i32) -> Result {
-    let context = current::context()?;
+    create_stream(out, &*current::cell()?, flags, priority)
+}
+
+pub fn create_stream(out: Out<CUstream>, cell: &ContextCell, flags: u32, priority: i32) -> Result {
+    let (context, queues) = cell.context_and_queues()?;
     require(!out.is_null() && flags <= CU_STREAM_NON_BLOCKING)?;
     let role = if flags == CU_STREAM_NON_BLOCKING { Role::NonBlocking } else { Role::Blocking };
-    let stream = Stream::new(context, role, priority.clamp(GREATEST_PRIORITY, LEAST_PRIORITY));
+    let stream = Stream::new(context, queues, role, priority.clamp(GREATEST_PRIORITY, LEAST_PRIORITY));
     let created = STREAMS.insert(|handle| {
         out.offer(handle);
         stream
@@ -50,7 +57,7 @@ pub fn cuStreamGetFlags(handle: CUstream, out: Out<u32>) -> Result {
 }
 
 pub fn cuStreamGetPriority(handle: CUstream, out: Out<i32>) -> Result {
-    out.write(current::stream(handle)?.priority)
+    out.write(current::stream(handle)?.priority.load(Ordering::Relaxed))
 }
 
 pub fn cuStreamGetId(handle: CUstream, out: Out<u64>) -> Result {
@@ -61,22 +68,22 @@ pub fn cuStreamGetDevice(handle: CUstream, out: Out<CUdevice>) -> Result {
     out.write(current::stream(handle)?.context.device.ordinal)
 }
 
+/// For a stream of a green context, it gives that as a `CUcontext`.
 pub fn cuStreamGetCtx(handle: CUstream, out: Out<CUcontext>) -> Result {
-    out.write(current::stream(handle)?.context.handle)
+    let stream = current::stream(handle)?;
+    out.write(stream.queues.green.as_ref().map_or(stream.context.handle, |green| green.handle))
 }
 
 pub fn cuStreamGetCtx_v2(handle: CUstream, out: Out<CUcontext>, green: Out<CUgreenCtx>) -> Result {
     let stream = current::stream(handle)?;
     require(!out.is_null() || !green.is_null())?;
     out.offer(stream.context.handle);
-    green.offer(CUgreenCtx::NULL);
+    green.offer(stream.queues.green.as_ref().map_or(CUgreenCtx::NULL, |green| CUgreenCtx(green.handle.0)));
     Ok(())
 }
 
-/// There are no green contexts, so every stream belongs to an ordinary one.
 pub fn cuStreamGetGreenCtx(handle: CUstream, out: Out<CUgreenCtx>) -> Result {
-    current::stream(handle)?;
-    out.write(CUgreenCtx::NULL)
+    cuStreamGetCtx_v2(handle, Out::NULL, out)
 }
 
 pub fn cuStreamWaitEvent(stream: CUstream, handle: CUevent, flags: u32) -> Result {
@@ -94,7 +101,8 @@ pub fn cuStreamAddCallback(handle: CUstream, callback: CUstreamCallback, data: O
     let data = data.address();
     // SAFETY: the program has given the function for this call.
     let call = move |status| callback::as_host_function(|| unsafe { callback(handle, status, data as _) });
-    run_on_host(&mut stream.lane()?, call)
+    call_back(&mut stream.lane()?, call);
+    Ok(())
 }
 
 const OF_STREAMS: &[CUlaunchAttributeID] = &[
@@ -116,7 +124,11 @@ pub fn cuStreamGetAttribute(handle: CUstream, id: CUlaunchAttributeID, out: Out<
     let stream = current::stream(handle)?;
     require(OF_STREAMS.contains(&id))?;
     let is_priority = id == CU_LAUNCH_ATTRIBUTE_PRIORITY;
-    out.write(if is_priority { attribute_value(stream.priority) } else { stream.attributes.lock().get(id) })
+    out.write(if is_priority {
+        attribute_value(stream.priority.load(Ordering::Relaxed))
+    } else {
+        stream.attributes.lock().get(id)
+    })
 }
 
 pub fn cuStreamSetAttribute(handle: CUstream, id: CUlaunchAttributeID, value: In<CUlaunchAttributeValue>) -> Result {
@@ -124,9 +136,14 @@ pub fn cuStreamSetAttribute(handle: CUstream, id: CUlaunchAttributeID, value: In
     require(OF_STREAMS.contains(&id))?;
     let number = attribute_number(value);
     match id {
-        CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY => require(CUsynchronizationPolicy(number as u32).name().is_some())?,
-        CU_LAUNCH_ATTRIBUTE_PRIORITY if number != stream.priority => {
-            return Err(Error::unsupported("changing a stream's priority"));
+        CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY => {
+            let policy = CUsynchronizationPolicy(number as u32);
+            require(policy.name().is_some())?;
+            stream.attributes.lock().synchronization_policy = policy;
+        }
+        // It counts from the stream's next channel on.
+        CU_LAUNCH_ATTRIBUTE_PRIORITY => {
+            stream.priority.store(number.clamp(GREATEST_PRIORITY, LEAST_PRIORITY), Ordering::Relaxed)
         }
         _ => {}
     }
@@ -139,5 +156,6 @@ pub fn cuStreamCopyAttributes(target: CUstream, source: CUstream) -> Result {
     require(target.context.id == source.context.id)?;
     let attributes = source.attributes.lock().clone();
     *target.attributes.lock() = attributes;
+    target.priority.store(source.priority.load(Ordering::Relaxed), Ordering::Relaxed);
     Ok(())
 }

@@ -40,10 +40,11 @@ fn operation(given: &CUstreamBatchMemOpParams) -> Result<Option<Operation>> {
         _ => return Err(CUDA_ERROR_INVALID_VALUE.into()),
     };
     require(fields.address.is_multiple_of(value.size() as u64))?;
-    memory::find_range(fields.address, value.size())?;
+    let on_host = memory::find_range(fields.address, value.size())?.on_host(fields.address);
     // SAFETY: the word is in an allocation, and the program must keep it so.
-    let word = unsafe { Span::new(fields.address, value.size()) };
-    Ok(Some(Operation { word, value, condition }))
+    let (word, on_host) =
+        unsafe { (Span::new(fields.address, value.size()), on_host.map(|it| hip::HostSpan::new(it, value.size()))) };
+    Ok(Some(Operation { word, on_host, value, condition }))
 }
 
 fn batch(context: Arc<Context>, given: Vec<CUstreamBatchMemOpParams>) -> Result<Arc<ValueBatch>> {

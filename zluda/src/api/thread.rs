@@ -45,7 +45,9 @@ thread_local! {
 impl ThreadState {
     pub fn forget_ended_contexts(&self) {
         self.recent_streams.clear();
-        self.built_in_streams.borrow_mut().retain(|stream| !stream.context.has_ended());
+        self.built_in_streams
+            .borrow_mut()
+            .retain(|stream| !stream.context.has_ended() && stream.queues.require_open().is_ok());
     }
 }
 

@@ -95,7 +95,7 @@ pub fn cuMemMap(
     flags: u64,
 ) -> Result {
     let memory = Physical::get(handle)?;
-    require(is_granular(address as usize) && is_granular(size) && flags == 0)?;
+    require(is_granular(address as usize) && is_granular(size) && flags == 0 && !memory.is_tile_pool())?;
     if offset != 0 || memory.size.is_some_and(|whole| size != whole) {
         return Err(CUDA_ERROR_NOT_SUPPORTED.into());
     }
@@ -173,6 +173,7 @@ pub fn cuMemExportToShareableHandle(
     let memory = Physical::get(handle)?;
     let is_requested = kind != CU_MEM_HANDLE_TYPE_NONE && kind == memory.properties.requestedHandleTypes;
     require(!out.is_null() && is_requested && flags == 0)?;
+    memory::note_shared();
     out.cast().write(memory.hip.export()?)
 }
 
@@ -184,6 +185,7 @@ pub fn cuMemImportFromShareableHandle(
     let descriptor = descriptor.address() as i32;
     require(!out.is_null() && kind == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)?;
     require(platform::shared_file(descriptor).is_ok())?;
+    memory::note_shared();
     // A descriptor does not tell its device.
     let device = current::device()?;
     let properties = CUmemAllocationProp {

@@ -21,8 +21,18 @@ pub struct Error {
 #[derive(Debug)]
 struct Explanation {
     text: String,
+    origin: Origin,
     /// Clones share it, so an error that is kept and returned again is logged once.
     logged: AtomicBool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Origin {
+    /// A limit of ours, or a fault of a kernel's.
+    Driver,
+    /// A mistake that NVIDIA's driver would refuse too. Programs expect some, so they are not logged by default.
+    Program,
+    Hip,
 }
 
 /// The most common check: `CUDA_ERROR_INVALID_VALUE` unless the condition holds.
@@ -34,8 +44,23 @@ pub fn require(condition: bool) -> Result {
 impl Error {
     /// `text` is one line with the cause and the remedy.
     pub fn new(code: CUresult, text: impl Into<String>) -> Self {
-        let explanation = Explanation { text: text.into(), logged: AtomicBool::new(false) };
+        Self::from_origin(Origin::Driver, code, text.into())
+    }
+
+    /// For an error that NVIDIA's driver would give too. Only the debug log has its text.
+    pub fn quiet(code: CUresult, text: impl Into<String>) -> Self {
+        Self::from_origin(Origin::Program, code, text.into())
+    }
+
+    fn from_origin(origin: Origin, code: CUresult, text: String) -> Self {
+        let explanation = Explanation { text, origin, logged: AtomicBool::new(false) };
         Self { explanation: Some(Arc::new(explanation)), ..code.into() }
+    }
+
+    /// Whether HIP has said that a kernel has faulted. From then on, HIP 7 answers every call in that way.
+    pub fn is_fault_in_hip(&self) -> bool {
+        matches!(self.code(), CUDA_ERROR_ILLEGAL_ADDRESS | CUDA_ERROR_LAUNCH_FAILED | CUDA_ERROR_ASSERT)
+            && self.explanation.as_ref().is_some_and(|it| it.origin == Origin::Hip)
     }
 
     pub fn code(&self) -> CUresult {
@@ -59,6 +84,7 @@ impl Error {
             return self.code();
         }
         match &self.explanation {
+            Some(it) if it.origin == Origin::Program => log::debug!("{function}: {}", it.text),
             Some(it) if !it.logged.swap(true, Ordering::Relaxed) => {
                 log::error!("{function}: {}", it.text)
             }
@@ -88,7 +114,9 @@ impl From<ffi::Refusal> for Error {
     fn from(refusal: ffi::Refusal) -> Self {
         match refusal {
             ffi::Refusal::Unknown => CUDA_ERROR_INVALID_HANDLE.into(),
-            ffi::Refusal::Full => CUDA_ERROR_OUT_OF_MEMORY.into(),
+            ffi::Refusal::Full => {
+                Self::new(CUDA_ERROR_OUT_OF_MEMORY, "there can be 2^24 handles of one kind; destroy some")
+            }
             ffi::Refusal::OwnerEnded => CUDA_ERROR_CONTEXT_IS_DESTROYED.into(),
         }
     }
@@ -99,6 +127,7 @@ impl From<hip::Error> for Error {
     fn from(error: hip::Error) -> Self {
         let code = match error {
             hip::Error::Unavailable => return CUDA_ERROR_DEINITIALIZED.into(),
+            hip::Error::Stopped => CUDA_ERROR_LAUNCH_FAILED,
             hip::Error::OutOfRange => CUDA_ERROR_INVALID_VALUE,
             hip::Error::Missing(_) => CUDA_ERROR_NOT_SUPPORTED,
             _ if error.is_out_of_memory() => return CUDA_ERROR_OUT_OF_MEMORY.into(),
@@ -107,16 +136,16 @@ impl From<hip::Error> for Error {
                 .filter(|code| code.name().is_some() && *code <= CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE)
                 .unwrap_or(CUDA_ERROR_UNKNOWN),
         };
-        Self::new(code, error.to_string())
+        Self::from_origin(Origin::Hip, code, error.to_string())
     }
 }
 
 impl From<&ptx::Error> for Error {
     fn from(error: &ptx::Error) -> Self {
         let code = match error.kind() {
-            ptx::Kind::NotPtx => CUDA_ERROR_INVALID_IMAGE,
+            ptx::Kind::NotPtx => return Self::quiet(CUDA_ERROR_INVALID_IMAGE, error.headline()),
             ptx::Kind::Version => CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
-            ptx::Kind::NoSuchKernel => CUDA_ERROR_NOT_FOUND,
+            ptx::Kind::NoSuchKernel => return Self::quiet(CUDA_ERROR_NOT_FOUND, error.headline()),
             _ => CUDA_ERROR_INVALID_PTX,
         };
         Self::new(code, error.headline())

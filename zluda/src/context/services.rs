@@ -1,6 +1,7 @@
 //! The host's side of `printf`, `assert`, `trap` and `malloc` in kernels. Each buffer is made when first needed.
 
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use hip::Shared;
 use once_cell::sync::OnceCell;
@@ -14,11 +15,13 @@ use crate::prelude::*;
 
 #[derive(Default)]
 pub struct Services {
-    block: OnceCell<Shared>,
+    /// With the state that kernels update atomically.
+    block: OnceCell<(Shared, Private)>,
     messages: OnceCell<Shared>,
     heap: OnceCell<Private>,
     /// One thread at a time takes messages, so that they stay in order.
     reader: Mutex<()>,
+    has_warned: AtomicBool,
 }
 
 impl Services {
@@ -33,7 +36,16 @@ impl Services {
     /// Provides what a kernel uses, and gives the address of the block through which it finds that.
     #[inline]
     pub fn prepare(&self, device: &'static Gpu, limits: &Mutex<Limits>, kernel: &KernelAbi) -> Result<u64> {
-        let block = self.block.get_or_try_init(|| Shared::zeroed(&device.allocators.pinned, abi::Services::WORDS))?;
+        let (block, _) = self.block.get_or_try_init(|| -> Result<_> {
+            let block = Shared::zeroed(&device.allocators.pinned, abi::Services::WORDS)?;
+            let state = Private::new(device, abi::DEVICE_STATE_SIZE)?;
+            state.clear(abi::DEVICE_STATE_SIZE)?;
+            abi::Services::over(&block).set_device_state(state.address());
+            if device.system.sees_page_faults {
+                abi::Services::over(&block).set_stop_address(config::STOP_ADDRESS);
+            }
+            Ok((block, state))
+        })?;
         // The limits are copied out, because `cuCtxSetLimit` asks about these cells with the lock held.
         let limits = || *limits.lock();
         if kernel.writes_messages {
@@ -55,17 +67,24 @@ impl Services {
         Ok(block.address())
     }
 
-    /// Prints the finished messages. Gives the code of a fault, and what the kernel did unless a message has said so.
-    #[inline]
-    pub fn collect(&self) -> Option<(CUresult, Option<String>)> {
-        let block = abi::Services::over(self.block.get()?);
-        // An assertion's message is written before its fault.
-        let fault = block.fault();
-        if let Some(ring) = self.messages.get() {
+    /// Prints the finished messages.
+    pub fn print(&self) {
+        if let (Some((block, _)), Some(ring)) = (self.block.get(), self.messages.get()) {
             let _reader = self.reader.lock();
-            print(block.take_messages(ring), block.take_lost_count());
+            let messages = abi::Services::over(block).take_messages(ring);
+            print(messages.list);
+            if messages.are_some_lost && !self.has_warned.swap(true, Ordering::Relaxed) {
+                log::warn!(
+                    "kernels have printed more than the buffer holds, so older lines are lost; raise CU_LIMIT_PRINTF_FIFO_SIZE"
+                );
+            }
         }
-        let abi::Fault { kind, line } = fault?;
+    }
+
+    /// The code of a kernel that has stopped itself, and what it did unless a message says so.
+    #[inline]
+    pub fn fault(&self) -> Option<(CUresult, Option<String>)> {
+        let abi::Fault { kind, line } = abi::Services::over(&self.block.get()?.0).fault()?;
         let (code, what) = match kind {
             FaultKind::Assertion => return Some((CUDA_ERROR_ASSERT, None)),
             FaultKind::Trap => (CUDA_ERROR_LAUNCH_FAILED, "trapped"),
@@ -77,7 +96,7 @@ impl Services {
     }
 }
 
-fn print(messages: Vec<Message>, lost: u64) {
+fn print(messages: Vec<Message>) {
     let (mut output, mut errors) = (Vec::new(), String::new());
     for message in messages {
         match message {
@@ -91,9 +110,6 @@ fn print(messages: Vec<Message>, lost: u64) {
     if !errors.is_empty() {
         // A closed stderr is the program's business.
         let _ = std::io::stderr().write_all(errors.as_bytes());
-    }
-    if lost > 0 {
-        log::warn!("{lost} messages of kernels found the buffer full; raise CU_LIMIT_PRINTF_FIFO_SIZE");
     }
 }
 

@@ -1,11 +1,15 @@
 //! A device's allocators.
 
+use std::ops::RangeInclusive;
+
 use hip::{CachingAllocator, MemoryKind};
 
 use crate::prelude::*;
 
 /// The largest request that the cache serves. Beyond it, HIP's own cost is small beside the use of the memory.
 const SMALL: usize = 1 << 20;
+const PADDING: RangeInclusive<usize> = 256..=64 << 10;
+const NVIDIA_PAGE: usize = 2 << 20;
 const DEVICE_CACHE: usize = 64 << 20;
 const PINNED_CACHE: usize = 16 << 20;
 
@@ -35,6 +39,14 @@ impl Allocators {
 
     pub fn for_size(&self, size: usize) -> &Arc<CachingAllocator> {
         if size <= SMALL { &self.small } else { &self.large }
+    }
+
+    /// The size to allocate for the program. NVIDIA's driver maps memory in pages of 2 MiB, so there a kernel can read a
+    /// little past the end of an allocation, and programs that do are in use.
+    pub fn padded(&self, size: usize) -> usize {
+        let padding = (size / 8).clamp(*PADDING.start(), *PADDING.end());
+        let page_end = size.checked_next_multiple_of(NVIDIA_PAGE).filter(|_| !self.are_exact);
+        page_end.map_or(size, |page_end| page_end.min(size.saturating_add(padding)))
     }
 
     /// Device memory that an allocation would get back.

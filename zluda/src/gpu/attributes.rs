@@ -1,5 +1,6 @@
 //! Gpu attributes. Limits are those of compute capability 8.6, and a feature is 0 unless it works.
 
+use config::settings;
 use hip::Attribute;
 
 use super::device::Gpu;
@@ -8,6 +9,10 @@ use crate::base::limits::{DEFAULT_SHARED_LIMIT, MAX_BLOCK, MAX_BLOCKS_PER_MULTIP
 use crate::prelude::*;
 
 impl Gpu {
+    pub fn has_virtual_memory(&self) -> bool {
+        settings::VIRTUAL_MEMORY.get() && self.hip.attribute(Attribute::VirtualMemoryManagementSupported) == Ok(1)
+    }
+
     pub fn attribute(&self, attribute: CUdevice_attribute) -> Result<i32> {
         require((1..CU_DEVICE_ATTRIBUTE_MAX.0).contains(&attribute.0))?;
         if let Some(same) = hip_twin(attribute) {
@@ -21,8 +26,18 @@ impl Gpu {
             | CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => self.shared_memory,
             // Only the data centre GPUs, whose waves have 64 lanes, have fast double precision.
             CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO => {
-                if self.hip.attribute(Attribute::WarpSize)? == 64 { 2 } else { 32 }
+                if self.is_instinct() {
+                    2
+                } else {
+                    32
+                }
             }
+            CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED
+            | CU_DEVICE_ATTRIBUTE_DEFERRED_MAPPING_CUDA_ARRAY_SUPPORTED => self.has_virtual_memory().into(),
+            CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED => {
+                (cfg!(unix) && self.has_virtual_memory()).into()
+            }
+            CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED => cfg!(unix).into(),
             CU_DEVICE_ATTRIBUTE_NUMA_ID => return Ok(-1),
             other => limit(other).or(image_limit(other)).unwrap_or(FEATURES.contains(&other).into()),
         };
@@ -49,10 +64,6 @@ fn hip_twin(attribute: CUdevice_attribute) -> Option<Attribute> {
             Attribute::CooperativeLaunch
         }
         CU_DEVICE_ATTRIBUTE_ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED => Attribute::HostNativeAtomicSupported,
-        CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED => Attribute::VirtualMemoryManagementSupported,
-        CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED if cfg!(unix) => {
-            Attribute::VirtualMemoryManagementSupported
-        }
         _ => return None,
     })
 }
@@ -128,7 +139,7 @@ fn image_limit(attribute: CUdevice_attribute) -> Option<u32> {
     })
 }
 
-/// Managed memory that cannot migrate is pinned host memory, so both sides can always use it at once.
+/// Managed memory is always coherent, so both sides can always use it at once.
 const FEATURES: &[CUdevice_attribute] = &[
     CU_DEVICE_ATTRIBUTE_GPU_OVERLAP,
     CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY,
@@ -145,9 +156,7 @@ const FEATURES: &[CUdevice_attribute] = &[
     CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V1,
     CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V1,
     CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED,
-    CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED,
     CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED,
     CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS,
     CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR,
-    CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED,
 ];

@@ -1,5 +1,6 @@
 //! A GPU as CUDA programs see it, with what all of its contexts share.
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
@@ -13,8 +14,7 @@ use crate::prelude::*;
 
 pub struct Gpu {
     pub ordinal: CUdevice,
-    /// How many devices the program sees.
-    pub device_count: usize,
+    pub system: System,
     /// The compute capability that it reports.
     pub capability: ComputeCapability,
     pub hip: hip::Device,
@@ -34,20 +34,35 @@ pub struct Gpu {
     is_shared: AtomicBool,
     stack_size: AtomicUsize,
     utility_stream: OnceCell<hip::Stream>,
-    /// Idle streams. Destroying one in HIP waits for whatever shares its hardware queue, so they are used again.
-    spare_streams: Mutex<Vec<(hip::Priority, hip::Stream)>>,
+    /// Streams that HIP's captures have used. Destroying one waits for whatever shares its hardware queue.
+    capture_streams: Mutex<Vec<hip::Stream>>,
+    /// How many grants let this device use each other one's memory, by its ordinal.
+    grants: Mutex<BTreeMap<CUdevice, usize>>,
 }
 
 /// What a higher layer keeps for each GPU.
 pub struct PerGpu<T>(OnceLock<Box<[T]>>);
 
-/// How many spare streams outlast a context.
-const SPARE_STREAMS: usize = 16;
+/// What holds for all devices.
+#[derive(Clone, Copy)]
+pub struct System {
+    /// How many the program sees.
+    pub device_count: usize,
+    pub runtime: &'static hip::Runtime,
+    /// Whether a page fault is reported to us, so that a kernel may cause one to stop the device.
+    pub sees_page_faults: bool,
+}
+
+/// Lets one device use another's memory, until all such grants are dropped.
+pub struct PeerGrant {
+    guest: &'static Gpu,
+    owner: &'static Gpu,
+}
 
 impl Gpu {
     pub fn new(
         ordinal: CUdevice,
-        device_count: usize,
+        system: System,
         hip: hip::Device,
         identity: Identity,
         target: ptx::Target,
@@ -56,7 +71,7 @@ impl Gpu {
         log::info!("device {ordinal} is {name} ({target})");
         Ok(Self {
             ordinal,
-            device_count,
+            system,
             capability: settings::CC.get(),
             hip,
             identity,
@@ -72,42 +87,44 @@ impl Gpu {
             is_shared: AtomicBool::new(false),
             stack_size: AtomicUsize::new(0),
             utility_stream: OnceCell::new(),
-            spare_streams: Mutex::default(),
+            capture_streams: Mutex::default(),
+            grants: Mutex::default(),
         })
     }
 
-    /// The stream for the driver's own uploads. No stream of the program has its priority, so it never waits for one.
+    /// The stream for the driver's own uploads. It has a hardware queue of its own, so it never waits for the program's work.
     pub fn utility_stream(&self) -> Result<&hip::Stream> {
         Ok(self.utility_stream.get_or_try_init(|| hip::Stream::new(self.hip, hip::Priority::Low))?)
     }
 
-    pub fn take_stream(&self, priority: hip::Priority) -> Result<hip::Stream> {
-        let mut spare = self.spare_streams.lock();
-        match spare.iter().rposition(|(own, _)| *own == priority) {
-            Some(index) => Ok(spare.remove(index).1),
-            None => {
-                drop(spare);
-                Ok(hip::Stream::new(self.hip, priority)?)
-            }
+    /// A stream that only ever records. Its priority keeps it from taking a hardware queue that work could have had.
+    pub fn take_capture_stream(&self) -> Result<hip::Stream> {
+        let spare = self.capture_streams.lock().pop();
+        spare.map_or_else(|| Ok(hip::Stream::new(self.hip, hip::Priority::Low)?), Ok)
+    }
+
+    pub fn return_capture_stream(&self, stream: hip::Stream) {
+        self.capture_streams.lock().push(stream);
+    }
+
+    /// A block's shared memory is given out in multiples of this.
+    pub fn shared_memory_unit(&self) -> u32 {
+        match self.shared_memory {
+            // gfx950
+            163_840 => 1280,
+            _ if self.is_instinct() => 512,
+            _ => 1024,
         }
     }
 
-    pub fn return_stream(&self, priority: hip::Priority, stream: hip::Stream) {
-        self.spare_streams.lock().push((priority, stream));
-    }
-
-    /// Gives HIP back what is kept for reuse, once the last context is gone.
-    pub fn tidy(&self) {
-        self.allocators.flush();
-        let mut spare = self.spare_streams.lock();
-        let kept = spare.len().min(SPARE_STREAMS);
-        let _surplus = spare.split_off(kept);
-        drop(spare);
+    /// Whether it is one of the data centre's GPUs, whose waves have 64 lanes.
+    pub fn is_instinct(&self) -> bool {
+        self.hip.attribute(hip::Attribute::WarpSize) == Ok(64)
     }
 
     /// Whether the driver's own uploads are complete, or have failed.
     pub fn has_finished_uploads(&self) -> bool {
-        self.utility_stream.get().is_none_or(|stream| stream.is_idle() != Ok(false))
+        self.fault.has_happened() || self.utility_stream.get().is_none_or(|stream| stream.is_idle() != Ok(false))
     }
 
     /// HIP has one stack size for the device, so it is the largest that any context has wanted.
@@ -126,13 +143,16 @@ impl Gpu {
         Ok(self.ordinal != peer.ordinal && self.hip.can_access(peer.hip)?)
     }
 
-    /// HIP grants access between whole devices, and we never take it back.
-    pub fn enable_access(&self, peer: &Gpu) -> Result {
-        if !self.can_access(peer)? {
+    /// HIP grants access between whole devices.
+    pub fn grant_access(&'static self, owner: &'static Gpu) -> Result<PeerGrant> {
+        if !self.can_access(owner)? {
             return Err(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED.into());
         }
-        peer.share();
-        Ok(self.hip.enable_access(peer.hip)?)
+        owner.share();
+        let mut grants = self.grants.lock();
+        self.hip.enable_access(owner.hip)?;
+        *grants.entry(owner.ordinal).or_default() += 1;
+        Ok(PeerGrant { guest: self, owner })
     }
 
     pub fn has_atomics_to(&self, peer: &Gpu) -> Result<bool> {
@@ -144,12 +164,25 @@ impl Gpu {
     }
 }
 
+impl Drop for PeerGrant {
+    fn drop(&mut self) {
+        let mut grants = self.guest.grants.lock();
+        let count = grants.entry(self.owner.ordinal).or_insert(1);
+        *count -= 1;
+        if *count == 0
+            && let Err(error) = self.guest.hip.disable_access(self.owner.hip)
+        {
+            log::debug!("{error}");
+        }
+    }
+}
+
 impl<T: Default> PerGpu<T> {
     pub const fn new() -> Self {
         Self(OnceLock::new())
     }
 
     pub fn of(&self, device: &Gpu) -> &T {
-        &self.0.get_or_init(|| (0..device.device_count).map(|_| T::default()).collect())[device.ordinal as usize]
+        &self.0.get_or_init(|| (0..device.system.device_count).map(|_| T::default()).collect())[device.ordinal as usize]
     }
 }

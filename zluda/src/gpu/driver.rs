@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use config::{ComputeCapability, settings};
 use once_cell::sync::OnceCell;
 
-use super::device::Gpu;
+use super::device::{Gpu, System};
 use super::order;
 use super::order::Identity;
 use crate::base::life;
@@ -27,6 +27,12 @@ static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
 #[inline]
 pub fn get() -> Result<&'static Driver> {
     life::refuse_after_end()?;
+    get_even_at_exit()
+}
+
+/// For the driver's own threads, which finish queued work then.
+#[inline]
+pub fn get_even_at_exit() -> Result<&'static Driver> {
     DRIVER.get().and_then(|driver| driver.as_ref().ok()).ok_or(CUDA_ERROR_NOT_INITIALIZED.into())
 }
 
@@ -43,26 +49,35 @@ pub fn device(ordinal: CUdevice) -> Result<&'static Gpu> {
     get()?.devices.get(ordinal as usize).ok_or(CUDA_ERROR_INVALID_DEVICE.into())
 }
 
-/// Starts the driver at the first call. `on_loaded` runs between the start of HIP and its first use.
-pub fn start(loader: hip::Loader, on_loaded: impl FnOnce()) -> Result {
+/// What the layers above want to hear of.
+pub struct Hooks {
+    pub at_exit: extern "C" fn(),
+    pub after_fork: extern "C" fn(),
+    pub on_page_fault: fn(hip::MemoryFault),
+}
+
+/// Starts the driver at the first call.
+pub fn start(loader: hip::Loader, hooks: Hooks) -> Result {
     life::refuse_after_end()?;
-    let started = DRIVER.get_or_init(|| Driver::start(loader, on_loaded));
+    let started = DRIVER.get_or_init(|| Driver::start(loader, hooks));
     started.as_ref().map(|_| life::start()).map_err(Error::clone)
 }
 
 impl Driver {
-    fn start(loader: hip::Loader, on_loaded: impl FnOnce()) -> Result<Self> {
+    fn start(loader: hip::Loader, hooks: Hooks) -> Result<Self> {
         config::logger::init();
         // The launcher has said so already.
         if std::env::var_os(settings::LAUNCHED).is_none() {
             settings::misspellings().iter().for_each(|complaint| log::warn!("{complaint}"));
         }
         let runtime = hip::load().map_err(|error| Error::new(CUDA_ERROR_NO_DEVICE, error.to_string()))?;
-        on_loaded();
-        let devices = discover(runtime)?;
-        if !hip::on_memory_fault(note_memory_fault) {
+        platform::at_exit(hooks.at_exit);
+        platform::in_child_after_fork(hooks.after_fork);
+        let sees_page_faults = hip::on_memory_fault(hooks.on_page_fault);
+        if !sees_page_faults {
             log::info!("no HSA runtime reports memory faults, so they are left to HIP");
         }
+        let devices = discover(runtime, sees_page_faults)?;
         let says = |name: &str, value: &str| std::env::var(name).is_ok_and(|it| it.eq_ignore_ascii_case(value));
         let is_eager = says("CUDA_MODULE_LOADING", "eager");
         Ok(Self {
@@ -85,7 +100,7 @@ impl Driver {
 }
 
 /// The devices that the program may see, in CUDA's order.
-fn discover(runtime: &hip::Runtime) -> Result<Vec<Gpu>> {
+fn discover(runtime: &'static hip::Runtime, sees_page_faults: bool) -> Result<Vec<Gpu>> {
     let mut usable = Vec::new();
     let mut complaint = String::new();
     for &hip in &runtime.devices {
@@ -103,15 +118,7 @@ fn discover(runtime: &hip::Runtime) -> Result<Vec<Gpu>> {
     let by_bus = std::env::var("CUDA_DEVICE_ORDER").is_ok_and(|order| order == "PCI_BUS_ID");
     let list = std::env::var_os("CUDA_VISIBLE_DEVICES").filter(|_| !runtime.was_loaded);
     let visible = order::arrange(usable, by_bus, list.as_ref().map(|list| list.to_string_lossy()).as_deref())?;
-    let count = visible.len();
-    let make = |(ordinal, (identity, (hip, target)))| Gpu::new(ordinal, count, hip, identity, target);
+    let system = System { device_count: visible.len(), runtime, sees_page_faults };
+    let make = |(ordinal, (identity, (hip, target)))| Gpu::new(ordinal, system, hip, identity, target);
     (0..).zip(visible).map(make).collect()
-}
-
-fn note_memory_fault(fault: hip::MemoryFault) {
-    let Ok(driver) = get() else { return };
-    let culprit = driver.devices.iter().find(|device| Some(device.identity.pci) == fault.pci);
-    for device in culprit.map_or(&driver.devices[..], std::slice::from_ref) {
-        device.fault.note_illegal_address(fault.address);
-    }
 }

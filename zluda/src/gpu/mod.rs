@@ -8,5 +8,5 @@ mod fault;
 mod order;
 mod private;
 
-pub use self::device::{Gpu, PerGpu};
+pub use self::device::{Gpu, PeerGrant, PerGpu};
 pub use self::private::Private;

@@ -20,7 +20,7 @@ pub struct Identity {
 impl Identity {
     pub fn of(device: hip::Device) -> Result<Self> {
         let number = |attribute| device.attribute(attribute).map(|value| value as u32);
-        let pci = [number(Attribute::PciDomainID)?, number(Attribute::PciBusId)?, number(Attribute::PciDeviceId)?];
+        let pci = device.pci()?;
         let mut uuid = device.uuid()?;
         // HIP gives a serial number in hexadecimal digits. A GPU without one is known by its place.
         if !uuid.iter().all(u8::is_ascii_hexdigit) {
@@ -45,8 +45,13 @@ pub fn arrange<T: Clone>(mut all: Vec<(Identity, T)>, by_bus: bool, list: Option
     if !by_bus {
         all.sort_by_key(|(identity, _)| (identity.is_integrated, Reverse(identity.speed)));
     }
-    let Some(list) = list else { return Ok(all) };
-    let complain = |code, problem| Error::new(code, format!("CUDA_VISIBLE_DEVICES={list:?} names {problem}"));
+    let Some(list) = list else {
+        // A program that uses every device would put work on the processor's own GPU, at a fraction of a card's speed.
+        let has_card = all.iter().any(|(identity, _)| !identity.is_integrated);
+        all.retain(|(identity, _)| !(has_card && identity.is_integrated));
+        return Ok(all);
+    };
+    let complain = |code, problem| Error::quiet(code, format!("CUDA_VISIBLE_DEVICES={list:?} names {problem}"));
     let mut chosen = Vec::new();
     for index in list.split(',').map_while(|entry| find(&all, entry.trim())) {
         if chosen.contains(&index) {
@@ -85,9 +90,10 @@ mod tests {
     }
 
     #[test]
-    fn the_fastest_discrete_device_is_first() {
-        assert_eq!(buses(false, None), Ok(vec![3, 2, 1]));
-        assert_eq!(buses(true, None), Ok(vec![1, 2, 3]));
+    fn the_fastest_card_is_first_and_an_integrated_gpu_must_be_asked_for() {
+        assert_eq!(buses(false, None), Ok(vec![3, 2]));
+        assert_eq!(buses(true, None), Ok(vec![2, 3]));
+        assert_eq!(buses(false, Some("0,1,2")), Ok(vec![3, 2, 1]));
     }
 
     #[test]

@@ -9,13 +9,18 @@ use crate::prelude::*;
 pub struct Private {
     array: DeviceArray<u8>,
     stream: &'static hip::Stream,
+    pinned: &'static Arc<hip::CachingAllocator>,
 }
 
 impl Private {
     /// The contents are not set.
     pub fn new(device: &'static Gpu, size: usize) -> Result<Self> {
         let stream = device.utility_stream()?;
-        Ok(Self { array: DeviceArray::new(device.allocators.for_size(size), &[size])?, stream })
+        Ok(Self {
+            array: DeviceArray::new(device.allocators.for_size(size), &[size])?,
+            stream,
+            pinned: &device.allocators.pinned,
+        })
     }
 
     pub fn address(&self) -> u64 {
@@ -30,7 +35,12 @@ impl Private {
 
     /// Writes before it returns, without waiting for any stream of the program's.
     pub fn write(&self, offset: usize, bytes: &[u8]) -> Result {
-        Ok(self.array.view(offset, &[bytes.len()])?.copy_from_host(bytes, self.stream)?)
+        // Within a copy from pageable memory HIP would wait itself, and never return after a fault.
+        let staged = DeviceArray::new(self.pinned, &[bytes.len()])?;
+        staged.write_in_place(bytes)?;
+        self.array.view(offset, &[bytes.len()])?.copy_from(&staged, self.stream)?;
+        staged.free_on(self.stream)?;
+        Ok(self.stream.synchronize()?)
     }
 }
 

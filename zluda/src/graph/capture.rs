@@ -50,7 +50,7 @@ pub struct Point {
 pub struct Recorder<'a> {
     pub capture: Arc<Capture>,
     stream: &'a Stream,
-    _lock: MutexGuard<'a, State>,
+    pub state: MutexGuard<'a, State>,
 }
 
 static ACTIVE: Mutex<Vec<Arc<Capture>>> = Mutex::new(Vec::new());
@@ -203,13 +203,13 @@ impl Capture {
         }
     }
 
-    fn spoil(&self, code: CUresult) -> Error {
+    pub fn spoil(&self, code: CUresult) -> Error {
         self.is_spoiled.store(true, SeqCst);
         code.into()
     }
 
     pub fn blocks_legacy(&self, legacy: &Stream) -> bool {
-        self.has(|member| member.role == Role::Blocking && member.context.id == legacy.context.id)
+        self.has(|member| member.role == Role::Blocking && member.queues.id == legacy.queues.id)
     }
 }
 
@@ -274,7 +274,7 @@ impl<'a> Recorder<'a> {
         match Capture::of(&state) {
             None => Err(CUDA_ERROR_ILLEGAL_STATE.into()),
             Some(capture) if capture.is_spoiled.load(SeqCst) => Err(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED.into()),
-            Some(capture) => Ok(Self { capture, stream, _lock: state }),
+            Some(capture) => Ok(Self { capture, stream, state }),
         }
     }
 

@@ -1,24 +1,18 @@
-//! Executable graphs. A launch queues the nodes one after another on its stream.
-//!
-//! From the second launch after a change, each run of kernels is one graph of HIP's, which costs the host less.
-
-use std::ops::Range;
+//! Executable graphs.
 
 use ffi::{Object, Table};
+use hip::Patience;
 
 use super::plan::{Plan, Step};
-use super::structure::Graph;
-use super::structure::get;
+use super::script::Script;
+use super::structure::{Graph, get};
 use super::submit::Submit;
-use super::user_object::Hold;
-use super::work::{Conditional, Work};
+use super::work::Work;
 use crate::base::worker;
-use crate::context::{Queue, Submission};
-use crate::objects::stream::{Lane, Stream};
+use crate::context::{Marker, Queue, Submission};
+use crate::objects::lane::Lane;
+use crate::objects::stream::Stream;
 use crate::prelude::*;
-
-/// Fewer kernels than this are cheaper one by one.
-const SHORTEST_SEQUENCE: usize = 3;
 
 pub struct Executable {
     handle: CUgraphExec,
@@ -34,20 +28,6 @@ struct State {
     script: Option<Script>,
     /// The latest launch. Each runs behind the one before.
     latest: Option<Submission>,
-}
-
-/// What launches use. It must last until they are complete.
-#[derive(Default)]
-struct Script {
-    /// Runs of `work` as graphs of HIP's, for the device of the launch that has made them. They go before their kernels.
-    sequences: Option<(hip::Device, Vec<KernelRun>)>,
-    work: Vec<Work>,
-    holds: Vec<Hold>,
-}
-
-struct KernelRun {
-    range: Range<usize>,
-    sequence: hip::Sequence,
 }
 
 pub static EXECUTABLES: Table<Executable> = Table::new();
@@ -69,9 +49,8 @@ impl State {
     /// Call it before any change of the plan.
     fn retire_script(&mut self) {
         let Some(script) = self.script.take() else { return };
-        let Some(stream) = self.running_on().and_then(|queue| queue.pending()) else { return };
-        let end = hip::Event::after(stream);
-        worker::in_background(move || match end.and_then(|end| end.synchronize()) {
+        let Some(end) = self.running_on().map(|queue| queue.mark()) else { return };
+        worker::in_background(move || match end.and_then(|end| end.wait(Patience::Sleep)) {
             Ok(()) => drop(script),
             // The launch may still be running.
             Err(_) => std::mem::forget(script),
@@ -86,70 +65,45 @@ impl State {
         if let Some(earlier) = self.running_on().filter(|queue| queue.id != lane.stream.id) {
             lane.follow(earlier)?;
         }
-        let script = match &mut self.script {
-            Some(script) => {
-                script.make_sequences(lane.hip.device())?;
-                script
-            }
-            empty => {
-                let script = empty.insert(Script::default());
-                self.plan.flatten(&mut script.work, &mut script.holds);
-                script
-            }
-        };
+        let script = self.script.get_or_insert_with(|| self.plan.script());
         let frees_first = flags & u64::from(CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) != 0;
-        let is_still_allocated = |work: &Work| matches!(work, Work::Allocate(memory) if memory.is_live());
-        require(frees_first || !script.work.iter().any(is_still_allocated))?;
+        let is_still_allocated = |work: &Work| matches!(work, Work::Allocate(memory) if memory.is_taken());
+        require(frees_first || !script.memory.iter().any(is_still_allocated))?;
         match &mut self.latest {
             Some(latest) if latest.queue.id == lane.stream.id => latest.number = lane.submission(),
             other => *other = Some(Submission { queue: lane.stream.queue.clone(), number: lane.submission() }),
         }
-        Conditional::assign_defaults(&script.work, lane)?;
-        script.enqueue(lane)
+        script.assign_defaults(lane)?;
+        if script.memory.is_empty() {
+            return script.run(lane);
+        }
+        let end = Marker::unplaced(lane.stream.context.device);
+        let outcome = account_for(&script.memory, &end, lane.stream.order).and_then(|()| script.run(lane));
+        outcome.and(lane.stream.put(&end))
     }
+}
+
+/// Makes and frees the allocations of a launch, whose work `end` will lie behind.
+fn account_for(memory: &[Work], end: &Marker, order: hip::Order) -> Result {
+    // Nothing is live yet if memory runs out.
+    for work in memory {
+        if let Work::Allocate(allocation) = work {
+            allocation.reserve(end, order)?;
+        }
+    }
+    for work in memory {
+        match work {
+            Work::Allocate(allocation) => allocation.allocate(),
+            Work::Free(allocation) => allocation.free(Some((end.clone(), order)))?,
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 impl Drop for State {
     fn drop(&mut self) {
         self.retire_script();
-    }
-}
-
-impl Script {
-    fn make_sequences(&mut self, device: hip::Device) -> Result {
-        if self.sequences.is_some() {
-            return Ok(());
-        }
-        let fits = |work: &Work| match work {
-            Work::Kernel(node) => node.launch.is_repeatable() && node.launch.function.view().device.hip == device,
-            _ => false,
-        };
-        let (mut sequences, mut start) = (Vec::new(), 0);
-        for run in self.work.chunk_by(|first, second| fits(first) && fits(second)) {
-            if run.len() >= SHORTEST_SEQUENCE {
-                let mut sequence = hip::Sequence::new(device)?;
-                for work in run {
-                    if let Work::Kernel(node) = work {
-                        node.launch.append_to(&mut sequence, node.parameters())?;
-                    }
-                }
-                sequences.push(KernelRun { range: start..start + run.len(), sequence });
-            }
-            start += run.len();
-        }
-        self.sequences = Some((device, sequences));
-        Ok(())
-    }
-
-    fn enqueue(&mut self, lane: &mut Lane) -> Result {
-        let usable = self.sequences.as_mut().filter(|(device, _)| *device == lane.hip.device());
-        let mut next = 0;
-        for KernelRun { range, sequence } in usable.into_iter().flat_map(|(_, sequences)| sequences) {
-            self.work[next..range.start].iter().try_for_each(|work| work.enqueue(lane))?;
-            sequence.run(lane.hip)?;
-            next = range.end;
-        }
-        self.work[next..].iter().try_for_each(|work| work.enqueue(lane))
     }
 }
 

@@ -5,6 +5,7 @@ mod dot;
 mod event;
 mod executable;
 mod plan;
+mod script;
 mod structure;
 mod submit;
 mod user_object;

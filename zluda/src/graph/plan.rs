@@ -1,8 +1,9 @@
-//! A graph frozen for launching: its nodes in an order in which one stream can run them.
+//! A graph frozen for launching: its nodes in an order in which each comes after its dependencies.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::script::{Builder, Clock, Script};
 use super::structure::Graph;
 use super::user_object::Hold;
 use super::work::Work;
@@ -51,20 +52,26 @@ impl Plan {
         }
     }
 
-    /// Appends the work in the order in which it runs, and the references that must last until it has.
-    pub fn flatten(&self, work: &mut Vec<Work>, holds: &mut Vec<Hold>) {
-        holds.extend(self.user_objects.iter().cloned());
-        for step in self.order.iter().map(|&index| &self.steps[index]).filter(|step| step.is_enabled) {
-            match &step.work {
-                Work::Empty | Work::Child(_) => step.children.iter().for_each(|child| child.flatten(work, holds)),
-                Work::Conditional(node) => {
-                    let mut scripts = vec![Vec::new(); step.children.len()];
-                    step.children.iter().zip(&mut scripts).for_each(|(body, script)| body.flatten(script, holds));
-                    work.push(node.with_scripts(scripts));
-                }
-                other => work.push(other.clone()),
-            }
+    pub fn script(&self) -> Script {
+        let mut builder = Builder::default();
+        self.add_to(&mut builder, Clock::default());
+        builder.finish()
+    }
+
+    /// Adds the work behind `start`, and gives the point behind all of it.
+    fn add_to(&self, builder: &mut Builder, start: Clock) -> Clock {
+        builder.keep(&self.user_objects);
+        let mut ends = vec![start; self.steps.len()];
+        for &index in &self.order {
+            let step = &self.steps[index];
+            let start = step.dependencies.iter().fold(start, |start, &dependency| start.join(ends[dependency]));
+            ends[index] = match &step.work {
+                _ if !step.is_enabled => start,
+                Work::Child(_) => step.children.iter().fold(start, |start, child| child.add_to(builder, start)),
+                work => builder.add(work, step.children.iter().map(Self::script).collect(), start),
+            };
         }
+        ends.into_iter().fold(start, Clock::join)
     }
 
     /// Takes the work of `new`, or gives the reason why that does not fit.
@@ -108,7 +115,7 @@ impl Plan {
     }
 }
 
-/// Of the steps that are ready, the oldest runs first. So a captured graph runs in the order in which it was captured.
+/// Of the steps that are ready, the oldest comes first. So a captured graph is queued in the order in which it was captured.
 fn schedule(steps: &[Step]) -> Vec<usize> {
     let mut waiting: Vec<_> = steps.iter().map(|step| step.dependencies.len()).collect();
     let mut dependents = vec![Vec::new(); steps.len()];

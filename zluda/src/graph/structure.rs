@@ -9,6 +9,7 @@ use ffi::{Object, Table};
 use super::user_object::Hold;
 use super::work::{Condition, KernelNode, Work};
 use crate::context::Attributes;
+use crate::objects::memory::GraphMemory;
 use crate::prelude::*;
 
 pub struct Graph {
@@ -148,16 +149,23 @@ impl Graph {
 
     /// Whether each of `nodes` is one of `ends`, or comes before one.
     pub fn leads_to(&self, nodes: &[CUgraphNode], ends: &[CUgraphNode]) -> bool {
+        let reached = self.body.lock().up_to(ends);
+        nodes.iter().all(|node| reached.contains(node))
+    }
+
+    /// The allocations that this graph makes, and has freed again by the time that a node behind `edges` runs.
+    pub fn freed_before(&self, edges: &[Edge]) -> Vec<Arc<GraphMemory>> {
         let body = self.body.lock();
-        let (mut reached, mut frontier) = (HashSet::new(), ends.to_vec());
-        while let Some(handle) = frontier.pop() {
-            if reached.insert(handle)
-                && let Some(node) = body.nodes.get(&handle)
-            {
-                frontier.extend(node.dependencies.iter().map(|edge| edge.node));
+        let reached = body.up_to(&edges.iter().map(|edge| edge.node).collect::<Vec<_>>());
+        let (mut made, mut freed) = (HashSet::new(), Vec::new());
+        for (_, node) in body.nodes.iter().filter(|(handle, _)| reached.contains(handle)) {
+            match &node.work {
+                Work::Allocate(memory) => _ = made.insert(Arc::as_ptr(memory)),
+                Work::Free(memory) if made.contains(&Arc::as_ptr(memory)) => freed.push(memory.clone()),
+                _ => {}
             }
         }
-        nodes.iter().all(|node| reached.contains(node))
+        freed
     }
 
     pub fn duplicate(&self) -> Result<Arc<Self>> {
@@ -195,6 +203,19 @@ impl Graph {
 }
 
 impl Body {
+    /// These nodes, and all that come before one of them.
+    fn up_to(&self, ends: &[CUgraphNode]) -> HashSet<CUgraphNode> {
+        let (mut reached, mut frontier) = (HashSet::new(), ends.to_vec());
+        while let Some(handle) = frontier.pop() {
+            if reached.insert(handle)
+                && let Some(node) = self.nodes.get(&handle)
+            {
+                frontier.extend(node.dependencies.iter().map(|edge| edge.node));
+            }
+        }
+        reached
+    }
+
     pub fn node(&mut self, handle: CUgraphNode) -> Result<&mut Node> {
         self.nodes.get_mut(&handle).ok_or(CUDA_ERROR_INVALID_VALUE.into())
     }

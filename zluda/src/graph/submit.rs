@@ -5,9 +5,10 @@ use std::hint::cold_path;
 use super::capture;
 use super::capture::Recorder;
 use super::work::Work;
-use crate::context::{Context, Queue, Role};
+use crate::context::{Context, Marker, Queue, Queues, Role};
+use crate::objects::lane::Lane;
 use crate::objects::memory::Pools;
-use crate::objects::stream::{Lane, Stream};
+use crate::objects::stream::Stream;
 use crate::prelude::*;
 
 /// Where a stream's next work goes.
@@ -42,7 +43,7 @@ impl Submit for Stream {
             cold_path();
             return Recorder::new(self, state).map(Intake::Capture);
         }
-        self.lane_with(state).map(Intake::Live)
+        Lane::new(self, state).map(Intake::Live)
     }
 
     fn lane(&self) -> Result<Lane<'_>> {
@@ -61,7 +62,8 @@ impl Submit for Stream {
 
     fn synchronize(&self) -> Result {
         capture::forbid_on(self)?;
-        self.with_implied(|queue| queue.wait().map(|()| true))?;
+        let wait = |marker: &Marker| self.context.wait_for(marker, self.patience());
+        self.with_implied(|queue| queue.wait_by(wait).map(|()| true))?;
         after_wait(&self.context)
     }
 
@@ -73,9 +75,9 @@ impl Submit for Stream {
     }
 }
 
-pub fn synchronize_context(context: &Context) -> Result {
+pub fn synchronize_context(context: &Context, queues: &Queues) -> Result {
     capture::forbid_in(context)?;
-    context.queues.wait()?;
+    queues.busy().iter().try_for_each(|queue| queue.wait_by(|marker| context.wait_for(marker, context.patience())))?;
     after_wait(context)
 }
 

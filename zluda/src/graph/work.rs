@@ -1,15 +1,13 @@
 //! What a stream can be given and a graph's node can hold.
 
-use std::sync::atomic::Ordering;
-
 use hip::Shared;
 
 use crate::objects::event::Event;
+use crate::objects::lane::Lane;
 use crate::objects::memory::GraphMemory;
-use crate::objects::stream::Lane;
 use crate::ops::copy::Transfer;
 use crate::ops::fill::Fill;
-use crate::ops::host::HostCall;
+use crate::ops::host::{HostCall, run_aside};
 use crate::ops::launch::{Launch, Shape, Values};
 use crate::ops::library::LibraryCall;
 use crate::ops::value::ValueBatch;
@@ -102,12 +100,16 @@ impl Work {
         }
     }
 
-    /// A child graph is not queued as such: an executable has its nodes in its place.
+    /// Graphs within graphs, and allocations, are not queued as such: a script takes care of them.
     pub fn enqueue(&self, lane: &mut Lane) -> Result {
         match self {
-            Self::Empty | Self::Child(_) => Ok(()),
+            Self::Empty | Self::Child(_) | Self::Conditional(_) | Self::Allocate(_) => Ok(()),
             Self::Kernel(node) => {
                 lane.within(&node.launch.function.module.context, |lane| node.launch.enqueue(lane, node.parameters()))
+            }
+            Self::Copy(copy) if copy.transfer.has_pageable_side() => {
+                let transfer = copy.transfer;
+                run_aside(lane, move |lane| transfer.enqueue(lane))
             }
             Self::Copy(copy) => copy.transfer.enqueue(lane),
             Self::Fill(fill) => fill.enqueue(lane),
@@ -115,18 +117,14 @@ impl Work {
             Self::Record(event) => lane.within(&event.context, |lane| event.record(lane)),
             Self::Wait(event) => event.hold_back(lane),
             Self::Values(batch) => lane.within(&batch.context, |lane| batch.enqueue(lane)),
-            Self::Conditional(node) => node.run(lane),
             Self::Library(call) => call.enqueue(lane),
-            Self::Allocate(memory) => {
-                memory.allocate();
-                Ok(())
-            }
-            Self::Free(memory) => memory.free_after(lane.hip),
+            Self::Free(memory) => memory.free(Some((lane.stream.mark()?, lane.stream.order))),
         }
     }
 }
 
-/// What a handle names. It lasts as long as its graph, or an executable that uses it.
+/// What a conditional handle names. The handle is the address of the value, which `cudaGraphSetConditional` stores to.
+/// It lasts as long as its graph, or an executable that uses it.
 pub struct Condition {
     pub value: Shared,
     /// The value at the start of each launch.
@@ -140,44 +138,11 @@ pub struct Conditional {
 
     /// The program reads it for as long as the node exists.
     pub bodies: Arc<[CUgraph]>,
-    /// Each body's work, in an executable.
-    pub scripts: Vec<Vec<Work>>,
 }
 
 impl Conditional {
     /// Whether an update may put `other` in this node's place.
     pub fn has_shape_of(&self, other: &Self) -> bool {
         self.kind == other.kind && self.bodies.len() == other.bodies.len()
-    }
-
-    pub fn with_scripts(&self, scripts: Vec<Vec<Work>>) -> Work {
-        Work::Conditional(Arc::new(Self { scripts, ..self.clone() }))
-    }
-
-    /// Gives the conditions in `work` their defaults, as a launch does first.
-    pub fn assign_defaults(work: &[Work], lane: &Lane) -> Result {
-        for work in work {
-            let Work::Conditional(node) = work else { continue };
-            if let Some(default) = node.condition.default {
-                // A kernel of the launch before may still set it.
-                lane.drain()?;
-                node.condition.value[0].store(default.into(), Ordering::SeqCst);
-            }
-            node.scripts.iter().try_for_each(|script| Self::assign_defaults(script, lane))?;
-        }
-        Ok(())
-    }
-
-    pub fn run(&self, lane: &mut Lane) -> Result {
-        loop {
-            lane.drain()?;
-            let value = self.condition.value[0].load(Ordering::SeqCst) as usize;
-            let body = if self.kind == CU_GRAPH_COND_TYPE_SWITCH { value } else { usize::from(value == 0) };
-            let Some(script) = self.scripts.get(body) else { return Ok(()) };
-            script.iter().try_for_each(|work| work.enqueue(lane))?;
-            if self.kind != CU_GRAPH_COND_TYPE_WHILE {
-                return Ok(());
-            }
-        }
     }
 }

@@ -2,6 +2,8 @@
 
 pub mod event;
 pub mod image;
+pub mod lane;
 pub mod memory;
 pub mod module;
+pub mod shared_event;
 pub mod stream;

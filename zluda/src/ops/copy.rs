@@ -1,15 +1,20 @@
 //! The general copy: a box from host memory, device memory or an array to another.
 
+use std::collections::VecDeque;
+
 use hip::{HostSpan, Span};
 
 use super::host::run_on_host;
 use crate::gpu::Gpu;
+use crate::objects::lane::Lane;
 use crate::objects::memory;
-use crate::objects::stream::Lane;
 use crate::prelude::*;
 
 /// An asynchronous copy from pageable memory up to this size is staged, so that it does not wait for its stream.
 const STAGING_LIMIT: usize = 64 << 10;
+/// Pageable memory is copied in pieces, so that the host packs one while the device copies another.
+const PIECE_SIZE: usize = 2 << 20;
+const PIECES_IN_FLIGHT: usize = 2;
 
 /// A checked copy.
 #[derive(Clone, Copy)]
@@ -44,26 +49,123 @@ impl Side<'_> {
     fn row(&self, y: usize, z: usize) -> usize {
         y * self.pitches[0] + z * self.pitches[1]
     }
+
+    /// The same side, from a later byte of the box on.
+    fn from(self, [x, y, z]: [usize; 3]) -> Result<Self> {
+        let offset = x + self.row(y, z);
+        let on_host = self.on_host.map(|span| span.from(offset)).transpose()?;
+        Ok(Self { span: self.span.from(offset)?, on_host, ..self })
+    }
+}
+
+/// A side in a buffer of pinned memory, with no gaps between its rows.
+fn packed<'a>(buffer: &'a hip::Buffer, [width, height, _]: [usize; 3]) -> Result<Side<'a>> {
+    Ok(Side {
+        span: buffer.span(),
+        pitches: [width, width * height],
+        on_host: Some(buffer.on_host()?),
+        ..Side::default()
+    })
 }
 
 impl Transfer<'static> {
-    /// Queues the copy as it is. With pageable memory, the calling thread does it when the stream gets there.
+    /// Queues the copy. With pageable memory, the calling thread takes part when the stream gets there.
     #[inline]
     pub fn enqueue(&self, lane: &mut Lane) -> Result {
-        if self.source.is_pageable() || self.target.is_pageable() {
-            if self.source.is_pageable() {
-                lane.drain()?;
-            }
-            self.issue(lane)?;
-            lane.drain()?;
-            return lane.stream.context.collect_reports();
+        if self.is_empty() {
+            return Ok(());
         }
-        if self.source.on_host.is_none() || self.target.on_host.is_none() {
-            return self.issue(lane);
+        if self.has_pageable_side() {
+            return self.enqueue_and_take_part(lane);
         }
-        // HIP would copy on the calling thread, after a wait for the stream.
         let copy = *self;
-        run_on_host(lane, move |_| _ = copy.run_here().inspect_err(|error| _ = error.report("a copy on the host")))
+        if self.is_on_host() {
+            // HIP would copy on the calling thread, after a wait for the stream.
+            return run_on_host(lane, move || copy.run_here());
+        }
+        self.note_sharing(lane);
+        lane.issue(move |hip| copy.issue(hip))
+    }
+
+    /// For a copy with a side on the host. The calling thread is done with that side when this returns.
+    ///
+    /// Pageable memory passes through pinned buffers of ours. HIP would do the same, but with waits of its own.
+    pub fn enqueue_and_take_part(&self, lane: &mut Lane) -> Result {
+        if self.is_on_host() {
+            lane.drain()?;
+            lane.stream.context.collect_reports()?;
+            return self.run_here();
+        }
+        if self.source.is_pageable() {
+            // Work in front of the copy may still write the source.
+            lane.drain()?;
+            return self.upload(lane);
+        }
+        self.download(lane)?;
+        lane.stream.context.collect_reports()
+    }
+
+    /// Packs the source now, and queues the copies from there.
+    pub fn upload(&self, lane: &mut Lane) -> Result {
+        self.note_sharing(lane);
+        let mut in_flight = VecDeque::new();
+        for piece in self.pieces() {
+            if in_flight.len() == PIECES_IN_FLIGHT
+                && let Some(oldest) = in_flight.pop_front()
+            {
+                lane.wait_on_host(&oldest)?;
+            }
+            let (piece, buffer) = piece.and_then(|piece| piece.with_buffer(lane))?;
+            Transfer { target: packed(&buffer, piece.extent)?, ..piece }.run_here()?;
+            let staged = buffer.clone();
+            lane.issue(move |hip| Transfer { source: packed(&staged, piece.extent)?, ..piece }.issue(hip))?;
+            let end = in_flight.push_back_mut(lane.stream.mark()?);
+            buffer.release_behind(end.clone(), lane.stream.order);
+        }
+        Ok(())
+    }
+
+    fn download(&self, lane: &mut Lane) -> Result {
+        self.note_sharing(lane);
+        let (mut pieces, mut in_flight) = (self.pieces(), VecDeque::new());
+        loop {
+            for piece in pieces.by_ref().take(PIECES_IN_FLIGHT - in_flight.len()) {
+                let (piece, buffer) = piece.and_then(|piece| piece.with_buffer(lane))?;
+                let staged = buffer.clone();
+                lane.issue(move |hip| Transfer { target: packed(&staged, piece.extent)?, ..piece }.issue(hip))?;
+                in_flight.push_back((piece, buffer, lane.stream.mark()?));
+            }
+            let Some((piece, buffer, end)) = in_flight.pop_front() else { return Ok(()) };
+            lane.wait_on_host(&end)?;
+            // Where a trap cannot stop the device, the copy has run, and must still not reach the program.
+            lane.stream.context.collect_reports()?;
+            Transfer { source: packed(&buffer, piece.extent)?, ..piece }.run_here()?;
+            buffer.release_now();
+        }
+    }
+
+    fn with_buffer(self, lane: &Lane) -> Result<(Self, Arc<hip::Buffer>)> {
+        Ok((self, Arc::new(lane.stream.context.device.allocators.pinned.allocate(self.extent.iter().product())?)))
+    }
+
+    /// Boxes of at most [`PIECE_SIZE`] bytes that make up this one.
+    fn pieces(&self) -> impl Iterator<Item = Result<Self>> {
+        let [width, height, depth] = self.extent;
+        let columns = width.min(PIECE_SIZE);
+        let rows = (PIECE_SIZE / columns).min(height);
+        let slices = if rows == height { (PIECE_SIZE / (columns * rows)).min(depth) } else { 1 };
+        let corners = (0..depth).step_by(slices).flat_map(move |z| {
+            (0..height).step_by(rows).flat_map(move |y| (0..width).step_by(columns).map(move |x| [x, y, z]))
+        });
+        corners.map(move |corner @ [x, y, z]| {
+            let extent = [columns.min(width - x), rows.min(height - y), slices.min(depth - z)];
+            Ok(Self { source: self.source.from(corner)?, target: self.target.from(corner)?, extent })
+        })
+    }
+
+    fn note_sharing(&self, lane: &Lane) {
+        let devices = [self.source.device, self.target.device].into_iter().flatten();
+        devices.filter(|device| device.ordinal != lane.stream.context.device.ordinal).for_each(Gpu::share);
     }
 }
 
@@ -72,7 +174,15 @@ impl Transfer<'_> {
         self.extent[0] == 0
     }
 
-    /// Whether it is from pageable memory, and worth staging.
+    pub fn has_pageable_side(&self) -> bool {
+        self.source.is_pageable() || self.target.is_pageable()
+    }
+
+    pub fn is_on_host(&self) -> bool {
+        self.source.on_host.is_some() && self.target.on_host.is_some()
+    }
+
+    /// Whether it is from pageable memory, and so small that it should not wait for its stream.
     pub fn is_small_upload(&self) -> bool {
         self.source.is_pageable()
             && !self.target.is_pageable()
@@ -95,35 +205,13 @@ impl Transfer<'_> {
         Ok(())
     }
 
-    /// Packs the source into pinned memory now, and queues the copy from there.
-    pub fn stage(&self, lane: &Lane) -> Result {
-        let ([width, height, depth], device) = (self.extent, lane.stream.context.device);
-        let buffer = device.allocators.pinned.allocate(width * height * depth)?;
-        let source = Side {
-            span: buffer.span(),
-            pitches: [width, width * height],
-            device: Some(device),
-            on_host: Some(buffer.on_host()?),
-            ..Side::default()
-        };
-        Transfer { target: source, ..*self }.run_here()?;
-        Transfer { source, ..*self }.issue(lane)?;
-        Ok(buffer.release_after(lane.hip)?)
-    }
-
     #[inline]
-    pub fn issue(&self, lane: &Lane) -> Result {
+    fn issue(&self, hip: &hip::Stream) -> Result {
         let Self { source, target, extent: [width, height, depth] } = *self;
-        let here = lane.stream.context.device;
-        for device in [source.device, target.device].into_iter().flatten() {
-            if device.ordinal != here.ordinal {
-                device.share();
-            }
-        }
         if source.spans_mappings || target.spans_mappings {
             return self.rows().try_for_each(|(y, z)| {
                 copy_in_pieces(
-                    lane,
+                    hip,
                     target.span.part(target.row(y, z), width)?,
                     source.span.part(source.row(y, z), width)?,
                 )
@@ -132,21 +220,21 @@ impl Transfer<'_> {
         // Slices that follow each other without a gap are just more rows.
         let is_seamless = |side: Side| side.pitches[0].checked_mul(height) == Some(side.pitches[1]);
         let (height, depth) =
-            if is_seamless(source) && is_seamless(target) { (height * depth, depth.min(1)) } else { (height, depth) };
+            if is_seamless(source) && is_seamless(target) { (height * depth, 1) } else { (height, depth) };
         for z in 0..depth {
             let (to, from) = (target.span.from(target.row(0, z))?, source.span.from(source.row(0, z))?);
-            to.copy_rows_from(from, [target.pitches[0], source.pitches[0]], [width, height], lane.hip)?;
+            to.copy_rows_from(from, [target.pitches[0], source.pitches[0]], [width, height], hip)?;
         }
         Ok(())
     }
 }
 
-fn copy_in_pieces(lane: &Lane, target: Span, source: Span) -> Result {
+fn copy_in_pieces(hip: &hip::Stream, target: Span, source: Span) -> Result {
     let mut done = 0;
     while done < target.size() {
         let piece = contiguous(source.address() + done as u64, target.size() - done);
         let piece = contiguous(target.address() + done as u64, piece);
-        target.part(done, piece)?.copy_from(source.part(done, piece)?, lane.hip)?;
+        target.part(done, piece)?.copy_from(source.part(done, piece)?, hip)?;
         done += piece;
     }
     Ok(())

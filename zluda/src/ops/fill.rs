@@ -4,7 +4,7 @@ use hip::{HostSpan, Pattern, Span};
 
 use super::copy::contiguous;
 use super::host::run_on_host;
-use crate::objects::stream::Lane;
+use crate::objects::lane::Lane;
 use crate::prelude::*;
 
 /// A checked fill.
@@ -32,22 +32,28 @@ impl Fill {
     }
 
     pub fn enqueue(&self, lane: &mut Lane) -> Result {
-        let Self { target, pitch, pattern, width, height, .. } = *self;
+        let Self { pitch, pattern, width, height, .. } = *self;
         let row_size = width * pattern.size();
         if let Some(pinned) = self.pinned {
             // HIP would fill on the calling thread, after a wait for the stream.
-            return run_on_host(lane, move |_| {
-                (0..height).flat_map(|row| pinned.part(row * pitch, row_size)).for_each(|row| row.fill(pattern));
-            });
+            let fill_row = move |row| Ok(pinned.part(row * pitch, row_size).map(|row| row.fill(pattern))?);
+            return run_on_host(lane, move || (0..height).try_for_each(fill_row));
         }
+        let fill = *self;
+        lane.issue(move |hip| fill.issue(hip))
+    }
+
+    fn issue(self, hip: &hip::Stream) -> Result {
+        let Self { target, pitch, pattern, width, height, .. } = self;
+        let row_size = width * pattern.size();
         if !self.spans_mappings {
-            return Ok(target.fill_rows(pattern, pitch, [width, height], lane.hip)?);
+            return Ok(target.fill_rows(pattern, pitch, [width, height], hip)?);
         }
         for row in 0..height {
             let mut rest = target.part(row * pitch, row_size)?;
             while rest.size() > 0 {
                 let piece = contiguous(rest.address(), rest.size());
-                rest.part(0, piece)?.fill(pattern, lane.hip)?;
+                rest.part(0, piece)?.fill(pattern, hip)?;
                 rest = rest.from(piece)?;
             }
         }

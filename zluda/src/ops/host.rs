@@ -1,15 +1,11 @@
-//! Functions that run on the host in stream order.
+//! Work that runs on the host in stream order.
 //!
-//! HIP runs all of its callbacks on one thread, which its copies need too, so one that blocks stalls other streams.
-//! Here each stream has a thread of its own, and the stream waits for a counter that this thread advances.
-
-use std::sync::atomic::Ordering;
-
-use hip::Shared;
+//! HIP runs all of its callbacks on one thread, which its copies need too, so one that blocks would stall other streams.
+//! Here the stream is held instead, and a thread of ours runs the function.
 
 use crate::base::life;
-use crate::context::HostFunctions;
-use crate::objects::stream::Lane;
+use crate::objects::lane::Lane;
+use crate::objects::stream::SideStream;
 use crate::prelude::*;
 
 /// A host function of the program's, with its argument.
@@ -24,36 +20,41 @@ impl HostCall {
     /// It is skipped after a fault.
     pub fn enqueue(&self, lane: &mut Lane) -> Result {
         let call = self.call.clone();
-        run_on_host(lane, move |status| {
+        call_back(lane, move |status| {
             if status == CUDA_SUCCESS {
                 call();
             }
-        })
+        });
+        Ok(())
     }
 }
 
-/// Runs `job` behind the queued work, with that work's status, and holds later work back until it has returned.
-pub fn run_on_host(lane: &mut Lane, job: impl FnOnce(CUresult) + Send + 'static) -> Result {
+/// Calls the program behind the queued work, with that work's status, and holds later work back meanwhile.
+pub fn call_back(lane: &mut Lane, call: impl FnOnce(CUresult) + Send + 'static) {
     let context = lane.stream.context.clone();
-    let host = match &mut lane.state.host_functions {
-        Some(host) => host,
-        empty => {
-            let finished = Arc::new(Shared::zeroed(&context.device.allocators.pinned, 1)?);
-            empty.insert(HostFunctions { worker: Arc::default(), queued: 0, finished })
-        }
-    };
-    let (reached, finished) = (hip::Event::after(lane.hip)?, host.finished.clone());
-    host.queued += 1;
-    host.worker.push(move || {
-        let outcome = context.device.fault.screen(reached.synchronize()).and_then(|()| context.collect_reports());
+    lane.hold(move |status| {
+        let status = status.and_then(|()| context.collect_reports());
         // At exit, the program's data may be gone.
         if life::is_running() {
-            job(outcome.err().map_or(CUDA_SUCCESS, |error| error.code()));
+            call(status.err().map_or(CUDA_SUCCESS, |error| error.code()));
         }
-        // The stream's work keeps these alive until here, so this thread never frees them and waits for itself.
-        drop(context);
-        finished[0].fetch_add(1, Ordering::Release);
-    })?;
-    let ticket = hip::Word::U64(host.queued);
-    Ok(host.finished.span().wait(hip::Condition::AtLeast, ticket, lane.hip)?)
+        Ok(())
+    });
+}
+
+/// Runs a job of the driver's behind the queued work, unless that has faulted, and holds later work back meanwhile.
+pub fn run_on_host(lane: &mut Lane, job: impl FnOnce() -> Result + Send + 'static) -> Result {
+    let context = lane.stream.context.clone();
+    lane.hold(move |status| status.and_then(|()| context.collect_reports()).and_then(|()| job()));
+    Ok(())
+}
+
+/// The same for a job that queues work and waits for it. It gets a lane for that, and later work waits for all of it.
+pub fn run_aside(lane: &mut Lane, job: impl FnOnce(&mut Lane) -> Result + Send + 'static) -> Result {
+    let stream = lane.stream.clone();
+    run_on_host(lane, move || {
+        let side = SideStream::beside(&stream);
+        let outcome = job(&mut Lane::of(&side)?);
+        outcome.and(side.wait())
+    })
 }

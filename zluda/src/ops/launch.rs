@@ -9,8 +9,8 @@ use ptx::KernelInfo;
 use ptx::abi::{GRID_WORKSPACE_SIZE, Hidden};
 
 use crate::base::limits::{MAX_BLOCK, MAX_GRID, MAX_THREADS};
+use crate::objects::lane::Lane;
 use crate::objects::module::{Code, Function};
-use crate::objects::stream::Lane;
 use crate::prelude::*;
 
 /// The values of a kernel's parameters, in any form.
@@ -83,12 +83,6 @@ impl<'f> Launch<'f> {
             let text = format!("kernel {} needs {shared} bytes of shared memory, and this GPU has {limit}", code.name);
             return Err(Error::new(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, text));
         }
-        if shape.is_cooperative {
-            let resident = kernel.occupancy(threads, shape.dynamic_shared as usize)? * kernel.device.multiprocessors;
-            if shape.grid.iter().map(|&blocks| u64::from(blocks)).product::<u64>() > resident.into() {
-                return Err(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE.into());
-            }
-        }
         let variant = match shape {
             Shape { is_cooperative: true, .. } => Variant::General,
             _ if u64::from(shape.grid[0]) * u64::from(workgroup[0]) > u32::MAX.into() => Variant::SplitGrid,
@@ -98,7 +92,12 @@ impl<'f> Launch<'f> {
         if variant != Variant::General {
             kernel.variant(variant)?;
         }
-        Ok(Self { function, shape, workgroup, variant })
+        let multiprocessors = kernel.device.multiprocessors;
+        let launch = Self { function, shape, workgroup, variant };
+        if shape.is_cooperative {
+            launch.check_residence(multiprocessors)?;
+        }
+        Ok(launch)
     }
 
     /// The same launch, for a node to keep.
@@ -113,13 +112,13 @@ impl<'f> Launch<'f> {
 
     #[inline(always)]
     pub fn enqueue(&self, lane: &mut Lane, parameters: impl Values) -> Result {
-        let (code, stream) = (self.code()?, lane.hip);
+        let code = self.code()?;
         lane.note_kernel(&code.name);
+        let Some(stream) = lane.live()?.filter(|_| !self.shape.is_cooperative) else {
+            return self.enqueue_owned(lane, parameters);
+        };
         let argument = lane.argument_buffer(code.abi.argument_size as usize);
         parameters.write(self.function.view().info(), argument)?;
-        if self.shape.is_cooperative {
-            return self.enqueue_cooperative(code, stream, argument);
-        }
         self.for_each_dispatch(code, argument, |dispatch, argument| code.hip.launch(stream, dispatch, argument))
     }
 
@@ -137,13 +136,39 @@ impl<'f> Launch<'f> {
         !self.shape.is_cooperative && !self.code().is_ok_and(reads_id)
     }
 
-    fn enqueue_cooperative(&self, code: &Code, stream: &hip::Stream, argument: &mut [u8]) -> Result {
-        let size = GRID_WORKSPACE_SIZE as usize;
-        let workspace = self.function.module.context.device.allocators.for_size(size).allocate_on(size, stream)?;
-        self.write_hidden(code, argument, 0, workspace.address())?;
-        workspace.span().fill(Pattern::U8(0), stream)?;
-        code.hip.launch_cooperative(stream, self.dispatch(self.shape.grid[0]), argument)?;
-        Ok(workspace.release_after(stream)?)
+    /// The general way, which also serves a held stream, and a launch that needs memory of its own.
+    #[cold]
+    fn enqueue_owned(&self, lane: &mut Lane, parameters: impl Values) -> Result {
+        let (launch, code) = (self.to_owned(), self.code()?.clone());
+        let mut argument = vec![0; code.abi.argument_size as usize];
+        parameters.write(self.function.view().info(), &mut argument)?;
+        if !self.shape.is_cooperative {
+            // What can fail in providing for the kernel fails now, while there is a caller to tell.
+            self.write_hidden(&code, &mut argument, 0, 0)?;
+            return lane.issue(move |hip| {
+                launch.for_each_dispatch(&code, &mut argument, |dispatch, argument| {
+                    code.hip.launch(hip, dispatch, argument)
+                })
+            });
+        }
+        let (size, allocators) = (GRID_WORKSPACE_SIZE as usize, &lane.stream.context.device.allocators);
+        let workspace = Arc::new(allocators.for_size(size).allocate_in(size, lane.stream.order)?);
+        self.write_hidden(&code, &mut argument, 0, workspace.address())?;
+        let used = workspace.clone();
+        lane.issue(move |hip| {
+            used.span().fill(Pattern::U8(0), hip)?;
+            Ok(code.hip.launch_cooperative(hip, launch.dispatch(launch.shape.grid[0]), &argument)?)
+        })?;
+        lane.release(&workspace)
+    }
+
+    /// Refuses a grid whose blocks cannot all run at once on so many multiprocessors.
+    pub fn check_residence(&self, multiprocessors: u32) -> Result {
+        let Shape { grid, block, dynamic_shared, .. } = self.shape;
+        let resident =
+            self.function.view().occupancy(block.iter().product(), dynamic_shared as usize)? * multiprocessors;
+        let fits = grid.iter().map(|&blocks| u64::from(blocks)).product::<u64>() <= resident.into();
+        if fits { Ok(()) } else { Err(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE.into()) }
     }
 
     /// HIP counts an axis in work-items, in 32 bits. Only x can pass that, and is then split.

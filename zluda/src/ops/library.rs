@@ -1,7 +1,7 @@
 //! Work that one of ROCm's libraries has queued during a capture.
 
 use crate::context::Context;
-use crate::objects::stream::Lane;
+use crate::objects::lane::Lane;
 use crate::prelude::*;
 
 /// A call of a library's that a stream has captured.
@@ -12,7 +12,8 @@ pub struct LibraryCall {
 }
 
 impl LibraryCall {
-    pub fn enqueue(&self, lane: &mut Lane) -> Result {
-        lane.within(&self.context, |lane| Ok(self.recording.lock().run(lane.hip)?))
+    pub fn enqueue(self: &Arc<Self>, lane: &mut Lane) -> Result {
+        let call = self.clone();
+        lane.within(&self.context, |lane| lane.issue(move |hip| Ok(call.recording.lock().run(hip)?)))
     }
 }

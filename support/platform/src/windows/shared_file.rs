@@ -14,3 +14,27 @@ pub fn shared_file(_descriptor: i32) -> io::Result<File> {
 pub fn read_shared_file<const N: usize>(_descriptor: i32) -> io::Result<[u8; N]> {
     Err(ErrorKind::Unsupported.into())
 }
+
+pub enum SharedWords {}
+
+impl SharedWords {
+    pub fn create(_count: usize) -> io::Result<Self> {
+        Err(ErrorKind::Unsupported.into())
+    }
+
+    pub fn descriptor(&self) -> Option<i32> {
+        match *self {}
+    }
+
+    pub fn open(_process: u32, _descriptor: i32, _count: usize) -> io::Result<Self> {
+        Err(ErrorKind::Unsupported.into())
+    }
+}
+
+impl std::ops::Deref for SharedWords {
+    type Target = [std::sync::atomic::AtomicU64];
+
+    fn deref(&self) -> &Self::Target {
+        match *self {}
+    }
+}

@@ -2,6 +2,7 @@
 
 use crate::context;
 use crate::gpu::driver;
+use crate::objects::memory;
 use crate::objects::memory::GRAPH_MEMORY;
 use crate::prelude::*;
 
@@ -25,9 +26,10 @@ pub fn cuDeviceSetGraphMemAttribute(ordinal: CUdevice, attribute: CUgraphMem_att
     Ok(())
 }
 
-/// The memory of graphs that are gone is in the device's cache.
+/// That of small allocations stays until their graphs are gone, and then is in the device's cache.
 pub fn cuDeviceGraphMemTrim(ordinal: CUdevice) -> Result {
     let device = driver::device(ordinal)?;
+    memory::trim_graph_memory(device);
     if context::is_idle(device) {
         device.allocators.flush();
     }

@@ -7,6 +7,7 @@ use crate::context;
 use crate::context::attribute_value;
 use crate::graph::get;
 use crate::graph::{Edge, Executable, Work, graph_of, with_node};
+use crate::objects::memory::GraphMemory;
 use crate::prelude::*;
 
 /// The first arguments of every call that adds a node.
@@ -32,6 +33,10 @@ impl Place {
         let dependencies = read_edges(dependencies, data, count)?;
         get(graph)?.check_nodes(&dependencies)?;
         Ok(Self { out, graph, dependencies })
+    }
+
+    fn freed(&self) -> Vec<Arc<GraphMemory>> {
+        get(self.graph).map_or(Vec::new(), |graph| graph.freed_before(&self.dependencies))
     }
 
     fn add(self, work: Work) -> Result {
@@ -66,11 +71,13 @@ macro_rules! node_calls {
         }
 
         pub fn $set(node: CUgraphNode, given: $given) -> Result {
+            require(node != CUgraphNode::NULL)?;
             set(node, $make(given)?)
         }
 
         pub fn $set_in_executable(handle: CUgraphExec, node: CUgraphNode, given: $given, $($context: CUcontext)?) -> Result {
             $(check_context($context)?;)?
+            require(handle != CUgraphExec::NULL && node != CUgraphNode::NULL)?;
             Executable::set(handle, node, $make(given)?)
         }
     )*};
@@ -93,7 +100,26 @@ node_calls! {
         cuGraphAddEventWaitNode, cuGraphEventWaitNodeSetEvent, cuGraphExecEventWaitNodeSetEvent;
     parameters::values: In<CUDA_BATCH_MEM_OP_NODE_PARAMS> =>
         cuGraphAddBatchMemOpNode, cuGraphBatchMemOpNodeSetParams, cuGraphExecBatchMemOpNodeSetParams;
-    parameters::any: Out<CUgraphNodeParams> => cuGraphAddNode, cuGraphNodeSetParams, cuGraphExecNodeSetParams;
+}
+
+pub fn cuGraphNodeSetParams(node: CUgraphNode, given: Out<CUgraphNodeParams>) -> Result {
+    require(node != CUgraphNode::NULL)?;
+    set(node, parameters::any(given)?)
+}
+
+pub fn cuGraphExecNodeSetParams(handle: CUgraphExec, node: CUgraphNode, given: Out<CUgraphNodeParams>) -> Result {
+    require(handle != CUgraphExec::NULL && node != CUgraphNode::NULL)?;
+    Executable::set(handle, node, parameters::any(given)?)
+}
+
+pub fn cuGraphAddNode(
+    out: Out<CUgraphNode>,
+    graph: CUgraph,
+    dependencies: In<CUgraphNode>,
+    count: usize,
+    given: Out<CUgraphNodeParams>,
+) -> Result {
+    cuGraphAddNode_v2(out, graph, dependencies, In::NULL, count, given)
 }
 
 pub fn cuGraphAddNode_v2(
@@ -104,7 +130,9 @@ pub fn cuGraphAddNode_v2(
     count: usize,
     given: Out<CUgraphNodeParams>,
 ) -> Result {
-    Place::with_data(out, graph, dependencies, data, count)?.add(parameters::any(given)?)
+    let place = Place::with_data(out, graph, dependencies, data, count)?;
+    let work = parameters::any_after(given, || place.freed())?;
+    place.add(work)
 }
 
 pub fn cuGraphAddEmptyNode(
@@ -137,7 +165,9 @@ pub fn cuGraphAddMemAllocNode(
     count: usize,
     given: Out<CUDA_MEM_ALLOC_NODE_PARAMS>,
 ) -> Result {
-    Place::new(out, graph, dependencies, count)?.add(parameters::allocation(given)?)
+    let place = Place::new(out, graph, dependencies, count)?;
+    let work = parameters::allocation(given, &place.freed())?;
+    place.add(work)
 }
 
 pub fn cuGraphAddMemFreeNode(

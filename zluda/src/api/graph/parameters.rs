@@ -68,6 +68,7 @@ pub fn describe_kernel(node: &KernelNode) -> CUDA_KERNEL_NODE_PARAMS_v1 {
 
 pub fn copy(given: In<CUDA_MEMCPY3D>) -> Result<Work> {
     let given = given.read()?;
+    require(given.srcMemoryType.name().is_some() && given.dstMemoryType.name().is_some())?;
     Ok(Work::Copy(Arc::new(CopyNode { transfer: transfer::check(&given)?, given })))
 }
 
@@ -104,8 +105,8 @@ pub fn child(graph: CUgraph) -> Result<Work> {
     graph::get(graph)?.duplicate()?.embed()
 }
 
-/// The address goes back into the program's structure.
-pub fn allocation(given: Out<CUDA_MEM_ALLOC_NODE_PARAMS>) -> Result<Work> {
+/// The address goes back into the program's structure. `freed` are the allocations whose memory it may take.
+pub fn allocation(given: Out<CUDA_MEM_ALLOC_NODE_PARAMS>, freed: &[Arc<GraphMemory>]) -> Result<Work> {
     let request = given.read()?;
     // SAFETY: it is within the program's argument.
     let grants = unsafe { In::new(request.accessDescs) }.list(request.accessDescCount)?;
@@ -114,13 +115,11 @@ pub fn allocation(given: Out<CUDA_MEM_ALLOC_NODE_PARAMS>) -> Result<Work> {
         properties.allocType == CU_MEM_ALLOCATION_TYPE_PINNED && properties.handleTypes == CU_MEM_HANDLE_TYPE_NONE;
     require(is_plain && request.bytesize > 0)?;
     let device = device_only(properties.location)?;
-    for grant in &grants {
-        let guest = device_only(grant.location)?;
-        if guest.ordinal != device.ordinal {
-            guest.enable_access(device)?;
-        }
-    }
-    let memory = GraphMemory::new(device, properties, grants, request.bytesize)?;
+    let guests = grants.iter().map(|grant| device_only(grant.location)).collect::<Result<Vec<_>>>()?;
+    let peers =
+        guests.into_iter().filter(|guest| guest.ordinal != device.ordinal).map(|guest| guest.grant_access(device));
+    let memory =
+        GraphMemory::new(device, properties, (grants, peers.collect::<Result<_>>()?), request.bytesize, freed)?;
     given.write(CUDA_MEM_ALLOC_NODE_PARAMS { dptr: memory.address(), ..request })?;
     Ok(Work::Allocate(memory))
 }
@@ -129,8 +128,13 @@ pub fn free(address: CUdeviceptr) -> Result<Work> {
     GraphMemory::at(address).map(Work::Free)
 }
 
-/// Each member of the union starts with the structure that the older calls take.
+/// For the calls that change a node, which cannot allocate.
 pub fn any(given: Out<CUgraphNodeParams>) -> Result<Work> {
+    any_after(given, Vec::new)
+}
+
+/// Each member of the union starts with the structure that the older calls take.
+pub fn any_after(given: Out<CUgraphNodeParams>, freed: impl FnOnce() -> Vec<Arc<GraphMemory>>) -> Result<Work> {
     let member = given.cast::<u8>().at(std::mem::offset_of!(CUgraphNodeParams, anonymous));
     let read = member.read_only();
     match given.read()?.r#type {
@@ -142,7 +146,7 @@ pub fn any(given: Out<CUgraphNodeParams>) -> Result<Work> {
         CU_GRAPH_NODE_TYPE_EVENT_RECORD => record(read.cast().read()?),
         CU_GRAPH_NODE_TYPE_WAIT_EVENT => wait(read.cast().read()?),
         CU_GRAPH_NODE_TYPE_BATCH_MEM_OP => values(read.cast()),
-        CU_GRAPH_NODE_TYPE_MEM_ALLOC => allocation(member.cast()),
+        CU_GRAPH_NODE_TYPE_MEM_ALLOC => allocation(member.cast(), &freed()),
         CU_GRAPH_NODE_TYPE_MEM_FREE => free(read.cast().read()?),
         CU_GRAPH_NODE_TYPE_GRAPH => match read.cast().read()? {
             CUDA_CHILD_GRAPH_NODE_PARAMS { graph, ownership: CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE } => {
@@ -174,7 +178,7 @@ fn conditional(given: Out<CUDA_CONDITIONAL_NODE_PARAMS>) -> Result<Work> {
     bodies.iter().for_each(|body| body.is_embedded.store(true, Ordering::Relaxed));
     let bodies: Arc<[_]> = bodies.iter().map(|body| body.handle).collect();
     given.write(CUDA_CONDITIONAL_NODE_PARAMS { phGraph_out: bodies.as_ptr().cast_mut(), ..request })?;
-    Ok(Work::Conditional(Arc::new(Conditional { condition, kind: request.r#type, bodies, scripts: Vec::new() })))
+    Ok(Work::Conditional(Arc::new(Conditional { condition, kind: request.r#type, bodies })))
 }
 
 pub fn cuGraphConditionalHandleCreate(
@@ -184,7 +188,7 @@ pub fn cuGraphConditionalHandleCreate(
     default: u32,
     flags: u32,
 ) -> Result {
-    let (graph, context) = (graph::get(graph)?, current::context_or_current(context)?);
+    let (graph, context) = (graph::get(graph)?, context::get(context)?);
     require(!out.is_null() && flags <= ASSIGN_DEFAULT)?;
     let default = (flags == ASSIGN_DEFAULT).then_some(default);
     let condition = Arc::new(Condition { value: Shared::zeroed(&context.device.allocators.pinned, 1)?, default });

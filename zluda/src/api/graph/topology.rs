@@ -158,5 +158,5 @@ pub fn cuGraphNodeGetDependentNodes(handle: CUgraphNode, out: Out<CUgraphNode>, 
 pub fn cuGraphDebugDotPrint(handle: CUgraph, path: In<c_char>, flags: u32) -> Result {
     let (graph, path) = (get(handle)?, platform::path(path.text()?));
     std::fs::write(&path, to_dot(&graph, flags))
-        .map_err(|error| Error::new(CUDA_ERROR_OPERATING_SYSTEM, format!("cannot write {}: {error}", path.display())))
+        .map_err(|error| Error::quiet(CUDA_ERROR_OPERATING_SYSTEM, format!("cannot write {}: {error}", path.display())))
 }

@@ -2,7 +2,10 @@
 
 use crate::api::current;
 use crate::context;
+use crate::graph::Submit;
 use crate::objects::image::{ARRAYS, Array, Keeper, Levels, MIPMAPS, Mipmap, array};
+use crate::objects::image::{DEFERRED_ALIGNMENT, Deferred};
+use crate::objects::memory::Physical;
 use crate::prelude::*;
 
 pub fn cuArray3DCreate_v2(out: Out<CUarray>, description: In<CUDA_ARRAY3D_DESCRIPTOR>) -> Result {
@@ -25,7 +28,9 @@ fn create(out: Out<CUarray>, description: Result<CUDA_ARRAY3D_DESCRIPTOR>) -> Re
     let (context, description) = (current::context()?, description?);
     out.check()?;
     array::check(&description)?;
-    out.write(Array::create(context, description, Keeper::Program)?.handle)
+    let mut made = Vec::new();
+    Array::create(&context, &[description], Keeper::Program, &mut made)?;
+    out.write(made[0].handle)
 }
 
 /// A level stays until its mipmapped array goes.
@@ -47,22 +52,62 @@ pub fn cuArrayGetDescriptor_v2(out: Out<CUDA_ARRAY_DESCRIPTOR>, handle: CUarray)
     out.write(CUDA_ARRAY_DESCRIPTOR { Width, Height, Format, NumChannels })
 }
 
-/// The answer for an array that is not sparse, mapped later or planar, as none here is.
-fn refuse_as_ordinary(handle: CUarray) -> Result {
-    ARRAYS.get(handle)?;
-    Err(CUDA_ERROR_INVALID_VALUE.into())
+/// For the calls that take null for an invalid value, not for an invalid handle.
+fn named(handle: CUarray) -> Result<Arc<Array>> {
+    require(handle != CUarray::NULL)?;
+    ARRAYS.get(handle)
 }
 
+fn base_of(handle: CUmipmappedArray) -> Result<CUarray> {
+    require(handle != CUmipmappedArray::NULL)?;
+    Ok(MIPMAPS.get(handle)?.base().handle)
+}
+
+/// No array is sparse.
 pub fn cuArrayGetSparseProperties(_: Out<CUDA_ARRAY_SPARSE_PROPERTIES>, handle: CUarray) -> Result {
-    refuse_as_ordinary(handle)
+    named(handle).and(Err(CUDA_ERROR_INVALID_VALUE.into()))
 }
 
-pub fn cuArrayGetMemoryRequirements(_: Out<CUDA_ARRAY_MEMORY_REQUIREMENTS>, handle: CUarray, _: CUdevice) -> Result {
-    refuse_as_ordinary(handle)
-}
-
+/// No array has planes.
 pub fn cuArrayGetPlane(_: Out<CUarray>, handle: CUarray, _: u32) -> Result {
-    refuse_as_ordinary(handle)
+    ARRAYS.get(handle).and(Err(CUDA_ERROR_INVALID_VALUE.into()))
+}
+
+pub fn cuArrayGetMemoryRequirements(out: Out<CUDA_ARRAY_MEMORY_REQUIREMENTS>, handle: CUarray, _: CUdevice) -> Result {
+    let size = named(handle)?.deferred()?.size;
+    out.write(CUDA_ARRAY_MEMORY_REQUIREMENTS { size, alignment: DEFERRED_ALIGNMENT, ..Default::default() })
+}
+
+/// One item of `cuMemMapArrayAsync`: an array, and the memory and offset that it gets.
+type Placement = (Arc<Deferred>, Option<(Arc<hip::Physical>, usize)>);
+
+fn placement(given: CUarrayMapInfo) -> Result<Placement> {
+    // SAFETY: the unions are plain data.
+    let (array, mipmap, memory) = unsafe { (given.resource.array, given.resource.mipmap, given.memHandle.memHandle) };
+    let array = match given.resourceType {
+        CU_RESOURCE_TYPE_ARRAY => named(array)?,
+        CU_RESOURCE_TYPE_MIPMAPPED_ARRAY => named(base_of(mipmap)?)?,
+        _ => return Err(CUDA_ERROR_INVALID_VALUE.into()),
+    };
+    let deferred = array.deferred()?.clone();
+    require(given.flags == 0 && given.deviceBitMask == 1 << array.context.device.ordinal)?;
+    if given.memOperationType == CU_MEM_OPERATION_TYPE_UNMAP {
+        return Ok((deferred, None));
+    }
+    require(given.memOperationType == CU_MEM_OPERATION_TYPE_MAP)?;
+    let (memory, offset) = (Physical::get(memory)?, given.offset as usize);
+    let fits = memory.size.is_some_and(|size| offset.saturating_add(deferred.size) <= size);
+    require(memory.is_tile_pool() && fits && offset.is_multiple_of(DEFERRED_ALIGNMENT))?;
+    Ok((deferred, Some((memory.hip.clone(), offset))))
+}
+
+/// HIP maps at once, so the call waits for its stream first.
+pub fn cuMemMapArrayAsync(list: Out<CUarrayMapInfo>, count: u32, stream: CUstream) -> Result {
+    let stream = current::stream(stream)?;
+    require(count > 0)?;
+    let placements = list.list(count)?.into_iter().map(placement).collect::<Result<Vec<_>>>()?;
+    stream.synchronize()?;
+    placements.into_iter().try_for_each(|(deferred, place)| deferred.map(place))
 }
 
 /// The count is clamped to what the size allows.
@@ -77,14 +122,14 @@ pub fn cuMipmappedArrayCreate(
     let shrinking_depth = if array::is_stack(&base) { 0 } else { base.Depth };
     let most = base.Width.max(base.Height).max(shrinking_depth).ilog2() + 1;
 
-    let mut levels = Levels(Vec::new());
-    for level in 0..count.clamp(1, most) {
+    let describe = |level: u32| {
         let shrink = |size: usize| (size >> level).max(size.min(1));
         let depth = if array::is_stack(&base) { base.Depth } else { shrink(base.Depth) };
-        let description =
-            CUDA_ARRAY3D_DESCRIPTOR { Width: shrink(base.Width), Height: shrink(base.Height), Depth: depth, ..base };
-        levels.0.push(Array::create(context.clone(), description, Keeper::Mipmap)?);
-    }
+        CUDA_ARRAY3D_DESCRIPTOR { Width: shrink(base.Width), Height: shrink(base.Height), Depth: depth, ..base }
+    };
+    let (descriptions, mut levels): (Vec<_>, _) =
+        ((0..count.clamp(1, most)).map(describe).collect(), Levels(Vec::new()));
+    Array::create(&context, &descriptions, Keeper::Mipmap, &mut levels.0)?;
     out.write(MIPMAPS.insert(|handle| Mipmap { handle, levels })?.handle)
 }
 
@@ -98,7 +143,7 @@ pub fn cuMipmappedArrayDestroy(handle: CUmipmappedArray) -> Result {
 }
 
 pub fn cuMipmappedArrayGetSparseProperties(out: Out<CUDA_ARRAY_SPARSE_PROPERTIES>, handle: CUmipmappedArray) -> Result {
-    cuArrayGetSparseProperties(out, MIPMAPS.get(handle)?.base().handle)
+    cuArrayGetSparseProperties(out, base_of(handle)?)
 }
 
 pub fn cuMipmappedArrayGetMemoryRequirements(
@@ -106,5 +151,5 @@ pub fn cuMipmappedArrayGetMemoryRequirements(
     handle: CUmipmappedArray,
     device: CUdevice,
 ) -> Result {
-    cuArrayGetMemoryRequirements(out, MIPMAPS.get(handle)?.base().handle, device)
+    cuArrayGetMemoryRequirements(out, base_of(handle)?, device)
 }

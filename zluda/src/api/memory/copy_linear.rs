@@ -48,10 +48,14 @@ fn submit(target: End, source: End, size: usize, stream: CUstream) -> Result {
             if thread::with(
                 #[inline(always)]
                 |state| state.recent_allocations.is_plain_copy(target.1, source.1, size, device),
-            ) && let Intake::Live(lane) = stream.open()?
+            ) && let Intake::Live(mut lane) = stream.open()?
             {
                 // SAFETY: each range lies in one allocation, and freeing either waits for the stream.
-                return Ok(unsafe { lane.hip.copy(target.1, source.1, size) }?);
+                let (target, source) = unsafe { (hip::Span::new(target.1, size), hip::Span::new(source.1, size)) };
+                return lane.issue(
+                    #[inline(always)]
+                    move |hip| Ok(target.copy_from(source, hip)?),
+                );
             }
             std::hint::cold_path();
             submit_in_general_form(target, source, size, stream)

@@ -13,7 +13,12 @@ pub fn cuMemAlloc_v2(out: Out<CUdeviceptr>, size: usize) -> Result {
     let context = current::context()?;
     require(!out.is_null() && size > 0)?;
     current::forbid_unsafe_call()?;
-    let buffer = context.device.allocators.for_size(size).allocate(size)?;
+    let allocators = &context.device.allocators;
+    let allocate = || allocators.for_size(size).allocate(allocators.padded(size));
+    let buffer = match allocate() {
+        Err(error) if error.is_out_of_memory() && memory::reclaim_graph_memory(context.device) => allocate()?,
+        outcome => outcome?,
+    };
     out.write(memory::list_in(context, buffer.address(), size, Backing::Device(buffer)))
 }
 
@@ -54,7 +59,7 @@ pub fn cuMemFree_v2(address: CUdeviceptr) -> Result {
         Backing::Managed { .. } => context::wait_for_all()?,
         Backing::Graph => {
             context::wait_for_users(allocation.device)?;
-            return GraphMemory::at(address)?.free();
+            return GraphMemory::at(address)?.free(None);
         }
         _ => return Err(CUDA_ERROR_INVALID_VALUE.into()),
     }

@@ -48,7 +48,7 @@ fn run(address: CUdeviceptr, pitch: usize, pattern: Pattern, width: usize, heigh
     let stream = current::default_stream()?;
     let Some(fill) = check(address, pitch, pattern, width, height)? else { return Ok(()) };
     stream.submit(Work::Fill(fill))?;
-    if fill.is_seen_by_host { stream.synchronize() } else { Ok(()) }
+    if fill.is_seen_by_host || stream.context.syncs_copies() { stream.synchronize() } else { Ok(()) }
 }
 
 fn submit(

@@ -38,6 +38,9 @@ pub fn cuMemHostRegister_v2(pointer: Out<c_void>, size: usize, flags: u32) -> Re
     require(!pointer.is_null() && size > 0 && host_address.checked_add(size as u64).is_some())?;
     require(flags < 2 * CU_MEMHOSTREGISTER_READ_ONLY)?;
     current::forbid_unsafe_call()?;
+    if flags & CU_MEMHOSTREGISTER_READ_ONLY != 0 {
+        return Err(Error::unsupported("registering memory as read-only"));
+    }
     let _registering = REGISTERING.lock();
     if let Some(other) = overlapping(host_address, size) {
         require(matches!(other.backing, Backing::Registered(_)))?;
@@ -45,6 +48,7 @@ pub fn cuMemHostRegister_v2(pointer: Out<c_void>, size: usize, flags: u32) -> Re
     }
     // SAFETY: the program keeps the range mapped, and it is not registered yet.
     let hip = unsafe { hip::Registration::new(context.device.hip, host_address, size) }?;
+    memory::note_shared();
     let registered = Arc::new(Registered { hip, host_address, flags: flags | CU_MEMHOSTREGISTER_DEVICEMAP });
     for address in [registered.hip.device_address(), host_address] {
         memory::list_in(context.clone(), address, size, Backing::Registered(registered.clone()));

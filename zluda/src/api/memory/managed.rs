@@ -57,22 +57,25 @@ impl Pages {
         all.into_iter().reduce(meet).unwrap_or_default()
     }
 
-    /// A hint changes no result, so HIP's refusal of one is no error.
-    fn pass_on(&self, hint: impl FnOnce(u64, usize) -> hip::Result<()>) {
-        let can_migrate = self.allocation.device.hip.attribute(hip::Attribute::ManagedMemory) == Ok(1);
-        if can_migrate && let Err(error) = hint(self.address, self.size) {
-            log::debug!("{error}");
-        }
+    fn can_migrate(&self) -> bool {
+        self.allocation.device.hip.attribute(hip::Attribute::ManagedMemory) == Ok(1)
     }
 
     fn prefetch(&self, location: CUmemLocation, stream: &Stream) -> Result {
-        let target = device_at(location)?;
-        if let Intake::Live(lane) = stream.open()? {
-            self.visit(|hint| hint.prefetched = Some(place(location)));
-            self.pass_on(|address, size| lane.hip.prefetch(address, size, target.map(|it| it.hip)));
+        let (address, size, target) = (self.address, self.size, device_at(location)?);
+        let Intake::Live(mut lane) = stream.open()? else { return Ok(()) };
+        self.visit(|hint| hint.prefetched = Some(place(location)));
+        if !self.can_migrate() {
+            return Ok(());
         }
-        Ok(())
+        lane.issue(move |hip| as_hint(hip.prefetch(address, size, target.map(|it| it.hip))))
     }
+}
+
+/// A hint changes no result, so HIP's refusal of one is no error.
+fn as_hint(outcome: hip::Result<()>) -> Result {
+    outcome.unwrap_or_else(|error| log::debug!("{error}"));
+    Ok(())
 }
 
 fn place(location: CUmemLocation) -> Place {
@@ -127,8 +130,7 @@ pub fn cuMemAdvise_v2(address: CUdeviceptr, size: usize, advice: CUmem_advise, l
         _ => hint.accessed_by &= !bit,
     });
     // HIP numbers its advice as CUDA does.
-    pages.pass_on(|address, size| hip::advise(address, size, advice.0, target.map(|it| it.hip)));
-    Ok(())
+    if pages.can_migrate() { as_hint(hip::advise(address, size, advice.0, target.map(|it| it.hip))) } else { Ok(()) }
 }
 
 pub fn cuMemAdvise(address: CUdeviceptr, size: usize, advice: CUmem_advise, ordinal: CUdevice) -> Result {
@@ -172,7 +174,7 @@ pub fn cuMemPrefetchBatchAsync(
     batch.iter().zip(locations).try_for_each(|(pages, location)| pages.prefetch(location, &stream))
 }
 
-/// Discarded contents are undefined, so they may stay.
+/// Discarded contents are undefined. They stay, as they were seen to on NVIDIA's driver.
 pub fn cuMemDiscardBatchAsync(
     addresses: Out<CUdeviceptr>,
     sizes: Out<usize>,

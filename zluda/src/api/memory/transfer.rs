@@ -24,7 +24,8 @@ struct Given {
 
 #[inline]
 fn side(given: Given, extent: [usize; 3]) -> Result<Side<'static>> {
-    let array = (given.kind == CU_MEMORYTYPE_ARRAY).then(|| array_memory(given.array)).transpose()?;
+    let is_unnamed = extent == [0; 3] && given.array == CUarray::NULL;
+    let array = (given.kind == CU_MEMORYTYPE_ARRAY && !is_unnamed).then(|| array_memory(given.array)).transpose()?;
     if extent == [0; 3] {
         return Ok(Side::default());
     }
@@ -104,8 +105,12 @@ pub fn run(copy: &CUDA_MEMCPY3D) -> Result {
     if transfer.is_empty() {
         return Ok(());
     }
-    transfer.issue(&stream.lane()?)?;
-    if transfer.source.is_private_to_device && transfer.target.is_private_to_device {
+    if transfer.is_on_host() {
+        transfer.enqueue_and_take_part(&mut stream.lane()?)?;
+    } else {
+        transfer.enqueue(&mut stream.lane()?)?;
+    }
+    if transfer.source.is_private_to_device && transfer.target.is_private_to_device && !stream.context.syncs_copies() {
         return Ok(());
     }
     stream.synchronize()
@@ -120,7 +125,7 @@ pub fn submit(copy: &CUDA_MEMCPY3D, stream: &Stream) -> Result {
     }
     match stream.open()? {
         Intake::Capture(recorder) => recorder.add(Work::Copy(Arc::new(CopyNode { transfer, given: *copy }))),
-        Intake::Live(lane) if transfer.is_small_upload() => transfer.stage(&lane),
+        Intake::Live(mut lane) if transfer.is_small_upload() => transfer.upload(&mut lane),
         Intake::Live(mut lane) => transfer.enqueue(&mut lane),
     }
 }

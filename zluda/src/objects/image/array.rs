@@ -3,6 +3,7 @@
 use ffi::{Object, Owner, Table};
 use ptx::abi::Level;
 
+use super::deferred::Deferred;
 use super::format::Format;
 use crate::context::Context;
 use crate::gpu::Gpu;
@@ -11,12 +12,14 @@ use crate::prelude::*;
 
 /// Rows start where the widest surface access may.
 const ROW_ALIGNMENT: usize = 16;
+const LEVEL_ALIGNMENT: usize = 256;
 const FACES: usize = 6;
 /// Flags that ask nothing of an array that is plain memory, or that [`check`] looks at.
 const KNOWN_FLAGS: u32 = CUDA_ARRAY3D_LAYERED
     | CUDA_ARRAY3D_SURFACE_LDST
     | CUDA_ARRAY3D_CUBEMAP
     | CUDA_ARRAY3D_TEXTURE_GATHER
+    | CUDA_ARRAY3D_DEFERRED_MAPPING
     | CUDA_ARRAY3D_DEPTH_TEXTURE
     | CUDA_ARRAY3D_COLOR_ATTACHMENT
     | CUDA_ARRAY3D_VIDEO_ENCODE_DECODE;
@@ -28,7 +31,12 @@ pub struct Array {
     pub format: Format,
     pub level: Level,
     pub keeper: Keeper,
-    _memory: Private,
+    memory: Memory,
+}
+
+enum Memory {
+    Own(Private),
+    Deferred(Arc<Deferred>),
 }
 
 /// An array as pitched device memory.
@@ -62,19 +70,39 @@ impl Object for Array {
 }
 
 impl Array {
-    /// The description has passed [`check`].
-    pub fn create(context: Arc<Context>, description: CUDA_ARRAY3D_DESCRIPTOR, keeper: Keeper) -> Result<Arc<Self>> {
-        let format = Format::new(description.Format, description.NumChannels)?;
-        let size = [description.Width, description.Height, description.Depth].map(|size| size.max(1));
-        let row_pitch = (size[0] * format.texel_size()).next_multiple_of(ROW_ALIGNMENT);
-        let memory = Private::new(context.device, row_pitch * size[1] * size[2])?;
-        let level = Level {
-            address: memory.address(),
-            slice_pitch: (row_pitch * size[1]) as u64,
-            row_pitch: row_pitch as u32,
-            size: size.map(|size| size as u32),
-        };
-        ARRAYS.insert(|handle| Self { handle, context, description, format, level, keeper, _memory: memory })
+    /// An array, or the levels of a mipmapped one, which share one mapping if that is deferred. The descriptions have
+    /// passed [`check`].
+    pub fn create(
+        context: &Arc<Context>,
+        descriptions: &[CUDA_ARRAY3D_DESCRIPTOR],
+        keeper: Keeper,
+        made: &mut Vec<Arc<Self>>,
+    ) -> Result {
+        let shapes = descriptions.iter().map(shape).collect::<Result<Vec<_>>>()?;
+        let size_of =
+            |level: &Level| (level.slice_pitch as usize * level.size[2] as usize).next_multiple_of(LEVEL_ALIGNMENT);
+        let is_deferred = descriptions[0].Flags & CUDA_ARRAY3D_DEFERRED_MAPPING != 0;
+        let whole_size = shapes.iter().map(|(_, level)| size_of(level)).sum();
+        let deferred = is_deferred.then(|| Deferred::new(context.device, whole_size)).transpose()?;
+        let mut offset = 0;
+        for (&description, (format, mut level)) in descriptions.iter().zip(shapes) {
+            let memory = match &deferred {
+                Some(deferred) => Memory::Deferred(deferred.clone()),
+                None => Memory::Own(Private::new(context.device, level.slice_pitch as usize * level.size[2] as usize)?),
+            };
+            level.address = match &memory {
+                Memory::Deferred(deferred) => deferred.address() + offset as u64,
+                Memory::Own(own) => own.address(),
+            };
+            offset += size_of(&level);
+            let context = context.clone();
+            made.push(ARRAYS.insert(|handle| Self { handle, context, description, format, level, keeper, memory })?);
+        }
+        Ok(())
+    }
+
+    pub fn deferred(&self) -> Result<&Arc<Deferred>> {
+        if let Memory::Deferred(deferred) = &self.memory { Ok(deferred) } else { Err(CUDA_ERROR_INVALID_VALUE.into()) }
     }
 
     pub fn has_flag(&self, flag: u32) -> bool {
@@ -82,9 +110,19 @@ impl Array {
     }
 }
 
+/// The format of an array and its layout, without an address.
+fn shape(description: &CUDA_ARRAY3D_DESCRIPTOR) -> Result<(Format, Level)> {
+    let format = Format::new(description.Format, description.NumChannels)?;
+    let size = [description.Width, description.Height, description.Depth].map(|size| size.max(1));
+    let row_pitch = (size[0] * format.texel_size()).next_multiple_of(ROW_ALIGNMENT);
+    let (slice_pitch, size) = ((row_pitch * size[1]) as u64, size.map(|size| size as u32));
+    Ok((format, Level { address: 0, slice_pitch, row_pitch: row_pitch as u32, size }))
+}
+
 /// The memory of an array, for copies.
 pub fn array_memory(handle: CUarray) -> Result<ArrayMemory> {
     let array = ARRAYS.get(handle).map_err(|_| CUDA_ERROR_INVALID_VALUE)?;
+    require(array.deferred().ok().is_none_or(|deferred| deferred.is_mapped()))?;
     let (Level { address, slice_pitch, row_pitch, size }, element_size) = (array.level, array.format.texel_size());
     Ok(ArrayMemory {
         device: array.context.device,
@@ -104,8 +142,8 @@ pub fn is_stack(description: &CUDA_ARRAY3D_DESCRIPTOR) -> bool {
 /// Checks the shape against the limits that the device reports.
 pub fn check(description: &CUDA_ARRAY3D_DESCRIPTOR) -> Result {
     let CUDA_ARRAY3D_DESCRIPTOR { Width: width, Height: height, Depth: depth, Flags: flags, .. } = *description;
-    if flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING) != 0 {
-        return Err(Error::unsupported("an array that is sparse or mapped later"));
+    if flags & CUDA_ARRAY3D_SPARSE != 0 {
+        return Err(Error::unsupported("a sparse array"));
     }
     Format::new(description.Format, description.NumChannels)?;
     require(flags & !KNOWN_FLAGS == 0 && width > 0)?;

@@ -4,6 +4,7 @@
 //! (`ptx::abi::ImageHeader`), from which kernels sample in plain code. HIP's own images are not used.
 
 pub mod array;
+mod deferred;
 pub mod descriptor;
 mod format;
 mod mipmap;
@@ -11,6 +12,7 @@ mod object;
 mod resource;
 
 pub use self::array::{ARRAYS, Array, Keeper, array_memory};
+pub use self::deferred::*;
 pub use self::descriptor::{DEFAULT_SAMPLER, SURFACE_SAMPLER};
 pub use self::format::Format;
 pub use self::mipmap::*;

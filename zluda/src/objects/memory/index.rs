@@ -38,6 +38,17 @@ impl Drop for Listing {
     }
 }
 
+static IS_ANY_SHARED: AtomicBool = AtomicBool::new(false);
+
+/// Notes that kernels can reach memory that a file or another process may share, and that so outlasts this process.
+pub fn note_shared() {
+    IS_ANY_SHARED.store(true, Ordering::Relaxed);
+}
+
+pub fn is_any_shared() -> bool {
+    IS_ANY_SHARED.load(Ordering::Relaxed)
+}
+
 /// Lists memory that outlives contexts, and gives its address.
 pub fn list(device: &'static Gpu, address: u64, size: usize, backing: Backing) -> u64 {
     insert(device, None, address, size, backing)

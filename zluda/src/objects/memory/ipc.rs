@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::allocation::{Backing, Imported, Origin};
-use super::index::{find, list_in, starting_at, take};
+use super::index::{find, list_in, note_shared, starting_at, take};
 use crate::context;
 use crate::context::Context;
 use crate::prelude::*;
@@ -18,9 +18,10 @@ const PROCESS_FIELD: std::ops::Range<usize> = 48..52;
 /// The address and the count of opens of each handle that is open. Opening is rare, so it stays locked meanwhile.
 static OPEN: Mutex<BTreeMap<[u8; 64], (u64, usize)>> = Mutex::new(BTreeMap::new());
 
-pub fn export(buffer: &hip::Buffer) -> Result<[u8; 64]> {
+pub fn export(buffer: &hip::Buffer, size: usize) -> Result<[u8; 64]> {
+    note_shared();
     let hip::IpcHandle(mut handle) = buffer.export()?;
-    handle[SIZE_FIELD].copy_from_slice(&(MARK | buffer.size() as u64).to_le_bytes());
+    handle[SIZE_FIELD].copy_from_slice(&(MARK | size as u64).to_le_bytes());
     Ok(handle)
 }
 
@@ -47,6 +48,7 @@ pub fn open(
     let mut original = handle;
     original[SIZE_FIELD].fill(0);
     let hip = import(hip::IpcHandle(original))?;
+    note_shared();
     let address = hip.address();
     list_in(context, address, size, Backing::Imported(Imported { _hip: hip, handle, origin }));
     open.insert(handle, (address, 1));

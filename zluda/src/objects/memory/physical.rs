@@ -59,6 +59,11 @@ impl Object for Physical {
 }
 
 impl Physical {
+    /// Whether it is for arrays that are mapped later, and not for addresses.
+    pub fn is_tile_pool(&self) -> bool {
+        u32::from(self.properties.allocFlags.usage) & CU_MEM_CREATE_USAGE_TILE_POOL != 0
+    }
+
     pub fn get(handle: CUmemGenericAllocationHandle) -> Result<Arc<Self>> {
         let memory = PHYSICALS.get(PhysicalHandle(handle))?;
         require(memory.counts.lock().references > 0)?;

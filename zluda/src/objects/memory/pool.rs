@@ -1,6 +1,6 @@
 //! Stream-ordered allocation. A pool is a caching allocator with CUDA's counters and release threshold.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Weak;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -8,7 +8,7 @@ use ffi::{Object, Table};
 use once_cell::sync::OnceCell;
 
 use crate::context;
-use crate::gpu::{Gpu, PerGpu};
+use crate::gpu::{Gpu, PeerGrant, PerGpu};
 use crate::prelude::*;
 
 pub struct Pool {
@@ -28,13 +28,15 @@ pub struct PoolState {
     pub used: usize,
     pub used_high: usize,
     pub reserved_high: usize,
-    /// The ordinals of the other devices that have access.
-    pub guests: HashSet<CUdevice>,
+    /// The other devices that have access, by their ordinals.
+    pub guests: HashMap<CUdevice, PeerGrant>,
 }
 
 /// An allocation's hold on its pool, which it can outlive the handle of.
 pub struct Lease {
     pub buffer: hip::Buffer,
+    /// As the program asked for it.
+    pub size: usize,
     pub pool: Arc<Pool>,
 }
 
@@ -85,7 +87,7 @@ impl Pool {
             used: 0,
             used_high: 0,
             reserved_high: 0,
-            guests: HashSet::new(),
+            guests: HashMap::new(),
         };
         let (handle_types, max_size) = (properties.handleTypes, Some(properties.maxSize).filter(|&size| size > 0));
         let pool = POOLS.insert(|handle| Self {
@@ -107,18 +109,18 @@ impl Pool {
         usage.live + usage.cached
     }
 
-    pub fn allocate(self: &Arc<Self>, size: usize, stream: &hip::Stream) -> Result<Lease> {
+    pub fn allocate(self: &Arc<Self>, size: usize, order: hip::Order) -> Result<Lease> {
         let allocator = self.allocator.as_ref().ok_or(CUDA_ERROR_INVALID_VALUE)?;
         if self.max_size.is_some_and(|limit| self.state.lock().used.saturating_add(size) > limit) {
             return Err(CUDA_ERROR_OUT_OF_MEMORY.into());
         }
-        let buffer = allocator.allocate_on(size, stream)?;
+        let buffer = allocator.allocate_in(self.device.allocators.padded(size), order)?;
         let mut state = self.state.lock();
         state.used += size;
         state.used_high = state.used_high.max(state.used);
         state.reserved_high = state.reserved_high.max(self.reserved());
         drop(state);
-        Ok(Lease { buffer, pool: self.clone() })
+        Ok(Lease { buffer, size, pool: self.clone() })
     }
 
     /// Frees what no work uses, until the pool has at most `size` bytes.
@@ -131,7 +133,7 @@ impl Pool {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.pool.state.lock().used -= self.buffer.size();
+        self.pool.state.lock().used -= self.size;
         Pools::of(self.pool.device).may_have_surplus.store(true, Ordering::Relaxed);
     }
 }

@@ -126,7 +126,14 @@ impl<'a> KernelView<'a> {
                 CU_SHAREDMEM_CARVEOUT_DEFAULT..=CU_SHAREDMEM_CARVEOUT_MAX_SHARED
             }
             CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE => 0..=2,
-            // A cluster has one block.
+            CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH
+            | CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT
+            | CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH
+                if value > 1 =>
+            {
+                let text = "a cluster of more than one block needs hardware that AMD's GPUs lack";
+                return Err(Error::new(CUDA_ERROR_INVALID_VALUE, text));
+            }
             _ => 0..=1,
         };
         let slot = self.settings.slot(attribute).filter(|_| attribute != CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET);
@@ -142,7 +149,8 @@ impl<'a> KernelView<'a> {
             return Ok(0);
         };
         let by_threads = device.threads_per_multiprocessor / work_items.next_multiple_of(code.resources.wave_size);
-        let by_shared = device.shared_memory / (code.resources.lds + dynamic_shared as u32).max(1);
+        let shared = (code.resources.lds + dynamic_shared as u32).next_multiple_of(device.shared_memory_unit());
+        let by_shared = device.shared_memory / shared.max(1);
         let by_registers = code.hip.occupancy(work_items, 0)?.max(1);
         Ok(by_registers.min(by_threads).min(by_shared).min(MAX_BLOCKS_PER_MULTIPROCESSOR))
     }

@@ -69,5 +69,5 @@ pub fn in_cubin(image: &[u8], name: &str) -> Result<Vec<Source>> {
 }
 
 pub fn not_an_image() -> Error {
-    Error::new(CUDA_ERROR_INVALID_IMAGE, "the image is neither PTX nor a fatbin")
+    Error::quiet(CUDA_ERROR_INVALID_IMAGE, "the image is neither PTX nor a fatbin")
 }
