@@ -3,6 +3,7 @@
 import ctypes as C
 import itertools
 import math
+import os
 
 from libkit import area, ints, num, returned, scratch, vector
 from reference import holds, on_host, refuses_a_second_end
@@ -52,7 +53,8 @@ def a_layer_takes_bfloat16_and_gaps():
 
 
 @scenario
-def a_layer_is_not_captured_by_a_hip_that_would_drop_its_last_elements():
+def a_layer_is_captured_whole_or_refused():
+    """The fetched HIP 6 would drop the last elements."""
     handle, queue, x, y = do.cudnnCreate(P), stream(NON_BLOCKING), described("S", [2] * 1503), described("S", [1] * 1503)
     relu, statuses = recorded.activation_descriptor(1), []
     do.cudnnSetStream(handle, queue)
@@ -62,7 +64,8 @@ def a_layer_is_not_captured_by_a_hip_that_would_drop_its_last_elements():
         statuses.append(raw.cudnnAddTensor(handle, num("S", 1), *x, num("S", 1), *y))
 
     do.cuGraphLaunch(instantiate(capture(queue, work)), queue)
-    assert (statuses, y[1].pull()) == ([3000, 0], [3] * 1503)
+    is_whole = os.environ.get("ZLUDA_SIM_HIP") == "7"
+    assert (statuses, y[1].pull()) == (([0, 0], [4] * 1503) if is_whole else ([3000, 0], [3] * 1503))
 
 
 def larger_convolution(kind, x, w):
