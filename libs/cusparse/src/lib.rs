@@ -7,6 +7,7 @@ mod conversions;
 mod dense;
 mod handle;
 mod legacy;
+mod lent;
 mod limits;
 mod matrix;
 mod products;

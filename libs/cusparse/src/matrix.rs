@@ -27,7 +27,7 @@ rocm_functions! {
     rocsparse_destroy_spmat_descr(matrix: Raw);
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct SparseMatrix {
     pub format: cusparseFormat_t,
     pub shape: [i64; 2],

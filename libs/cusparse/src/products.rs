@@ -3,6 +3,7 @@
 //! cuSPARSE lets a program skip the analysis, and change a matrix's arrays between calls. So the algorithms chosen
 //! here are those of rocSPARSE's that keep nothing from one call to the next.
 
+use crate::lent::with_descriptor;
 use crate::prelude::*;
 use crate::widening::Widening;
 
@@ -44,6 +45,13 @@ struct Product<A, B, C> {
     compute: cudaDataType,
 }
 
+impl<A, B, C> Product<A, B, C> {
+    /// Gives `call` rocSPARSE's handle, its descriptor of the matrix, and a place for the size of the work area.
+    fn measure(&self, matrix: SparseMatrix, call: impl Fn(Raw, Raw, &mut usize) -> Result) -> Result<usize> {
+        with_descriptor(matrix, self.sparse.stream, |matrix| self.sparse.measure(|raw, size| call(raw, matrix, size)))
+    }
+}
+
 /// Each `run` gives the size of its work area. Without one, it does no more than that.
 impl Product<SparseMatrix, DenseVector, DenseVector> {
     fn run(&self, buffer: Option<Ptr>) -> Result<usize> {
@@ -56,10 +64,9 @@ impl Product<SparseMatrix, DenseVector, DenseVector> {
         let algorithm =
             if a.format == CUSPARSE_FORMAT_COO { rocsparse_spmv_alg_coo } else { rocsparse_spmv_alg_csr_stream };
         let stage = if buffer.is_some() { rocsparse_spmv_stage_compute } else { rocsparse_spmv_stage_buffer_size };
-        let (output, buffer, a, x, y) =
-            (y.values, buffer.unwrap_or_default(), a.describe()?, x.describe()?, y.describe()?);
-        let size = self.sparse.measure(|raw, size| {
-            rocsparse_spmv(raw, operation, alpha, a.raw, x.raw, beta, y.raw, compute, algorithm, stage, size, buffer)
+        let (output, buffer, x, y) = (y.values, buffer.unwrap_or_default(), x.describe()?, y.describe()?);
+        let size = self.measure(a, |raw, a, size| {
+            rocsparse_spmv(raw, operation, alpha, a, x.raw, beta, y.raw, compute, algorithm, stage, size, buffer)
         })?;
         copies.finish(output).map(|()| size)
     }
@@ -77,10 +84,9 @@ impl Product<SparseMatrix, DenseMatrix, DenseMatrix> {
         let is_coo = a.format == CUSPARSE_FORMAT_COO;
         let algorithm = if is_coo { rocsparse_spmm_alg_coo_atomic } else { rocsparse_spmm_alg_csr_row_split };
         let stage = if buffer.is_some() { rocsparse_spmm_stage_compute } else { rocsparse_spmm_stage_buffer_size };
-        let (output, buffer, a, b, c) =
-            (c.values, buffer.unwrap_or_default(), a.describe()?, b.describe()?, c.describe()?);
-        let size = self.sparse.measure(|raw, size| {
-            rocsparse_spmm(raw, op_a, op_b, alpha, a.raw, b.raw, beta, c.raw, compute, algorithm, stage, size, buffer)
+        let (output, buffer, b, c) = (c.values, buffer.unwrap_or_default(), b.describe()?, c.describe()?);
+        let size = self.measure(a, |raw, a, size| {
+            rocsparse_spmm(raw, op_a, op_b, alpha, a, b.raw, beta, c.raw, compute, algorithm, stage, size, buffer)
         })?;
         copies.finish(output).map(|()| size)
     }
@@ -98,9 +104,9 @@ impl Product<DenseMatrix, DenseMatrix, SparseMatrix> {
         let (a, b, c) = (copies.widen(a, compute)?, copies.widen(b, compute)?, copies.widen(c, compute)?);
         let (op_a, op_b, compute) =
             (op_a.translate()?, op_b.translate()?, uniform(compute, [a.element, b.element, c.element])?);
-        let (output, a, b, c) = (c.values, a.describe()?, b.describe()?, c.describe()?);
-        let (a, b, c) = (a.raw, b.raw, c.raw);
-        let size = self.sparse.measure(|raw, size| match buffer {
+        let (output, a, b) = (c.values, a.describe()?, b.describe()?);
+        let (a, b) = (a.raw, b.raw);
+        let size = self.measure(c, |raw, c, size| match buffer {
             None => {
                 rocsparse_sddmm_buffer_size(raw, op_a, op_b, alpha, a, b, beta, c, compute, DEFAULT_ALGORITHM, size)
             }

@@ -171,3 +171,25 @@ def a_rotation_and_sorting_by_column():
     space = scratch(do.cusparseXcscsort_bufferSizeExt(handle, 3, 2, 3, offsets, rows, P))
     do.cusparseXcscsort(handle, 3, 2, 3, do.cusparseCreateMatDescr(P), offsets, rows, order, space)
     assert (rows.pull(), order.pull()) == ([0, 2, 1], [1, 0, 2])
+
+
+@scenario
+def a_product_sees_a_matrix_that_has_changed_in_place():
+    """Also after more matrices than the library keeps descriptors for."""
+    handle, one, x = create(), num("S", 1), vector("S", 4, values=[1, 2, 3, 4])
+    for form in ("Csr", "Coo"):
+        a, y = Sparse("S", 4, 4, form, keep=lambda i, j: i == j, value=lambda i, j: 2), vector("S", 4)
+        full_row = Sparse("S", 4, 4, form, keep=lambda i, j: i == 1, value=lambda i, j: 3)
+        args = (handle, 0, one, a.handle, dense(x), num("S", 0), dense(y), TYPE["S"], 0)
+        space = scratch(do.cusparseSpMV_bufferSize(*args, P))
+        do.cusparseSpMV(*args, space)
+        assert y.pull() == [2, 4, 6, 8]
+        for name in ("major", "minor", "values"):
+            do.cuMemcpyDtoD(getattr(a, name), getattr(full_row, name), 4 * len(getattr(a, name).flat))
+        do.cusparseSpMV(*args, space)
+        assert y.pull() == [0, 30, 0, 0]
+    for step in range(1100):
+        other = do.cusparseCreateCoo(P, 4, 4, 4, a.major, a.minor, int(a.values) + 4 * step, 2, 0, TYPE["S"])
+        do.cusparseSpMV_bufferSize(*args[:3], other, *args[4:], P)
+    do.cusparseSpMV(*args, space)
+    assert y.pull() == [0, 30, 0, 0]
