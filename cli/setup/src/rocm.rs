@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use config::HipVersion::{self, Seven, Six};
 use config::libraries::{
-    MIOPEN, MIOPEN_COMPILER, MIOPEN_COMPILER_VARIABLE, RCCL, ROCBLAS, ROCFFT, ROCSOLVER, ROCSPARSE, Twin,
+    MIOPEN, MIOPEN_COMPILER, MIOPEN_COMPILER_VARIABLE, MIOPEN_PREFIX_VARIABLE, RCCL, ROCBLAS, ROCFFT, ROCSOLVER,
+    ROCSPARSE, Twin,
 };
 
 use objects::loosen::{Edits, replace_text, search_own_folder};
 
 use crate::edit::edit_libraries;
-use crate::{CLANG, Error, Store, loosen_libraries};
+use crate::{CLANG, Error, Store, fetch_hip, loosen_libraries};
 
 /// The library's package, then those of what it links and a system may lack.
 fn packages(twin: Twin, version: HipVersion) -> &'static [&'static str] {
@@ -32,8 +33,14 @@ fn packages(twin: Twin, version: HipVersion) -> &'static [&'static str] {
         (ROCSOLVER, Seven) => &["librocsolver0=7.2.*", "libfmt11"],
         (ROCFFT, Seven) => &["librocfft0=7.2.*"],
         (ROCSPARSE, Seven) => &["librocsparse1=7.2.*", "libroctx64-4=7.2.*"],
-        (MIOPEN, Seven) => &["libmiopen1=7.2.*", "libboost-filesystem1.90.0", "libboost-atomic1.90.0"],
-        (RCCL, Seven) => &["librccl1=7.2.*", "librocm-smi64-7=7.2.*"],
+        (MIOPEN, Seven) => &[
+            "libmiopen1=7.2.*",
+            "libboost-filesystem1.90.0",
+            "libboost-atomic1.90.0",
+            "libamdhip64-dev=7.2.*",
+            "librocrand-dev=7.2.*",
+        ],
+        (RCCL, Seven) => &["librccl1=7.2.*", "librocm-smi64-7=7.2.*", "libgcc-s1"],
         _ => &[],
     }
 }
@@ -53,9 +60,39 @@ pub fn fetch_twin(store: &Store, twin: Twin, version: HipVersion) -> Result<Path
             (RCCL, Six) => edit_libraries(&dir, |file| Ok(replace_text(file, "libamdhip64.so.5", "libamdhip64.so.6"))),
             (ROCSOLVER, Six) => edit_libraries(&dir, |file| Ok(specialise(file))),
             (MIOPEN, Six) => give_compiler(store, prefix),
+            (ROCFFT, Seven) => link_hip_into(&dir, &fetch_hip(store, version)?),
+            (MIOPEN, Seven) => {
+                edit_libraries(&dir, |file| Ok(replace_text(file, "ROCM_PATH", MIOPEN_PREFIX_VARIABLE)))?;
+                link_hip_into(&dir, &fetch_hip(store, version)?)
+            }
+            (RCCL, Seven) => {
+                give_own_libgcc(&dir)?;
+                // It counts GPUs in the kernel's topology, unless it finds the device file of WSL. Then it asks HIP.
+                edit_libraries(&dir, |file| Ok(replace_text(file, "/dev/dxg", "/dev/./.")))
+            }
             _ => Ok(()),
         }
     })
+}
+
+/// These compile kernels with hipRTC, which HIP itself does not load, and it seeks comgr and HIP beside itself.
+fn link_hip_into(dir: &Path, hip: &Path) -> Result<(), Error> {
+    for entry in fs::read_dir(hip.join("lib")).map_err(Error::at(hip))? {
+        let entry = entry.map_err(Error::at(hip))?;
+        let link = dir.join(entry.file_name());
+        if entry.file_name().to_string_lossy().contains(".so") && !link.is_symlink() {
+            #[cfg(unix)]
+            std::os::unix::fs::symlink(entry.path(), &link).map_err(Error::at(&link))?;
+        }
+    }
+    Ok(())
+}
+
+/// RCCL converts to bfloat16 with GCC 13's library. The process has the system's already, so this one gets a new name.
+fn give_own_libgcc(dir: &Path) -> Result<(), Error> {
+    let (old, new) = ("libgcc_s.so.1", "libgcc_n.so.1");
+    fs::rename(dir.join(old), dir.join(new)).map_err(Error::at(dir))?;
+    edit_libraries(dir, |file| Ok(replace_text(file, old, new)))
 }
 
 /// Debian builds rocSOLVER for the whole family of the software GPU, which the fetched HIP is too old to know of. Such

@@ -1,5 +1,6 @@
 //! MIOpen's handles and statuses.
 
+use std::path::Path;
 use std::sync::Once;
 
 use config::{libraries, paths, settings};
@@ -35,15 +36,25 @@ pub fn start() -> Result {
     static TOLD: Once = Once::new();
     let library = MIOPEN.load()?;
     TOLD.call_once(|| {
-        let compiler = library.ancestors().nth(2).map(|prefix| prefix.join(libraries::MIOPEN_COMPILER));
-        // Only the copy that set-up fetches has one. It reads the variables at each new kernel, so they stay set.
-        if let Some(path) = compiler.as_ref().filter(|path| path.is_file()).and_then(|path| path.to_str()) {
-            let variables = [libraries::MIOPEN_COMPILER_VARIABLE, "MIOPEN_EXPERIMENTAL_GCN_ASM_PATH"];
-            std::mem::forget(variables.map(|name| platform::Variable::default_to(name, path)));
+        if let Some(prefix) = library.ancestors().nth(2) {
+            tell_fetched_copy(prefix);
         }
     });
     // MIOpen does some of its work with rocBLAS, which must have kernels for the GPU.
     blas::Session::start().map(drop)
+}
+
+/// The copy that set-up fetches reads these variables at each new kernel, so they stay set.
+fn tell_fetched_copy(prefix: &Path) {
+    let set =
+        |name, path: &Path| std::mem::forget(path.to_str().map(|path| platform::Variable::default_to(name, path)));
+    let compiler = prefix.join(libraries::MIOPEN_COMPILER);
+    if compiler.is_file() {
+        set(libraries::MIOPEN_COMPILER_VARIABLE, &compiler);
+        set("MIOPEN_EXPERIMENTAL_GCN_ASM_PATH", &compiler);
+    } else if prefix.ends_with(libraries::MIOPEN.fetched_name(config::HipVersion::Seven)) {
+        set(libraries::MIOPEN_PREFIX_VARIABLE, prefix);
+    }
 }
 
 /// MIOpen launches grids that end in a partial workgroup, which HIP leaves out of a capture before ROCm 7.0.2.

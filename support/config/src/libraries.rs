@@ -57,6 +57,8 @@ pub const TWINS: &[Twin] = &[ROCBLAS, ROCSOLVER, ROCFFT, ROCSPARSE, MIOPEN, RCCL
 /// Within the prefix of the fetched MIOpen, the compiler that it runs, and the variable in which it seeks that path.
 pub const MIOPEN_COMPILER: &str = "bin/compiler";
 pub const MIOPEN_COMPILER_VARIABLE: &str = "MIOPEN_COMPILER";
+/// What the fetched MIOpen 7 reads in place of `ROCM_PATH`, to find the headers that its kernels include.
+pub const MIOPEN_PREFIX_VARIABLE: &str = "MIOPEN_AT";
 
 pub const ALL: &[Library] = &[
     Library {

@@ -11,11 +11,17 @@ use goblin::elf::{Elf, sym};
 const BASELINE: [(&str, &[u32]); 3] = [("GLIBC_", &[2, 35]), ("GLIBCXX_", &[3, 4, 30]), ("CXXABI_", &[1, 3, 13])];
 /// `__isoc23_strtol` and its kin differ from `strtol` only in accepting a `0b` prefix.
 const C23_PREFIX: &str = "__isoc23_";
-/// The first marks an exception as caught and calls the second.
-const TERMINATE: (&str, &str) = ("__cxa_call_terminate", "_ZSt9terminatev");
-/// A marker that is never called, and a part of `std::string` that only Z3 uses, which LLVM links and never runs.
-const OPTIONAL: [&str; 2] =
-    ["_ZSt21ios_base_library_initv", "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE15_M_replace_coldEPcmPKcmm"];
+/// Functions that an older one can stand in for. The first only marks an exception as caught before it calls its twin.
+/// The others take one more argument, a buffer's size, and check it.
+const RENAMED: [(&str, &str); 3] =
+    [("__cxa_call_terminate", "_ZSt9terminatev"), ("__inet_ntop_chk", "inet_ntop"), ("__inet_pton_chk", "inet_pton")];
+/// What is never called: a marker; a part of `std::string` that only Z3 uses, which LLVM links and never runs; and the
+/// same part of `std::wstring`, for Boost's wide paths.
+const OPTIONAL: [&str; 3] = [
+    "_ZSt21ios_base_library_initv",
+    "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE15_M_replace_coldEPcmPKcmm",
+    "_ZNSt7__cxx1112basic_stringIwSt11char_traitsIwESaIwEE15_M_replace_coldEPwmPKwmm",
+];
 
 /// The hook of a profiler, which the start-up code of every library names.
 const SPARE_NAME: &str = "__gmon_start__";
@@ -72,8 +78,8 @@ pub fn to_baseline(file: &[u8]) -> Result<Edits, String> {
         let name = elf.dynstrtab.get_at(symbol.st_name).unwrap_or_default();
         if name.starts_with(C23_PREFIX) {
             edits.push((record, ((symbol.st_name + C23_PREFIX.len()) as u32).to_le_bytes().into()));
-        } else if name == TERMINATE.0 {
-            edits.push((names_offset + symbol.st_name, format!("{}\0", TERMINATE.1).into()));
+        } else if let Some((_, twin)) = RENAMED.iter().find(|(new, _)| *new == name) {
+            edits.push((names_offset + symbol.st_name, format!("{twin}\0").into()));
         } else if OPTIONAL.contains(&name) {
             edits.push((record + 4, vec![sym::STB_WEAK << 4 | symbol.st_type()]));
         }

@@ -156,7 +156,17 @@ impl Rocm {
             std::mem::forget(library);
             return Err("it is built for another version of HIP than the driver has loaded".into());
         }
+        start_standard_streams(&library);
         Ok(library)
+    }
+}
+
+/// Makes and ends a `std::ios_base::Init`. A fetched library leaves that to a newer C++ library than the process may
+/// have, and would crash at its first warning.
+fn start_standard_streams(library: &Library) {
+    for name in ["_ZNSt8ios_base4InitC1Ev", "_ZNSt8ios_base4InitD1Ev"] {
+        // SAFETY: these are the constructor and the destructor of an empty class.
+        unsafe { library.get::<unsafe extern "C" fn(&mut u8)>(name).map(|function| function(&mut 0)).ok() };
     }
 }
 
