@@ -25,4 +25,4 @@ def finds_the_password(folder, algorithm):
 
 @case
 def check_agrees(folder):
-    equal(verdict("hashcat")["verdict"], "yes")
+    equal(verdict("hashcat")["verdict"], "probably")  # No file shows the kernels that it compiles.

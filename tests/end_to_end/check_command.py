@@ -41,7 +41,8 @@ def it_agrees_with_every_oracle_program(folder):
     failing = {line.split(":")[0] for file in TESTS.glob("apps/known_failures*.txt") for line in file.read_text().splitlines() if line[:1].isalpha()}
     verdicts = {name: verdict(path)["verdict"] for name, path in re.findall(r"^PASS (\S+) (.*)$", built, re.M)}
     assert len(verdicts) > 40
-    equal({name: said for name, said in verdicts.items() if said != "yes"}, dict.fromkeys(failing, "no"))
+    compiled_at_run_time = {"runtime/nvrtc_driver": "probably"}
+    equal({name: said for name, said in verdicts.items() if said != "yes"}, dict.fromkeys(failing, "no") | compiled_at_run_time)
 
 
 @case(each={"whole": [], "separately compiled": ["-rdc=true"]})
