@@ -31,12 +31,13 @@ impl Event {
     }
 
     pub fn is_complete(&self) -> Result<bool> {
+        self.device.require_running()?;
         // SAFETY: the event is live.
         readiness(unsafe { call!(hipEventQuery(self.raw)) })
     }
 
     pub fn synchronize(&self) -> Result<()> {
-        Patience::Adaptive.until(|| self.device.require_running().and_then(|()| self.is_complete()))
+        Patience::Adaptive.until(|| self.is_complete())
     }
 
     /// Both events have timing and are complete.

@@ -3,7 +3,10 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
-use crate::{hsa, shut_down, sys};
+use crate::{hsa, shut_down, stream, sys};
+
+/// How long HIP gets to take a stream off its list.
+const UNLISTING_TIME: Duration = Duration::from_millis(100);
 
 /// Call it from an exit handler that was registered after [`crate::load`]. `wait` is the last that may call HIP, and
 /// should return once the streams are idle.
@@ -32,4 +35,19 @@ pub fn prepare_for_exit(wait: impl FnOnce() + Send + 'static) {
         }
     });
     let _ = is_done.recv();
+}
+
+/// Hides the streams of stopped devices from HIP, which waits for all streams when it unloads one of ROCm's libraries.
+///
+/// Destroying a stream takes it off HIP's list, and then waits for ever. So each is destroyed on a thread of its own.
+pub fn hide_stopped_streams() {
+    let stopped: Vec<_> = stream::ALL.lock().extract_if(.., |(_, device)| device.require_running().is_err()).collect();
+    if stopped.is_empty() {
+        return;
+    }
+    for (raw, _) in stopped {
+        // SAFETY: HIP checks the handle of a stream in each later call, and the `Stream` no longer destroys it.
+        let _ = std::thread::Builder::new().spawn(move || unsafe { call!(hipStreamDestroy(raw)) });
+    }
+    std::thread::sleep(UNLISTING_TIME);
 }

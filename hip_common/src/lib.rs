@@ -34,7 +34,7 @@ pub use array::DeviceArray;
 pub use device::{Attribute, Device};
 pub use error::{Error, Result};
 pub use event::{Event, EventOptions};
-pub use exit::prepare_for_exit;
+pub use exit::{hide_stopped_streams, prepare_for_exit};
 pub use foreign::{bound_functions, identity};
 pub use graph::{Recording, Sequence};
 pub use hsa::{MemoryFault, on_memory_fault};

@@ -1,5 +1,7 @@
 //! Streams, and the work that can be queued on them. No stream here waits for another unless it is told to.
 
+use parking_lot::Mutex;
+
 use crate::error::readiness;
 use crate::sys::{self, Raw};
 use crate::{Attribute, Device, Error, Event, Order, Result};
@@ -55,6 +57,9 @@ pub struct Rows {
     pub pitch: usize,
 }
 
+/// The streams that have not been destroyed.
+pub(crate) static ALL: Mutex<Vec<(Raw, Device)>> = Mutex::new(Vec::new());
+
 impl Word {
     pub fn value(self) -> u64 {
         match self {
@@ -99,7 +104,7 @@ impl Stream {
         device.select()?;
         // SAFETY: the result is a handle.
         let raw = unsafe { query!(hipStreamCreateWithPriority(sys::hipStreamNonBlocking, priority as i32)) }?;
-        Ok(Self { raw, device, order: Order::unique() })
+        Ok(Self::listed(raw, device))
     }
 
     /// A stream with a hardware queue of its own, whose kernels run only on these multiprocessors.
@@ -112,7 +117,12 @@ impl Stream {
         device.select()?;
         // SAFETY: the mask has that many words, and the result is a handle.
         let raw = unsafe { query!(hipExtStreamCreateWithCUMask(mask.len() as u32, mask.as_ptr())) }?;
-        Ok(Self { raw, device, order: Order::unique() })
+        Ok(Self::listed(raw, device))
+    }
+
+    fn listed(raw: Raw, device: Device) -> Self {
+        ALL.lock().push((raw, device));
+        Self { raw, device, order: Order::unique() }
     }
 
     pub fn device(&self) -> Device {
@@ -126,6 +136,7 @@ impl Stream {
     }
 
     pub fn is_idle(&self) -> Result<bool> {
+        self.device.require_running()?;
         // SAFETY: the stream is live.
         readiness(unsafe { call!(hipStreamQuery(self.selected()?)) })
     }
@@ -254,7 +265,10 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        // SAFETY: this is the last use of the stream.
-        unsafe { release!(hipStreamDestroy(self.raw)) }
+        if self.device.require_running().is_ok() {
+            ALL.lock().retain(|(raw, _)| *raw != self.raw);
+            // SAFETY: this is the last use of the stream.
+            unsafe { release!(hipStreamDestroy(self.raw)) }
+        }
     }
 }

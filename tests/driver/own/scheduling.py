@@ -123,7 +123,7 @@ def another_process_waits_for_each_record_of_an_event():
 
 
 class Turn(C.Structure):
-    _fields_ = (("stream", C.c_uint64), ("queue", C.c_uint64), ("device", C.c_int))
+    _fields_ = (("stream", C.c_uint64), ("device", C.c_int))
 
 
 def as_a_library(queue, work):

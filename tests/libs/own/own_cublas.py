@@ -6,9 +6,10 @@ import math
 from libkit import area, decode, entries, ints, matrix, num, returned, vector
 from reference import refuses_a_second_end
 
+from kit.code import TRAP, entry, kernel, launch
 from kit.cuda import I, P
-from kit.memory import dev, pack, peek
-from kit.scenario import do, on_thread, raw, scenario
+from kit.memory import dev, host, pack, peek
+from kit.scenario import do, family, on_thread, raw, scenario
 from kit.streams import capture, held, instantiate, stream
 from kit.structures import NON_BLOCKING
 
@@ -144,3 +145,13 @@ def hints_are_kept():
 @scenario
 def a_handle_cannot_be_destroyed_twice():
     refuses_a_second_end(create, "cublasDestroy_v2", 1)
+
+
+def the_process_ends_after(source):
+    """rocBLAS's destructors wait for every stream."""
+    do.cublasSscal_v2(create(), 4, host(pack("f", 2.0)), dev(16), 1)
+    launch(kernel(source), dev(4))
+
+
+FOREVER = entry("forever", "ptr out", "AGAIN: nanosleep.u32 50000; ld.volatile.global.u32 %r4, [%out]; setp.eq.u32 %p0, %r4, 0; @%p0 bra AGAIN;")
+family(the_process_ends_after, exit_after_a_trap=(TRAP,), exit_beside_an_endless_kernel=(FOREVER,))

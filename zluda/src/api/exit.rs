@@ -7,35 +7,52 @@ use hip::Patience;
 
 use crate::base::life;
 use crate::context::{self, Context};
-use crate::gpu::{Gpu, driver};
+use crate::gpu::Gpu;
+use crate::gpu::driver::{self, Driver};
 use crate::objects::memory;
 use crate::prelude::*;
 
 /// How long the end waits for work whose results nobody can see afterwards.
 const SHORT_PATIENCE: Duration = Duration::from_secs(1);
 
-/// Runs before HIP's destructors, which crash if work ends under them. A kernel may run for ever, so the wait has a limit.
+/// Runs before HIP's destructors, which crash if work ends under them.
 pub extern "C" fn at_exit() {
     let Ok(driver) = driver::get() else { return };
     life::end(CUDA_ERROR_DEINITIALIZED);
-    hip::prepare_for_exit(move || {
-        let (start, long_patience) = (Instant::now(), Duration::from_secs(settings::EXIT_WAIT.get()));
-        let contexts: Vec<_> = driver.devices.iter().flat_map(context::all_on).collect();
-        let _ = Patience::Sleep.until(|| -> Result<bool> {
-            let unfinished: Vec<_> = contexts.iter().filter(|context| !has_finished(context)).collect();
-            let matters = unfinished.iter().any(|context| can_leave_results(context));
-            let is_late = start.elapsed() > if matters { long_patience } else { SHORT_PATIENCE };
-            if is_late && matters {
-                log::warn!("kernels were still running {long_patience:?} after the program's end; raise ZLUDA_EXIT_WAIT to wait for them");
-            }
-            Ok(is_late || unfinished.is_empty() && driver.devices.iter().all(Gpu::has_finished_uploads))
-        });
-        for context in &contexts {
-            if let Err(error) = context.collect_reports() {
-                error.report("at the program's end");
-            }
+    hip::prepare_for_exit(move || _ = finish_work(driver));
+}
+
+/// Runs before the destructors of one of ROCm's libraries, which wait for every stream without a limit.
+pub extern "C" fn before_library_unloads() {
+    let Ok(driver) = driver::get() else { return };
+    for context in finish_work(driver).iter().filter(|context| is_running(context)) {
+        context.device.fault.raise(|| CUDA_ERROR_DEINITIALIZED.into());
+        context.device.hip.mark_stopped();
+    }
+    hip::hide_stopped_streams();
+}
+
+/// Waits for queued work, and prints its output. A kernel may run for ever, so the wait has a limit. Gives the contexts.
+fn finish_work(driver: &Driver) -> Vec<Arc<Context>> {
+    let (start, long_patience) = (Instant::now(), Duration::from_secs(settings::EXIT_WAIT.get()));
+    let contexts: Vec<_> = driver.devices.iter().flat_map(context::all_on).collect();
+    let _ = Patience::Sleep.until(|| -> Result<bool> {
+        let unfinished: Vec<_> = contexts.iter().filter(|context| !has_finished(context)).collect();
+        let matters = unfinished.iter().any(|context| can_leave_results(context));
+        let is_late = start.elapsed() > if matters { long_patience } else { SHORT_PATIENCE };
+        if is_late && matters {
+            log::warn!("kernels were still running {long_patience:?} after the program's end; raise ZLUDA_EXIT_WAIT to wait for them");
         }
+        Ok(is_late || unfinished.is_empty() && driver.devices.iter().all(Gpu::has_finished_uploads))
     });
+    for error in contexts.iter().filter_map(|context| context.collect_reports().err()) {
+        error.report("at the program's end");
+    }
+    contexts
+}
+
+fn is_running(context: &Context) -> bool {
+    context.queues.busy().iter().any(|queue| queue.is_running())
 }
 
 /// It also prints what the work has printed so far.
@@ -46,8 +63,7 @@ fn has_finished(context: &Context) -> bool {
 
 /// Whether running kernels can still print, or write memory that a file or another process shares.
 fn can_leave_results(context: &Context) -> bool {
-    let is_running = context.queues.busy().iter().any(|queue| queue.is_running());
-    is_running && (context.services.has_printed() || memory::is_any_shared())
+    is_running(context) && (context.services.has_printed() || memory::is_any_shared())
 }
 
 /// The child has none of HIP's threads. NVIDIA's driver answers it in the same way.

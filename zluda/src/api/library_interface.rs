@@ -3,7 +3,7 @@
 use cuda_types::library_interface::{Job, Table, Turn, VERSION};
 
 use super::boundary::enter;
-use super::current;
+use super::{current, exit};
 use crate::context;
 use crate::context::CELLS;
 use crate::gpu::driver;
@@ -12,12 +12,15 @@ use crate::objects::stream::Stream;
 use crate::ops::library::LibraryCall;
 use crate::prelude::*;
 
-pub static TABLE: Table = Table { version: VERSION, hip_identity, processor, select_device, submit };
+pub static TABLE: Table = Table { version: VERSION, hip_identity, processor, select_device, submit, library_loaded };
 
 unsafe extern "system" fn hip_identity(out: *mut usize) -> CUresult {
     // SAFETY: it is the library's argument.
     let out = unsafe { Out::new(out) };
-    enter("finding HIP for a library", || out.write(hip::identity()?))
+    enter("finding HIP for a library", || {
+        current::device()?.fault.settle()?;
+        out.write(hip::identity()?)
+    })
 }
 
 unsafe extern "system" fn processor(context: CUcontext, out: *mut [u8; 64]) -> CUresult {
@@ -28,6 +31,11 @@ unsafe extern "system" fn processor(context: CUcontext, out: *mut [u8; 64]) -> C
         out.cast().offer_text(architecture.split(':').next().unwrap_or_default(), size_of::<[u8; 64]>());
         Ok(())
     })
+}
+
+/// Handlers run newest first, so this one runs before the library's destructors.
+extern "system" fn library_loaded() {
+    platform::at_exit(exit::before_library_unloads);
 }
 
 extern "system" fn select_device(context: CUcontext) -> CUresult {
@@ -59,7 +67,7 @@ fn submit_to(stream: &Stream, run: impl FnOnce(Turn)) -> Result {
     match stream.open()? {
         Intake::Live(mut lane) => {
             let device = stream.context.device.ordinal;
-            lane.issue_now(|hip| Ok(hip.lend().map(|own| run(Turn { hip_stream: own, queue: own, device }))?))?;
+            lane.issue_now(|hip| Ok(hip.lend().map(|own| run(Turn { hip_stream: own, device }))?))?;
             if driver::get()?.launches_block { lane.drain() } else { Ok(()) }
         }
         Intake::Capture(recorder) => capture(stream, recorder, run),
@@ -70,7 +78,7 @@ fn submit_to(stream: &Stream, run: impl FnOnce(Turn)) -> Result {
 fn capture(stream: &Stream, mut recorder: Recorder, run: impl FnOnce(Turn)) -> Result {
     let device = stream.context.device;
     let own = recorder.state.capture_stream.take().map_or_else(|| device.take_capture_stream(), Ok)?;
-    let recording = hip::Recording::of(&own, |own| run(Turn { hip_stream: own, queue: own, device: device.ordinal }));
+    let recording = hip::Recording::of(&own, |own| run(Turn { hip_stream: own, device: device.ordinal }));
     // A stream whose capture has failed is not fit for use again.
     let recording = recording.map_err(|cause| {
         let code = recorder.capture.spoil(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED).code();

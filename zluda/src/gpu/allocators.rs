@@ -11,7 +11,8 @@ const SMALL: usize = 1 << 20;
 const PADDING: RangeInclusive<usize> = 256..=64 << 10;
 const NVIDIA_PAGE: usize = 2 << 20;
 const DEVICE_CACHE: usize = 64 << 20;
-const PINNED_CACHE: usize = 16 << 20;
+/// Freeing waits for the whole device, so it has room for the pieces of pageable copies in every size.
+const PINNED_CACHE: usize = 64 << 20;
 
 pub struct Allocators {
     small: Arc<CachingAllocator>,

@@ -190,6 +190,13 @@ pub struct Rows {
     pub pitch: usize,
 }
 
+/// Tells the driver that one of ROCm's libraries has been loaded.
+pub(crate) fn library_loaded() -> Result {
+    // SAFETY: it has no arguments.
+    unsafe { (table()?.library_loaded)() };
+    Ok(())
+}
+
 impl Stream {
     /// The default stream of [`Context::attach`], which is a new handle's.
     pub fn attach() -> Result<Self> {

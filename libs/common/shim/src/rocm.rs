@@ -25,10 +25,6 @@ impl Raw {
         Self(turn.hip_stream)
     }
 
-    pub(crate) fn queue_of(turn: Turn) -> Self {
-        Self(turn.queue)
-    }
-
     /// The object that a function of ROCm's makes.
     pub fn made_by(create: impl FnOnce(&mut Self) -> Result) -> Result<Self> {
         let mut made = Self::NULL;
@@ -57,7 +53,7 @@ impl Drop for Owned {
     }
 }
 
-/// Whether ROCm may still be called. It may not at exit, or in the child of a `fork`.
+/// Whether ROCm may still be called. It may not at exit, after a fault, or in the child of a `fork`.
 pub fn is_usable() -> bool {
     driver::hip_identity().is_ok()
 }
@@ -138,6 +134,7 @@ impl Rocm {
             match self.open(&path, hip) {
                 Ok(library) => {
                     log::info!("{} from {}", self.twin.name, path.display());
+                    driver::library_loaded()?;
                     return Ok(Loaded { path, library });
                 }
                 Err(cause) => problem = problem.or(Some(format!("cannot use {}: {cause}", path.display()))),
