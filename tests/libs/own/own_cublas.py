@@ -9,7 +9,7 @@ from reference import refuses_a_second_end
 from kit.code import TRAP, entry, kernel, launch
 from kit.cuda import I, P
 from kit.memory import dev, host, pack, peek
-from kit.scenario import do, family, on_thread, raw, scenario
+from kit.scenario import do, on_thread, raw, scenario
 from kit.streams import capture, held, instantiate, stream
 from kit.structures import NON_BLOCKING
 
@@ -154,4 +154,13 @@ def the_process_ends_after(source):
 
 
 FOREVER = entry("forever", "ptr out", "AGAIN: nanosleep.u32 50000; ld.volatile.global.u32 %r4, [%out]; setp.eq.u32 %p0, %r4, 0; @%p0 bra AGAIN;")
-family(the_process_ends_after, exit_after_a_trap=(TRAP,), exit_beside_an_endless_kernel=(FOREVER,))
+
+
+@scenario
+def exit_after_a_trap():
+    the_process_ends_after(TRAP)
+
+
+@scenario(env={"ZLUDA_EXIT_WAIT": "1"})
+def exit_beside_an_endless_kernel():
+    the_process_ends_after(FOREVER)

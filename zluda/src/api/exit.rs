@@ -19,13 +19,14 @@ const SHORT_PATIENCE: Duration = Duration::from_secs(1);
 pub extern "C" fn at_exit() {
     let Ok(driver) = driver::get() else { return };
     life::end(CUDA_ERROR_DEINITIALIZED);
-    hip::prepare_for_exit(move || _ = finish_work(driver));
+    hip::prepare_for_exit(move || _ = finish_work(driver, can_leave_results));
 }
 
 /// Runs before the destructors of one of ROCm's libraries, which wait for every stream without a limit.
 pub extern "C" fn before_library_unloads() {
     let Ok(driver) = driver::get() else { return };
-    for context in finish_work(driver).iter().filter(|context| is_running(context)) {
+    // Exit handlers of the program's may follow, and read any result.
+    for context in finish_work(driver, is_running).iter().filter(|context| is_running(context)) {
         context.device.fault.raise(|| CUDA_ERROR_DEINITIALIZED.into());
         context.device.hip.mark_stopped();
     }
@@ -33,12 +34,12 @@ pub extern "C" fn before_library_unloads() {
 }
 
 /// Waits for queued work, and prints its output. A kernel may run for ever, so the wait has a limit. Gives the contexts.
-fn finish_work(driver: &Driver) -> Vec<Arc<Context>> {
+fn finish_work(driver: &Driver, is_worth_waiting: fn(&Context) -> bool) -> Vec<Arc<Context>> {
     let (start, long_patience) = (Instant::now(), Duration::from_secs(settings::EXIT_WAIT.get()));
     let contexts: Vec<_> = driver.devices.iter().flat_map(context::all_on).collect();
     let _ = Patience::Sleep.until(|| -> Result<bool> {
         let unfinished: Vec<_> = contexts.iter().filter(|context| !has_finished(context)).collect();
-        let matters = unfinished.iter().any(|context| can_leave_results(context));
+        let matters = unfinished.iter().any(|context| is_worth_waiting(context));
         let is_late = start.elapsed() > if matters { long_patience } else { SHORT_PATIENCE };
         if is_late && matters {
             log::warn!("kernels were still running {long_patience:?} after the program's end; raise ZLUDA_EXIT_WAIT to wait for them");

@@ -6,7 +6,6 @@ use crate::base::history::{LOG, Listener};
 use crate::prelude::*;
 
 /// CUDA's manual gives this limit.
-
 const MAX_DUMP_SIZE: usize = 25600;
 
 /// The newest whole lines from the iterator on that fit. The iterator moves to the end.

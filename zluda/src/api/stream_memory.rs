@@ -13,7 +13,6 @@ use crate::prelude::*;
 const MAX_BATCH: usize = 256;
 
 /// `None` for a barrier, which every operation of HIP's already is.
-
 fn operation(given: &CUstreamBatchMemOpParams) -> Result<Option<Operation>> {
     // SAFETY: the union is plain data. Waits and writes have one layout.
     let (kind, fields, value) = unsafe { (given.operation, given.waitValue, given.waitValue.anonymous.value64) };

@@ -50,7 +50,6 @@ pub struct StoredValue {
 }
 
 /// The primary context: one for each device, shared by all who retain it, with a handle that never changes.
-
 #[derive(Default)]
 pub struct Primary {
     cell: OnceCell<Arc<ContextCell>>,

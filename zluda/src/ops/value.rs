@@ -106,3 +106,13 @@ fn wait_until_reached(device: &Gpu, hip: &hip::Stream, address: u64, value: Word
     let dispatch = hip::Dispatch { workgroups: [1; 3], workgroup: [1; 3], dynamic_shared_size: 0 };
     Ok(code.hip.launch(hip, dispatch, &argument)?)
 }
+
+#[test]
+fn conditions_see_only_the_word() {
+    let at_least = |memory, value| is_met(Condition::AtLeast, memory, value);
+    assert!(at_least(1, Word::U32(u32::MAX)) && !at_least(1, Word::U64(u32::MAX.into())) && !at_least(4, Word::U32(5)));
+    assert!(
+        !is_met(Condition::Nor, 0xffff_0000, Word::U32(0xffff))
+            && is_met(Condition::Nor, 0xffff_0000, Word::U64(0xffff))
+    );
+}

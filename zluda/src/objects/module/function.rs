@@ -20,7 +20,6 @@ pub struct Function {
 }
 
 /// What the launch calls of CUDA 2 store in a function.
-
 #[derive(Clone)]
 pub struct StoredLaunch {
     pub block: [u32; 3],
