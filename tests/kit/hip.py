@@ -10,17 +10,21 @@ from pathlib import Path
 from .cuda import HipDriver, P, Parameters, open_library
 from .programs import SOFTWARE_GPU, build
 
-CLANG = os.environ["CLANG"]
-HIP_LIBRARY = os.environ["HSA_PATH"] + "/lib/libamdhip64.so.6"
-HIP_FLAGS = ["-x", "hip", "--offload-arch=gfx1100", "-std=c++17", "-mcode-object-version=5", "--rocm-device-lib-path=" + os.environ["HIP_DEVICE_LIB_PATH"]]
+TARGET = os.environ.get("ZLUDA_SIM_GPU") or "gfx1100"
+IS_CDNA = TARGET.startswith("gfx9")
+# Clang 19 and HIP 6 do not know gfx950.
+CLANG = os.environ["CLANG_22" if TARGET == "gfx950" else "CLANG"]
+IS_HIP_7 = TARGET == "gfx950" or os.environ.get("ZLUDA_SIM_HIP") == "7"
+HIP_LIBRARY = os.environ["HIP7_PATH"] + "/lib/libamdhip64.so.7" if IS_HIP_7 else os.environ["HSA_PATH"] + "/lib/libamdhip64.so.6"
+HIP_FLAGS = ["-x", "hip", f"--offload-arch={TARGET}", "-std=c++17", "-mcode-object-version=5", "--rocm-device-lib-path=" + os.environ["HIP_DEVICE_LIB_PATH"]]
 
 
-def compile_hip(source: Path, *flags: object, target: str = "gfx1100") -> Path:
-    return build(CLANG, *(flag.replace("gfx1100", target) for flag in HIP_FLAGS), "--cuda-device-only", "--no-gpu-bundle-output", "-nogpuinc", *flags, source)
+def compile_hip(source: Path, *flags: object, target: str = TARGET) -> Path:
+    return build(CLANG, *(flag.replace(TARGET, target) for flag in HIP_FLAGS), "--cuda-device-only", "--no-gpu-bundle-output", "-nogpuinc", *flags, source)
 
 
 def compile_c(source: Path, *flags: object) -> Path:
-    return build(CLANG, "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx1100", "-nogpulib", "-mcode-object-version=5", *flags, source)
+    return build(CLANG, "-target", "amdgcn-amd-amdhsa", f"-mcpu={TARGET}", "-nogpulib", "-mcode-object-version=5", *flags, source)
 
 
 def load() -> HipDriver:

@@ -155,6 +155,66 @@ void peers() {
     }
 }
 
+// These two end the program, as they would on a card.
+void host_reads_device_memory() { printf("%u\n", *(volatile unsigned *)upload(counting(64))); }
+
+void peer_without_access() {
+    unsigned *first = upload(counting(64));
+    OK(hipSetDevice(1));
+    increment<<<1, 64>>>(first);
+    OK(hipDeviceSynchronize());
+}
+
+__global__ void sample(hipTextureObject_t texture, const float2 *places, float *values) {
+    values[threadIdx.x] = tex2D<float>(texture, places[threadIdx.x].x, places[threadIdx.x].y);
+}
+
+void textures() {
+    const float texels[] = {0, 8, 16, 32, 64, 128};
+    hipChannelFormatDesc format = hipCreateChannelDesc<float>();
+    hipResourceDesc resource{};
+    resource.resType = hipResourceTypeArray;
+    OK(hipMallocArray(&resource.res.array.array, &format, 2, 3));
+    OK(hipMemcpy2DToArray(resource.res.array.array, 0, 0, texels, 8, 8, 3, hipMemcpyHostToDevice));
+    float2 *place;
+    float *value;
+    OK(hipHostMalloc(&place, sizeof *place)), OK(hipHostMalloc(&value, sizeof *value));
+    auto sampled = [&](hipTextureFilterMode filter, hipTextureAddressMode mode, bool is_normalized, float x, float y) {
+        hipTextureDesc sampler{};
+        sampler.addressMode[0] = sampler.addressMode[1] = mode, sampler.filterMode = filter, sampler.normalizedCoords = is_normalized;
+        hipTextureObject_t texture;
+        OK(hipCreateTextureObject(&texture, &resource, &sampler, nullptr));
+        *place = {x, y};
+        sample<<<1, 1>>>(texture, place, value);
+        OK(hipDeviceSynchronize()), OK(hipDestroyTextureObject(texture));
+        return *value;
+    };
+    EXPECT(sampled(hipFilterModePoint, hipAddressModeClamp, false, 1.9f, 1.1f) == 32);
+    EXPECT(sampled(hipFilterModePoint, hipAddressModeClamp, false, -3, 7) == 64);
+    EXPECT(sampled(hipFilterModeLinear, hipAddressModeClamp, false, 0.75f, 1) == 11);
+    EXPECT(sampled(hipFilterModeLinear, hipAddressModeBorder, false, 2, 2.5f) == 64);
+    EXPECT(sampled(hipFilterModePoint, hipAddressModeWrap, true, 1.25f, -0.1f) == 64);
+    EXPECT(sampled(hipFilterModePoint, hipAddressModeMirror, true, 1.25f, -0.1f) == 8);
+}
+
+void migrating_memory() {
+    int has_it, value;
+    unsigned *words;
+    OK(hipDeviceGetAttribute(&has_it, hipDeviceAttributeConcurrentManagedAccess, 0));
+    EXPECT(has_it);
+    OK(hipMallocManaged(&words, 8192));
+    std::iota(words, words + 2048, 0);
+    OK(hipMemAdvise(words, 8192, hipMemAdviseSetReadMostly, 0)), OK(hipMemPrefetchAsync(words, 8192, 0));
+    increment<<<32, 64>>>(words);
+    OK(hipDeviceSynchronize());
+    EXPECT(Words(words, words + 2048) == counting(2048, 1));
+    OK(hipMemRangeGetAttribute(&value, 4, hipMemRangeAttributeReadMostly, words, 8192));
+    EXPECT(value == 1);
+    OK(hipMemRangeGetAttribute(&value, 4, hipMemRangeAttributeLastPrefetchLocation, words, 8192));
+    EXPECT(value == 0);
+    OK(hipFree(words));
+}
+
 // One piece of memory is mapped twice, side by side.
 void virtual_memory() {
     hipMemAllocationProp properties{};
@@ -276,6 +336,7 @@ int main(int, char **argv) {
     const std::map<std::string, void (*)()> parts{
         PART(copies), PART(fresh_memory), PART(host_memory), PART(concurrency),      PART(idle),          PART(cooperative), PART(peers),   PART(virtual_memory),
         PART(ipc),    PART(images),       PART(hostcall),    PART(graphs_and_pools), PART(many_launches), PART(wave_order),  PART(version),
+        PART(textures), PART(migrating_memory), PART(host_reads_device_memory), PART(peer_without_access),
     };
     parts.at(argv[1])();
 }

@@ -2,17 +2,20 @@
 
 import functools
 import os
+import signal
 from pathlib import Path
 
 from kit import hip
-from kit.cases import case, equal
+from kit.cases import case, equal, one_line
 from kit.programs import ZLUDA, build, run
 
 HIP_64 = os.environ["HIP_64"]
 VERSIONS = {"6.3": {}, "6.4": {"ZLUDA_HIP_DIR": f"{HIP_64}/lib", "LD_LIBRARY_PATH": f"{HIP_64}/lib", "AMD_COMGR_CACHE": "0"}}
 # What each part prints. The others check themselves, and print nothing.
 PARTS = {"hostcall": "thread 7 says 49 and hello\n"} | dict.fromkeys(
-    "copies fresh_memory host_memory concurrency idle cooperative peers virtual_memory ipc images graphs_and_pools many_launches".split(), ""
+    """copies fresh_memory host_memory concurrency idle cooperative peers virtual_memory ipc images textures migrating_memory
+    graphs_and_pools many_launches""".split(),
+    "",
 )
 
 
@@ -23,8 +26,8 @@ def program():
     return build("c++", compiled, hip.HIP_LIBRARY, "-Wl,--allow-shlib-undefined,--unresolved-symbols=ignore-in-shared-libs")
 
 
-def run_part(part, env):
-    return run(ZLUDA, "run", "--device", "sim", "--", program(), part, env=env)
+def run_part(part, env, status=0):
+    return run(ZLUDA, "run", "--device", "sim", "--", program(), part, env=env, status=status)
 
 
 @case(each={version: version for version in VERSIONS})
@@ -35,8 +38,18 @@ def is_loaded(folder, version):
 @case(each={f"{version}/{part}": (version, part) for version in VERSIONS for part in PARTS})
 def works(folder, which):
     version, part = which
-    done = run_part(part, {**VERSIONS[version], "ZLUDA_SIM_DEVICES": 2 if part == "peers" else None})
+    done = run_part(part, {**VERSIONS[version], "ZLUDA_SIM_DEVICES": 2 if part == "peers" else None, "ZLUDA_SIM_HMM": int(part == "migrating_memory")})
     equal((done.stdout, done.stderr), (PARTS[part], ""))
+
+
+@case
+def the_host_cannot_read_device_memory(folder):
+    run_part("host_reads_device_memory", {}, -signal.SIGSEGV)
+
+
+@case
+def a_peer_needs_access(folder):
+    one_line(run_part("peer_without_access", {"ZLUDA_SIM_DEVICES": 2}, -signal.SIGABRT).stderr, "increment", "this GPU has no access")
 
 
 @case

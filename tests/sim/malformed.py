@@ -1,6 +1,7 @@
-"""Wrong machine code and damaged code objects are reported, and the host lives."""
+"""Wrong machine code and damaged code objects are reported. After a fault, a native program ends as it does under ROCr."""
 
 import random
+import signal
 import sys
 
 from kit import hip
@@ -24,8 +25,9 @@ SCRIPT = """
 import sys, pathlib
 from kit import hip
 module = hip.Module(pathlib.Path(sys.argv[1]))
+print(module.run("good", 64, bytes([41, 0, 0, 0]), 4)[0], flush=True)
 module.run("bad", 64, bytes(256), 4)
-print(module.run("good", 64, bytes([41, 0, 0, 0]), 4)[0])
+print("it went on")
 """
 # Straight to the HSA runtime, since HIP and comgr have their own ways with a damaged file.
 LOADER = """
@@ -42,8 +44,8 @@ for path in sys.argv[1:]:
 """
 
 
-def python(script, *arguments):
-    return run(sys.executable, "-c", script, *arguments, cwd=TESTS)
+def python(script, *arguments, status=0):
+    return run(sys.executable, "-c", script, *arguments, cwd=TESTS, status=status)
 
 
 def compiled(folder, body):
@@ -53,7 +55,7 @@ def compiled(folder, body):
 
 @case(each=KERNELS)
 def is_a_fault(folder, kernel):
-    done = python(SCRIPT, compiled(folder, kernel[0]))
+    done = python(SCRIPT, compiled(folder, kernel[0]), status=-signal.SIGABRT)
     one_line(done.stderr, "in kernel bad", kernel[1])
     equal(done.stdout, "42\n")
 

@@ -57,6 +57,17 @@ KERNEL(race) {
     if (CULPRIT) buffer[0] = tile[0];                         // race
 }
 
+__device__ char *fresh;
+
+KERNEL(global_never_written) {
+    if (CULPRIT) buffer[0] = fresh[8];  // global_never_written
+}
+
+KERNEL(missed_barrier) {
+    if (!CULPRIT) __syncthreads();
+    buffer[64 * blockIdx.x + threadIdx.x] = one;  // missed_barrier
+}
+
 KERNEL(clean) {
     __shared__ int tile[64], total;
     if (threadIdx.x == 0) total = 0;
@@ -64,16 +75,19 @@ KERNEL(clean) {
     __syncthreads();
     atomicAdd(&total, tile[63 - threadIdx.x]);
     __syncthreads();
-    buffer[SIZE - 1 - threadIdx.x] = total;
+    buffer[SIZE - 1 - 64 * blockIdx.x - threadIdx.x] = total;
 }
 
 int main(int, char **argv) {
     char *buffer;
     cudaMalloc(&buffer, SIZE), cudaMemset(buffer, 0, SIZE);
+    char *unwritten;
+    cudaMalloc(&unwritten, 64), cudaMemcpyToSymbol(fresh, &unwritten, sizeof unwritten);
     if (!strcmp(argv[1], "after_free")) cudaFree(buffer);
     // Twice, since a finding is to be reported once.
 #define RUN(name, shared) for (int i = 0; i < 2 && !strcmp(argv[1], #name) && !cudaDeviceSynchronize(); i++) name<<<2, 64, shared>>>(buffer, 1)
     RUN(global_write, 0); RUN(global_read, 0); RUN(global_before, 0); RUN(after_free, 0); RUN(misaligned, 0); RUN(shared_bounds, 0);
     RUN(dynamic_shared_bounds, 99); RUN(local_bounds, 0); RUN(never_written, 0); RUN(race, 0); RUN(clean, 0);
+    RUN(global_never_written, 0); RUN(missed_barrier, 0);
     cudaDeviceSynchronize();
 }

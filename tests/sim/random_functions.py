@@ -1,4 +1,4 @@
-"""Random C functions, compiled by clang for gfx1100 in four ways, against the same source on the host."""
+"""Random C functions, compiled by clang for the software GPU in each of its wave sizes, against the same source on the host."""
 
 import ctypes as C
 import os
@@ -12,7 +12,8 @@ from . import random_c
 
 THREADS = 128
 STRICT = ["-w", "-ffp-contract=off", "-fno-math-errno", "-Xclang", "-ffloat16-excess-precision=none"]
-WAYS = [[level, wave] for level in ("-O0", "-O3") for wave in ("-mno-wavefrontsize64", "-mwavefrontsize64")]
+WAVES = ["-mwavefrontsize64"] if hip.IS_CDNA else ["-mno-wavefrontsize64", "-mwavefrontsize64"]
+WAYS = [[level, wave] for level in ("-O0", "-O3") for wave in WAVES]
 
 
 @case(each={seed: seed for seed in range(int(os.environ.get("RANDOM_FUNCTIONS", 40)))})

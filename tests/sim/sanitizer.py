@@ -20,6 +20,8 @@ FAULTS = {
     "dynamic_shared_bounds": (["out-of-bounds 1-byte write of shared"], "st.volatile.shared"),
     "local_bounds": (["out-of-bounds 1-byte read of local"], "ld."),
     "never_written": (["4-byte read of shared", "never written"], "ld.volatile.shared"),
+    "global_never_written": (["1-byte read of global", "never written"], "ld."),
+    "missed_barrier": (["a barrier was not reached by all", "the barrier is at"], "st.global"),
     "race": (["of shared memory", "races with", "the other access is at"], ".volatile.shared"),
 }
 

@@ -120,8 +120,30 @@ pub const HIP_6_4: Toolkit = Toolkit {
     variables: &[("HIP_PATH", "")],
 };
 
-/// What our libraries are compared with. They are fetched for the suites that name them.
+/// What our libraries and the newest software GPU are compared with. They are fetched for the suites that name them.
 pub const FOR_LIBRARIES: &[Toolkit] = &[
+    // Clang 19 does not know gfx950.
+    Toolkit {
+        name: "clang-22",
+        registry: Registry::CondaForge,
+        packages: &[
+            "clang-22=22.1",
+            "libclang-cpp22.1=22.1",
+            "lld=22.1",
+            "libllvm22=22.1",
+            "llvm-tools-22=22.1",
+            "icu=78",
+            "libgcc=16",
+            "libiconv=1.18",
+            "liblzma=5",
+            "libstdcxx=16",
+            "libxml2-16=2.15",
+            "libzlib=1.3",
+            "zstd=1.5",
+        ],
+        links: &[],
+        variables: &[("CLANG_22", "bin/clang-22"), ("LLVM_MC_22", "bin/llvm-mc-22")],
+    },
     Toolkit {
         name: "nvidia-libraries",
         registry: Registry::PyPi,

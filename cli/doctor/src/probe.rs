@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, ensure};
 use config::paths::{self, Installation};
-use config::{Device, settings};
+use config::{Device, SimGpu, Value, settings};
 use cuda_types::{CUresult, Client};
 use hip_common::{Attribute, LoadError};
 
@@ -149,7 +149,10 @@ fn hip() -> anyhow::Result<Vec<Finding>> {
         let architecture = device.architecture()?;
         let text = format!("{}: {architecture}, {} MiB", device.name()?, device.total_memory()? >> 20);
         findings.push(match architecture.parse::<ptx::Target>() {
-            Ok(_) => Finding::good("GPU", text),
+            Ok(target) if SimGpu::parse(target.processor().as_ref()).is_some() => Finding::good("GPU", text),
+            Ok(_) => {
+                Finding::good("GPU", format!("{text}; its code has been compiled, but never executed in our tests"))
+            }
             Err(error) => Finding::doubtful("GPU", format!("{text}, which programs will not see"), error.to_string()),
         });
         if device.attribute(Attribute::HostNativeAtomicSupported) == Ok(0) {

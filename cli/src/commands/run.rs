@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use config::paths::{self, Installation};
 use config::settings::{self, Setting};
-use config::{Device, Value, machine};
+use config::{Device, SimGpu, Value, machine};
 use zluda_inject::Launch;
 
 use crate::installation::installation;
@@ -22,6 +22,9 @@ pub struct Arguments {
     /// Which GPU to use. `auto` takes the software GPU if there is no AMD one [default: $ZLUDA_DEVICE, or auto]
     #[arg(long, value_name = "auto|amd|sim", value_parser = crate::parse_value::<Device>)]
     device: Option<Device>,
+    /// Run on the software GPU, as this processor [default: $ZLUDA_SIM_GPU, or gfx1100]
+    #[arg(long, value_name = "NAME", value_parser = crate::parse_value::<SimGpu>)]
+    sim_gpu: Option<SimGpu>,
     /// Check every memory access of every kernel, on the software GPU. A finding makes the exit status non-zero.
     #[arg(long)]
     sanitize: bool,
@@ -51,6 +54,14 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     // An option goes before the user's variable, and that before a profile's.
     if let Some(device) = arguments.device {
         launch.set_variable(settings::DEVICE.name, device.name());
+    }
+    if let Some(SimGpu(name)) = arguments.sim_gpu {
+        ensure!(
+            arguments.device != Some(Device::Amd),
+            "--sim-gpu picks a software GPU, so it cannot go with --device amd"
+        );
+        launch.set_variable(settings::DEVICE.name, Device::Sim.name());
+        launch.set_variable(settings::SIM_GPU.name, name);
     }
     if arguments.sanitize {
         launch.set_variable(settings::SANITIZE.name, "1");

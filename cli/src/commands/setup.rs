@@ -24,7 +24,7 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let version = arguments.hip.unwrap_or_else(|| settings::SIM_HIP.get());
+    let version = arguments.hip.unwrap_or_else(paths::sim_hip);
     let is_wanted = |name: &&str| name.ends_with(&format!(".{}", version as u32)) || cfg!(windows);
     let names: Vec<_> = paths::hip_names(Device::Amd).iter().copied().filter(is_wanted).collect();
     match paths::find_library(&paths::installed_rocm_dirs(), &names) {
@@ -35,7 +35,7 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
         _ => {
             let prefix = setup::fetch_hip(&Store::from_settings()?, version)?;
             println!("HIP {} is ready in {}", version.pinned(), prefix.display());
-            if version != settings::SIM_HIP.get() {
+            if version != paths::sim_hip() {
                 println!("To use it, set {}={}", settings::SIM_HIP.name, version as u32);
             }
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use crate::code::Code;
-use crate::{Access, Allocation, FaultKind, MemoryAccess};
+use crate::{Access, Allocation, FaultKind, MemoryAccess, Rights};
 
 /// How many removed allocations are remembered, to tell a use after free from a wild pointer.
 const REMEMBERED_FREES: usize = 4096;
@@ -16,7 +16,7 @@ const REMEMBERED_FREES: usize = 4096;
 pub struct AddressSpace {
     live: RwLock<BTreeMap<u64, Entry>>,
     freed: Mutex<VecDeque<Allocation>>,
-    /// Counts removals. A thread holds it for reading while it runs waves, a moment at a time.
+    /// Counts removals and changes of rights. A thread holds it for reading while it runs waves, a moment at a time.
     removals: RwLock<u64>,
 }
 
@@ -38,7 +38,7 @@ impl AddressSpace {
     /// Makes `allocation` visible to kernels, running ones included.
     ///
     /// # Safety
-    /// Its `mapped_size` bytes stay valid for its `access` until [`Self::remove`] has returned or
+    /// The `mapped_size` bytes of its backing stay valid for its `access` until [`Self::remove`] has returned or
     /// no kernel can run any more.
     pub unsafe fn insert(&self, allocation: Allocation) -> Result<(), Overlap> {
         let mut live = self.live.write();
@@ -48,7 +48,7 @@ impl AddressSpace {
             return Err(Overlap(other));
         }
         let is_code = allocation.access == Access::ReadExecute;
-        let code = is_code.then(|| Arc::new(Code::new(allocation.base, allocation.size.min(allocation.mapped_size))));
+        let code = is_code.then(|| Arc::new(Code::new(&allocation)));
         live.insert(allocation.base, Entry { allocation, code });
         Ok(())
     }
@@ -63,6 +63,15 @@ impl AddressSpace {
         freed.truncate(REMEMBERED_FREES - 1);
         freed.push_front(allocation);
         Some(allocation)
+    }
+
+    /// Changes which GPUs may use the allocation that starts at `base`, for running kernels too.
+    pub fn set_rights(&self, base: u64, rights: Rights) {
+        if self.find(base).is_some_and(|found| found.rights != rights) {
+            let mut removals = self.removals.write();
+            self.live.write().entry(base).and_modify(|entry| entry.allocation.rights = rights);
+            *removals += 1;
+        }
     }
 
     /// The live allocation whose mapped range holds `address`.
@@ -81,9 +90,12 @@ impl AddressSpace {
         self.live.read().range(..=pc).next_back()?.1.code.clone().filter(|code| code.holds(pc))
     }
 
-    /// Explains an access that reaches outside all mapped memory.
-    pub(crate) fn explain(&self, access: MemoryAccess) -> FaultKind {
+    /// Explains an access that reaches outside all memory that its GPU has mapped.
+    pub(crate) fn explain(&self, access: MemoryAccess, device: usize) -> FaultKind {
         let address = access.address;
+        if let Some(allocation) = self.find(address).filter(|found| found.for_device(device).is_none()) {
+            return FaultKind::NoAccess { access, allocation };
+        }
         let freed = self.freed.lock().iter().find(|freed| freed.maps(address, 1)).copied();
         if let Some(freed) = freed.filter(|_| self.find(address).is_none()) {
             return FaultKind::UseAfterFree { access, freed };

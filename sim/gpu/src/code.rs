@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 use isa::float::Mode;
 use isa::registers::WaveSize;
 
-use crate::lower::{Block, lower_block};
+use crate::Allocation;
+use crate::lower::{Block, Target, lower_block};
 
 /// The table of blocks is allocated in pages, since most of a large library never runs.
 const PAGE_WORDS: usize = 256;
@@ -14,14 +15,15 @@ type Page = OnceLock<Box<[OnceLock<Box<Block>>; PAGE_WORDS]>>;
 
 pub struct Code {
     base: u64,
+    backing: u64,
     size: u64,
-    /// A table for each wave size and denormal mode.
-    tables: [[OnceLock<Box<[Page]>>; Mode::DENORMAL_MODES]; 2],
+    /// A table for each wave size and denormal mode, without and with the checks for hazards. Code is for one machine.
+    tables: [[[OnceLock<Box<[Page]>>; Mode::DENORMAL_MODES]; 2]; 2],
 }
 
 impl Code {
-    pub fn new(base: u64, size: u64) -> Self {
-        Self { base, size, tables: Default::default() }
+    pub fn new(&Allocation { base, backing, size, mapped_size, .. }: &Allocation) -> Self {
+        Self { base, backing, size: size.min(mapped_size), tables: Default::default() }
     }
 
     /// Whether an instruction can start at `pc`.
@@ -35,18 +37,18 @@ impl Code {
     /// # Safety
     /// The allocation is still valid.
     #[inline(always)]
-    pub unsafe fn block(&self, pc: u64, wave: WaveSize, mode: Mode) -> Option<&Block> {
+    pub unsafe fn block(&self, pc: u64, target: Target, wave: WaveSize, mode: Mode) -> Option<&Block> {
         if !self.holds(pc) {
             return None;
         }
         let word = (pc - self.base) as usize / 4;
-        let table = self.tables[wave.halves() - 1][mode.denormals()]
+        let table = self.tables[usize::from(target.checks_hazards)][wave.halves() - 1][mode.denormals()]
             .get_or_init(|| (0..=self.size as usize / 4 / PAGE_WORDS).map(|_| Page::new()).collect());
         let page = table[word / PAGE_WORDS].get_or_init(|| Box::new([const { OnceLock::new() }; PAGE_WORDS]));
         Some(page[word % PAGE_WORDS].get_or_init(|| {
             // SAFETY: the word is aligned and lies in the allocation, which the caller vouches for.
-            let fetch = |at| self.holds(at).then(|| unsafe { (at as *const u32).read() });
-            Box::new(lower_block(pc, wave, mode, fetch))
+            let fetch = |at| self.holds(at).then(|| unsafe { ((at - self.base + self.backing) as *const u32).read() });
+            Box::new(lower_block(pc, target, wave, mode, fetch))
         }))
     }
 }

@@ -26,6 +26,13 @@ pub struct Dispatch {
     pub cooperative: bool,
     /// What the sanitizer takes for misaligned.
     pub alignment: Alignment,
+    /// Whether the code raises its priority around each access that may race, such as a volatile one. Only then can the
+    /// sanitizer tell races in global memory.
+    pub marks_racing_accesses: bool,
+    /// Whether the kernel only moves data, so that it may read memory which was never written.
+    pub is_copy: bool,
+    /// The compute units that it may use, with a bit for each. `None` stands for all.
+    pub compute_units: Option<u32>,
     /// Setting one of these flags ends the dispatch soon, with [`crate::FaultKind::Cancelled`].
     pub cancel: Vec<Arc<AtomicBool>>,
 }
@@ -56,7 +63,7 @@ impl Alignment {
 pub struct Outcome {
     /// Instructions executed, each counted once for a wave.
     pub wave_instructions: u64,
-    /// What the sanitizer saw, once for each kind and instruction. These do not stop the kernel.
+    /// What the checks saw, once for each kind and instruction. These do not stop the kernel.
     pub findings: Vec<Fault>,
     /// What stopped the kernel, if it did not run to its end.
     pub fault: Option<Fault>,

@@ -37,16 +37,36 @@ pub enum FaultKind {
     /// A fault: a write to memory that may only be read.
     #[error("{access}, which is read-only")]
     ReadOnly { access: MemoryAccess, allocation: Allocation },
+    /// A fault: the memory is another GPU's, and this one has not been given access.
+    #[error("{access}, to which this GPU has no access")]
+    NoAccess { access: MemoryAccess, allocation: Allocation },
+    /// A finding. As on hardware, the atomic does nothing and returns 0.
+    #[error("{access} is lost, since this GPU cannot do `{instruction}` on the host's memory")]
+    LostAtomic { access: MemoryAccess, instruction: &'static str },
+    /// A finding: the instruction comes too soon after the one at `other_pc`.
+    #[error("`{instruction}` {hazard}")]
+    Hazard { instruction: &'static str, hazard: Hazard, other_pc: u64 },
+    /// A finding: the work-item goes on past the barrier at `other_pc`, which others of its workgroup have waited at.
+    #[error("a barrier was not reached by all the threads that go on after it")]
+    MissedBarrier { other_pc: u64 },
     /// A fault for an atomic, and otherwise a finding.
     #[error("misaligned {access}")]
     Misaligned { access: MemoryAccess },
-    /// A finding: the workgroup has not written these bytes of LDS.
+    /// A finding: nothing has written these bytes.
     #[error("{access}, which was never written")]
     Uninitialized { access: MemoryAccess },
-    /// A finding: another wave touched the same LDS with no barrier between, and one of them wrote.
-    #[error("{access} races with a {other_operation} by work-item {other_work_item:?}")]
-    Race { access: MemoryAccess, other_operation: Operation, other_pc: u64, other_work_item: [u32; 3] },
-    /// The words at `pc` are no gfx1100 instruction.
+    /// A finding: another wave touched the same bytes with nothing to order the two, and one of them wrote.
+    #[error(
+        "{access} races with a {other_operation} by work-item {other_work_item:?} of workgroup {other_workgroup:?}"
+    )]
+    Race {
+        access: MemoryAccess,
+        other_operation: Operation,
+        other_pc: u64,
+        other_work_item: [u32; 3],
+        other_workgroup: [u32; 3],
+    },
+    /// The words at `pc` are no instruction of this processor.
     #[error("illegal instruction {word:#010x}")]
     IllegalInstruction { word: u32 },
     /// A real instruction that the software GPU does not run, such as a graphics one.
@@ -56,8 +76,8 @@ pub enum FaultKind {
     #[error("jump to {target:#x}, which is not code")]
     BadJump { target: u64 },
     /// The code at `pc` or soon after names a VGPR beyond those that the descriptor asks for.
-    #[error("the code uses v{vgpr}, but the kernel has only {count} VGPRs")]
-    MissingRegister { vgpr: u32, count: u32 },
+    #[error("the code uses {file}{vgpr}, but the kernel has only {count} such registers")]
+    MissingRegister { file: char, vgpr: u32, count: u32 },
     /// `s_trap`. LLVM's trap has id 2.
     #[error("trap {id}")]
     Trap { id: u8 },
@@ -69,6 +89,17 @@ pub enum FaultKind {
     /// A bug in the software GPU.
     #[error("internal error in the software GPU: {message}")]
     Internal { message: String },
+}
+
+/// What code must wait for, and has not. Registers are named as LLVM names them.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Hazard {
+    #[error("uses {register} before its load was waited for")]
+    PendingLoad { register: String },
+    #[error("uses {register} after {given} wait states, and needs {needed}")]
+    WaitStates { register: String, given: u32, needed: u32 },
+    #[error("uses {register} too soon after {cause}")]
+    TooSoon { register: String, cause: &'static str },
 }
 
 /// One work-item's access to memory.

@@ -9,8 +9,9 @@ use std::thread;
 use isa::host::Cpu;
 use parking_lot::Mutex;
 
+use crate::findings::Findings;
 use crate::launch::Launch;
-use crate::sanitizer::Findings;
+use crate::seats::Seats;
 use crate::worker::{Job, Worker};
 use crate::workgroup::Workgroup;
 use crate::{AddressSpace, Config, Dispatch, Fault, FaultKind, Outcome};
@@ -19,18 +20,19 @@ use crate::{AddressSpace, Config, Dispatch, Fault, FaultKind, Outcome};
 /// times as long as starting a thread. Most dispatches end before the first.
 const INSTRUCTIONS_PER_HELPER: u64 = 50_000;
 
-/// A software gfx1100. It uses no CPU between dispatches.
+/// A software GPU. It uses no CPU between dispatches.
 pub struct Gpu {
     memory: Arc<AddressSpace>,
     config: Config,
     cpu: Cpu,
+    seats: Seats,
     /// Buffers from earlier dispatches, at most one for each thread.
     spare: Mutex<Vec<Workgroup>>,
 }
 
 impl Gpu {
-    pub fn is_sanitizing(&self) -> bool {
-        self.config.sanitize
+    pub fn config(&self) -> &Config {
+        &self.config
     }
 
     pub fn new(memory: Arc<AddressSpace>, mut config: Config) -> Self {
@@ -40,6 +42,7 @@ impl Gpu {
         Self {
             memory,
             cpu: if config.portable { Cpu::PORTABLE } else { Cpu::detect() },
+            seats: Seats::new(config.machine),
             config,
             spare: Mutex::default(),
         }
@@ -48,7 +51,7 @@ impl Gpu {
     /// Runs a kernel to its end on the calling thread, helped by others if it is long. Several threads
     /// may call this at once, and their kernels may wait for one another. It never panics.
     pub fn run(&self, dispatch: &Dispatch) -> Outcome {
-        let launch = match Launch::new(dispatch, &self.memory) {
+        let launch = match Launch::new(dispatch, self.config.machine, &self.memory) {
             Ok(launch) => launch,
             Err(reason) => {
                 let fault = Fault::of_dispatch(FaultKind::InvalidDispatch { reason });
@@ -60,6 +63,8 @@ impl Gpu {
             space: &self.memory,
             config: &self.config,
             cpu: self.cpu,
+            seats: &self.seats,
+            shadow: Default::default(),
             next_workgroup: 0.into(),
             has_failed: false.into(),
         };

@@ -1,33 +1,28 @@
 //! A dispatch and its kernel descriptor, checked and turned into the first state of its waves.
 
-use isa::apertures::{MAX_LDS_SIZE, SCRATCH_APERTURE};
-use isa::bits::{Word, join};
-use isa::float::Mode;
-use isa::registers::WaveSize;
+use isa::Machine;
+use isa::apertures::SCRATCH_APERTURE;
+use isa::bits::split;
+use isa::decode::KernelDescriptor;
+use isa::resource::Buffer;
 
 use crate::{AddressSpace, Dispatch, Fault, FaultKind};
 
-const DESCRIPTOR_WORDS: usize = 16;
 const MAX_WORKGROUP_SIZE: u64 = 1024;
 /// Hardware's limit for each work-item.
 const MAX_SCRATCH_SIZE: u32 = 256 * 1024;
 /// All of a cooperative launch must be resident at once. The largest gfx1100 holds 3072 waves.
 const MAX_COOPERATIVE_WAVES: u64 = 8192;
+/// Where each wave's scratch starts in the buffer that it is given. It is not 0, so that code must add it.
+pub const WAVE_SCRATCH_OFFSET: u32 = 0x1000_0000;
 
 pub struct Launch<'a> {
     pub dispatch: &'a Dispatch,
+    pub machine: &'static Machine,
+    pub kernel: KernelDescriptor,
     pub entry: u64,
-    pub wave_size: WaveSize,
-    pub vgpr_count: usize,
-    pub mode: Mode,
     /// The values of the first SGPRs, which all waves share.
     pub user_sgprs: Vec<u32>,
-    /// The SGPR after the user ones, which is not `user_sgprs.len()` if they are padded.
-    pub first_system_sgpr: u8,
-    /// Which of the workgroup's three coordinates follow there, and then the wave's place in it.
-    pub system_sgprs: [bool; 4],
-    /// The coordinates of a work-item that v0 gets: 1 to 3.
-    pub work_item_axes: usize,
     /// The number of workgroups on each axis, and in all.
     counts: [u32; 3],
     pub workgroups: u64,
@@ -56,45 +51,26 @@ impl Place {
 
 impl<'a> Launch<'a> {
     /// The error says why it cannot run.
-    pub fn new(dispatch: &'a Dispatch, space: &AddressSpace) -> Result<Self, String> {
-        let items = check_sizes(dispatch)?;
-        let descriptor = read_descriptor(dispatch.kernel_object, space)?;
-        let [resources1, resources2, properties] = [12, 13, 14].map(|word| descriptor[word]);
-        let entry_offset = join(descriptor[4].0, descriptor[5].0);
-        let wave_size = if properties.bit(10) { WaveSize::Wave32 } else { WaveSize::Wave64 };
-        let flag = |position, bit| if resources1.bit(position) { bit } else { 0 };
-        let mode =
-            resources1.field(12, 8) | flag(21, Mode::DX10_CLAMP) | flag(23, Mode::IEEE) | flag(26, Mode::F16_OVERFLOW);
-
-        let (user_sgprs, first_system_sgpr) = (user_sgprs(dispatch, properties), resources2.small(1, 5));
-        if user_sgprs.len() > first_system_sgpr.into() {
-            return Err(format!(
-                "the kernel descriptor enables {} user SGPRs but counts {first_system_sgpr}",
-                user_sgprs.len()
-            ));
+    pub fn new(dispatch: &'a Dispatch, machine: &'static Machine, space: &AddressSpace) -> Result<Self, String> {
+        let items = check_sizes(dispatch, machine)?;
+        let mut words = [0; KernelDescriptor::WORDS];
+        read_words(dispatch.kernel_object, &mut words, space).map_err(|at| format!("the kernel descriptor at {at}"))?;
+        let kernel = KernelDescriptor::read(machine, words);
+        let user_sgprs = user_sgprs(dispatch, &kernel, space)?;
+        if user_sgprs.len() > kernel.user_sgpr_count.into() {
+            let (enabled, counted) = (user_sgprs.len(), kernel.user_sgpr_count);
+            return Err(format!("the kernel descriptor enables {enabled} user SGPRs but counts {counted}"));
         }
         let counts = [0, 1, 2].map(|axis| dispatch.grid_size[axis].div_ceil(dispatch.workgroup_size[axis].into()));
         let workgroups = counts.iter().try_fold(1i64, |all, &count| all.checked_mul(count.into()));
         let workgroups = workgroups.ok_or("the grid has 2^63 workgroups or more")? as u64;
-        let waves = items.div_ceil(wave_size.lanes());
+        let waves = items.div_ceil(kernel.wave_size.lanes());
         if dispatch.cooperative && workgroups.saturating_mul(waves as u64) > MAX_COOPERATIVE_WAVES {
             return Err(format!("a cooperative launch can have at most {MAX_COOPERATIVE_WAVES} waves"));
         }
 
-        Ok(Self {
-            dispatch,
-            entry: dispatch.kernel_object.wrapping_add(entry_offset),
-            wave_size,
-            vgpr_count: ((resources1.field(0, 6) as usize + 1) * 8 / wave_size.halves()).min(256),
-            mode: Mode(mode),
-            user_sgprs,
-            first_system_sgpr,
-            system_sgprs: [7, 8, 9, 10].map(|position| resources2.bit(position)),
-            work_item_axes: (resources2.field(11, 2) as usize + 1).min(3),
-            counts,
-            workgroups,
-            waves,
-        })
+        let entry = dispatch.kernel_object.wrapping_add(kernel.entry_offset);
+        Ok(Self { dispatch, machine, kernel, entry, user_sgprs, counts, workgroups, waves })
     }
 
     /// The workgroup with this position in the grid, where x changes fastest.
@@ -110,14 +86,14 @@ impl<'a> Launch<'a> {
 }
 
 /// Returns the work-items in a full workgroup.
-fn check_sizes(dispatch: &Dispatch) -> Result<usize, String> {
+fn check_sizes(dispatch: &Dispatch, machine: &Machine) -> Result<usize, String> {
     let Dispatch { workgroup_size, group_segment_size: lds, private_segment_size: scratch, .. } = *dispatch;
     let items = workgroup_size.into_iter().map(u64::from).product();
     if !(1..=MAX_WORKGROUP_SIZE).contains(&items) {
         return Err(format!("a workgroup of {workgroup_size:?} does not have 1 to {MAX_WORKGROUP_SIZE} work-items"));
     }
-    if lds > MAX_LDS_SIZE {
-        return Err(format!("{lds} bytes of LDS are more than {MAX_LDS_SIZE}"));
+    if lds > machine.lds_size {
+        return Err(format!("{lds} bytes of LDS are more than {}", machine.lds_size));
     }
     if scratch > MAX_SCRATCH_SIZE {
         return Err(format!("{scratch} bytes of scratch are more than {MAX_SCRATCH_SIZE}"));
@@ -125,27 +101,36 @@ fn check_sizes(dispatch: &Dispatch) -> Result<usize, String> {
     Ok(items as usize)
 }
 
-fn read_descriptor(address: u64, space: &AddressSpace) -> Result<[Word; DESCRIPTOR_WORDS], String> {
+/// The error ends a sentence about what was to be read.
+fn read_words(address: u64, words: &mut [u32], space: &AddressSpace) -> Result<(), String> {
     let _pinned = space.pin();
-    if !space.find(address).is_some_and(|found| found.maps(address, 4 * DESCRIPTOR_WORDS as u64)) {
-        return Err(format!("the kernel descriptor at {address:#x} is not in mapped memory"));
+    let allocation = space.find(address).filter(|found| found.maps(address, size_of_val(words) as u64));
+    let start = allocation.ok_or_else(|| format!("{address:#x} is not in mapped memory"))?.host_address(address);
+    for (index, word) in words.iter_mut().enumerate() {
+        // SAFETY: the bytes are mapped, and the pin keeps them so.
+        *word = unsafe { (start as *const u32).add(index).read_unaligned() };
     }
-    // SAFETY: the bytes are mapped, and the pin keeps them so.
-    Ok(unsafe { (address as *const [u32; DESCRIPTOR_WORDS]).read_unaligned() }.map(Word))
+    Ok(())
 }
 
-/// The values that the descriptor's properties enable, in their fixed order.
-fn user_sgprs(dispatch: &Dispatch, properties: Word) -> Vec<u32> {
-    let values = [
-        // The descriptor of a scratch buffer, which gfx1100 does not use.
-        (0, 4),
-        (dispatch.packet_address, 2),
-        (dispatch.queue_address, 2),
-        (dispatch.kernarg_address, 2),
-        (dispatch.dispatch_id, 2),
-        (SCRATCH_APERTURE, 2),
-        (dispatch.private_segment_size.into(), 1),
+/// The values that the descriptor enables, in their fixed order.
+fn user_sgprs(dispatch: &Dispatch, kernel: &KernelDescriptor, space: &AddressSpace) -> Result<Vec<u32>, String> {
+    let values: [&[u32]; 7] = [
+        &Buffer::of_scratch(kernel.wave_size),
+        &split(dispatch.packet_address),
+        &split(dispatch.queue_address),
+        &split(dispatch.kernarg_address),
+        &split(dispatch.dispatch_id),
+        &split(SCRATCH_APERTURE),
+        &[dispatch.private_segment_size],
     ];
-    let enabled = (0..).zip(values).filter(|&(position, _)| properties.bit(position));
-    enabled.flat_map(|(_, (value, words))| (0..words).map(move |word| value.unbounded_shr(32 * word) as u32)).collect()
+    let enabled = values.into_iter().zip(kernel.user_values).filter(|(_, is_enabled)| *is_enabled);
+    let mut words: Vec<u32> = enabled.flat_map(|(words, _)| words).copied().collect();
+    if !kernel.preloaded.is_empty() {
+        let (first, address) =
+            (words.len(), dispatch.kernarg_address.wrapping_add(4 * u64::from(kernel.preloaded.start)));
+        words.resize(first + kernel.preloaded.len(), 0);
+        read_words(address, &mut words[first..], space).map_err(|at| format!("the argument at {at}"))?;
+    }
+    Ok(words)
 }

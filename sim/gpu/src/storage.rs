@@ -2,8 +2,6 @@
 
 use isa::registers::GARBAGE;
 
-use crate::sanitizer::Shadow;
-
 const GARBAGE_PAIR: u64 = GARBAGE as u64 * 0x1_0000_0001;
 
 /// A workgroup's LDS.
@@ -12,18 +10,14 @@ pub struct Lds {
     words: Vec<u64>,
     /// The bytes that the dispatch asked for.
     pub size: u64,
-    /// Present if the sanitizer is on.
-    pub shadow: Option<Shadow>,
 }
 
 impl Lds {
     /// Hardware allocates whole blocks, and checks accesses against those.
-    const BLOCK: usize = 1024;
-
-    pub fn reset(&mut self, size: u32) {
+    pub fn reset(&mut self, size: u32, block: u32) {
         self.size = size.into();
         self.words.clear();
-        self.words.resize((size as usize).next_multiple_of(Self::BLOCK) / 8, GARBAGE_PAIR);
+        self.words.resize(size.next_multiple_of(block) as usize / 8, GARBAGE_PAIR);
     }
 
     #[inline(always)]

@@ -12,6 +12,8 @@ const CACHED_ALLOCATIONS: usize = 8;
 /// What it finds may be used only while it is pinned.
 pub struct View<'space> {
     pub space: &'space AddressSpace,
+    /// The GPU whose rights apply.
+    pub device: usize,
     /// The address space's count of removals when the cache was filled.
     removals: u64,
     recent: Vec<Allocation>,
@@ -20,8 +22,8 @@ pub struct View<'space> {
 }
 
 impl<'space> View<'space> {
-    pub fn new(space: &'space AddressSpace) -> Self {
-        Self { space, removals: 0, recent: Vec::with_capacity(CACHED_ALLOCATIONS), last_victim: 0, code: None }
+    pub fn new(space: &'space AddressSpace, device: usize) -> Self {
+        Self { space, device, removals: 0, recent: Vec::with_capacity(CACHED_ALLOCATIONS), last_victim: 0, code: None }
     }
 
     /// Holds off removals, and forgets what earlier ones may have taken.
@@ -49,7 +51,7 @@ impl<'space> View<'space> {
     /// Returns the position in the cache.
     #[cold]
     fn fetch(&mut self, address: u64) -> Option<usize> {
-        let found = self.space.find(address)?;
+        let found = self.space.find(address)?.for_device(self.device)?;
         if self.recent.len() < CACHED_ALLOCATIONS {
             self.recent.push(found);
             return Some(self.recent.len() - 1);

@@ -2,6 +2,7 @@
 
 use isa::registers::Registers;
 
+use crate::hazards::Scoreboard;
 use crate::storage::Scratch;
 
 #[derive(Default)]
@@ -15,6 +16,11 @@ pub struct Wave {
     pub scratch: Scratch,
     pub polls: Polls,
     pub state: State,
+    /// Whether it has announced itself at a barrier that it has not yet waited for.
+    pub has_signaled: bool,
+    pub has_priority: bool,
+    /// Present if hazards are checked.
+    pub scoreboard: Option<Box<Scoreboard>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

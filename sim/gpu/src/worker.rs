@@ -11,8 +11,11 @@ use std::time::{Duration, Instant};
 use isa::host::{Cpu, DefaultFloatMode};
 
 use crate::execute::{Executor, Stop};
+use crate::findings::Findings;
 use crate::launch::Launch;
-use crate::sanitizer::Findings;
+use crate::lower::Target;
+use crate::sanitizer::GlobalShadow;
+use crate::seats::Seats;
 use crate::view::View;
 use crate::wave::State;
 use crate::workgroup::Workgroup;
@@ -40,6 +43,8 @@ pub struct Job<'a> {
     pub space: &'a AddressSpace,
     pub config: &'a Config,
     pub cpu: Cpu,
+    pub seats: &'a Seats,
+    pub shadow: GlobalShadow,
     pub next_workgroup: AtomicU64,
     pub has_failed: AtomicBool,
 }
@@ -79,17 +84,33 @@ enum Turn {
 
 impl<'a> Worker<'a> {
     pub fn new(job: &'a Job<'a>, spare: Vec<Workgroup>) -> Self {
-        let findings = Findings { alignment: job.launch.dispatch.alignment, ..Findings::default() };
         let random = job.config.shuffle_seed.map(Random);
-        Self { job, view: View::new(job.space), random, spare, findings, instructions: 0 }
+        Self {
+            job,
+            view: View::new(job.space, job.config.device),
+            random,
+            spare,
+            findings: Findings::default(),
+            instructions: 0,
+        }
     }
 
     /// Runs workgroups until none is left. `between_turns` gets the instructions run so far.
     pub fn work(&mut self, between_turns: &mut dyn FnMut(u64)) -> Result<(), Fault> {
         let _float_mode = DefaultFloatMode::enter();
+        let mut resident = Vec::new();
+        let result = self.run_workgroups(&mut resident, between_turns);
+        resident.iter().for_each(|workgroup| self.job.seats.leave(workgroup.common.seat));
+        result
+    }
+
+    fn run_workgroups(
+        &mut self,
+        resident: &mut Vec<Workgroup>,
+        between_turns: &mut dyn FnMut(u64),
+    ) -> Result<(), Fault> {
         let Launch { dispatch, waves, .. } = self.job.launch;
         let capacity = if dispatch.cooperative { usize::MAX } else { MAX_RESIDENT_WAVES / waves };
-        let mut resident: Vec<Workgroup> = Vec::new();
         let (mut waiting, mut patience_ends) = (None, 0);
         while !self.job.has_failed.load(Relaxed) {
             if dispatch.cancel.iter().any(|cancel| cancel.load(Relaxed)) {
@@ -112,6 +133,7 @@ impl<'a> Worker<'a> {
                 let turn = self.take_turn(&mut resident[index])?;
                 all_waited &= turn == Turn::Waited;
                 if turn == Turn::Ended {
+                    self.job.seats.leave(resident[index].common.seat);
                     self.spare.push(resident.swap_remove(index));
                 }
                 between_turns(self.instructions);
@@ -122,18 +144,29 @@ impl<'a> Worker<'a> {
     }
 
     fn admit(&mut self) -> Option<Workgroup> {
-        let place = self.job.launch.place(self.job.claim()?);
+        let position = self.job.claim()?;
         let mut workgroup = self.spare.pop().unwrap_or_default();
         self.job.cpu.run(
             #[inline(always)]
-            |_| workgroup.start(&self.job.launch, place, self.job.config.sanitize),
+            |_| workgroup.start(&self.job.launch, position, self.job.config),
         );
+        workgroup.common.seat = self.job.seats.take(position, self.job.launch.dispatch.compute_units);
         Some(workgroup)
     }
 
     fn take_turn(&mut self, workgroup: &mut Workgroup) -> Result<Turn, Fault> {
         let _pinned = self.view.pin();
         self.findings.place = workgroup.place;
+        let turn = self.run_waves(workgroup)?;
+        match &mut workgroup.common.caches {
+            Some(caches) if turn == Turn::Ended => caches.release(&mut self.view),
+            Some(caches) => caches.end_turn(&mut self.view),
+            None => {}
+        }
+        Ok(turn)
+    }
+
+    fn run_waves(&mut self, workgroup: &mut Workgroup) -> Result<Turn, Fault> {
         let (end, mut turn) = (self.instructions + WORKGROUP_TURN, Turn::Waited);
         loop {
             let count = workgroup.waves.len();
@@ -143,7 +176,7 @@ impl<'a> Worker<'a> {
                 has_worked |= self.run_wave(workgroup, index)?;
             }
             turn = if has_worked { Turn::Worked } else { turn };
-            if !workgroup.release_barrier() {
+            if !workgroup.release_barrier(&self.job.shadow) {
                 return Ok(Turn::Ended);
             }
             if !has_worked || self.instructions >= end {
@@ -154,14 +187,25 @@ impl<'a> Worker<'a> {
 
     /// Gives a wave its turn if it can run. Returns whether it did more than spin.
     fn run_wave(&mut self, workgroup: &mut Workgroup, index: usize) -> Result<bool, Fault> {
-        let Workgroup { waves, lds, place, .. } = workgroup;
+        let Workgroup { waves, common, place, .. } = workgroup;
         let wave = &mut waves[index];
         if wave.state != State::Runnable {
             return Ok(false);
         }
         let budget = self.random.as_mut().map_or(WAVE_TURN, |random| random.below(SPIN_LENGTH));
-        let findings = self.job.config.sanitize.then_some(&mut self.findings);
-        let mut executor = Executor { wave, lds, view: &mut self.view, findings, cpu: self.job.cpu, instructions: 0 };
+        let Job { launch, config, shadow, cpu, .. } = self.job;
+        let mut executor = Executor {
+            wave,
+            common,
+            view: &mut self.view,
+            findings: &mut self.findings,
+            launch,
+            shadow,
+            target: Target { machine: config.machine, checks_hazards: config.hazards },
+            is_watched: config.sanitize || config.hazards,
+            cpu: *cpu,
+            instructions: 0,
+        };
         // SAFETY: `take_turn` has pinned the view.
         let stop = unsafe { executor.run(budget) };
         let instructions = executor.instructions;

@@ -7,12 +7,11 @@ use std::sync::Arc;
 use goblin::elf::program_header::PT_LOAD;
 use goblin::elf::{Elf, ProgramHeader, Reloc, header, sym};
 use gpu::{Access, MemoryKind};
+use isa::Machine;
 
-use crate::memory::{Exposure, Mapping, Memory, PAGE};
+use crate::memory::{Exposure, Mapping, Memory, PAGE, host_allocation};
 use crate::status::{Result, Status};
 
-/// `EF_AMDGPU_MACH` for gfx1100 and for gfx11-generic.
-const MACHINES: [u32; 2] = [0x41, 0x54];
 /// Far above the largest real code object, with its zero-filled variables.
 const MAX_IMAGE_SIZE: u64 = 16 << 30;
 const DESCRIPTOR_SIZE: usize = 64;
@@ -38,13 +37,18 @@ pub struct Symbol {
 
 impl CodeObject {
     /// `variables` gives the addresses of names that the file does not define.
-    pub fn load(memory: &Memory, file: Arc<Vec<u8>>, variables: &HashMap<String, u64>) -> Result<CodeObject> {
+    pub fn load(
+        memory: &Memory,
+        machine: &Machine,
+        file: Arc<Vec<u8>>,
+        variables: &HashMap<String, u64>,
+    ) -> Result<CodeObject> {
         let elf = Elf::parse(&file).map_err(|error| malformed(&error.to_string()))?;
         if elf.header.e_machine != header::EM_AMDGPU || elf.header.e_type != header::ET_DYN {
             return Err(malformed("it is not a linked AMDGPU file"));
         }
-        if !MACHINES.contains(&(elf.header.e_flags & 0xff)) {
-            log::error!("the software GPU is a gfx1100, and was given a code object for another GPU");
+        if !machine.elf_machines.contains(&(elf.header.e_flags & 0xff)) {
+            log::error!("the software GPU is a {}, and was given a code object for another GPU", machine.name);
             return Err(Status::INCOMPATIBLE_ARGUMENTS);
         }
         let segments: Vec<_> =
@@ -78,7 +82,8 @@ impl CodeObject {
             let start = segment.p_vaddr - segment.p_vaddr % PAGE;
             let size = segment.p_vaddr + segment.p_memsz - start;
             // SAFETY: the pages lie in the mapping, and the code object drops its segments first.
-            let exposure = unsafe { memory.expose(base + start, size, MemoryKind::CodeObject, access) };
+            let exposure =
+                unsafe { memory.expose(host_allocation(base + start, size, MemoryKind::CodeObject, access)) };
             exposure.map_err(|_| malformed("two segments share a page"))
         };
         let exposed = segments.iter().map(expose).collect::<Result<_>>()?;

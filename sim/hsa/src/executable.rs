@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use ffi::{Object, Owner, Table};
+use isa::Machine;
 use parking_lot::Mutex;
 
 use crate::code_object::{CodeObject, Symbol};
@@ -47,9 +48,9 @@ impl Loader {
     }
 
     /// Gives the address of the loaded code object.
-    pub fn load(&'static self, memory: &Memory, executable: u64, reader: u64) -> Result<u64> {
+    pub fn load(&'static self, memory: &Memory, machine: &Machine, executable: u64, reader: u64) -> Result<u64> {
         let (executable, file) = (self.executables.get(executable)?, self.readers.get(reader)?.file.clone());
-        let object = Arc::new(CodeObject::load(memory, file, &executable.variables.lock())?);
+        let object = Arc::new(CodeObject::load(memory, machine, file, &executable.variables.lock())?);
         executable.objects.lock().push(object.clone());
         for symbol in object.symbols.iter().cloned() {
             let (name, owner) = (symbol.name.clone(), executable.owner.clone());

@@ -2,7 +2,7 @@
 
 use crate::status::{Result, Status};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Agent {
     Cpu,
     Gpu(usize),
@@ -34,6 +34,11 @@ impl Agent {
             Agent::Cpu => 0,
             Agent::Gpu(index) => 1 + index,
         }
+    }
+
+    /// Its bit in the rights to an allocation. The CPU has none.
+    pub fn bit(self) -> u16 {
+        if let Agent::Gpu(index) = self { 1 << index } else { 0 }
     }
 
     pub fn handle(self) -> u64 {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use gpu::{Alignment, Dispatch, Gpu, MemoryKind};
 use parking_lot::RwLock;
@@ -13,7 +14,7 @@ use crate::executable::Loader;
 use crate::ids::Agent;
 use crate::memory::{Block, Memory};
 use crate::report::Reporter;
-use crate::signal::{Signal, Waker};
+use crate::signal::{Condition, Signal, Waker};
 use crate::status::{Result, Status};
 
 /// The start of `amd_queue_t`, which is the handle. HIP and kernels read it directly.
@@ -45,6 +46,9 @@ const FEATURE_KERNEL_DISPATCH: u32 = 1;
 /// A packet as 16 words. The low byte of the first is its type.
 type Slot = [AtomicU32; 16];
 
+/// AMD's barrier that waits for a signal to have some value: a packet of the vendor's type, with 2 in its third byte.
+const PACKET_VENDOR: u8 = 0;
+const BARRIER_VALUE: u8 = 2;
 const PACKET_INVALID: u8 = 1;
 const PACKET_DISPATCH: u8 = 2;
 const PACKET_BARRIER_AND: u8 = 3;
@@ -72,6 +76,8 @@ pub struct Queue {
     block: Block,
     size: u64,
     is_cooperative: bool,
+    /// A bit for each that its workgroups may use.
+    pub compute_units: AtomicU32,
     doorbell: &'static Signal,
     on_error: Option<ErrorCallback>,
     waker: Arc<Waker>,
@@ -131,6 +137,7 @@ impl Queue {
             block,
             size,
             is_cooperative,
+            compute_units: AtomicU32::new(u32::MAX),
             doorbell,
             on_error,
             waker: Waker::new(),
@@ -222,8 +229,15 @@ impl Queue {
                 });
                 clock::timestamp()
             }
+            PACKET_VENDOR if (packet.0[0] >> 16) as u8 == BARRIER_VALUE => {
+                if let Ok(signal) = Signal::from_handle(memory, packet.quadword(1)) {
+                    let condition = Condition { comparison: packet.0[8], operand: packet.quadword(2) as i64 };
+                    self.wait_for_value(signal, condition, packet.quadword(3) as i64);
+                }
+                clock::timestamp()
+            }
             kind => {
-                log::error!("the software GPU got an AQL packet of type {kind}, which a gfx1100 does not have");
+                log::error!("the software GPU got an AQL packet of type {kind}, which it does not know");
                 self.raise(Status::INVALID_PACKET_FORMAT);
                 start_time
             }
@@ -231,7 +245,7 @@ impl Queue {
     }
 
     fn dispatch(&self, packet: &Packet, index: u64) -> Dispatch {
-        let Packet(words) = packet;
+        let (Packet(words), origin) = (packet, Origin::of(self.device, packet.quadword(4)));
         Dispatch {
             workgroup_size: [words[1] as u16, (words[1] >> 16) as u16, words[2] as u16],
             grid_size: [words[3], words[4], words[5]],
@@ -244,7 +258,19 @@ impl Queue {
             dispatch_id: index,
             cooperative: self.is_cooperative,
             cancel: vec![self.is_destroyed.clone(), self.device.reporter.eviction(self.device.agent).clone()],
-            alignment: required_alignment(self.device, packet.quadword(4)),
+            alignment: if origin.is_aligned { Alignment::Natural } else { Alignment::Any },
+            marks_racing_accesses: origin.marks_racing_accesses,
+            is_copy: origin.is_copy,
+            compute_units: Some(self.compute_units.load(Ordering::Relaxed)),
+        }
+    }
+
+    /// Kernels and the host may store to this signal as to plain memory, which wakes nobody, so it is also polled.
+    fn wait_for_value(&self, signal: &'static Signal, condition: Condition, mask: i64) {
+        const POLL: Duration = Duration::from_millis(1);
+        let is_done = || self.is_stopped() || condition.holds(signal.load() & mask);
+        while !is_done() {
+            self.waker.sleep_until([signal], Some(Instant::now() + POLL), is_done);
         }
     }
 
@@ -265,13 +291,29 @@ impl Drop for Queue {
     }
 }
 
-/// A compiler may merge aligned accesses into a wider one that is not, so the sanitizer checks the alignment only of
-/// code that promises to have none such, by defining a symbol.
-fn required_alignment(device: Device, kernel_object: u64) -> Alignment {
-    let object = device.gpu.is_sanitizing().then(|| device.loader.object_at(kernel_object)).flatten();
-    let is_promised =
-        object.is_some_and(|object| object.symbols.iter().any(|symbol| symbol.name == "natural_alignment"));
-    if is_promised { Alignment::Natural } else { Alignment::Any }
+/// What the sanitizer must know of a kernel.
+#[derive(Default)]
+struct Origin {
+    /// Whether its code object promises, by defining a symbol, that no accesses were merged into one that is less aligned.
+    is_aligned: bool,
+    /// Whether it promises in the same way to raise its priority around each access that may race.
+    marks_racing_accesses: bool,
+    /// Whether it is one of those with which HIP copies and fills.
+    is_copy: bool,
+}
+
+impl Origin {
+    fn of(device: Device, kernel_object: u64) -> Origin {
+        let object = device.gpu.config().sanitize.then(|| device.loader.object_at(kernel_object)).flatten();
+        let has = |prefix: &str| {
+            object.iter().flat_map(|object| &object.symbols).any(|symbol| symbol.name.starts_with(prefix))
+        };
+        Origin {
+            is_aligned: has("natural_alignment"),
+            marks_racing_accesses: has("marks_racing_accesses"),
+            is_copy: has("__amd_rocclr_"),
+        }
+    }
 }
 
 struct Packet([u32; 16]);

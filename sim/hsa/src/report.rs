@@ -96,6 +96,7 @@ impl Reporter {
                 FaultKind::ReadOnly { access, .. } => (access.address, READ_ONLY),
                 FaultKind::OutOfBounds { access, .. }
                 | FaultKind::UseAfterFree { access, .. }
+                | FaultKind::NoAccess { access, .. }
                 | FaultKind::Misaligned { access } => (access.address, PAGE_NOT_PRESENT),
                 FaultKind::BadJump { target } => (*target, NOT_EXECUTABLE),
                 _ => (fault.pc, NOT_EXECUTABLE),
@@ -103,8 +104,8 @@ impl Reporter {
             if address != config::STOP_ADDRESS {
                 self.describe(&kernel, fault);
             }
-            // ROCr and HIP abort on a fault that nobody takes. Only a kernel that traps has asked for that.
-            if !self.announce(agent, address, reason) && matches!(fault.kind, FaultKind::Trap { .. }) {
+            // ROCr aborts on a fault that nobody takes. Here HIP does, when the queue tells it.
+            if !self.announce(agent, address, reason) {
                 return Err(Status::EXCEPTION);
             }
         }
@@ -129,18 +130,37 @@ impl Reporter {
         match &fault.kind {
             FaultKind::OutOfBounds { access, nearest: Some(allocation) }
             | FaultKind::UseAfterFree { access, freed: allocation }
+            | FaultKind::NoAccess { access, allocation }
             | FaultKind::ReadOnly { access, allocation } => message += &relate(access.address, allocation),
             FaultKind::Race { other_pc, .. } => {
-                let other = place(&source_lines(self.loader, *other_pc)).unwrap_or_else(|| format!("pc {other_pc:#x}"));
-                message += &format!("; the other access is at {other}");
+                message += &format!("; the other access is at {}", self.place_of(*other_pc))
+            }
+            FaultKind::MissedBarrier { other_pc } => {
+                message += &format!("; the barrier is at {}", self.place_of(*other_pc))
+            }
+            FaultKind::Hazard { other_pc, .. } => {
+                message += &format!(
+                    "; it is at {}, and the earlier instruction at {}",
+                    self.offset_of(fault.pc),
+                    self.offset_of(*other_pc)
+                );
             }
             _ => {}
         }
         log::error!("{message}");
         append(
             &self.reports,
-            json!({ "kernel": kernel, "block": fault.workgroup, "thread": fault.work_item, "lines": lines, "message": message }),
+            json!({ "kernel": kernel, "block": fault.workgroup, "thread": fault.work_item, "lines": lines, "is_hazard": matches!(fault.kind, FaultKind::Hazard { .. }), "message": message }),
         );
+    }
+
+    fn place_of(&self, pc: u64) -> String {
+        place(&source_lines(self.loader, pc)).unwrap_or_else(|| self.offset_of(pc))
+    }
+
+    /// As a disassembly of the code object gives the address.
+    fn offset_of(&self, pc: u64) -> String {
+        format!("pc {:#x}", pc - self.loader.object_at(pc).map_or(0, |object| object.range().start))
     }
 
     /// Stops the GPU, then tells every handler. Gives whether one took the fault.
@@ -177,7 +197,7 @@ fn relate(address: u64, allocation: &Allocation) -> String {
     };
     let kind = match kind {
         MemoryKind::Device => "device allocation",
-        MemoryKind::Host => "host allocation",
+        MemoryKind::Host | MemoryKind::CoarseHost => "host allocation",
         MemoryKind::CodeObject => "code object segment",
     };
     format!("; the address is {distance} the {kind} of {size} bytes at {base:#x}")

@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use config::settings;
 use gpu::{AddressSpace, Gpu};
+use isa::Machine;
 
 use crate::backlog::Backlog;
 use crate::copy_engine::Transfer;
@@ -14,13 +15,15 @@ use crate::memory::Memory;
 use crate::queue::{Device, Queues};
 use crate::report::Reporter;
 use crate::signal::Signal;
-use crate::status::Result;
+use crate::status::{Result, Status};
 
 const MAX_DEVICES: usize = 16;
 
 pub struct Runtime {
-    /// The devices share the host's threads and one address space.
-    pub gpu: Gpu,
+    pub machine: &'static Machine,
+    pub has_shared_virtual_memory: bool,
+    /// They share the host's threads and one address space.
+    gpus: Vec<Gpu>,
     pub memory: Memory,
     pub loader: &'static Loader,
     pub queues: Queues,
@@ -56,7 +59,11 @@ impl Runtime {
         let device_count = wanted.min(MAX_DEVICES);
         let sanitize = settings::SANITIZE.get();
         let space = Arc::new(AddressSpace::new());
+        let machine = Machine::named(settings::SIM_GPU.get().0).expect("the setting offers only machines that exist");
         let config = gpu::Config {
+            machine,
+            device: 0,
+            hazards: settings::SIM_HAZARDS.get(),
             threads: settings::SIM_THREADS.get().map_or(0, |threads| threads.get() as usize),
             shuffle_seed: settings::SIM_SEED.get(),
             sanitize,
@@ -64,7 +71,11 @@ impl Runtime {
         };
         let loader = Box::leak(Box::default());
         Runtime {
-            gpu: Gpu::new(space.clone(), config),
+            machine,
+            has_shared_virtual_memory: settings::SIM_HMM.get(),
+            gpus: (0..device_count)
+                .map(|device| Gpu::new(space.clone(), gpu::Config { device, ..config.clone() }))
+                .collect(),
             memory: Memory::new(space, device_count, settings::SIM_MEMORY.get().0, sanitize),
             loader,
             queues: Queues::default(),
@@ -91,7 +102,14 @@ impl Runtime {
         Signal::from_handle(&self.memory, handle)
     }
 
-    pub fn device(&'static self, agent: Agent) -> Device {
-        Device { agent, gpu: &self.gpu, memory: &self.memory, loader: self.loader, reporter: &self.reporter }
+    pub fn device(&'static self, handle: u64) -> Result<Device> {
+        let agent @ Agent::Gpu(index) = self.agent(handle)? else { return Err(Status::INVALID_AGENT) };
+        Ok(Device {
+            agent,
+            gpu: &self.gpus[index],
+            memory: &self.memory,
+            loader: self.loader,
+            reporter: &self.reporter,
+        })
     }
 }

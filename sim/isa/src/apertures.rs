@@ -6,5 +6,5 @@ pub const LDS_APERTURE: u64 = 0x1_0000_0000_0000;
 /// The flat address of byte 0 of a work-item's scratch. The aperture spans 4 GiB.
 pub const SCRATCH_APERTURE: u64 = 0x2_0000_0000_0000;
 
-/// The most LDS that a workgroup can have, in bytes.
-pub const MAX_LDS_SIZE: u32 = 65536;
+/// Where the buffer descriptor of a wave's scratch points, on the processors that have one. No host has this address.
+pub const SCRATCH_BUFFER: u64 = 0xffff_0000_0000;

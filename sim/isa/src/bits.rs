@@ -53,3 +53,42 @@ pub fn join(low: u32, high: u32) -> u64 {
 pub fn split(value: u64) -> [u32; 2] {
     [value as u32, (value >> 32) as u32]
 }
+
+/// A field of an instruction or a descriptor: its lowest bit and its width.
+#[derive(Clone, Copy)]
+pub struct Bits(pub u32, pub u32);
+
+impl Bits {
+    /// The field of a family that lacks it. It reads as 0.
+    pub const NONE: Self = Self(0, 0);
+
+    pub const fn at(position: u32) -> Self {
+        Self(position, 1)
+    }
+
+    pub fn of(self, bits: u128) -> u32 {
+        ((bits >> self.0) as u64 & low_bits(self.1)) as u32
+    }
+
+    /// For a field of at most 8 bits.
+    pub fn small(self, bits: u128) -> u8 {
+        self.of(bits) as u8
+    }
+
+    pub fn signed(self, bits: u128) -> i32 {
+        sign_extend(self.of(bits).into(), self.1) as i32
+    }
+
+    pub fn is_set(self, bits: u128) -> bool {
+        self.of(bits) != 0
+    }
+
+    pub fn exists(self) -> bool {
+        self.1 != 0
+    }
+
+    /// The bits in which the field has this value.
+    pub fn with(self, value: u32) -> u128 {
+        u128::from(u64::from(value) & low_bits(self.1)) << self.0
+    }
+}

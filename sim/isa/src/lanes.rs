@@ -23,6 +23,8 @@ pub enum Type {
     PairI16,
     PairF16,
     PairBf16,
+    /// Two 32-bit values, each in a register of its own.
+    PairF32,
     I32,
     F32,
     U64,
@@ -33,8 +35,8 @@ pub enum Type {
     Mask,
     /// This many registers, which only special instructions read.
     Registers(u8),
-    /// A 16 by 16 matrix with an element in each register of each lane.
-    Accumulator,
+    /// A matrix that takes this many registers in a wave of 32, and half as many in a wave of 64.
+    Spread(u8),
 }
 
 /// The rows that hold the low and the high word of an operand.

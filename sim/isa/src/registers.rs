@@ -10,6 +10,7 @@ use crate::float::Mode;
 /// The lanes that are computed together. A wave64 runs as two such halves.
 pub const LANES: usize = 32;
 
+// The slots of the scalar registers are RDNA3's codes for them.
 pub const VCC: u8 = 106;
 pub const FIRST_TTMP: u8 = 108;
 pub const NULL: u8 = 124;
@@ -22,12 +23,18 @@ pub const ZERO: u8 = 129;
 pub const ONES: u8 = 130;
 /// Takes the writes that have no effect.
 pub const SINK: u8 = 131;
-/// The first of two slots for intermediate values.
-pub const TEMPORARY: u8 = 132;
+/// Always 1.
+pub const ONE: u8 = 132;
+/// The first of four slots for intermediate values.
+pub const TEMPORARY: u8 = 133;
 
 /// Rows for intermediate values. They come before the VGPRs.
-pub const TEMPORARY_ROWS: usize = 20;
-const MAX_VGPRS: usize = 256;
+pub const TEMPORARY_ROWS: usize = 28;
+
+/// A vector register. The accumulation registers of CDNA follow the 256 ordinary ones.
+pub type Vgpr = u16;
+pub const FIRST_ACCUMULATOR: Vgpr = 256;
+pub const MAX_VGPRS: usize = 512;
 
 /// What uninitialised storage holds. As an `f32` it is normal, so the host computes on it quickly.
 pub const GARBAGE: u32 = 0xDEAD_BEA1;
@@ -92,7 +99,7 @@ impl DerefMut for Row {
 
 /// The index in [`Registers::rows`] of one half of a VGPR.
 #[inline(always)]
-pub fn row_of(vgpr: u8, half: usize) -> usize {
+pub fn row_of(vgpr: Vgpr, half: usize) -> usize {
     TEMPORARY_ROWS + half * MAX_VGPRS + usize::from(vgpr)
 }
 
@@ -158,28 +165,33 @@ pub struct Registers {
     pub rows: Vec<Row>,
     pub mode: Mode,
     pub size: WaveSize,
-    /// The VGPRs that the kernel asked for.
-    pub vgpr_count: usize,
+    /// The ordinary and the accumulation registers that the kernel asked for.
+    pub counts: [usize; 2],
 }
 
 impl Default for Registers {
     fn default() -> Self {
         let mut scalars = [0; 256];
         scalars[usize::from(ONES)] = u32::MAX;
+        scalars[usize::from(ONE)] = 1;
         let (mode, size) = Default::default();
-        Self { rows: Vec::new(), scalars, mode, size, vgpr_count: 0 }
+        Self { rows: Vec::new(), scalars, mode, size, counts: [0; 2] }
     }
 }
 
 impl Registers {
     /// Prepares for a new wave, whose registers hold garbage.
     #[inline(always)]
-    pub fn reset(&mut self, size: WaveSize, vgpr_count: usize, mode: Mode) {
-        (self.size, self.vgpr_count, self.mode) = (size, vgpr_count, mode);
-        self.rows.resize(row_of(0, size.halves() - 1) + vgpr_count, Row::default());
+    pub fn reset(&mut self, size: WaveSize, counts: [usize; 2], mode: Mode) {
+        (self.size, self.counts, self.mode) = (size, counts, mode);
+        let end = if counts[1] > 0 { usize::from(FIRST_ACCUMULATOR) + counts[1] } else { counts[0] };
+        self.rows.resize(self.rows.len().max(row_of(0, size.halves() - 1) + end), Row::default());
         let garbage = Row(for_lanes(|lane| GARBAGE + lane as u32));
         for half in 0..size.halves() {
-            self.rows[row_of(0, half)..][..vgpr_count].fill(garbage);
+            self.rows[row_of(0, half)..][..counts[0]].fill(garbage);
+            if counts[1] > 0 {
+                self.rows[row_of(FIRST_ACCUMULATOR, half)..][..counts[1]].fill(garbage);
+            }
         }
         self.scalars[..usize::from(FIRST_TTMP)].fill(GARBAGE);
         self.set_scalar(M0, GARBAGE);
@@ -225,11 +237,11 @@ impl Registers {
     }
 
     /// One lane of a VGPR, counted over the whole wave.
-    pub fn lane(&self, vgpr: u8, lane: usize) -> u32 {
+    pub fn lane(&self, vgpr: Vgpr, lane: usize) -> u32 {
         self.rows[row_of(vgpr, lane / LANES)][lane % LANES]
     }
 
-    pub fn set_lane(&mut self, vgpr: u8, lane: usize, value: u32) {
+    pub fn set_lane(&mut self, vgpr: Vgpr, lane: usize, value: u32) {
         self.rows[row_of(vgpr, lane / LANES)][lane % LANES] = value;
     }
 

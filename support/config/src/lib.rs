@@ -9,7 +9,7 @@ pub mod settings;
 mod value;
 
 pub use selection::{Patterns, Ranges};
-pub use value::{ByteSize, ComputeCapability, CudaVersion, Device, HipVersion, Value, WaveSize};
+pub use value::{ByteSize, ComputeCapability, CudaVersion, Device, HipVersion, SimGpu, Value, WaveSize};
 
 /// Where a kernel that has trapped reads, so that the page fault stops the GPU's queues. No system maps the address.
 /// The driver explains such a fault itself, so the software GPU's reports leave it out.

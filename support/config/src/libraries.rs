@@ -145,7 +145,7 @@ impl Twin {
         if let Some(dir) = settings::ROCM_LIBRARY_DIR.get() {
             return vec![dir];
         }
-        let fetched = paths::data_dir().map(|dir| dir.join(self.fetched_name(settings::SIM_HIP.get())).join("lib"));
+        let fetched = paths::data_dir().map(|dir| dir.join(self.fetched_name(paths::sim_hip())).join("lib"));
         fetched.filter(|_| device == Device::Sim).into_iter().chain(paths::hip_dirs(device)).collect()
     }
 
@@ -158,7 +158,7 @@ impl Twin {
     /// What a user does to get it.
     pub fn remedy(&self, device: Device) -> String {
         let install = format!("install ROCm's package {}", self.package);
-        let option = if settings::SIM_HIP.get() == HipVersion::Seven { " --hip 7" } else { "" };
+        let option = if paths::sim_hip() == HipVersion::Seven { " --hip 7" } else { "" };
         let fetch = format!("run `zluda setup{option} --library {}`", self.package);
         match device {
             Device::Sim if cfg!(unix) => fetch,

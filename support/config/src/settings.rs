@@ -8,7 +8,7 @@ use std::sync::Once;
 
 use log::LevelFilter;
 
-use crate::{ByteSize, ComputeCapability, CudaVersion, Device, HipVersion, Patterns, Ranges, Value, WaveSize};
+use crate::{ByteSize, ComputeCapability, CudaVersion, Device, HipVersion, Patterns, Ranges, SimGpu, Value, WaveSize};
 
 /// The variable by which the launcher tells a program's libraries that it has checked the settings' names.
 pub const LAUNCHED: &str = "_ZLUDA_LAUNCHED";
@@ -132,7 +132,9 @@ settings! {
 
     /// Checks every memory access of every kernel on the software GPU. `zluda run --sanitize` sets it.
     SANITIZE: bool = "0";
-    /// The version of HIP, and of ROCm's libraries, that runs on the software GPU. `zluda setup --hip 7` fetches 7.
+    /// Which processor the software GPU is.
+    SIM_GPU: SimGpu = "gfx1100";
+    /// The version of HIP, and of ROCm's libraries, that runs on the software GPU. `zluda setup --hip 7` fetches 7, which gfx950 always takes.
     SIM_HIP: HipVersion = "6";
     /// How many software GPUs there are.
     SIM_DEVICES: NonZeroU32 = "1";
@@ -142,6 +144,10 @@ settings! {
     SIM_THREADS: Option<NonZeroU32> = "";
     /// Shuffles the order in which waves run, with this seed.
     SIM_SEED: Option<u64> = "";
+    /// Reports the waits that hardware needs and a kernel's machine code lacks, and lets the caches keep stale data.
+    SIM_HAZARDS: bool = "0";
+    /// Gives the software GPU managed memory that migrates, as a card has under a Linux with HMM.
+    SIM_HMM: bool = "0";
     /// Runs kernels without the host's AVX2 instructions.
     SIM_PORTABLE: bool = "0";
     /// A file that gets one JSON line for each dispatch, with `kernel` and `wave_instructions`.

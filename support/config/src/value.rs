@@ -76,6 +76,10 @@ impl HipVersion {
     }
 }
 
+/// The name of a processor that the software GPU can be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SimGpu(pub &'static str);
+
 /// The lanes in a wave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WaveSize {
@@ -166,6 +170,15 @@ impl Value for HipVersion {
             "7" | "7.2" => Some(HipVersion::Seven),
             _ => None,
         }
+    }
+}
+
+impl Value for SimGpu {
+    const EXPECTED: &'static str = "gfx1030, gfx1100, gfx1151, gfx1201, gfx90a, gfx942 or gfx950";
+
+    fn parse(text: &OsStr) -> Option<Self> {
+        let word = word(text)?;
+        Self::EXPECTED.split([',', ' ']).find(|name| name.starts_with("gfx") && *name == word).map(SimGpu)
     }
 }
 

@@ -1,18 +1,18 @@
 //! Vector instructions that do not work lane by lane, or whose registers depend on M0.
 
+use isa::Machine;
 use isa::bits::join;
 use isa::decode::operand::Operand;
 use isa::decode::operand::{scalar_input, scalar_output};
 use isa::decode::vector::{SELECT_RESULT, Vector};
 use isa::lanes::{Clamp, Type};
 use isa::meaning::integer::{Integer, masked_sad};
-use isa::meaning::scalar::Relative;
-use isa::meaning::vector::Special;
-use isa::registers::{LANES, M0, Registers, Row, WaveSize, row_of, set_bits};
+use isa::meaning::vector::{Layout, Relative, Special};
+use isa::registers::{LANES, M0, Registers, Row, Vgpr, WaveSize, row_of, set_bits};
 
-use super::matrix::multiply_matrices;
+use super::{matrix, wmma};
 
-pub fn run(registers: &mut Registers, instruction: &Vector) {
+pub fn run(registers: &mut Registers, instruction: &Vector, machine: &Machine) {
     let result = instruction.result.and_then(Operand::vgpr).unwrap_or(0);
     let chosen_lane = |registers: &Registers| source(registers, instruction, 1, 0) as usize % registers.size.lanes();
     match instruction.opcode.special() {
@@ -22,8 +22,10 @@ pub fn run(registers: &mut Registers, instruction: &Vector) {
         Some(Special::WriteLane) => {
             registers.set_lane(result, chosen_lane(registers), source(registers, instruction, 0, 0) as u32);
         }
-        Some(Special::PermuteRow) => permute_rows(registers, instruction, result, 0),
-        Some(Special::PermuteOtherRow) => permute_rows(registers, instruction, result, 16),
+        Some(Special::PermuteRow | Special::PermuteRowByLane) => permute_rows(registers, instruction, result, 0),
+        Some(Special::PermuteOtherRow | Special::PermuteOtherRowByLane) => {
+            permute_rows(registers, instruction, result, 16)
+        }
         Some(Special::SwapHalves) => {
             if registers.size == WaveSize::Wave64 {
                 update(registers, result, |registers, lane| {
@@ -31,15 +33,27 @@ pub fn run(registers: &mut Registers, instruction: &Vector) {
                 });
             }
         }
+        Some(Special::SwapGroups(lanes)) => {
+            swap_groups(registers, instruction.sources[0].vgpr().unwrap_or(0), result, lanes.into())
+        }
         Some(Special::Swap) => swap(registers, instruction, instruction.sources[0].vgpr().unwrap_or(0), result),
         Some(Special::SwapRelative) => {
-            if let (Some(from), Some(to)) = indexed(registers, instruction, Relative::Split) {
+            if let (Some(from), Some(to)) =
+                indexed(registers, instruction, Relative::Split.offsets(registers.scalar(M0)))
+            {
                 swap(registers, instruction, from, to);
             }
         }
-        Some(Special::MoveRelative(relative)) => move_relative(registers, instruction, relative),
+        Some(Special::MoveRelative(relative)) => {
+            // CDNA has its mode of indexing in the upper bits.
+            let index = registers.scalar(M0) & if machine.is_cdna() { 0xff } else { u32::MAX };
+            move_relative(registers, instruction, relative.offsets(index));
+        }
         Some(Special::QuadSad) => quad_sad(registers, instruction, result),
-        Some(Special::Matrix(element, accumulator)) => multiply_matrices(registers, instruction, element, accumulator),
+        Some(Special::Matrix(matrix)) if matrix.layout == Layout::Rdna3 => {
+            wmma::multiply(registers, instruction, matrix)
+        }
+        Some(Special::Matrix(matrix)) => matrix::multiply(registers, instruction, matrix),
     }
 }
 
@@ -54,7 +68,7 @@ fn source(registers: &Registers, instruction: &Vector, position: usize, lane: us
 }
 
 /// Gives the active lanes of `vgpr` new values, all computed before any is written.
-fn update(registers: &mut Registers, vgpr: u8, value: impl Fn(&Registers, usize) -> Option<u32>) {
+fn update(registers: &mut Registers, vgpr: Vgpr, value: impl Fn(&Registers, usize) -> Option<u32>) {
     let mut values = [None; 2 * LANES];
     for lane in set_bits(registers.exec()) {
         values[lane] = value(registers, lane);
@@ -73,19 +87,37 @@ fn read_lane(registers: &mut Registers, instruction: &Vector, lane: usize) {
 }
 
 /// Gathers within the row of 16 whose first lane differs from the lane's own by `flip`.
-fn permute_rows(registers: &mut Registers, instruction: &Vector, result: u8, flip: usize) {
-    let selectors = source(registers, instruction, 1, 0) | source(registers, instruction, 2, 0) << 32;
+fn permute_rows(registers: &mut Registers, instruction: &Vector, result: Vgpr, flip: usize) {
+    let selector = |registers: &Registers, lane: usize| match instruction.sources.len() {
+        2 => source(registers, instruction, 1, lane),
+        _ => source(registers, instruction, 1 + lane % 16 / 8, 0) >> (4 * (lane % 8)),
+    };
     let (fetches_inactive, reads_zero) = (instruction.modifiers.select & 1 != 0, instruction.modifiers.select & 2 != 0);
     let readable = if fetches_inactive { u64::MAX } else { registers.exec() };
     let vgpr = instruction.sources[0].vgpr().unwrap_or(0);
     update(registers, result, |registers, lane| {
-        let from = (lane & !15 ^ flip) | (selectors >> (4 * (lane % 16))) as usize & 15;
+        let from = (lane & !15 ^ flip) | selector(registers, lane) as usize & 15;
         if readable >> from & 1 != 0 { Some(registers.lane(vgpr, from)) } else { reads_zero.then_some(0) }
     });
 }
 
+/// Exchanges the even groups of lanes of `source` with the odd ones of `result`. Only active lanes are written.
+fn swap_groups(registers: &mut Registers, source: Vgpr, result: Vgpr, lanes: usize) {
+    let active = registers.exec();
+    for even in (0..registers.size.lanes()).filter(|lane| lane & lanes == 0) {
+        let odd = even + lanes;
+        for (vgpr, lane, value) in
+            [(source, even, registers.lane(result, odd)), (result, odd, registers.lane(source, even))]
+        {
+            if active >> lane & 1 != 0 {
+                registers.set_lane(vgpr, lane, value);
+            }
+        }
+    }
+}
+
 /// Swaps two VGPRs, or the halves of them that a 16-bit instruction selects.
-fn swap(registers: &mut Registers, instruction: &Vector, a: u8, b: u8) {
+fn swap(registers: &mut Registers, instruction: &Vector, a: Vgpr, b: Vgpr) {
     let mask = if instruction.opcode.sources[0].is_short() { 0xffff } else { u32::MAX };
     let [a_shift, b_shift] = [1, SELECT_RESULT].map(|bit| if instruction.modifiers.select & bit != 0 { 16 } else { 0 });
     for lane in set_bits(registers.exec()) {
@@ -95,19 +127,22 @@ fn swap(registers: &mut Registers, instruction: &Vector, a: u8, b: u8) {
     }
 }
 
-/// The source's VGPR and the result's with M0 added, each if the wave has it.
-fn indexed(registers: &Registers, instruction: &Vector, relative: Relative) -> (Option<u8>, Option<u8>) {
+/// The source's VGPR and the result's with their offsets added, each if the wave has it.
+fn indexed(
+    registers: &Registers,
+    instruction: &Vector,
+    (source_offset, result_offset): (u32, u32),
+) -> (Option<Vgpr>, Option<Vgpr>) {
     let shifted = |operand: Option<Operand>, offset: u32| {
         let vgpr = usize::from(operand?.vgpr()?) + offset as usize;
-        (vgpr < registers.vgpr_count).then_some(vgpr as u8)
+        (vgpr < registers.counts[0]).then_some(vgpr as Vgpr)
     };
-    let (source_offset, result_offset) = relative.offsets(registers.scalar(M0));
     (shifted(Some(instruction.sources[0]), source_offset), shifted(instruction.result, result_offset))
 }
 
 /// A source out of range reads v0, and a write out of range is dropped.
-fn move_relative(registers: &mut Registers, instruction: &Vector, relative: Relative) {
-    let (from, Some(to)) = indexed(registers, instruction, relative) else { return };
+fn move_relative(registers: &mut Registers, instruction: &Vector, offsets: (u32, u32)) {
+    let (from, Some(to)) = indexed(registers, instruction, offsets) else { return };
     for half in 0..registers.size.halves() {
         let value = match instruction.sources[0] {
             Operand::Vgpr(_) => registers.rows[row_of(from.unwrap_or(0), half)],
@@ -118,7 +153,7 @@ fn move_relative(registers: &mut Registers, instruction: &Vector, relative: Rela
     }
 }
 
-fn quad_sad(registers: &mut Registers, instruction: &Vector, result: u8) {
+fn quad_sad(registers: &mut Registers, instruction: &Vector, result: Vgpr) {
     let sums = instruction.sources[2].vgpr().unwrap_or(0);
     for lane in set_bits(registers.exec()) {
         let [data, reference] = [0, 1].map(|position| source(registers, instruction, position, lane));

@@ -4,6 +4,7 @@ mod cross_lane;
 mod matrix;
 mod memory;
 mod system;
+mod wmma;
 
 use std::sync::atomic::{Ordering, fence};
 
@@ -13,11 +14,14 @@ use isa::meaning::scalar::{Alu, Inputs};
 use isa::registers::{EXEC, LANES, Registers, Row, SCC, SINK, ScalarInput, Slots, for_lanes, mask_where};
 
 use crate::FaultKind;
-use crate::lower::{Block, Exit, Gather, LaneStep, OtherStep, ScalarStep, Splat, Step, UNBLENDED};
-use crate::sanitizer::Findings;
-use crate::storage::Lds;
+use crate::findings::Findings;
+use crate::launch::Launch;
+use crate::lower::effects::Effects;
+use crate::lower::{Block, Exit, Gather, LaneStep, OtherStep, ScalarStep, Splat, Step, Target, UNBLENDED};
+use crate::sanitizer::GlobalShadow;
 use crate::view::View;
 use crate::wave::Wave;
+use crate::workgroup::Common;
 
 /// Why a wave stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,10 +46,14 @@ pub type Result<T> = std::result::Result<T, Box<WaveFault>>;
 /// A wave, with all that it can reach.
 pub struct Executor<'a, 'space> {
     pub wave: &'a mut Wave,
-    pub lds: &'a mut Lds,
+    pub common: &'a mut Common,
     pub view: &'a mut View<'space>,
-    /// Present if the sanitizer is on.
-    pub findings: Option<&'a mut Findings>,
+    pub findings: &'a mut Findings,
+    pub launch: &'a Launch<'a>,
+    pub shadow: &'a GlobalShadow,
+    pub target: Target,
+    /// Whether a check wants to see each lane's access.
+    pub is_watched: bool,
     pub cpu: Cpu,
     /// The instructions run so far.
     pub instructions: u64,
@@ -72,7 +80,9 @@ impl Executor<'_, '_> {
             };
             while let Some(block) =
                 // SAFETY: the view is pinned, so the code that it found is still there.
-                unsafe { code.block(self.wave.pc, self.wave.registers.size, self.wave.registers.mode) }
+                unsafe {
+                    code.block(self.wave.pc, self.target, self.wave.registers.size, self.wave.registers.mode)
+                }
             {
                 let stop = self.run_block(block, cpu)?;
                 if let Some(stop) = stop.or((self.instructions >= budget).then_some(Stop::Preempted)) {
@@ -85,8 +95,9 @@ impl Executor<'_, '_> {
 
     #[inline(always)]
     fn run_block(&mut self, block: &Block, cpu: Cpu) -> Result<Option<Stop>> {
-        if block.vgpr_count > self.wave.registers.vgpr_count {
-            return Err(self.missing_register(block.vgpr_count - 1, self.wave.pc));
+        let [needed, given] = [block.register_counts, self.wave.registers.counts];
+        if needed[0] > given[0] || needed[1] > given[1] {
+            return Err(self.missing_register(needed));
         }
         self.instructions += u64::from(block.instructions);
         for step in &block.steps {
@@ -108,7 +119,19 @@ impl Executor<'_, '_> {
                 }
             }
             Exit::Jump(target) => wave.pc = wave.registers.read(*target),
-            Exit::Barrier => return Ok(Some(Stop::Barrier)),
+            Exit::BarrierWait if !wave.has_signaled => {
+                let reason = "the wave has not signaled the barrier, and would wait for ever";
+                return Err(
+                    self.fault(FaultKind::Unsupported { instruction: "s_barrier_wait".into(), reason }, block.last_pc)
+                );
+            }
+            Exit::Barrier | Exit::BarrierWait => {
+                wave.has_signaled = false;
+                if let Some(records) = &mut self.common.records {
+                    records.attendance.arrive(wave.index, block.last_pc, wave.registers.exec());
+                }
+                return Ok(Some(Stop::Barrier));
+            }
             Exit::Sleep => return Ok(Some(Stop::Waiting)),
             Exit::End => return Ok(Some(Stop::Ended)),
             Exit::Fault(kind) => return Err(self.fault((**kind).clone(), block.last_pc)),
@@ -125,9 +148,15 @@ impl Executor<'_, '_> {
                 #[inline(always)]
                 |_| gather(registers, step),
             ),
-            OtherStep::Fence => fence(Ordering::SeqCst),
+            OtherStep::Extract { row, slot } => registers.set_scalar(*slot, registers.rows[usize::from(*row)][0]),
+            OtherStep::Release => self.release(),
+            OtherStep::Invalidate(caches) => self.invalidate(*caches),
+            OtherStep::Issue(effects) => self.issue(effects),
+            OtherStep::SetPriority(is_raised) => self.wave.has_priority = *is_raised,
+            OtherStep::BarrierSignal => self.wave.has_signaled = true,
+            OtherStep::Clock { output, is_steady } => self.read_clock(*output, *is_steady),
             OtherStep::System { pc, system, instruction } => self.system(*pc, *system, instruction)?,
-            OtherStep::CrossLane(step) => cross_lane::run(registers, step),
+            OtherStep::CrossLane(step) => cross_lane::run(registers, step, self.target.machine),
             OtherStep::ScalarLoad(step) => self.load_scalars(step)?,
             OtherStep::Memory(step) => cpu.run(
                 #[inline(always)]
@@ -135,6 +164,41 @@ impl Executor<'_, '_> {
             )?,
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn release(&mut self) {
+        if let Some(caches) = &mut self.common.caches {
+            caches.release(self.view);
+        }
+        fence(Ordering::SeqCst);
+    }
+
+    #[inline(never)]
+    fn invalidate(&mut self, which: [bool; 2]) {
+        fence(Ordering::SeqCst);
+        let unit = self.compute_unit();
+        if let Some(caches) = &mut self.common.caches {
+            caches.invalidate(unit, which);
+        }
+    }
+
+    #[inline(never)]
+    fn issue(&mut self, effects: &Effects) {
+        let found = self.wave.scoreboard.as_mut().and_then(|scoreboard| scoreboard.issue(self.target.machine, effects));
+        if let Some(hazard) = found {
+            self.findings.report(hazard, effects.pc, self.item(self.wave.registers.first_lane()));
+        }
+    }
+
+    /// Which of its multiprocessor's compute units the wave is on.
+    fn compute_unit(&self) -> usize {
+        if self.launch.kernel.spans_two_units { self.wave.index % 2 } else { 0 }
+    }
+
+    /// The position of a lane in the workgroup.
+    fn item(&self, lane: usize) -> usize {
+        self.wave.index * self.wave.registers.size.lanes() + lane
     }
 
     /// A fault of the wave as a whole.
@@ -145,9 +209,11 @@ impl Executor<'_, '_> {
 
     /// Hardware would read v0 and drop the write, which only a broken code object can want.
     #[cold]
-    fn missing_register(&self, vgpr: usize, pc: u64) -> Box<WaveFault> {
-        let (vgpr, count) = (vgpr as u32, self.wave.registers.vgpr_count as u32);
-        self.fault(FaultKind::MissingRegister { vgpr, count }, pc)
+    fn missing_register(&self, needed: [usize; 2]) -> Box<WaveFault> {
+        let given = self.wave.registers.counts;
+        let (index, file) = if needed[0] > given[0] { (0, 'v') } else { (1, 'a') };
+        let (vgpr, count) = (needed[index] as u32 - 1, given[index] as u32);
+        self.fault(FaultKind::MissingRegister { file, vgpr, count }, self.wave.pc)
     }
 }
 
@@ -189,11 +255,12 @@ fn run_some_lanes(registers: &mut Registers, step: &LaneStep, cpu: Cpu) -> u32 {
 #[inline(always)]
 fn gather(registers: &mut Registers, step: &Gather) {
     let active = registers.scalar(step.exec);
-    let readable = if step.fetches_inactive { u32::MAX } else { active };
-    let valid = step.in_range & mask_where(|lane| readable >> (step.sources[lane] % 32) & 1 != 0);
-    let from = &registers.rows[usize::from(step.from)];
+    let readable = if step.fetches_inactive { u64::MAX } else { registers.exec() };
+    let valid = step.in_range & mask_where(|lane| readable >> (step.sources[lane] % 64) & 1 != 0);
+    let from = step.from.map(|row| &registers.rows[usize::from(row)]);
+    let source = |lane: usize| usize::from(step.sources[lane]);
     let mut fetched = Row::splat(0);
-    fetched.blend(&Row(for_lanes(|lane| from[usize::from(step.sources[lane]) % LANES])), valid);
+    fetched.blend(&Row(for_lanes(|lane| from[source(lane) / LANES % 2][source(lane) % LANES])), valid);
     registers.rows[usize::from(step.to)] = fetched;
     registers.set_scalar(step.writers, active & step.enabled & if step.reads_zero { u32::MAX } else { valid });
 }

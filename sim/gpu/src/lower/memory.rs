@@ -1,14 +1,13 @@
 //! Lowers memory instructions: what each half of the wave moves, and through which rows.
 
-use isa::decode::memory::{Address, Memory, ScalarAddress};
+use isa::decode::memory::{Address, Memory, ScalarAddress, Scope, Segment};
 use isa::decode::operand::{Operand, Vgprs};
 use isa::lanes::Type;
-use isa::meaning::Format;
 use isa::meaning::memory::{Action, Addressing, Data, Part};
 use isa::meaning::refused::GDS;
 use isa::registers::{FIRST_TTMP, ScalarInput, row_of};
 
-use super::{Exit, Lowering, OtherStep, scalar_input, unsupported};
+use super::{Exit, Lowering, OtherStep, scalar_input, scalar_output, unsupported};
 use crate::{MemoryAccess, Operation, Space};
 
 /// The temporary rows that take what is read, and those that hold converted data to store.
@@ -24,13 +23,17 @@ pub struct MemoryStep {
     pub base: ScalarInput,
     /// The part of its last register that the result fills.
     pub part: Part,
+    /// Whether the other part is cleared.
+    pub clears_rest: bool,
 }
 
 /// One access by each lane of one half of the wave.
 #[derive(Clone, Copy)]
 pub struct Request {
     pub pc: u64,
+    pub name: &'static str,
     pub half: usize,
+    pub scope: Scope,
     pub action: Action,
     /// The first rows of the data operands, and of where what is read goes.
     pub data: [usize; 2],
@@ -43,7 +46,7 @@ pub struct ScalarLoad {
     pub pc: u64,
     /// The first SGPR to load.
     pub target: u8,
-    pub words: u8,
+    pub data: Data,
     /// An address, or the first word of a buffer descriptor.
     pub base: ScalarInput,
     pub is_buffer: bool,
@@ -73,7 +76,7 @@ impl Request {
     /// Whether it makes no sense on memory that was never written.
     pub fn needs_contents(&self) -> bool {
         match self.action {
-            Action::Atomic(atomic) => !atomic.can_initialize,
+            Action::Atomic(atomic) => !atomic.class.can_initialize(),
             _ => self.operation() == Operation::Read,
         }
     }
@@ -86,21 +89,39 @@ impl Request {
 impl Lowering {
     pub(super) fn memory(&mut self, instruction: Memory) -> Option<Exit> {
         const RESIDENCY: &str = "partially resident memory is not modelled";
-        let refuse = |reason| Some(unsupported(&instruction.opcode.name, reason));
+        let refuse = |reason| Some(unsupported(instruction.opcode.name, reason));
         self.need(instruction.vgprs());
-        match (&instruction.address, instruction.opcode.action) {
+        match (&instruction.address, instruction.action) {
             (_, Action::Nothing | Action::Probe) => {}
+            (_, Action::Maintain(_)) => self.maintain(&instruction),
+            (Address::Scalar(address), Action::Clock { is_steady }) => {
+                self.push(OtherStep::Clock { output: scalar_output(address.target, Type::U64, self.wave), is_steady });
+            }
+            (_, Action::LoadToLds(_)) if matches!(instruction.opcode.action, Action::LoadFormatted(..)) => {
+                return refuse("a load into the LDS converts no format here");
+            }
             (Address::Scalar(address), Action::Load(data)) => self.scalar_load(&instruction, address, data),
             (Address::Lds(address), _) if address.is_gds => return refuse(GDS),
             (Address::Buffer(address), _) if address.reports_residency => return refuse(RESIDENCY),
             (Address::Image(address), _) if address.reports_residency || address.reports_lod => {
                 return refuse(RESIDENCY);
             }
-            // This one acts once for the whole wave.
+            // These act once for the whole wave.
+            (_, Action::Permute | Action::BackwardPermute { .. }) => self.half_access(&instruction, 0),
             (_, Action::Count(_)) => self.half_access(&instruction, 0),
             _ => (0..self.wave.halves()).for_each(|half| self.half_access(&instruction, half)),
         }
         None
+    }
+
+    fn maintain(&mut self, instruction: &Memory) {
+        if instruction.writes_back() {
+            self.push(OtherStep::Release);
+        }
+        let [near, far] = instruction.invalidates();
+        if far || near && self.target.checks_hazards {
+            self.push(OtherStep::Invalidate([near, far]));
+        }
     }
 
     fn scalar_load(&mut self, instruction: &Memory, address: &ScalarAddress, data: Data) {
@@ -108,7 +129,7 @@ impl Lowering {
             self.push(OtherStep::ScalarLoad(ScalarLoad {
                 pc: self.block.last_pc,
                 target: address.target,
-                words: data.bytes / 4,
+                data,
                 base: scalar_input(Operand::Sgpr(address.base), Type::U64, self.wave),
                 is_buffer: instruction.opcode.addressing == Addressing::Buffer,
                 offset: scalar_input(Operand::Sgpr(address.offset_register), Type::I32, self.wave),
@@ -118,25 +139,37 @@ impl Lowering {
     }
 
     fn half_access(&mut self, instruction: &Memory, half: usize) {
-        let action = instruction.opcode.action;
+        let action =
+            if let Action::LoadToLds(data) = instruction.action { Action::Load(data) } else { instruction.action };
         let row = |data: Option<Vgprs>| data.map(|data| row_of(data.first, half));
         let first = row(instruction.data[0]).unwrap_or(STAGED);
         // Outside the LDS, an atomic's second operand follows its first.
         let atomic_words = if let Action::Atomic(atomic) = action { usize::from(atomic.bytes / 4) } else { 0 };
         let second = row(instruction.data[1]).unwrap_or(first + atomic_words);
-        let is_poll = instruction.result.is_some() && (instruction.cache.glc || atomic_words > 0);
-        let request = Request { pc: self.block.last_pc, half, action, data: [first, second], loaded: LOADED, is_poll };
+        let (name, scope) = (instruction.opcode.name, instruction.cache.scope);
+        let is_poll = instruction.result.is_some() && (scope > Scope::ComputeUnit || atomic_words > 0);
+        let request = Request {
+            pc: self.block.last_pc,
+            name,
+            half,
+            scope,
+            action,
+            data: [first, second],
+            loaded: LOADED,
+            is_poll,
+        };
         let next = Request { data: [second; 2], loaded: LOADED + request.size() as usize / 4, ..request };
 
         let mut base = ScalarInput::constant(0);
         if let Address::Flat(address) = &instruction.address
             && let Some(code) = address.sgpr
         {
-            let of = if address.segment == Format::Scratch { Type::I32 } else { Type::U64 };
+            let of = if address.segment == Segment::Scratch { Type::I32 } else { Type::U64 };
             base = scalar_input(Operand::Sgpr(code), of, self.wave);
         }
+        let clears_rest = self.target.machine.loads_whole_registers;
         let (part, instruction) = (part_of(instruction), instruction.clone());
-        self.push(OtherStep::Memory(MemoryStep { instruction, requests: [request, next], base, part }));
+        self.push(OtherStep::Memory(MemoryStep { instruction, requests: [request, next], base, part, clears_rest }));
     }
 }
 

@@ -3,35 +3,47 @@
 //! A block is lowered once for a wave size and a denormal mode. What those decide is settled here:
 //! a modifier, a flush or the second half of a wave64 is a step of its own, and a hint is no step.
 
+pub mod effects;
 pub mod memory;
 mod modifiers;
 mod scalar;
 mod vector;
 
-use isa::decode::operand::{Vgprs, scalar_input, scalar_output};
+use isa::Machine;
+use isa::decode::operand::{Operand, Vgprs, scalar_input, scalar_output};
 use isa::decode::scalar::Scalar;
 use isa::decode::vector::Vector;
 use isa::decode::{Instruction, MAX_WORDS, decode};
 use isa::float::Mode;
 use isa::lanes::{Call, Kernel, RowPair};
 use isa::meaning::scalar::{Alu, System};
-use isa::registers::{LANES, ScalarInput, Slots, WaveSize};
+use isa::registers::{FIRST_ACCUMULATOR, LANES, ScalarInput, Slots, WaveSize};
 
+use self::effects::Effects;
 use crate::FaultKind;
 use memory::{MemoryStep, ScalarLoad};
 
 /// The most instructions in a block. Waves take turns only between blocks.
 const MAX_INSTRUCTIONS: u32 = 256;
 
+const INDEXING: &str = "only moves are indexed, and only until the next branch";
+
 /// Rows 0 and 1 take a result that the executor must still blend into the active lanes.
 pub const UNBLENDED: RowPair = [0, 1];
+
+/// What code is lowered for, besides a wave size and a mode.
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub machine: &'static Machine,
+    pub checks_hazards: bool,
+}
 
 /// Instructions that run one after the other.
 pub struct Block {
     pub steps: Vec<Step>,
     pub instructions: u32,
-    /// The VGPRs that a wave needs to run it.
-    pub vgpr_count: usize,
+    /// The ordinary and the accumulation registers that a wave needs to run it.
+    pub register_counts: [usize; 2],
     pub exit: Exit,
     /// The address of the last instruction, and of the one after it.
     pub last_pc: u64,
@@ -49,8 +61,28 @@ pub enum Step {
 pub enum OtherStep {
     Splat(Splat),
     Gather(Gather),
-    Fence,
-    System { pc: u64, system: System, instruction: Scalar },
+    /// Copies the first lane of a row to a scalar slot.
+    Extract {
+        row: u16,
+        slot: u8,
+    },
+    /// Lets other threads see the wave's stores.
+    Release,
+    /// Invalidates the compute unit's cache, the one behind it, or both.
+    Invalidate([bool; 2]),
+    /// Checks the instruction that follows for hazards.
+    Issue(Effects),
+    SetPriority(bool),
+    BarrierSignal,
+    Clock {
+        output: Slots,
+        is_steady: bool,
+    },
+    System {
+        pc: u64,
+        system: System,
+        instruction: Scalar,
+    },
     CrossLane(Vector),
     ScalarLoad(ScalarLoad),
     Memory(MemoryStep),
@@ -77,10 +109,12 @@ pub struct LaneStep {
 
 /// DPP's fetch from other lanes.
 pub struct Gather {
-    pub from: u16,
+    /// The source's row in each half of the wave.
+    pub from: [u16; 2],
     pub to: u16,
+    /// Counted over the whole wave.
     pub sources: [u8; LANES],
-    /// The lanes whose source lies in their row.
+    /// The lanes that have a source.
     pub in_range: u32,
     /// The lanes that the row and bank masks let write.
     pub enabled: u32,
@@ -111,20 +145,30 @@ pub enum Exit {
     },
     Jump(ScalarInput),
     Barrier,
+    /// A barrier that the wave must have signaled.
+    BarrierWait,
     Sleep,
     End,
     Fault(Box<FaultKind>),
 }
 
 /// Lowers the block at `pc`. `fetch` gives the word at an address, if it is code.
-pub fn lower_block(pc: u64, wave: WaveSize, mode: Mode, fetch: impl Fn(u64) -> Option<u32>) -> Block {
-    let block = Block { steps: Vec::new(), instructions: 0, vgpr_count: 0, exit: Exit::Next, last_pc: pc, next_pc: pc };
-    let mut lowering = Lowering { block, wave, mode, next_row: 0 };
-    while lowering.block.instructions < MAX_INSTRUCTIONS {
+pub fn lower_block(pc: u64, target: Target, wave: WaveSize, mode: Mode, fetch: impl Fn(u64) -> Option<u32>) -> Block {
+    let block = Block {
+        steps: Vec::new(),
+        instructions: 0,
+        register_counts: [0; 2],
+        exit: Exit::Next,
+        last_pc: pc,
+        next_pc: pc,
+    };
+    let mut lowering = Lowering { block, target, wave, mode, next_row: 0, indexing: None };
+    while lowering.block.instructions < MAX_INSTRUCTIONS || lowering.indexing.is_some() {
         let pc = lowering.block.next_pc;
         let words: Vec<u32> = (0..MAX_WORDS as u64).map_while(|index| fetch(pc + 4 * index)).collect();
         if let Some(exit) = lowering.instruction(&words) {
-            lowering.block.exit = exit;
+            let leaves_indexing = lowering.indexing.is_some() && !matches!(exit, Exit::Fault(_));
+            lowering.block.exit = if leaves_indexing { unsupported("s_set_gpr_idx_on", INDEXING) } else { exit };
             break;
         }
     }
@@ -134,11 +178,14 @@ pub fn lower_block(pc: u64, wave: WaveSize, mode: Mode, fetch: impl Fn(u64) -> O
 
 struct Lowering {
     block: Block,
+    target: Target,
     wave: WaveSize,
     /// Only the denormal bits count.
     mode: Mode,
     /// The first temporary row that the current instruction has not taken.
     next_row: u16,
+    /// While CDNA indexes vector registers, a bit for each operand that it applies to.
+    indexing: Option<u8>,
 }
 
 impl Lowering {
@@ -149,19 +196,25 @@ impl Lowering {
             return Some(fault(FaultKind::BadJump { target: pc }));
         };
         self.block.last_pc = pc;
-        let Some((instruction, length)) = decode(words, self.wave) else {
+        let Some((instruction, length)) = decode(self.target.machine, words, self.wave) else {
             return Some(fault(FaultKind::IllegalInstruction { word }));
         };
         self.block.instructions += 1;
         self.block.next_pc += 4 * length as u64;
+        if self.target.checks_hazards {
+            self.push(OtherStep::Issue(Effects::of(&instruction, pc, self.target.machine, self.wave)));
+        }
+        if let Instruction::Scalar(Scalar { sources, .. }) | Instruction::Vector(Vector { sources, .. }) = &instruction
+            && sources.iter().any(|source| matches!(source, Operand::IsZero(_)))
+        {
+            return Some(unsupported("src_vccz", "VCCZ and EXECZ are not modelled as operands"));
+        }
         match instruction {
             Instruction::Scalar(scalar) => return self.scalar(scalar, word),
             Instruction::Vector(vector) => return self.vector(vector),
             Instruction::Dual(pair) => self.dual(&pair),
             Instruction::Memory(memory) => return self.memory(memory),
-            Instruction::Refused(refused) => {
-                return Some(unsupported(&refused.name, refused.reason));
-            }
+            Instruction::Refused { name, reason } => return Some(unsupported(name, reason)),
         }
         None
     }
@@ -171,7 +224,11 @@ impl Lowering {
     }
 
     fn need(&mut self, vgprs: impl Iterator<Item = Vgprs>) {
-        self.block.vgpr_count = vgprs.map(Vgprs::end).fold(self.block.vgpr_count, usize::max);
+        for group in vgprs {
+            let file = usize::from(group.first / FIRST_ACCUMULATOR);
+            let count = &mut self.block.register_counts[file];
+            *count = (*count).max(group.end() - file * usize::from(FIRST_ACCUMULATOR));
+        }
     }
 }
 

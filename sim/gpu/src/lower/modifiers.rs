@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use isa::bits::pack;
+use isa::decode::vector::Rest;
 use isa::float::arithmetic::{clamp, convert, output_modifier};
 use isa::float::{Env, F16, Float, Mode};
 use isa::lanes::{Kernel, Output, Parameter, Source, Type, serial, vectorized};
@@ -10,6 +11,8 @@ use isa::lanes::{Kernel, Output, Parameter, Source, Type, serial, vectorized};
 pub static KERNELS: LazyLock<Kernels> = LazyLock::new(|| Kernels {
     mask_and_flip: vectorized(|x: u32, Parameter([keep, flip])| x & keep ^ flip).kernel,
     pack_halves: vectorized(|a: u32, b: u32, Parameter([from_a, from_b])| pack(a >> from_a, b >> from_b)).kernel,
+    extract: vectorized(extract).kernel,
+    insert: vectorized(insert).kernel,
     widen: vectorized(convert::<F16, f32>).kernel,
     formats: [FloatKernels::new::<F16>(), FloatKernels::new::<f32>(), FloatKernels::new::<f64>()],
 });
@@ -19,6 +22,9 @@ pub struct Kernels {
     pub mask_and_flip: &'static dyn Kernel,
     /// Packs 16 bits of each of two sources, from the positions that the parameters give.
     pub pack_halves: &'static dyn Kernel,
+    /// Take and place the portions of SDWA. The first parameter has the position, and from bit 8 on the width.
+    pub extract: &'static dyn Kernel,
+    pub insert: &'static dyn Kernel,
     /// From `f16` to `f32`.
     pub widen: &'static dyn Kernel,
     formats: [FloatKernels; 3],
@@ -51,4 +57,18 @@ impl FloatKernels {
             clamp: vectorized(clamp::<F>).kernel,
         }
     }
+}
+
+#[inline(always)]
+fn extract(word: u32, Parameter([field, extends_sign]): Parameter) -> u32 {
+    let (position, spare) = (field & 31, (32 - (field >> 8)) & 31);
+    let top_aligned = word >> position << spare;
+    if extends_sign != 0 { (top_aligned as i32 >> spare) as u32 } else { top_aligned >> spare }
+}
+
+#[inline(always)]
+fn insert(value: u32, old: u32, Parameter([field, rest]): Parameter) -> u32 {
+    let placed = extract(value, Parameter([field & !31, (rest == Rest::Sign as u32).into()])) << (field & 31);
+    let mask = extract(u32::MAX, Parameter([field & !31, 0])) << (field & 31);
+    placed | if rest == Rest::Kept as u32 { old & !mask } else { 0 }
 }

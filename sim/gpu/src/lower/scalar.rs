@@ -2,15 +2,19 @@
 
 use isa::decode::operand::Operand;
 use isa::decode::scalar::Scalar;
+use isa::decode::vector::Vector;
 use isa::lanes::Type;
-use isa::meaning::scalar::{Alu, Behavior, Condition, Field, MOVE, System, Tested};
-use isa::registers::{EXEC, ScalarInput, Slots, TEMPORARY, VCC};
+use isa::meaning::scalar::{Alu, Behavior, Condition, Counter, Field, Indexing, MOVE, System, Tested};
+use isa::meaning::vector::{Trait, VectorOpcode};
+use isa::registers::{EXEC, M0, SINK, ScalarInput, Slots, TEMPORARY, VCC};
 
-use super::{Exit, Lowering, OtherStep, ScalarStep, Step, fault, scalar_input};
+use super::{Exit, Lowering, OtherStep, ScalarStep, Step, Target, fault, scalar_input, unsupported};
 use crate::FaultKind;
 
 /// `llvm.debugtrap`, which does nothing without a debugger.
 const DEBUG_TRAP: u8 = 3;
+
+const WORKGROUP_BARRIER: i16 = -1;
 
 /// The messages that need no action.
 const INTERRUPT: u8 = 1;
@@ -22,8 +26,16 @@ impl Lowering {
         let branch_target = self.block.next_pc.wrapping_add_signed(4 * i64::from(first.constant as i32));
         match instruction.opcode.behavior {
             Behavior::Alu(alu) => self.alu(&instruction, alu),
-            Behavior::Nothing => {}
-            Behavior::Fence => self.push(OtherStep::Fence),
+            Behavior::Float(operation, select) => self.float(&instruction, operation, select),
+            Behavior::Nothing | Behavior::Pause => {}
+            Behavior::SetPriority => self.push(OtherStep::SetPriority(first.constant & 3 != 0)),
+            Behavior::Wait(_) => self.wait(&instruction),
+            Behavior::Indexing(indexing) => self.index(&instruction, indexing),
+            Behavior::BarrierSignal | Behavior::BarrierWait if first.constant as i16 != WORKGROUP_BARRIER => {
+                return Some(unsupported(instruction.opcode.name, "only the workgroup's one barrier is modelled"));
+            }
+            Behavior::BarrierSignal => self.push(OtherStep::BarrierSignal),
+            Behavior::BarrierWait => return Some(Exit::BarrierWait),
             Behavior::Branch(condition) => return Some(self.branch(condition, branch_target)),
             Behavior::Link => return self.link(&instruction, branch_target),
             Behavior::End => return Some(Exit::End),
@@ -58,6 +70,48 @@ impl Lowering {
             output: instruction.output(wave),
             bits,
             result_bits,
+        }));
+    }
+
+    fn float(&mut self, instruction: &Scalar, operation: &'static VectorOpcode, select: u8) {
+        let result = instruction.result.map(Operand::Sgpr);
+        let mut vector = Vector::plain(operation, result, instruction.sources.clone());
+        vector.sources.extend(result.filter(|_| operation.has(Trait::Accumulates)));
+        vector.modifiers.select = select;
+        self.one_lane(&vector);
+    }
+
+    /// Once its stores are complete, other workgroups see them, unless the machine also needs a write-back.
+    fn wait(&mut self, instruction: &Scalar) {
+        let Target { machine, checks_hazards } = self.target;
+        let releases = |&(counter, count): &(Counter, u32)| match counter {
+            Counter::Store => true,
+            // CDNA counts stores with loads. Only the caches of the checks need to know, and such waits are many.
+            Counter::Load => machine.is_cdna() && !machine.needs_write_back && checks_hazards && count < 63,
+            _ => false,
+        };
+        if instruction.waits(machine).iter().any(releases) {
+            self.push(OtherStep::Release);
+        }
+    }
+
+    fn index(&mut self, instruction: &Scalar, indexing: Indexing) {
+        let [index, operands] = [0, 1].map(|position| instruction.input(position, self.wave));
+        let alu = match indexing {
+            Indexing::Off => return self.indexing = None,
+            Indexing::SetIndex => Alu::Plain(|x| x.old & !0xff | x.a & 0xff),
+            Indexing::On => {
+                self.indexing = Some(operands.constant as u8 & 15);
+                Alu::Plain(|x| x.old & !0xf0ff | x.a & 0xff | (x.b & 15) << 12)
+            }
+        };
+        let output = Slots { low: M0, high: SINK };
+        self.block.steps.push(Step::Scalar(ScalarStep {
+            alu,
+            inputs: [index, operands],
+            output,
+            bits: 32,
+            result_bits: 32,
         }));
     }
 

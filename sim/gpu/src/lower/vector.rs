@@ -1,22 +1,28 @@
 //! Lowers vector arithmetic to kernels over rows.
 
 use isa::decode::operand::Operand;
-use isa::decode::vector::{Dpp, Pattern, SELECT_RESULT, Vector};
+use isa::decode::vector::{Dpp, Pattern, Portion, SELECT_RESULT, Vector};
 use isa::lanes::{Call, Kernel, MAX_SOURCES, RowPair, Type, words_of};
-use isa::meaning::Format;
+use isa::meaning::MEANINGS;
 use isa::meaning::vector::{Behavior, Special, Trait};
 use isa::registers::{
-    EXEC, LANES, ONES, SINK, ScalarInput, Slots, TEMPORARY, TEMPORARY_ROWS, WaveSize, ZERO, mask_where, row_of,
+    EXEC, LANES, ONE, ONES, SCC, SINK, ScalarInput, Slots, TEMPORARY, TEMPORARY_ROWS, Vgpr, WaveSize, ZERO, mask_where,
+    row_of,
 };
 
 use super::modifiers::{FloatKernels, KERNELS};
 use super::{
-    Exit, Gather, LaneStep, Lowering, OtherStep, Splat, Step, UNBLENDED, scalar_input, scalar_output, unsupported,
+    Exit, Gather, INDEXING, LaneStep, Lowering, OtherStep, Splat, Step, UNBLENDED, scalar_input, scalar_output,
+    unsupported,
 };
 
-/// The slots for the lanes that DPP lets write, and for the flags of a wave64's first half.
+/// The slots for the lanes of each half that DPP lets write, and for the flags of a wave64's first half.
 const DPP_WRITERS: u8 = TEMPORARY;
-const EARLY_FLAGS: u8 = TEMPORARY + 1;
+const EARLY_FLAGS: u8 = TEMPORARY + 2;
+
+/// The rows that take what DPP fetches, two for each half. The rows after them are free.
+const GATHERED: u16 = UNBLENDED.len() as u16;
+const FIRST_FREE_ROW: u16 = GATHERED + 4;
 
 /// The parameter of `mask_and_flip` that copies.
 const UNCHANGED: [u32; 2] = [u32::MAX, 0];
@@ -37,15 +43,15 @@ impl<'a> Pass<'a> {
     }
 
     fn exec(self) -> u8 {
-        EXEC + self.half as u8
+        if self.instruction.opcode.has(Trait::Scalar) { ONE } else { EXEC + self.half as u8 }
     }
 
     /// The slot that holds the lanes to write.
     fn writers(self) -> u8 {
-        if self.instruction.dpp.is_some() { DPP_WRITERS } else { self.exec() }
+        if self.instruction.dpp.is_some() { DPP_WRITERS + self.half as u8 } else { self.exec() }
     }
 
-    fn rows_of(self, vgpr: u8) -> RowPair {
+    fn rows_of(self, vgpr: Vgpr) -> RowPair {
         let row = row_of(vgpr, self.half) as u16;
         [row, row + 1]
     }
@@ -59,6 +65,7 @@ impl<'a> Pass<'a> {
         match (self.instruction.opcode.behavior, of) {
             (Behavior::Packed(_), Type::PairF16) => Type::F16,
             (Behavior::Packed(_), _) => Type::I16,
+            (Behavior::PackedWords(_), _) => Type::F32,
             _ => of,
         }
     }
@@ -69,16 +76,46 @@ impl Lowering {
         self.need(instruction.vgprs(self.wave));
         match instruction.opcode.behavior {
             Behavior::Special(Special::Nothing) => {}
-            Behavior::Special(_) if instruction.dpp.is_some() => {
-                return Some(unsupported(&instruction.opcode.name, "DPP on a relative move is not modelled"));
+            _ if let Some(operands) = self.indexing => return self.indexed_move(instruction, operands),
+            Behavior::Special(_) if instruction.dpp.is_some() || instruction.sdwa.is_some() => {
+                return Some(unsupported(instruction.opcode.name, "DPP and SDWA on a relative move are not modelled"));
             }
             Behavior::Special(_) => self.push(OtherStep::CrossLane(instruction)),
+            _ if instruction.opcode.has(Trait::Scalar) => self.one_lane(&instruction),
             _ => self.whole_wave(&instruction),
         }
         None
     }
 
+    /// A move under CDNA's indexing is what RDNA has instructions for.
+    fn indexed_move(&mut self, mut instruction: Vector, operands: u8) -> Option<Exit> {
+        const SOURCE: u8 = 1;
+        const RESULT: u8 = 8;
+        let is_move = instruction.opcode.name == "v_mov_b32" && instruction.dpp.is_none() && instruction.sdwa.is_none();
+        let name = match operands & (SOURCE | RESULT) {
+            SOURCE if is_move => "v_movrels_b32",
+            RESULT if is_move => "v_movreld_b32",
+            _ => return Some(unsupported(instruction.opcode.name, INDEXING)),
+        };
+        instruction.opcode = &MEANINGS.vector[name];
+        self.push(OtherStep::CrossLane(instruction));
+        None
+    }
+
+    /// An operation on scalar registers runs in the first lane of temporary rows.
+    pub(super) fn one_lane(&mut self, instruction: &Vector) {
+        self.release_rows();
+        let [row, _] =
+            self.compute(Pass::new(instruction, 0), None, if instruction.opcode.has_flag { SCC } else { SINK });
+        if let Some(Operand::Sgpr(slot)) = instruction.result {
+            self.push(OtherStep::Extract { row, slot: scalar_output(slot, Type::I32, self.wave).low });
+        }
+    }
+
     fn whole_wave(&mut self, instruction: &Vector) {
+        if let Some(dpp) = instruction.dpp {
+            self.gather(instruction, dpp);
+        }
         let flags = instruction.flags.map(|code| scalar_output(code, Type::Mask, self.wave));
         if self.wave == WaveSize::Wave32 {
             self.release_rows();
@@ -91,6 +128,9 @@ impl Lowering {
         }
         if let Some(flags) = flags {
             self.move_scalar(ScalarInput::slots(EARLY_FLAGS, ZERO), Slots { high: SINK, ..flags });
+            if instruction.opcode.has(Trait::WritesExec) && flags.low != EXEC {
+                self.move_scalar(ScalarInput::slots(EARLY_FLAGS, flags.high), Slots { low: EXEC, high: EXEC + 1 });
+            }
         }
     }
 
@@ -116,20 +156,33 @@ impl Lowering {
         let pack = |this: &mut Self, low: RowPair, high: RowPair, positions| {
             this.write(KERNELS.pack_halves, &[low, high], positions, destination[0], pass.writers());
         };
-        if let Behavior::Packed(_) = opcode.behavior {
-            let select = if pass.instruction.is_long { modifiers.select_high } else { 0b111 };
-            let low = self.compute(pass, None, flags);
-            let high = self.compute(Pass { neg: modifiers.neg_high, select, ..pass }, None, flags);
-            pack(self, low, high, [0, 0]);
-        } else if opcode.result.is_some_and(Type::is_short) {
-            let result = self.compute(pass, None, flags);
-            if pass.select & SELECT_RESULT != 0 || opcode.has(Trait::WritesHighHalf) {
+        let is_high = pass.select & SELECT_RESULT != 0 || opcode.has(Trait::WritesHighHalf);
+        let keeps_high_half = opcode.result.is_some_and(Type::is_short) && !opcode.has(Trait::ClearsHighHalf);
+        match (opcode.behavior, pass.instruction.sdwa) {
+            (Behavior::Packed(_) | Behavior::PackedWords(_), _) => {
+                let low = self.compute(pass, None, flags);
+                let high =
+                    self.compute(Pass { neg: modifiers.neg_high, select: modifiers.select_high, ..pass }, None, flags);
+                if let Behavior::Packed(_) = opcode.behavior {
+                    return pack(self, low, high, [0, 0]);
+                }
+                for (word, row) in [low, high].into_iter().zip(destination) {
+                    self.write(KERNELS.mask_and_flip, &[word], UNCHANGED, row, pass.writers());
+                }
+            }
+            (_, Some(sdwa)) if sdwa.result != Portion::WHOLE => {
+                let (result, parameter) = (self.compute(pass, None, flags), [field_of(sdwa.result), sdwa.rest as u32]);
+                self.write(KERNELS.insert, &[result, destination], parameter, destination[0], pass.writers());
+            }
+            (_, None) if is_high && opcode.result.is_some_and(Type::is_short) => {
+                let result = self.compute(pass, None, flags);
                 pack(self, destination, result, [0, 0]);
-            } else {
+            }
+            (_, None) if keeps_high_half => {
+                let result = self.compute(pass, None, flags);
                 pack(self, result, destination, [0, 16]);
             }
-        } else {
-            self.compute(pass, Some(destination), flags);
+            _ => drop(self.compute(pass, Some(destination), flags)),
         }
     }
 
@@ -137,10 +190,15 @@ impl Lowering {
     /// temporary rows, which are returned.
     fn compute(&mut self, pass: Pass, destination: Option<RowPair>, flags: u8) -> RowPair {
         let Vector { opcode, modifiers, sources, .. } = pass.instruction;
-        let (Behavior::Lanes(kernel) | Behavior::Packed(kernel) | Behavior::Mixed(kernel)) = opcode.behavior else {
+        let (Behavior::Lanes(kernel)
+        | Behavior::Packed(kernel)
+        | Behavior::PackedWords(kernel)
+        | Behavior::Mixed(kernel)) = opcode.behavior
+        else {
             unreachable!("special instructions have no kernel");
         };
-        let mut call = plain_call(&[], [modifiers.neg.into(), 0], pass.writers());
+        let mut call =
+            plain_call(&[], [(modifiers.neg | modifiers.truth_table).into(), modifiers.select.into()], pass.writers());
         (call.first_lane, call.clamp) = ((pass.half * LANES) as u8, modifiers.clamp);
         for (position, (&operand, &of)) in sources.iter().zip(&opcode.sources).enumerate() {
             if of == Type::Mask {
@@ -182,17 +240,24 @@ impl Lowering {
 
     /// Prepares a source: fetches it, picks its half, and applies the modifiers and the mode.
     fn source(&mut self, pass: Pass, position: usize) -> RowPair {
-        let Vector { opcode, modifiers, dpp, format, .. } = pass.instruction;
+        let Vector { opcode, modifiers, dpp, sdwa, .. } = pass.instruction;
         let has = |mask: u8| mask >> position & 1 != 0;
         let is_mixed = matches!(opcode.behavior, Behavior::Mixed(_));
         let declared = if is_mixed && has(modifiers.select_high) { Type::F16 } else { opcode.sources[position] };
         let of = pass.element(declared);
 
-        let mut rows = self.fetch(pass, pass.instruction.sources[position], declared);
-        if let Some(dpp) = dpp.filter(|_| position == 0) {
-            rows[0] = self.gather(pass, dpp, rows[0]);
+        let mut rows = match dpp {
+            Some(_) if position == 0 => [0, 1].map(|word| GATHERED + 2 * pass.half as u16 + word),
+            _ => self.fetch(pass, pass.instruction.sources[position], declared),
+        };
+        if let Behavior::PackedWords(_) = opcode.behavior {
+            rows[0] = rows[usize::from(has(pass.select))];
         }
-        let halves = if of.is_pair() && *format == Format::Vop3p {
+        if let Some(sdwa) = sdwa.filter(|sdwa| position < 2 && sdwa.sources[position] != Portion::WHOLE) {
+            let parameter = [field_of(sdwa.sources[position]), sdwa.extends_sign[position].into()];
+            rows[0] = self.rewrite(KERNELS.extract, &[rows], parameter, 1)[0];
+        }
+        let halves = if of.is_pair() && pass.instruction.has_packed_modifiers() {
             [has(pass.select), has(modifiers.select_high)]
         } else {
             [of.is_short() && has(pass.select), true]
@@ -204,7 +269,7 @@ impl Lowering {
 
         let sign = if of.is_short() || of.is_pair() { 0x8000 } else { 0x8000_0000 };
         let signs = |low: bool, high: bool| sign * (u32::from(low) | u32::from(high && of.is_pair()) << 16);
-        let neg_high = if *format == Format::Vop3p { modifiers.neg_high } else { pass.neg };
+        let neg_high = if pass.instruction.has_packed_modifiers() { modifiers.neg_high } else { pass.neg };
         let parameter = [!signs(has(modifiers.abs), has(modifiers.abs)), signs(has(pass.neg), has(neg_high))];
         if of.is_float() && parameter != UNCHANGED {
             let top = words_of(Some(of)) - 1;
@@ -229,7 +294,7 @@ impl Lowering {
         let ScalarInput { slots, mut constant } = scalar_input(operand, of, self.wave);
         // Only in VOP3P, where `op_sel_hi` can copy it, does an inline constant fill just one half.
         let is_inline = matches!(operand, Operand::Integer(_) | Operand::Float(_));
-        if is_inline && (of == Type::PairBf16 || of.is_pair() && pass.instruction.format != Format::Vop3p) {
+        if is_inline && (of == Type::PairBf16 || of.is_pair() && !pass.instruction.has_packed_modifiers()) {
             constant = (constant & 0xffff) * 0x1_0001;
         }
         let count = of.registers(self.wave);
@@ -241,23 +306,28 @@ impl Lowering {
         rows
     }
 
-    fn gather(&mut self, pass: Pass, dpp: Dpp, from: u16) -> u16 {
-        let [to, _] = self.rows(1);
-        let source = |lane: usize| source_in_row(dpp.pattern, lane as u8 % 16).map(|at| lane as u8 & 16 | at);
-        let is_enabled =
-            |lane: usize| dpp.row_mask >> (2 * pass.half + lane / 16) & dpp.bank_mask >> (lane / 4 % 4) & 1 != 0;
-        self.push(OtherStep::Gather(Gather {
-            from,
-            to,
-            sources: std::array::from_fn(|lane| source(lane).unwrap_or(0)),
-            in_range: mask_where(|lane| source(lane).is_some()),
-            enabled: mask_where(is_enabled),
-            reads_zero: dpp.reads_zero,
-            fetches_inactive: dpp.fetches_inactive,
-            exec: pass.exec(),
-            writers: DPP_WRITERS,
-        }));
-        to
+    /// Fetches for both halves before either is computed, since lanes may read across them.
+    fn gather(&mut self, instruction: &Vector, dpp: Dpp) {
+        let Some(vgpr) = instruction.sources[0].vgpr() else { return };
+        let last_half = self.wave.halves() - 1;
+        for half in 0..=last_half {
+            let source = |lane: usize| source_lane(dpp.pattern, (half * LANES + lane) as u8);
+            let is_enabled =
+                |lane: usize| dpp.row_mask >> (2 * half + lane / 16) & dpp.bank_mask >> (lane / 4 % 4) & 1 != 0;
+            for word in 0..u16::from(instruction.opcode.sources[0].registers(self.wave)).min(2) {
+                self.push(OtherStep::Gather(Gather {
+                    from: [0, last_half].map(|half| row_of(vgpr + word, half) as u16),
+                    to: GATHERED + 2 * half as u16 + word,
+                    sources: std::array::from_fn(|lane| source(lane).unwrap_or(0)),
+                    in_range: mask_where(|lane| source(lane).is_some()),
+                    enabled: mask_where(is_enabled),
+                    reads_zero: dpp.reads_zero,
+                    fetches_inactive: dpp.fetches_inactive,
+                    exec: EXEC + half as u8,
+                    writers: DPP_WRITERS + half as u8,
+                }));
+            }
+        }
     }
 
     /// Runs a helper kernel on all lanes, in place if its first input is already temporary.
@@ -268,7 +338,8 @@ impl Lowering {
         parameter: [u32; 2],
         output_rows: u8,
     ) -> RowPair {
-        let is_temporary = inputs[0][..output_rows.into()].iter().all(|&row| usize::from(row) < TEMPORARY_ROWS);
+        let is_temporary =
+            inputs[0][..output_rows.into()].iter().all(|&row| (FIRST_FREE_ROW..TEMPORARY_ROWS as u16).contains(&row));
         let output = if is_temporary { inputs[0] } else { self.rows(output_rows) };
         let call = plain_call(inputs, parameter, ONES);
         self.run_kernel(kernel, call, output, output_rows, SINK);
@@ -298,7 +369,7 @@ impl Lowering {
     }
 
     fn release_rows(&mut self) {
-        self.next_row = UNBLENDED.len() as u16;
+        self.next_row = FIRST_FREE_ROW;
     }
 
     /// Takes `count` temporary rows, at most two.
@@ -315,18 +386,29 @@ fn plain_call(inputs: &[RowPair], parameter: [u32; 2], exec: u8) -> Call {
     Call { inputs, exec, mask_input: ZERO, first_lane: 0, clamp: false, parameter }
 }
 
-/// The lane of its row of 16 that `lane` reads, if that lies in the row.
-fn source_in_row(pattern: Pattern, lane: u8) -> Option<u8> {
-    let source = match pattern {
-        Pattern::Eights(selectors) => lane & 8 | (selectors >> (3 * (lane & 7))) as u8 & 7,
-        Pattern::Quads(selectors) => lane & 12 | selectors >> (2 * (lane & 3)) & 3,
-        Pattern::ShiftLeft(by) => lane + by,
-        Pattern::ShiftRight(by) => lane.wrapping_sub(by),
-        Pattern::RotateRight(by) => lane.wrapping_sub(by) & 15,
-        Pattern::Mirror => lane ^ 15,
-        Pattern::HalfMirror => lane ^ 7,
+/// The lane of the wave that `lane` reads, if there is one.
+fn source_lane(pattern: Pattern, lane: u8) -> Option<u8> {
+    let (row, column) = (lane & !15, lane & 15);
+    let in_row = match pattern {
+        Pattern::Eights(selectors) => column & 8 | (selectors >> (3 * (column & 7))) as u8 & 7,
+        Pattern::Quads(selectors) => column & 12 | selectors >> (2 * (column & 3)) & 3,
+        Pattern::ShiftLeft(by) => column + by,
+        Pattern::ShiftRight(by) => column.wrapping_sub(by),
+        Pattern::RotateRight(by) => column.wrapping_sub(by) & 15,
+        Pattern::Mirror => column ^ 15,
+        Pattern::HalfMirror => column ^ 7,
         Pattern::Share(source) => source,
-        Pattern::Xor(mask) => lane ^ mask,
+        Pattern::Xor(mask) => column ^ mask,
+        Pattern::WaveLeft { wraps } => return (wraps || lane < 63).then_some((lane + 1) % 64),
+        Pattern::WaveRight { wraps } => return (wraps || lane > 0).then_some((lane + 63) % 64),
+        Pattern::Broadcast15 => return row.checked_sub(1),
+        Pattern::Broadcast31 => return (lane >= 32).then_some(31),
     };
-    (source < 16).then_some(source)
+    (in_row < 16).then_some(row | in_row)
+}
+
+/// The parameter of the kernels for SDWA that stands for a portion.
+fn field_of(portion: Portion) -> u32 {
+    let (position, width) = portion.field();
+    position | width << 8
 }

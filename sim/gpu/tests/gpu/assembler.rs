@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use goblin::elf::Elf;
-use isa::WaveSize;
+use isa::{Machine, WaveSize};
 
 /// No instruction starts with this word, and no test has it as a literal.
 const SEPARATOR: u32 = 0xffc0_ffee;
@@ -25,6 +25,10 @@ pub fn assemble(source: &str, wave: WaveSize) -> Vec<u32> {
 /// In the sources, `$vcc`, `$exec` and `$mask` (s20) stand for lane masks of the wave's size, and `$b`
 /// for `b32` or `b64`. A `;` ends a line.
 pub fn assemble_all(sources: &[impl AsRef<str>], wave: WaveSize) -> Vec<Vec<u32>> {
+    assemble_for(Machine::named("gfx1100").unwrap(), sources, wave)
+}
+
+pub fn assemble_for(machine: &Machine, sources: &[impl AsRef<str>], wave: WaveSize) -> Vec<Vec<u32>> {
     let (feature, replacements) = match wave {
         WaveSize::Wave32 => ("+wavefrontsize32", ["vcc_lo", "exec_lo", "s20", "b32"]),
         WaveSize::Wave64 => ("+wavefrontsize64", ["vcc", "exec", "s[20:21]", "b64"]),
@@ -38,7 +42,15 @@ pub fn assemble_all(sources: &[impl AsRef<str>], wave: WaveSize) -> Vec<Vec<u32>
 
     let program = std::env::var_os("LLVM_BIN").map_or(PathBuf::new(), PathBuf::from).join("llvm-mc");
     let output = Command::new(&program)
-        .args(["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1100", "-filetype=obj", "-o", "-", "-mattr", feature])
+        .args([
+            "-triple=amdgcn-amd-amdhsa",
+            &format!("-mcpu={}", machine.name),
+            "-filetype=obj",
+            "-o",
+            "-",
+            "-mattr",
+            feature,
+        ])
         .arg(file.path())
         .output()
         .unwrap_or_else(|error| panic!("cannot run {program:?} ({error}); `cargo xtask test` provides it"));

@@ -3,7 +3,7 @@
 use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::sync::Arc;
 
-use gpu::{Access, AddressSpace, Allocation, MemoryKind};
+use gpu::{Access, AddressSpace, Allocation, MemoryKind, Rights};
 
 const PAGE: usize = 4096;
 
@@ -22,7 +22,8 @@ impl Buffer {
             base.copy_from(bytes.as_ptr(), bytes.len());
             base as u64
         };
-        let allocation = Allocation { base, size: bytes.len() as u64, mapped_size, kind: MemoryKind::Device, access };
+        let (size, kind) = (bytes.len() as u64, MemoryKind::Device);
+        let allocation = Allocation { base, backing: base, size, mapped_size, kind, access, rights: Rights::ALL };
         // SAFETY: `drop` removes it before it frees the memory.
         unsafe { space.insert(allocation) }.unwrap();
         Self { space: space.clone(), allocation }

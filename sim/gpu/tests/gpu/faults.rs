@@ -9,7 +9,7 @@ use isa::apertures::LDS_APERTURE;
 use isa::{Disassembly, WaveSize, disassemble};
 
 use crate::buffer::Buffer;
-use crate::kernel::{Device, Kernel, descriptor};
+use crate::kernel::{Device, Kernel, descriptor, gfx1100};
 use crate::random::Random;
 
 /// Gives each work-item four times its number in v1.
@@ -95,7 +95,13 @@ fn an_access_may_span_adjacent_allocations_but_they_may_not_overlap() {
     let (kernel, buffer) =
         (device.kernel("v_mov_b32 v1, -1; global_store_b32 v0, v1, s[0:1] offset:6"), device.zeros(4));
     device.space.remove(buffer.address());
-    let part = |offset| Allocation { base: buffer.address() + offset, size: 8, mapped_size: 8, ..buffer.allocation };
+    let part = |offset| Allocation {
+        base: buffer.address() + offset,
+        backing: buffer.address() + offset,
+        size: 8,
+        mapped_size: 8,
+        ..buffer.allocation
+    };
     // SAFETY: the parts lie in the buffer, which outlives the kernel's run.
     let inserted = [0, 8, 4].map(|offset| unsafe { device.space.insert(part(offset)) }.is_ok());
     assert_eq!(inserted, [true, true, false]);
@@ -120,7 +126,7 @@ fn bad_code_is_a_fault() {
     let device = Device::plain();
     let fault = |source| fault_of(&device, source, 0);
     assert_eq!(fault(".long 0xffffffff"), FaultKind::IllegalInstruction { word: u32::MAX });
-    assert_eq!(fault("v_mov_b32 v64, 0"), FaultKind::MissingRegister { vgpr: 64, count: 64 });
+    assert_eq!(fault("v_mov_b32 v64, 0"), FaultKind::MissingRegister { file: 'v', vgpr: 64, count: 64 });
     // This takes the `s_endpgm` for its literal, and runs off the end.
     assert!(matches!(fault(".long 0x7e0002ff"), FaultKind::BadJump { .. }));
     for (source, name) in [
@@ -197,7 +203,7 @@ fn random_instruction(random: &mut Random, wave: WaveSize) -> Vec<u32> {
         let fields = random.word() & random.word();
         let words =
             [prefix | random.word(), fields & random.pick(&[u32::MAX, 0xff00_ff00, 0x00ff_ff00]), random.word()];
-        if let Disassembly::Instruction { words: length, .. } = disassemble(&words, wave) {
+        if let Disassembly::Instruction { words: length, .. } = disassemble(gfx1100(), &words, wave) {
             return words[..length].to_vec();
         }
     }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use gpu::{Access, AddressSpace, Config, Dispatch, Gpu, Outcome};
-use isa::WaveSize;
+use isa::{Machine, WaveSize};
 
-use crate::assembler::assemble;
+use crate::assembler::assemble_for;
 use crate::buffer::Buffer;
 
 /// A kernel descriptor's 16 words.
@@ -66,10 +66,17 @@ impl Device {
         Self::new(Config::default())
     }
 
-    /// A wave32 kernel, which ends after `source`.
+    /// One thread of a machine, with hazards checked.
+    pub fn strict(name: &str) -> Self {
+        Self::new(Config { machine: Machine::named(name).unwrap(), hazards: true, threads: 1, ..Config::default() })
+    }
+
+    /// A kernel in the machine's own wave size, which ends after `source`. CDNA gets 64 accumulation registers too.
     pub fn kernel(&self, source: &str) -> Kernel {
-        let wave = WaveSize::Wave32;
-        Kernel::new(&self.space, descriptor(wave), &assemble(&format!("{source}; s_endpgm"), wave))
+        let machine = self.gpu.config().machine;
+        let mut descriptor = descriptor(machine.wave);
+        descriptor[11] = if machine.is_cdna() { 15 } else { 0 };
+        Kernel::new(&self.space, descriptor, &assemble_for(machine, &[format!("{source}; s_endpgm")], machine.wave)[0])
     }
 
     pub fn zeros(&self, words: usize) -> Buffer {
@@ -93,4 +100,9 @@ impl Buffer {
             unsafe { (self.address() as *mut u32).add(index).write_volatile(word) };
         }
     }
+}
+
+/// The machine of the tests that name no other.
+pub fn gfx1100() -> &'static Machine {
+    Config::default().machine
 }

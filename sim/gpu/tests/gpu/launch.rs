@@ -1,8 +1,9 @@
 //! What a wave starts with, and how a grid is covered.
 
 use gpu::{Config, Dispatch};
+use isa::Family;
 use isa::WaveSize;
-use isa::image::{Geometry, Image, ImageError};
+use isa::resource::{Geometry, Image, ImageError};
 
 use crate::assembler::assemble;
 use crate::kernel::{Device, Kernel, descriptor};
@@ -103,5 +104,5 @@ fn images_are_sized_or_refused() {
     assert_eq!(Image { width: 0, ..image }.data_size(), Err(ImageError::Size));
     assert_eq!(Image { height: 16385, ..image }.data_size(), Err(ImageError::Size));
     assert_eq!(Image { channel_order: 99, ..image }.data_size(), Err(ImageError::Format));
-    assert_eq!(image.descriptor(0x1080), Err(ImageError::Alignment));
+    assert_eq!(image.descriptor(Family::Gfx11, 0x1080), Err(ImageError::Alignment));
 }

@@ -3,7 +3,10 @@
 
 mod assembler;
 mod buffer;
+mod caches;
+mod families;
 mod faults;
+mod hazards;
 mod kernel;
 mod launch;
 mod paths;

@@ -4,6 +4,7 @@
 
 use isa::{Disassembly, WaveSize, disassemble};
 
+use crate::kernel::gfx1100;
 use crate::random::Random;
 use crate::state::{FIRST_SGPR, Runner, State};
 
@@ -37,7 +38,8 @@ fn both_paths_give_the_same_bits() {
     // These have no lanes to compute, or are the same operations under another name.
     let is_exempt = |name: &str| ["v_nop", "v_pipeflush", "rel", "v_dual"].iter().any(|part| name.contains(part));
     let is_missed = |name: &&str| name.starts_with("v_") && !is_exempt(name) && !names.contains(*name);
-    let missed: Vec<_> = isa::opcodes()
+    let missed: Vec<_> = gfx1100()
+        .opcodes()
         .into_iter()
         .filter(|opcode| opcode.refusal.is_none())
         .map(|opcode| opcode.name)
@@ -55,7 +57,7 @@ fn instruction(random: &mut Random, wave: WaveSize) -> (String, Vec<u32>) {
             let words = encode(format, opcode, random);
             let is_the_frames =
                 |text: &str, sgpr| text.contains(&format!(" s{sgpr},")) || text.contains(&format!(" s[{sgpr}:"));
-            if let Disassembly::Instruction { text, words: length } = disassemble(&words, wave)
+            if let Disassembly::Instruction { text, words: length } = disassemble(gfx1100(), &words, wave)
                 && !text.contains("rel")
                 && !(0..FIRST_SGPR).any(|sgpr| is_the_frames(&text, sgpr))
             {

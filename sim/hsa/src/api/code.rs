@@ -33,7 +33,7 @@ export! {
     }
 
     fn hsa_executable_load_agent_code_object(executable: u64, _agent: u64, reader: u64, _options: usize, loaded: Out<u64>) {
-        let address = runtime().loader.load(&runtime().memory, executable, reader)?;
+        let address = runtime().loader.load(&runtime().memory, runtime().machine, executable, reader)?;
         // This output is optional.
         loaded.offer(address);
         Ok(())

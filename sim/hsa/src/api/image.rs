@@ -1,6 +1,6 @@
 //! Images and samplers. The handle of each is the address of the descriptor that kernels read.
 
-use isa::image::{Geometry, Image, ImageError};
+use isa::resource::{Geometry, Image, ImageError};
 
 use super::{In, Out, export, fill};
 use crate::runtime::runtime;
@@ -90,7 +90,7 @@ export! {
     }
 
     fn hsa_ext_image_create(_agent: u64, description: In<Description>, data: u64, _access: u32, image: Out<u64>) {
-        fill(image, || publish(&description.read()?.image(0)?.descriptor(data)?))
+        fill(image, || publish(&description.read()?.image(0)?.descriptor(runtime().machine.family(), data)?))
     }
 
     fn hsa_ext_image_create_with_layout(
@@ -103,7 +103,7 @@ export! {
         _slice_pitch: u64,
         image: Out<u64>,
     ) {
-        fill(image, || publish(&description.read()?.image(row_pitch)?.descriptor(data)?))
+        fill(image, || publish(&description.read()?.image(row_pitch)?.descriptor(runtime().machine.family(), data)?))
     }
 
     fn hsa_ext_image_destroy(_agent: u64, image: u64) {

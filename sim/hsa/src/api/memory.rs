@@ -5,7 +5,7 @@ use std::os::fd::{BorrowedFd, IntoRawFd};
 use super::{In, Out, export, fill};
 use crate::copy_engine::{Side, Transfer};
 use crate::ids::Agent;
-use crate::memory::IpcHandle;
+use crate::memory::{IpcHandle, Setting};
 use crate::runtime::runtime;
 use crate::signal::Signal;
 use crate::status::{Result, Status};
@@ -38,6 +38,27 @@ export! {
         if address == 0 { Ok(()) } else { runtime().memory.free(address) }
     }
 
+    fn hsa_amd_agents_allow_access(count: u32, agents: In<u64>, _flags: usize, address: u64) {
+        let agents = agents.list(count)?.into_iter().map(|agent| runtime().agent(agent)).collect::<Result<Vec<_>>>()?;
+        runtime().memory.allow_access(address, &agents);
+        Ok(())
+    }
+
+    fn hsa_amd_svm_attributes_set(address: u64, size: u64, settings: In<Setting>, count: usize) {
+        runtime().memory.advise(address, size, &settings.list(count)?)
+    }
+
+    fn hsa_amd_svm_attributes_get(address: u64, size: u64, questions: Out<Setting>, count: usize) {
+        let answers = questions.list(count)?.into_iter().map(|question| runtime().memory.advice(address, size, question));
+        questions.write_all(answers.collect::<Result<Vec<_>>>()?)
+    }
+
+    // It waits and completes as a copy of nothing does.
+    fn hsa_amd_svm_prefetch_async(address: u64, size: u64, agent: u64, dependency_count: u32, dependencies: In<u64>, completion: u64) {
+        runtime().memory.advise(address, size, &[Setting { attribute: Setting::PREFETCH_LOCATION, value: agent }])?;
+        hsa_amd_memory_async_copy(address, agent, address, agent, 0, dependency_count, dependencies, completion).into_result()
+    }
+
     fn hsa_amd_memory_lock_to_pool(address: u64, size: u64, _agents: usize, _agent_count: i32, pool: u64, _flags: u32, device_address: Out<u64>) {
         fill(device_address, || runtime().memory.pin(address, size, runtime().pool(pool)?).map(|()| address))
     }
@@ -62,9 +83,15 @@ export! {
     }
 
     fn hsa_memory_copy(to: Out<u8>, from: In<u8>, size: usize) {
-        // A copy, since the two may overlap.
-        let bytes = from.bytes(size)?.to_vec();
-        to.write_all(bytes)
+        // Either may be device memory, or memory of the host that the GPUs do not know.
+        let on_host = |address: u64| match runtime().memory.locate(address, |_| true) {
+            Ok((host_address, available)) if available >= size as u64 => Ok(host_address),
+            Err(address) if address != 0 => Ok(address),
+            _ => Err(Status::INVALID_ARGUMENT),
+        };
+        // SAFETY: device memory is as large as was just found, and the caller promises that any other is.
+        unsafe { std::ptr::copy(on_host(from.address())? as *const u8, on_host(to.address())? as *mut u8, size) };
+        Ok(())
     }
 
     fn hsa_amd_memory_copy_engine_status(_to_agent: u64, _from_agent: u64, free_engines: Out<u32>) {
@@ -137,8 +164,15 @@ export! {
         fill(address, || runtime().memory.reserve(hint, size, 0))
     }
 
-    fn hsa_amd_vmem_address_reserve_align(address: Out<u64>, size: u64, hint: u64, alignment: u64, _flags: u64) {
-        fill(address, || runtime().memory.reserve(hint, size, alignment))
+    fn hsa_amd_vmem_address_reserve_align(address: Out<u64>, size: u64, hint: u64, alignment: u64, flags: u64) {
+        const NOT_FOR_THE_GPU: u64 = 1;
+        fill(address, || {
+            let address = runtime().memory.reserve(hint, size, alignment)?;
+            if flags & NOT_FOR_THE_GPU != 0 {
+                runtime().memory.commit(address, size)?;
+            }
+            Ok(address)
+        })
     }
 
     fn hsa_amd_memory_get_preferred_copy_engine(_to_agent: u64, _from_agent: u64, engines: Out<u32>) {

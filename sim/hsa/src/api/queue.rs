@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::{Out, export, fill};
+use super::{In, Out, export, fill};
 use crate::handlers::{self, Handler};
 use crate::queue::ErrorCallback;
 use crate::runtime::runtime;
@@ -24,12 +24,21 @@ export! {
     ) {
         fill(handle, || {
             let on_error = function.map(|function| ErrorCallback { function, data });
-            runtime().queues.create(runtime().device(runtime().agent(agent)?), size, kind, on_error)
+            runtime().queues.create(runtime().device(agent)?, size, kind, on_error)
         })
     }
 
     fn hsa_queue_destroy(queue: u64) {
         runtime().queues.destroy(queue)
+    }
+
+    // A count of 0 lifts the limit.
+    fn hsa_amd_queue_cu_set_mask(queue: u64, bit_count: u32, mask: In<u32>) {
+        let mask = if bit_count == 0 { u32::MAX } else { mask.read()? };
+        if mask.trailing_zeros() as usize >= gpu::COMPUTE_UNITS {
+            return Err(Status::INVALID_ARGUMENT);
+        }
+        runtime().queues.get(queue).map(|queue| queue.compute_units.store(mask, Ordering::Relaxed))
     }
 
     fn hsa_queue_add_write_index_screlease(queue: u64, count: u64) -> u64 {

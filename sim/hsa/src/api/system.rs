@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use super::attributes::{self, Attribute, ISA_NAME};
+use super::attributes::{self, Attribute};
 use super::{Out, export, fill};
 use crate::ids::{Agent, Pool};
 use crate::report::{EventHandler, MemoryFaultEvent};
@@ -49,7 +49,7 @@ export! {
     }
 
     fn hsa_agent_extension_supported(extension: u16, agent: u64, _major: u16, _minor: u16, result: Out<bool>) {
-        fill(result, || Ok(extension == EXTENSION_IMAGES && runtime().agent(agent)? != Agent::Cpu))
+        fill(result, || Ok(extension == EXTENSION_IMAGES && runtime().machine.has_images && runtime().agent(agent)? != Agent::Cpu))
     }
 
     fn hsa_system_get_major_extension_table(extension: u16, _major: u16, length: usize, table: Out<u8>) {
@@ -81,9 +81,10 @@ export! {
     }
 
     fn hsa_isa_get_info_alt(_isa: u64, attribute: u32, value: Out<u8>) {
+        let name = format!("amdgcn-amd-amdhsa--{}{}", runtime().machine.name, runtime().machine.features);
         value.write_all(match attribute {
-            0 => Attribute::u32(ISA_NAME.len() as u32),
-            1 => Attribute(ISA_NAME.into()),
+            0 => Attribute::u32(name.len() as u32),
+            1 => Attribute(name.into()),
             _ => return Err(attributes::unknown_attribute("ISA", attribute)),
         })
     }

@@ -18,12 +18,12 @@ macro_rules! constant {
 }
 
 constant! {
-    // Every agent reaches all memory, and all of it is coherent.
-    hsa_amd_agents_allow_access, hsa_amd_coherency_set_type, hsa_memory_register, hsa_memory_deregister => Status::SUCCESS;
+    // These only tune how the GPU reaches the host's memory.
+    hsa_amd_coherency_set_type, hsa_memory_register, hsa_memory_deregister => Status::SUCCESS;
     // Times are always recorded.
     hsa_amd_profiling_set_profiler_enabled, hsa_amd_profiling_async_copy_enable => Status::SUCCESS;
     // These only steer scheduling and ROCr's log.
-    hsa_amd_queue_set_priority, hsa_amd_queue_cu_set_mask, hsa_amd_enable_logging => Status::SUCCESS;
+    hsa_amd_queue_set_priority, hsa_amd_enable_logging => Status::SUCCESS;
     // Scratch lasts only as long as its waves, so no limit on what a queue keeps can be passed.
     hsa_amd_agent_set_async_scratch_limit => Status::SUCCESS;
 
@@ -32,5 +32,4 @@ constant! {
     hsa_amd_portable_export_dmabuf => refuse("DMA buffers");
     hsa_amd_vmem_retain_alloc_handle => refuse("a way from an address to its physical memory");
     hsa_ext_image_import, hsa_ext_image_export => refuse("image copies outside of kernels");
-    hsa_amd_svm_attributes_set, hsa_amd_svm_attributes_get, hsa_amd_svm_prefetch_async => refuse("shared virtual memory");
 }

@@ -6,9 +6,9 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
-use gpu::MemoryKind;
+use gpu::Rights;
 
-use super::{Buffer, Memory, PAGE, mapping};
+use super::{Buffer, Mapping, Memory, PAGE, mapping};
 use crate::ids::{Agent, Pool};
 use crate::status::{Result, Status};
 
@@ -63,9 +63,9 @@ impl Memory {
             return Err(Status::INVALID_ARGUMENT);
         }
         let file = File::options().read(true).write(true).open(path)?;
-        let block = self.prepared_block(size, MemoryKind::Device, |mapping| {
-            mapping.share(mapping.address()..mapping.address() + size.next_multiple_of(PAGE), &file, 0)
-        })?;
+        let backing = Mapping::new(size)?;
+        backing.share(backing.range(), &file, 0)?;
+        let block = self.device_block(size, backing, Rights::ALL)?;
         // The other process may have more devices than this one.
         let pool = Pool::from_handle(pool, self.device_count()).unwrap_or(Agent::Gpu(0).pools()[0]);
         Ok(self.keep(Buffer { block, size, pool, charge: None, file: Some(file) }))
@@ -73,10 +73,10 @@ impl Memory {
 }
 
 fn move_into_file(buffer: &Buffer) -> std::io::Result<File> {
-    let (address, size) = (buffer.block.address(), buffer.size.next_multiple_of(PAGE));
+    let (address, size) = (buffer.block.backing.address(), buffer.size.next_multiple_of(PAGE));
     let mut file = mapping::anonymous_file()?;
     // SAFETY: these are the buffer's pages, and no kernel or copy is running.
     file.write_all(unsafe { std::slice::from_raw_parts(address as *const u8, size as usize) })?;
-    buffer.block.mapping.share(address..address + size, &file, 0)?;
+    buffer.block.backing.share(address..address + size, &file, 0)?;
     Ok(file)
 }

@@ -7,19 +7,17 @@ use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::LazyLock;
 
-use gpu::Access;
+use gpu::{Access, FRESH_MEMORY};
 
 use super::PAGE;
 
-/// What fresh device memory holds. No byte is zero, and it is a NaN as `f32` and as `f64`.
-const GARBAGE: u32 = 0xfff5_dead;
 /// The size of the file whose pages stand for large fresh allocations until they are written.
 const GARBAGE_FILE_SIZE: u64 = 2 << 20;
 
 /// Unused addresses around each mapping, in which an overrun faults rather than reach a neighbour.
 const GUARD: u64 = 64 << 10;
 /// AMD's driver aligns allocations of this size or more to it, and HIP's device heap relies on that.
-const HUGE_PAGE: u64 = 2 << 20;
+pub const HUGE_PAGE: u64 = 2 << 20;
 
 const READ_WRITE: c_int = libc::PROT_READ | libc::PROT_WRITE;
 const ANONYMOUS: c_int = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
@@ -35,9 +33,18 @@ pub struct Mapping {
 impl Mapping {
     /// Readable, writable and zero, with a guard on each side, and aligned as AMD's driver aligns.
     pub fn new(size: u64) -> io::Result<Mapping> {
+        Mapping::guarded(size, READ_WRITE)
+    }
+
+    /// The same, but the host faults if it touches them.
+    pub fn inaccessible(size: u64) -> io::Result<Mapping> {
+        Mapping::guarded(size, libc::PROT_NONE)
+    }
+
+    fn guarded(size: u64, protection: c_int) -> io::Result<Mapping> {
         let alignment = if size < HUGE_PAGE { PAGE } else { HUGE_PAGE };
         let extra = 2 * GUARD + alignment - PAGE;
-        let mut mapping = Mapping::anonymous(0, size.saturating_add(extra), READ_WRITE)?;
+        let mut mapping = Mapping::anonymous(0, size.saturating_add(extra), protection)?;
         mapping.address = (mapping.address + GUARD).next_multiple_of(alignment);
         mapping.size -= extra;
         Ok(mapping)
@@ -81,13 +88,18 @@ impl Mapping {
         assert!(size <= self.size);
         // SAFETY: the bytes lie in the mapping, which is writable and not yet known to anyone else.
         unsafe { std::slice::from_raw_parts_mut((self.address + whole) as *mut u32, (size - whole) as usize / 4) }
-            .fill(GARBAGE);
+            .fill(FRESH_MEMORY);
         Ok(())
     }
 
     /// Makes `range` show the file from `offset` on.
     pub fn share(&self, range: Range<u64>, file: &File, offset: u64) -> io::Result<()> {
         self.replace(range, READ_WRITE, libc::MAP_SHARED, file.as_raw_fd(), offset)
+    }
+
+    /// Gives `range` fresh memory that holds zeros.
+    pub fn commit(&self, range: Range<u64>) -> io::Result<()> {
+        self.replace(range, READ_WRITE, ANONYMOUS, -1, 0)
     }
 
     /// Frees the memory of `range`, and keeps its addresses.
@@ -132,7 +144,7 @@ pub fn anonymous_file() -> io::Result<File> {
 
 pub fn garbage_file(size: u64) -> io::Result<File> {
     let mut file = anonymous_file()?;
-    let piece = GARBAGE.to_le_bytes().repeat(16 << 10);
+    let piece = FRESH_MEMORY.to_le_bytes().repeat(16 << 10);
     for offset in (0..size).step_by(piece.len()) {
         file.write_all(&piece[..piece.len().min((size - offset) as usize)])?;
     }

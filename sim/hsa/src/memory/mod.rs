@@ -1,4 +1,7 @@
-//! All memory that kernels can reach. Device addresses are host addresses.
+//! All memory that kernels can reach.
+//!
+//! As on a card without a large BAR, the host cannot touch device memory. Its addresses are reserved and inaccessible, and
+//! its bytes lie elsewhere, in its backing.
 //!
 //! This file has the allocations from pools; its children have pinned memory, virtual memory and sharing.
 
@@ -6,6 +9,7 @@ mod cells;
 mod ipc;
 mod mapping;
 mod pins;
+mod shared;
 mod virtual_memory;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -13,15 +17,19 @@ use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use gpu::{Access, AddressSpace, Allocation, MemoryKind};
+use gpu::{Access, AddressSpace, Allocation, MemoryKind, Rights};
 use parking_lot::{Mutex, RwLock};
 
 pub use self::ipc::IpcHandle;
 pub use self::mapping::Mapping;
-use crate::ids::{Agent, Pool};
+pub use self::shared::Setting;
+use crate::ids::{Agent, Pool, PoolKind};
 use crate::status::{Result, Status};
 
 pub const PAGE: u64 = 4096;
+/// ROCr carves allocations out of huge pages, so a kernel that goes a little too far does not fault. Up to this many bytes
+/// of such a page follow an allocation here.
+const SLACK: u64 = 64 << 10;
 /// How many freed allocations keep their addresses under the sanitizer, so that a late access is seen.
 const QUARANTINE: usize = 4096;
 
@@ -35,6 +43,7 @@ pub struct Memory {
     /// Shared by whatever reads or writes device memory, and held alone to move a buffer's pages.
     activity: RwLock<()>,
     pins: Mutex<pins::Pins>,
+    advice: Mutex<Vec<shared::Advice>>,
     cells: cells::Cells,
     virtual_memory: virtual_memory::VirtualMemory,
 }
@@ -42,7 +51,9 @@ pub struct Memory {
 /// Memory that kernels see for as long as it lives.
 pub struct Block {
     _exposure: Exposure,
-    mapping: Mapping,
+    backing: Mapping,
+    /// The addresses of device memory.
+    addresses: Option<Mapping>,
 }
 
 /// An entry in the address space, removed on drop. Declare it before the mapping that backs it.
@@ -95,6 +106,7 @@ impl Memory {
             quarantine: sanitize.then(Mutex::default),
             activity: RwLock::default(),
             pins: Mutex::default(),
+            advice: Mutex::default(),
             cells: cells::Cells::default(),
             virtual_memory: virtual_memory::VirtualMemory::default(),
         }
@@ -122,19 +134,23 @@ impl Memory {
         }
         let charge = self.charge(pool.owner, size)?;
         let block = match pool.owner {
-            Agent::Cpu => self.block(size, MemoryKind::Host)?,
+            Agent::Cpu => self.block(size, host_kind(pool))?,
             Agent::Gpu(_) => {
-                self.prepared_block(size, MemoryKind::Device, |mapping| mapping.fill_with_garbage(charge.bytes))?
+                let mapped_size = size.next_multiple_of(mapping::HUGE_PAGE).min(charge.bytes + SLACK);
+                let backing = Mapping::new(mapped_size)?;
+                backing.fill_with_garbage(charge.bytes)?;
+                self.device_block(size, backing, Rights::of(pool.owner.bit()))?
             }
         };
         Ok(self.keep(Buffer { block, size, pool, charge: Some(charge), file: None }))
     }
 
     pub fn free(&self, address: u64) -> Result {
-        let Block { _exposure: exposure, mapping } =
+        let Block { _exposure: exposure, backing, addresses } =
             self.buffers.lock().remove(&address).ok_or(Status::INVALID_ALLOCATION)?.block;
         drop(exposure);
         if let Some(quarantine) = &self.quarantine {
+            let mapping = addresses.unwrap_or(backing);
             mapping.release(mapping.range())?;
             let mut quarantine = quarantine.lock();
             quarantine.truncate(QUARANTINE - 1);
@@ -145,16 +161,27 @@ impl Memory {
 
     /// Zeroed memory for the runtime's own use.
     pub fn block(&self, size: u64, kind: MemoryKind) -> Result<Block> {
-        self.prepared_block(size, kind, |_| Ok(()))
+        let backing = Mapping::new(size)?;
+        // SAFETY: the block drops the exposure before the mapping.
+        let exposure = unsafe { self.expose(host_allocation(backing.address(), size, kind, Access::ReadWrite)) }?;
+        Ok(Block { _exposure: exposure, backing, addresses: None })
     }
 
-    /// Shows kernels `size` bytes of a mapping, and lets them touch the rest of the last page as hardware does.
+    /// Lets these GPUs use a device's allocation besides its owner, and no others.
+    pub fn allow_access(&self, address: u64, agents: &[Agent]) {
+        if let Some(PointerInfo { base, pool: Pool { owner: owner @ Agent::Gpu(_), .. }, .. }) =
+            self.pointer_info(address)
+        {
+            self.space.set_rights(base, Rights::of(agents.iter().fold(owner.bit(), |all, agent| all | agent.bit())));
+        }
+    }
+
+    /// Shows kernels an allocation.
     ///
     /// # Safety
-    /// Those pages stay mapped for as long as the result lives.
-    pub unsafe fn expose(&self, base: u64, size: u64, kind: MemoryKind, access: Access) -> Result<Exposure> {
-        let allocation = Allocation { base, size, mapped_size: size.next_multiple_of(PAGE), kind, access };
-        self.forget_pins_in(base..base + allocation.mapped_size);
+    /// The pages of its backing stay mapped for as long as the result lives.
+    pub unsafe fn expose(&self, allocation: Allocation) -> Result<Exposure> {
+        self.forget_pins_in(allocation.base..allocation.base + allocation.mapped_size);
         // SAFETY: the caller's contract; the exposure removes the entry.
         unsafe { self.space.insert(allocation) }.map_err(|_| Status::INVALID_ALLOCATION)?;
         Ok(Exposure { allocation, space: self.space.clone() })
@@ -179,33 +206,37 @@ impl Memory {
 
     /// Copies as a DMA engine does. The error is the first address that it could not reach.
     pub fn copy(&self, to: u64, from: u64, size: u64) -> std::result::Result<(), u64> {
-        self.check(from, size, |_| true)?;
-        self.check(to, size, |access| access == Access::ReadWrite)?;
-        // SAFETY: both ranges lie in live allocations, and HIP frees none while a copy uses it.
-        self.while_in_use(|| unsafe { std::ptr::copy(from as *const u8, to as *mut u8, size as usize) });
-        Ok(())
-    }
-
-    fn check(&self, mut address: u64, size: u64, allows: impl Fn(Access) -> bool) -> std::result::Result<(), u64> {
-        let end = address.checked_add(size).ok_or(address)?;
-        while address < end {
-            let found = self.space.find(address).filter(|found| allows(found.access)).ok_or(address)?;
-            address = found.base + found.mapped_size;
+        let mut done = 0;
+        while done < size {
+            let (source, readable) = self.locate(from.wrapping_add(done), |_| true)?;
+            let (target, writable) = self.locate(to.wrapping_add(done), |access| access == Access::ReadWrite)?;
+            let count = (size - done).min(readable).min(writable);
+            // SAFETY: both ranges lie in live allocations, and HIP frees none while a copy uses it.
+            self.while_in_use(|| unsafe { std::ptr::copy(source as *const u8, target as *mut u8, count as usize) });
+            done += count;
         }
         Ok(())
     }
 
-    fn prepared_block(
-        &self,
-        size: u64,
-        kind: MemoryKind,
-        prepare: impl FnOnce(&Mapping) -> std::io::Result<()>,
-    ) -> Result<Block> {
-        let mapping = Mapping::new(size)?;
-        prepare(&mapping)?;
-        // SAFETY: the block drops the exposure before the mapping.
-        let exposure = unsafe { self.expose(mapping.address(), size, kind, Access::ReadWrite) }?;
-        Ok(Block { _exposure: exposure, mapping })
+    /// Where the host has an address of the GPUs', and how many bytes follow there. The error is that address.
+    pub fn locate(&self, address: u64, allows: impl Fn(Access) -> bool) -> std::result::Result<(u64, u64), u64> {
+        let found = self.space.find(address).ok_or(address)?;
+        let Rights { readers, writers } = found.rights;
+        if readers == 0 || !allows(if writers == 0 { Access::Read } else { found.access }) {
+            return Err(address);
+        }
+        Ok((found.host_address(address), found.base + found.mapped_size - address))
+    }
+
+    fn device_block(&self, size: u64, backing: Mapping, rights: Rights) -> Result<Block> {
+        let mapped_size = backing.range().end - backing.address();
+        let addresses = Mapping::inaccessible(mapped_size)?;
+        let (base, kind, access) = (addresses.address(), MemoryKind::Device, Access::ReadWrite);
+        // SAFETY: the block drops the exposure before the backing.
+        let exposure = unsafe {
+            self.expose(Allocation { base, backing: backing.address(), size, mapped_size, kind, access, rights })
+        }?;
+        Ok(Block { _exposure: exposure, backing, addresses: Some(addresses) })
     }
 
     fn keep(&self, buffer: Buffer) -> u64 {
@@ -229,9 +260,26 @@ impl Memory {
     }
 }
 
+/// Memory that the host has at the same address. As on hardware, kernels can touch the rest of its last page.
+pub fn host_allocation(base: u64, size: u64, kind: MemoryKind, access: Access) -> Allocation {
+    Allocation {
+        base,
+        backing: base,
+        size,
+        mapped_size: size.next_multiple_of(PAGE),
+        kind,
+        access,
+        rights: Rights::ALL,
+    }
+}
+
+fn host_kind(pool: Pool) -> MemoryKind {
+    if pool.kind == PoolKind::Coarse { MemoryKind::CoarseHost } else { MemoryKind::Host }
+}
+
 impl Block {
     pub fn address(&self) -> u64 {
-        self.mapping.address()
+        self.addresses.as_ref().unwrap_or(&self.backing).address()
     }
 }
 

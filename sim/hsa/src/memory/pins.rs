@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use gpu::{Allocation, MemoryKind};
-
-use super::{Memory, Origin, PAGE, PointerInfo, mapping};
+use super::{Memory, Origin, PAGE, PointerInfo, host_allocation, host_kind, mapping};
 use crate::ids::Pool;
 use crate::status::{Result, Status};
 
@@ -19,11 +17,13 @@ pub struct Pins {
 struct Pin {
     bytes: Range<u64>,
     pool: Pool,
+    /// Whether it is shared virtual memory, which HIP never unpins.
+    is_shared: bool,
 }
 
 impl Pins {
     pub fn find(&self, address: u64) -> Option<PointerInfo> {
-        let Pin { bytes, pool } = self.pins.iter().rfind(|pin| pin.bytes.contains(&address))?;
+        let Pin { bytes, pool, .. } = self.pins.iter().rfind(|pin| !pin.is_shared && pin.bytes.contains(&address))?;
         Some(PointerInfo { origin: Origin::Pinned, base: bytes.start, size: bytes.end - bytes.start, pool: *pool })
     }
 
@@ -35,6 +35,10 @@ impl Pins {
 
 impl Memory {
     pub fn pin(&self, address: u64, size: u64, pool: Pool) -> Result {
+        self.add_pin(address, size, pool, false)
+    }
+
+    pub(super) fn add_pin(&self, address: u64, size: u64, pool: Pool, is_shared: bool) -> Result {
         let end = address
             .checked_add(size)
             .filter(|&end| size > 0 && end < u64::MAX - PAGE)
@@ -49,13 +53,7 @@ impl Memory {
                 base = visible.base + visible.mapped_size;
                 continue;
             }
-            let mut piece = Allocation {
-                base,
-                size: pages.end - base,
-                mapped_size: pages.end - base,
-                kind: MemoryKind::Host,
-                access,
-            };
+            let mut piece = host_allocation(base, pages.end - base, host_kind(pool), access);
             // SAFETY: the pages were just seen to exist, and HSA has the program keep them until it unpins them.
             while let Err(gpu::Overlap(next)) = unsafe { self.space.insert(piece) } {
                 piece.size = next.base.checked_sub(base).filter(|&size| size > 0).ok_or(Status::ERROR)?;
@@ -64,14 +62,19 @@ impl Memory {
             pins.pieces.insert(base, base + piece.size);
             base += piece.size;
         }
-        pins.pins.push(Pin { bytes: address..end, pool });
+        pins.pins.retain(|pin| !(is_shared && pin.is_shared && address <= pin.bytes.start && pin.bytes.end <= end));
+        pins.pins.push(Pin { bytes: address..end, pool, is_shared });
         Ok(())
     }
 
     /// A piece stays whole while any pin needs a part of it: splitting it would hide that part from a running kernel.
     pub fn unpin(&self, address: u64) -> Result {
         let mut pins = self.pins.lock();
-        let index = pins.pins.iter().rposition(|pin| pin.bytes.start == address).ok_or(Status::INVALID_ARGUMENT)?;
+        let index = pins
+            .pins
+            .iter()
+            .rposition(|pin| !pin.is_shared && pin.bytes.start == address)
+            .ok_or(Status::INVALID_ARGUMENT)?;
         let Pin { bytes, .. } = pins.pins.remove(index);
         for piece in pins.pieces_in(&bytes) {
             if pins.pins.iter().all(|pin| pin.bytes.end <= piece.start || piece.end <= pin.bytes.start) {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ffi::{Object, Table};
-use gpu::{Access, MemoryKind};
+use gpu::{Access, Allocation, MemoryKind, Rights};
 use parking_lot::Mutex;
 
 use super::{Charge, Exposure, Mapping, Memory, PAGE, mapping};
@@ -21,8 +21,14 @@ pub struct VirtualMemory {
 
 #[derive(Default)]
 struct State {
-    reservations: BTreeMap<u64, Mapping>,
+    reservations: BTreeMap<u64, Reservation>,
     views: BTreeMap<u64, View>,
+}
+
+/// Physical memory is mapped into the backing, so that only kernels and copies reach it.
+struct Reservation {
+    addresses: Mapping,
+    backing: Mapping,
 }
 
 struct Physical {
@@ -35,8 +41,9 @@ struct Physical {
 /// Physical memory, mapped into a part of a reservation.
 struct View {
     size: u64,
-    /// `hsa_access_permission_t` by agent handle: bit 0 to read, bit 1 to write.
-    permissions: BTreeMap<u64, u32>,
+    backing: u64,
+    /// `hsa_access_permission_t` by agent: bit 0 to read, bit 1 to write.
+    permissions: BTreeMap<Agent, u32>,
     exposure: Option<Exposure>,
     _physical: Arc<Physical>,
 }
@@ -53,17 +60,25 @@ impl Object for Physical {
 impl Memory {
     pub fn reserve(&self, hint: u64, size: u64, alignment: u64) -> Result<u64> {
         pages(0, size)?;
-        let reservation = Mapping::reserve(hint, size, alignment.max(PAGE))?;
-        let address = reservation.address();
+        let addresses = Mapping::reserve(hint, size, alignment.max(PAGE))?;
+        let (address, backing) = (addresses.address(), Mapping::reserve(0, size, PAGE)?);
+        let reservation = Reservation { addresses, backing };
         self.virtual_memory.state.lock().reservations.insert(address, reservation);
         Ok(address)
     }
 
+    /// Makes a reservation ordinary memory of the host, which HIP 7 then uses as managed memory.
+    pub fn commit(&self, address: u64, size: u64) -> Result {
+        let range = pages(address, size)?;
+        Ok(self.virtual_memory.state.lock().reservation(&range)?.addresses.commit(range)?)
+    }
+
     pub fn unreserve(&self, address: u64, size: u64) -> Result {
         let (range, mut state) = (pages(address, size)?, self.virtual_memory.state.lock());
-        if state.reservation(&range)?.range() != range || state.views.range(range).next().is_some() {
+        if state.reservation(&range)?.addresses.range() != range || state.views.range(range.clone()).next().is_some() {
             return Err(Status::INVALID_ARGUMENT);
         }
+        self.forget_pins_in(range);
         state.reservations.remove(&address);
         Ok(())
     }
@@ -99,8 +114,13 @@ impl Memory {
         if is_taken || pages(offset, size)?.end > physical.size {
             return Err(Status::INVALID_ARGUMENT);
         }
-        state.reservation(&range)?.share(range, &physical.file, offset)?;
-        state.views.insert(address, View { size, permissions: BTreeMap::new(), exposure: None, _physical: physical });
+        let reservation = state.reservation(&range)?;
+        let backing = reservation.backing_of(&range);
+        reservation.backing.share(backing.clone(), &physical.file, offset)?;
+        state.views.insert(
+            address,
+            View { size, backing: backing.start, permissions: BTreeMap::new(), exposure: None, _physical: physical },
+        );
         Ok(())
     }
 
@@ -109,26 +129,28 @@ impl Memory {
         state.require_whole_views(&range)?;
         state.reservation(&range)?;
         state.views.extract_if(range.clone(), |_, _| true).for_each(drop);
-        Ok(state.reservation(&range)?.release(range)?)
+        let reservation = state.reservation(&range)?;
+        Ok(reservation.backing.release(reservation.backing_of(&range))?)
     }
 
     pub fn set_access(&self, address: u64, size: u64, grants: &[(Agent, u32)]) -> Result {
         let (range, mut state) = (pages(address, size)?, self.virtual_memory.state.lock());
         state.require_whole_views(&range)?;
         for (&start, view) in state.views.range_mut(range) {
-            view.permissions.extend(grants.iter().map(|&(agent, permission)| (agent.handle(), permission)));
-            // The devices share an address space, so each gets what any was granted.
-            let access = match view.permissions.values().fold(0, |all, permission| all | permission) {
-                0 => None,
-                1 => Some(Access::Read),
-                _ => Some(Access::ReadWrite),
+            view.permissions.extend(grants.iter().copied());
+            let with = |bits: u32| {
+                view.permissions.iter().filter(|(_, granted)| *granted & bits != 0).map(|(agent, _)| agent.bit()).sum()
             };
-            if view.exposure.as_ref().map(|exposure| exposure.allocation.access) != access {
-                view.exposure = None;
-                // SAFETY: `unmap` drops the view before it releases the pages, and a reservation with views stays.
-                let expose = |access| unsafe { self.expose(start, view.size, MemoryKind::Device, access) };
-                view.exposure = access.map(expose).transpose()?;
+            let rights = Rights { readers: with(0b11), writers: with(0b10) };
+            if view.exposure.is_some() {
+                self.space.set_rights(start, rights);
+                continue;
             }
+            let (size, backing, kind, access) = (view.size, view.backing, MemoryKind::Device, Access::ReadWrite);
+            // SAFETY: `unmap` drops the view before it releases the pages, and a reservation with views stays.
+            view.exposure = Some(unsafe {
+                self.expose(Allocation { base: start, backing, size, mapped_size: size, kind, access, rights })
+            }?);
         }
         Ok(())
     }
@@ -137,14 +159,21 @@ impl Memory {
         let state = self.virtual_memory.state.lock();
         let found = state.views.range(..=address).next_back().filter(|(start, view)| address - *start < view.size);
         let (_, view) = found.ok_or(Status::INVALID_ALLOCATION)?;
-        Ok(view.permissions.get(&agent.handle()).copied().unwrap_or(0))
+        Ok(view.permissions.get(&agent).copied().unwrap_or(0))
+    }
+}
+
+impl Reservation {
+    fn backing_of(&self, range: &Range<u64>) -> Range<u64> {
+        let start = range.start - self.addresses.address() + self.backing.address();
+        start..start + (range.end - range.start)
     }
 }
 
 impl State {
-    fn reservation(&self, range: &Range<u64>) -> Result<&Mapping> {
+    fn reservation(&self, range: &Range<u64>) -> Result<&Reservation> {
         let before = self.reservations.range(..=range.start).next_back().map(|(_, reservation)| reservation);
-        before.filter(|reservation| range.end <= reservation.range().end).ok_or(Status::INVALID_ARGUMENT)
+        before.filter(|reservation| range.end <= reservation.addresses.range().end).ok_or(Status::INVALID_ARGUMENT)
     }
 
     fn require_whole_views(&self, range: &Range<u64>) -> Result {

@@ -1,16 +1,18 @@
 //! The formats SMEM, DS, FLAT, GLOBAL, SCRATCH, MUBUF, MTBUF and MIMG.
 
-use super::operand::{Operand, Vgprs, sgprs, vgprs};
+use super::operand::{Operand, Vgprs, vgprs};
 use super::{Reader, require};
-use crate::bits::Word;
+use crate::bits::Bits;
+use crate::encoding::{Family, Format, Policies, PolicyFields};
 use crate::lanes::Type;
-use crate::meaning::memory::{Action, Addressing, MemoryOpcode, Part, Returns};
-use crate::meaning::{Format, ISA};
-use crate::registers::{EXEC, NULL};
+use crate::meaning::memory::{Action, Addressing, Data, Maintenance, MemoryOpcode, Part, Returns};
+use crate::registers::{EXEC, FIRST_ACCUMULATOR, NULL};
 
 #[derive(Clone)]
 pub struct Memory {
     pub opcode: &'static MemoryOpcode,
+    /// The opcode's, unless a field sends the data to the LDS.
+    pub action: Action,
     pub result: Option<Vgprs>,
     /// Only LDS instructions use the second.
     pub data: [Option<Vgprs>; 2],
@@ -20,9 +22,25 @@ pub struct Memory {
 
 #[derive(Clone, Copy, Default)]
 pub struct Cache {
-    pub glc: bool,
-    pub slc: bool,
-    pub dlc: bool,
+    /// As the family encodes them.
+    pub(crate) fields: [u8; 3],
+    pub scope: Scope,
+}
+
+/// The waves with which an access is coherent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    #[default]
+    ComputeUnit,
+    Workgroup,
+    Device,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Segment {
+    Flat,
+    Global,
+    Scratch,
 }
 
 #[derive(Clone)]
@@ -43,6 +61,8 @@ pub struct ScalarAddress {
     pub base: u8,
     pub offset_register: u8,
     pub offset: i32,
+    /// Whether CDNA has the offset although it may be 0.
+    pub(crate) shows_offset: bool,
 }
 
 #[derive(Clone)]
@@ -54,8 +74,7 @@ pub struct LdsAddress {
 
 #[derive(Clone)]
 pub struct FlatAddress {
-    /// `Flat`, `Global` or `Scratch`.
-    pub segment: Format,
+    pub segment: Segment,
     pub vgprs: Option<Vgprs>,
     pub sgpr: Option<u8>,
     pub offset: i32,
@@ -82,7 +101,10 @@ pub struct ImageAddress {
     pub descriptor: u8,
     /// The components to move.
     pub mask: u8,
-    pub dimension: u8,
+    pub sampler: Option<u8>,
+    /// CDNA has none. It takes as many coordinates as the image has, from consecutive registers.
+    pub dimension: Option<u8>,
+    pub is_array: bool,
     pub is_unnormalized: bool,
     pub has_short_descriptor: bool,
     pub has_short_coordinates: bool,
@@ -104,179 +126,279 @@ pub const DIMENSIONS: [(&str, u8); 8] = [
 ];
 
 impl Memory {
+    /// Whether it invalidates the compute unit's cache, and the one behind that.
+    pub fn invalidates(&self) -> [bool; 2] {
+        match self.action {
+            Action::Maintain(Maintenance::InvalidateNear) => [true, false],
+            Action::Maintain(Maintenance::InvalidateFar) => [false, true],
+            Action::Maintain(Maintenance::InvalidateBoth) => [true, true],
+            Action::Maintain(Maintenance::Invalidate | Maintenance::WriteBackAndInvalidate) => {
+                [self.cache.scope >= Scope::Workgroup, self.cache.scope == Scope::Device]
+            }
+            _ => [false; 2],
+        }
+    }
+
+    pub fn writes_back(&self) -> bool {
+        matches!(self.action, Action::Maintain(Maintenance::WriteBack | Maintenance::WriteBackAndInvalidate))
+    }
+
     /// All the VGPRs that it names.
     pub fn vgprs(&self) -> impl Iterator<Item = Vgprs> {
-        let address = match &self.address {
+        self.address_vgprs().iter().copied().chain(self.data.into_iter().flatten()).chain(self.result)
+    }
+
+    pub fn address_vgprs(&self) -> &[Vgprs] {
+        match &self.address {
             Address::None | Address::Scalar(_) => &[],
             Address::Lds(address) => address.vgpr.as_slice(),
             Address::Flat(address) => address.vgprs.as_slice(),
             Address::Buffer(address) => address.vgprs.as_slice(),
             Address::Image(address) => &address.vgprs[..],
-        };
-        address.iter().copied().chain(self.data.into_iter().flatten()).chain(self.result)
+        }
     }
 }
 
-pub(super) fn decode(reader: &mut Reader, word: Word, format: Format, number: u32) -> Option<Memory> {
-    let opcode = ISA.memory.get(&(format, number))?;
-    let second = reader.word()?;
-    let blank = Memory { opcode, result: None, data: [None; 2], address: Address::None, cache: Cache::default() };
+pub(super) fn decode(reader: &mut Reader, opcode: &'static MemoryOpcode, format: Format) -> Option<Memory> {
+    let encoding = reader.machine.encoding;
+    let (words, policy) = match format {
+        Format::Smem => (2, encoding.scalar.policy),
+        Format::Ds => (2, [Bits::NONE; 3]),
+        Format::Mubuf => (encoding.buffer.words, encoding.buffer.policy),
+        Format::Mtbuf => (encoding.buffer.words, encoding.buffer.typed_policy),
+        Format::Mimg | Format::Vsample => (encoding.image.words, encoding.image.policy),
+        _ => (encoding.flat.words, encoding.flat.policy),
+    };
+    reader.extend_to(words)?;
+    let (action, cache) = (opcode.action, reader.cache(policy));
+    let blank = Memory { opcode, action, result: None, data: [None; 2], address: Address::None, cache };
     match format {
-        Format::Ds => lds(blank, word, second),
-        _ if matches!(opcode.action, Action::Nothing) => {
-            let unused =
-                if format == Format::Smem { word.field(13, 2) } else { word.field(12, 3) | second.field(21, 3) };
-            (unused == 0).then_some(blank)
+        Format::Ds => lds(reader, blank),
+        _ if matches!(action, Action::Nothing | Action::Maintain(_)) => {
+            let has_operands = format != Format::Smem && Bits(53, 3).is_set(reader.bits);
+            reader.check_reserved(cache.fields == [0; 3] && !has_operands)?;
+            Some(blank)
         }
-        Format::Smem => scalar(blank, word, second),
-        Format::Mubuf | Format::Mtbuf => buffer(reader, blank, word, second, format),
-        Format::Mimg => image(reader, blank, word, second),
-        _ => flat(blank, word, second, format),
+        Format::Smem => scalar(reader, blank),
+        Format::Mubuf | Format::Mtbuf => buffer(reader, blank, format),
+        Format::Mimg | Format::Vsample => image(reader, blank),
+        Format::Flat => flat(reader, blank, Segment::Flat),
+        Format::Global => flat(reader, blank, Segment::Global),
+        _ => flat(reader, blank, Segment::Scratch),
     }
 }
 
 /// The registers that a lane's data and its result take.
-fn register_counts(action: Action, is_glc: bool) -> (u8, u8) {
+fn register_counts(&Memory { action, cache, .. }: &Memory) -> (u8, u8) {
+    let is_asked = cache.fields[0] & 1 != 0;
     let formatted = |count: u8, part| if part == Part::Whole { count } else { count.div_ceil(2) };
     match action {
         Action::Load(data) => (0, data.bytes.div_ceil(4)),
         Action::Store(data) => (data.bytes.div_ceil(4), 0),
         Action::Atomic(atomic) => {
-            let returns = atomic.returns == Returns::Always || atomic.returns == Returns::IfAsked && is_glc;
+            let returns = atomic.returns == Returns::Always || atomic.returns == Returns::IfAsked && is_asked;
             (atomic.bytes / 4 * atomic.operands, atomic.bytes / 4 * u8::from(returns))
         }
         Action::LoadFormatted(count, part) => (0, formatted(count, part)),
         Action::StoreFormatted(count, part) => (formatted(count, part), 0),
         Action::Count(_) | Action::Swizzle => (0, 1),
-        Action::Permute | Action::BackwardPermute => (1, 1),
-        Action::Nothing | Action::Probe => (0, 0),
+        Action::Permute | Action::BackwardPermute { .. } => (1, 1),
+        Action::Clock { .. } => (0, 2),
+        Action::Sample { .. } => (0, 4),
+        Action::LoadToLds(_) | Action::Maintain(_) | Action::Nothing | Action::Probe => (0, 0),
     }
 }
 
-/// `count` VGPRs, which is no operand if `count` is 0.
-fn optional(first: u8, count: u8) -> Option<Option<Vgprs>> {
-    if count == 0 { Some(None) } else { vgprs(first, count).map(Some) }
+impl Reader<'_> {
+    /// The `count` registers that a field names, which is no operand if `count` is 0.
+    fn registers(&self, field: Bits, count: u8, accumulators: Bits) -> Option<Option<Vgprs>> {
+        let first = field.of(self.bits) + accumulators.of(self.bits) * u32::from(FIRST_ACCUMULATOR);
+        if count == 0 { Some(None) } else { vgprs(first, count).map(Some) }
+    }
+
+    fn descriptor(&self, (field, unit): (Bits, u8), count: u8) -> Option<u8> {
+        self.sgprs(field.small(self.bits) * unit, count)
+    }
+
+    fn cache(&self, policy: PolicyFields) -> Cache {
+        let fields = policy.map(|field| field.small(self.bits));
+        let scope = match (self.machine.encoding.policies, fields) {
+            (Policies::Cdna2 | Policies::Rdna3, [1, _, _]) | (Policies::Rdna2, [1, _, 1]) => Scope::Device,
+            (Policies::Cdna3, [_, _, 1]) | (Policies::Rdna4, [_, 2 | 3, _]) => Scope::Device,
+            (Policies::Cdna3 | Policies::Rdna2, [1, _, _]) | (Policies::Rdna4, [_, 1, _]) => Scope::Workgroup,
+            _ => Scope::ComputeUnit,
+        };
+        Cache { fields, scope }
+    }
 }
 
-fn vector_cache(word: Word) -> Cache {
-    Cache { glc: word.bit(14), slc: word.bit(12), dlc: word.bit(13) }
-}
-
-fn scalar(blank: Memory, word: Word, second: Word) -> Option<Memory> {
-    let is_buffer = blank.opcode.addressing == Addressing::Buffer;
-    let (_, count) = register_counts(blank.opcode.action, false);
-    let address = ScalarAddress {
-        target: sgprs(word.small(6, 7), count.max(1))?,
-        base: sgprs(word.small(0, 6) * 2, if is_buffer { 4 } else { 2 })?,
-        offset_register: second.small(25, 7),
-        offset: second.signed(0, 21),
+fn scalar(reader: &Reader, blank: Memory) -> Option<Memory> {
+    const REGISTER: Bits = Bits(57, 7);
+    let (fields, bits) = (&reader.machine.encoding.scalar, reader.bits);
+    let has_immediate = !fields.has_immediate.exists() || fields.has_immediate.is_set(bits);
+    let offset_register = match has_immediate {
+        _ if !fields.has_register.exists() || fields.has_register.is_set(bits) => {
+            reader.sgprs(REGISTER.small(bits), 1)?
+        }
+        true => NULL,
+        false if matches!(blank.action, Action::Clock { .. }) => NULL,
+        false => reader.sgprs(fields.offset.small(bits) & 0x7f, 1)?,
     };
-    let cache = Cache { glc: word.bit(14), slc: false, dlc: word.bit(13) };
-    require(if count == 0 { !cache.glc && !cache.dlc } else { address.target <= NULL })?;
-    Some(Memory { address: Address::Scalar(address), cache, ..blank })
+    let (count, target) = (register_counts(&blank).1, Bits(6, 7).small(bits));
+    let address = ScalarAddress {
+        target: if count == 0 { target } else { reader.sgprs(target, count)? },
+        base: reader.descriptor((Bits(0, 6), 2), if blank.opcode.addressing == Addressing::Buffer { 4 } else { 2 })?,
+        offset_register,
+        offset: if has_immediate { fields.offset.signed(bits) } else { 0 },
+        shows_offset: fields.has_immediate.is_set(bits),
+    };
+    reader.check_reserved(count > 0 || blank.cache.fields == [0; 3])?;
+    require(count == 0 || address.target <= NULL)?;
+    Some(Memory { address: Address::Scalar(address), ..blank })
 }
 
-fn lds(blank: Memory, word: Word, second: Word) -> Option<Memory> {
+fn lds(reader: &Reader, blank: Memory) -> Option<Memory> {
+    let (fields, bits) = (&reader.machine.encoding.lds, reader.bits);
     let MemoryOpcode { action, addressing, .. } = *blank.opcode;
-    let (data, result) = register_counts(action, false);
+    let (data, result) = register_counts(&blank);
     let (data, result) = match (action, addressing) {
         (_, Addressing::TwoOffsets(_)) => ([data, data], 2 * result),
         (Action::Atomic(atomic), _) if atomic.operands == 2 => ([data / 2, data / 2], result),
         _ => ([data, 0], result),
     };
     let has_address = addressing != Addressing::LaneId && !matches!(action, Action::Count(_) | Action::Nothing);
-    let operand =
-        |low, count| require(count > 0 || second.field(low, 8) == 0).and(optional(second.small(low, 8), count));
-    require(!word.bit(17) || !matches!(action, Action::Nothing | Action::Permute | Action::BackwardPermute))?;
-    require(word.field(0, 16) == 0 || !matches!(action, Action::Nothing))?;
-    let address =
-        LdsAddress { vgpr: operand(0, has_address.into())?, offset: word.field(0, 16) as u16, is_gds: word.bit(17) };
+    let operand = |low, count, accumulators| {
+        reader.check_reserved(count > 0 || !Bits(low, 8).is_set(bits))?;
+        reader.registers(Bits(low, 8), count, accumulators)
+    };
+    let (offset, is_gds) = (bits as u16, fields.gds.is_set(bits));
+    require(!is_gds || !matches!(action, Action::Nothing | Action::Permute | Action::BackwardPermute { .. }))?;
+    reader.check_reserved(offset == 0 || !matches!(action, Action::Nothing))?;
+    let address = LdsAddress {
+        vgpr: operand(
+            32,
+            has_address.into(),
+            if let Action::Probe = action { fields.accumulators } else { Bits::NONE },
+        )?,
+        offset,
+        is_gds,
+    };
     Some(Memory {
-        result: operand(24, result)?,
-        data: [operand(8, data[0])?, operand(16, data[1])?],
+        result: operand(56, result, fields.accumulators)?,
+        data: [operand(40, data[0], fields.accumulators)?, operand(48, data[1], fields.accumulators)?],
         address: if let Action::Nothing = action { Address::None } else { Address::Lds(address) },
         ..blank
     })
 }
 
-fn flat(blank: Memory, word: Word, second: Word, segment: Format) -> Option<Memory> {
-    let cache = Cache { glc: word.bit(14), slc: word.bit(15), dlc: word.bit(13) };
-    let (data, result) = register_counts(blank.opcode.action, cache.glc);
-    let scalar = Some(second.small(16, 7)).filter(|&code| code != NULL);
-    let (vector_count, scalar_count) = match segment {
-        Format::Scratch => (second.small(23, 1), 1),
-        _ if blank.opcode.addressing == Addressing::LaneId => (0, 2),
-        _ => (if scalar.is_some() { 1 } else { 2 }, 2),
+fn flat(reader: &Reader, blank: Memory, segment: Segment) -> Option<Memory> {
+    /// Before RDNA3, this code in place of the scalar part says that there is none.
+    const OFF: u8 = EXEC + 1;
+    let (fields, bits) = (&reader.machine.encoding.flat, reader.bits);
+    let code = fields.base.small(bits);
+    reader.check_reserved(code != OFF && (segment != Segment::Flat || code == NULL))?;
+    reader.check_reserved(segment == Segment::Scratch || !fields.has_address.is_set(bits))?;
+    let sgpr = match segment {
+        _ if code == OFF => None,
+        Segment::Flat => None,
+        Segment::Global => Some(reader.sgprs(code, 2)?).filter(|&slot| slot != NULL),
+        Segment::Scratch => Some(reader.sgprs(code, 1)?).filter(|&slot| slot != NULL),
     };
-    require(segment != Format::Flat || scalar.is_none())?;
-    require(segment == Format::Scratch || !second.bit(23))?;
-    require(scalar != Some(EXEC + 1))?;
+    let vector_count = match segment {
+        Segment::Scratch if fields.has_address.exists() => fields.has_address.small(bits),
+        // RDNA2 has two codes for no scalar part, and with this one there is no vector part either.
+        Segment::Scratch => u8::from(sgpr.is_none() && (code != OFF || reader.family() != Family::Gfx10)),
+        _ if blank.opcode.addressing == Addressing::LaneId => 0,
+        _ => 1 + u8::from(sgpr.is_none()),
+    };
+    let is_unsigned = segment == Segment::Flat && reader.family() < Family::Gfx12;
     let address = FlatAddress {
         segment,
-        vgprs: optional(second.small(0, 8), vector_count)?,
-        sgpr: match scalar {
-            Some(code) => Some(sgprs(code, scalar_count)?),
-            None => None,
-        },
-        offset: if segment == Format::Flat { word.field(0, 13) as i32 } else { word.signed(0, 13) },
+        vgprs: reader.registers(fields.address, vector_count, Bits::NONE)?,
+        sgpr,
+        offset: if is_unsigned { fields.offset.of(bits) as i32 } else { fields.offset.signed(bits) },
     };
+    // Where this bit does not announce a vector part, it sends the data to the LDS.
+    let is_to_lds = !fields.has_address.exists() && Bits::at(13).is_set(bits);
+    let blank = if is_to_lds { to_lds(blank)? } else { blank };
+    let (data, result) = register_counts(&blank);
     Some(Memory {
-        result: optional(second.small(24, 8), result)?,
-        data: [optional(second.small(8, 8), data)?, None],
+        result: reader.registers(fields.result, result, fields.accumulators)?,
+        data: [reader.registers(fields.data, data, fields.accumulators)?, None],
         address: Address::Flat(address),
-        cache,
         ..blank
     })
 }
 
-fn buffer(reader: &mut Reader, blank: Memory, word: Word, second: Word, format: Format) -> Option<Memory> {
-    let cache = vector_cache(word);
-    let (data, result) = register_counts(blank.opcode.action, cache.glc);
-    let (has_offset, has_index) = (second.bit(22), second.bit(23));
-    let reports_residency = second.bit(21);
-    require(!reports_residency || format == Format::Mubuf && !matches!(blank.opcode.action, Action::Atomic(_)))?;
-    let address = BufferAddress {
-        vgprs: optional(second.small(0, 8), u8::from(has_offset) + u8::from(has_index))?,
-        has_index,
-        has_offset,
-        descriptor: sgprs(second.small(16, 5) * 4, 4)?,
-        scalar_offset: reader.source(second.field(24, 8), Type::I32)?,
-        offset: word.field(0, 12),
-        format: (format == Format::Mtbuf).then(|| word.small(19, 7)),
-        reports_residency,
+fn to_lds(blank: Memory) -> Option<Memory> {
+    let data = match blank.action {
+        Action::Load(data) => data,
+        Action::LoadFormatted(1, part) => Data { bytes: 4, is_signed: false, part },
+        _ => return None,
     };
-    let operand = |count: u8| optional(second.small(8, 8), count + u8::from(reports_residency && count > 0));
-    let (result, data) = (operand(result)?, [operand(data)?, None]);
-    Some(Memory { result, data, address: Address::Buffer(address), cache, ..blank })
+    Some(Memory { action: Action::LoadToLds(data), ..blank })
 }
 
-fn image(reader: &mut Reader, blank: Memory, word: Word, second: Word) -> Option<Memory> {
-    require(second.field(26, 5) == 0)?; // The sampler.
+fn buffer(reader: &mut Reader, blank: Memory, format: Format) -> Option<Memory> {
+    let (fields, bits) = (&reader.machine.encoding.buffer, reader.bits);
+    let blank = if format == Format::Mubuf && fields.to_lds.is_set(bits) { to_lds(blank)? } else { blank };
+    let (has_offset, has_index) = (fields.has_offset.is_set(bits), fields.has_index.is_set(bits));
+    let reports_residency = fields.residency.is_set(bits);
+    require(!reports_residency || format == Format::Mubuf && !matches!(blank.action, Action::Atomic(_)))?;
+    let address = BufferAddress {
+        vgprs: reader.registers(fields.address, u8::from(has_offset) + u8::from(has_index), Bits::NONE)?,
+        has_index,
+        has_offset,
+        descriptor: reader.descriptor(fields.descriptor, 4)?,
+        scalar_offset: reader.source(fields.scalar_offset.of(bits), Type::I32)?,
+        offset: fields.offset.of(bits),
+        format: (format == Format::Mtbuf).then(|| fields.format.small(bits)),
+        reports_residency,
+    };
+    let operand = |count: u8| {
+        reader.registers(fields.data, count + u8::from(reports_residency && count > 0), fields.accumulators)
+    };
+    let (data, result) = register_counts(&blank);
+    Some(Memory { result: operand(result)?, data: [operand(data)?, None], address: Address::Buffer(address), ..blank })
+}
+
+fn image(reader: &mut Reader, blank: Memory) -> Option<Memory> {
+    let (fields, bits) = (&reader.machine.encoding.image, reader.bits);
+    let level = if let Action::Sample { has_level } = blank.action { Some(u8::from(has_level)) } else { None };
+    reader.check_reserved(level.is_some() || !fields.sampler.0.is_set(bits))?;
     let mut address = ImageAddress {
         vgprs: Vec::new(),
-        descriptor: sgprs(second.small(16, 5) * 4, 8)?,
-        mask: word.small(8, 4),
-        dimension: word.small(2, 3),
-        is_unnormalized: word.bit(7),
-        has_short_descriptor: word.bit(15),
-        has_short_coordinates: word.bit(16),
-        has_short_data: word.bit(17),
-        reports_residency: second.bit(21),
-        reports_lod: second.bit(22),
+        descriptor: reader.descriptor(fields.descriptor, 8)?,
+        mask: fields.mask.small(bits),
+        sampler: if level.is_some() { Some(reader.descriptor(fields.sampler, 4)?) } else { None },
+        dimension: fields.dimension.exists().then(|| fields.dimension.small(bits)),
+        is_array: fields.is_array.is_set(bits),
+        is_unnormalized: fields.unnormalized.is_set(bits),
+        has_short_descriptor: fields.short_descriptor.is_set(bits),
+        has_short_coordinates: fields.short_coordinates.is_set(bits),
+        has_short_data: fields.short_data.is_set(bits),
+        reports_residency: fields.residency[usize::from(level.is_some())].is_set(bits),
+        reports_lod: fields.lod_warning.is_set(bits),
     };
     let packed = |count: u8, is_short: bool| if is_short { count.div_ceil(2) } else { count };
-    let address_count = packed(DIMENSIONS[usize::from(address.dimension)].1, address.has_short_coordinates);
-    address.vgprs = if word.bit(0) {
-        let all = [second.small(0, 8)].into_iter().chain(reader.word()?.0.to_le_bytes());
-        all.take(address_count.into()).map(|first| Vgprs { first, count: 1 }).collect()
+    let coordinates = address.dimension.map_or(1, |dimension| DIMENSIONS[usize::from(dimension)].1);
+    let count = packed(coordinates + level.unwrap_or(0), address.has_short_coordinates);
+    let single = |first: u8| Vgprs { first: first.into(), count: 1 };
+    let further = (0..fields.extra_words.of(bits)).map(|_| reader.word()).collect::<Option<Vec<_>>>()?;
+    address.vgprs = if reader.family() == Family::Gfx12 {
+        let listed = fields.address.0..fields.address.0 + 32;
+        let all = listed.step_by(8).chain([56]).map(|low| Bits(low, 8).small(bits));
+        all.take(count.into()).map(single).collect()
+    } else if further.is_empty() {
+        vec![vgprs(fields.address.of(bits), count)?]
     } else {
-        vec![vgprs(second.small(0, 8), address_count)?]
+        let all = [fields.address.small(bits)].into_iter().chain(further.iter().flat_map(|word| word.0.to_le_bytes()));
+        all.take(count.into()).map(single).collect()
     };
     let components = (address.mask.count_ones() as u8).max(1);
     let count = packed(components, address.has_short_data) + u8::from(address.reports_residency);
-    let registers = Some(vgprs(second.small(8, 8), count)?);
-    let is_load = matches!(blank.opcode.action, Action::LoadFormatted(..));
-    let (result, data) = if is_load { (registers, None) } else { (None, registers) };
-    let (address, cache) = (Address::Image(address), vector_cache(word));
-    Some(Memory { result, data: [data, None], address, cache, ..blank })
+    let registers = reader.registers(fields.data, count, fields.accumulators)?;
+    let (result, data) =
+        if let Action::StoreFormatted(..) = blank.action { (None, registers) } else { (registers, None) };
+    Some(Memory { result, data: [data, None], address: Address::Image(address), ..blank })
 }

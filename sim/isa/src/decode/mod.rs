@@ -1,22 +1,27 @@
 //! From words to instructions.
 //!
-//! The decoder accepts what LLVM's disassembler accepts: an encoding with a reserved bit set, or
-//! with an operand that its opcode cannot take, is no instruction.
+//! An instruction comes out in terms that all families share: registers by their slots, operations by their meanings.
+//! For RDNA3 the decoder accepts what LLVM's disassembler accepts, so an encoding with a reserved bit set, or with an
+//! operand that its opcode cannot take, is no instruction. For the other families it ignores some such bits.
 
+mod kernel;
 pub mod memory;
 pub mod operand;
 pub mod scalar;
 pub mod vector;
 
+pub use self::kernel::KernelDescriptor;
+use self::memory::Memory;
+use self::scalar::Scalar;
+use self::vector::Vector;
 use crate::bits::Word;
-use crate::meaning::{Format, ISA, Refused};
+use crate::encoding::{Family, Format};
+use crate::machine::Machine;
+use crate::opcodes::Opcode;
 use crate::registers::WaveSize;
-use memory::Memory;
-use scalar::Scalar;
-use vector::Vector;
 
 /// The length of the longest instruction, in words.
-pub const MAX_WORDS: usize = 3;
+pub const MAX_WORDS: usize = 5;
 
 pub enum Instruction {
     Scalar(Scalar),
@@ -25,62 +30,42 @@ pub enum Instruction {
     Dual([Vector; 2]),
     Memory(Memory),
     /// Its operands are not decoded, and its length is unknown.
-    Refused(&'static Refused),
+    Refused {
+        name: &'static str,
+        reason: &'static str,
+    },
 }
 
 /// Decodes the instruction at the start of `words`, and gives its length in words.
-pub fn decode(words: &[u32], wave: WaveSize) -> Option<(Instruction, usize)> {
-    let mut reader = Reader { words, length: 0, literal: None, wave };
+pub fn decode(machine: &'static Machine, words: &[u32], wave: WaveSize) -> Option<(Instruction, usize)> {
+    let bits = words.iter().take(4).rev().fold(0, |bits, &word| bits << 32 | u128::from(word));
+    let mut reader = Reader { machine, words, bits, length: 0, literal: None, wave };
     let first = reader.word()?;
-    let (format, number) = identify(first)?;
-    let instruction = match format {
-        _ if let Some(refused) = ISA.refused.get(&(format, number)) => Instruction::Refused(refused),
-        Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk | Format::Sopp => {
-            Instruction::Scalar(scalar::decode(&mut reader, first, format, number)?)
+    let (encoded_as, number) = machine.encoding.identify(bits)?;
+    let (format, number) =
+        if encoded_as == Format::Vop3 { machine.encoding.short_form(number) } else { (encoded_as, number) };
+    let instruction = match (machine.table().get(format, number)?, encoded_as) {
+        (&Opcode::Refused { name, reason }, _) => Instruction::Refused { name, reason },
+        (Opcode::Scalar(opcode), _) => Instruction::Scalar(scalar::decode(&mut reader, opcode, first, format)?),
+        (Opcode::Memory(opcode), _) => Instruction::Memory(memory::decode(&mut reader, opcode, format)?),
+        (Opcode::Vector(opcode), Format::Vopd) => Instruction::Dual(vector::decode_dual(&mut reader, opcode, first)?),
+        (Opcode::Vector(opcode), Format::Vop3) => {
+            Instruction::Vector(vector::decode_long(&mut reader, opcode, first, format)?)
         }
-        Format::Vop1 | Format::Vop2 | Format::Vopc => {
-            Instruction::Vector(vector::decode_short(&mut reader, first, format, number)?)
+        (Opcode::Vector(opcode), Format::Vop3p) => {
+            Instruction::Vector(vector::decode_packed(&mut reader, opcode, first)?)
         }
-        Format::Vop3 => Instruction::Vector(vector::decode_long(&mut reader, first, number)?),
-        Format::Vop3p => Instruction::Vector(vector::decode_packed(&mut reader, first, number)?),
-        Format::Vopd => Instruction::Dual(vector::decode_dual(&mut reader, first)?),
-        _ => Instruction::Memory(memory::decode(&mut reader, first, format, number)?),
+        (Opcode::Vector(opcode), _) => Instruction::Vector(vector::decode_short(&mut reader, opcode, first, format)?),
     };
     Some((instruction, reader.length))
 }
 
-/// The format of an instruction and its opcode's number.
-fn identify(word: Word) -> Option<(Format, u32)> {
-    use Format::*;
-    let (format, low, width) = match word.field(23, 9) {
-        0x0f8..=0x0fb => (Vopc, 17, 8),
-        0x0fc..=0x0ff => (Vop1, 9, 8),
-        0x000..=0x0f7 => (Vop2, 25, 6),
-        0x100..=0x15f => (Sop2, 23, 7),
-        0x160..=0x17c => (Sopk, 23, 5),
-        0x17d => (Sop1, 8, 8),
-        0x17e => (Sopc, 16, 7),
-        0x17f => (Sopp, 16, 7),
-        0x190..=0x197 => (Vopd, 22, 4),
-        0x198 => (Vop3p, 16, 7),
-        0x19a => (Vinterp, 16, 7),
-        0x19c..=0x19d => (Ldsdir, 20, 2),
-        0x1a8..=0x1af => (Vop3, 16, 10),
-        0x1b0..=0x1b7 => (Ds, 18, 8),
-        0x1b8..=0x1bf => (*[Flat, Scratch, Global].get(word.field(16, 2) as usize)?, 18, 7),
-        0x1c0..=0x1c7 => (Mubuf, 18, 8),
-        0x1d0..=0x1d7 => (Mtbuf, 15, 4),
-        0x1e0..=0x1e7 => (Mimg, 18, 8),
-        0x1e8..=0x1ef => (Smem, 18, 8),
-        0x1f0..=0x1f7 => (Exp, 0, 0),
-        _ => return None,
-    };
-    Some((format, word.field(low, width)))
-}
-
 /// Hands out the words of one instruction.
 struct Reader<'a> {
+    machine: &'static Machine,
     words: &'a [u32],
+    /// The first four words, from which fields are taken.
+    bits: u128,
     length: usize,
     literal: Option<u32>,
     wave: WaveSize,
@@ -91,6 +76,21 @@ impl Reader<'_> {
         let word = *self.words.get(self.length)?;
         self.length += 1;
         Some(Word(word))
+    }
+
+    /// Takes words until the instruction has this many.
+    fn extend_to(&mut self, length: usize) -> Option<()> {
+        self.length = length;
+        require(length <= self.words.len())
+    }
+
+    fn family(&self) -> Family {
+        self.machine.family()
+    }
+
+    /// Ends decoding if `condition` fails and the family's reserved bits are checked.
+    fn check_reserved(&self, condition: bool) -> Option<()> {
+        require(condition || self.family() != Family::Gfx11)
     }
 
     /// The word after the instruction, which all its literal operands share.

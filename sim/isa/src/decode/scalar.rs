@@ -1,33 +1,35 @@
 //! The formats SOP1, SOP2, SOPC, SOPK and SOPP.
 
-use super::operand::{Operand, scalar_input, scalar_output, sgprs};
+use super::operand::{Operand, scalar_input, scalar_output};
 use super::{Reader, require};
 use crate::bits::Word;
+use crate::encoding::{Format, joined};
 use crate::lanes::Type;
-use crate::meaning::scalar::{Behavior, Field, ImmediateKind, Relative, ScalarOpcode, System};
-use crate::meaning::{Format, ISA};
+use crate::machine::Machine;
+use crate::meaning::scalar::{Behavior, Counter, Field, ImmediateKind, ScalarOpcode, System, Wait};
+use crate::meaning::vector::Relative;
 use crate::registers::{SINK, ScalarInput, Slots, WaveSize};
 
 pub struct Scalar {
     pub opcode: &'static ScalarOpcode,
-    /// The code of the first register.
+    /// The slot of the first register.
     pub result: Option<u8>,
     /// One for each of the opcode's. An immediate comes as a literal, extended to 32 bits.
     pub sources: Vec<Operand>,
 }
 
-pub(super) fn decode(reader: &mut Reader, word: Word, format: Format, number: u32) -> Option<Scalar> {
-    let opcode = ISA.scalar.get(&(format, number))?;
+pub(super) fn decode(reader: &mut Reader, opcode: &'static ScalarOpcode, word: Word, format: Format) -> Option<Scalar> {
     let result = match opcode.result {
-        Some(of) => Some(sgprs(word.small(16, 7), of.registers(reader.wave))?),
+        Some(of) => Some(reader.sgprs(word.small(16, 7), of.registers(reader.wave))?),
         None => None,
     };
     let mut sources = Vec::new();
-    for (position, field) in (0..).zip(&opcode.sources) {
+    let mut fields = [0, 8].map(|low| word.field(low, 8)).into_iter();
+    for field in &opcode.sources {
         sources.push(match *field {
             Field::Value(of) if format == Format::Sopk => reader.source(word.field(16, 7), of)?,
-            Field::Value(of) => reader.source(word.field(8 * position, 8), of)?,
-            Field::Immediate(_) if format == Format::Sop1 => Operand::Literal(word.field(0, 8)),
+            Field::Value(of) => reader.source(fields.next()?, of)?,
+            Field::Immediate(_) if matches!(format, Format::Sop1 | Format::Sopc) => Operand::Literal(fields.next()?),
             Field::Immediate(ImmediateKind::Signed | ImmediateKind::Branch) => {
                 Operand::Literal(word.signed(0, 16) as u32)
             }
@@ -57,6 +59,26 @@ impl Scalar {
     pub fn output(&self, wave: WaveSize) -> Slots {
         let result = self.result.zip(self.opcode.result);
         result.map_or(Slots { low: SINK, high: SINK }, |(code, of)| scalar_output(code, of, wave))
+    }
+
+    /// The counters that it waits for, each with the count that it waits for.
+    pub fn waits(&self, machine: &Machine) -> Vec<(Counter, u32)> {
+        let operand = if let Some(&Operand::Literal(value)) = self.sources.last() { value } else { 0 };
+        let fields = &machine.encoding.counters;
+        match self.opcode.behavior {
+            Behavior::Wait(Wait::Combined) => vec![
+                (Counter::Load, joined(fields.loads, operand.into())),
+                (Counter::LdsAndScalar, fields.lds_and_scalar.of(operand.into())),
+            ],
+            Behavior::Wait(Wait::One(counter)) => vec![(counter, operand & 0x3f)],
+            Behavior::Wait(Wait::AndLds(counter)) => {
+                vec![(counter, operand >> 8 & 0x3f), (Counter::Lds, operand & 0x3f)]
+            }
+            Behavior::Wait(Wait::Everything) => [Counter::Load, Counter::Store, Counter::Sample, Counter::LdsAndScalar]
+                .map(|counter| (counter, 0))
+                .into(),
+            _ => Vec::new(),
+        }
     }
 
     pub fn type_of(&self, position: usize) -> Type {

@@ -1,21 +1,37 @@
 //! The 16-bit fields of scalar instructions and of `ds_swizzle`, in their symbolic forms.
 
-use crate::bits::Word;
+use crate::bits::{Bits, Word, low_bits};
+use crate::encoding::{Family, joined};
+use crate::machine::Machine;
 use crate::meaning::scalar::ImmediateKind;
 
-pub fn text(kind: ImmediateKind, value: u16) -> String {
+pub fn text(machine: &Machine, kind: ImmediateKind, value: u16) -> String {
     let word = Word(value.into());
     match kind {
         ImmediateKind::Signed | ImmediateKind::Unsigned => format!("{value:#x}"),
         ImmediateKind::Count if value > 64 => format!("{value:#x}"),
         ImmediateKind::Optional if value == 0 => String::new(),
         ImmediateKind::Count | ImmediateKind::Optional | ImmediateKind::Branch => value.to_string(),
-        ImmediateKind::HardwareRegister => hardware_register(word),
-        ImmediateKind::Message => message(value),
+        ImmediateKind::HardwareRegister => hardware_register(machine, word),
+        ImmediateKind::Message => message(machine, value),
         ImmediateKind::Version => version(word),
-        ImmediateKind::Counters => counters(word, &[("vmcnt", 10, 6), ("expcnt", 0, 3), ("lgkmcnt", 4, 6)]),
+        ImmediateKind::Counters => {
+            let fields = &machine.encoding.counters;
+            let named = [
+                ("vmcnt", fields.loads),
+                ("expcnt", [fields.exports, Bits::NONE]),
+                ("lgkmcnt", [fields.lds_and_scalar, Bits::NONE]),
+            ];
+            counters(&named.map(|(name, parts)| (name, joined(parts, value.into()), parts[0].1 + parts[1].1)))
+        }
+        ImmediateKind::Indexing => {
+            let operands = (0..).zip(["SRC0", "SRC1", "SRC2", "DST"]).filter(|(bit, _)| word.bit(*bit));
+            format!("gpr_idx({})", super::list(operands.map(|(_, name)| name)))
+        }
         ImmediateKind::Dependencies if word.field(5, 2) != 0 => format!("{value:#x}"),
-        ImmediateKind::Dependencies => counters(word, &DEPENDENCIES),
+        ImmediateKind::Dependencies => {
+            counters(&DEPENDENCIES.map(|(name, low, width)| (name, word.field(low, width), width)))
+        }
         ImmediateKind::Delay => delay(word),
     }
 }
@@ -24,30 +40,18 @@ fn name_of(table: &[(u32, &'static str)], wanted: u32) -> Option<&'static str> {
     table.iter().find_map(|&(value, name)| (value == wanted).then_some(name))
 }
 
-fn hardware_register(word: Word) -> String {
-    const NAMES: &[(u32, &str)] = &[
-        (1, "MODE"),
-        (2, "STATUS"),
-        (3, "TRAPSTS"),
-        (5, "GPR_ALLOC"),
-        (6, "LDS_ALLOC"),
-        (7, "IB_STS"),
-        (15, "SH_MEM_BASES"),
-        (18, "PERF_SNAPSHOT_PC_LO"),
-        (19, "PERF_SNAPSHOT_PC_HI"),
-        (20, "FLAT_SCR_LO"),
-        (21, "FLAT_SCR_HI"),
-        (23, "HW_ID1"),
-        (24, "HW_ID2"),
-        (27, "PERF_SNAPSHOT_DATA"),
-        (29, "SHADER_CYCLES"),
-    ];
+fn hardware_register(machine: &Machine, word: Word) -> String {
     let (id, offset, width) = (word.field(0, 6), word.field(6, 5), word.field(11, 5) + 1);
-    let name = name_of(NAMES, id).map_or(id.to_string(), |name| format!("HW_REG_{name}"));
+    let name = machine
+        .encoding
+        .hardware_registers
+        .iter()
+        .find(|row| row.0 == id)
+        .map_or(id.to_string(), |row| format!("HW_REG_{}", row.1));
     if (offset, width) == (0, 32) { format!("hwreg({name})") } else { format!("hwreg({name}, {offset}, {width})") }
 }
 
-fn message(value: u16) -> String {
+fn message(machine: &Machine, value: u16) -> String {
     const NAMES: &[(u32, &str)] = &[
         (1, "INTERRUPT"),
         (2, "HS_TESSFACTOR"),
@@ -63,6 +67,23 @@ fn message(value: u16) -> String {
         (133, "RTN_GET_TBA"),
         (134, "RTN_GET_TBA_TO_PC"),
     ];
+    // Before RDNA3, the number has four bits, and an operation and a stream follow it.
+    const OLD_NAMES: &[(u32, &str)] = &[
+        (1, "INTERRUPT"),
+        (4, "SAVEWAVE"),
+        (5, "STALL_WAVE_GEN"),
+        (6, "HALT_WAVES"),
+        (7, "ORDERED_PS_DONE"),
+        (9, "GS_ALLOC_REQ"),
+        (10, "GET_DOORBELL"),
+    ];
+    if machine.family() < Family::Gfx11 {
+        return match name_of(OLD_NAMES, u32::from(value) & 0x37f) {
+            Some(name) => format!("sendmsg(MSG_{name})"),
+            None if value & !0x37f == 0 => format!("sendmsg({}, {}, {})", value & 15, value >> 4 & 7, value >> 8),
+            None => value.to_string(),
+        };
+    }
     match name_of(NAMES, u32::from(value) & 0xff) {
         Some(name) => format!("sendmsg(MSG_{name})"),
         None if value < 256 => format!("sendmsg({value}, 0, 0)"),
@@ -87,9 +108,7 @@ fn version(word: Word) -> String {
 }
 
 /// A name, and the position and width of its field.
-type Counter = (&'static str, u32, u32);
-
-const DEPENDENCIES: [Counter; 7] = [
+const DEPENDENCIES: [(&str, u32, u32); 7] = [
     ("depctr_hold_cnt", 7, 1),
     ("depctr_sa_sdst", 0, 1),
     ("depctr_va_vdst", 12, 4),
@@ -99,11 +118,11 @@ const DEPENDENCIES: [Counter; 7] = [
     ("depctr_vm_vsrc", 2, 3),
 ];
 
-/// A counter at its maximum means no wait, and is left out unless all are.
-fn counters(word: Word, counters: &[Counter]) -> String {
-    let waits = |&(_, low, width): &Counter| word.field(low, width) != (1 << width) - 1;
+/// Each has a name, a value and a width. One at its maximum means no wait, and is left out unless all are.
+fn counters(counters: &[(&str, u32, u32)]) -> String {
+    let waits = |&(_, value, width): &(&str, u32, u32)| u64::from(value) != low_bits(width);
     let shown = counters.iter().filter(|counter| waits(counter) || !counters.iter().any(waits));
-    shown.map(|&(name, low, width)| format!("{name}({})", word.field(low, width))).collect::<Vec<_>>().join(" ")
+    shown.map(|(name, value, _)| format!("{name}({value})")).collect::<Vec<_>>().join(" ")
 }
 
 fn delay(word: Word) -> String {
@@ -131,7 +150,7 @@ pub fn swizzle(value: u16) -> String {
         0xc000.. => format!("ROTATE,{},{or}", word.field(10, 1)),
         0x8100.. => return value.to_string(),
         0x8000.. => {
-            format!("QUAD_PERM,{}", super::vector::list((0..4).map(|lane| word.field(2 * lane, 2))))
+            format!("QUAD_PERM,{}", super::list((0..4).map(|lane| word.field(2 * lane, 2))))
         }
         _ if (and, or) == (31, 0) && xor.is_power_of_two() => format!("SWAP,{xor}"),
         _ if (and, or) == (31, 0) && xor > 0 && (xor + 1).is_power_of_two() => {

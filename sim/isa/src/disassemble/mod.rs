@@ -1,17 +1,17 @@
-//! Instructions as text, in the syntax of LLVM with true 16-bit registers.
+//! Instructions as text, in the syntax of LLVM with true 16-bit registers from RDNA3 on.
 
 mod immediate;
 mod memory;
 mod vector;
 
-use crate::decode::operand::scalar_input;
-use crate::decode::operand::{Aperture, FLOAT_CONSTANTS, Operand};
+use crate::decode::operand::{Aperture, FLOAT_CONSTANTS, Operand, Vgprs, scalar_input};
 use crate::decode::scalar::Scalar;
 use crate::decode::{Instruction, decode};
 use crate::float::{F16, Float};
 use crate::lanes::Type;
+use crate::machine::Machine;
 use crate::meaning::scalar::Field;
-use crate::registers::{EXEC, FIRST_TTMP, M0, NULL, VCC, WaveSize};
+use crate::registers::{FIRST_ACCUMULATOR, FIRST_TTMP, M0, NULL, VCC, WaveSize};
 
 /// One decoded instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,16 +28,23 @@ pub enum Disassembly {
 }
 
 /// Decodes the instruction at the start of `words`, as a wave of this size would.
-pub fn disassemble(words: &[u32], wave: WaveSize) -> Disassembly {
-    let Some((instruction, words)) = decode(words, wave) else { return Disassembly::Illegal };
+pub fn disassemble(machine: &'static Machine, words: &[u32], wave: WaveSize) -> Disassembly {
+    let Some((instruction, words)) = decode(machine, words, wave) else { return Disassembly::Illegal };
+    let printer = Printer { machine, wave };
     let text = match instruction {
-        Instruction::Scalar(scalar) => scalar_text(&scalar, wave),
-        Instruction::Vector(vector) => vector::text(&vector, wave),
-        Instruction::Dual(pair) => pair.map(|vector| vector::text(&vector, wave)).join(" :: "),
-        Instruction::Memory(memory) => memory::text(&memory),
-        Instruction::Refused(refused) => return Disassembly::Refused { name: &refused.name },
+        Instruction::Scalar(scalar) => printer.scalar(&scalar),
+        Instruction::Vector(vector) => printer.vector(&vector),
+        Instruction::Dual(pair) => pair.map(|vector| printer.vector(&vector)).join(" :: "),
+        Instruction::Memory(memory) => printer.memory(&memory),
+        Instruction::Refused { name, .. } => return Disassembly::Refused { name },
     };
     Disassembly::Instruction { text, words }
+}
+
+#[derive(Clone, Copy)]
+struct Printer {
+    machine: &'static Machine,
+    wave: WaveSize,
 }
 
 /// An instruction's text, put together from its parts.
@@ -66,55 +73,70 @@ impl Line {
     }
 }
 
-fn scalar_text(instruction: &Scalar, wave: WaveSize) -> String {
-    let mut line = Line::new(&instruction.opcode.name);
-    if let Some((code, of)) = instruction.result.zip(instruction.opcode.result) {
-        line.operand(sgprs(code, of.registers(wave)));
+impl Printer {
+    fn scalar(self, instruction: &Scalar) -> String {
+        let mut line = Line::new(instruction.opcode.name);
+        if let Some((slot, of)) = instruction.result.zip(instruction.opcode.result) {
+            line.operand(self.sgprs(slot, of.registers(self.wave)));
+        }
+        for (&source, field) in instruction.sources.iter().zip(&instruction.opcode.sources) {
+            line.operand(match (*field, source) {
+                (Field::Immediate(kind), Operand::Literal(value)) => immediate::text(self.machine, kind, value as u16),
+                (Field::Value(of), _) => self.operand(source, of),
+                (_, Operand::Literal(word)) if instruction.sources.len() == 3 => format!("{word:#x}"),
+                _ => self.operand(source, Type::I32),
+            });
+        }
+        line.finish()
     }
-    for (&source, field) in instruction.sources.iter().zip(&instruction.opcode.sources) {
-        line.operand(match (*field, source) {
-            (Field::Immediate(kind), Operand::Literal(value)) => immediate::text(kind, value as u16),
-            (Field::Value(of), _) => operand(source, of, wave),
-            _ => operand(source, Type::I32, wave),
-        });
+
+    fn operand(self, operand: Operand, of: Type) -> String {
+        let count = of.registers(self.wave);
+        match operand {
+            Operand::Sgpr(slot) => self.sgprs(slot, count),
+            Operand::Vgpr(first) => vgprs(Vgprs { first, count }),
+            Operand::Integer(value) => value.to_string(),
+            Operand::Float(index) => float_constant(index.into(), of),
+            Operand::Literal(word) => literal(word, of),
+            Operand::Aperture(Aperture::SharedBase) => "src_shared_base".into(),
+            Operand::Aperture(Aperture::SharedLimit) => "src_shared_limit".into(),
+            Operand::Aperture(Aperture::PrivateBase) => "src_private_base".into(),
+            Operand::Aperture(Aperture::PrivateLimit) => "src_private_limit".into(),
+            Operand::Scc => "src_scc".into(),
+            Operand::IsZero(VCC) => "src_vccz".into(),
+            Operand::IsZero(_) => "src_execz".into(),
+        }
     }
-    line.finish()
+
+    fn sgprs(self, slot: u8, count: u8) -> String {
+        let special = |name: &str| match (count, slot.is_multiple_of(2)) {
+            (1, true) => format!("{name}_lo"),
+            (1, false) => format!("{name}_hi"),
+            _ => name.into(),
+        };
+        match slot {
+            102 | 103 if self.machine.is_cdna() && count <= 2 => special("flat_scratch"),
+            104 | 105 if self.machine.is_cdna() && count <= 2 => special("xnack_mask"),
+            ..VCC => range("s", slot.into(), count),
+            VCC..FIRST_TTMP => special("vcc"),
+            FIRST_TTMP..NULL => range("ttmp", (slot - FIRST_TTMP).into(), count),
+            NULL => "null".into(),
+            M0 => "m0".into(),
+            _ => special("exec"),
+        }
+    }
 }
 
-fn operand(operand: Operand, of: Type, wave: WaveSize) -> String {
-    let count = of.registers(wave);
-    match operand {
-        Operand::Sgpr(code) => sgprs(code, count),
-        Operand::Vgpr(first) => range("v", first, count),
-        Operand::Integer(value) => value.to_string(),
-        Operand::Float(index) => float_constant(index.into(), of),
-        Operand::Literal(word) => literal(word, of),
-        Operand::Aperture(Aperture::SharedBase) => "src_shared_base".into(),
-        Operand::Aperture(Aperture::SharedLimit) => "src_shared_limit".into(),
-        Operand::Aperture(Aperture::PrivateBase) => "src_private_base".into(),
-        Operand::Aperture(Aperture::PrivateLimit) => "src_private_limit".into(),
-        Operand::Scc => "src_scc".into(),
-    }
+fn vgprs(Vgprs { first, count }: Vgprs) -> String {
+    range(if first < FIRST_ACCUMULATOR { "v" } else { "a" }, first % FIRST_ACCUMULATOR, count)
 }
 
-fn sgprs(code: u8, count: u8) -> String {
-    let special = |name: &str, first| match (count, code == first) {
-        (1, true) => format!("{name}_lo"),
-        (1, false) => format!("{name}_hi"),
-        _ => name.into(),
-    };
-    match code {
-        ..VCC => range("s", code, count),
-        VCC..FIRST_TTMP => special("vcc", VCC),
-        FIRST_TTMP..NULL => range("ttmp", code - FIRST_TTMP, count),
-        NULL => "null".into(),
-        M0 => "m0".into(),
-        _ => special("exec", EXEC),
-    }
+fn range(file: &str, first: u16, count: u8) -> String {
+    if count == 1 { format!("{file}{first}") } else { format!("{file}[{first}:{}]", first + u16::from(count) - 1) }
 }
 
-fn range(file: &str, first: u8, count: u8) -> String {
-    if count == 1 { format!("{file}{first}") } else { format!("{file}[{first}:{}]", first + (count - 1)) }
+fn list(values: impl Iterator<Item = impl ToString>) -> String {
+    values.map(|value| value.to_string()).collect::<Vec<_>>().join(",")
 }
 
 fn float_constant(index: usize, of: Type) -> String {

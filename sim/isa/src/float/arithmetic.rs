@@ -137,6 +137,38 @@ pub fn max<F: Float>(a: F, b: F, env: Env) -> F {
     choose(a, b, is_below(b, a), env)
 }
 
+/// IEEE 754's `minimumNumber`: a number beats any NaN.
+#[inline(always)]
+pub fn min_number<F: Float>(a: F, b: F) -> F {
+    number_or_nan(a, b, is_below(a, b))
+}
+
+#[inline(always)]
+pub fn max_number<F: Float>(a: F, b: F) -> F {
+    number_or_nan(a, b, is_below(b, a))
+}
+
+#[inline(always)]
+fn number_or_nan<F: Float>(a: F, b: F, prefer_a: bool) -> F {
+    let chosen = if b.not_a_number() || prefer_a { a } else { b };
+    if chosen.not_a_number() { chosen.quieted() } else { chosen }
+}
+
+/// IEEE 754's `minimum`: a NaN beats any number.
+pub fn minimum<F: Float>(a: F, b: F) -> F {
+    first_nan(a, b).unwrap_or(min_number(a, b))
+}
+
+pub fn maximum<F: Float>(a: F, b: F) -> F {
+    first_nan(a, b).unwrap_or(max_number(a, b))
+}
+
+/// A signaling one goes first.
+fn first_nan<F: Float>(a: F, b: F) -> Option<F> {
+    let signaling = [a, b].into_iter().find(|x| x.is_signaling());
+    signaling.or([a, b].into_iter().find(|x| x.not_a_number())).map(F::quieted)
+}
+
 #[inline(always)]
 pub fn median<F: Float>(a: F, b: F, c: F, env: Env) -> F {
     let largest = max(max(a, b, env), c, env).widen();
@@ -202,9 +234,9 @@ pub fn clamp<F: Float>(x: F, env: Env) -> F {
     }
 }
 
-/// The output modifier, which IEEE mode and enabled denormal results each switch off.
+/// The output modifier, which IEEE mode and enabled denormal results each switch off before RDNA4.
 pub fn output_modifier<F: Float>(x: F, power: i32, env: Env) -> F {
-    if env.mode.has(Mode::IEEE) || !env.mode.flushes_results::<F>() {
+    if !env.mode.has(Mode::ALWAYS_SCALES) && (env.mode.has(Mode::IEEE) || !env.mode.flushes_results::<F>()) {
         return x;
     }
     let scaled = ldexp(x, power, env);

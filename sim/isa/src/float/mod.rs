@@ -8,9 +8,11 @@ pub mod arithmetic;
 pub mod division;
 pub mod exact;
 mod formats;
+mod small;
 pub mod transcendental;
 
 pub use formats::{Bf16, F16, Float};
+pub use small::SmallFloat;
 
 /// The MODE register.
 #[derive(Clone, Copy, Default)]
@@ -29,6 +31,14 @@ impl Mode {
     pub const DX10_CLAMP: u32 = 1 << 8;
     pub const IEEE: u32 = 1 << 9;
     pub const F16_OVERFLOW: u32 = 1 << 23;
+    /// The bits from here on are not in the register. They stand for what is fixed in a processor.
+    pub const WIRED: u32 = !0 << 29;
+    /// Dot products and matrix products flush 16-bit denormals.
+    pub const FLUSHES_SHORT_FACTORS: u32 = 1 << 29;
+    /// The output modifier works whatever the denormal mode.
+    pub const ALWAYS_SCALES: u32 = 1 << 30;
+    /// The 8-bit floats have one zero, one NaN and no infinity.
+    pub const UNSIGNED_SMALL_ZERO: u32 = 1 << 31;
     /// The number of values that [`Self::denormals`] can take.
     pub const DENORMAL_MODES: usize = 16;
 

@@ -1,52 +1,45 @@
 //! Vector comparisons.
 //!
-//! The low bits of an opcode say which outcomes pass: less, equal, greater and unordered. So one
+//! The bits of a predicate say which outcomes pass: less, equal, greater and unordered. So one
 //! kernel for each type serves all its predicates.
 
-use super::Format::Vopc;
-use super::vector::{Rows, Trait};
+use super::vector::{Operations, Trait};
 use crate::float::arithmetic::class;
 use crate::float::{F16, Float};
 use crate::lanes::{Lanewise, Source, vectorized};
 
-const FLOAT_PREDICATES: &str = "f lt eq le gt lg ge o u nge nlg ngt nle neq nlt t";
+pub(super) const FLOAT_PREDICATES: &str = "f lt eq le gt lg ge o u nge nlg ngt nle neq nlt t";
 const INTEGER_PREDICATES: &str = "f lt eq le gt ne ge t";
 
-pub(super) fn declare(rows: &mut Rows) {
+pub(super) fn declare(ops: &mut Operations) {
     for (predicate, name) in (0..).zip(FLOAT_PREDICATES.split(' ')) {
-        let mut add = |first, suffix, lanewise| {
-            both_forms(rows, first + predicate, &format!("{name}_{suffix}"), lanewise, &[]);
-        };
-        add(0, "f16", floats::<F16>(predicate));
-        add(16, "f32", floats::<f32>(predicate));
-        add(32, "f64", floats::<f64>(predicate));
+        let mut add = |suffix, lanewise| both_forms(ops, &format!("{name}_{suffix}"), lanewise, &[]);
+        add("f16", floats::<F16>(predicate));
+        add("f32", floats::<f32>(predicate));
+        add("f64", floats::<f64>(predicate));
     }
     for (predicate, name) in (0..).zip(INTEGER_PREDICATES.split(' ')) {
-        let mut add = |first, suffix, lanewise| {
-            both_forms(rows, first + predicate, &format!("{name}_{suffix}"), lanewise, &[]);
-        };
-        if !matches!(name, "f" | "t") {
-            add(48, "i16", integers::<i16>(predicate));
-            add(56, "u16", integers::<u16>(predicate));
-        }
-        add(64, "i32", integers::<i32>(predicate));
-        add(72, "u32", integers::<u32>(predicate));
-        add(80, "i64", integers::<i64>(predicate));
-        add(88, "u64", integers::<u64>(predicate));
+        let mut add = |suffix, lanewise| both_forms(ops, &format!("{name}_{suffix}"), lanewise, &[]);
+        add("i16", integers::<i16>(predicate));
+        add("u16", integers::<u16>(predicate));
+        add("i32", integers::<i32>(predicate));
+        add("u32", integers::<u32>(predicate));
+        add("i64", integers::<i64>(predicate));
+        add("u64", integers::<u64>(predicate));
     }
-    for (number, name, lanewise) in [
-        (125, "class_f16", vectorized(|x: F16, classes: F16| classes.0 >> class(x) & 1 != 0)),
-        (126, "class_f32", vectorized(|x: f32, classes: u32| classes >> class(x) & 1 != 0)),
-        (127, "class_f64", vectorized(|x: f64, classes: u32| classes >> class(x) & 1 != 0)),
+    for (name, lanewise) in [
+        ("class_f16", vectorized(|x: F16, classes: F16| classes.0 >> class(x) & 1 != 0)),
+        ("class_f32", vectorized(|x: f32, classes: u32| classes >> class(x) & 1 != 0)),
+        ("class_f64", vectorized(|x: f64, classes: u32| classes >> class(x) & 1 != 0)),
     ] {
-        both_forms(rows, number, name, lanewise, &[Trait::KeepsDenormalInputs, Trait::NoOutputModifiers]);
+        both_forms(ops, name, lanewise, &[Trait::KeepsDenormalInputs, Trait::NoOutputModifiers]);
     }
 }
 
 /// Declares `v_cmp`, and the `v_cmpx` that writes EXEC.
-fn both_forms(rows: &mut Rows, number: u32, name: &str, lanewise: Lanewise, traits: &[Trait]) {
-    for (number, prefix, form) in [(number, "v_cmp", None), (number + 128, "v_cmpx", Some(Trait::WritesExec))] {
-        let opcode = rows.add(Vopc, number, &format!("{prefix}_{name}"), lanewise.clone());
+fn both_forms(ops: &mut Operations, name: &str, lanewise: Lanewise, traits: &[Trait]) {
+    for (prefix, form) in [("v_cmp", None), ("v_cmpx", Some(Trait::WritesExec))] {
+        let opcode = ops.add(&format!("{prefix}_{name}"), lanewise.clone());
         for added in traits.iter().copied().chain(form) {
             opcode.with(added);
         }

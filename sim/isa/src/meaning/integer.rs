@@ -1,128 +1,139 @@
 //! Vector instructions on integers and bits.
 
-use super::Format::{Vop1, Vop2, Vop3};
-use super::vector::Rows;
-use super::vector::Trait::{NoDpp, TakesClamp};
+use super::vector::Operations;
+use super::vector::Trait::{HasTruthTable, NoDpp, NoVop3, ReadsAccumulator, TakesClamp, WritesAccumulator};
 use crate::bits::{low_bits, pack};
 use crate::float::F16;
-use crate::lanes::{Clamp, LaneId, Source, serial, vectorized};
+use crate::lanes::{Clamp, LaneId, Parameter, Source, serial, vectorized};
 
-pub(super) fn declare(rows: &mut Rows) {
-    moves_and_logic(rows);
-    shifts_and_fields(rows);
-    sums(rows);
-    products(rows);
-    extremes(rows);
-    bytes(rows);
+pub(super) fn declare(ops: &mut Operations) {
+    moves_and_logic(ops);
+    shifts_and_fields(ops);
+    sums(ops);
+    products(ops);
+    extremes(ops);
+    bytes(ops);
 }
 
 #[rustfmt::skip]
-fn moves_and_logic(rows: &mut Rows) {
-    rows.add(Vop1, 1, "v_mov_b32", vectorized(|a: u32| a));
-    rows.add(Vop1, 28, "v_mov_b16", vectorized(|a: u16| a));
-    rows.add(Vop2, 1, "v_cndmask_b32", vectorized(select::<f32>)).bitwise();
-    rows.add(Vop3, 605, "v_cndmask_b16", vectorized(select::<F16>)).bitwise();
-    rows.add(Vop1, 55, "v_not_b32", vectorized(|a: u32| !a));
-    rows.add(Vop2, 27, "v_and_b32", vectorized(|a: u32, b: u32| a & b));
-    rows.add(Vop2, 28, "v_or_b32", vectorized(|a: u32, b: u32| a | b));
-    rows.add(Vop2, 29, "v_xor_b32", vectorized(|a: u32, b: u32| a ^ b));
-    rows.add(Vop2, 30, "v_xnor_b32", vectorized(|a: u32, b: u32| !(a ^ b)));
-    rows.add(Vop1, 105, "v_not_b16", vectorized(|a: u16| !a));
-    rows.add(Vop3, 866, "v_and_b16", vectorized(|a: u16, b: u16| a & b));
-    rows.add(Vop3, 867, "v_or_b16", vectorized(|a: u16, b: u16| a | b));
-    rows.add(Vop3, 868, "v_xor_b16", vectorized(|a: u16, b: u16| a ^ b));
-    rows.add(Vop3, 576, "v_xor3_b32", vectorized(|a: u32, b: u32, c: u32| a ^ b ^ c));
-    rows.add(Vop3, 599, "v_and_or_b32", vectorized(|a: u32, b: u32, c: u32| a & b | c));
-    rows.add(Vop3, 600, "v_or3_b32", vectorized(|a: u32, b: u32, c: u32| a | b | c));
-    rows.add(Vop3, 530, "v_bfi_b32", vectorized(|mask: u32, b: u32, c: u32| mask & b | !mask & c));
-    rows.add(Vop1, 106, "v_cvt_i32_i16", vectorized(|a: i16| i32::from(a)));
-    rows.add(Vop1, 107, "v_cvt_u32_u16", vectorized(|a: u16| u32::from(a)));
-    rows.add(Vop3, 803, "v_cvt_pk_u16_u32", serial(|a: u32, b: u32| pack(a.min(0xffff), b.min(0xffff))));
-    rows.add(Vop3, 804, "v_cvt_pk_i16_i32", serial(|a: i32, b: i32| {
+fn moves_and_logic(ops: &mut Operations) {
+    ops.add("v_mov_b32", vectorized(|a: u32| a));
+    ops.add("v_mov_b16", vectorized(|a: u16| a));
+    ops.add("v_mov_b64", vectorized(|a: u64| a));
+    ops.copy("v_accvgpr_read_b32", "v_mov_b32").with(ReadsAccumulator);
+    ops.copy("v_accvgpr_write_b32", "v_mov_b32").with(WritesAccumulator);
+    ops.copy("v_accvgpr_mov_b32", "v_accvgpr_read_b32").with(WritesAccumulator).with(NoVop3);
+    ops.add("v_bitop3_b32", vectorized(by_truth_table)).with(HasTruthTable);
+    ops.add("v_bitop3_b16", serial(|a: u16, b: u16, c: u16, table| by_truth_table(a.into(), b.into(), c.into(), table) as u16)).with(HasTruthTable);
+    ops.add("v_prng_b32", serial(|a: u32| a << 1 ^ if a >> 31 != 0 { 197 } else { 0 }));
+    ops.add("v_ashr_pk_i8_i32", serial(|a: i32, b: i32, by: u32| u16::from_le_bytes([a, b].map(|x| x.wrapping_shr(by).clamp(-128, 127) as u8))));
+    ops.add("v_ashr_pk_u8_i32", serial(|a: i32, b: i32, by: u32| u16::from_le_bytes([a, b].map(|x| x.wrapping_shr(by).clamp(0, 255) as u8))));
+    ops.add("v_cndmask_b32", vectorized(select::<f32>)).bitwise();
+    ops.add("v_cndmask_b16", vectorized(select::<F16>)).bitwise();
+    ops.add("v_not_b32", vectorized(|a: u32| !a));
+    ops.add("v_and_b32", vectorized(|a: u32, b: u32| a & b));
+    ops.add("v_or_b32", vectorized(|a: u32, b: u32| a | b));
+    ops.add("v_xor_b32", vectorized(|a: u32, b: u32| a ^ b));
+    ops.add("v_xnor_b32", vectorized(|a: u32, b: u32| !(a ^ b)));
+    ops.add("v_not_b16", vectorized(|a: u16| !a));
+    ops.add("v_and_b16", vectorized(|a: u16, b: u16| a & b));
+    ops.add("v_or_b16", vectorized(|a: u16, b: u16| a | b));
+    ops.add("v_xor_b16", vectorized(|a: u16, b: u16| a ^ b));
+    ops.add("v_xor3_b32", vectorized(|a: u32, b: u32, c: u32| a ^ b ^ c));
+    ops.add("v_and_or_b32", vectorized(|a: u32, b: u32, c: u32| a & b | c));
+    ops.add("v_or3_b32", vectorized(|a: u32, b: u32, c: u32| a | b | c));
+    ops.add("v_bfi_b32", vectorized(|mask: u32, b: u32, c: u32| mask & b | !mask & c));
+    ops.add("v_cvt_i32_i16", vectorized(|a: i16| i32::from(a)));
+    ops.add("v_cvt_u32_u16", vectorized(|a: u16| u32::from(a)));
+    ops.add("v_cvt_pk_u16_u32", serial(|a: u32, b: u32| pack(a.min(0xffff), b.min(0xffff))));
+    ops.add("v_cvt_pk_i16_i32", serial(|a: i32, b: i32| {
         pack(a.clamp(-0x8000, 0x7fff) as u32, b.clamp(-0x8000, 0x7fff) as u32)
     }));
-    rows.add(Vop1, 98, "v_sat_pk_u8_i16", serial(|a: i32| {
+    ops.add("v_sat_pk_u8_i16", serial(|a: i32| {
         u16::from_le_bytes([a as i16, (a >> 16) as i16].map(|half| half.clamp(0, 255) as u8))
     }));
 }
 
 #[rustfmt::skip]
-fn shifts_and_fields(rows: &mut Rows) {
-    rows.add(Vop2, 24, "v_lshlrev_b32", vectorized(|by: u32, b: u32| b.wrapping_shl(by)));
-    rows.add(Vop2, 25, "v_lshrrev_b32", vectorized(|by: u32, b: u32| b.wrapping_shr(by)));
-    rows.add(Vop2, 26, "v_ashrrev_i32", vectorized(|by: u32, b: i32| b.wrapping_shr(by)));
-    rows.add(Vop3, 824, "v_lshlrev_b16", vectorized(|by: u16, b: u16| b << (by & 15)));
-    rows.add(Vop3, 825, "v_lshrrev_b16", vectorized(|by: u16, b: u16| b >> (by & 15)));
-    rows.add(Vop3, 826, "v_ashrrev_i16", vectorized(|by: u16, b: i16| b >> (by & 15)));
-    rows.add(Vop3, 828, "v_lshlrev_b64", vectorized(|by: u32, b: u64| b.wrapping_shl(by)));
-    rows.add(Vop3, 829, "v_lshrrev_b64", vectorized(|by: u32, b: u64| b.wrapping_shr(by)));
-    rows.add(Vop3, 830, "v_ashrrev_i64", vectorized(|by: u32, b: i64| b.wrapping_shr(by)));
-    rows.add(Vop3, 582, "v_lshl_add_u32", vectorized(|a: u32, by: u32, c: u32| a.wrapping_shl(by).wrapping_add(c)));
-    rows.add(Vop3, 583, "v_add_lshl_u32", vectorized(|a: u32, b: u32, by: u32| a.wrapping_add(b).wrapping_shl(by)));
-    rows.add(Vop3, 598, "v_lshl_or_b32", vectorized(|a: u32, by: u32, c: u32| a.wrapping_shl(by) | c));
-    rows.add(Vop3, 534, "v_alignbit_b32", vectorized(funnel_shift)).with(TakesClamp);
-    rows.add(Vop3, 535, "v_alignbyte_b32", vectorized(|high: u32, low: u32, by: u16| funnel_shift(high, low, by << 3))).with(TakesClamp);
-    rows.add(Vop3, 528, "v_bfe_u32", vectorized(|a: u32, at: u32, size: u32| a.wrapping_shr(at) & field_mask(size)));
-    rows.add(Vop3, 529, "v_bfe_i32", vectorized(|a: i32, at: u32, size: u32| {
+fn shifts_and_fields(ops: &mut Operations) {
+    ops.add("v_lshlrev_b32", vectorized(|by: u32, b: u32| b.wrapping_shl(by)));
+    ops.add("v_lshrrev_b32", vectorized(|by: u32, b: u32| b.wrapping_shr(by)));
+    ops.add("v_ashrrev_i32", vectorized(|by: u32, b: i32| b.wrapping_shr(by)));
+    ops.add("v_lshlrev_b16", vectorized(|by: u16, b: u16| b << (by & 15)));
+    ops.add("v_lshrrev_b16", vectorized(|by: u16, b: u16| b >> (by & 15)));
+    ops.add("v_ashrrev_i16", vectorized(|by: u16, b: i16| b >> (by & 15)));
+    ops.add("v_lshlrev_b64", vectorized(|by: u32, b: u64| b.wrapping_shl(by)));
+    ops.add("v_lshrrev_b64", vectorized(|by: u32, b: u64| b.wrapping_shr(by)));
+    ops.add("v_ashrrev_i64", vectorized(|by: u32, b: i64| b.wrapping_shr(by)));
+    ops.add("v_lshl_add_u32", vectorized(|a: u32, by: u32, c: u32| a.wrapping_shl(by).wrapping_add(c)));
+    // The manual has a shift of more than 4 count as none.
+    ops.add("v_lshl_add_u64", vectorized(|a: u64, by: u32, c: u64| (if by & 7 > 4 { a } else { a << (by & 7) }).wrapping_add(c)));
+    ops.add("v_add_lshl_u32", vectorized(|a: u32, b: u32, by: u32| a.wrapping_add(b).wrapping_shl(by)));
+    ops.add("v_lshl_or_b32", vectorized(|a: u32, by: u32, c: u32| a.wrapping_shl(by) | c));
+    ops.add("v_alignbit_b32", vectorized(funnel_shift)).with(TakesClamp);
+    ops.add("v_alignbyte_b32", vectorized(|high: u32, low: u32, by: u16| funnel_shift(high, low, by << 3))).with(TakesClamp);
+    ops.add("v_bfe_u32", vectorized(|a: u32, at: u32, size: u32| a.wrapping_shr(at) & field_mask(size)));
+    ops.add("v_bfe_i32", vectorized(|a: i32, at: u32, size: u32| {
         let sign = field_mask(size).wrapping_add(1) >> 1;
         (a.wrapping_shr(at) as u32 & field_mask(size) ^ sign).wrapping_sub(sign)
     }));
-    rows.add(Vop3, 797, "v_bfm_b32", vectorized(|size: u32, at: u32| field_mask(size).wrapping_shl(at)));
-    rows.add(Vop1, 56, "v_bfrev_b32", vectorized(u32::reverse_bits));
-    rows.add(Vop1, 57, "v_clz_i32_u32", vectorized(leading_zeros));
-    rows.add(Vop1, 58, "v_ctz_i32_b32", vectorized(|a: u32| if a == 0 { u32::MAX } else { a.trailing_zeros() }));
-    rows.add(Vop1, 59, "v_cls_i32", serial(|a: i32| leading_zeros((a ^ a >> 31) as u32)));
-    rows.add(Vop3, 798, "v_bcnt_u32_b32", vectorized(|a: u32, b: u32| a.count_ones().wrapping_add(b)));
-    rows.add(Vop3, 799, "v_mbcnt_lo_u32_b32", vectorized(|mask: u32, b: u32, LaneId(lane)| {
+    ops.add("v_bfm_b32", vectorized(|size: u32, at: u32| field_mask(size).wrapping_shl(at)));
+    ops.add("v_bfrev_b32", vectorized(u32::reverse_bits));
+    ops.add("v_clz_i32_u32", vectorized(leading_zeros));
+    ops.add("v_ctz_i32_b32", vectorized(|a: u32| if a == 0 { u32::MAX } else { a.trailing_zeros() }));
+    ops.add("v_cls_i32", serial(|a: i32| leading_zeros((a ^ a >> 31) as u32)));
+    ops.add("v_bcnt_u32_b32", vectorized(|a: u32, b: u32| a.count_ones().wrapping_add(b)));
+    ops.add("v_mbcnt_lo_u32_b32", vectorized(|mask: u32, b: u32, LaneId(lane)| {
         (mask & low_bits(lane) as u32).count_ones().wrapping_add(b)
     }));
-    rows.add(Vop3, 800, "v_mbcnt_hi_u32_b32", vectorized(|mask: u32, b: u32, LaneId(lane)| {
+    ops.add("v_mbcnt_hi_u32_b32", vectorized(|mask: u32, b: u32, LaneId(lane)| {
         (mask & (low_bits(lane) >> 32) as u32).count_ones().wrapping_add(b)
     }));
 }
 
 #[rustfmt::skip]
-fn sums(rows: &mut Rows) {
-    rows.add(Vop2, 37, "v_add_nc_u32", vectorized(u32::plus));
-    rows.add(Vop2, 38, "v_sub_nc_u32", vectorized(u32::minus));
-    rows.add(Vop2, 39, "v_subrev_nc_u32", vectorized(|a: u32, b: u32, clamp| b.minus(a, clamp)));
-    rows.add(Vop3, 806, "v_add_nc_i32", vectorized(i32::plus));
-    rows.add(Vop3, 805, "v_sub_nc_i32", vectorized(i32::minus));
-    rows.add(Vop3, 771, "v_add_nc_u16", vectorized(u16::plus));
-    rows.add(Vop3, 772, "v_sub_nc_u16", vectorized(u16::minus));
-    rows.add(Vop3, 781, "v_add_nc_i16", vectorized(i16::plus));
-    rows.add(Vop3, 782, "v_sub_nc_i16", vectorized(i16::minus));
-    rows.add(Vop3, 597, "v_add3_u32", vectorized(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)));
-    rows.add(Vop3, 581, "v_xad_u32", vectorized(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)));
-    rows.add(Vop3, 768, "v_add_co_u32", vectorized(|a, b, clamp| add_with_carry(a, b, false, clamp)));
-    rows.add(Vop3, 769, "v_sub_co_u32", vectorized(|a, b, clamp| sub_with_borrow(a, b, false, clamp)));
-    rows.add(Vop3, 770, "v_subrev_co_u32", vectorized(|a, b, clamp| sub_with_borrow(b, a, false, clamp)));
-    rows.add(Vop2, 32, "v_add_co_ci_u32", vectorized(add_with_carry));
-    rows.add(Vop2, 33, "v_sub_co_ci_u32", vectorized(sub_with_borrow));
-    rows.add(Vop2, 34, "v_subrev_co_ci_u32", vectorized(|a, b, borrow, clamp| sub_with_borrow(b, a, borrow, clamp)));
+fn sums(ops: &mut Operations) {
+    ops.add("v_add_nc_u32", vectorized(u32::plus));
+    ops.add("v_sub_nc_u32", vectorized(u32::minus));
+    ops.add("v_subrev_nc_u32", vectorized(|a: u32, b: u32, clamp| b.minus(a, clamp)));
+    ops.add("v_add_nc_i32", vectorized(i32::plus));
+    ops.add("v_sub_nc_i32", vectorized(i32::minus));
+    ops.add("v_add_nc_u16", vectorized(u16::plus));
+    ops.add("v_sub_nc_u16", vectorized(u16::minus));
+    ops.add("v_subrev_nc_u16", vectorized(|a: u16, b: u16, clamp| b.minus(a, clamp)));
+    ops.add("v_add_nc_i16", vectorized(i16::plus));
+    ops.add("v_sub_nc_i16", vectorized(i16::minus));
+    ops.add("v_add3_u32", vectorized(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)));
+    ops.add("v_xad_u32", vectorized(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)));
+    ops.add("v_add_co_u32", vectorized(|a, b, clamp| add_with_carry(a, b, false, clamp)));
+    ops.add("v_sub_co_u32", vectorized(|a, b, clamp| sub_with_borrow(a, b, false, clamp)));
+    ops.add("v_subrev_co_u32", vectorized(|a, b, clamp| sub_with_borrow(b, a, false, clamp)));
+    ops.add("v_add_co_ci_u32", vectorized(add_with_carry));
+    ops.add("v_sub_co_ci_u32", vectorized(sub_with_borrow));
+    ops.add("v_subrev_co_ci_u32", vectorized(|a, b, borrow, clamp| sub_with_borrow(b, a, borrow, clamp)));
 }
 
 #[rustfmt::skip]
-fn products(rows: &mut Rows) {
-    rows.add(Vop3, 812, "v_mul_lo_u32", vectorized(u32::wrapping_mul)).with(NoDpp);
-    rows.add(Vop3, 813, "v_mul_hi_u32", vectorized(|a: u32, b: u32| ((u64::from(a) * u64::from(b)) >> 32) as u32)).with(NoDpp);
-    rows.add(Vop3, 814, "v_mul_hi_i32", vectorized(|a: i32, b: i32| ((i64::from(a) * i64::from(b)) >> 32) as i32)).with(NoDpp);
-    rows.add(Vop3, 773, "v_mul_lo_u16", vectorized(u16::wrapping_mul));
-    rows.add(Vop2, 9, "v_mul_i32_i24", vectorized(|a, b, clamp| i32::fit(signed_24(a, b), clamp)));
-    rows.add(Vop2, 10, "v_mul_hi_i32_i24", vectorized(|a, b| (signed_24(a, b) >> 32) as i32));
-    rows.add(Vop2, 11, "v_mul_u32_u24", vectorized(|a, b, clamp| u32::fit(unsigned_24(a, b), clamp)));
-    rows.add(Vop2, 12, "v_mul_hi_u32_u24", vectorized(|a, b| (unsigned_24(a, b) >> 32) as u32));
-    rows.add(Vop3, 522, "v_mad_i32_i24", vectorized(|a, b, c: i32, clamp| i32::fit(signed_24(a, b) + i64::from(c), clamp)));
-    rows.add(Vop3, 523, "v_mad_u32_u24", vectorized(|a, b, c: u32, clamp| u32::fit(unsigned_24(a, b) + i64::from(c), clamp)));
-    rows.add(Vop3, 577, "v_mad_u16", vectorized(multiply_add::<u16, u16>));
-    rows.add(Vop3, 595, "v_mad_i16", vectorized(multiply_add::<i16, i16>));
-    rows.add(Vop3, 601, "v_mad_u32_u16", serial(multiply_add::<u16, u32>));
-    rows.add(Vop3, 602, "v_mad_i32_i16", serial(multiply_add::<i16, i32>));
-    rows.add(Vop3, 766, "v_mad_u64_u32", vectorized(|a: u32, b: u32, c: u64, Clamp(clamp)| {
+fn products(ops: &mut Operations) {
+    ops.add("v_mul_lo_u32", vectorized(u32::wrapping_mul)).with(NoDpp);
+    ops.add("v_mul_hi_u32", vectorized(|a: u32, b: u32| ((u64::from(a) * u64::from(b)) >> 32) as u32)).with(NoDpp);
+    ops.add("v_mul_hi_i32", vectorized(|a: i32, b: i32| ((i64::from(a) * i64::from(b)) >> 32) as i32)).with(NoDpp);
+    ops.add("v_mul_lo_u16", vectorized(u16::wrapping_mul));
+    ops.add("v_mul_i32_i24", vectorized(|a, b, clamp| i32::fit(signed_24(a, b), clamp)));
+    ops.add("v_mul_hi_i32_i24", vectorized(|a, b| (signed_24(a, b) >> 32) as i32));
+    ops.add("v_mul_u32_u24", vectorized(|a, b, clamp| u32::fit(unsigned_24(a, b), clamp)));
+    ops.add("v_mul_hi_u32_u24", vectorized(|a, b| (unsigned_24(a, b) >> 32) as u32));
+    ops.add("v_mad_i32_i24", vectorized(|a, b, c: i32, clamp| i32::fit(signed_24(a, b) + i64::from(c), clamp)));
+    ops.add("v_mad_u32_u24", vectorized(|a, b, c: u32, clamp| u32::fit(unsigned_24(a, b) + i64::from(c), clamp)));
+    ops.add("v_mad_u16", vectorized(multiply_add::<u16, u16>));
+    ops.add("v_mad_i16", vectorized(multiply_add::<i16, i16>));
+    ops.add("v_mad_u32_u16", serial(multiply_add::<u16, u32>));
+    ops.add("v_mad_i32_i16", serial(multiply_add::<i16, i32>));
+    ops.add("v_mad_u64_u32", vectorized(|a: u32, b: u32, c: u64, Clamp(clamp)| {
         let sum = (u64::from(a) * u64::from(b)).wrapping_add(c);
         (if clamp && sum < c { u64::MAX } else { sum }, sum < c)
     }));
-    rows.add(Vop3, 767, "v_mad_i64_i32", vectorized(|a: i32, b: i32, c: i64, Clamp(clamp)| {
+    ops.add("v_mad_i64_i32", vectorized(|a: i32, b: i32, c: i64, Clamp(clamp)| {
         let product = i64::from(a) * i64::from(b);
         // The flag is bit 64 of the sum, which is its true sign.
         let saturated = product.saturating_add(c);
@@ -131,49 +142,49 @@ fn products(rows: &mut Rows) {
 }
 
 #[rustfmt::skip]
-fn extremes(rows: &mut Rows) {
-    rows.add(Vop2, 17, "v_min_i32", vectorized(i32::min));
-    rows.add(Vop2, 18, "v_max_i32", vectorized(i32::max));
-    rows.add(Vop2, 19, "v_min_u32", vectorized(u32::min));
-    rows.add(Vop2, 20, "v_max_u32", vectorized(u32::max));
-    rows.add(Vop3, 777, "v_max_u16", vectorized(u16::max));
-    rows.add(Vop3, 778, "v_max_i16", vectorized(i16::max));
-    rows.add(Vop3, 779, "v_min_u16", vectorized(u16::min));
-    rows.add(Vop3, 780, "v_min_i16", vectorized(i16::min));
-    rows.add(Vop3, 538, "v_min3_i32", vectorized(min3::<i32>));
-    rows.add(Vop3, 539, "v_min3_u32", vectorized(min3::<u32>));
-    rows.add(Vop3, 541, "v_max3_i32", vectorized(max3::<i32>));
-    rows.add(Vop3, 542, "v_max3_u32", vectorized(max3::<u32>));
-    rows.add(Vop3, 544, "v_med3_i32", vectorized(median::<i32>));
-    rows.add(Vop3, 545, "v_med3_u32", vectorized(median::<u32>));
-    rows.add(Vop3, 586, "v_min3_i16", serial(min3::<i16>)).with(TakesClamp);
-    rows.add(Vop3, 587, "v_min3_u16", serial(min3::<u16>)).with(TakesClamp);
-    rows.add(Vop3, 589, "v_max3_i16", serial(max3::<i16>)).with(TakesClamp);
-    rows.add(Vop3, 590, "v_max3_u16", serial(max3::<u16>)).with(TakesClamp);
-    rows.add(Vop3, 592, "v_med3_i16", serial(median::<i16>)).with(TakesClamp);
-    rows.add(Vop3, 593, "v_med3_u16", serial(median::<u16>)).with(TakesClamp);
-    rows.add(Vop3, 610, "v_maxmin_u32", vectorized(|a: u32, b: u32, c: u32| a.max(b).min(c)));
-    rows.add(Vop3, 611, "v_minmax_u32", vectorized(|a: u32, b: u32, c: u32| a.min(b).max(c)));
-    rows.add(Vop3, 612, "v_maxmin_i32", vectorized(|a: i32, b: i32, c: i32| a.max(b).min(c)));
-    rows.add(Vop3, 613, "v_minmax_i32", vectorized(|a: i32, b: i32, c: i32| a.min(b).max(c)));
+fn extremes(ops: &mut Operations) {
+    ops.add("v_min_i32", vectorized(i32::min));
+    ops.add("v_max_i32", vectorized(i32::max));
+    ops.add("v_min_u32", vectorized(u32::min));
+    ops.add("v_max_u32", vectorized(u32::max));
+    ops.add("v_max_u16", vectorized(u16::max));
+    ops.add("v_max_i16", vectorized(i16::max));
+    ops.add("v_min_u16", vectorized(u16::min));
+    ops.add("v_min_i16", vectorized(i16::min));
+    ops.add("v_min3_i32", vectorized(min3::<i32>));
+    ops.add("v_min3_u32", vectorized(min3::<u32>));
+    ops.add("v_max3_i32", vectorized(max3::<i32>));
+    ops.add("v_max3_u32", vectorized(max3::<u32>));
+    ops.add("v_med3_i32", vectorized(median::<i32>));
+    ops.add("v_med3_u32", vectorized(median::<u32>));
+    ops.add("v_min3_i16", serial(min3::<i16>)).with(TakesClamp);
+    ops.add("v_min3_u16", serial(min3::<u16>)).with(TakesClamp);
+    ops.add("v_max3_i16", serial(max3::<i16>)).with(TakesClamp);
+    ops.add("v_max3_u16", serial(max3::<u16>)).with(TakesClamp);
+    ops.add("v_med3_i16", serial(median::<i16>)).with(TakesClamp);
+    ops.add("v_med3_u16", serial(median::<u16>)).with(TakesClamp);
+    ops.add("v_maxmin_u32", vectorized(|a: u32, b: u32, c: u32| a.max(b).min(c)));
+    ops.add("v_minmax_u32", vectorized(|a: u32, b: u32, c: u32| a.min(b).max(c)));
+    ops.add("v_maxmin_i32", vectorized(|a: i32, b: i32, c: i32| a.max(b).min(c)));
+    ops.add("v_minmax_i32", vectorized(|a: i32, b: i32, c: i32| a.min(b).max(c)));
 }
 
 #[rustfmt::skip]
-fn bytes(rows: &mut Rows) {
-    rows.add(Vop3, 580, "v_perm_b32", vectorized(permute_bytes));
-    rows.add(Vop3, 533, "v_lerp_u8", serial(|a: u32, b: u32, round: u32| {
+fn bytes(ops: &mut Operations) {
+    ops.add("v_perm_b32", vectorized(permute_bytes));
+    ops.add("v_lerp_u8", serial(|a: u32, b: u32, round: u32| {
         let mean = |at: u32| ((a >> at & 0xff) + (b >> at & 0xff) + (round >> at & 1)) >> 1 << at;
         mean(0) | mean(8) | mean(16) | mean(24)
     }));
-    rows.add(Vop3, 546, "v_sad_u8", serial(|a, b, c: u32, clamp| c.plus(sad(a, b), clamp)));
-    rows.add(Vop3, 547, "v_sad_hi_u8", serial(|a, b, c: u32, clamp| c.plus(sad(a, b) << 16, clamp)));
-    rows.add(Vop3, 548, "v_sad_u16", serial(|a: u32, b: u32, c: u32, clamp| {
+    ops.add("v_sad_u8", serial(|a, b, c: u32, clamp| c.plus(sad(a, b), clamp)));
+    ops.add("v_sad_hi_u8", serial(|a, b, c: u32, clamp| c.plus(sad(a, b) << 16, clamp)));
+    ops.add("v_sad_u16", serial(|a: u32, b: u32, c: u32, clamp| {
         c.plus((a & 0xffff).abs_diff(b & 0xffff) + (a >> 16).abs_diff(b >> 16), clamp)
     }));
-    rows.add(Vop3, 549, "v_sad_u32", serial(|a: u32, b: u32, c: u32, clamp| c.plus(a.abs_diff(b), clamp)));
-    rows.add(Vop3, 569, "v_msad_u8", serial(|a, b, c: u32, clamp| c.plus(masked_sad(a, b), clamp)));
-    rows.add(Vop3, 570, "v_qsad_pk_u16_u8", serial(|a, b, c, clamp| quad_sad(a, b, c, clamp, sad)));
-    rows.add(Vop3, 571, "v_mqsad_pk_u16_u8", serial(|a, b, c, clamp| quad_sad(a, b, c, clamp, masked_sad)));
+    ops.add("v_sad_u32", serial(|a: u32, b: u32, c: u32, clamp| c.plus(a.abs_diff(b), clamp)));
+    ops.add("v_msad_u8", serial(|a, b, c: u32, clamp| c.plus(masked_sad(a, b), clamp)));
+    ops.add("v_qsad_pk_u16_u8", serial(|a, b, c, clamp| quad_sad(a, b, c, clamp, sad)));
+    ops.add("v_mqsad_pk_u16_u8", serial(|a, b, c, clamp| quad_sad(a, b, c, clamp, masked_sad)));
 }
 
 /// Arithmetic that wraps, or that saturates if the clamp bit is set.
@@ -209,6 +220,17 @@ integer!(u16, i16, u32, i32);
 #[inline(always)]
 fn select<T>(if_clear: T, if_set: T, condition: bool) -> T {
     if condition { if_set } else { if_clear }
+}
+
+/// Bit `4a + 2b + c` of the table is the result for those three bits.
+#[inline(always)]
+fn by_truth_table(a: u32, b: u32, c: u32, Parameter([table, _]): Parameter) -> u32 {
+    let mut result = 0;
+    for row in 0..8 {
+        let matches = |word: u32, bit: u32| if row & bit != 0 { word } else { !word };
+        result |= matches(a, 4) & matches(b, 2) & matches(c, 1) & (table >> row & 1).wrapping_neg();
+    }
+    result
 }
 
 #[inline(always)]

@@ -1,13 +1,16 @@
 //! Memory instructions of every kind, and the lane permutations that go through the LDS unit.
 
-use super::Format::{self, Ds, Flat, Global, Mimg, Mtbuf, Mubuf, Scratch, Smem};
-use super::{Table, insert};
-use crate::bits::sign_extend;
-use crate::float::arithmetic::{add, is_below};
-use crate::float::{Env, Float, Mode};
+use std::collections::HashMap;
 
+use super::insert;
+use crate::bits::{pack, sign_extend};
+use crate::float::arithmetic::{add, is_below, max_number, min_number};
+use crate::float::{Bf16, Env, F16, Float, Mode};
+
+#[derive(Clone, Copy)]
 pub struct MemoryOpcode {
-    pub name: String,
+    /// As its processor spells it.
+    pub name: &'static str,
     pub action: Action,
     pub addressing: Addressing,
 }
@@ -26,11 +29,38 @@ pub enum Action {
     /// Each lane sends its value to the lane that it addresses.
     Permute,
     /// Each lane takes the value of the lane that it addresses.
-    BackwardPermute,
-    /// A cache invalidation or a no-op, without operands.
+    BackwardPermute {
+        fetches_inactive: bool,
+    },
+    /// A load whose data go to the LDS, at M0 and one lane after the other.
+    LoadToLds(Data),
+    /// Filters an image at float coordinates, after which may come a level of detail.
+    Sample {
+        has_level: bool,
+    },
+    /// Reads the shader's clock, or the steady one.
+    Clock {
+        is_steady: bool,
+    },
+    Maintain(Maintenance),
+    /// It has no operands, and no effect here.
     Nothing,
-    /// A hint to the address translation cache.
+    /// It has operands, and no effect here: a hint to a cache, for example.
     Probe,
+}
+
+/// What an instruction asks of the vector caches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Maintenance {
+    /// Invalidates the compute unit's cache.
+    InvalidateNear,
+    /// Invalidates the cache behind it, which is still not the whole device's.
+    InvalidateFar,
+    InvalidateBoth,
+    /// Invalidates as far as the instruction's scope demands.
+    Invalidate,
+    WriteBack,
+    WriteBackAndInvalidate,
 }
 
 /// What a plain load or store moves for each lane.
@@ -55,10 +85,28 @@ pub struct Atomic {
     /// One or two.
     pub operands: u8,
     pub returns: Returns,
-    /// Whether it can give bits their first value, as a swap or an AND can and a sum cannot.
-    pub can_initialize: bool,
+    pub class: Class,
     /// The new value, which is cut to `bytes`.
     pub update: Update,
+}
+
+/// The kinds of atomics that hardware or the sanitizer treat alike.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    Add,
+    Swap,
+    CompareSwap,
+    /// It sets or clears bits.
+    Mask,
+    Integer,
+    Float,
+}
+
+impl Class {
+    /// Whether it can give bits their first value, as a swap or an AND can and a sum cannot.
+    pub fn can_initialize(self) -> bool {
+        matches!(self, Self::Swap | Self::Mask)
+    }
 }
 
 pub type Update = fn(&AtomicInputs) -> u64;
@@ -68,7 +116,7 @@ pub type Update = fn(&AtomicInputs) -> u64;
 pub enum Returns {
     Never,
     Always,
-    /// When the instruction's GLC bit is set.
+    /// When the instruction's cache policy says so.
     IfAsked,
 }
 
@@ -94,226 +142,203 @@ pub enum Addressing {
     Buffer,
 }
 
-pub fn declare(table: &mut Table<MemoryOpcode>) {
-    let rows = &mut Rows(table);
-    scalar(rows);
-    lds_transfers(rows);
-    lds_atomics(rows);
-    vector_transfers(rows);
-    vector_atomics(rows);
-    formatted(rows);
+pub(super) fn declare() -> HashMap<String, MemoryOpcode> {
+    let mut rows = Rows::default();
+    rows.scalar();
+    rows.transfers();
+    rows.lds_without_memory();
+    rows.atomics();
+    rows.formatted();
+    rows.caches();
+    rows.0
 }
 
-struct Rows<'a>(&'a mut Table<MemoryOpcode>);
+#[derive(Default)]
+struct Rows(HashMap<String, MemoryOpcode>);
 
-impl Rows<'_> {
-    /// `name` lacks the format's prefix.
+/// The types that are narrower than a register: the name, the bytes, and whether it is signed.
+const NARROW: [(&str, u8, bool); 4] = [("u8", 1, false), ("i8", 1, true), ("u16", 2, false), ("i16", 2, true)];
+const HALVES: [(&str, Part); 2] = [("d16", Part::Low), ("d16_hi", Part::High)];
+const TWO_OFFSETS: [(&str, Addressing); 2] =
+    [("2addr", Addressing::TwoOffsets(1)), ("2addr_stride64", Addressing::TwoOffsets(64))];
+
+fn whole(bytes: u8) -> Data {
+    Data { bytes, is_signed: false, part: Part::Whole }
+}
+
+/// The types that a plain load can have, with their names.
+fn loaded_types(widths: &[u32]) -> Vec<(String, Data)> {
+    let narrow = NARROW.map(|(name, bytes, is_signed)| (name.into(), Data { is_signed, ..whole(bytes) }));
+    widths.iter().map(|bits| (format!("b{bits}"), whole((bits / 8) as u8))).chain(narrow).collect()
+}
+
+impl Rows {
     #[inline(never)]
-    fn add(&mut self, format: Format, number: u32, name: &str, action: Action) -> &mut MemoryOpcode {
-        let prefix = match format {
-            Smem => "s",
-            Ds => "ds",
-            Flat => "flat",
-            Global => "global",
-            Scratch => "scratch",
-            Mubuf => "buffer",
-            Mtbuf => "tbuffer",
-            _ => "image",
-        };
-        let name = format!("{prefix}_{name}");
-        insert(self.0, format, number, MemoryOpcode { name, action, addressing: Addressing::Plain })
+    fn add(&mut self, name: &str, action: Action) -> &mut MemoryOpcode {
+        insert(&mut self.0, name, MemoryOpcode { name: "", action, addressing: Addressing::Plain })
     }
 
-    /// A load or store whose name says what it moves, as in `load_d16_hi_i8`.
-    fn transfer(&mut self, format: Format, number: u32, name: &str) -> &mut MemoryOpcode {
-        let size = name.split('_').find_map(|word| {
-            let bits: u32 = word.strip_prefix(['b', 'u', 'i'])?.parse().ok()?;
-            Some(((bits / 8) as u8, word.starts_with('i')))
-        });
-        let (bytes, is_signed) = size.expect("the name holds a type");
-        let data = Data { bytes, is_signed, part: part_named_in(name) };
-        let action = if name.contains("load") { Action::Load(data) } else { Action::Store(data) };
-        let opcode = self.add(format, number, name, action);
-        opcode.addressing = addressing_named_in(name);
-        opcode
-    }
-
-    /// Transfers with consecutive numbers.
-    fn transfers(&mut self, format: Format, first: u32, names: &str) {
-        for (number, name) in (first..).zip(names.split_whitespace()) {
-            self.transfer(format, number, name);
+    fn scalar(&mut self) {
+        for (kind, data) in loaded_types(&[32, 64, 96, 128, 256, 512]) {
+            self.add(&format!("s_load_{kind}"), Action::Load(data));
+            self.add(&format!("s_buffer_load_{kind}"), Action::Load(data)).addressing = Addressing::Buffer;
         }
-    }
-
-    /// An atomic whose name ends in its width.
-    fn atomic(&mut self, format: Format, number: u32, name: &str, operands: u8, update: Update) {
-        let bytes = if name.ends_with("64") { 8 } else { 4 };
-        let returns = match format {
-            Ds if name.contains("_rtn") => Returns::Always,
-            Ds => Returns::Never,
-            _ => Returns::IfAsked,
-        };
-        let can_initialize = name.split('_').any(|word| matches!(word, "and" | "or" | "mskor" | "swap" | "storexchg"));
-        let action = Action::Atomic(Atomic { bytes, operands, returns, can_initialize, update });
-        self.add(format, number, name, action).addressing = addressing_named_in(name);
-    }
-}
-
-fn part_named_in(name: &str) -> Part {
-    match (name.contains("d16"), name.contains("d16_hi")) {
-        (_, true) => Part::High,
-        (true, _) => Part::Low,
-        _ => Part::Whole,
-    }
-}
-
-fn addressing_named_in(name: &str) -> Addressing {
-    let words = [
-        ("stride64", Addressing::TwoOffsets(64)),
-        ("2addr", Addressing::TwoOffsets(1)),
-        ("addtid", Addressing::LaneId),
-        ("buffer", Addressing::Buffer),
-    ];
-    words.into_iter().find(|(word, _)| name.contains(word)).map_or(Addressing::Plain, |found| found.1)
-}
-
-fn scalar(rows: &mut Rows) {
-    for (number, bits) in (0..).zip([32, 64, 128, 256, 512]) {
-        rows.transfer(Smem, number, &format!("load_b{bits}"));
-        rows.transfer(Smem, number + 8, &format!("buffer_load_b{bits}"));
-    }
-    rows.add(Smem, 32, "gl1_inv", Action::Nothing);
-    rows.add(Smem, 33, "dcache_inv", Action::Nothing);
-    rows.add(Smem, 34, "atc_probe", Action::Probe);
-    rows.add(Smem, 35, "atc_probe_buffer", Action::Probe).addressing = Addressing::Buffer;
-}
-
-fn lds_transfers(rows: &mut Rows) {
-    for (first, names) in [
-        (13, "store_b32 store_2addr_b32 store_2addr_stride64_b32"),
-        (30, "store_b8 store_b16"),
-        (54, "load_b32 load_2addr_b32 load_2addr_stride64_b32 load_i8 load_u8 load_i16 load_u16"),
-        (77, "store_b64 store_2addr_b64 store_2addr_stride64_b64"),
-        (118, "load_b64 load_2addr_b64 load_2addr_stride64_b64"),
-        (160, "store_b8_d16_hi store_b16_d16_hi load_u8_d16 load_u8_d16_hi"),
-        (164, "load_i8_d16 load_i8_d16_hi load_u16_d16 load_u16_d16_hi"),
-        (176, "store_addtid_b32 load_addtid_b32"),
-        (222, "store_b96 store_b128"),
-        (254, "load_b96 load_b128"),
-    ] {
-        rows.transfers(Ds, first, names);
-    }
-    rows.add(Ds, 20, "nop", Action::Nothing);
-    rows.add(Ds, 53, "swizzle_b32", Action::Swizzle);
-    rows.add(Ds, 61, "consume", Action::Count(-1));
-    rows.add(Ds, 62, "append", Action::Count(1));
-    rows.add(Ds, 178, "permute_b32", Action::Permute);
-    rows.add(Ds, 179, "bpermute_b32", Action::BackwardPermute);
-}
-
-fn lds_atomics(rows: &mut Rows) {
-    // The form that returns is 32 further on, and the 64-bit forms another 64.
-    let updates: [(u32, &str, char, u8, Update); 17] = [
-        (0, "add", 'u', 1, ADD),
-        (1, "sub", 'u', 1, SUB),
-        (2, "rsub", 'u', 1, |x| x.data.wrapping_sub(x.old)),
-        (3, "inc", 'u', 1, INCREMENT),
-        (4, "dec", 'u', 1, DECREMENT),
-        (5, "min", 'i', 1, MIN_SIGNED),
-        (6, "max", 'i', 1, MAX_SIGNED),
-        (7, "min", 'u', 1, MIN),
-        (8, "max", 'u', 1, MAX),
-        (9, "and", 'b', 1, AND),
-        (10, "or", 'b', 1, OR),
-        (11, "xor", 'b', 1, XOR),
-        (12, "mskor", 'b', 2, |x| x.old & !x.data | x.second),
-        (16, "cmpstore", 'b', 2, COMPARE_SWAP),
-        (17, "cmpstore", 'f', 2, COMPARE_SWAP_FLOAT),
-        (18, "min", 'f', 1, MIN_FLOAT),
-        (19, "max", 'f', 1, MAX_FLOAT),
-    ];
-    for (first, bits) in [(0, 32), (64, 64)] {
-        for (number, stem, kind, operands, update) in updates {
-            rows.atomic(Ds, first + number, &format!("{stem}_{kind}{bits}"), operands, update);
-            rows.atomic(Ds, first + number + 32, &format!("{stem}_rtn_{kind}{bits}"), operands, update);
+        for name in
+            ["s_atc_probe", "s_prefetch_inst", "s_prefetch_data", "s_prefetch_inst_pc_rel", "s_prefetch_data_pc_rel"]
+        {
+            self.add(name, Action::Probe);
         }
-        for (number, form) in (first + 45..).zip(["", "_2addr", "_2addr_stride64"]) {
-            rows.atomic(Ds, number, &format!("storexchg{form}_rtn_b{bits}"), 1, SWAP);
+        for name in ["s_atc_probe_buffer", "s_buffer_prefetch_data"] {
+            self.add(name, Action::Probe).addressing = Addressing::Buffer;
         }
+        self.add("s_memtime", Action::Clock { is_steady: false });
+        self.add("s_memrealtime", Action::Clock { is_steady: true });
     }
-    rows.atomic(Ds, 21, "add_f32", 1, add_f32);
-    rows.atomic(Ds, 121, "add_rtn_f32", 1, add_f32);
-    rows.atomic(Ds, 52, "wrap_rtn_b32", 2, |x| x.old.checked_sub(x.data).unwrap_or(x.old + x.second));
-    rows.atomic(Ds, 126, "condxchg32_rtn_b64", 1, |x| {
-        // The top bit of each word says whether to store the rest of it.
-        let stored = (x.data >> 31 & 0x1_0000_0001) * 0xffff_ffff;
-        x.old & !stored | x.data & stored & 0x7fff_ffff_7fff_ffff
-    });
-}
 
-fn vector_transfers(rows: &mut Rows) {
-    let names = "load_u8 load_i8 load_u16 load_i16 load_b32 load_b64 load_b96 load_b128
-        store_b8 store_b16 store_b32 store_b64 store_b96 store_b128
-        load_d16_u8 load_d16_i8 load_d16_b16 load_d16_hi_u8 load_d16_hi_i8 load_d16_hi_b16
-        store_d16_hi_b8 store_d16_hi_b16";
-    for format in [Flat, Global, Scratch, Mubuf] {
-        rows.transfers(format, 16, names);
-    }
-    rows.transfers(Global, 40, "load_addtid_b32 store_addtid_b32");
-    rows.add(Mubuf, 43, "gl0_inv", Action::Nothing);
-    rows.add(Mubuf, 44, "gl1_inv", Action::Nothing);
-}
-
-fn vector_atomics(rows: &mut Rows) {
-    // The numbers of the 32-bit and the 64-bit form.
-    let updates = [
-        (51, Some(65), "swap_b", 1, SWAP),
-        (52, Some(66), "cmpswap_b", 2, COMPARE_SWAP),
-        (53, Some(67), "add_u", 1, ADD),
-        (54, Some(68), "sub_u", 1, SUB),
-        (56, Some(69), "min_i", 1, MIN_SIGNED),
-        (57, Some(70), "min_u", 1, MIN),
-        (58, Some(71), "max_i", 1, MAX_SIGNED),
-        (59, Some(72), "max_u", 1, MAX),
-        (60, Some(73), "and_b", 1, AND),
-        (61, Some(74), "or_b", 1, OR),
-        (62, Some(75), "xor_b", 1, XOR),
-        (63, Some(76), "inc_u", 1, INCREMENT),
-        (64, Some(77), "dec_u", 1, DECREMENT),
-        (80, None, "cmpswap_f", 2, COMPARE_SWAP_FLOAT),
-        (81, None, "min_f", 1, MIN_FLOAT),
-        (82, None, "max_f", 1, MAX_FLOAT),
-        (86, None, "add_f", 1, add_f32),
-    ];
-    for format in [Flat, Global, Mubuf] {
-        for (narrow, wide, stem, operands, update) in updates {
-            rows.atomic(format, narrow, &format!("atomic_{stem}32"), operands, update);
-            if let Some(wide) = wide {
-                rows.atomic(format, wide, &format!("atomic_{stem}64"), operands, update);
+    fn transfers(&mut self) {
+        for (kind, data) in loaded_types(&[32, 64, 96, 128]) {
+            self.add(&format!("load_{kind}"), Action::Load(data));
+            self.add(&format!("load_lds_{kind}"), Action::LoadToLds(data));
+            self.add(&format!("ds_load_{kind}"), Action::Load(data));
+        }
+        for bytes in [1, 2, 4, 8, 12, 16] {
+            self.add(&format!("store_b{}", 8 * bytes), Action::Store(whole(bytes)));
+            self.add(&format!("ds_store_b{}", 8 * bytes), Action::Store(whole(bytes)));
+        }
+        for (half, part) in HALVES {
+            for (kind, bytes, is_signed) in [NARROW[0], NARROW[1], NARROW[2]] {
+                let load = Action::Load(Data { bytes, is_signed, part });
+                self.add(&format!("load_{half}_{}", kind.replace("u16", "b16")), load);
+                self.add(&format!("ds_load_{kind}_{half}"), load);
+            }
+        }
+        for bytes in [1, 2] {
+            let store = Action::Store(Data { part: Part::High, ..whole(bytes) });
+            self.add(&format!("store_d16_hi_b{}", 8 * bytes), store);
+            self.add(&format!("ds_store_b{}_d16_hi", 8 * bytes), store);
+        }
+        for (verb, action) in [("load", Action::Load as fn(Data) -> Action), ("store", Action::Store)] {
+            for prefix in ["", "ds_"] {
+                self.add(&format!("{prefix}{verb}_addtid_b32"), action(whole(4))).addressing = Addressing::LaneId;
+            }
+            for (form, addressing) in TWO_OFFSETS {
+                self.add(&format!("ds_{verb}_{form}_b32"), action(whole(4))).addressing = addressing;
+                self.add(&format!("ds_{verb}_{form}_b64"), action(whole(8))).addressing = addressing;
             }
         }
     }
-    for format in [Global, Mubuf] {
-        rows.atomic(format, 55, "atomic_csub_u32", 1, |x| x.old.saturating_sub(x.data));
-    }
-}
 
-fn formatted(rows: &mut Rows) {
-    for format in [Mubuf, Mtbuf] {
-        for (first, d16, part) in [(0, "", Part::Whole), (8, "_d16", Part::Low)] {
+    fn lds_without_memory(&mut self) {
+        self.add("ds_nop", Action::Nothing);
+        // HIP runs it before a cooperative launch. What would use the barrier that it sets up is refused.
+        self.add("ds_gws_init/gfx9", Action::Probe);
+        self.add("ds_swizzle_b32", Action::Swizzle);
+        self.add("ds_permute_b32", Action::Permute);
+        self.add("ds_bpermute_b32", Action::BackwardPermute { fetches_inactive: false });
+        self.add("ds_bpermute_fi_b32", Action::BackwardPermute { fetches_inactive: true });
+    }
+
+    #[rustfmt::skip]
+    fn atomics(&mut self) {
+        use Class::{Add, CompareSwap, Integer, Mask, Swap};
+        // The stem, the letter of the type, the number of operands, and what it does.
+        let updates: [(&str, char, u8, Class, Update); 28] = [
+            ("add", 'u', 1, Add, ADD),
+            ("sub", 'u', 1, Integer, SUB),
+            ("rsub", 'u', 1, Integer, |x| x.data.wrapping_sub(x.old)),
+            ("csub", 'u', 1, Integer, |x| x.old.saturating_sub(x.data)),
+            ("cond_sub", 'u', 1, Integer, |x| x.old.checked_sub(x.data).unwrap_or(x.old)),
+            ("wrap", 'b', 2, Integer, |x| x.old.checked_sub(x.data).unwrap_or(x.old + x.second)),
+            ("inc", 'u', 1, Integer, INCREMENT),
+            ("dec", 'u', 1, Integer, DECREMENT),
+            ("min", 'i', 1, Integer, MIN_SIGNED),
+            ("max", 'i', 1, Integer, MAX_SIGNED),
+            ("min", 'u', 1, Integer, MIN),
+            ("max", 'u', 1, Integer, MAX),
+            ("and", 'b', 1, Mask, AND),
+            ("or", 'b', 1, Mask, OR),
+            ("xor", 'b', 1, Integer, XOR),
+            ("mskor", 'b', 2, Mask, |x| x.old & !x.data | x.second),
+            ("swap", 'b', 1, Swap, SWAP),
+            ("condxchg32", 'b', 1, Integer, store_marked_words),
+            ("cmpswap", 'b', 2, CompareSwap, COMPARE_SWAP),
+            ("cmpswap", 'f', 2, Class::Float, COMPARE_SWAP_FLOAT),
+            // Before RDNA3, the LDS takes the two operands in the other order.
+            ("cmpst", 'b', 2, CompareSwap, |x| COMPARE_SWAP(&x.exchanged())),
+            ("cmpst", 'f', 2, Class::Float, |x| COMPARE_SWAP_FLOAT(&x.exchanged())),
+            ("min", 'f', 1, Class::Float, MIN_FLOAT),
+            ("max", 'f', 1, Class::Float, MAX_FLOAT),
+            ("min_num", 'f', 1, Class::Float, |x| if x.bits == 32 { choose(x, min_number::<f32>) } else { choose(x, min_number::<f64>) }),
+            ("max_num", 'f', 1, Class::Float, |x| if x.bits == 32 { choose(x, max_number::<f32>) } else { choose(x, max_number::<f64>) }),
+            ("add", 'f', 1, Class::Float, |x| if x.bits == 32 { add_f32(x) } else { add_unflushed::<f64>(x.old, x.data) }),
+            ("add_unflushed", 'f', 1, Class::Float, |x| add_unflushed::<f32>(x.old, x.data)),
+        ];
+        for (stem, letter, operands, class, update) in updates {
+            for bytes in [4, 8] {
+                let atomic = Atomic { bytes, operands, returns: Returns::IfAsked, class, update };
+                self.atomic(stem, &format!("{letter}{}", 8 * bytes), atomic);
+            }
+        }
+        let packed = |update| Atomic { bytes: 4, operands: 1, returns: Returns::IfAsked, class: Class::Float, update };
+        self.atomic("pk_add", "f16", packed(add_pair::<F16>));
+        self.atomic("pk_add", "bf16", packed(add_pair::<Bf16>));
+        for (form, addressing) in TWO_OFFSETS {
+            for bits in [32, 64] {
+                let swap = self.0[&format!("ds_swap_rtn_b{bits}")].action;
+                self.add(&format!("ds_swap_{form}_rtn_b{bits}"), swap).addressing = addressing;
+            }
+        }
+        self.add("ds_consume", Action::Count(-1));
+        self.add("ds_append", Action::Count(1));
+    }
+
+    /// Declares it for vector memory, and twice for the LDS.
+    fn atomic(&mut self, stem: &str, kind: &str, atomic: Atomic) {
+        self.add(&format!("atomic_{stem}_{kind}"), Action::Atomic(atomic));
+        self.add(&format!("ds_{stem}_{kind}"), Action::Atomic(Atomic { returns: Returns::Never, ..atomic }));
+        self.add(&format!("ds_{stem}_rtn_{kind}"), Action::Atomic(Atomic { returns: Returns::Always, ..atomic }));
+    }
+
+    fn formatted(&mut self) {
+        for (d16, part) in [("", Part::Whole), ("_d16", Part::Low), ("_d16_hi", Part::High)] {
             for count in 1..=4 {
-                let (number, ending) = (first + u32::from(count) - 1, &"xyzw"[..count.into()]);
-                let (load, store) = (Action::LoadFormatted(count, part), Action::StoreFormatted(count, part));
-                rows.add(format, number, &format!("load{d16}_format_{ending}"), load);
-                rows.add(format, number + 4, &format!("store{d16}_format_{ending}"), store);
+                let ending = &"xyzw"[..count.into()];
+                self.add(&format!("load{d16}_format_{ending}"), Action::LoadFormatted(count, part));
+                self.add(&format!("store{d16}_format_{ending}"), Action::StoreFormatted(count, part));
             }
         }
+        // An image instruction has fields of its own for the components and their size.
+        self.add("image_load", Action::LoadFormatted(4, Part::Whole));
+        self.add("image_store", Action::StoreFormatted(4, Part::Whole));
+        for (name, has_level) in [("image_sample", false), ("image_sample_lz", false), ("image_sample_l", true)] {
+            self.add(name, Action::Sample { has_level });
+        }
     }
-    rows.add(Mubuf, 38, "load_d16_hi_format_x", Action::LoadFormatted(1, Part::High));
-    rows.add(Mubuf, 39, "store_d16_hi_format_x", Action::StoreFormatted(1, Part::High));
-    // An image instruction has fields of its own for the components and their size.
-    rows.add(Mimg, 0, "load", Action::LoadFormatted(4, Part::Whole));
-    rows.add(Mimg, 6, "store", Action::StoreFormatted(4, Part::Whole));
+
+    fn caches(&mut self) {
+        for (name, maintenance) in [
+            ("gl0_inv", Maintenance::InvalidateNear),
+            ("gl1_inv", Maintenance::InvalidateFar),
+            ("wbinvl1", Maintenance::InvalidateBoth),
+            ("wbinvl1_vol", Maintenance::InvalidateBoth),
+            ("inv", Maintenance::Invalidate),
+            ("wb", Maintenance::WriteBack),
+            ("wbl2", Maintenance::WriteBack),
+            ("wbinv", Maintenance::WriteBackAndInvalidate),
+        ] {
+            self.add(name, Action::Maintain(maintenance));
+        }
+        // The scalar cache and the device's own are not modelled.
+        for name in ["invl2", "s_gl1_inv", "s_dcache_inv", "s_dcache_inv_vol", "s_dcache_wb", "s_dcache_wb_vol"] {
+            self.add(name, Action::Nothing);
+        }
+    }
+}
+
+impl AtomicInputs {
+    fn exchanged(&self) -> Self {
+        Self { data: self.second, second: self.data, ..*self }
+    }
 }
 
 pub const ADD: Update = |x| x.old.wrapping_add(x.data);
@@ -363,4 +388,25 @@ fn add_f32(x: &AtomicInputs) -> u64 {
     let mode = if x.is_in_lds { x.mode } else { Mode::default() };
     let sum = add::<f32>(as_input(x.old, mode), as_input(x.data, mode), Env::NEAREST);
     (if x.is_in_lds && mode.flushes_results::<f32>() { sum.flushed() } else { sum }).bits()
+}
+
+fn add_unflushed<F: Float>(old: u64, data: u64) -> u64 {
+    add(F::with_bits(old), F::with_bits(data), Env::NEAREST).bits()
+}
+
+fn add_pair<F: Float>(x: &AtomicInputs) -> u64 {
+    let half = |at: u32| add_unflushed::<F>(x.old >> at, x.data >> at) as u32;
+    pack(half(0), half(16)).into()
+}
+
+/// The LDS follows the denormal mode, and the caches never flush.
+fn choose<F: Float>(x: &AtomicInputs, extreme: fn(F, F) -> F) -> u64 {
+    let input = |bits| if x.is_in_lds { as_input(bits, x.mode) } else { F::with_bits(bits) };
+    extreme(input(x.data), input(x.old)).bits()
+}
+
+/// The top bit of each word says whether to store the rest of it.
+fn store_marked_words(x: &AtomicInputs) -> u64 {
+    let stored = (x.data >> 31 & 0x1_0000_0001) * 0xffff_ffff;
+    x.old & !stored | x.data & stored & 0x7fff_ffff_7fff_ffff
 }

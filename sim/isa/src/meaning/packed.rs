@@ -1,34 +1,48 @@
 //! Vector instructions on several small values in a word: packed and mixed math, and dot products.
 
-use super::Format::{Vop2, Vop3, Vop3p};
 use super::integer::Integer;
 use super::vector::Trait::{
-    Accumulates, KeepsDenormalInputs, KeepsDenormalResult, NoDpp, NoOutputModifiers, NoVop3, TakesClamp, WritesHighHalf,
+    Accumulates, DotProduct, KeepsDenormalInputs, KeepsDenormalResult, NoDpp, NoOutputModifiers, NoVop3, TakesClamp,
+    WritesHighHalf,
 };
-use super::vector::{Behavior, Rows, VectorOpcode};
+use super::vector::{Behavior, Operations, VectorOpcode};
+use crate::bits::join;
 use crate::float::arithmetic::{convert, fma, round_sum};
-use crate::float::{Bf16, F16, Float};
+use crate::float::{Bf16, Env, F16, Float, Mode};
 use crate::lanes::{Clamp, Parameter, Type, serial, vectorized};
 
-pub(super) fn declare(rows: &mut Rows) {
-    packed(rows);
-    mixed(rows);
-    dot_products(rows);
+pub(super) fn declare(ops: &mut Operations) {
+    packed(ops);
+    mixed(ops);
+    dot_products(ops);
 }
 
-fn packed(rows: &mut Rows) {
+fn packed(ops: &mut Operations) {
     let integers = "mad_i16 mul_lo_u16 add_nc_i16 sub_nc_i16 lshlrev_b16 lshrrev_b16 ashrrev_i16 \
         max_i16 min_i16 mad_u16 add_nc_u16 sub_nc_u16 max_u16 min_u16";
-    for (number, name) in (0..).zip(integers.split(' ')) {
-        let packed_name = format!("v_pk_{}", name.replace("_nc", ""));
-        let opcode = rows.copy(Vop3p, number, &packed_name, &format!("v_{name}"));
+    for name in integers.split(' ') {
+        let opcode = ops.copy(&format!("v_pk_{}", name.replace("_nc", "")), &format!("v_{name}"));
         on_both_halves(opcode, Type::PairI16).with(NoDpp).with(TakesClamp);
     }
-    for (number, name) in (14..).zip(["fma", "add", "mul", "min", "max"]) {
-        let opcode = rows.copy(Vop3p, number, &format!("v_pk_{name}_f16"), &format!("v_{name}_f16"));
-        on_both_halves(opcode, Type::PairF16).with(NoDpp);
+    for name in "fma add mul min max min_num max_num minimum maximum minimum3 maximum3".split(' ') {
+        on_both_halves(ops.copy(&format!("v_pk_{name}_f16"), &format!("v_{name}_f16")), Type::PairF16).with(NoDpp);
     }
-    on_both_halves(rows.copy(Vop2, 60, "v_pk_fmac_f16", "v_fmac_f16"), Type::PairF16).with(NoVop3).with(NoDpp);
+    on_both_halves(ops.copy("v_pk_fmac_f16", "v_fmac_f16"), Type::PairF16).with(NoVop3).with(NoDpp);
+    for name in ["fma", "add", "mul"] {
+        on_both_words(ops.copy(&format!("v_pk_{name}_f32"), &format!("v_{name}_f32")));
+    }
+    // Each source gives one word, the one that its `op_sel` bit chooses.
+    let word = |pair: u64, select: u32| (pair >> (32 * (select & 1))) as u32;
+    let gather = move |a: u64, b: u64, Parameter([_, select])| join(word(a, select), word(b, select >> 1));
+    ops.add("v_pk_mov_b32", vectorized(gather)).with(NoDpp).sources.fill(Type::PairF32);
+}
+
+fn on_both_words(opcode: &mut VectorOpcode) {
+    if let Behavior::Lanes(kernel) = opcode.behavior {
+        opcode.behavior = Behavior::PackedWords(kernel);
+    }
+    opcode.result = Some(Type::PairF32);
+    opcode.with(NoDpp).sources.fill(Type::PairF32);
 }
 
 fn on_both_halves(opcode: &mut VectorOpcode, pair: Type) -> &mut VectorOpcode {
@@ -40,33 +54,55 @@ fn on_both_halves(opcode: &mut VectorOpcode, pair: Type) -> &mut VectorOpcode {
     opcode
 }
 
-fn mixed(rows: &mut Rows) {
+fn mixed(ops: &mut Operations) {
     let with_mixed_sources = |opcode: &mut VectorOpcode| {
         if let Behavior::Lanes(kernel) = opcode.behavior {
             opcode.behavior = Behavior::Mixed(kernel);
         }
     };
-    with_mixed_sources(rows.copy(Vop3p, 32, "v_fma_mix_f32", "v_fma_f32"));
+    with_mixed_sources(ops.copy("v_fma_mix_f32", "v_fma_f32"));
     let to_f16 = vectorized(|a: f32, b, c, env| convert::<_, F16>(fma(a, b, c, env), env));
-    with_mixed_sources(rows.add(Vop3p, 33, "v_fma_mixlo_f16", to_f16));
-    rows.copy(Vop3p, 34, "v_fma_mixhi_f16", "v_fma_mixlo_f16").with(WritesHighHalf);
+    with_mixed_sources(ops.add("v_fma_mixlo_f16", to_f16));
+    ops.copy("v_fma_mixhi_f16", "v_fma_mixlo_f16").with(WritesHighHalf);
 }
 
 #[rustfmt::skip]
-fn dot_products(rows: &mut Rows) {
-    rows.add(Vop3p, 19, "v_dot2_f32_f16", vectorized(dot2::<F16, f32>));
-    rows.add(Vop3p, 26, "v_dot2_f32_bf16", serial(dot2::<Bf16, f32>));
-    rows.copy(Vop2, 2, "v_dot2acc_f32_f16", "v_dot2_f32_f16").with(Accumulates).with(NoVop3);
-    rows.add(Vop3, 614, "v_dot2_f16_f16", serial(dot2::<F16, F16>))
+fn dot_products(ops: &mut Operations) {
+    ops.add("v_dot2_f32_f16", vectorized(|a: [F16; 2], b: [F16; 2], c: f32, env: Env| {
+        let flushes = env.mode.has(Mode::FLUSHES_SHORT_FACTORS);
+        if flushes { dot2(a.map(F16::flushed), b.map(F16::flushed), c.flushed()).flushed() } else { dot2(a, b, c) }
+    }));
+    ops.add("v_dot2_f32_bf16", serial(dot2::<Bf16, f32>));
+    ops.copy("v_dot2acc_f32_f16", "v_dot2_f32_f16").with(Accumulates).with(NoVop3);
+    ops.copy("v_dot2acc_f32_bf16", "v_dot2_f32_bf16").with(Accumulates);
+    ops.add("v_dot2_f16_f16", serial(dot2::<F16, F16>))
         .with(KeepsDenormalInputs).with(KeepsDenormalResult).with(NoOutputModifiers);
-    rows.add(Vop3, 615, "v_dot2_bf16_bf16", serial(|a: [Bf16; 2], b: [Bf16; 2], c: Bf16| {
+    ops.add("v_dot2_bf16_bf16", serial(|a: [Bf16; 2], b: [Bf16; 2], c: Bf16| {
         dot2(a.map(Float::flushed), b.map(Float::flushed), c.flushed()).flushed()
     })).with(NoOutputModifiers);
-    rows.add(Vop3p, 22, "v_dot4_i32_iu8", vectorized(signed_dot::<8>)).with(NoDpp);
-    rows.add(Vop3p, 23, "v_dot4_u32_u8", vectorized(unsigned_dot::<8>)).with(NoDpp);
-    rows.add(Vop3p, 24, "v_dot8_i32_iu4", serial(signed_dot::<4>)).with(NoDpp);
-    rows.add(Vop3p, 25, "v_dot8_u32_u4", serial(unsigned_dot::<4>)).with(NoDpp);
+    ops.add("v_dot4_i32_iu8", vectorized(signed_dot::<8>)).with(NoDpp);
+    ops.add("v_dot4_u32_u8", vectorized(unsigned_dot::<8>)).with(NoDpp);
+    ops.add("v_dot8_i32_iu4", serial(signed_dot::<4>)).with(NoDpp);
+    ops.add("v_dot8_u32_u4", serial(unsigned_dot::<4>)).with(NoDpp);
+    ops.add("v_dot4_i32_i8", vectorized(|a, b, c: i32, clamp| c.plus(integer_dot(a, b, 8, BOTH_SIGNED), clamp)));
+    ops.add("v_dot8_i32_i4", serial(|a, b, c: i32, clamp| c.plus(integer_dot(a, b, 4, BOTH_SIGNED), clamp)));
+    ops.add("v_dot2_i32_i16", serial(|a: i32, b: i32, c: i32, clamp| {
+        let product = |at: u32| i64::from((a >> at) as i16) * i64::from((b >> at) as i16);
+        i32::fit(product(0) + product(16) + i64::from(c), clamp)
+    })).sources[..2].fill(Type::PairI16);
+    ops.add("v_dot2_u32_u16", serial(|a: u32, b: u32, c: u32, clamp| {
+        let product = |at: u32| i64::from((a >> at) as u16) * i64::from((b >> at) as u16);
+        u32::fit(product(0) + product(16) + i64::from(c), clamp)
+    })).sources[..2].fill(Type::PairI16);
+    ops.mark("v_dot2_f32_f16 v_dot2_f32_bf16 v_dot2acc_f32_f16 v_dot2acc_f32_bf16 v_dot4_u32_u8 v_dot8_u32_u4", DotProduct);
+    ops.mark("v_dot4_i32_i8 v_dot8_i32_i4 v_dot2_i32_i16 v_dot2_u32_u16", DotProduct);
+    for (name, original) in [("v_dot2c_i32_i16", "v_dot2_i32_i16"), ("v_dot4c_i32_i8", "v_dot4_i32_i8"), ("v_dot8c_i32_i4", "v_dot8_i32_i4")] {
+        ops.copy(name, original).with(Accumulates).with(NoVop3);
+    }
 }
+
+/// The signs of [`integer_dot`] for two signed factors.
+pub const BOTH_SIGNED: u32 = 0b11;
 
 /// Rounds to nearest whatever the mode. The manual leaves the width of the partial sums open; here
 /// they are `f64`.

@@ -1,14 +1,16 @@
 //! What a vector opcode is, and those that do not work lane by lane.
 
-use super::Format::{self, Vop1, Vop3, Vop3p, Vopd};
-use super::scalar::Relative;
-use super::{Table, insert};
+use std::collections::HashMap;
+
+use super::insert;
+use crate::float::SmallFloat;
 use crate::lanes::Type::{self, I16, I32, Registers, U64};
 use crate::lanes::{Kernel, Lanewise};
 
 #[derive(Clone)]
 pub struct VectorOpcode {
-    pub name: String,
+    /// As its processor spells it.
+    pub name: &'static str,
     pub result: Option<Type>,
     /// Whether it writes a lane mask: a comparison's result or a carry.
     pub has_flag: bool,
@@ -22,6 +24,8 @@ pub enum Behavior {
     Lanes(&'static dyn Kernel),
     /// A 16-bit kernel, run on each half of the operands.
     Packed(&'static dyn Kernel),
+    /// A 32-bit kernel, run on each word of 64-bit operands.
+    PackedWords(&'static dyn Kernel),
     /// A kernel on `f32` values, each of which may be given as an `f16`.
     Mixed(&'static dyn Kernel),
     Special(Special),
@@ -35,21 +39,95 @@ pub enum Special {
     WriteLane,
     PermuteRow,
     PermuteOtherRow,
+    /// The same two, with a selector in each lane.
+    PermuteRowByLane,
+    PermuteOtherRowByLane,
     SwapHalves,
+    /// Exchanges the source's even groups of this many lanes with the destination's odd ones.
+    SwapGroups(u8),
     Swap,
     SwapRelative,
     MoveRelative(Relative),
     QuadSad,
-    /// A matrix product of these elements, and the type that it accumulates in.
-    Matrix(Element, Type),
+    Matrix(Matrix),
 }
 
-/// An element of a matrix factor.
+/// Which operands M0 is added to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Relative {
+    Source,
+    Destination,
+    Both,
+    /// Two fields of M0, one for each.
+    Split,
+}
+
+impl Relative {
+    /// The source's offset and the destination's.
+    pub fn offsets(self, m0: u32) -> (u32, u32) {
+        match self {
+            Self::Source => (m0, 0),
+            Self::Destination => (0, m0),
+            Self::Both => (m0, m0),
+            Self::Split => (m0 & 0x3ff, m0 >> 16 & 0x3ff),
+        }
+    }
+}
+
+/// `D = A * B + C`, for each of several blocks. A has `side` rows and `depth` columns, and B the reverse.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Matrix {
+    pub layout: Layout,
+    pub side: u8,
+    pub depth: u8,
+    pub blocks: u8,
+    pub factors: [Element; 2],
+    pub sum: Element,
+}
+
+/// How the elements of matrices are spread over lanes and registers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    Rdna3,
+    Rdna4,
+    Cdna,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Element {
+    F64,
+    F32,
+    /// An `f32` of which only 10 bits of the fraction count.
+    Xf32,
     F16,
     Bf16,
-    Integer { bits: u32 },
+    Small(SmallFloat),
+    Integer {
+        bits: u32,
+    },
+}
+
+impl Element {
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::F64 => 64,
+            Self::F32 | Self::Xf32 => 32,
+            Self::F16 | Self::Bf16 => 16,
+            Self::Small(_) => 8,
+            Self::Integer { bits } => bits,
+        }
+    }
+
+    /// The type that an inline constant has in its place.
+    pub fn constant_type(self) -> Type {
+        match self {
+            Self::F64 => Type::F64,
+            Self::F16 => Type::F16,
+            Self::Bf16 => Type::Bf16,
+            Self::Integer { .. } => I32,
+            _ => Type::F32,
+        }
+    }
 }
 
 /// The ways in which an opcode departs from what its format and types imply.
@@ -78,6 +156,21 @@ pub enum Trait {
     TakesClamp,
     /// The output modifier cannot be encoded, although it can for other conversions.
     NoScale,
+    /// The result is a scalar register, and the operation runs once, whatever EXEC holds.
+    Scalar,
+    /// The source, or the result, is an accumulation register.
+    ReadsAccumulator,
+    WritesAccumulator,
+    /// A 16-bit result in the low half of its register clears the high half.
+    ClearsHighHalf,
+    /// The kernel gets the `op_sel` bits, which choose a byte.
+    SelectsByte,
+    /// The fields of the modifiers hold a truth table.
+    HasTruthTable,
+    /// It runs on the transcendental unit, whose results come late.
+    Transcendental,
+    /// It runs on the unit for dot products.
+    DotProduct,
 }
 
 impl VectorOpcode {
@@ -85,7 +178,7 @@ impl VectorOpcode {
         self.traits & 1 << wanted as u32 != 0
     }
 
-    pub(super) fn with(&mut self, added: Trait) -> &mut Self {
+    pub(crate) fn with(&mut self, added: Trait) -> &mut Self {
         self.traits |= 1 << added as u32;
         self
     }
@@ -101,100 +194,68 @@ impl VectorOpcode {
     }
 }
 
-/// Declares vector opcodes. VOP1, VOP2 and VOPC ones can also be encoded as VOP3.
-pub(super) struct Rows<'a>(pub &'a mut Table<VectorOpcode>);
+#[derive(Default)]
+pub(super) struct Operations(pub HashMap<String, VectorOpcode>);
 
-impl Rows<'_> {
+impl Operations {
     #[inline(never)]
-    pub fn add(&mut self, format: Format, number: u32, name: &str, lanewise: Lanewise) -> &mut VectorOpcode {
+    pub fn add(&mut self, name: &str, lanewise: Lanewise) -> &mut VectorOpcode {
         let Lanewise { kernel, sources, result, has_flag, saturates } = lanewise;
-        let (name, behavior) = (name.into(), Behavior::Lanes(kernel));
-        let opcode = VectorOpcode { name, result, has_flag, sources, behavior, traits: 0 };
-        let opcode = insert(self.0, format, number, opcode);
+        let opcode = VectorOpcode { name: "", result, has_flag, sources, behavior: Behavior::Lanes(kernel), traits: 0 };
+        let opcode = insert(&mut self.0, name, opcode);
         if saturates { opcode.with(Trait::TakesClamp) } else { opcode }
     }
 
-    /// Declares an opcode that computes what the one named `original` does.
-    pub fn copy(&mut self, format: Format, number: u32, name: &str, original: &str) -> &mut VectorOpcode {
-        let original = self.0.values().find(|opcode| opcode.name == original);
-        let original = original.expect("the original is declared first").clone();
-        insert(self.0, format, number, VectorOpcode { name: name.into(), ..original })
+    /// Declares an operation that computes what the one named `original` does.
+    pub fn copy(&mut self, name: &str, original: &str) -> &mut VectorOpcode {
+        let original = self.0[original].clone();
+        insert(&mut self.0, name, original)
     }
 
     /// `types` holds the result's type and then the sources'.
-    fn special(
-        &mut self,
-        format: Format,
-        number: u32,
-        name: &str,
-        types: &[Type],
-        special: Special,
-    ) -> &mut VectorOpcode {
+    pub fn special(&mut self, name: &str, types: &[Type], special: Special) -> &mut VectorOpcode {
         let opcode = VectorOpcode {
-            name: name.into(),
+            name: "",
             result: types.first().copied(),
             has_flag: false,
             sources: types.iter().skip(1).copied().collect(),
             behavior: Behavior::Special(special),
             traits: 0,
         };
-        insert(self.0, format, number, opcode)
+        insert(&mut self.0, name, opcode)
     }
-}
 
-pub(super) fn declare(rows: &mut Rows) {
-    across_lanes(rows);
-    matrices(rows);
-    dual_issue(rows);
-}
-
-#[rustfmt::skip]
-fn across_lanes(rows: &mut Rows) {
-    use Special::*;
-    use Trait::{NoDpp, NoVop3, TakesClamp};
-    rows.special(Vop1, 0, "v_nop", &[], Nothing).with(NoDpp);
-    rows.special(Vop1, 27, "v_pipeflush", &[], Nothing).with(NoDpp);
-    rows.special(Vop1, 2, "v_readfirstlane_b32", &[I32; 2], ReadFirstLane).with(NoDpp).with(NoVop3);
-    rows.special(Vop3, 864, "v_readlane_b32", &[I32; 3], ReadLane).with(NoDpp);
-    rows.special(Vop3, 865, "v_writelane_b32", &[I32; 3], WriteLane).with(NoDpp);
-    rows.special(Vop3, 603, "v_permlane16_b32", &[I32; 4], PermuteRow).with(NoDpp);
-    rows.special(Vop3, 604, "v_permlanex16_b32", &[I32; 4], PermuteOtherRow).with(NoDpp);
-    rows.special(Vop1, 103, "v_permlane64_b32", &[I32; 2], SwapHalves).with(NoDpp).with(NoVop3);
-    rows.special(Vop1, 101, "v_swap_b32", &[I32; 2], Swap).with(NoDpp).with(NoVop3);
-    rows.special(Vop1, 102, "v_swap_b16", &[I16; 2], Swap).with(NoDpp).with(NoVop3);
-    rows.special(Vop1, 104, "v_swaprel_b32", &[I32; 2], SwapRelative).with(NoDpp).with(NoVop3);
-    rows.special(Vop1, 66, "v_movreld_b32", &[I32; 2], MoveRelative(Relative::Destination));
-    rows.special(Vop1, 67, "v_movrels_b32", &[I32; 2], MoveRelative(Relative::Source));
-    rows.special(Vop1, 68, "v_movrelsd_b32", &[I32; 2], MoveRelative(Relative::Both));
-    rows.special(Vop1, 72, "v_movrelsd_2_b32", &[I32; 2], MoveRelative(Relative::Split));
-    rows.special(Vop3, 573, "v_mqsad_u32_u8", &[Registers(4), U64, I32, Registers(4)], QuadSad).with(TakesClamp);
-}
-
-fn matrices(rows: &mut Rows) {
-    for (number, name, element, accumulator, factor_registers) in [
-        (64, "v_wmma_f32_16x16x16_f16", Element::F16, Type::F32, 8),
-        (65, "v_wmma_f32_16x16x16_bf16", Element::Bf16, Type::F32, 8),
-        (66, "v_wmma_f16_16x16x16_f16", Element::F16, Type::F16, 8),
-        (67, "v_wmma_bf16_16x16x16_bf16", Element::Bf16, Type::Bf16, 8),
-        (68, "v_wmma_i32_16x16x16_iu8", Element::Integer { bits: 8 }, I32, 4),
-        (69, "v_wmma_i32_16x16x16_iu4", Element::Integer { bits: 4 }, I32, 2),
-    ] {
-        let factor = Registers(factor_registers);
-        let types = [Type::Accumulator, factor, factor, Type::Accumulator];
-        let opcode = rows.special(Vop3p, number, name, &types, Special::Matrix(element, accumulator));
-        if accumulator == I32 {
-            opcode.with(Trait::TakesClamp);
+    /// Gives a trait to operations that are declared already.
+    pub fn mark(&mut self, names: &str, added: Trait) {
+        for name in names.split_whitespace() {
+            self.0.get_mut(name).expect("it is declared first").with(added);
         }
     }
 }
 
-/// The first of the two operations has a 4-bit opcode, and so cannot be one of the last three.
-fn dual_issue(rows: &mut Rows) {
-    let shared = "fmac_f32 fmaak_f32 fmamk_f32 mul_f32 add_f32 sub_f32 subrev_f32 \
-        mul_dx9_zero_f32 mov_b32 cndmask_b32 max_f32 min_f32 dot2acc_f32_f16";
-    let second_only = "add_nc_u32 lshlrev_b32 and_b32";
-    for (number, name) in (0..).zip(shared.split(' ')).chain((16..).zip(second_only.split(' '))) {
-        rows.copy(Vopd, number, &format!("v_dual_{name}"), &format!("v_{name}"));
-    }
-    rows.copy(Vopd, 13, "v_dual_dot2acc_f32_bf16", "v_dot2_f32_bf16").with(Trait::Accumulates);
+#[rustfmt::skip]
+pub(super) fn declare(ops: &mut Operations) {
+    use Special::*;
+    use Trait::{NoDpp, NoVop3, TakesClamp};
+    ops.special("v_nop", &[], Nothing).with(NoDpp);
+    ops.special("v_pipeflush", &[], Nothing).with(NoDpp);
+    ops.special("v_clrexcp", &[], Nothing).with(NoDpp);
+    ops.special("v_readfirstlane_b32", &[I32; 2], ReadFirstLane).with(NoDpp).with(NoVop3);
+    ops.special("v_readlane_b32", &[I32; 3], ReadLane).with(NoDpp);
+    ops.special("v_writelane_b32", &[I32; 3], WriteLane).with(NoDpp);
+    ops.special("v_permlane16_b32", &[I32; 4], PermuteRow).with(NoDpp);
+    ops.special("v_permlanex16_b32", &[I32; 4], PermuteOtherRow).with(NoDpp);
+    ops.special("v_permlane16_var_b32", &[I32; 3], PermuteRowByLane).with(NoDpp);
+    ops.special("v_permlanex16_var_b32", &[I32; 3], PermuteOtherRowByLane).with(NoDpp);
+    ops.special("v_permlane64_b32", &[I32; 2], SwapHalves).with(NoDpp).with(NoVop3);
+    ops.special("v_permlane16_swap_b32", &[I32; 2], SwapGroups(16)).with(NoDpp);
+    ops.special("v_permlane32_swap_b32", &[I32; 2], SwapGroups(32)).with(NoDpp);
+    ops.special("v_swap_b32", &[I32; 2], Swap).with(NoDpp).with(NoVop3);
+    ops.special("v_swap_b16", &[I16; 2], Swap).with(NoDpp).with(NoVop3);
+    ops.special("v_swaprel_b32", &[I32; 2], SwapRelative).with(NoDpp).with(NoVop3);
+    ops.special("v_movreld_b32", &[I32; 2], MoveRelative(Relative::Destination));
+    ops.special("v_movrels_b32", &[I32; 2], MoveRelative(Relative::Source));
+    ops.special("v_movrelsd_b32", &[I32; 2], MoveRelative(Relative::Both));
+    ops.special("v_movrelsd_2_b32", &[I32; 2], MoveRelative(Relative::Split));
+    ops.special("v_mqsad_u32_u8", &[Registers(4), U64, I32, Registers(4)], QuadSad).with(TakesClamp);
 }

@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use isa::WaveSize;
+use isa::{Family, Machine, WaveSize};
 
 use crate::cases::Case;
 
@@ -12,23 +12,24 @@ pub struct Decoded {
     pub text: String,
     pub words: usize,
     /// Whether the text assembles to the same words. If not, the disassembler has overlooked
-    /// something: a reserved bit, a misaligned register, or an operand that gfx1100 cannot have there.
+    /// something: a reserved bit, a misaligned register, or an operand that the processor cannot have there.
     pub is_canonical: bool,
 }
 
 /// Separates the answers, in both directions.
-const MARKER_BYTES: &str = "[0xff,0x00,0xf7,0xbe,0x78,0x56,0x34,0x12]";
 const MARKER_TEXT: &str = "s_mov_b32 ttmp11, 0x12345678";
 const NOP: u32 = 0xbf80_0000;
 
 /// `None` for the cases that are no instruction.
-pub fn disassemble(program: &str, cases: &[Case], wave: WaveSize) -> Vec<Option<Decoded>> {
+pub fn disassemble(program: &str, machine: &Machine, cases: &[Case], wave: WaveSize) -> Vec<Option<Decoded>> {
+    let opcode = if machine.family() == Family::Gfx10 { 3 } else { 0 };
+    let marker = bytes([0xbef7_00ff | opcode << 8, 0x1234_5678].into_iter());
     let mut answers = vec![None; cases.len()];
     // An instruction has the length after which all of the padding comes out as instructions.
     for words in 1..=3 {
         let open: Vec<usize> = (0..cases.len()).filter(|&index| answers[index].is_none()).collect();
         let padded = |&index: &usize| bytes(cases[index].into_iter().take(words).chain([NOP; 3]).take(4));
-        let outputs = ask(program, "-disassemble", wave, open.iter().map(padded), MARKER_BYTES);
+        let outputs = ask(program, machine, "-disassemble", wave, open.iter().map(padded), &marker);
         for (index, lines) in open.into_iter().zip(outputs).filter(|(_, lines)| lines.len() == 5 - words) {
             let text = lines[0].split(';').next().unwrap().trim_end().to_owned();
             answers[index] = Some(Decoded { text, words, is_canonical: false });
@@ -36,7 +37,7 @@ pub fn disassemble(program: &str, cases: &[Case], wave: WaveSize) -> Vec<Option<
     }
 
     let texts = answers.iter().flatten().map(|decoded| decoded.text.clone());
-    let encodings = ask(program, "-show-encoding", wave, texts, MARKER_TEXT);
+    let encodings = ask(program, machine, "-show-encoding", wave, texts, MARKER_TEXT);
     let decoded = answers.iter_mut().zip(cases).filter_map(|(answer, case)| Some((answer.as_mut()?, case)));
     for ((decoded, case), lines) in decoded.zip(encodings) {
         let original = bytes(case.iter().copied().take(decoded.words));
@@ -46,12 +47,16 @@ pub fn disassemble(program: &str, cases: &[Case], wave: WaveSize) -> Vec<Option<
     answers
 }
 
-/// LLVM's assembler lets through a source code that the manual reserves, and results in registers
-/// that can only be read.
+/// LLVM's assembler lets through source codes that the manuals reserve, bits of later processors, and results in
+/// registers that can only be read.
 fn defies_manual(text: &str) -> bool {
     let (name, operands) = text.split_once(' ').unwrap_or((text, ""));
-    let has_scalar_result = name.starts_with("v_cmp_") || name.starts_with("v_read");
-    operands.contains("src_lds_direct") || has_scalar_result && operands.starts_with("src_")
+    let has_scalar_result = ["v_cmp", "v_read", "v_s_"].iter().any(|start| name.starts_with(start))
+        && !(name.starts_with("v_cmpx") && operands.matches(", ").count() < 2);
+    ["src_lds_direct", "src_pops", " nv", " scale_offset", "Invalid register"]
+        .iter()
+        .any(|source| operands.contains(source))
+        || has_scalar_result && operands.starts_with("src_")
 }
 
 /// A bracketed line stops at a bad instruction.
@@ -63,6 +68,7 @@ fn bytes(words: impl Iterator<Item = u32>) -> String {
 /// The lines of output for each line of input.
 fn ask(
     program: &str,
+    machine: &Machine,
     action: &str,
     wave: WaveSize,
     lines: impl Iterator<Item = String>,
@@ -72,9 +78,10 @@ fn ask(
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, lines.concat()).unwrap();
     let wave = if wave == WaveSize::Wave32 { "+wavefrontsize32" } else { "+wavefrontsize64" };
+    let halves = if machine.family() >= Family::Gfx11 { "+real-true16," } else { "" };
     let output = Command::new(program)
-        .args(["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1100", action])
-        .arg(format!("-mattr=+real-true16,{wave}"))
+        .args(["-triple=amdgcn-amd-amdhsa", &format!("-mcpu={}", machine.name), action])
+        .arg(format!("-mattr={halves}{wave}"))
         .arg(file.path())
         .stderr(Stdio::null())
         .output()
@@ -89,6 +96,6 @@ fn ask(
         }
     }
     groups.pop();
-    assert_eq!(groups.len(), lines.len(), "{program} {action} stopped early");
+    assert_eq!(groups.len(), lines.len(), "{program} {action} stopped early, after {:?}", groups.last());
     groups
 }

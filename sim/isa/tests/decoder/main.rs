@@ -3,20 +3,34 @@
 //! LLVM also disassembles words that it would never assemble, each in a way of its own. The decoder
 //! may refuse those, or else must find the same opcode and length.
 //!
+//! That is for gfx1100. The other processors must agree on all that LLVM would assemble, and may take other words too.
+//!
 //! LLVM's answers are stored as hashes, so the tests need no LLVM. With `RECORD_WITH=llvm-mc-22`
 //! they ask that program instead, show each difference in full, and store its answers.
 
 mod cases;
+mod families;
 mod llvm;
 mod random;
 
 use std::collections::BTreeSet;
 
-use isa::{Disassembly, WaveSize, disassemble, opcodes};
+use isa::{Disassembly, MACHINES, Machine, WaveSize, disassemble};
 
 use cases::Case;
 use llvm::Decoded;
 use random::Random;
+
+fn gfx1100() -> &'static Machine {
+    Machine::named("gfx1100").unwrap()
+}
+
+#[test]
+fn every_opcode_of_the_other_processors() {
+    let others = MACHINES.iter().filter(|machine| machine.name != "gfx1100");
+    let differences = others.map(|machine| differences(machine, machine.name, &families::cases(machine), machine.wave));
+    assert_eq!(differences.sum::<usize>(), 0);
+}
 
 #[test]
 fn random_words() {
@@ -31,7 +45,7 @@ fn every_opcode_number() {
 #[test]
 fn every_opcode_with_swept_fields() {
     let (bases, fields): (Vec<_>, Vec<_>) = cases::bases().unzip();
-    let answers = answers_for("opcodes", &bases, WaveSize::Wave32).0;
+    let answers = answers_for(gfx1100(), "opcodes", &bases, WaveSize::Wave32).0;
     let (mut random, mut swept, mut names) = (Random(2), Vec::new(), BTreeSet::new());
     for ((base, fields), _) in bases.into_iter().zip(fields).zip(answers).filter(|(_, answer)| *answer != ILLEGAL) {
         swept.extend(cases::sweep(base, fields, &mut random));
@@ -41,12 +55,15 @@ fn every_opcode_with_swept_fields() {
     check("wave64", &swept.iter().copied().step_by(11).collect::<Vec<_>>(), WaveSize::Wave64);
 
     for case in swept.into_iter().chain(cases::bases().map(|(base, _)| base)) {
-        if let Disassembly::Instruction { text, .. } = disassemble(&case, WaveSize::Wave32) {
+        if let Disassembly::Instruction { text, .. } = disassemble(gfx1100(), &case, WaveSize::Wave32) {
             names.extend(text.split(" :: ").map(|part| mnemonic(part).to_owned()));
         }
     }
-    let missed: Vec<_> =
-        opcodes().into_iter().filter(|opcode| opcode.refusal.is_none() && !names.contains(opcode.name)).collect();
+    let missed: Vec<_> = gfx1100()
+        .opcodes()
+        .into_iter()
+        .filter(|opcode| opcode.refusal.is_none() && !names.contains(opcode.name))
+        .collect();
     assert!(missed.is_empty(), "the sweeps miss {missed:?}");
 }
 
@@ -56,10 +73,15 @@ const ILLEGAL: u16 = 0;
 const LOOSE: u16 = 0x8000;
 
 /// What LLVM says of each case, as a hash. When recording, also as text.
-fn answers_for(name: &str, cases: &[Case], wave: WaveSize) -> (Vec<u16>, Option<Vec<Option<Decoded>>>) {
+fn answers_for(
+    machine: &Machine,
+    name: &str,
+    cases: &[Case],
+    wave: WaveSize,
+) -> (Vec<u16>, Option<Vec<Option<Decoded>>>) {
     let path = format!("{}/tests/decoder/answers/{name}.bin", env!("CARGO_MANIFEST_DIR"));
-    let texts = std::env::var("RECORD_WITH").ok().map(|program| llvm::disassemble(&program, cases, wave));
-    let stored = texts.as_deref().map_or_else(|| std::fs::read(&path).unwrap(), record);
+    let texts = std::env::var("RECORD_WITH").ok().map(|program| llvm::disassemble(&program, machine, cases, wave));
+    let stored = texts.as_deref().map_or_else(|| std::fs::read(&path).unwrap(), |texts| record(machine, texts));
     if texts.is_some() {
         std::fs::write(&path, &stored).unwrap();
     }
@@ -69,11 +91,16 @@ fn answers_for(name: &str, cases: &[Case], wave: WaveSize) -> (Vec<u16>, Option<
 }
 
 fn check(name: &str, cases: &[Case], wave: WaveSize) {
-    let (answers, texts) = answers_for(name, cases, wave);
+    assert_eq!(differences(gfx1100(), name, cases, wave), 0, "of {} cases in {name}", cases.len());
+}
+
+fn differences(machine: &'static Machine, name: &str, cases: &[Case], wave: WaveSize) -> usize {
+    let (answers, texts) = answers_for(machine, name, cases, wave);
     let mut differences = 0;
     for (index, (case, &answer)) in cases.iter().zip(&answers).enumerate() {
-        let ours = disassemble(case, wave);
+        let ours = disassemble(machine, case, wave);
         let agrees = match &ours {
+            _ if machine.name != "gfx1100" && (answer == ILLEGAL || answer & LOOSE != 0) => true,
             Disassembly::Instruction { text, words } => {
                 answer == hash(text, *words) || answer == hash(mnemonic(text), *words) | LOOSE
             }
@@ -84,18 +111,18 @@ fn check(name: &str, cases: &[Case], wave: WaveSize) {
         if !agrees {
             differences += 1;
             let theirs = texts.as_ref().map_or(String::new(), |texts| format!(", LLVM {:?}", texts[index]));
-            println!("{case:08x?}: {ours:?}{theirs}");
+            println!("{name} {case:08x?}: {ours:?}{theirs}");
         }
     }
     let canonical = answers.iter().filter(|answer| (1..LOOSE).contains(answer)).count();
     let illegal = answers.iter().filter(|&&answer| answer == ILLEGAL).count();
     println!("{name}: {} cases, {canonical} canonical, {illegal} illegal", cases.len());
-    assert_eq!(differences, 0, "of {} cases in {name}", cases.len());
+    differences
 }
 
-fn record(texts: &[Option<Decoded>]) -> Vec<u8> {
+fn record(machine: &Machine, texts: &[Option<Decoded>]) -> Vec<u8> {
     let refused: BTreeSet<_> =
-        opcodes().into_iter().filter_map(|opcode| opcode.refusal.and(Some(opcode.name))).collect();
+        machine.opcodes().into_iter().filter_map(|opcode| opcode.refusal.and(Some(opcode.name))).collect();
     let answer = |decoded: &Option<Decoded>| {
         let Some(Decoded { text, words, is_canonical }) = decoded else { return ILLEGAL };
         let (shown, loose) = if *is_canonical { (&text[..], 0) } else { (mnemonic(text), LOOSE) };
@@ -107,7 +134,7 @@ fn record(texts: &[Option<Decoded>]) -> Vec<u8> {
 /// An instruction's name without the suffix of its encoding.
 fn mnemonic(text: &str) -> &str {
     let name = text.split(' ').next().unwrap();
-    name.trim_end_matches("_dpp").trim_end_matches("_e64").trim_end_matches("_e32")
+    name.trim_end_matches("_sdwa").trim_end_matches("_dpp").trim_end_matches("_e64").trim_end_matches("_e32")
 }
 
 /// FNV-1a, folded to 15 bits that are not [`ILLEGAL`].

@@ -84,6 +84,11 @@ pub fn profiles_file() -> Option<PathBuf> {
     settings::PROFILES.get().or_else(|| Some(system::config_dir()?.join("profiles.toml")))
 }
 
+/// The version of HIP that runs on the software GPU. HIP 6 does not know gfx950.
+pub fn sim_hip() -> HipVersion {
+    if settings::SIM_GPU.get().0 == "gfx950" { HipVersion::Seven } else { settings::SIM_HIP.get() }
+}
+
 /// The prefix of the HIP that set-up fetches, whether or not it is there yet.
 pub fn fetched_hip(version: HipVersion) -> Option<PathBuf> {
     Some(data_dir()?.join(format!("hip-{}", version.pinned())))
@@ -97,7 +102,7 @@ pub fn hip_dirs(device: Device) -> Vec<PathBuf> {
         return vec![dir];
     }
     // The fetched HIP 7 comes without the HSA runtime of a real card.
-    let version = if device == Device::Sim { settings::SIM_HIP.get() } else { HipVersion::Six };
+    let version = if device == Device::Sim { sim_hip() } else { HipVersion::Six };
     let fetched = fetched_hip(version).map(|prefix| prefix.join("lib"));
     match device {
         Device::Sim => fetched.into_iter().chain(installed_rocm_dirs()).collect(),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Device, HipVersion, settings};
+use crate::{Device, HipVersion};
 
 pub const COMMAND: &str = "bin/zluda";
 pub const DRIVER: &str = "lib/libcuda.so.1";
@@ -42,7 +42,7 @@ pub fn installed_rocm_dirs() -> Vec<PathBuf> {
 /// The file names of HIP that work with a device, newest first. The software GPU runs the version that its setting names.
 pub fn hip_names(device: Device) -> &'static [&'static str] {
     match device {
-        Device::Sim if settings::SIM_HIP.get() == HipVersion::Seven => &["libamdhip64.so.7"],
+        Device::Sim if super::sim_hip() == HipVersion::Seven => &["libamdhip64.so.7"],
         Device::Sim => &["libamdhip64.so.6"],
         Device::Auto | Device::Amd => &["libamdhip64.so.7", "libamdhip64.so.6"],
     }

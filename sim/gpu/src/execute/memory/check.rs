@@ -1,15 +1,15 @@
 //! Checks the lanes' addresses in each of the three spaces, and then makes the access.
 //!
 //! A whole wave within one allocation passes with one vectorised test. Anything else, and all that
-//! the sanitizer watches, is examined lane by lane.
+//! a check watches, is examined lane by lane.
 
+use isa::meaning::memory::Action;
 use isa::registers::{LANES, for_lanes, set_bits};
 
 use super::transfer::transfer;
 use super::{Addresses, Request, clear_loaded};
 use crate::execute::{Executor, Result, WaveFault};
-use crate::sanitizer::Toucher;
-use crate::{Access, Allocation, FaultKind, MemoryAccess, Operation, Space};
+use crate::{Access, Allocation, FaultKind, MemoryAccess, MemoryKind, Operation, Space};
 
 impl Executor<'_, '_> {
     /// Accesses `space` at `addresses`, which for LDS and scratch are offsets. As on hardware, lanes
@@ -40,21 +40,23 @@ impl Executor<'_, '_> {
             return Ok(());
         }
         let first = lanes.trailing_zeros() as usize;
-        let is_plain = self.findings.is_none() && request.operation() != Operation::Atomic;
+        let is_plain = !self.is_watched && request.operation() != Operation::Atomic;
         let size = request.size();
         match space {
             Space::Global => {
                 let allocation = self.view.find(addresses[first]).filter(|found| permits(found, request.operation()));
-                let (base, limit) = allocation.map_or((0, 0), |found| (found.base, found.mapped_size));
-                if !(is_plain && all_within(addresses, lanes, size, base, limit)) {
-                    self.examine_lanes(request, space, addresses, lanes)?;
+                match allocation {
+                    Some(found) if is_plain && all_within(addresses, lanes, size, found.base, found.mapped_size) => {
+                        *addresses = for_lanes(|lane| found.host_address(addresses[lane]));
+                    }
+                    _ => lanes = self.examine_global(request, addresses, lanes)?,
                 }
             }
             Space::Lds => {
-                if !(is_plain && all_within(addresses, lanes, size, 0, self.lds.allocated_size())) {
+                if !(is_plain && all_within(addresses, lanes, size, 0, self.common.lds.allocated_size())) {
                     lanes = self.examine_lanes(request, space, addresses, lanes)?;
                 }
-                let base = self.lds.base();
+                let base = self.common.lds.base();
                 *addresses = for_lanes(|lane| addresses[lane].wrapping_add(base));
             }
             Space::Scratch => {
@@ -77,13 +79,56 @@ impl Executor<'_, '_> {
         Ok(())
     }
 
-    /// Returns the lanes that may go ahead.
+    /// Turns global addresses into the host's. Returns the lanes whose access is still to be made.
+    #[inline(never)]
+    fn examine_global(&mut self, request: &Request, addresses: &mut Addresses, lanes: u32) -> Result<u32> {
+        let (on_device, mut lost, mut cached) = (*addresses, 0, 0);
+        for index in set_bits(lanes) {
+            let (access, lane) = (request.access(Space::Global, on_device[index]), request.half * LANES + index);
+            let fail = |kind| Box::new(WaveFault { kind, pc: request.pc, lane });
+            let allocation = self.allocation_for(access).map_err(fail)?;
+            check_alignment(access).map_err(fail)?;
+            addresses[index] = allocation.host_address(access.address);
+            if let Action::Atomic(atomic) = request.action
+                && allocation.kind == MemoryKind::Host
+                && !self.target.machine.host_atomics.include(atomic.class)
+                && std::env::var_os("_ZLUDA_SIM_PCIE").is_some()
+            {
+                self.findings.report(
+                    FaultKind::LostAtomic { access, instruction: request.name },
+                    request.pc,
+                    self.item(lane),
+                );
+                (0..request.size() as usize / 4)
+                    .for_each(|word| self.wave.registers.rows[request.loaded + word][index] = 0);
+                lost |= 1 << index;
+            }
+            if self.is_watched {
+                self.sanitize_global(request, access, &allocation, lane);
+                cached |= u32::from(self.is_cached(&allocation, access)) << index;
+            }
+        }
+        Ok(lanes & !lost & !self.through_caches(request, &on_device, cached))
+    }
+
+    /// For LDS and scratch. Returns the lanes that may go ahead.
     #[inline(never)]
     fn examine_lanes(&mut self, request: &Request, space: Space, addresses: &Addresses, lanes: u32) -> Result<u32> {
+        let (wanted, allocated) = match space {
+            Space::Lds => (self.common.lds.size, self.common.lds.allocated_size()),
+            _ => (self.wave.scratch.size, self.wave.scratch.allocated_size()),
+        };
         let mut allowed = 0;
         for index in set_bits(lanes) {
             let (access, lane) = (request.access(space, addresses[index]), request.half * LANES + index);
-            allowed |= u32::from(self.examine(request, access, lane)?) << index;
+            let fail = |kind| Box::new(WaveFault { kind, pc: request.pc, lane });
+            let end = access.address.saturating_add(request.size());
+            if end > allocated && space == Space::Scratch {
+                return Err(fail(FaultKind::OutOfBounds { access, nearest: None }));
+            }
+            check_alignment(access).map_err(fail)?;
+            self.sanitize_local(request, access, end <= wanted, lane);
+            allowed |= u32::from(end <= allocated) << index;
         }
         if allowed != lanes {
             clear_loaded(&mut self.wave.registers, request);
@@ -91,56 +136,30 @@ impl Executor<'_, '_> {
         Ok(allowed)
     }
 
-    /// Whether one lane's access may go ahead.
-    fn examine(&mut self, request: &Request, access: MemoryAccess, lane: usize) -> Result<bool> {
-        let MemoryAccess { space, operation, address, .. } = access;
-        let (pc, size) = (request.pc, request.size());
-        let fail = |kind| Box::new(WaveFault { kind, pc, lane });
-        let nearest = if space == Space::Global { Some(self.allocation_for(access).map_err(fail)?) } else { None };
-        let (base, wanted, allocated) = match nearest {
-            Some(allocation) => (allocation.base, allocation.size, u64::MAX),
-            None if space == Space::Lds => (0, self.lds.size, self.lds.allocated_size()),
-            None => (0, self.wave.scratch.size, self.wave.scratch.allocated_size()),
-        };
-        let end = (address - base).saturating_add(size);
-        if end > allocated && space == Space::Scratch {
-            return Err(fail(FaultKind::OutOfBounds { access, nearest }));
-        }
-        if operation == Operation::Atomic && !address.is_multiple_of(size) {
-            return Err(fail(FaultKind::Misaligned { access }));
-        }
-
-        if let Some(findings) = self.findings.as_deref_mut() {
-            let item = self.wave.index * self.wave.registers.size.lanes() + lane;
-            if !address.is_multiple_of(findings.alignment.required(space, size)) {
-                findings.report(FaultKind::Misaligned { access }, pc, item);
-            }
-            if end > wanted {
-                findings.report(FaultKind::OutOfBounds { access, nearest }, pc, item);
-            } else if let Some(shadow) = self.lds.shadow.as_mut().filter(|_| space == Space::Lds) {
-                if request.needs_contents() && !shadow.is_written(access) {
-                    findings.report(FaultKind::Uninitialized { access }, pc, item);
-                }
-                shadow.access(access, Toucher::new(pc, self.wave.index, item), findings);
-            }
-        }
-        Ok(end <= allocated)
-    }
-
-    /// The allocation in which a global access starts. It may run on into an adjacent one.
+    /// The allocation in which a global access starts. It may run on into one that adjoins it for the host too.
     pub(super) fn allocation_for(&mut self, access: MemoryAccess) -> std::result::Result<Allocation, FaultKind> {
         let mut find = |address| match self.view.find(address) {
             Some(&allocation) if permits(&allocation, access.operation) => Ok(allocation),
             Some(&allocation) => Err(FaultKind::ReadOnly { access, allocation }),
-            None => Err(self.view.space.explain(access)),
+            None => Err(self.view.space.explain(access, self.view.device)),
         };
         let first = find(access.address)?;
         let mut end = first.base + first.mapped_size;
         while end - access.address < access.size.into() {
-            end += find(end)?.mapped_size;
+            let next = find(end)?;
+            if next.backing != first.host_address(end) {
+                return Err(FaultKind::OutOfBounds { access, nearest: Some(first) });
+            }
+            end += next.mapped_size;
         }
         Ok(first)
     }
+}
+
+/// Only an atomic faults when it is misaligned.
+fn check_alignment(access: MemoryAccess) -> std::result::Result<(), FaultKind> {
+    let is_fault = access.operation == Operation::Atomic && !access.address.is_multiple_of(access.size.into());
+    if is_fault { Err(FaultKind::Misaligned { access }) } else { Ok(()) }
 }
 
 #[inline(always)]

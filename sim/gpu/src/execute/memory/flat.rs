@@ -2,9 +2,8 @@
 
 use isa::apertures::{LDS_APERTURE, SCRATCH_APERTURE};
 use isa::bits::join;
-use isa::decode::memory::FlatAddress;
+use isa::decode::memory::{FlatAddress, Segment};
 use isa::decode::operand::Vgprs;
-use isa::meaning::Format;
 use isa::meaning::memory::Addressing;
 use isa::registers::{LANES, Registers, Row, for_lanes, mask_where, row_of, set_bits};
 
@@ -21,7 +20,7 @@ impl Executor<'_, '_> {
         let base = registers.read(step.base).wrapping_add_signed(address.offset.into());
         let (low, high) = vector_part(registers, step, address);
         // Nothing is mapped in the apertures, so the short cut takes only what is global.
-        if address.segment != Format::Scratch
+        if address.segment != Segment::Scratch
             && let Some(stride) = linear_stride(request, &low, active)
             && is_uniform(&high)
         {
@@ -33,10 +32,10 @@ impl Executor<'_, '_> {
 
         let mut addresses = for_lanes(|lane| base.wrapping_add(join(low[lane], high[lane])));
         let mut space = Space::Global;
-        if address.segment == Format::Scratch {
+        if address.segment == Segment::Scratch {
             addresses.iter_mut().for_each(|address| *address &= 0xffff_ffff);
             space = Space::Scratch;
-        } else if address.segment == Format::Flat {
+        } else if address.segment == Segment::Flat {
             // The base alone decides the aperture, before the offset is added.
             let within = |aperture: u64| {
                 active & mask_where(|lane| addresses[lane].wrapping_sub(address.offset as u64) >> 32 == aperture >> 32)
@@ -62,7 +61,9 @@ impl Executor<'_, '_> {
     ) -> Result<()> {
         let offsets = addresses.map(|address| address & 0xffff_ffff);
         // Unlike an LDS instruction, a flat one faults beyond the LDS.
-        if let Some(index) = set_bits(in_lds).find(|&lane| offsets[lane] + request.size() > self.lds.allocated_size()) {
+        if let Some(index) =
+            set_bits(in_lds).find(|&lane| offsets[lane] + request.size() > self.common.lds.allocated_size())
+        {
             let kind = FaultKind::OutOfBounds { access: request.access(Space::Lds, offsets[index]), nearest: None };
             return Err(Box::new(WaveFault { kind, pc: request.pc, lane: request.half * LANES + index }));
         }

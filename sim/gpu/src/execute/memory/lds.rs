@@ -1,8 +1,8 @@
 //! LDS instructions.
 
 use isa::bits::Word;
-use isa::decode::memory::{LdsAddress, Memory};
-use isa::meaning::memory::{ADD, Action, Addressing, Atomic, Returns};
+use isa::decode::memory::{Address, LdsAddress, Memory};
+use isa::meaning::memory::{ADD, Action, Addressing, Atomic, Class, Data, Part, Returns};
 use isa::registers::{LANES, M0, Registers, Row, for_lanes, row_of, set_bits};
 
 use super::linear::linear_stride;
@@ -20,11 +20,8 @@ impl Executor<'_, '_> {
             Some(vgpr) => registers.rows[row_of(vgpr.first, request.half)],
             None => Row(for_lanes(|lane| (registers.scalar(M0) & 0xffff) + 4 * (request.half * LANES + lane) as u32)),
         };
-        let addressed_lane = |lane: usize| bases[lane].wrapping_add(offset) as usize / 4 % LANES;
         match request.action {
             Action::Swizzle => pull(registers, bases, active, |lane| swizzle_source(Word(offset), lane)),
-            Action::BackwardPermute => pull(registers, registers.rows[request.data[0]], active, addressed_lane),
-            Action::Permute => push(registers, registers.rows[request.data[0]], active, addressed_lane),
             _ => self.access_lds(step, &bases, offset, active)?,
         }
         Ok(())
@@ -52,11 +49,68 @@ impl Executor<'_, '_> {
         Ok(())
     }
 
+    /// `ds_permute` and `ds_bpermute`, for the whole wave. An inactive lane gives 0, and the highest sender wins.
+    #[inline(always)]
+    pub(super) fn permute(&mut self, instruction: &Memory, address: &LdsAddress) {
+        let (Some(addresses), Some(data), Some(result)) = (address.vgpr, instruction.data[0], instruction.result)
+        else {
+            return;
+        };
+        let registers = &mut self.wave.registers;
+        let halves = registers.size.halves();
+        let reach = if self.target.machine.permutes_whole_wave { registers.size.lanes() } else { LANES };
+        let (mut values, mut moved) = ([Row::splat(0); 2], [Row::splat(0); 2]);
+        for (half, values) in values.iter_mut().enumerate().take(halves) {
+            let is_all = matches!(instruction.action, Action::BackwardPermute { fetches_inactive: true });
+            values.blend(
+                &registers.rows[row_of(data.first, half)],
+                if is_all { u32::MAX } else { registers.exec_half(half) },
+            );
+        }
+        for half in 0..halves {
+            let bases = &registers.rows[row_of(addresses.first, half)];
+            let other = for_lanes(|lane| {
+                (half * LANES) & !(reach - 1)
+                    | (bases[lane].wrapping_add(address.offset.into()) as usize / 4) & (reach - 1)
+            });
+            if let Action::Permute = instruction.action {
+                set_bits(registers.exec_half(half))
+                    .for_each(|lane| moved[other[lane] / LANES][other[lane] % LANES] = values[half][lane]);
+            } else {
+                moved[half] = Row(for_lanes(|lane| values[other[lane] / LANES % 2][other[lane] % LANES]));
+            }
+        }
+        for (half, moved) in moved.iter().enumerate().take(halves) {
+            let active = registers.exec_half(half);
+            registers.rows[row_of(result.first, half)].blend(moved, active);
+        }
+    }
+
+    /// Stores what a load has read in the LDS, each lane after the one before.
+    #[inline(never)]
+    pub(super) fn forward_to_lds(&mut self, step: &MemoryStep, data: Data, active: u32) -> Result<()> {
+        let offset = match &step.instruction.address {
+            Address::Flat(address) => address.offset as u32,
+            Address::Buffer(address) => address.offset,
+            _ => 0,
+        };
+        let (start, request) = ((self.wave.registers.scalar(M0) & 0x3_ffff).wrapping_add(offset), step.requests[0]);
+        let data = Data { bytes: data.bytes.max(4), is_signed: false, part: Part::Whole };
+        let stride = usize::from(data.bytes.next_power_of_two());
+        let mut addresses = for_lanes(|lane| u64::from(start) + (stride * (request.half * LANES + lane)) as u64);
+        self.access(
+            &Request { action: Action::Store(data), data: [LOADED; 2], ..request },
+            Space::Lds,
+            &mut addresses,
+            active,
+        )
+    }
+
     /// `ds_append` and `ds_consume`: one update for the whole wave, whose old value all lanes get.
     #[inline(never)]
     pub(super) fn count_lanes(
         &mut self,
-        pc: u64,
+        request: &Request,
         instruction: &Memory,
         address: &LdsAddress,
         change: i32,
@@ -67,14 +121,9 @@ impl Executor<'_, '_> {
         registers.rows[STAGED] = Row::splat((change * active.count_ones() as i32) as u32);
         let counter = u64::from(registers.scalar(M0) & 0xffff) + u64::from(address.offset);
 
-        let action = Action::Atomic(Atomic {
-            bytes: 4,
-            operands: 1,
-            returns: Returns::Always,
-            can_initialize: false,
-            update: ADD,
-        });
-        let request = Request { pc, half: first / LANES, action, data: [STAGED; 2], loaded: LOADED, is_poll: false };
+        let action =
+            Action::Atomic(Atomic { bytes: 4, operands: 1, returns: Returns::Always, class: Class::Add, update: ADD });
+        let request = Request { half: first / LANES, action, data: [STAGED; 2], is_poll: false, ..*request };
         self.access(&request, Space::Lds, &mut [counter; LANES], 1 << (first % LANES))?;
         let registers = &mut self.wave.registers;
         let old = registers.rows[LOADED][first % LANES];
@@ -89,12 +138,6 @@ fn pull(registers: &mut Registers, values: Row, active: u32, source: impl Fn(usi
     let mut readable = Row::splat(0);
     readable.blend(&values, active);
     registers.rows[LOADED] = Row(for_lanes(|lane| readable[source(lane) % LANES]));
-}
-
-/// Each active lane sends its value to lane `target(lane)`. The highest sender wins.
-fn push(registers: &mut Registers, values: Row, active: u32, target: impl Fn(usize) -> usize) {
-    registers.rows[LOADED] = Row::splat(0);
-    set_bits(active).for_each(|lane| registers.rows[LOADED][target(lane)] = values[lane]);
 }
 
 #[inline(always)]

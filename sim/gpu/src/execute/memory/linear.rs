@@ -45,16 +45,18 @@ pub fn is_uniform(words: &[u32; LANES]) -> bool {
 }
 
 impl Executor<'_, '_> {
-    /// Makes the access if it is valid and the sanitizer is off. Says whether it did.
+    /// Makes the access if it is valid and no check watches. Says whether it did.
     #[inline(always)]
     pub(super) fn try_linear(&mut self, request: &Request, space: Space, first: u64, stride: u64) -> bool {
         let (size, is_load) = (request.size(), matches!(request.action, Action::Load(_)));
         let span = stride * (LANES as u64 - 1) + size;
         let pointer = match space {
-            _ if self.findings.is_some() => return false,
-            Space::Lds if first + span <= self.lds.allocated_size() => self.lds.base() + first,
+            _ if self.is_watched => return false,
+            Space::Lds if first + span <= self.common.lds.allocated_size() => self.common.lds.base() + first,
             Space::Global => match self.view.find(first) {
-                Some(found) if found.maps(first, span) && permits(found, request.operation()) => first,
+                Some(found) if found.maps(first, span) && permits(found, request.operation()) => {
+                    found.host_address(first)
+                }
                 _ => return false,
             },
             _ => return false,

@@ -7,10 +7,12 @@ mod buffer;
 mod check;
 mod flat;
 mod formatted;
+mod image;
 mod lds;
 mod linear;
 mod scalar;
 mod transfer;
+mod watch;
 
 use isa::bits::Word;
 use isa::decode::memory::Address;
@@ -30,18 +32,24 @@ impl Executor<'_, '_> {
         let active = self.wave.registers.exec_half(request.half);
         match &instruction.address {
             Address::Lds(address) if let Action::Count(change) = request.action => {
-                return self.count_lanes(request.pc, instruction, address, change);
+                return self.count_lanes(request, instruction, address, change);
+            }
+            Address::Lds(address) if matches!(request.action, Action::Permute | Action::BackwardPermute { .. }) => {
+                self.permute(instruction, address);
+                return Ok(());
             }
             _ if active == 0 => return Ok(()),
             Address::Flat(address) => self.flat(step, address, active)?,
             Address::Lds(address) => self.lds(step, address, active)?,
             Address::Buffer(address) => self.buffer(request, address, active)?,
-            Address::Image(address) => self.image(request, instruction, address, active)?,
+            Address::Image(address) => self.image(request, address, active)?,
             Address::None | Address::Scalar(_) => {}
         }
         if let Some(result) = instruction.result {
             let first = row_of(result.first, request.half);
-            commit(&mut self.wave.registers, first, result.count.into(), step.part, active);
+            commit(&mut self.wave.registers, first, result.count.into(), step, active);
+        } else if let Action::LoadToLds(data) = instruction.action {
+            self.forward_to_lds(step, data, active)?;
         }
         Ok(())
     }
@@ -49,9 +57,11 @@ impl Executor<'_, '_> {
 
 /// Writes what was read to the active lanes of `count` rows.
 #[inline(always)]
-fn commit(registers: &mut Registers, first: usize, count: usize, part: Part, active: u32) {
+fn commit(registers: &mut Registers, first: usize, count: usize, step: &MemoryStep, active: u32) {
+    let part = step.part;
     if part != Part::Whole {
-        let (old, new) = (registers.rows[first + count - 1], &mut registers.rows[LOADED + count - 1]);
+        let old = if step.clears_rest { Row::splat(0) } else { registers.rows[first + count - 1] };
+        let new = &mut registers.rows[LOADED + count - 1];
         for lane in 0..LANES {
             new[lane] = if part == Part::Low {
                 old[lane] & !0xffff | new[lane] & 0xffff

@@ -1,6 +1,9 @@
 //! Scalar loads.
 
-use super::buffer::Descriptor;
+use isa::bits::sign_extend;
+use isa::resource::Buffer;
+
+use super::descriptor_words;
 use crate::execute::{Executor, Result};
 use crate::lower::memory::ScalarLoad;
 use crate::{FaultKind, MemoryAccess, Operation, Space};
@@ -8,53 +11,69 @@ use crate::{FaultKind, MemoryAccess, Operation, Space};
 impl Executor<'_, '_> {
     #[inline(always)]
     pub(crate) fn load_scalars(&mut self, step: &ScalarLoad) -> Result<()> {
-        let ScalarLoad { pc, target, mut words, .. } = *step;
+        let ScalarLoad { pc, target, data, .. } = *step;
         let registers = &mut self.wave.registers;
         let offset = registers.read(step.offset).wrapping_add_signed(step.immediate);
+        // Hardware ignores the low bits of the address.
+        let (mut size, aligned) = (u64::from(data.bytes), !(u64::from(data.bytes.min(4)) - 1));
         let start = if step.is_buffer {
             // Words past the end of the buffer read 0.
-            let buffer = Descriptor::read(registers, step.base.slots.low);
-            (0..words).for_each(|word| registers.set_scalar(target + word, 0));
-            words = buffer.scalar_size().saturating_sub(offset & !3).div_ceil(4).min(words.into()) as u8;
-            (buffer.base & !3).wrapping_add(offset & !3)
+            let buffer = Buffer::read(self.target.machine.family(), descriptor_words(registers, step.base.slots.low));
+            (0..data.bytes.div_ceil(4)).for_each(|word| registers.set_scalar(target + word, 0));
+            size = size.min(buffer.scalar_size().saturating_sub(offset & aligned).next_multiple_of(size.min(4)));
+            (buffer.base & aligned).wrapping_add(offset & aligned)
         } else {
             registers.read(step.base).wrapping_add(offset)
         };
 
-        let (aligned, size) = (start & !3, 4 * u64::from(words));
-        let is_mapped = self.view.find(aligned).is_some_and(|allocation| allocation.maps(aligned, size));
-        if size > 0 && (!is_mapped || self.findings.is_some()) {
-            self.examine_scalar_load(pc, start, size)?;
-        }
-        for word in 0..words {
+        let address = start & aligned;
+        let pointer = match self.view.find(address) {
+            _ if size == 0 => return Ok(()),
+            Some(found) if found.maps(address, size) && !self.is_watched => found.host_address(address),
+            _ => self.examine_scalar_load(
+                pc,
+                start,
+                MemoryAccess { space: Space::Global, operation: Operation::Read, address, size: size as u32 },
+            )?,
+        };
+        for word in 0..size.div_ceil(4) as u8 {
             // SAFETY: the word is aligned and mapped, and the pinned view keeps it so.
-            let value = unsafe { (aligned as *const u32).add(word.into()).read_volatile() };
+            let mut value = unsafe { ((pointer & !3) as *const u32).add(word.into()).read_volatile() };
+            if size < 4 {
+                let (narrow, bits) = (u64::from(value >> (8 * (pointer & 3))), 8 * size as u32);
+                value =
+                    if data.is_signed { sign_extend(narrow, bits) as u32 } else { narrow as u32 & ((1 << bits) - 1) };
+            }
             self.wave.registers.set_scalar(target + word, value);
         }
         Ok(())
     }
 
+    /// Gives the host's address of the access, which `start` was rounded down to.
     #[inline(never)]
-    fn examine_scalar_load(&mut self, pc: u64, start: u64, size: u64) -> Result<()> {
-        let access =
-            MemoryAccess { space: Space::Global, operation: Operation::Read, address: start & !3, size: size as u32 };
+    fn examine_scalar_load(&mut self, pc: u64, start: u64, access: MemoryAccess) -> Result<u64> {
         let allocation = self.allocation_for(access).map_err(|kind| self.fault(kind, pc))?;
-        let Some(findings) = self.findings.as_deref_mut() else { return Ok(()) };
-        let item = self.wave.index * self.wave.registers.size.lanes() + self.wave.registers.first_lane();
-        if start != access.address {
-            findings.report(FaultKind::Misaligned { access: MemoryAccess { address: start, ..access } }, pc, item);
+        let (size, item) = (u64::from(access.size), self.item(self.wave.registers.first_lane()));
+        if self.common.records.is_some() {
+            if start != access.address {
+                self.findings.report(
+                    FaultKind::Misaligned { access: MemoryAccess { address: start, ..access } },
+                    pc,
+                    item,
+                );
+            }
+            // Compilers round a size up to that of a load where the alignment makes that safe.
+            let needed = match size {
+                ..=4 => 1,
+                _ if size.is_power_of_two() && start.is_multiple_of(size.min(16)) => size / 2 + 1,
+                _ => size,
+            };
+            if access.address - allocation.base + needed > allocation.size {
+                self.findings.report(FaultKind::OutOfBounds { access, nearest: Some(allocation) }, pc, item);
+            } else if self.is_fresh(&allocation, access) {
+                self.findings.report(FaultKind::Uninitialized { access }, pc, item);
+            }
         }
-        // There are only loads of 2^n words, so compilers round a size up where the alignment makes that safe.
-        let needed = if size == 4 {
-            1
-        } else if start.is_multiple_of(size.min(16)) {
-            size / 2 + 1
-        } else {
-            size
-        };
-        if access.address - allocation.base + needed > allocation.size {
-            findings.report(FaultKind::OutOfBounds { access, nearest: Some(allocation) }, pc, item);
-        }
-        Ok(())
+        Ok(allocation.host_address(access.address))
     }
 }

@@ -1,7 +1,8 @@
 //! Cases for typed buffers and images. Data is in v4 and on, and the address in v8 and on.
 
+use isa::Family;
 use isa::OpcodeInfo;
-use isa::image::{Geometry, Image};
+use isa::resource::{Geometry, Image};
 use rustc_apfloat::Round;
 
 use super::memory::{OFFSET, RAW_BUFFER, read, vgprs, write};
@@ -112,7 +113,7 @@ fn image(name: &'static str, geometry: Geometry) -> Case {
     case.given(move |state, random| {
         let image =
             Image { geometry, channel_type: 12, channel_order: 3, width: 5, height: 3, depth: 2, row_pitch: None };
-        state.s[24..32].copy_from_slice(&image.descriptor(state.global_address).unwrap()[..8]);
+        state.s[24..32].copy_from_slice(&image.descriptor(Family::Gfx11, state.global_address).unwrap()[..8]);
         for (vgpr, bound) in [(4, 70_000), (5, 70_000), (8, 6), (9, 4), (10, 3)] {
             state.v[vgpr] = std::array::from_fn(|_| random.word() % bound);
         }

@@ -21,9 +21,10 @@ mod vector;
 use std::rc::Rc;
 
 use gpu::FaultKind;
-use isa::{Disassembly, OpcodeInfo, WaveSize, disassemble, opcodes};
+use isa::{Disassembly, OpcodeInfo, WaveSize, disassemble};
 
 use crate::assembler::assemble_all;
+use crate::kernel::gfx1100;
 use crate::random::Random;
 use crate::state::{Runner, State};
 
@@ -46,7 +47,7 @@ fn no_opcode_lacks_a_test() {
         .map(|opcode| (opcode.name, cases_for(&opcode).first().map_or(String::new(), |case| case.assembly.clone())))
         .unzip();
     let holds = |name: &str, mut code: &[u32]| {
-        while let Disassembly::Instruction { text, words } = disassemble(code, wave) {
+        while let Disassembly::Instruction { text, words } = disassemble(gfx1100(), code, wave) {
             if text.split(' ').any(|word| word.trim_end_matches("_e32").trim_end_matches("_e64") == name) {
                 return true;
             }
@@ -60,7 +61,11 @@ fn no_opcode_lacks_a_test() {
 }
 
 fn executed() -> impl Iterator<Item = OpcodeInfo> {
-    opcodes().into_iter().filter(|opcode| opcode.refusal.is_none())
+    // The sampler has a test of its own.
+    gfx1100()
+        .opcodes()
+        .into_iter()
+        .filter(|opcode| opcode.refusal.is_none() && !opcode.name.starts_with("image_sample"))
 }
 
 fn all_cases() -> Vec<Case> {

@@ -1,9 +1,9 @@
 //! Generates the page that lists the opcodes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use isa::opcodes;
+use isa::MACHINES;
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/reference/sim-instructions.md");
 
@@ -17,30 +17,26 @@ fn page_is_current() {
 }
 
 fn page() -> String {
-    let (mut executed, mut refused) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
-    for opcode in opcodes() {
-        let name = format!("`{}`", opcode.name);
-        match opcode.refusal {
-            Some(reason) => refused.entry(reason).or_default().push(name),
-            None => executed.entry(opcode.format).or_default().push(name),
-        }
-    }
-    let mut page = format!(
+    let mut page = String::from(
         "# Instructions of the software GPU\n\n\
-        <!-- Generated from the tables in sim/isa/src/meaning. -->\n\n\
-        The software GPU runs {} opcodes of gfx1100, and each has a test of its result. It refuses {} more by name.\n\
-        VOP1, VOP2 and VOPC opcodes also run in their VOP3 and DPP encodings.\n\
-        [The internals page](../internals/software-gpu.md) says how closely they follow hardware.\n\n\
-        ## Executed\n\n| Format | Count | Opcodes |\n| --- | --- | --- |\n",
-        executed.values().flatten().count(),
-        refused.values().flatten().count(),
+        <!-- Generated from the tables in sim/isa. -->\n\n\
+        This page lists the opcodes of each processor. Reaching one that is refused is a fault that names it.\n\
+        [The internals page](../internals/software-gpu.md) says how closely the others follow hardware, and how each is tested.\n\n\
+        | Processor | Executed | Refused |\n| --- | --- | --- |\n",
     );
-    for (format, names) in executed {
-        writeln!(page, "| {format} | {} | {} |", names.len(), names.join(" ")).unwrap();
+    let mut refused = BTreeMap::<_, BTreeSet<_>>::new();
+    for machine in &MACHINES {
+        let (executed, others): (Vec<_>, Vec<_>) =
+            machine.opcodes().into_iter().partition(|opcode| opcode.refusal.is_none());
+        writeln!(page, "| {} | {} | {} |", machine.name, executed.len(), others.len()).unwrap();
+        others.iter().for_each(|opcode| {
+            _ = refused.entry(opcode.refusal.unwrap()).or_default().insert(format!("`{}`", opcode.name))
+        });
     }
-    page += "\n## Refused\n\nReaching one of these is a fault that names it.\n\n| Reason | Opcodes |\n| --- | --- |\n";
+    page += "\n## Executed\n\nThe files in `sim/isa/opcodes` name every opcode of each processor. All that are not refused below are executed.\n";
+    page += "\n## Refused\n\n| Reason | Opcodes |\n| --- | --- |\n";
     for (reason, names) in refused {
-        writeln!(page, "| {reason} | {} |", names.join(" ")).unwrap();
+        writeln!(page, "| {reason} | {} |", Vec::from_iter(names).join(" ")).unwrap();
     }
     page
 }

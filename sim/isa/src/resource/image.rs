@@ -1,7 +1,9 @@
 //! Image descriptors. Images are always stored row by row, never tiled.
 
-use crate::bits::Word;
-use crate::format::{DataFormat, Number, Swizzle};
+use super::buffer::Buffer;
+use super::format::{DataFormat, Number, Swizzle};
+use crate::bits::{Bits, Word};
+use crate::encoding::Family;
 
 /// An image, in the terms of HSA's `hsa_ext_image_descriptor_t`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,25 +57,28 @@ impl Image {
     }
 
     /// The 48 bytes that an HSA image handle points to, for data at `address`.
-    pub fn descriptor(&self, address: u64) -> Result<[u32; 12], ImageError> {
+    pub fn descriptor(&self, family: Family, address: u64) -> Result<[u32; 12], ImageError> {
         let Layout { format, swizzle, extent: [width, height, depth], pitch, .. } = self.layout(address)?;
-        let format_code = format.code().ok_or(ImageError::Format)?;
         let mut words = [0; 12];
         words[8..11].copy_from_slice(&[self.channel_type, self.channel_order, width]);
         if self.geometry == Geometry::Buffer {
-            let high = (address >> 32) as u32 | format.bytes() << 16;
-            words[..4].copy_from_slice(&[address as u32, high, width, swizzle.0 | format_code << 12]);
+            words[..4].copy_from_slice(
+                &Buffer::of_elements(family, address, width, format, swizzle).ok_or(ImageError::Format)?,
+            );
             return Ok(words);
         }
         if !address.is_multiple_of(Self::ALIGNMENT) {
             return Err(ImageError::Alignment);
         }
         let kind = KINDS.iter().find(|(geometry, _)| *geometry == self.geometry).map_or(0, |found| found.1);
-        words[0] = (address >> 8) as u32;
-        words[1] = (address >> 40) as u32 | format_code << 20 | (width - 1) << 30;
-        words[2] = (width - 1) >> 2 | (height - 1) << 14;
+        let code = format.code(family).ok_or(ImageError::Format)?;
+        // CDNA's images have two more bits for the layout than its buffers.
+        let code = if family == Family::Gfx9 { code & 15 | code >> 4 << 6 } else { code };
+        let values = fields(family).into_iter().zip([code, width - 1, height - 1]);
+        let bits = values.fold(u128::from(address >> 8), |bits, (field, value)| bits | field.with(value));
+        words[..3].copy_from_slice(&[0, 32, 64].map(|at| (bits >> at) as u32));
         words[3] = swizzle.0 | kind << 28;
-        words[4] = if self.geometry.has_depth() { depth } else { pitch } - 1;
+        words[4] = if self.geometry.has_depth() { depth - 1 } else { pitch_field(family).with(pitch - 1) as u32 };
         Ok(words)
     }
 
@@ -139,10 +144,37 @@ impl Image {
 }
 
 impl Geometry {
+    /// The coordinates that a sampler filters along. A layer is not one of them.
+    pub fn filtered_axes(self) -> usize {
+        match self {
+            Self::D1 | Self::D1Array | Self::Buffer => 1,
+            Self::D2 | Self::D2Array => 2,
+            Self::D3 => 3,
+        }
+    }
+
+    pub fn coordinates(self) -> usize {
+        self.filtered_axes() + usize::from(matches!(self, Self::D1Array | Self::D2Array))
+    }
+
     /// Whether it has slices or layers. Otherwise the descriptor's depth field holds the pitch.
     fn has_depth(self) -> bool {
         matches!(self, Self::D3 | Self::D1Array | Self::D2Array)
     }
+}
+
+/// Where a family's descriptors have their format, width and height. Each size is stored less one.
+fn fields(family: Family) -> [Bits; 3] {
+    match family {
+        Family::Gfx9 => [Bits(52, 10), Bits(64, 14), Bits(78, 14)],
+        Family::Gfx10 | Family::Gfx11 => [Bits(52, 8), Bits(62, 14), Bits(78, 14)],
+        Family::Gfx12 => [Bits(49, 8), Bits(62, 16), Bits(78, 16)],
+    }
+}
+
+/// The field in the fifth word for the pitch of an image without depth.
+fn pitch_field(family: Family) -> Bits {
+    if family == Family::Gfx9 { Bits(13, 16) } else { Bits(0, 14) }
 }
 
 const MAX_SIDE: u32 = 16384;
@@ -162,20 +194,22 @@ pub struct Layout {
     pub geometry: Geometry,
     pub format: DataFormat,
     pub swizzle: Swizzle,
-    extent: [u32; 3],
+    pub extent: [u32; 3],
     /// In elements.
     pitch: u32,
 }
 
 impl Layout {
     /// Reads a descriptor. `None` if it is tiled, or of a type or format that is not modelled.
-    pub fn from_descriptor(words: [Word; 8]) -> Option<Self> {
+    pub fn from_descriptor(family: Family, words: [Word; 8]) -> Option<Self> {
         let geometry = KINDS.iter().find(|(_, kind)| *kind == words[3].field(28, 4))?.0;
         let is_linear = words[3].field(20, 5) == 0;
-        let format = DataFormat::from_code(words[1].field(20, 8)).filter(|_| is_linear)?;
-        let width = (words[1].field(30, 2) | words[2].field(0, 12) << 2) + 1;
-        let (depth, pitch) = match words[4].field(0, 14) + 1 {
-            depth if geometry.has_depth() => (depth, natural_pitch(width, format)),
+        let bits = words[..3].iter().rev().fold(0, |bits, word| bits << 32 | u128::from(word.0));
+        let [code, width, height] = fields(family).map(|field| field.of(bits));
+        let code = if family == Family::Gfx9 { code & 15 | code >> 6 << 4 } else { code };
+        let (format, width) = (DataFormat::from_code(family, code).filter(|_| is_linear)?, width + 1);
+        let (depth, pitch) = match pitch_field(family).of(words[4].0.into()) + 1 {
+            _ if geometry.has_depth() => (words[4].field(0, 13) + 1, natural_pitch(width, format)),
             pitch if pitch >= width => (1, pitch),
             _ => (1, natural_pitch(width, format)),
         };
@@ -184,7 +218,7 @@ impl Layout {
             geometry,
             format,
             swizzle: Swizzle(words[3].field(0, 12)),
-            extent: [width, words[2].field(14, 14) + 1, depth],
+            extent: [width, height + 1, depth],
             pitch,
         })
     }

@@ -1,42 +1,19 @@
-//! The sanitizer's record of a workgroup's LDS, and of what it has found.
+//! The sanitizer's record of a workgroup's LDS.
 //!
 //! Races are found with a vector clock for each wave. A barrier orders all waves. So does an atomic
 //! on a word, for the waves that later update or read that word; this is how kernels build locks
 //! and barriers of their own. An atomic therefore races only with a plain write.
 
 use std::collections::HashMap;
-use std::mem::discriminant;
 
-use crate::launch::Place;
-use crate::{Alignment, Fault, FaultKind, MemoryAccess, Operation};
+use crate::findings::Findings;
+use crate::{FaultKind, MemoryAccess, Operation};
 
 /// The most waves in a workgroup.
 const MAX_WAVES: usize = 32;
 
 /// For each wave, the latest of its periods that is known to have happened.
 type Clock = [u32; MAX_WAVES];
-
-#[derive(Default)]
-pub struct Findings {
-    pub found: Vec<Fault>,
-    /// The workgroup that is running.
-    pub place: Place,
-    pub alignment: Alignment,
-}
-
-impl Findings {
-    pub fn report(&mut self, kind: FaultKind, pc: u64, item: usize) {
-        self.add(self.place.fault(kind, pc, item));
-    }
-
-    /// Keeps one finding for each kind and instruction.
-    pub fn add(&mut self, finding: Fault) {
-        let key = |fault: &Fault| (fault.pc, discriminant(&fault.kind));
-        if !self.found.iter().any(|known| key(known) == key(&finding)) {
-            self.found.push(finding);
-        }
-    }
-}
 
 /// Who touched a byte. Period 0 stands for nobody.
 #[derive(Clone, Copy, Default)]
@@ -61,14 +38,14 @@ struct History {
     readers: [Toucher; 2],
 }
 
-pub struct Shadow {
+pub struct SharedShadow {
     bytes: Vec<History>,
     clocks: Vec<Clock>,
     /// What the atomics on each word have published.
     published: HashMap<u64, Clock>,
 }
 
-impl Shadow {
+impl SharedShadow {
     pub fn new(size: u32, waves: usize) -> Self {
         let mut shadow = Self {
             bytes: vec![History::default(); size as usize],
@@ -130,7 +107,13 @@ impl Shadow {
         }
         if let Some((other, other_operation)) = rival {
             let other_work_item = findings.place.work_item(other.item.into());
-            let kind = FaultKind::Race { access, other_operation, other_pc: other.pc, other_work_item };
+            let kind = FaultKind::Race {
+                access,
+                other_operation,
+                other_pc: other.pc,
+                other_work_item,
+                other_workgroup: findings.place.id,
+            };
             findings.report(kind, toucher.pc, toucher.item.into());
         }
     }

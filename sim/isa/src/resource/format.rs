@@ -1,6 +1,7 @@
 //! The data formats of typed buffers and images.
 
 use crate::bits::{low_bits, sign_extend};
+use crate::encoding::Family;
 use crate::float::arithmetic::{convert, to_normalized};
 use crate::float::{Env, F16, Float};
 use Number::{Sint, Snorm, Sscaled, Uint, Unorm, Uscaled};
@@ -28,7 +29,7 @@ const FIXED: &[Number] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint];
 const ALL: &[Number] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Number::Float];
 const WIDE: &[Number] = &[Uint, Sint, Number::Float];
 
-/// The formats in the order of their codes, from 1.
+/// The layouts in the order of their codes, and the numbers that RDNA3 has for each.
 const LAYOUTS: [(&[u32], &[Number]); 14] = [
     (&[8], FIXED),
     (&[16], ALL),
@@ -47,19 +48,28 @@ const LAYOUTS: [(&[u32], &[Number]); 14] = [
 ];
 
 impl DataFormat {
-    fn all() -> impl Iterator<Item = (u32, Self)> {
-        let formats = LAYOUTS
-            .iter()
-            .flat_map(|&(channels, numbers)| numbers.iter().map(move |&number| Self { channels, number }));
-        (1..).zip(formats)
+    /// The formats of a family with their codes. RDNA counts them from 1, and CDNA has a field for each part.
+    fn all(family: Family) -> impl Iterator<Item = (u32, Self)> {
+        let formats = (1..).zip(LAYOUTS).flat_map(move |(layout, (channels, numbers))| {
+            let numbers = match (family < Family::Gfx11, channels.len()) {
+                (true, 3) if channels[0] != 32 => ALL,
+                (true, 4) if channels[0] == 2 => FIXED,
+                _ => numbers,
+            };
+            numbers.iter().map(move |&number| (layout, Self { channels, number }))
+        });
+        (1..).zip(formats).map(move |(position, (layout, format))| {
+            let number = if format.number == Number::Float { 7 } else { format.number as u32 };
+            (if family == Family::Gfx9 { layout | number << 4 } else { position }, format)
+        })
     }
 
-    pub fn from_code(wanted: u32) -> Option<Self> {
-        Self::all().find_map(|(code, format)| (code == wanted).then_some(format))
+    pub fn from_code(family: Family, wanted: u32) -> Option<Self> {
+        Self::all(family).find_map(|(code, format)| (code == wanted).then_some(format))
     }
 
-    pub fn code(self) -> Option<u32> {
-        Self::all().find_map(|(code, format)| (format == self).then_some(code))
+    pub fn code(self, family: Family) -> Option<u32> {
+        Self::all(family).find_map(|(code, format)| (format == self).then_some(code))
     }
 
     pub fn bytes(self) -> u32 {
