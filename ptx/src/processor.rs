@@ -62,6 +62,8 @@ pub(crate) enum MatrixInstructions {
 /// The signs that a dot product of bytes can have.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Dot4 {
+    /// There is no such instruction.
+    Absent,
     Alike,
     Mixed,
 }
@@ -75,6 +77,24 @@ pub(crate) enum PlaceRegisters {
 }
 
 const PROCESSORS: &[Features] = &[
+    Features {
+        names: &["gfx101x"],
+        wave: WaveSize::Wave32,
+        matrix: None,
+        has_dual_issue: false,
+        has_xor_permutes: true,
+        has_wide_shift_add: false,
+        has_round_mode_instruction: true,
+        has_transcendental_hazard: false,
+        has_exact_dot2: false,
+        dot4: Dot4::Absent,
+        has_float_atomic_add: false,
+        has_all_atomics_on_host: false,
+        has_wide_cycle_counter: true,
+        steady_period: 10,
+        place: PlaceRegisters::HwId1,
+        wave_scratch: 8191 << 10,
+    },
     Features {
         names: &["gfx103x"],
         wave: WaveSize::Wave32,
@@ -130,6 +150,25 @@ const PROCESSORS: &[Features] = &[
         wave_scratch: 262143 << 8,
     },
     Features {
+        names: &["gfx908"],
+        wave: WaveSize::Wave64,
+        // Its MFMA has never been executed, so products are made of ordinary instructions.
+        matrix: None,
+        has_dual_issue: false,
+        has_xor_permutes: false,
+        has_wide_shift_add: false,
+        has_round_mode_instruction: false,
+        has_transcendental_hazard: false,
+        has_exact_dot2: false,
+        dot4: Dot4::Alike,
+        has_float_atomic_add: false,
+        has_all_atomics_on_host: false,
+        has_wide_cycle_counter: true,
+        steady_period: 40,
+        place: PlaceRegisters::HwId,
+        wave_scratch: 8191 << 10,
+    },
+    Features {
         names: &["gfx90a"],
         wave: WaveSize::Wave64,
         matrix: Some(MatrixInstructions::MfmaOfCdna2),
@@ -148,7 +187,7 @@ const PROCESSORS: &[Features] = &[
         wave_scratch: 8191 << 10,
     },
     Features {
-        names: &["gfx942"],
+        names: &["gfx942", "gfx950"],
         wave: WaveSize::Wave64,
         matrix: Some(MatrixInstructions::MfmaOfCdna3),
         has_dual_issue: false,

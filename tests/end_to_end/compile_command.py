@@ -18,7 +18,7 @@ def functions_in(code_object):
     return re.findall(r"^[0-9a-f]+ <(.+)>:$", listing, re.M)
 
 
-@case(each={target: target for target in ("gfx1030", "gfx1100", "gfx1201", "gfx90a", "gfx942")})
+@case(each={target: target for target in ("gfx1010", "gfx1030", "gfx1100", "gfx1201", "gfx908", "gfx90a", "gfx942")})
 def makes_a_code_object(folder, target):
     run(ZLUDA, "compile", SAXPY, "--target", target, cwd=folder)
     equal(functions_in(folder / "saxpy.hsaco"), ["saxpy"])

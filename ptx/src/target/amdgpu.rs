@@ -320,6 +320,7 @@ impl Target for AmdGpu {
     fn dot4(&self, b: &Builder, (x, x_signed): (Val, bool), (y, y_signed): (Val, bool), sum: Val) -> Option<Val> {
         let no_clamp = false.of(I1);
         Some(match (x_signed, y_signed) {
+            _ if self.features.dot4 == Dot4::Absent => return None,
             (false, false) => b.call(I32, "llvm.amdgcn.udot4", &[x, y, sum, no_clamp]),
             _ if self.features.dot4 == Dot4::Mixed => {
                 b.call(I32, "llvm.amdgcn.sudot4", &[x_signed.of(I1), x, y_signed.of(I1), y, sum, no_clamp])
