@@ -20,6 +20,8 @@ pub struct Spacing {
     now: Clock,
     /// The last time at which all results of vector arithmetic were known to be written.
     drained: u64,
+    /// The wait state at which the matrix core takes its next instruction.
+    matrix_core_free: u64,
     writes: Vec<Write>,
     /// For each register, the last instruction that goes on reading it after it has issued.
     readers: Vec<Reader>,
@@ -59,6 +61,7 @@ impl Default for Spacing {
         Self {
             now: Clock::default(),
             drained: 0,
+            matrix_core_free: 0,
             writes: vec![Write::default(); REGISTERS],
             readers: vec![Reader::default(); REGISTERS],
         }
@@ -73,6 +76,11 @@ impl Spacing {
 
     pub fn issue(&mut self, timing: Timing, effects: &Effects) -> Option<Found> {
         let is_cdna = matches!(timing, Cdna2 | Cdna3 | Cdna4);
+        // An MFMA waits for the one before it. AMD's own kernels count on the time that this takes.
+        if let (Unit::Matrix(matrix), true) = (effects.unit, is_cdna) {
+            self.now.states = self.now.states.max(self.matrix_core_free);
+            self.matrix_core_free = self.now.states + u64::from(passes(timing, matrix));
+        }
         let found = if is_cdna { self.check_cdna(timing, effects) } else { self.check_rdna(timing, effects) };
 
         self.now.states += 1 + u64::from(effects.pause);
