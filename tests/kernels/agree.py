@@ -10,7 +10,7 @@ ON_MATRIX_UNIT = ("wmma_gemm", "mma_gemm")
 INSTRUCTIONS = {"gfx1100": "v_wmma_f32_16x16x16_f16", "gfx1201": "v_wmma_f32_16x16x16_f16", "gfx942": "v_mfma_f32_4x4x4_16b_f16"}
 
 
-@case(each={name: name for name, kernel in twins.KERNELS.items() if "ptx" not in kernel and not name.startswith("texture")})
+@case(each={name: name for name, kernel in twins.KERNELS.items() if "ptx" not in kernel})
 def with_native_code(folder, name):
     """Our results must match those of clang's build for HIP."""
     for side in ("native", "ours"):

@@ -6,13 +6,12 @@ python3 -m kit.twins NAME ours|native RESULTS     launches once; native records 
 from __future__ import annotations
 
 import json
-import re
 import sys
 from pathlib import Path
 
 from . import hip
 from .cuda import Driver
-from .programs import BUILT, LIBCUDA, TESTS, build, nvcc, run
+from .programs import LIBCUDA, TESTS, nvcc, run
 from .yardstick import Kernel, run_kernel
 
 FOLDER = TESTS / "kernels"
@@ -39,20 +38,11 @@ def native_code(kernel: Kernel, target: str, *flags: str) -> Path:
     return hip.compile_hip(kernel["source"], "-O3", *kernel.get("clang", []), *flags, target=target)
 
 
-def runnable_native_code(kernel: Kernel) -> Path:
-    """The software GPU has no sampler. So each `image_sample` becomes another one instruction, and its results mean nothing."""
-    if not any("texture" in argument for argument in kernel["small"]["args"]):
-        return native_code(kernel, "gfx1100")
-    listing = BUILT / f"{kernel['name']}.s"
-    listing.write_text(re.sub(r"image_sample.*", "v_nop", native_code(kernel, "gfx1100", "-S").read_text()))
-    return build(hip.CLANG, "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx1100", "-mcode-object-version=5", listing)
-
-
 def launch(name: str, side: str, results: str) -> None:
     kernel, is_native = KERNELS[name], side == "native"
     driver = hip.load() if is_native else Driver(LIBCUDA)
-    code = runnable_native_code(kernel) if is_native else ptx(kernel)
-    run_kernel(driver, code, {**kernel, "expected": f"{name}.json"}, Path(results), record=is_native, textures=not is_native)
+    code = native_code(kernel, "gfx1100") if is_native else ptx(kernel)
+    run_kernel(driver, code, {**kernel, "expected": f"{name}.json"}, Path(results), record=is_native, textures=True)
 
 
 def executed_instructions(name: str, side: str, folder: Path) -> int:

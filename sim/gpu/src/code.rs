@@ -12,13 +12,14 @@ use crate::lower::{Block, Target, lower_block};
 const PAGE_WORDS: usize = 256;
 
 type Page = OnceLock<Box<[OnceLock<Box<Block>>; PAGE_WORDS]>>;
+type Table = OnceLock<Box<[Page]>>;
 
 pub struct Code {
     base: u64,
     backing: u64,
     size: u64,
     /// A table for each wave size and denormal mode, without and with the checks for hazards. Code is for one machine.
-    tables: [[[OnceLock<Box<[Page]>>; Mode::DENORMAL_MODES]; 2]; 2],
+    tables: [[[Table; Mode::DENORMAL_MODES]; 2]; 2],
 }
 
 impl Code {

@@ -74,7 +74,8 @@ fn single_instructions_give_the_values_of_the_manuals() {
 #[test]
 fn cdna_moves_data_across_the_halves_of_a_wave() {
     const KEPT: u32 = 99;
-    let cases: [(&str, fn(u32) -> u32); 5] = [
+    type SourceLane = fn(u32) -> u32;
+    let cases: [(&str, SourceLane); 5] = [
         ("v_mov_b32_dpp v32, v0 wave_shr:1", |lane| lane.checked_sub(1).unwrap_or(KEPT)),
         ("v_mov_b32_dpp v32, v0 wave_rol:1", |lane| (lane + 1) % 64),
         ("v_mov_b32_dpp v32, v0 row_bcast:15 row_mask:0xa", |lane| if lane & 16 != 0 { (lane & 48) - 1 } else { KEPT }),
