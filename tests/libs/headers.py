@@ -23,7 +23,7 @@ HEADERS = {
 }
 # rocSOLVER exports these without declaring them. The scenario least_squares_and_qr calls one.
 UNDECLARED = {f"rocsolver_{kind}geqrf_ptr_batched" for kind in "sdcz"}
-POINTERS = ("Ptr", "In", "Out", "Handle", "Descriptor", "Info", "Backend", "Scalar", "Device", "Raw", "CUstream", "Option", "&")
+POINTERS = ("Ptr", "Answer", "In", "Out", "Handle", "Descriptor", "Info", "Backend", "Scalar", "Device", "Raw", "CUstream", "Option", "&")
 NUMBERS = {"i32": 4, "u32": 4, "i64": 8, "u64": 8, "usize": 8, "bool": 1, "cufftHandle": 4}
 ALIASES = {"DataType": "cudaDataType", "cudaDataType_t": "cudaDataType"}
 

@@ -1,9 +1,13 @@
 """Linear algebra in plain Python, for the scenarios that check themselves. A matrix is a list of rows."""
 
+import time
+
 from libkit import COMPLEX, REAL, Array, decode, num, width
 
+from kit.code import TRAP, kernel, launch
 from kit.memory import peek
 from kit.scenario import do, raw
+from kit.streams import callback
 
 CLOSE = {"S": 2e-3, "C": 2e-3, "D": 1e-9, "Z": 1e-9}
 
@@ -78,6 +82,13 @@ def answer(kind, call, *args):
 
 def indices(values):
     return Array("i32", len(values), values=list(values))
+
+
+def fault_soon():
+    """Queues a kernel that traps, behind a pause in which the caller's next call begins."""
+    culprit = kernel(TRAP)
+    do.cuLaunchHostFunc(0, callback(lambda _: time.sleep(1)), 0)
+    launch(culprit, 0)
 
 
 def refuses_a_second_end(make, destroy, status):

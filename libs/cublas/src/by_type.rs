@@ -55,7 +55,7 @@ exports_in_both_widths! {
     ) {
         same([x_type.real(), result_type, precision.real()])?;
         let sum = x_type.select([rocblas_sasum, rocblas_dasum, rocblas_scasum, rocblas_dzasum])?;
-        handle.get()?.run(&mut |raw| sum(raw, narrow(n)?, x, narrow(incx)?, result))
+        handle.get()?.ask(&mut |raw| sum(raw, narrow(n)?, x, narrow(incx)?, result))
     }
 
     fn cublasRotmEx(
@@ -98,7 +98,7 @@ macro_rules! searches {
         exports! {$(
             fn $name(handle: Handle<Blas>, n: $int, x: Ptr, x_type: cudaDataType, incx: $int, result: Ptr) {
                 let search = x_type.select($twins)?;
-                handle.get()?.run(&mut |raw| search(raw, n, x, incx, result))
+                handle.get()?.ask(&mut |raw| search(raw, n, x, incx, result))
             }
         )*}
     };

@@ -35,6 +35,15 @@ impl Blas {
     pub fn run(&self, work: &mut dyn FnMut(Raw) -> Result) -> Result {
         self.session.run(work)
     }
+
+    pub fn before_answer(&self) -> Result {
+        if self.session.modes.pointer == CUBLAS_POINTER_MODE_HOST { self.session.stream.settle() } else { Ok(()) }
+    }
+
+    /// As `run`, for a call that gives a result where the pointer mode says.
+    pub fn ask(&self, work: &mut dyn FnMut(Raw) -> Result) -> Result {
+        self.before_answer().and_then(|()| self.run(work))
+    }
 }
 
 /// Changes a setting if `checked` holds a value. A bad handle is reported before a bad value.

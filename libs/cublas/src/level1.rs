@@ -5,15 +5,15 @@ use crate::prelude::*;
 forward_in_both_widths! {
     cublasIsamax_v2 => rocblas_isamax, cublasIdamax_v2 => rocblas_idamax, cublasIcamax_v2 => rocblas_icamax,
     cublasIzamax_v2 => rocblas_izamax
-        (n: Int, x: Ptr, incx: Int, result: Ptr);
+        (n: Int, x: Ptr, incx: Int, result: Answer);
 
     cublasIsamin_v2 => rocblas_isamin, cublasIdamin_v2 => rocblas_idamin, cublasIcamin_v2 => rocblas_icamin,
     cublasIzamin_v2 => rocblas_izamin
-        (n: Int, x: Ptr, incx: Int, result: Ptr);
+        (n: Int, x: Ptr, incx: Int, result: Answer);
 
     cublasSasum_v2 => rocblas_sasum, cublasScasum_v2 => rocblas_scasum, cublasDasum_v2 => rocblas_dasum,
     cublasDzasum_v2 => rocblas_dzasum
-        (n: Int, x: Ptr, incx: Int, result: Ptr);
+        (n: Int, x: Ptr, incx: Int, result: Answer);
 
     cublasSaxpy_v2 => rocblas_saxpy, cublasDaxpy_v2 => rocblas_daxpy, cublasCaxpy_v2 => rocblas_caxpy,
     cublasZaxpy_v2 => rocblas_zaxpy
@@ -30,32 +30,32 @@ forward_in_both_widths! {
         (n: Int, x: Ptr, incx: Int, y: Ptr, incy: Int);
 
     cublasSdot_v2 => rocblas_sdot, cublasDdot_v2 => rocblas_ddot
-        (n: Int, x: Ptr, incx: Int, y: Ptr, incy: Int, result: Ptr);
+        (n: Int, x: Ptr, incx: Int, y: Ptr, incy: Int, result: Answer);
 
     cublasDotEx => rocblas_dot_ex
     (
-        n: Int, x: Ptr, x_type: DataType, incx: Int, y: Ptr, y_type: DataType, incy: Int, result: Ptr,
+        n: Int, x: Ptr, x_type: DataType, incx: Int, y: Ptr, y_type: DataType, incy: Int, result: Answer,
         result_type: DataType, execution_type: DataType,
     );
 
     cublasCdotc_v2 => rocblas_cdotc, cublasZdotc_v2 => rocblas_zdotc
-        (n: Int, x: Ptr, incx: Int, y: Ptr, incy: Int, result: Ptr);
+        (n: Int, x: Ptr, incx: Int, y: Ptr, incy: Int, result: Answer);
 
     cublasDotcEx => rocblas_dotc_ex
     (
-        n: Int, x: Ptr, x_type: DataType, incx: Int, y: Ptr, y_type: DataType, incy: Int, result: Ptr,
+        n: Int, x: Ptr, x_type: DataType, incx: Int, y: Ptr, y_type: DataType, incy: Int, result: Answer,
         result_type: DataType, execution_type: DataType,
     );
 
     cublasCdotu_v2 => rocblas_cdotu, cublasZdotu_v2 => rocblas_zdotu
-        (n: Int, x: Ptr, incx: Int, y: Ptr, incy: Int, result: Ptr);
+        (n: Int, x: Ptr, incx: Int, y: Ptr, incy: Int, result: Answer);
 
     cublasScnrm2_v2 => rocblas_scnrm2, cublasSnrm2_v2 => rocblas_snrm2, cublasDnrm2_v2 => rocblas_dnrm2,
     cublasDznrm2_v2 => rocblas_dznrm2
-        (n: Int, x: Ptr, incx: Int, result: Ptr);
+        (n: Int, x: Ptr, incx: Int, result: Answer);
 
     cublasNrm2Ex => rocblas_nrm2_ex
-        (n: Int, x: Ptr, x_type: DataType, incx: Int, result: Ptr, result_type: DataType, execution_type: DataType);
+        (n: Int, x: Ptr, x_type: DataType, incx: Int, result: Answer, result_type: DataType, execution_type: DataType);
 
     cublasSrot_v2 => rocblas_srot, cublasDrot_v2 => rocblas_drot, cublasCrot_v2 => rocblas_crot,
     cublasCsrot_v2 => rocblas_csrot, cublasZdrot_v2 => rocblas_zdrot, cublasZrot_v2 => rocblas_zrot

@@ -29,7 +29,6 @@ pub struct Plan {
     pub work_size: usize,
     /// The work area that was allocated here, even if the program has since given another.
     own_area: Ptr,
-    has_run: bool,
 }
 
 static PLANS: Mutex<BTreeMap<i32, Arc<Mutex<Plan>>>> = Mutex::new(BTreeMap::new());
@@ -46,7 +45,6 @@ impl cufftHandle {
             work_area: Ptr::NULL,
             work_size: 0,
             own_area: Ptr::NULL,
-            has_run: false,
         };
         let number = NEXT.fetch_add(1, Ordering::Relaxed);
         PLANS.lock().insert(number, Arc::new(Mutex::new(plan)));
@@ -104,7 +102,6 @@ impl Plan {
         let fits = compiled.work_size <= self.work_size && !self.work_area.is_null();
         let larger = self.stream.scratch(if fits { 0 } else { compiled.work_size })?;
         let area = if fits { self.work_area } else { larger.address };
-        self.has_run = true;
         self.stream.submit(&mut |turn| {
             let info = Owned::new(rocfft_execution_info_create, rocfft_execution_info_destroy)?;
             rocfft_execution_info_set_stream(info.raw, Raw::stream_of(turn))?;
@@ -117,11 +114,11 @@ impl Plan {
 }
 
 impl Drop for Plan {
-    /// Failures mean that the context is gone, and its work and memory with it.
+    /// Failures mean that the context has faulted or is gone, and its work and memory with it.
     fn drop(&mut self) {
-        // rocFFT unloads a plan's kernels without waiting for them.
-        if self.has_run {
-            let _ = self.stream.context.synchronize();
+        // rocFFT unloads a plan's kernels without waiting for them, and then waits in a way that no fault ends.
+        if !self.ways.is_empty() && self.stream.context.synchronize().is_err() {
+            std::mem::forget(std::mem::take(&mut self.ways));
         }
         if !self.own_area.is_null() {
             let _ = self.stream.context.free(self.own_area);

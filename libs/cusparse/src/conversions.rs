@@ -45,7 +45,7 @@ impl Pair {
     }
 
     fn count(&self, buffer: Ptr) -> Result {
-        self.handle.run(&mut |raw| {
+        self.handle.run_waiting(&mut |raw| {
             rocsparse_dense_to_sparse(raw, self.dense.raw, self.sparse.raw, DEFAULT_ALGORITHM, None, buffer)
         })
     }

@@ -32,6 +32,15 @@ impl Sparse {
         })
     }
 
+    pub fn before_answer(&self) -> Result {
+        if self.pointer_mode == CUSPARSE_POINTER_MODE_HOST { self.stream.settle() } else { Ok(()) }
+    }
+
+    /// As `run`, for a call that waits for the stream in either pointer mode.
+    pub fn run_waiting(&self, work: &mut dyn FnMut(Raw) -> Result) -> Result {
+        self.stream.settle().and_then(|()| self.run(work))
+    }
+
     /// The size of work area that `ask` gives.
     pub fn measure(&self, ask: impl Fn(Raw, &mut usize) -> Result) -> Result<usize> {
         let mut size = 0;

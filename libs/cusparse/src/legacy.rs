@@ -93,7 +93,8 @@ exports! {
     }
 
     fn cusparseCreateCsrilu02Info, cusparseCreateCsric02Info(out: Out<Handle<Arc<Owned>>>) {
-        Handle::create(out, Arc::new(Owned::new(rocsparse_create_mat_info, rocsparse_destroy_mat_info)?))
+        let info = Owned::new(rocsparse_create_mat_info, rocsparse_destroy_mat_info)?;
+        Handle::create(out, Arc::new(info.with_device_memory()))
     }
 
     fn cusparseDestroyCsrilu02Info, cusparseDestroyCsric02Info(info: Info) {
@@ -106,7 +107,7 @@ exports! {
         _buffer: Ptr,
     ) {
         let (a, b, c) = (a.translate()?, b.translate()?, c.translate()?);
-        handle.get()?.run(&mut |raw| {
+        handle.get()?.run_waiting(&mut |raw| {
             rocsparse_csrgeam_nnz(
                 raw, m, n, a, a_entries, a_offsets, a_indices, b, b_entries, b_offsets, b_indices, c, c_offsets,
                 c_entries,
@@ -200,7 +201,7 @@ macro_rules! factorisations {
             ) {
                 let (a, info) = (a.translate()?, info.translate()?);
                 let (reuse, policy) = (rocsparse_analysis_policy_force, rocsparse_solve_policy_auto);
-                handle.get()?.run(&mut |raw| {
+                handle.get()?.run_waiting(&mut |raw| {
                     $twin_analyse(raw, m, entries, a, values, offsets, indices, info, reuse, policy, buffer)
                 })
             }

@@ -70,7 +70,10 @@ impl<Dense> System<Dense> {
         let analysis = self.analysis.get()?;
         let Analysed { matrix, buffer } = match stage {
             Stage::Measure => Analysed { matrix: Arc::new(self.a.describe()?), buffer: Ptr::NULL },
-            Stage::Analyse(buffer) => Analysed { matrix: Arc::new(self.a.describe()?), buffer },
+            Stage::Analyse(buffer) => {
+                self.sparse.stream.settle()?;
+                Analysed { matrix: Arc::new(self.a.describe()?.with_device_memory()), buffer }
+            }
             Stage::Solve => analysis.ok_or(Kind::InvalidValue)?,
         };
         if self.a.entries > 0 {

@@ -83,6 +83,8 @@ impl Product {
         let (compute, start) = (element_type(self.compute)?, self.offsets_size().next_multiple_of(ALIGNMENT));
         // SAFETY: the work area has the size that this function gives.
         let rest = if buffer.is_null() { buffer } else { unsafe { buffer.offset(start as i64) } };
+        // rocSPARSE reads counts back between its kernels.
+        self.sparse.stream.settle()?;
         let size = self.sparse.measure(|raw, size| {
             rocsparse_spgemm(
                 raw,

@@ -31,13 +31,13 @@ forward! {
     cusparseZnnz => rocsparse_znnz
     (
         dir: cusparseDirection_t, m: i32, n: i32, descr: Descriptor, a: Ptr, ld: i32, nnz_per_row_columns: Ptr,
-        nnz_total_dev_host_ptr: Ptr,
+        nnz_total_dev_host_ptr: Answer,
     );
 
     cusparseXcsr2bsrNnz => rocsparse_csr2bsr_nnz
     (
         dir: cusparseDirection_t, m: i32, n: i32, csr_descr: Descriptor, csr_row_ptr: Ptr, csr_col_ind: Ptr,
-        block_dim: i32, bsr_descr: Descriptor, bsr_row_ptr: Ptr, bsr_nnz: Ptr,
+        block_dim: i32, bsr_descr: Descriptor, bsr_row_ptr: Ptr, bsr_nnz: Answer,
     );
 
     cusparseScsr2bsr => rocsparse_scsr2bsr, cusparseDcsr2bsr => rocsparse_dcsr2bsr,
@@ -92,5 +92,5 @@ forward! {
 
     cusparseXcsrilu02_zeroPivot => rocsparse_csrilu0_zero_pivot,
     cusparseXcsric02_zeroPivot => rocsparse_csric0_zero_pivot
-        (info: Info, position: Ptr);
+        (info: Info, position: Answer);
 }

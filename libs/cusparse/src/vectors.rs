@@ -115,6 +115,7 @@ exports! {
     ) {
         // To rocSPARSE, a null buffer asks for its size.
         require(!buffer.is_null())?;
+        handle.get()?.before_answer()?;
         let (operation, compute) = (operation.translate()?, element_type(compute)?);
         with_pair(handle, x, y, |raw, x, y| rocsparse_spvv(raw, operation, x, y, result, compute, &mut 0, buffer))
     }

@@ -4,7 +4,7 @@ import ctypes as C
 import math
 
 from libkit import area, decode, entries, ints, matrix, num, returned, vector
-from reference import refuses_a_second_end
+from reference import fault_soon, refuses_a_second_end
 
 from kit.code import TRAP, entry, kernel, launch
 from kit.cuda import I, P
@@ -164,3 +164,12 @@ def exit_after_a_trap():
 @scenario(env={"ZLUDA_EXIT_WAIT": "1"})
 def exit_beside_an_endless_kernel():
     the_process_ends_after(FOREVER)
+
+
+@scenario
+def a_fault_ends_the_wait_for_a_result():
+    handle, x = create(), vector("S", 4)
+    do.cublasSnrm2_v2(handle, 4, x, 1, num("S", 0))
+    fault_soon()
+    assert raw.cublasSnrm2_v2(handle, 4, x, 1, num("S", 0)) != 0
+    do.cublasDestroy_v2(handle)

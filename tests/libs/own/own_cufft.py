@@ -4,7 +4,7 @@ import cmath
 import math
 
 from libkit import Array, ints, longs, scratch
-from reference import refuses_a_second_end
+from reference import fault_soon, refuses_a_second_end
 
 from kit.cuda import I, P
 from kit.memory import u64s
@@ -82,3 +82,10 @@ def a_property_is_kept_until_it_is_reset():
     assert do.cufftGetPlanPropertyInt64(plan, 1, P) == 1
     do.cufftResetPlanProperty(plan, 1)
     assert do.cufftGetPlanPropertyInt64(plan, 1, P) == 0
+
+
+@scenario
+def a_plan_is_destroyed_after_a_fault():
+    plan = do.cufftPlan1d(I, 16, C2C, 1)
+    fault_soon()
+    do.cufftDestroy(plan)

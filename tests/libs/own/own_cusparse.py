@@ -4,7 +4,7 @@ import ctypes as C
 import math
 
 from libkit import TYPE, Array, area, decode, ints, matrix, num, returned, scratch, vector
-from reference import blend, column, holds, indices, last_seen, refuses_a_second_end, times
+from reference import blend, column, fault_soon, holds, indices, last_seen, refuses_a_second_end, times
 
 from kit.cuda import I, P
 from kit.memory import peek, words
@@ -193,3 +193,13 @@ def a_product_sees_a_matrix_that_has_changed_in_place():
         do.cusparseSpMV_bufferSize(*args[:3], other, *args[4:], P)
     do.cusparseSpMV(*args, space)
     assert y.pull() == [0, 30, 0, 0]
+
+
+@scenario
+def a_fault_ends_the_wait_for_a_result():
+    handle, a, info = create(), Sparse("D", 2, 2, keep=lambda i, j: True), do.cusparseCreateCsrilu02Info(P)
+    args = (handle, 2, 4, do.cusparseCreateMatDescr(P), a.values, a.major, a.minor, info)
+    do.cusparseDcsrilu02_analysis(*args, 1, scratch(do.cusparseDcsrilu02_bufferSize(*args, I)))
+    fault_soon()
+    assert raw.cusparseXcsrilu02_zeroPivot(handle, info, ints(7)) not in (0, 9)
+    do.cusparseDestroyCsrilu02Info(info)

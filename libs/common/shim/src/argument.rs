@@ -7,6 +7,7 @@ use crate::pointer::Ptr;
 pub trait Argument: Copy {
     /// The same as ROCm's takes it.
     type Twin: Copy;
+    const IS_ANSWER: bool = false;
 
     fn translate(self) -> Result<Self::Twin>;
 }
@@ -22,6 +23,21 @@ impl<T: Copy + Into<i64>> Argument for Leading<T> {
     #[inline]
     fn translate(self) -> Result<T> {
         require(self.0.into() > 0).map(|()| self.0)
+    }
+}
+
+/// The place for a result that ROCm waits for, if the handle's pointer mode has it on the host.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Answer(Ptr);
+
+impl Argument for Answer {
+    type Twin = Ptr;
+    const IS_ANSWER: bool = true;
+
+    #[inline]
+    fn translate(self) -> Result<Ptr> {
+        Ok(self.0)
     }
 }
 

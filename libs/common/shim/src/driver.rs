@@ -225,6 +225,11 @@ impl Stream {
         self.context.enter(|| unsafe { cuda()?.cuStreamSynchronize(self.handle) })
     }
 
+    /// Precedes a call in which ROCm waits for this stream. The driver's wait ends at a fault, and ROCm's does not.
+    pub fn settle(self) -> Result {
+        if self.is_capturing()? { Ok(()) } else { self.synchronize() }
+    }
+
     pub fn is_capturing(self) -> Result<bool> {
         // SAFETY: the pointer is the result's.
         let status =

@@ -112,7 +112,8 @@ macro_rules! limits {
 /// Exports functions whose twins in ROCm take the same arguments in the same order.
 ///
 /// A row is some pairs of names and the arguments that they share, after the handle. The handle's method `run` gives
-/// ROCm's handle, on the right stream. `suffix` is added to both names.
+/// ROCm's handle, on the right stream, and `before_answer` precedes a call that has an `Answer`. `suffix` is added to
+/// both names.
 #[macro_export]
 macro_rules! forward {
     (
@@ -138,6 +139,9 @@ macro_rules! forward {
                 );
                 let handle = handle.get()?;
                 $(let $argument = $argument.translate()?;)*
+                if const { false $(|| <$type as Argument>::IS_ANSWER)* } {
+                    handle.before_answer()?;
+                }
                 // SAFETY: a test compares the signature with AMD's header, and the arguments are the program's.
                 handle.run(&mut |raw| unsafe { twin(raw, $($argument),*) })
             }

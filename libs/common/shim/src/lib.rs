@@ -25,7 +25,7 @@ pub mod prelude {
 
     pub use cuda_types::CUstream;
 
-    pub use crate::argument::Argument;
+    pub use crate::argument::{Answer, Argument};
     pub use crate::data_type::*;
     pub use crate::driver::{Context, Scratch, Stream};
     pub use crate::error::{Error, Kind, Result, narrow, require};

@@ -36,17 +36,25 @@ impl Raw {
 pub struct Owned {
     pub raw: Raw,
     destroy: fn(Raw) -> Result,
+    has_device_memory: bool,
 }
 
 impl Owned {
     pub fn new(create: impl FnOnce(&mut Raw) -> Result, destroy: fn(Raw) -> Result) -> Result<Self> {
-        Ok(Self { raw: Raw::made_by(create)?, destroy })
+        Ok(Self { raw: Raw::made_by(create)?, destroy, has_device_memory: false })
+    }
+
+    /// Marks an object whose end waits for the device. After a fault that wait would never return, so it is leaked.
+    pub fn with_device_memory(mut self) -> Self {
+        self.has_device_memory = true;
+        self
     }
 }
 
 impl Drop for Owned {
     fn drop(&mut self) {
-        if is_usable() {
+        let has_faulted = || driver::Context::current().is_some_and(|context| context.synchronize().is_err());
+        if is_usable() && !(self.has_device_memory && has_faulted()) {
             // Nothing can be done about a failure.
             let _ = (self.destroy)(self.raw);
         }
