@@ -90,7 +90,8 @@ impl Code<'_> {
             Some((error, kernels))
         });
         for (error, mut kernels) in lacking.collect::<Vec<_>>() {
-            // What a device link made has no PTX, but its units may. Those of NVIDIA's device runtime are its own affair.
+            // What a device link made has no PTX, but its units may. Those of NVIDIA's device runtime are its own
+            // affair.
             if is_linked {
                 kernels.retain(|kernel| !with_ptx.contains(kernel) && !is_of_device_runtime(kernel));
             }

@@ -8,7 +8,8 @@ use sources::{GZIP_MAGIC, Source, ZSTANDARD_MAGIC, decompress};
 
 const SIGNS_OF_LOADING: [&str; 5] = ["cuModuleLoad", "cuLibraryLoad", "cudaLibraryLoad", "libcuda.so", "nvcuda.dll"];
 
-/// The texts in a program or library that names the driver or its calls for loading. One may be only a piece, or a template.
+/// The texts in a program or library that names the driver or its calls for loading. One may be only a piece, or a
+/// template.
 pub fn sources(file_name: &str, file: &[u8]) -> Vec<Source> {
     if Format::of(file) == Format::Text || !SIGNS_OF_LOADING.iter().any(|sign| holds(file, sign)) {
         return Vec::new();

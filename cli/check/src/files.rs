@@ -15,7 +15,8 @@ use crate::{Error, nvidia};
 /// How surely the program uses a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
-    /// One of NVIDIA's libraries in a folder, a plug-in that a program names, or a module that lies among Python's packages.
+    /// One of NVIDIA's libraries in a folder, a plug-in that a program names, or a module that lies among Python's
+    /// packages.
     Spare,
     /// Anything else in a folder.
     Present,

@@ -1,4 +1,5 @@
-//! The diagnosis of `zluda doctor`. It looks at each thing that a kernel depends on, from the bottom up, and ends by running one.
+//! The diagnosis of `zluda doctor`. It looks at each thing that a kernel depends on, from the bottom up, and ends by
+//! running one.
 
 mod files;
 #[cfg(unix)]

@@ -31,7 +31,8 @@ fn main() -> ExitCode {
     ExitCode::from(126)
 }
 
-/// Removes what earlier installations unpacked, unless a process still runs from it. What stays is tried again next time.
+/// Removes what earlier installations unpacked, unless a process still runs from it. What stays is tried again next
+/// time.
 fn remove_other_builds(root: &Path) {
     let entries = |dir: &Path| dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let is_build = |name: &str| name.len() == 16 && name.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -130,7 +130,11 @@ exports! {
             rccl::ncclCommSplit(parent.twin()?, colour, key, twin, fields)
         });
         let is_made = outcome.as_ref().err().is_none_or(|error| error.kind == Kind::Status(ncclInProgress));
-        if is_made && colour == NCCL_SPLIT_NOCOLOR { out.read()?.destroy().and(out.write(Handle::NULL)) } else { outcome }
+        if is_made && colour == NCCL_SPLIT_NOCOLOR {
+            out.read()?.destroy().and(out.write(Handle::NULL))
+        } else {
+            outcome
+        }
     }
 
     /// An RCCL that lacks it does the same work when the communicator is destroyed. It waits for the other ranks, so a

@@ -1,6 +1,7 @@
 //! Dumps: their [`format`], writing and reading them, replaying their launches, and comparing the results.
 //!
-//! `docs/reference/dump-format.md` specifies the files. Nothing here depends on which driver wrote a dump or replays it.
+//! `docs/reference/dump-format.md` specifies the files. Nothing here depends on which driver wrote a dump or replays
+//! it.
 
 pub mod calls;
 pub mod compare;

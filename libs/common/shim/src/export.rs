@@ -94,7 +94,8 @@ macro_rules! absent {
         /// Tells `zluda check` why a function does not work. It is null for one that does.
         #[unsafe(no_mangle)]
         extern "C" fn zluda_absent(name: $crate::prelude::In<std::ffi::c_char>) -> *const std::ffi::c_char {
-            let is_absent = name.text().is_ok_and(|name| [$(stringify!($name).as_bytes()),*].contains(&name.to_bytes()));
+            let absent = [$(stringify!($name).as_bytes()),*];
+            let is_absent = name.text().is_ok_and(|name| absent.contains(&name.to_bytes()));
             if is_absent { c"not implemented".as_ptr() } else { std::ptr::null() }
         }
     };

@@ -12,7 +12,9 @@ constants! {
 
 rocm_functions! {
     in MIOPEN;
-    miopenConvolutionBackwardBias(handle: Raw, alpha: &f32, dy_tensor: Raw, dy: Ptr, beta: &f32, db_tensor: Raw, db: Ptr);
+    miopenConvolutionBackwardBias(
+        handle: Raw, alpha: &f32, dy_tensor: Raw, dy: Ptr, beta: &f32, db_tensor: Raw, db: Ptr,
+    );
 }
 
 /// The other two passes have structures that are laid out alike.
