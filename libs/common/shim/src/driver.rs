@@ -190,8 +190,8 @@ pub struct Rows {
     pub pitch: usize,
 }
 
-/// Tells the driver that one of ROCm's libraries has been loaded.
-pub(crate) fn library_loaded() -> Result {
+/// Tells the driver that one of ROCm's libraries has been loaded, or has registered more destructors.
+pub fn library_loaded() -> Result {
     // SAFETY: it has no arguments.
     unsafe { (table()?.library_loaded)() };
     Ok(())
