@@ -35,6 +35,8 @@ def from_the_installer(folder):
     for other in (earlier, running, notes):
         other.mkdir()
         shutil.copy(shutil.which("cat"), other)
-    with subprocess.Popen([running / "cat"], stdin=subprocess.PIPE):
+    # The installer sees only the processes of its own user.
+    owner = folder.stat()
+    with subprocess.Popen([running / "cat"], stdin=subprocess.PIPE, user=owner.st_uid, group=owner.st_gid):
         runs_a_program(folder, folder / "bin/zluda", **hip)
     equal(set(installed.iterdir()), {driver.parents[1], running, notes})
