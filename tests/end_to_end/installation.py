@@ -1,6 +1,7 @@
 """The archive, and the program that `cargo install` leaves, work far from the checkout."""
 
 import os
+import pwd
 import shutil
 import subprocess
 from pathlib import Path
@@ -36,7 +37,8 @@ def from_the_installer(folder):
         other.mkdir()
         shutil.copy(shutil.which("cat"), other)
     # The installer sees only the processes of its own user.
-    owner = folder.stat()
-    with subprocess.Popen([running / "cat"], stdin=subprocess.PIPE, user=owner.st_uid, group=owner.st_gid):
+    nobody = pwd.getpwnam("nobody")
+    user = {"user": nobody.pw_uid, "group": nobody.pw_gid} if os.geteuid() == 0 else {}
+    with subprocess.Popen([running / "cat"], stdin=subprocess.PIPE, **user):
         runs_a_program(folder, folder / "bin/zluda", **hip)
     equal(set(installed.iterdir()), {driver.parents[1], running, notes})
