@@ -134,13 +134,6 @@ impl Device {
         let number = |attribute| self.attribute(attribute).map(|value| value as u32);
         Ok([number(Attribute::PciDomainID)?, number(Attribute::PciBusId)?, number(Attribute::PciDeviceId)?])
     }
-
-    /// Sets the bytes of stack that each thread of a recursive kernel gets.
-    pub fn set_stack_size(self, size: usize) -> Result<()> {
-        self.select()?;
-        // SAFETY: the call takes no pointer.
-        unsafe { call!(hipDeviceSetLimit(sys::hipLimitStackSize, size)) }
-    }
 }
 
 fn text(bytes: &[u8]) -> String {

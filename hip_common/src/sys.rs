@@ -49,7 +49,6 @@ constants! {
     hipMemLocationTypeDevice = 1;
     hipMemHandleTypePosixFileDescriptor = 1;
     hipDevP2PAttrNativeAtomicSupported = 2;
-    hipLimitStackSize = 0;
 }
 
 /// Only the size, and the fields that no attribute gives.
@@ -120,7 +119,6 @@ ffi::bind! {
     hipDeviceGetP2PAttribute(value: *mut i32, attribute: u32, source: i32, target: i32);
     hipDeviceEnablePeerAccess(peer: i32, flags: u32);
     hipDeviceDisablePeerAccess(peer: i32);
-    hipDeviceSetLimit(limit: u32, value: usize);
     hipMemGetInfo(free: *mut usize, total: *mut usize);
 
     hipMalloc(address: *mut u64, size: usize);

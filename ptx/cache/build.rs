@@ -4,7 +4,7 @@ use std::path::Path;
 use std::{fs, io};
 
 /// All that decides a kernel's code or the layout of a cache entry.
-const SOURCES: [&str; 4] = ["src", "../src", "../parser/src", "../../hip_common/src/comgr"];
+const SOURCES: [&str; 5] = ["src", "../backend/src", "../src", "../parser/src", "../../hip_common/src/comgr"];
 
 fn main() -> io::Result<()> {
     let mut hasher = blake3::Hasher::new();

@@ -2,7 +2,7 @@
 //!
 //! | Comment | Meaning |
 //! | --- | --- |
-//! | `// test: STAGE WORD...` | `verify`, `info`, `ir`, `llvm` or `abi`; then a target, `wave64`, `line_info`, `sanitize` |
+//! | `// test: STAGE WORD...` | `verify`, `info`, `ir`, `llvm` or `abi`; then a target, `wave64`, `line_info`, `sanitize`, `any_shape`, `host_atomics` |
 //! | `// unit: NAME` | starts another unit |
 //! | `// kernel: NAME` | the checks that follow are about this kernel |
 //! | `// check: TEXT` | the output has this, after what the last check found |
@@ -49,6 +49,7 @@ fn options(words: &[&str]) -> Options {
         options.wave = WaveSize::Wave64;
     }
     (options.line_info, options.sanitize) = (words.contains(&"line_info"), words.contains(&"sanitize"));
+    (options.any_block_shape, options.host_atomics) = (words.contains(&"any_shape"), words.contains(&"host_atomics"));
     options
 }
 
@@ -65,12 +66,10 @@ fn run(words: &[&str], units: &[Unit], kernel: &str) -> Result<(String, Vec<Diag
             let program = Program::new(&module.linked, module.linked.kernel(kernel).unwrap(), &options)?;
             let target = crate::target::new(&options, program.facts(&options));
             let text = program.functions.iter().map(|function| tune(function, &*target).to_string()).collect();
-            Ok((text, program.warnings))
+            Ok((text, Vec::new()))
         }
-        "llvm" => module.compile(kernel, &options(words)).map(|compiled| (compiled.llvm, compiled.warnings)),
-        "abi" => {
-            module.compile(kernel, &options(words)).map(|compiled| (format!("{:?}", compiled.abi), compiled.warnings))
-        }
+        "llvm" => module.compile(kernel, &options(words)).map(|compiled| (compiled.llvm, Vec::new())),
+        "abi" => module.compile(kernel, &options(words)).map(|compiled| (format!("{:?}", compiled.abi), Vec::new())),
         stage => panic!("there is no stage {stage}"),
     }
 }

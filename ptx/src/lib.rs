@@ -47,7 +47,6 @@ pub struct Compiled {
     /// A whole LLVM module. Its one kernel has the PTX kernel's name.
     pub llvm: String,
     pub abi: abi::KernelAbi,
-    pub warnings: Vec<Diagnostic>,
 }
 
 /// Units that are indexed and linked, from which any number of kernels can be compiled.
@@ -86,7 +85,7 @@ impl<'a> Module<'a> {
             let missing = || Diagnostic::new(Kind::NoSuchKernel, format!("the module has no kernel `{kernel}`"));
             let program = Program::new(&self.linked, self.linked.kernel(kernel).ok_or_else(missing)?, options)?;
             let (llvm, abi) = emit::emit(&self.linked, &program, options)?;
-            Ok(Compiled { llvm, abi, warnings: program.warnings })
+            Ok(Compiled { llvm, abi })
         })
     }
 }

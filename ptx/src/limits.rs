@@ -15,5 +15,3 @@ pub const SHARED_SIZE: u64 = 64 << 10;
 /// The targets of all the `brx.idx` of a function together, and likewise of its indirect calls.
 pub const INDIRECT_TARGETS: usize = 1 << 18;
 pub const ALIGNMENT: u64 = 64 << 10;
-/// The bytes that a thread can hold through `alloca` at one time.
-pub const ALLOCA_SIZE: u32 = 8 << 10;

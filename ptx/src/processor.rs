@@ -38,16 +38,13 @@ pub(crate) struct Features {
     /// Whether it has an atomic add of `f32` in global memory.
     pub has_float_atomic_add: bool,
     /// Whether every atomic works on the host's memory. Otherwise only those of PCIe do, and the others are lost.
-    #[expect(dead_code)]
     pub has_all_atomics_on_host: bool,
     /// Whether the counter of cycles is wide enough to time a loop.
     pub has_wide_cycle_counter: bool,
     /// The nanoseconds of one step of the steady counter.
     pub steady_period: u32,
-    #[expect(dead_code)]
     pub place: PlaceRegisters,
     /// The most bytes of scratch memory for one wave.
-    #[expect(dead_code)]
     pub wave_scratch: u32,
 }
 

@@ -49,7 +49,7 @@ pub struct Usage {
     pub uses_heap: bool,
     /// Whether it takes a function's address, or calls through one.
     pub uses_function_addresses: bool,
-    /// Whether it reads a clock, or the number of its launch.
+    /// Whether it reads a clock, or the number of its launch or of its multiprocessor.
     pub reads_clock: bool,
     pub uses_atomics: bool,
 }
@@ -217,7 +217,7 @@ fn register_types(function: &Function) -> Vec<Option<Type>> {
 }
 
 fn is_unrepeatable(special: Special) -> bool {
-    matches!(special, Special::Clock(_) | Special::GlobalTimer(_) | Special::GridId)
+    matches!(special, Special::Clock(_) | Special::GlobalTimer(_) | Special::GridId | Special::SmId)
 }
 
 impl Element {

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The code that we make of each kernel's PTX, against clang's for the same source on HIP, with the same LLVM.
+"""The code that we make of each kernel's PTX, against clang's for the same source on HIP with LLVM 19.
 
 It counts the instructions that the software GPU executes, and reads registers and scratch from the code objects.
 """
@@ -21,7 +21,7 @@ from kit import twins
 from kit.programs import ZLUDA, run
 from kit.report import is_selected
 
-MEAN_LIMIT, KERNEL_LIMIT, TENSOR_LIMIT = 1.00, 1.20, 2.0
+MEAN_LIMIT, KERNEL_LIMIT, TENSOR_LIMIT = 0.95, 1.25, 2.0
 
 
 class Simd(NamedTuple):

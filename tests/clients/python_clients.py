@@ -7,8 +7,8 @@ from kit.cases import case, equal
 from kit.programs import ZLUDA, run, verdict
 
 # The profiles that each gets.
-CLIENTS = {"taichi": [], "warp": [], "cupy": ["cupy"], "numba": ["numba-cuda"], "cuda_core": [], "pycuda": ["pycuda"]}
-CACHES = "WARP_CACHE_PATH", "CUPY_CACHE_DIR", "PYCUDA_CACHE_DIR", "TI_OFFLINE_CACHE_FILE_PATH"
+CLIENTS = {"taichi": [], "drjit": [], "warp": [], "cupy": ["cupy"], "numba": ["numba-cuda"], "cuda_core": [], "pycuda": ["pycuda"]}
+CACHES = "WARP_CACHE_PATH", "CUPY_CACHE_DIR", "PYCUDA_CACHE_DIR", "TI_OFFLINE_CACHE_FILE_PATH", "DRJIT_CACHE_DIR"
 
 
 @case(each={name: name for name in CLIENTS})

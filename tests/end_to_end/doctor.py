@@ -29,8 +29,8 @@ FAULTS = {
     "damaged HIP": (lambda folder: {"ZLUDA_HIP_DIR": a_file(folder, "libamdhip64.so.6").parent}, 1, "HIP", ""),
     "old HIP": (lambda folder: hip_of(folder, "", "libamdhip64.so.5"), 1, "HIP", ""),
     "HIP crashes": (lambda folder: hip_of(folder, "void abort(void); void hipRuntimeGetVersion(void) { abort(); }"), 1, "HIP", "HSA_OVERRIDE"),
-    "no comgr": (lambda folder: {"ZLUDA_COMGR": folder / "absent"}, 1, "comgr", "unset ZLUDA_COMGR"),
-    "damaged comgr": (lambda folder: {"ZLUDA_COMGR": a_file(folder, "comgr")}, 1, "comgr", "reinstall"),
+    "no comgr": (lambda folder: {"ZLUDA_COMGR": folder / "absent"}, 1, "compiler", "unset ZLUDA_COMGR"),
+    "damaged comgr": (lambda folder: {"ZLUDA_COMGR": a_file(folder, "comgr")}, 1, "compiler", "reinstall"),
     "hidden device": (lambda folder: {"CUDA_VISIBLE_DEVICES": 7}, 1, "test kernel", "unset it"),
     "stale device libraries": (lambda folder: {"HIP_DEVICE_LIB_PATH": folder}, 1, "settings", "comgr has its own"),
     "bad profiles": (lambda folder: {"ZLUDA_PROFILES": a_file(folder, "profiles")}, 1, "profiles", "docs/reference/profiles.md"),
@@ -50,7 +50,7 @@ def first_complaint(text):
 def a_sound_installation(folder):
     done = run(ZLUDA, "doctor", env={"ZLUDA_SIM_DEVICES": 2})
     one_line(done.stdout, "HIP", "6.3", os.environ["HSA_PATH"])
-    one_line(done.stdout, "libamd_comgr")
+    one_line(done.stdout, "libLLVM")
     one_line(done.stdout, "test kernel", "device 1")
     equal((done.stdout.count("gfx1100,"), done.stdout.count("remedy"), done.stderr), (2, 0, ""))
 

@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::tools::Tools;
 use crate::{dist, shell};
 
-const SCRIPTS: [&str; 3] = ["kernels", "calls", "startup"];
+const SCRIPTS: [&str; 4] = ["kernels", "calls", "startup", "compile_time"];
 
 /// Runs the benchmark `name`, or all. A script gets the `arguments`, and fails if it misses a target.
 pub fn run(name: Option<&str>, arguments: &[String]) -> anyhow::Result<()> {

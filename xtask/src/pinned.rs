@@ -120,6 +120,26 @@ pub const HIP_6_4: Toolkit = Toolkit {
     variables: &[("HIP_PATH", "")],
 };
 
+/// The one version of LLVM that we accept and that none of the comgrs here has.
+pub const LLVM_20: Toolkit = Toolkit {
+    name: "compiler-20",
+    registry: Registry::CondaForge,
+    packages: &[
+        "libllvm20=20.1.8",
+        "lld=20.1.8",
+        "icu=78",
+        "libgcc=16",
+        "libiconv=1.18",
+        "liblzma=5",
+        "libstdcxx=16",
+        "libxml2-16=2.15",
+        "libzlib=1.3",
+        "zstd=1.5",
+    ],
+    links: &[],
+    variables: &[("LLVM_20", "")],
+};
+
 /// What our libraries and the newest software GPU are compared with. They are fetched for the suites that name them.
 pub const FOR_LIBRARIES: &[Toolkit] = &[
     // Clang 19 does not know gfx950.

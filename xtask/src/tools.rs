@@ -10,7 +10,7 @@ use std::process::Command;
 use config::HipVersion;
 use setup::{Error, Store};
 
-use crate::pinned::{CUDA, FOR_LIBRARIES, FOR_TESTS, HIP_6_4};
+use crate::pinned::{CUDA, FOR_LIBRARIES, FOR_TESTS, HIP_6_4, LLVM_20};
 use crate::{clients, dist, shell};
 
 #[derive(Clone, Copy)]
@@ -42,13 +42,14 @@ pub struct Toolkit {
 pub struct Tools(BTreeMap<&'static str, PathBuf>);
 
 impl Tools {
-    /// Fetches HIP and nvcc. Other tools are included if they are there already.
+    /// Fetches HIP, LLVM and nvcc. Other tools are included if they are there already.
     pub fn essential() -> anyhow::Result<Tools> {
         let store = Store::from_settings()?;
         let mut tools = Tools(BTreeMap::from([
             ("ZLUDA_DIST", dist::dir()),
             ("HSA_PATH", setup::fetch_hip(&store, HipVersion::Six)?),
         ]));
+        setup::fetch_llvm(&store)?;
         tools.add(&CUDA, &CUDA.fetch(&store)?);
         for toolkit in FOR_TESTS.iter().chain([&HIP_6_4]) {
             if let Some(dir) = store.find(toolkit.name, &toolkit.all_packages()) {
@@ -72,7 +73,7 @@ impl Tools {
     /// These tools, and the clients and large toolkits whose variables `is_named` picks.
     pub fn with_clients(&self, is_named: impl Fn(&str) -> bool) -> anyhow::Result<Tools> {
         let mut tools = self.clone();
-        let on_demand = clients::packages::TOOLKITS.iter().chain(FOR_LIBRARIES);
+        let on_demand = clients::packages::TOOLKITS.iter().chain(FOR_LIBRARIES).chain([&LLVM_20]);
         for toolkit in on_demand.filter(|it| it.variables.iter().any(|(name, _)| is_named(name))) {
             tools.add(toolkit, &toolkit.fetch(&Store::from_settings()?)?);
         }

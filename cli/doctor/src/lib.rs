@@ -9,7 +9,7 @@ mod rocm;
 
 use std::io;
 
-use config::paths::{self, Installation};
+use config::paths::Installation;
 use config::{Device, machine};
 use serde::{Deserialize, Serialize};
 
@@ -87,15 +87,9 @@ pub fn examine(
     #[cfg(unix)]
     diagnosis.add(hardware::examine("/".as_ref(), wanted))?;
     let has_hip = is_whole && diagnosis.add(Probe::Hip.run(installation, device))?;
-    let has_comgr = diagnosis.add(match paths::comgr(device) {
-        Some(_) => Probe::Comgr.run(installation, device),
-        None => {
-            let remedy = format!("name it in ZLUDA_COMGR, or {}", paths::HIP_REMEDY);
-            vec![Finding::bad("comgr", "not found beside HIP", remedy)]
-        }
-    })?;
+    let has_compiler = diagnosis.add(Probe::Compiler.run(installation, device))?;
     diagnosis.add(rocm::twins(device))?;
-    if has_hip && has_comgr {
+    if has_hip && has_compiler {
         diagnosis.add(Probe::Kernel.run(installation, device))?;
     }
     Ok(diagnosis.problems)

@@ -33,7 +33,7 @@ const KERNEL: &CStr = c"
 #[derive(Clone, Copy)]
 pub enum Probe {
     Hip,
-    Comgr,
+    Compiler,
     Kernel,
 }
 
@@ -42,19 +42,19 @@ impl Probe {
     fn name(self) -> &'static str {
         match self {
             Probe::Hip => "hip",
-            Probe::Comgr => "comgr",
+            Probe::Compiler => "compiler",
             Probe::Kernel => "kernel",
         }
     }
 
     pub fn named(name: &str) -> Option<Probe> {
-        [Probe::Hip, Probe::Comgr, Probe::Kernel].into_iter().find(|probe| probe.name() == name)
+        [Probe::Hip, Probe::Compiler, Probe::Kernel].into_iter().find(|probe| probe.name() == name)
     }
 
     fn topic(self) -> &'static str {
         match self {
             Probe::Hip => "HIP",
-            Probe::Comgr => "comgr",
+            Probe::Compiler => "compiler",
             Probe::Kernel => "test kernel",
         }
     }
@@ -63,7 +63,7 @@ impl Probe {
     fn remedy(self) -> &'static str {
         match self {
             Probe::Hip => "install a ROCm that knows this GPU, and unset HSA_OVERRIDE_GFX_VERSION if it is set",
-            Probe::Comgr => "reinstall ROCm's comgr, or name another in ZLUDA_COMGR",
+            Probe::Compiler => "run `zluda setup`, reinstall ROCm's comgr, or name another in ZLUDA_COMGR",
             Probe::Kernel => "run this again with ZLUDA_LOG=debug, and please report it",
         }
     }
@@ -100,7 +100,7 @@ impl Probe {
     pub fn serve(self, installation: &Installation) -> anyhow::Result<()> {
         let findings = match self {
             Probe::Hip => hip(),
-            Probe::Comgr => comgr(),
+            Probe::Compiler => compiler(),
             Probe::Kernel => kernels(installation),
         };
         let findings = findings
@@ -165,12 +165,13 @@ fn hip() -> anyhow::Result<Vec<Finding>> {
     Ok(findings)
 }
 
-fn comgr() -> anyhow::Result<Vec<Finding>> {
-    let path = paths::comgr(settings::DEVICE.get()).context("there is none")?;
+fn compiler() -> anyhow::Result<Vec<Finding>> {
+    let location = backend::Location::find(settings::DEVICE.get())?;
+    let path = location.library();
     ensure!(path.is_file(), "{} does not exist; correct or unset ZLUDA_COMGR", path.display());
-    hip_common::comgr::Comgr::load(&path)?;
+    let version = backend::Backend::load(&location)?.version()?;
     // The file's own name has the whole version.
-    Ok(vec![Finding::good("comgr", platform::real_path(&path)?.display())])
+    Ok(vec![Finding::good("compiler", format!("LLVM {version}, {}", platform::real_path(path)?.display()))])
 }
 
 fn kernels(installation: &Installation) -> anyhow::Result<Vec<Finding>> {

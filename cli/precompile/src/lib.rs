@@ -113,7 +113,9 @@ impl Precompiler {
         let name = &module.info().kernels[*kernel].name;
         let was_there = self.service.has_compiled(module, name, options);
         let compiled = self.service.compile(module, name, options).and_then(|general| {
-            let small_blocks = general.gains_from_small_blocks().then(|| Variant::SmallBlocks.options(options));
+            let small_blocks = general
+                .gains_from_small_blocks()
+                .then(|| Variant { small_blocks: true, ..Variant::default() }.options(options));
             small_blocks.map(|options| self.service.compile(module, name, &options)).transpose()
         });
         match compiled {

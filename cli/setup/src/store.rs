@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use crate::Error;
+use config::paths::RECEIPT;
 
-const RECEIPT: &str = ".complete";
+use crate::Error;
 
 pub struct Store {
     root: PathBuf,

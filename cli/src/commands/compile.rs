@@ -50,7 +50,6 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let is_one_of_many = kernels.len() > 1;
     let build = |&(module, name): &(&Module, &str)| -> Result<Vec<u8>, Error> {
         let translated = module.llvm(name, &options)?;
-        translated.warnings.iter().for_each(|warning| eprintln!("{warning}"));
         match arguments.emit {
             Emit::Llvm => Ok(translated.llvm.into_bytes()),
             Emit::Asm => service.assembly(module, name, &options),

@@ -6,7 +6,7 @@ use config::libraries::{TWINS, Twin};
 use config::{Device, HipVersion, paths, settings};
 use setup::Store;
 
-/// Fetches a HIP runtime for the software GPU into your data folder, unless that version of ROCm is installed.
+/// Fetches the LLVM that compiles kernels into your data folder, and a HIP runtime unless that version of ROCm is installed.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  zluda setup\n  zluda setup --hip 7 --library rocblas\n  ZLUDA_DATA_DIR=/opt/zluda-data zluda setup --fetch"
@@ -39,6 +39,10 @@ pub fn main(arguments: Arguments) -> anyhow::Result<ExitCode> {
                 println!("To use it, set {}={}", settings::SIM_HIP.name, version as u32);
             }
         }
+    }
+    if cfg!(unix) {
+        let prefix = setup::fetch_llvm(&Store::from_settings()?)?;
+        println!("LLVM {} is ready in {}", paths::PINNED_LLVM, prefix.display());
     }
     for twin in arguments.library {
         let prefix = setup::fetch_twin(&Store::from_settings()?, twin, version)?;

@@ -6,7 +6,7 @@
 mod api;
 mod objects;
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::path::{Path, PathBuf};
 
 use api::{Action, Api, DataKind};
@@ -27,15 +27,6 @@ pub enum Error {
     Refused { log: String },
 }
 
-/// What to compile, and for which GPU.
-#[derive(Clone, Copy, Debug)]
-pub struct Job<'a> {
-    pub llvm: &'a str,
-    /// For example `gfx1100`.
-    pub processor: &'a str,
-    pub wave64: bool,
-}
-
 pub struct Comgr {
     api: Api,
 }
@@ -45,19 +36,20 @@ impl Comgr {
         Ok(Comgr { api: Api::load(path)? })
     }
 
-    /// Compiles and links a code object.
-    pub fn compile(&self, job: &Job) -> Result<Vec<u8>, Error> {
-        self.run_compiler(job, &[])
+    /// The compiler crashes or hangs on invalid IR. The linker is the one action that verifies and reports.
+    pub fn verify(&self, processor: &str, llvm: &str) -> Result<(), Error> {
+        let info = ActionInfo::new(&self.api, &isa_name(processor)?, &[])?;
+        let input = DataSet::holding(&self.api, DataKind::Bitcode, c"kernel.bc", llvm.as_bytes())?;
+        info.run(Action::LinkBitcode, &input).map(drop)
     }
 
-    /// The assembly that [`Comgr::compile`] would assemble.
-    pub fn assembly(&self, job: &Job) -> Result<Vec<u8>, Error> {
-        self.run_compiler(job, &[c"-S"])
-    }
-
-    /// Compiles an object file for [`Comgr::link`].
-    pub fn relocatable(&self, job: &Job) -> Result<Vec<u8>, Error> {
-        self.run_compiler(job, &[c"-c"])
+    /// Runs clang on IR for a GPU such as `gfx1100`. The result is a code object unless the options ask for less.
+    pub fn compile(&self, processor: &str, llvm: &str, options: &[&str]) -> Result<Vec<u8>, Error> {
+        let options = options.iter().map(|option| c_string(option.to_string())).collect::<Result<Vec<_>, _>>()?;
+        let options: Vec<_> = options.iter().map(CString::as_c_str).collect();
+        let info = ActionInfo::new(&self.api, &isa_name(processor)?, &options)?;
+        let input = DataSet::holding(&self.api, DataKind::Source, c"kernel.ll", llvm.as_bytes())?;
+        info.run(Action::CompileToExecutable, &input)?.first(DataKind::Executable)
     }
 
     /// Links object files into one code object.
@@ -68,31 +60,6 @@ impl Comgr {
         }
         let info = ActionInfo::new(&self.api, &isa_name(processor)?, &[])?;
         info.run(Action::LinkToExecutable, &input)?.first(DataKind::Executable)
-    }
-
-    fn run_compiler(&self, job: &Job, extra_options: &[&CStr]) -> Result<Vec<u8>, Error> {
-        let isa = isa_name(job.processor)?;
-
-        // The compiler crashes or hangs on invalid IR. The linker is the one action that verifies and reports.
-        let info = ActionInfo::new(&self.api, &isa, &[])?;
-        let input = DataSet::holding(&self.api, DataKind::Bitcode, c"kernel.bc", job.llvm.as_bytes())?;
-        info.run(Action::LinkBitcode, &input)?;
-
-        let mut options = vec![
-            c"-O3",
-            c"-mcode-object-version=5",
-            // Linking ocml and ockl would take five times as long as a small kernel does.
-            c"-nogpulib",
-            // LLVM may move a local array into shared memory although its generic address is cast back to a local one.
-            c"-mllvm",
-            c"-disable-promote-alloca-to-lds",
-            c"-Wno-unused-command-line-argument",
-        ];
-        options.extend(job.wave64.then_some(c"-mwavefrontsize64"));
-        options.extend(extra_options);
-        let info = ActionInfo::new(&self.api, &isa, &options)?;
-        let input = DataSet::holding(&self.api, DataKind::Source, c"kernel.ll", job.llvm.as_bytes())?;
-        info.run(Action::CompileToExecutable, &input)?.first(DataKind::Executable)
     }
 }
 

@@ -130,6 +130,8 @@ impl DiskCache {
 
     fn write(&self, key: Key, value: &impl Serialize) -> io::Result<()> {
         let contents = rmp_serde::to_vec(value).map_err(io::Error::other)?;
+        let size = contents.len() + blake3::OUT_LEN;
+        platform::check_file_size(size as u64)?;
         let path = self.path(key);
         let folder = path.parent().unwrap_or(&self.dir);
         platform::create_private_dir(folder)?;
@@ -139,7 +141,8 @@ impl DiskCache {
         file.persist(&path)?;
 
         let mut ledger = self.ledger()?;
-        let blocks = (contents.len() + blake3::OUT_LEN).div_ceil(BLOCK as usize);
+        let blocks = size.div_ceil(BLOCK as usize);
+        platform::check_file_size(ledger.metadata()?.len() + blocks as u64)?;
         ledger.write_all(&vec![0; blocks])?;
         if ledger.metadata()?.len() > self.capacity / BLOCK {
             // Making some room keeps the next writes from scanning again.

@@ -106,7 +106,8 @@ impl Worker {
         let mut command = channel::command(&config.worker);
         command
             .args([worker::SUBCOMMAND, COMPILER_ID])
-            .args([&config.comgr, scratch.path()])
+            .arg(scratch.path())
+            .args(config.backend.to_arguments())
             .envs(["TMPDIR", "TMP"].map(|name| (name, scratch.path())))
             // comgr 3 would keep a second copy of every kernel.
             .env("AMD_COMGR_CACHE", "0")

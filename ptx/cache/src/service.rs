@@ -7,6 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use backend::Location;
 use config::{Device, paths, settings};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -37,14 +38,13 @@ pub struct Kernel {
     pub code_object: Vec<u8>,
     pub abi: ptx::abi::KernelAbi,
     pub resources: Resources,
-    pub warnings: Vec<ptx::Diagnostic>,
 }
 
 #[non_exhaustive]
 pub struct Config {
     /// The `zluda` command, or on Windows the driver's DLL.
     pub worker: PathBuf,
-    pub comgr: PathBuf,
+    pub backend: Location,
     pub cache: Option<DiskCache>,
     /// The longest that one kernel may take.
     pub timeout: Duration,
@@ -53,17 +53,14 @@ pub struct Config {
 }
 
 impl Config {
-    /// The command that is installed with the caller, the comgr that belongs to `device`, and the user's settings.
+    /// The command that is installed with the caller, the LLVM for `device`, and the user's settings.
     pub fn from_settings(device: Device) -> Result<Self, Error> {
         let worker = paths::Installation::find().map(|it| it.command()).or_else(channel::stand_in).ok_or_else(|| {
             Error::Unavailable("kernels are compiled by bin/zluda, which is not beside lib/libcuda.so.1; keep the installed folder whole".into())
         })?;
-        let comgr = paths::comgr(device).ok_or_else(|| {
-            let dirs: Vec<_> = paths::hip_dirs(device).iter().map(|dir| dir.display().to_string()).collect();
-            Error::Unavailable(format!("found no comgr library in {}; {}", dirs.join(", "), paths::HIP_REMEDY))
-        })?;
+        let backend = Location::find(device).map_err(|error| Error::Unavailable(error.to_string()))?;
         let timeout = Duration::from_secs(settings::COMPILE_TIMEOUT.get().get().into());
-        Ok(Config { worker, comgr, cache: DiskCache::from_settings(), timeout, announces_delays: false })
+        Ok(Config { worker, backend, cache: DiskCache::from_settings(), timeout, announces_delays: false })
     }
 }
 
@@ -83,7 +80,7 @@ pub fn options_from_settings(target: ptx::Target) -> ptx::Options {
 /// Any number of threads may use one service at once.
 pub struct Service {
     config: Config,
-    comgr_id: Key,
+    backend_id: Key,
     pool: Pool,
     delays: Delays,
 }
@@ -91,10 +88,14 @@ pub struct Service {
 impl Service {
     /// No process is started before there is something to compile.
     pub fn new(config: Config) -> Result<Self, Error> {
-        let comgr_id = identify_library(&config.comgr).map_err(|error| {
-            Error::Unavailable(format!("cannot read {}: {error}; check ZLUDA_COMGR", config.comgr.display()))
+        let library = config.backend.library();
+        let backend_id = identify_library(library).map_err(|error| {
+            Error::Unavailable(format!(
+                "cannot read {}: {error}; check ZLUDA_COMGR and ZLUDA_LLVM_DIR",
+                library.display()
+            ))
         })?;
-        Ok(Service { config, comgr_id, pool: Pool::default(), delays: Delays::default() })
+        Ok(Service { config, backend_id, pool: Pool::default(), delays: Delays::default() })
     }
 
     pub fn cache(&self) -> Option<&DiskCache> {
@@ -116,13 +117,13 @@ impl Service {
     /// Checks every function of a module, and gives the warnings.
     pub fn verify(&self, module: &Module) -> Result<Vec<ptx::Diagnostic>, ptx::Error> {
         let verify = || guarded(|| ptx::verify(&units(&module.sources)));
-        self.cached_with_warnings(Key::of(&("verify", module.key)), &module.sources, |warnings| warnings, verify)
+        self.cached_warnings(Key::of(&("verify", module.key)), &module.sources, verify)
     }
 
     /// Checks a unit that is yet to be linked, and gives the warnings.
     pub fn verify_unlinked(&self, source: &Source) -> Result<Vec<ptx::Diagnostic>, ptx::Error> {
         let (sources, verify) = (std::slice::from_ref(source), || guarded(|| ptx::verify_unlinked(source.as_unit())));
-        self.cached_with_warnings(Key::of(&("verify unlinked", key_of(sources))), sources, |warnings| warnings, verify)
+        self.cached_warnings(Key::of(&("verify unlinked", key_of(sources))), sources, verify)
     }
 
     /// Compiles one kernel and what it calls. A failure is not kept, and leaves the module's other kernels usable.
@@ -132,8 +133,7 @@ impl Service {
             Product::Bytes(_) => Err(wrong_answer()),
         };
         let watched = || if self.config.announces_delays { self.delays.watch(kernel, build) } else { build() };
-        let key = self.kernel_key(module, kernel, options);
-        self.cached_with_warnings(key, &module.sources, |compiled: &mut Kernel| &mut compiled.warnings, watched)
+        self.cached(self.kernel_key(module, kernel, options), watched)
     }
 
     /// Whether [`Service::compile`] would find the kernel in the cache.
@@ -160,19 +160,18 @@ impl Service {
 
     fn kernel_key(&self, module: &Module, kernel: &str, options: &ptx::Options) -> Key {
         let text = if options.line_info { module.named_key() } else { module.key };
-        Key::of(&("compile", text, kernel, options, self.comgr_id))
+        Key::of(&("compile", text, kernel, options, self.backend_id))
     }
 
-    /// The result may have been made when the units had other names. Its `warnings` get the present ones.
-    fn cached_with_warnings<T: Serialize + DeserializeOwned, E>(
+    /// They may have been found when the units had other names, and get the present ones.
+    fn cached_warnings(
         &self,
         key: Key,
         sources: &[Source],
-        warnings: impl FnOnce(&mut T) -> &mut Vec<ptx::Diagnostic>,
-        make: impl FnOnce() -> Result<T, E>,
-    ) -> Result<T, E> {
-        let (old_names, mut result) = self.cached(key, || Ok((names(sources), make()?)))?;
-        for location in warnings(&mut result).iter_mut().filter_map(|warning| warning.location.as_mut()) {
+        find: impl FnOnce() -> Result<Vec<ptx::Diagnostic>, ptx::Error>,
+    ) -> Result<Vec<ptx::Diagnostic>, ptx::Error> {
+        let (old_names, mut result) = self.cached(key, || find().map(|warnings| (names(sources), warnings)))?;
+        for location in result.iter_mut().filter_map(|warning| warning.location.as_mut()) {
             if let Some((_, source)) = old_names.iter().zip(sources).find(|(old, _)| **old == location.file) {
                 location.file.clone_from(&source.name);
             }

@@ -1,36 +1,41 @@
 //! The forms of a kernel. Each is compiled when a launch first needs it.
 
+use ptx::abi::SharedOverflow;
+
 use crate::Kernel;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Variant {
-    General,
+/// The default is the general form, which suits most launches. [`ptx::Options`] explains the fields.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Variant {
     /// For blocks of at most [`Self::SMALL_BLOCK`] threads.
-    SmallBlocks,
-    /// For a grid that is too long for one dispatch.
-    SplitGrid,
+    pub small_blocks: bool,
+    pub splits_grid: bool,
+    pub any_block_shape: bool,
+    pub host_atomics: bool,
+    /// If it is more than the default.
+    pub stack_limit: Option<u32>,
+    pub shared_overflow: Option<SharedOverflow>,
 }
 
 impl Variant {
-    pub const COUNT: usize = 3;
     /// In a block of this size each thread can have CUDA's 255 registers, on every target.
     pub const SMALL_BLOCK: u32 = 512;
 
     pub fn options(self, general: &ptx::Options) -> ptx::Options {
         let mut options = general.clone();
-        match self {
-            Self::General => {}
-            Self::SmallBlocks => options.max_threads = Some(Self::SMALL_BLOCK),
-            Self::SplitGrid => options.splits_grid = true,
-        }
+        options.max_threads = self.small_blocks.then_some(Self::SMALL_BLOCK);
+        options.splits_grid = self.splits_grid;
+        options.any_block_shape = self.any_block_shape;
+        options.host_atomics = self.host_atomics;
+        options.stack_limit = self.stack_limit.unwrap_or(ptx::Options::DEFAULT_STACK_LIMIT);
+        options.shared_overflow = self.shared_overflow;
         options
     }
 }
 
 impl Kernel {
-    /// Whether it spills registers that it could keep as [`Variant::SmallBlocks`].
+    /// Whether it spills registers that it could keep with [`Variant::small_blocks`].
     pub fn gains_from_small_blocks(&self) -> bool {
-        let allowed = self.abi.mapping.max_threads().min(self.resources.max_workgroup_size);
-        self.resources.spilled_vgprs > 0 && allowed > Variant::SMALL_BLOCK
+        self.resources.spilled_vgprs > 0 && self.resources.max_workgroup_size > Variant::SMALL_BLOCK
     }
 }

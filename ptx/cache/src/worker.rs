@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use hip_common::comgr::{self, Comgr};
+use backend::{Backend, Location};
 
 use crate::protocol::{self, Output, Product, Refusal, Reply, Request};
 use crate::{COMPILER_ID, Kernel, Resources, Source, channel, module};
@@ -23,17 +23,16 @@ const STACK_SIZE: usize = 256 << 20;
 
 /// Serves requests on the channel that is standard input. Returns only if it was not started by a [`crate::Service`].
 pub fn serve(arguments: &[OsString]) -> io::Result<()> {
-    let [compiler_id, comgr, scratch] = arguments else {
-        return Err(io::Error::other(format!("`{SUBCOMMAND}` is for the library's own use")));
-    };
+    let misuse = || io::Error::other(format!("`{SUBCOMMAND}` is for the library's own use"));
+    let [compiler_id, scratch, location @ ..] = arguments else { return Err(misuse()) };
     let (mut incoming, replies) = channel::connect()?;
-    let (compiler_id, comgr) = (compiler_id.clone(), PathBuf::from(comgr));
+    let (compiler_id, location) = (compiler_id.clone(), Location::from_arguments(location).ok_or_else(misuse)?);
     let (sender, requests) = mpsc::channel();
     let scratch = PathBuf::from(scratch);
     let compiler_scratch = scratch.clone();
     std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
         // The message of a panic goes to stderr, which the parent reads once the channel has closed.
-        let _ = catch_unwind(AssertUnwindSafe(|| answer_all(&load(&compiler_id, &comgr), &requests, replies)));
+        let _ = catch_unwind(AssertUnwindSafe(|| answer_all(&load(&compiler_id, &location), &requests, replies)));
         leave(&compiler_scratch)
     })?;
     // This thread always listens. So a module arrives while LLVM loads, and a compiler that hangs ends with the parent.
@@ -43,11 +42,11 @@ pub fn serve(arguments: &[OsString]) -> io::Result<()> {
     leave(&scratch)
 }
 
-fn load(compiler_id: &OsStr, comgr: &Path) -> Result<Comgr, String> {
+fn load(compiler_id: &OsStr, location: &Location) -> Result<Backend, String> {
     if compiler_id != COMPILER_ID {
         return Err("the zluda command and the library come from different builds; install both anew".into());
     }
-    Comgr::load(comgr).map_err(|error| error.to_string())
+    Backend::load(location).map_err(|error| error.to_string())
 }
 
 fn leave(scratch: &Path) -> ! {
@@ -57,53 +56,49 @@ fn leave(scratch: &Path) -> ! {
     platform::end_at_once()
 }
 
-fn answer_all(comgr: &Result<Comgr, String>, requests: &mpsc::Receiver<Request>, mut replies: impl Write) {
+fn answer_all(backend: &Result<Backend, String>, requests: &mpsc::Receiver<Request>, mut replies: impl Write) {
     let mut sources = Some(Vec::new());
     while let Some(present) = sources {
-        sources = answer_about(&present, comgr, requests, &mut replies);
+        sources = answer_about(&present, backend, requests, &mut replies);
     }
 }
 
 /// Answers until another module comes, and gives that. The module is linked once for all its kernels.
 fn answer_about(
     sources: &[Source],
-    comgr: &Result<Comgr, String>,
+    backend: &Result<Backend, String>,
     requests: &mpsc::Receiver<Request>,
     mut replies: impl Write,
 ) -> Option<Vec<Source>> {
     let module = LazyCell::new(|| ptx::Module::link(&module::units(sources)));
     loop {
-        let reply = match (requests.recv_timeout(IDLE_LIMIT).ok()?, comgr) {
+        let reply = match (requests.recv_timeout(IDLE_LIMIT).ok()?, backend) {
             (Request::Module(new), _) => return Some(new),
             (_, Err(reason)) => Err(Refusal::Unavailable(reason.clone())),
-            (Request::Compile { kernel, options, output }, Ok(comgr)) => {
+            (Request::Compile { kernel, options, output }, Ok(backend)) => {
                 let translated =
                     module.as_ref().map_err(Clone::clone).and_then(|module| module.compile(&kernel, &options));
-                translated.map_err(Refusal::BadPtx).and_then(|compiled| compile(comgr, compiled, &options, output))
+                translated.map_err(Refusal::BadPtx).and_then(|compiled| compile(backend, compiled, &options, output))
             }
-            (Request::Link { target, objects }, Ok(comgr)) => comgr
-                .link(target.processor(), objects.iter().map(|object| object.as_slice()))
-                .map(bytes)
-                .map_err(refused),
+            (Request::Link { target, objects }, Ok(backend)) => {
+                let objects: Vec<_> = objects.iter().map(|object| object.as_slice()).collect();
+                backend.link(&target, &objects).map(bytes).map_err(refused)
+            }
         };
         protocol::send(&mut replies, &reply).ok()?;
     }
 }
 
-fn compile(comgr: &Comgr, compiled: ptx::Compiled, options: &ptx::Options, output: Output) -> Reply {
-    let job = comgr::Job {
-        llvm: &compiled.llvm,
-        processor: options.target.processor(),
-        wave64: options.wave == ptx::WaveSize::Wave64,
-    };
+fn compile(backend: &Backend, compiled: ptx::Compiled, options: &ptx::Options, output: Output) -> Reply {
+    let translate = |output| backend.compile(&compiled.llvm, options, output).map_err(refused);
     match output {
-        Output::Assembly => comgr.assembly(&job).map(bytes).map_err(refused),
-        Output::Relocatable => comgr.relocatable(&job).map(bytes).map_err(refused),
+        Output::Assembly => translate(backend::Output::Assembly).map(bytes),
+        Output::Relocatable => translate(backend::Output::Relocatable).map(bytes),
         Output::CodeObject => {
-            let code_object = comgr.compile(&job).map_err(refused)?;
+            let code_object = translate(backend::Output::CodeObject)?;
             let resources =
                 Resources::read(&code_object).ok_or(Refusal::Llvm("the code object describes no kernel".into()))?;
-            Ok(Product::Kernel(Kernel { code_object, abi: compiled.abi, resources, warnings: compiled.warnings }))
+            Ok(Product::Kernel(Kernel { code_object, abi: compiled.abi, resources }))
         }
     }
 }
@@ -112,6 +107,9 @@ fn bytes(bytes: Vec<u8>) -> Product {
     Product::Bytes(bytes.into())
 }
 
-fn refused(error: comgr::Error) -> Refusal {
-    Refusal::Llvm(error.to_string())
+fn refused(error: backend::Error) -> Refusal {
+    match error {
+        backend::Error::Refused { log } => Refusal::Llvm(log),
+        other => Refusal::Unavailable(other.to_string()),
+    }
 }

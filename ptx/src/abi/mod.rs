@@ -22,9 +22,14 @@ pub struct KernelAbi {
     pub static_shared_size: u32,
     /// The bytes of `.local` variables that the PTX declares, for each thread.
     pub local_size: u32,
-    pub mapping: ThreadMapping,
-    /// Whether the kernel can recurse, so that its stack is as large as the context's stack limit.
-    pub is_recursive: bool,
+    /// Whether the code is only right for blocks whose size along x is a multiple of 32.
+    /// Others need [`crate::Options::any_block_shape`].
+    pub needs_whole_rows: bool,
+    /// What the atomics may update that would be lost in the host's memory.
+    /// If any of it is the host's, the launch needs [`crate::Options::host_atomics`].
+    pub atomic_targets: AtomicTargets,
+    /// Whether the kernel recurses or uses `alloca`, and so depends on [`crate::Options::stack_limit`].
+    pub uses_stack: bool,
     /// Whether it calls `printf` or `assert`, and so needs [`Services::set_messages`].
     pub writes_messages: bool,
     /// Whether it calls `malloc` or `free`, and so needs [`Services::set_heap`].
@@ -59,42 +64,54 @@ pub enum Hidden {
     BlockOffset,
     /// `u32`: the bytes of dynamic shared memory that the program asked for.
     DynamicSharedSize,
+    /// `u32`: how many multiprocessors the device has.
+    MultiprocessorCount,
+    /// `u64`: the address of [`MULTIPROCESSOR_TABLE_SIZE`] bytes of the device's memory, which were zero at first.
+    /// Kernels number the multiprocessors there.
+    MultiprocessorTable,
+    /// `u64`: the address of [`SharedOverflow::pool_size`] bytes of the device's memory, which were zero at first.
+    OverflowPool,
 }
 
 impl Hidden {
     pub fn size(self) -> u32 {
         match self {
             Self::DeviceBlock | Self::ManagedBlock | Self::Services | Self::GridWorkspace | Self::GridId => 8,
+            Self::MultiprocessorTable | Self::OverflowPool => 8,
             Self::GridSize | Self::BlockSize | Self::BlockOffset => 12,
-            Self::DynamicSharedSize => 4,
+            Self::DynamicSharedSize | Self::MultiprocessorCount => 4,
         }
     }
 }
 
-/// How the threads of a block become the work-items of a workgroup. Blocks and workgroups always correspond.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ThreadMapping {
-    /// The workgroup has the block's shape.
-    Direct,
-    /// Each warp has a wave of 64 to itself, because the warps of this kernel may wait for each other.
-    WarpPerWave,
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum AtomicTargets {
+    /// The device's own memory, and the allocations that the parameters at these offsets point to.
+    Parameters(Vec<u32>),
+    Anything,
 }
 
-impl ThreadMapping {
-    /// The most threads that a block can have.
-    pub fn max_threads(self) -> u32 {
-        match self {
-            Self::Direct => 1024,
-            Self::WarpPerWave => 512,
-        }
-    }
+/// The bytes of [`Hidden::MultiprocessorTable`]: a word for each of 4,096 places in the hardware, and one for each number.
+pub const MULTIPROCESSOR_TABLE_SIZE: usize = 2 * 4 * 4096;
 
-    /// The workgroup to launch for a block, or `None` if the block has more than [`Self::max_threads`].
-    pub fn workgroup(self, block: [u32; 3]) -> Option<[u32; 3]> {
-        let threads = block[0].checked_mul(block[1])?.checked_mul(block[2])?;
-        (threads <= self.max_threads()).then(|| match self {
-            Self::Direct => block,
-            Self::WarpPerWave => [threads.div_ceil(32) * 64, 1, 1],
-        })
+/// Shared memory from the address `border` on lies in global memory, in a slot that a block takes while it runs.
+/// The launch must give each block exactly `border` bytes of the GPU's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SharedOverflow {
+    pub border: u32,
+    /// A multiple of 256.
+    pub slot_size: u32,
+}
+
+impl SharedOverflow {
+    /// The pool starts with a word for each slot, which says whether it is taken.
+    pub(crate) const FLAGS_SIZE: u32 = 16 << 10;
+    /// Such a block has all the shared memory of a compute unit, and a multiprocessor has at most two of those.
+    pub(crate) const SLOTS_PER_MULTIPROCESSOR: u32 = 2;
+
+    /// The bytes of [`Hidden::OverflowPool`].
+    pub fn pool_size(self, multiprocessors: u32) -> usize {
+        Self::FLAGS_SIZE as usize
+            + (Self::SLOTS_PER_MULTIPROCESSOR * multiprocessors) as usize * self.slot_size as usize
     }
 }

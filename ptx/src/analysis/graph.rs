@@ -62,16 +62,49 @@ impl Graph {
         starts: impl IntoIterator<Item = BlockId>,
         may_enter: impl Fn(BlockId) -> bool,
     ) -> Vec<BlockId> {
+        self.reach_up_to(starts, may_enter, |_| false)
+    }
+
+    /// The same, but no way leads on from a node that `is_last` picks.
+    pub fn reach_up_to(
+        &self,
+        starts: impl IntoIterator<Item = BlockId>,
+        may_enter: impl Fn(BlockId) -> bool,
+        is_last: impl Fn(BlockId) -> bool,
+    ) -> Vec<BlockId> {
         let mut pending: Vec<_> = starts.into_iter().collect();
         let mut seen = FxHashSet::default();
         while let Some(node) = pending.pop() {
-            if may_enter(node) && seen.insert(node) {
+            if may_enter(node) && seen.insert(node) && !is_last(node) {
                 pending.extend(&self.successors[node]);
             }
         }
         let mut found: Vec<_> = seen.into_iter().collect();
         found.sort_unstable();
         found
+    }
+
+    /// The strongly connected parts of a sorted set of blocks that have more than one block, by Kosaraju's method.
+    pub fn cycles(&self, reversed: &Self, region: &[BlockId]) -> Vec<Vec<BlockId>> {
+        let mut left: FxHashSet<_> = region.iter().copied().collect();
+        let mut found = Vec::new();
+        for block in self.reverse_postorder_within(region) {
+            let part = reversed.reach([block], |one| left.contains(&one));
+            for one in &part {
+                left.remove(one);
+            }
+            found.extend((part.len() > 1).then_some(part));
+        }
+        found
+    }
+
+    /// Of a reversed graph: for each node, whether it leads to one of the goals, or is one.
+    pub fn leading_to(&self, is_goal: impl Fn(BlockId) -> bool) -> Vec<bool> {
+        let mut leads = vec![false; self.successors.len()];
+        self.reach(self.nodes().filter(|node| is_goal(*node)), |_| true)
+            .into_iter()
+            .for_each(|node| leads[node] = true);
+        leads
     }
 
     /// Of a reversed graph whose nodes were in reverse postorder: those that branch back to `header`.
@@ -128,9 +161,4 @@ impl Graph {
         reversed.successors.push(ends);
         reversed.dominators(end).into_iter().map(|parent| parent.filter(|parent| *parent != end)).collect()
     }
-}
-
-/// Whether a function whose blocks are in reverse postorder has a cycle.
-pub fn has_loop(function: &Function) -> bool {
-    function.block_ids().any(|block| function.blocks[block].terminator.successors().iter().any(|next| *next <= block))
 }

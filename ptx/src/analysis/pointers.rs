@@ -15,6 +15,8 @@ pub struct Pointer {
     is_generic: bool,
     /// The variable that it was made from, if that is always the same one.
     pub variable: Option<VariableId>,
+    /// Whether it may have stepped below the start of its variable.
+    may_be_below: bool,
 }
 
 impl Pointer {
@@ -28,6 +30,11 @@ impl Pointer {
         matches!(self.space(), Space::Shared | Space::Local)
     }
 
+    /// Whether it is a generic address that may lie just outside the window of shared or of local memory.
+    pub fn may_leave_window(self) -> bool {
+        self.is_generic && self.may_be_below && matches!(self.origin, Space::Shared | Space::Local)
+    }
+
     pub fn is_like(self, other: Self) -> bool {
         (self.origin, self.is_generic) == (other.origin, other.is_generic)
     }
@@ -36,13 +43,13 @@ impl Pointer {
     pub fn of(function: &Function, registers: &[Option<Self>], operand: &Operand) -> Option<Self> {
         match operand.parts[..] {
             [Value::Register(register)] => registers[register.0 as usize],
-            [Value::Variable(id, _)] if operand.kind != OperandKind::Contents => {
+            [Value::Variable(id, offset)] if operand.kind != OperandKind::Contents => {
                 let origin = match function.variables[id].place {
                     Place::Image(_) => return None,
                     Place::Frame => Space::Local,
                     _ => function.variables[id].space,
                 };
-                Some(Self { origin, is_generic: false, variable: Some(id) })
+                Some(Self { origin, is_generic: false, variable: Some(id), may_be_below: offset < 0 })
             }
             _ => None,
         }
@@ -62,9 +69,18 @@ impl State {
         match (self, other) {
             (Self::Unknown, known) | (known, Self::Unknown) => known,
             _ if self == other => self,
-            (Self::Pointer(a), Self::Pointer(b)) if a.is_like(b) => Self::Pointer(Pointer { variable: None, ..a }),
+            (Self::Pointer(a), Self::Pointer(b)) if a.is_like(b) => Self::Pointer(Pointer {
+                variable: a.variable.filter(|_| a.variable == b.variable),
+                may_be_below: a.may_be_below || b.may_be_below,
+                ..a
+            }),
             _ => Self::Integer,
         }
+    }
+
+    /// After a step that may be backwards.
+    fn moved(self) -> Self {
+        if let Self::Pointer(pointer) = self { Self::Pointer(Pointer { may_be_below: true, ..pointer }) } else { self }
     }
 
     fn plus(self, other: Self) -> Self {
@@ -87,6 +103,11 @@ pub fn pointers(function: &Function) -> Vec<Option<Pointer>> {
     let origins: Vec<_> = function.instructions().filter_map(misused).map(|pointer| pointer.origin).collect();
     let excluded: Vec<_> = [Space::Shared, Space::Local].into_iter().filter(|space| origins.contains(space)).collect();
     if excluded.is_empty() { found } else { solve(function, &excluded) }
+}
+
+/// For each register, whether it holds an address of shared or of local memory, kept as a pointer or not.
+pub fn short_addresses(function: &Function) -> Vec<bool> {
+    solve(function, &[]).into_iter().map(|pointer| pointer.is_some_and(Pointer::is_short)).collect()
 }
 
 /// Whether an instruction does with an input what it could not if that were kept as a pointer.
@@ -150,17 +171,22 @@ fn result(function: &Function, states: &[State], instruction: &Instruction) -> S
     match form.op {
         _ if !is_plain || instruction.outputs.first().is_none_or(|output| output.parts.len() != 1) => State::Integer,
         Op::Cvta => {
-            let variable = if let State::Pointer(pointer) = input(0) { pointer.variable } else { None };
-            State::Pointer(Pointer { origin: form.space, is_generic: !form.has(Mod::To), variable })
+            let (variable, may_be_below) = if let State::Pointer(pointer) = input(0) {
+                (pointer.variable, pointer.may_be_below)
+            } else {
+                (None, true)
+            };
+            State::Pointer(Pointer { origin: form.space, is_generic: !form.has(Mod::To), variable, may_be_below })
         }
         Op::Mov => input(0),
         Op::Cvt => match input(0) {
             State::Pointer(pointer) if !pointer.is_short() => State::Integer,
             state => state,
         },
-        Op::Add => input(0).plus(input(1)),
-        Op::Sub if !matches!(input(1), State::Pointer(_)) => input(0),
-        Op::Mad => input(2),
+        Op::Add if instruction.inputs[1].immediate().is_some_and(|step| step < 1 << 31) => input(0),
+        Op::Add => input(0).plus(input(1)).moved(),
+        Op::Sub if !matches!(input(1), State::Pointer(_)) => input(0).moved(),
+        Op::Mad => input(2).moved(),
         Op::Selp => input(0).meet(input(1)),
         _ => State::Integer,
     }

@@ -35,7 +35,13 @@ pub fn scaled_index(e: &Emitter, i: &Instruction) -> Option<Val> {
 pub fn convert(e: &Emitter, i: &Instruction) -> Val {
     let (input, space) = (&i.inputs[0], i.form.space);
     if !i.form.has(Mod::To) {
-        return e.cast("addrspacecast", e.address(input, space), e.target.pointer(Space::Generic));
+        let (pointer, is_kept) = (e.address(input, space), i.writes().any(|result| e.pointers[result].is_some()));
+        return match space {
+            Space::Shared | Space::Local if !is_kept && input.register().is_some() => {
+                e.target.widen_address(e, pointer)
+            }
+            _ => e.cast("addrspacecast", pointer, e.target.pointer(Space::Generic)),
+        };
     }
     match e.kept_pointer(input) {
         Some((pointer, kind)) if kind.origin == space => e.cast("addrspacecast", pointer, e.target.pointer(space)),

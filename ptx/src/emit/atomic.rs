@@ -1,8 +1,8 @@
 //! Atomics and fences. Each access is relaxed, with fences around it where PTX asks for order.
 
 use super::format::Format;
-use super::{Emitter, float};
-use crate::ir::{Form, Instruction, Mod, Rounding, Space, Type};
+use super::{Emitter, Module, float};
+use crate::ir::{Form, Instruction, Mod, Op, Rounding, Space, Type};
 use crate::llvm::{F16, F32, I1, I32, IntoVal, Ty, Val};
 use crate::target::Scope;
 
@@ -29,6 +29,7 @@ pub fn fence(e: &Emitter, i: &Instruction) {
 }
 
 pub fn load(e: &Emitter, ty: Ty, pointer: Val, scope: Scope) -> Val {
+    let pointer = e.reach(pointer);
     e.value(
         ty,
         format_args!("load atomic {ty}, {pointer} {} monotonic, align {}", e.target.sync_scope(scope), ty.bits() / 8),
@@ -38,11 +39,30 @@ pub fn load(e: &Emitter, ty: Ty, pointer: Val, scope: Scope) -> Val {
 /// An `atomicrmw`, which gives the old value.
 pub fn modify(e: &Emitter, operation: &str, pointer: Val, operand: Val, scope: Scope) -> Val {
     let (ty, sync_scope, metadata) = (operand.ty, e.target.sync_scope(scope), e.target.atomic_metadata(scope));
-    let align = ty.bits() / 8;
+    let (pointer, align) = (e.reach(pointer), ty.bits() / 8);
     e.value(
         ty,
         format_args!("atomicrmw {operation} {pointer}, {operand} {sync_scope} monotonic, align {align}{metadata}"),
     )
+}
+
+/// Whether the instruction is an atomic that this code would lose in the host's memory.
+pub fn may_be_lost(module: &Module, i: &Instruction) -> bool {
+    let form = &*i.form;
+    form.op == Op::Atom
+        && form.space != Space::Shared
+        && module.target.loses_atomics_on_host()
+        && !expects_host(module, form)
+        && !crosses_pcie(form)
+}
+
+/// Whether PCIe has the operation.
+fn crosses_pcie(form: &Form) -> bool {
+    form.has(Mod::Cas) || form.has(Mod::Exch) || form.has(Mod::Add) && !form.ty().is_float()
+}
+
+fn expects_host(module: &Module, form: &Form) -> bool {
+    module.options.host_atomics || scope(form) == Scope::System
 }
 
 /// `atom` and `red`. The elements of a vector are updated one by one, as PTX allows.
@@ -98,8 +118,37 @@ impl Cell<'_> {
         }
     }
 
+    /// Whether only the atomics of PCIe may be used.
+    fn is_across_pcie(&self) -> bool {
+        let e = self.e;
+        self.pointer.ty != e.target.pointer(Space::Shared)
+            && e.target.loses_atomics_on_host()
+            && expects_host(e.module, self.form)
+    }
+
+    /// What `atomicrmw` does.
     fn native(&self, operation: &str, operand: Val) -> Val {
-        self.e.bits(modify(self.e, operation, self.pointer, operand, scope(self.form)))
+        let e = self.e;
+        let direct = |operand| e.bits(modify(e, operation, self.pointer, operand, scope(self.form)));
+        if !self.is_across_pcie() {
+            return direct(operand);
+        }
+        if crosses_pcie(self.form) {
+            // LLVM would make an `or` of a sum with zero.
+            return direct(
+                e.join(&e.split(operand, 32).into_iter().map(|word| e.target.hide(e, word)).collect::<Vec<_>>()),
+            );
+        }
+        self.retry(Ty::int(operand.ty.bits()), |old| {
+            e.bits(match operation {
+                "fadd" => e.fadd(e.bitcast(old, operand.ty), operand),
+                "uinc_wrap" => e.select(e.uge(old, operand), 0, e.add(old, 1)),
+                "udec_wrap" => e.select(e.or(e.eq(old, 0), e.ugt(old, operand)), operand, e.sub(old, 1)),
+                "min" | "max" => e.intrinsic(&format!("s{operation}"), &[old, operand]),
+                "umin" | "umax" => e.intrinsic(operation, &[old, operand]),
+                _ => e.binary(operation, old, operand),
+            })
+        })
     }
 
     /// Also returns whether it swapped.
@@ -107,7 +156,10 @@ impl Cell<'_> {
         let (sync_scope, align) = (self.e.target.sync_scope(scope(self.form)), new.ty.bits() / 8);
         self.e.values(
             &[new.ty, I1],
-            format_args!("cmpxchg {}, {expected}, {new} {sync_scope} monotonic monotonic, align {align}", self.pointer),
+            format_args!(
+                "cmpxchg {}, {expected}, {new} {sync_scope} monotonic monotonic, align {align}",
+                self.e.reach(self.pointer)
+            ),
         )
     }
 
@@ -130,12 +182,15 @@ impl Cell<'_> {
     /// Measured: subnormals are flushed in global memory and kept in shared memory, through generic addresses too.
     fn add_single(&self, operand: Val) -> Val {
         let e = self.e;
-        let in_shared = |pointer| Self { pointer, ..*self }.native("fadd", operand);
+        let in_shared = |pointer| match (Self { pointer, ..*self }, e.overflow) {
+            (cell, None) => cell.native("fadd", operand),
+            (cell, Some(_)) => cell.retry(I32, |old| e.bits(e.fadd(e.bitcast(old, F32), operand))),
+        };
         let in_global = |pointer| {
             let cell = Self { pointer, ..*self };
             let sum = |old| float::flush(e, e.fadd(float::flush(e, e.bitcast(old, F32)), float::flush(e, operand)));
             let exact = || cell.retry(I32, |old| e.bits(sum(old)));
-            if !e.target.has_float_atomic_add(scope(self.form)) {
+            if !e.target.has_float_atomic_add(scope(self.form)) || cell.is_across_pcie() {
                 return exact();
             }
             // Only a tiny operand can leave a subnormal sum, or be changed by a subnormal in memory.

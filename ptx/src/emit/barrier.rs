@@ -2,45 +2,33 @@
 //! `runtime/barriers.ptx` keeps.
 
 use super::Emitter;
-use crate::ir::{Instruction, Mod, Op, Special};
+use crate::ir::{Instruction, Mod, Op};
 use crate::llvm::{I32, I64, IntoVal, Val};
 use crate::target::Scope;
 
-/// The barrier's number and how many threads it waits for, unless the hardware's barrier will do.
-fn counted(e: &Emitter, i: &Instruction) -> Option<[Val; 2]> {
-    let whole_block = || (0..3).fold(1.of(I32), |threads, axis| e.mul(threads, e.special(Special::Ntid(axis))));
-    let is_own = e.module.linked.sources[i.position.unit].is_runtime;
-    (!is_own && e.module.program.barriers.is_counted(i))
-        .then(|| [e.read(&i.inputs[0]), e.optional(i, 1).unwrap_or_else(whole_block)])
+/// `bar.warp.sync` and `bar.sync`
+pub fn synchronize(e: &Emitter, i: &Instruction) {
+    e.target.barrier(e, if i.form.op == Op::WarpSync { Scope::Warp } else { Scope::Block });
 }
 
-/// `bar.warp.sync`, `bar.sync` and `bar.arrive`
-pub fn synchronize(e: &Emitter, i: &Instruction) {
-    if i.form.op == Op::WarpSync {
-        return e.target.barrier(e, Scope::Warp);
-    }
-    match counted(e, i) {
-        Some([barrier, threads]) => {
-            drop(e.routine("counted_barrier", &[barrier, threads, 0.of(I32), (i.form.op == Op::Barrier).of(I32)]))
-        }
-        None => e.target.barrier(e, Scope::Block),
-    }
+fn votes(e: &Emitter, vote: Val) -> Val {
+    e.intrinsic("ctpop", &[e.target.ballot(e, vote)])
 }
 
 /// `bar.red`. All three kinds are a count of votes.
 pub fn reduce(e: &Emitter, i: &Instruction) -> Val {
     let predicate = e.read(&i.inputs[2]);
-    let vote = if i.form.has(Mod::And) { e.not(predicate) } else { predicate };
-    let votes = e.intrinsic("ctpop", &[e.target.ballot(e, vote)]);
-    let total = match counted(e, i) {
-        Some([barrier, threads]) => e.routine("counted_barrier", &[barrier, threads, votes, true.of(I32)])[0],
-        None => e.routine("block_sum", &[votes])[0],
-    };
+    let total = e.routine("block_sum", &[votes(e, if i.form.has(Mod::And) { e.not(predicate) } else { predicate })])[0];
     match i.form.which(&[Mod::And, Mod::Or]) {
         Some(Mod::And) => e.eq(total, 0),
         Some(_) => e.ne(total, 0),
         None => total,
     }
+}
+
+pub fn count_arrival(e: &Emitter, i: &Instruction) -> Val {
+    let [number, threads, vote] = e.inputs(i);
+    e.routine("count_arrival", &[number, threads, votes(e, vote)])[0]
 }
 
 /// `mbarrier.arrive` and `mbarrier.arrive_drop`. With `.expect_tx` the operand counts bytes, not arrivals.

@@ -27,6 +27,8 @@ pub struct Emitter<'e> {
     /// The unit whose layout the `wmma` fragments have, if not NVIDIA's.
     pub opaque_unit: Option<&'e dyn MatrixUnit>,
     pub layouts: Layouts,
+    /// The registers that hold addresses of shared or of local memory.
+    pub short_addresses: Vec<bool>,
     pub scaled_indices: Vec<bool>,
     /// The start of the kernel's arguments, if it has loaded that at once.
     pub argument_words: Vec<Val>,
@@ -38,8 +40,10 @@ pub struct Emitter<'e> {
     pub values: RefCell<FxHashMap<RegisterId, Val>>,
     /// The address of each variable of the frame.
     pub frame: Vec<Option<Val>>,
-    /// The memory for `alloca`, and a slot with how much of it is taken.
+    /// The memory for `alloca`, and a slot with how much of it is taken. Only a kernel has it.
     pub arena: Option<[Val; 2]>,
+    /// The address from which on shared memory is global memory, and where address 0 would be in that.
+    pub overflow: Option<(u32, Val)>,
     /// The function's node in the line tables.
     pub subprogram: Option<u32>,
 }
@@ -71,6 +75,9 @@ impl Emitter<'_> {
 
     pub fn leave(&self, mut results: Vec<Val>, has_exited: bool) {
         if self.function.is_kernel {
+            if self.overflow.is_some() {
+                self.routine("release_overflow", &[]);
+            }
             return self.line(format_args!("ret void"));
         }
         results.extend(self.module.program.may_exit(self.function.id).then(|| has_exited.of(I1)));

@@ -55,10 +55,6 @@ impl Emitter<'_> {
         self.module.program.denormals != Denormals::Kept && ty.scalar == F32.scalar
     }
 
-    fn corrects_products(&self, ty: Ty) -> bool {
-        self.module.program.denormals != Denormals::FlushedFast || ty.scalar != F32.scalar
-    }
-
     /// Flushes a subnormal, if the instruction has `.ftz`.
     pub fn flush(&self, form: &Form, x: Val) -> Val {
         match form.has(Mod::Ftz) {
@@ -139,9 +135,7 @@ fn fma_to_odd(e: &Emitter, inputs: &[Val]) -> Val {
 fn compute(e: &Emitter, form: &Form, mut inputs: Vec<Val>) -> Val {
     let has_constant = inputs.iter().any(|input| input.constant().is_some());
     for input in &mut inputs {
-        // LLVM takes `0 - x` for `-x`, which differs where x is 0.
-        let hides_zero = input.constant() == Some(0) && matches!(form.op, Op::FloatAdd | Op::FloatSub);
-        *input = if hides_zero { e.intrinsic("arithmetic.fence", &[*input]) } else { e.flush_input(form, *input) };
+        *input = e.flush_input(form, *input);
     }
     let operation = match form.op {
         Op::FloatMul => Arithmetic::Mul,
@@ -156,7 +150,7 @@ fn compute(e: &Emitter, form: &Form, mut inputs: Vec<Val>) -> Val {
     let mut result = rounded(e, operation, rounding, &inputs);
     if form.has(Mod::Ftz) {
         // A tiny sum is exact. LLVM folds `x * 1` to `x` even where the hardware would flush it.
-        result = if operation != Arithmetic::Add && e.corrects_products(result.ty) {
+        result = if operation != Arithmetic::Add {
             inputs.iter_mut().step_by(2).for_each(|input| *input = e.fadd(*input, *input));
             flush_result(e, result, rounded(e, operation, rounding, &inputs))
         } else if has_constant {
@@ -221,7 +215,7 @@ pub fn divide(e: &Emitter, i: &Instruction) -> Val {
         directed(e, &i.form, &[dividend, divisor], |x| e.fdiv(x[0], x[1]), residual)
     };
     let result = quotient(dividend);
-    match i.form.has(Mod::Ftz) && e.corrects_products(result.ty) {
+    match i.form.has(Mod::Ftz) {
         true => flush_result(e, result, quotient(e.fadd(dividend, dividend))),
         false => result,
     }

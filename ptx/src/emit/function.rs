@@ -5,10 +5,10 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 use super::layouts::Layouts;
-use super::{Emitter, Module, array, call, instruction};
+use super::pacing::Pacing;
+use super::{Emitter, Module, array, call, instruction, stack};
 use crate::analysis::{self, Array};
 use crate::ir::{BlockId, Function, Op, Place, Position, RegisterId, Space, Terminator, Variable};
-use crate::limits;
 use crate::llvm::{Builder, I32, IntoVal, Label, Val};
 
 /// A function whose body is written. A kernel's signature must wait until all hidden arguments are known.
@@ -61,6 +61,8 @@ impl<'e> Emitter<'e> {
             values: RefCell::default(),
             frame: Vec::new(),
             arena: None,
+            overflow: None,
+            short_addresses: analysis::short_addresses(function),
             subprogram: module.line_tables.as_ref().and_then(|tables| tables.subprogram(function)),
         };
         e.locate(function.position);
@@ -68,6 +70,9 @@ impl<'e> Emitter<'e> {
         let signature = if function.is_kernel { None } else { Some(call::enter(&e)) };
         if function.is_kernel {
             e.preload_arguments();
+        }
+        e.find_overflow();
+        if function.is_kernel {
             e.enter_kernel();
         }
         e.blocks();
@@ -109,7 +114,7 @@ impl<'e> Emitter<'e> {
             .function
             .instructions()
             .any(|one| matches!(one.form.op, Op::Alloca | Op::StackSave | Op::StackRestore));
-        let arena = allocates.then(|| [bytes(limits::ALLOCA_SIZE.into(), 16), self.allocate(I32, 4)]);
+        let arena = allocates.then(|| [bytes(stack::arena_size(self.module).into(), 16), self.allocate(I32, 4)]);
         (self.frame, self.arena) = (frame, arena);
         if let Some([_, taken]) = arena {
             self.store(0.of(I32), taken, 4);
@@ -127,18 +132,18 @@ impl<'e> Emitter<'e> {
     }
 
     fn enter_kernel(&self) {
-        if let Some(is_thread) = self.target.is_thread(self, &|axis| self.block_size(axis)) {
-            self.leave_if(self.not(is_thread));
+        let program = self.module.program;
+        if program.is_recursive {
+            stack::reserve(self);
         }
-        let barriers = self.module.program.barriers;
-        if barriers.any_counted() || barriers.any_reducing() && self.module.options.sanitize {
+        if program.has(Op::CountArrival) || self.module.options.sanitize && program.has(Op::BarrierReduce) {
             self.routine("clear_barriers", &[]);
         }
     }
 
     fn blocks(&self) {
         let labels: Vec<Label> = self.function.blocks.iter().map(|_| self.label()).collect();
-        let mut rolled_loops = FxHashMap::default();
+        let (mut rolled_loops, mut pacing) = (FxHashMap::default(), Pacing::of(self.function));
         for id in self.function.block_ids() {
             let block = &self.function.blocks[id];
             if id != Function::ENTRY {
@@ -146,7 +151,7 @@ impl<'e> Emitter<'e> {
                 self.values.borrow_mut().clear();
                 self.layouts.start_block();
             }
-            for one in &block.instructions {
+            for (index, one) in block.instructions.iter().enumerate() {
                 self.locate(one.position);
                 // An instruction may branch inside, so its inputs are fetched where every path sees them.
                 for register in one.reads() {
@@ -154,6 +159,7 @@ impl<'e> Emitter<'e> {
                 }
                 self.layouts.pass(one);
                 instruction::emit(self, one);
+                pacing.follow(self, one, index);
             }
             self.locate(block.position);
             // Blocks are in reverse postorder, so a loop's branches to its header go backwards.

@@ -1,6 +1,6 @@
 //! Integer arithmetic.
 
-use super::Emitter;
+use super::{Emitter, pacing};
 use crate::ir::{Instruction, Mod, Op, Type};
 use crate::llvm::{Builder, I1, I32, IntoVal, Ty, Val};
 
@@ -27,6 +27,7 @@ pub fn product(e: &Emitter, i: &Instruction) -> Val {
     let [a, b] = e
         .inputs(i)
         .map(|input| if is_24_bit { e.resize(e.unsigned(input, Ty::int(24)), I32, is_signed) } else { input });
+    let b = if a == b { pacing::second_factor_of_square(e, b) } else { b };
     if i.form.has(Mod::Lo) {
         return e.mul(a, b);
     }
@@ -57,11 +58,18 @@ pub fn divide(e: &Emitter, i: &Instruction) -> Val {
         (_, true) => "srem",
         (_, false) => "urem",
     };
-    // LLVM 19 narrows a division whose operands it knows to be sign-extended, even an unsigned one. It learns
-    // nothing of the kind from `umax`, so only a constant divisor needs more.
-    let is_at_risk = |divisor: u64| a.ty.width() == 64 && !i.form.ty().is_signed() && !divisor.is_power_of_two();
-    let hidden = || e.join(&[e.unsigned(a, I32), e.target.hide(e, e.split(a, 32)[1])]);
-    e.binary(opcode, if b.constant().is_some_and(is_at_risk) { hidden() } else { a }, e.umax(b, 1))
+    let is_signed = i.form.ty().is_signed();
+    match b.constant() {
+        // The lowest number over -1 would be undefined too.
+        Some(divisor) if is_signed && divisor == u64::MAX >> (64 - b.ty.width()) => {
+            if i.form.op == Op::Div {
+                e.sub(0, a)
+            } else {
+                0.of(a.ty)
+            }
+        }
+        _ => e.binary(opcode, a, e.umax(b, 1)),
+    }
 }
 
 pub fn change_sign(e: &Emitter, i: &Instruction) -> Val {

@@ -3,7 +3,7 @@
 use super::array::Elements;
 use super::{Emitter, atomic};
 use crate::analysis::Pointer;
-use crate::ir::{Form, Instruction, Mod, Op, Space};
+use crate::ir::{Form, Instruction, Mod, Op, Place, Space, Variable};
 use crate::llvm::{I32, IntoVal, Ty, Val};
 use crate::target::Scope;
 
@@ -49,19 +49,32 @@ fn alignment(form: &Form, size: u32) -> u32 {
     size.min(if form.space == Space::Param { 4 } else { 16 })
 }
 
-/// The address of a load or a store. The padding of a frame would hide a small overrun from the sanitizer, so under
-/// it an access that leaves its variable goes far astray.
+/// The address of a load or a store. Padding or the next variable would hide a small overrun from the sanitizer, so
+/// under it an access that leaves its variable goes far astray.
 fn accessed(e: &Emitter, i: &Instruction) -> Val {
     const ASTRAY: u32 = 1 << 20;
     let pointer = e.address(&i.inputs[0], i.form.space);
     let variable = Pointer::of(e.function, &e.pointers, &i.inputs[0]).and_then(|kind| kind.variable);
-    let Some(id) = variable.filter(|id| e.module.options.sanitize && e.function.variables[*id].space == Space::Local)
-    else {
+    let is_bounded =
+        |it: Variable| it.space == Space::Local || matches!(it.place, Place::Shared(..)) && e.overflow.is_none();
+    let Some(id) = variable.filter(|id| e.module.options.sanitize && is_bounded(e.function.variables[*id])) else {
         return pointer;
     };
     let start = e.bits(e.cast("addrspacecast", e.variable(id), pointer.ty));
     let places = (e.function.variables[id].size + 1).saturating_sub(moved_type(&i.form).1.into());
     e.offset(pointer, e.select(e.ult(e.sub(e.bits(pointer), start), places), 0, ASTRAY))
+}
+
+/// Under the sanitizer, marks an access with which threads may talk to each other.
+fn marked<T>(e: &Emitter, form: &Form, access: impl FnOnce() -> T) -> T {
+    let is_ordered = form.which(&[Mod::Volatile, Mod::Relaxed, Mod::Acquire, Mod::Release]).is_some();
+    if !e.module.options.sanitize || !(is_ordered || form.op == Op::Ld && form.has(Mod::Cg)) {
+        return access();
+    }
+    e.target.mark_racing(e, true);
+    let result = access();
+    e.target.mark_racing(e, false);
+    result
 }
 
 pub fn load(e: &Emitter, i: &Instruction) {
@@ -73,13 +86,13 @@ pub fn load(e: &Emitter, i: &Instruction) {
         return e.write_parts(&i.outputs[0], &e.split(value, form.ty().bits()));
     }
     let (pointer, align) = (accessed(e, i), alignment(form, size));
-    let value = match Access::of(e, form, ty) {
+    let value = marked(e, form, || match Access::of(e, form, ty) {
         Access::Plain if form.has(Mod::Nc) => e.load_invariant(ty, pointer, align),
         Access::Plain => e.load(ty, pointer, align),
-        Access::Volatile => e.value(ty, format_args!("load volatile {ty}, {pointer}, align {align}")),
-        Access::Update(scope) => atomic::modify(e, "volatile or", pointer, 0.of(Ty::int(ty.bits())), scope),
+        Access::Volatile => e.value(ty, format_args!("load volatile {ty}, {}, align {align}", e.reach(pointer))),
+        Access::Update(scope) => atomic::modify(e, "volatile add", pointer, 0.of(Ty::int(ty.bits())), scope),
         Access::Atomic(scope) => atomic::load(e, Ty::int(ty.bits()), pointer, scope),
-    };
+    });
     if form.has(Mod::Acquire) {
         e.fence(atomic::scope(form), "acquire");
     }
@@ -96,16 +109,17 @@ pub fn store(e: &Emitter, i: &Instruction) {
     if form.has(Mod::Release) {
         e.fence(atomic::scope(form), "release");
     }
-    match Access::of(e, form, ty) {
+    marked(e, form, || match Access::of(e, form, ty) {
         Access::Plain => e.store(value, pointer, align),
-        Access::Volatile => e.line(format_args!("store volatile {value}, {pointer}, align {align}")),
+        Access::Volatile => e.line(format_args!("store volatile {value}, {}, align {align}", e.reach(pointer))),
         Access::Update(scope) => drop(atomic::modify(e, "volatile xchg", pointer, e.bits(value), scope)),
         Access::Atomic(scope) => {
             e.line(format_args!(
-                "store atomic {}, {pointer} {} monotonic, align {size}",
+                "store atomic {}, {} {} monotonic, align {size}",
                 e.bits(value),
+                e.reach(pointer),
                 e.target.sync_scope(scope)
             ));
         }
-    }
+    });
 }

@@ -28,6 +28,8 @@ mod matrix;
 mod memory;
 mod opaque;
 mod operand;
+mod overflow;
+mod pacing;
 mod relayout;
 mod rows;
 mod special;
@@ -40,8 +42,9 @@ use std::collections::BTreeSet;
 
 pub use self::image::refusal as image_refusal;
 use crate::abi::{Hidden, HiddenArgument, KernelAbi};
+use crate::analysis;
 use crate::front::Linked;
-use crate::ir::{Function, FunctionId, Instruction, Place, Space, Variable};
+use crate::ir::{Function, FunctionId, Instruction, Op, Place, Space, Variable};
 use crate::llvm::{SharedFunctions, Val};
 use crate::passes::{self, Denormals, Program};
 use crate::target::{self, Target};
@@ -76,8 +79,9 @@ pub fn emit(linked: &Linked, program: &Program, options: &Options) -> Result<(St
     let abi = module.abi(&defined);
     let mut text = format!("target triple = \"{}\"\n\n{}", module.target.triple(), module.shared_variables());
     if options.sanitize {
-        // The software GPU checks alignment in a code object that has this symbol.
+        // The software GPU checks alignment, and races in global memory, in a code object that has these symbols.
         text += "@natural_alignment = weak protected addrspace(1) constant i8 0\n";
+        text += "@marks_racing_accesses = weak protected addrspace(1) constant i8 0\n";
     }
     for definition in definitions {
         text += &definition.text(&module, abi.argument_size);
@@ -184,8 +188,9 @@ impl Module<'_> {
             hidden: used.hidden.clone(),
             static_shared_size: self.program.static_shared_size as u32,
             local_size: self.program.local_size as u32,
-            mapping: self.target.mapping(),
-            is_recursive: self.program.is_recursive,
+            needs_whole_rows: self.program.needs_whole_rows,
+            atomic_targets: analysis::atomic_targets(&self.program.functions, |one| atomic::may_be_lost(self, one)),
+            uses_stack: self.program.is_recursive || self.program.has(Op::Alloca),
             writes_messages: uses(&["reserve_message"]),
             uses_heap: uses(&["heap_state"]),
         }

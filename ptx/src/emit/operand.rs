@@ -30,7 +30,10 @@ impl Emitter<'_> {
     fn integer(&self, value: Value, ty: Type) -> Val {
         let ty = Ty::int(ty.bits());
         let held = match value {
-            Value::Register(register) => self.register(register),
+            Value::Register(register) => match self.pointers[register].filter(|kind| kind.may_leave_window()) {
+                Some(kind) => self.within_reach(self.register(register), kind.origin),
+                None => self.register(register),
+            },
             Value::Immediate(bits) => bits.of(ty),
             Value::Special(special) => self.special(special),
             Value::Variable(variable, offset) => match self.function.variables[variable].place {
@@ -41,6 +44,19 @@ impl Emitter<'_> {
             Value::Sink => ty.undefined(),
         };
         self.to_integer(held, ty)
+    }
+
+    /// A generic address of shared or local memory as an integer, to which a program may add its way back into the window.
+    fn within_reach(&self, generic: Val, space: Space) -> Val {
+        self.target.widen_address(self, self.target.narrow_address(self, self.bits(generic), space))
+    }
+
+    pub fn is_short_address(&self, operand: &Operand) -> bool {
+        match operand.parts[..] {
+            [Value::Register(register)] => self.short_addresses[register],
+            [Value::Variable(id, _)] => matches!(self.function.variables[id].space, Space::Shared | Space::Local),
+            _ => false,
+        }
     }
 
     /// A 32-bit pointer extends its sign, since code may step below a variable and come back.

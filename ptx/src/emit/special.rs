@@ -11,7 +11,7 @@ impl Emitter<'_> {
         let along = |kind, axis: u8| self.hidden(kind, I32, 4 * u32::from(axis));
         let from_bit = |value, bit: u8| self.lshr(value, u32::from(bit));
         match special {
-            Special::Tid(axis) => self.target.thread_index(self, axis, &|axis| self.block_size(axis)),
+            Special::Tid(axis) => self.target.thread_index(self, axis),
             Special::Ntid(axis) => self.block_size(axis),
             Special::Ctaid(0) if self.module.options.splits_grid => {
                 self.add(self.target.block_index(self, 0), along(Hidden::BlockOffset, 0))
@@ -29,6 +29,11 @@ impl Emitter<'_> {
                     |inner, axis| self.add(self.mul(inner, self.block_size(axis)), self.special(Special::Tid(axis)));
                 self.lshr([1, 0].into_iter().fold(self.special(Special::Tid(2)), outward), 5)
             }
+            Special::SmId => {
+                let (table, count) = (self.hidden(Hidden::MultiprocessorTable, I64, 0), self.special(Special::SmCount));
+                self.routine("multiprocessor_number", &[self.target.place(self), table, count])[0]
+            }
+            Special::SmCount => self.hidden(Hidden::MultiprocessorCount, I32, 0),
             Special::GridId => self.hidden(Hidden::GridId, I64, 0),
             Special::Clock(bit) => from_bit(self.target.cycles(self), bit),
             Special::GlobalTimer(bit) => from_bit(self.target.nanoseconds(self), bit),

@@ -1,16 +1,13 @@
 //! Operations across the lanes of a warp. Where lanes run in step, a member mask only selects among the active ones.
 
 use super::Emitter;
+use crate::analysis::meetings::{Meeting, mask};
 use crate::ir::{Instruction, Mod};
 use crate::llvm::{I1, I32, I64, IntoVal, Val};
-use crate::passes::Meeting;
 
 /// The lanes that PTX has meet at an instruction.
 pub fn named_members(e: &Emitter, i: &Instruction) -> Option<Val> {
-    Meeting::of(i).map(|meeting| match meeting {
-        Meeting::Warp(Some(mask)) => e.read(&i.inputs[mask]),
-        Meeting::Warp(None) | Meeting::Block => (-1).of(I32),
-    })
+    Meeting::of(i).map(|_| e.read(&mask(i)))
 }
 
 pub fn active(e: &Emitter) -> Val {

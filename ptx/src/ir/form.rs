@@ -34,6 +34,15 @@ pub enum Op {
     Refused,
     /// Made by passes: a copy that LLVM can neither see through nor move.
     Pin,
+    /// Made by passes: nothing, but LLVM must keep it in its place.
+    Anchor,
+    /// Made by passes: whether a predicate holds in any active lane of the wave, which may have two warps.
+    WaveAny,
+    /// Made by passes: the warp arrives at a barrier that counts threads. From the barrier's number, that count and each
+    /// lane's vote, it gives the barrier's round.
+    CountArrival,
+    /// Made by passes: from a barrier's number and round, the votes of that round, or -1 if it is not over.
+    CountedVotes,
     /// Made by passes: stops the kernel, which has called through a pointer to no function that fits.
     BadCall,
     /// Made by passes: counts the rounds of a wait, and stops the thread once another has faulted.

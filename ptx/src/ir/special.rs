@@ -17,6 +17,9 @@ pub enum Special {
         above: bool,
     },
     WarpId,
+    /// The number of the multiprocessor, and how many there are.
+    SmId,
+    SmCount,
     GridId,
     /// Each of these three gives the bits of a 64-bit value from this one up.
     Clock(u8),
@@ -66,9 +69,8 @@ impl Special {
             "%lanemask_ge" => mask(false, true, true),
             "%warpid" => word(Self::WarpId),
             "%nwarpid" => constant(64),
-            // AMD's unit numbers have gaps, and programs index arrays by this one.
-            "%smid" => constant(0),
-            "%nsmid" => constant(1),
+            "%smid" => word(Self::SmId),
+            "%nsmid" => word(Self::SmCount),
             "%gridid" => long(Self::GridId),
             "%clock" => word(Self::Clock(0)),
             "%clock_hi" => word(Self::Clock(32)),

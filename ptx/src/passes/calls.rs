@@ -18,12 +18,12 @@ pub fn callers_first(functions: &[Function]) -> Vec<usize> {
     graph(functions).reverse_postorder(BlockId(0)).into_iter().map(|node| node.0 as usize).collect()
 }
 
-pub fn is_recursive(functions: &[Function]) -> bool {
-    let (graph, mut earlier) = (graph(functions), FxHashSet::default());
-    graph
-        .reverse_postorder(BlockId(0))
-        .into_iter()
-        .any(|node| earlier.insert(node) && graph.successors[node].iter().any(|next| earlier.contains(next)))
+/// The functions that can call themselves, directly or not.
+pub fn recursive(functions: &[Function]) -> FxHashSet<FunctionId> {
+    let graph = graph(functions);
+    let calling_themselves = graph.nodes().filter(|node| graph.successors[*node].contains(node));
+    let in_circles = graph.cycles(&graph.reversed(), &graph.nodes().collect::<Vec<_>>()).into_iter().flatten();
+    calling_themselves.chain(in_circles).map(|node| functions[node.0 as usize].id).collect()
 }
 
 /// The functions that have a property, and those that lead to one that has.

@@ -1,6 +1,5 @@
 //! Chooses how the hardware treats `f32` subnormals while a kernel runs.
 
-use crate::analysis::graph::has_loop;
 use crate::ir::{Form, Function, Mod, Op, Rounding, Space, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -9,23 +8,13 @@ pub enum Denormals {
     Kept,
     /// The hardware flushes them, as every instruction that cares asks.
     Flushed,
-    /// The same, and products are not corrected where they round up to the smallest normal. NVIDIA flushes some of
-    /// those, and AMD's manual does not say. The correction makes a product five instructions, which fast-math code,
-    /// known by its approximations, and code with loops cannot afford.
-    FlushedFast,
 }
 
 impl Denormals {
     pub fn of(functions: &[Function]) -> Self {
         let forms = || functions.iter().flat_map(Function::instructions).map(|instruction| &*instruction.form);
         let asks_to_flush = |form: &Form| form.has(Mod::Ftz) && form.types.iter().any(|ty| ty.element() == Type::F32);
-        if !forms().any(asks_to_flush) || forms().any(needs_subnormals) {
-            Self::Kept
-        } else if forms().any(|form| form.has(Mod::Approx)) || functions.iter().any(has_loop) {
-            Self::FlushedFast
-        } else {
-            Self::Flushed
-        }
+        if forms().any(asks_to_flush) && !forms().any(needs_subnormals) { Self::Flushed } else { Self::Kept }
     }
 }
 

@@ -6,50 +6,44 @@ mod constants;
 mod denormals;
 mod factors;
 mod indirect_calls;
-mod inline;
-mod libdevice;
+mod lanes;
 mod matrix_unit;
 mod offsets;
 mod packing;
 mod pairing;
 mod reducible;
 mod refusals;
-mod schedule;
 mod simplify;
 mod synthesize;
-mod waits;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use rustc_hash::FxHashSet;
 
-use crate::analysis::divergence::{Fork, forks};
+use crate::analysis::divergence::{Divergence, Rows};
 use crate::front::{self, Linked, Report};
-use crate::ir::{
-    BlockId, Function, FunctionId, Instruction, Op, Place, Position, Space, Terminator, Variable, verifier,
-};
+use crate::ir::{BlockId, Function, FunctionId, Instruction, Op, Place, Space, Terminator, Variable, verifier};
 use crate::target::{KernelFacts, Target};
 use crate::{Diagnostic, Error, Kind, Options, limits};
-pub use barriers::Barriers;
 use calls::Reaching;
 pub use denormals::Denormals;
 pub use refusals::kernels_in_doubt;
-pub use schedule::Meeting;
 
 /// A kernel and the user's functions that it reaches, with what is true of them all.
 pub struct Program {
     /// The kernel comes first.
     pub functions: Vec<Function>,
     pub denormals: Denormals,
-    pub barriers: Barriers,
     pub is_recursive: bool,
     pub static_shared_size: u64,
     pub local_size: u64,
     /// How many `mma` and `wmma.mma` instructions there are.
     pub matrix_products: usize,
-    pub warnings: Vec<Diagnostic>,
-    any_spins: bool,
+    /// Whether the code is only right for blocks whose rows are whole warps.
+    pub needs_whole_rows: bool,
+    /// Whether recursive calls keep their frames in the memory of `alloca`.
+    pub has_own_stack: bool,
     exiting: Reaching,
 }
 
@@ -62,27 +56,26 @@ impl Program {
                 || one.callee().is_some_and(|callee| Some(callee) == assertion)
         };
         let may_fault = functions.iter().flat_map(Function::instructions).any(faults);
-        let waits = waits::make_safe(&mut functions, may_fault, options.target.is_amd());
+        barriers::split_counted(&mut functions);
         functions.iter_mut().for_each(reducible::make_reducible);
+        let declared_rows = linked.kernel_info(kernel).required_threads.map(|[x, ..]| x.is_multiple_of(32));
+        let rows = if declared_rows.unwrap_or(!options.any_block_shape) { Rows::WholeWarps } else { Rows::Any };
+        let wave = options.target.is_amd().then(|| options.wave_size());
+        let local_size = variables(&functions).filter(|it| it.space == Space::Local).map(|it| it.size).sum();
+        let lanes = lanes::make_safe(&mut functions, lanes::Setting { wave, rows, may_fault });
         functions.iter().try_for_each(check)?;
-        let variables = || functions.iter().flat_map(|function| &function.variables);
-        let warning = |(position, why): (Position, &str)| linked.diagnose(position, Kind::Warning, why.to_owned());
         let program = Self {
             denormals: Denormals::of(&functions),
-            barriers: Barriers::of(&functions),
-            is_recursive: calls::is_recursive(&functions),
-            static_shared_size: static_shared_size(variables()),
-            local_size: variables()
-                .filter(|variable| variable.space == Space::Local)
-                .map(|variable| variable.size)
-                .sum(),
-            warnings: waits.unsafe_places.into_iter().map(warning).collect(),
+            is_recursive: !calls::recursive(&functions).is_empty(),
+            static_shared_size: static_shared_size(variables(&functions)),
+            local_size,
             matrix_products: functions
                 .iter()
                 .flat_map(Function::instructions)
                 .filter(|one| is_matrix_product(one))
                 .count(),
-            any_spins: waits.any_spins,
+            needs_whole_rows: lanes.needs_whole_rows,
+            has_own_stack: lanes.has_own_stack,
             exiting: Reaching::new(&functions, |function| {
                 function.blocks.iter().any(|block| block.terminator == Terminator::Exit)
             }),
@@ -101,6 +94,10 @@ impl Program {
         &self.functions[0]
     }
 
+    pub fn has(&self, op: Op) -> bool {
+        self.functions.iter().flat_map(Function::instructions).any(|one| one.form.op == op)
+    }
+
     /// Whether a call of the function may end the thread.
     pub fn may_exit(&self, function: FunctionId) -> bool {
         self.exiting.contains(function)
@@ -111,24 +108,30 @@ impl Program {
         let shares_waves = options.wave_size() == crate::WaveSize::Wave64;
         KernelFacts {
             flushes: self.denormals != Denormals::Kept,
-            warps_may_wait: shares_waves && self.warps_may_wait(),
             warps_may_multiply_apart: shares_waves && self.warps_may_multiply_apart(),
         }
     }
 
-    /// Whether one warp may wait for another, other than at a barrier that the whole block takes together.
-    fn warps_may_wait(&self) -> bool {
-        self.any_spins || self.barriers.any_counted() || waits::barriers_may_diverge(&self.functions)
-    }
-
     /// Whether one warp may come to a matrix product while another is elsewhere, and has work left.
     fn warps_may_multiply_apart(&self) -> bool {
-        let (kernel, multiplying) = (self.kernel(), Reaching::instruction(&self.functions, is_matrix_product));
-        let multiplies = |block: &BlockId| kernel.blocks[*block].instructions.iter().any(is_matrix_product);
-        let parts_warps = |forks: Vec<Fork>| forks.iter().flat_map(|fork| &fork.sides).flatten().any(multiplies);
-        kernel.instructions().any(|one| multiplying.is_called_by(one))
-            || multiplying.contains(kernel.id) && forks(kernel, |_| true).is_none_or(parts_warps)
+        let kernel = self.kernel();
+        let multiplies = |block: BlockId| kernel.blocks[block].instructions.iter().any(is_matrix_product);
+        let only_ends = |block: &BlockId| {
+            let block = &kernel.blocks[*block];
+            block.instructions.is_empty() && matches!(block.terminator, Terminator::Return | Terminator::Exit)
+        };
+        let parts_warps = |divergence: Divergence| {
+            let ways = |block: BlockId| {
+                kernel.blocks[block].terminator.successors().into_iter().filter(|it| !only_ends(it)).count()
+            };
+            divergence.forks.iter().filter(|fork| ways(fork.block) > 1).flat_map(|fork| fork.blocks()).any(multiplies)
+        };
+        self.matrix_products > 0 && Divergence::everywhere(kernel).is_none_or(parts_warps)
     }
+}
+
+fn variables(functions: &[Function]) -> impl Iterator<Item = &Variable> {
+    functions.iter().flat_map(|function| &function.variables)
 }
 
 fn is_matrix_product(one: &Instruction) -> bool {
@@ -169,7 +172,6 @@ fn prepared(linked: &Linked, id: FunctionId, report: &mut Report) -> Function {
     let mut function = front::resolve(linked, id, report);
     simplify::simplify(&mut function);
     constants::propagate(&mut function);
-    libdevice::relax_rounding(&mut function);
     function
 }
 

@@ -20,7 +20,7 @@ pub fn make_reducible(function: &mut Function) {
     let reversed = graph.reversed();
     let mut regions = vec![graph.nodes().collect::<Vec<_>>()];
     for _ in 0..MAX_DEPTH {
-        for cycle in std::mem::take(&mut regions).iter().flat_map(|region| cycles(&graph, &reversed, region)) {
+        for cycle in std::mem::take(&mut regions).iter().flat_map(|region| graph.cycles(&reversed, region)) {
             let is_entry =
                 |block: &BlockId| reversed.successors[*block].iter().any(|from| cycle.binary_search(from).is_err());
             let (entries, inner): (Vec<_>, Vec<_>) = cycle.iter().copied().partition(is_entry);
@@ -40,20 +40,6 @@ fn is_reducible(graph: &Graph) -> bool {
         std::iter::successors(Some(block), |one| parents[*one]).find(|one| *one <= header) == Some(header)
     };
     graph.nodes().all(|block| graph.successors[block].iter().all(|next| *next > block || dominates(*next, block)))
-}
-
-/// The strongly connected parts of a sorted set of blocks that have more than one block, by Kosaraju's method.
-fn cycles(graph: &Graph, reversed: &Graph, region: &[BlockId]) -> Vec<Vec<BlockId>> {
-    let mut left: FxHashSet<_> = region.iter().copied().collect();
-    let mut found = Vec::new();
-    for block in graph.reverse_postorder_within(region) {
-        let part = reversed.reach([block], |one| left.contains(&one));
-        for one in &part {
-            left.remove(one);
-        }
-        found.extend((part.len() > 1).then_some(part));
-    }
-    found
 }
 
 /// All edges from inside share one latch: it is a header with several that LLVM 19 gets wrong.

@@ -5,6 +5,16 @@ use crate::analysis::graph::Graph;
 use crate::ir::{Block, BlockId, Function, Terminator};
 
 pub fn simplify(function: &mut Function) {
+    rebuild(function, |predecessors| predecessors == 1);
+}
+
+/// The same, but no blocks are joined.
+pub fn renumber(function: &mut Function) {
+    rebuild(function, |_| false);
+}
+
+/// `joins` is told how many predecessors a block has.
+fn rebuild(function: &mut Function, joins: impl Fn(u32) -> bool) {
     let order = Graph::of(function).reverse_postorder(Function::ENTRY);
     let mut predecessors = vec![0u32; function.blocks.len()];
     order
@@ -16,7 +26,7 @@ pub fn simplify(function: &mut Function) {
     for id in order {
         let Some(mut block) = old[id].take() else { continue };
         while let Terminator::Jump(next) = block.terminator
-            && let Some(mut next) = old[next].take_if(|_| predecessors[next] == 1)
+            && let Some(mut next) = old[next].take_if(|_| joins(predecessors[next]))
         {
             block.instructions.append(&mut next.instructions);
             block =

@@ -2,17 +2,21 @@
 //!
 //! They differ from other PTX in four ways: `%services` is the address of `abi::Services`; `trap` only ends the wave;
 //! `bar.sync` is always the hardware's barrier; and no pass reschedules their loops, so none may wait for a lane of its
-//! own warp. A `.weak` function is one that programs call by name, and may replace.
+//! own wave. A `.weak` function is one that programs call by name, and may replace.
 
 use crate::Unit;
 
 /// Long routines that are seldom run. Inlined, they would cost more time to compile than most kernels do.
 pub const OUT_OF_LINE: &[&str] = &["__assertfail", "put_assertion", "put_format", "put_text", "vprintf"];
 
+/// The unit whose own shared memory is sure to be the GPU's.
+pub const OVERFLOW: &str = "runtime/overflow.ptx";
+
 pub const UNITS: &[Unit] = &[
     Unit { name: "runtime/barriers.ptx", text: include_str!("barriers.ptx") },
     Unit { name: "runtime/graphs.ptx", text: include_str!("graphs.ptx") },
     Unit { name: "runtime/heap.ptx", text: include_str!("heap.ptx") },
     Unit { name: "runtime/instructions.ptx", text: include_str!("instructions.ptx") },
+    Unit { name: OVERFLOW, text: include_str!("overflow.ptx") },
     Unit { name: "runtime/messages.ptx", text: include_str!("messages.ptx") },
 ];

@@ -1,54 +1,47 @@
-//! RDNA2 to RDNA4 and CDNA. In wave64 each half of a wave is a warp, or the upper half is idle.
+//! RDNA2 to RDNA4 and CDNA. In wave64 each half of a wave is a warp.
 
 use super::assembly::{keep_converged, through_assembly};
 use super::mfma::Mfma;
 use super::wmma::Wmma;
-use super::{AXES, Approximation, Arithmetic, BlockSize, KernelFacts, MatrixUnit, Scope, Target};
-use crate::abi::ThreadMapping;
+use super::{AXES, Approximation, Arithmetic, KernelFacts, MatrixUnit, Scope, Target};
 use crate::ir::{Rounding, Space};
 use crate::llvm::{Builder, F16, F32, I1, I32, I64, IntoVal, Ty, Val, list};
-use crate::processor::{Dot4, Features, MatrixInstructions, WaveSize};
+use crate::processor::{Dot4, Features, MatrixInstructions, PlaceRegisters, WaveSize};
+
+/// The attributes of assembly that must stay where it is, and touches no memory.
+const ONLY_IN_PLACE: &str = "convergent nounwind willreturn memory(inaccessiblemem: readwrite)";
 
 pub struct AmdGpu {
     features: &'static Features,
     wave: WaveSize,
-    mapping: ThreadMapping,
     matrix_unit: Option<&'static dyn MatrixUnit>,
 }
 
 impl AmdGpu {
     pub fn new(features: &'static Features, wave: WaveSize, kernel: KernelFacts) -> Self {
-        // Two warps of one wave share a program counter, so neither can wait for the other.
-        let mapping = if kernel.warps_may_wait { ThreadMapping::WarpPerWave } else { ThreadMapping::Direct };
         let matrix_unit: Option<&dyn MatrixUnit> = match features.matrix {
-            _ if mapping == ThreadMapping::Direct && kernel.warps_may_multiply_apart => None,
-            _ if wave != features.wave => Some(&Mfma::SpelledOut),
+            _ if kernel.warps_may_multiply_apart || wave != features.wave => None,
             Some(MatrixInstructions::WmmaOfRdna3) => Some(&Wmma::Rdna3),
             Some(MatrixInstructions::WmmaOfRdna4) => Some(&Wmma::Rdna4),
             Some(MatrixInstructions::MfmaOfCdna2) => Some(&Mfma::Cdna2),
             Some(MatrixInstructions::MfmaOfCdna3) => Some(&Mfma::Cdna3),
             None => None,
         };
-        Self { features, wave, mapping, matrix_unit }
+        Self { features, wave, matrix_unit }
     }
 
     fn has_two_warps(&self) -> bool {
-        self.wave == WaveSize::Wave64 && self.mapping == ThreadMapping::Direct
-    }
-
-    fn work_item(b: &Builder, axis: u8) -> Val {
-        b.call(I32, &format!("llvm.amdgcn.workitem.id.{}", AXES[usize::from(axis)]), &[])
-    }
-
-    /// The thread's number in its block, when each warp has its own wave.
-    fn spread_thread(b: &Builder) -> Val {
-        let item = Self::work_item(b, 0);
-        b.or(b.and(b.lshr(item, 1), !31), b.and(item, 31))
+        self.wave == WaveSize::Wave64
     }
 
     fn wave_lane(&self, b: &Builder) -> Val {
         let low = b.call(I32, "llvm.amdgcn.mbcnt.lo", &[(-1).of(I32), 0.of(I32)]);
         if self.has_two_warps() { b.call(I32, "llvm.amdgcn.mbcnt.hi", &[(-1).of(I32), low]) } else { low }
+    }
+
+    fn wave_ballot(&self, b: &Builder, condition: Val) -> Val {
+        let ty = if self.has_two_warps() { I64 } else { I32 };
+        b.call(ty, &format!("llvm.amdgcn.ballot.{}", ty.suffix()), &[condition])
     }
 
     /// Where this lane's warp starts in a wave of two: 0 or 32.
@@ -62,10 +55,6 @@ impl Target for AmdGpu {
         "amdgcn-amd-amdhsa"
     }
 
-    fn mapping(&self) -> ThreadMapping {
-        self.mapping
-    }
-
     fn pointer(&self, space: Space) -> Ty {
         match space {
             Space::Generic => Ty::pointer(0, 64),
@@ -77,8 +66,7 @@ impl Target for AmdGpu {
     }
 
     fn kernel_signature(&self, name: &str, arguments: Val, size: u32, max_threads: u32) -> String {
-        let threads = max_threads.min(self.mapping.max_threads());
-        let items = self.mapping.workgroup([threads, 1, 1]).map_or(threads, |workgroup| workgroup[0]);
+        let items = max_threads.min(1024);
         format!(
             "protected amdgpu_kernel void @\"{name}\"({} byref([{size} x i8]) align 16 {arguments:#}) \
              \"amdgpu-flat-work-group-size\"=\"1,{items}\" \"uniform-work-group-size\"=\"true\"",
@@ -88,11 +76,10 @@ impl Target for AmdGpu {
 
     fn attributes(&self) -> String {
         let lanes = if self.wave == WaveSize::Wave64 { 64 } else { 32 };
-        // With registers of 16 bits, LLVM 21 can widen the wrong half of a word.
         // LLVM 19 heeds the attribute for atomics, and later versions the metadata.
         // Outside the IEEE mode, a minimum treats all NaNs as NVIDIA's does.
         format!(
-            "\"target-features\"=\"+wavefrontsize{lanes},-real-true16\" \"amdgpu-unsafe-fp-atomics\"=\"true\" \
+            "\"target-features\"=\"+wavefrontsize{lanes}\" \"amdgpu-unsafe-fp-atomics\"=\"true\" \
              \"amdgpu-ieee\"=\"false\""
         )
     }
@@ -114,20 +101,8 @@ impl Target for AmdGpu {
         self.wave == WaveSize::Wave64
     }
 
-    fn is_thread(&self, b: &Builder, size: BlockSize) -> Option<Val> {
-        (self.mapping == ThreadMapping::WarpPerWave).then(|| {
-            let threads = b.mul(b.mul(size(0), size(1)), size(2));
-            b.and(b.eq(b.and(Self::work_item(b, 0), 32), 0), b.ult(Self::spread_thread(b), threads))
-        })
-    }
-
-    fn thread_index(&self, b: &Builder, axis: u8, size: BlockSize) -> Val {
-        match self.mapping {
-            ThreadMapping::Direct => Self::work_item(b, axis),
-            ThreadMapping::WarpPerWave => {
-                b.urem((0..axis).fold(Self::spread_thread(b), |index, lower| b.udiv(index, size(lower))), size(axis))
-            }
-        }
+    fn thread_index(&self, b: &Builder, axis: u8) -> Val {
+        b.call(I32, &format!("llvm.amdgcn.workitem.id.{}", AXES[usize::from(axis)]), &[])
     }
 
     fn block_index(&self, b: &Builder, axis: u8) -> Val {
@@ -136,6 +111,21 @@ impl Target for AmdGpu {
 
     fn lane(&self, b: &Builder) -> Val {
         b.and(self.wave_lane(b), 31)
+    }
+
+    /// The fields that name the shader engine, its array, and the compute unit or the pair of them.
+    fn place(&self, b: &Builder) -> Val {
+        const HW_ID: u32 = 4;
+        const XCC_ID: u32 = 20;
+        const HW_ID1: u32 = 23;
+        let bits = |register: u32, first: u32, count: u32| {
+            b.call(I32, "llvm.amdgcn.s.getreg", &[(register | first << 6 | (count - 1) << 11).of(I32)])
+        };
+        match self.features.place {
+            PlaceRegisters::HwId1 => b.and(bits(HW_ID1, 10, 11), 0b111_0100_1111),
+            PlaceRegisters::HwId => bits(HW_ID, 8, 8),
+            PlaceRegisters::HwIdAndXccId => b.or(bits(HW_ID, 8, 8), b.shl(bits(XCC_ID, 0, 4), 8)),
+        }
     }
 
     fn cycles(&self, b: &Builder) -> Val {
@@ -151,11 +141,12 @@ impl Target for AmdGpu {
     }
 
     fn ballot(&self, b: &Builder, condition: Val) -> Val {
-        if self.wave == WaveSize::Wave32 {
-            return b.call(I32, "llvm.amdgcn.ballot.i32", &[condition]);
-        }
-        let wave = b.call(I64, "llvm.amdgcn.ballot.i64", &[condition]);
-        b.unsigned(if self.has_two_warps() { b.lshr(wave, b.unsigned(self.warp_start(b), I64)) } else { wave }, I32)
+        let wave = self.wave_ballot(b, condition);
+        if self.has_two_warps() { b.unsigned(b.lshr(wave, b.unsigned(self.warp_start(b), I64)), I32) } else { wave }
+    }
+
+    fn wave_any(&self, b: &Builder, condition: Val) -> Val {
+        b.ne(self.wave_ballot(b, condition), 0)
     }
 
     fn shuffle(&self, b: &Builder, value: Val, lane: Val) -> Val {
@@ -207,6 +198,23 @@ impl Target for AmdGpu {
         through_assembly(b, value, 'v', "")
     }
 
+    fn anchor(&self, b: &Builder) {
+        b.line(format_args!("call void asm sideeffect \"\", \"\"() {ONLY_IN_PLACE}"));
+    }
+
+    fn end_block(&self, b: &Builder) {
+        let never = b.value(I32, format_args!("call i32 asm sideeffect \"\", \"=s,0\"(i32 0) {ONLY_IN_PLACE}"));
+        b.when(b.unlikely(b.ne(never, 0)), || self.anchor(b));
+    }
+
+    fn hold(&self, b: &Builder, value: Val) {
+        b.line(format_args!("call void asm sideeffect \"\", \"v\"({value}) {ONLY_IN_PLACE}"));
+    }
+
+    fn mark_racing(&self, b: &Builder, may_race: bool) {
+        b.line(format_args!("call void @llvm.amdgcn.s.setprio(i16 {})", u8::from(may_race)));
+    }
+
     fn pin(&self, b: &Builder, value: Val) -> Val {
         b.value(I32, format_args!("call i32 asm sideeffect \"\", \"=v,0\"({value}) convergent"))
     }
@@ -218,6 +226,13 @@ impl Target for AmdGpu {
     /// An `addrspacecast` could meet one from another space, and the back end refuses such a pair.
     fn narrow_address(&self, b: &Builder, address: Val, space: Space) -> Val {
         b.cast("inttoptr", b.unsigned(address, I32), self.pointer(space))
+    }
+
+    /// A cast would wrap round to the far end of the window, and LLVM makes one of any offset from a cast.
+    fn widen_address(&self, b: &Builder, pointer: Val) -> Val {
+        const SOME_ADDRESS: u64 = 16;
+        let window = b.bits(b.cast("addrspacecast", pointer.ty.with_bits(SOME_ADDRESS), self.pointer(Space::Generic)));
+        b.add(b.sub(window, SOME_ADDRESS), b.signed(b.bits(pointer), I64))
     }
 
     /// CDNA3 shifts and adds in one instruction. The mask shows LLVM that the factor suits a signed or an unsigned index.
@@ -243,6 +258,10 @@ impl Target for AmdGpu {
             Scope::System => "",
             _ => ", !amdgpu.no.fine.grained.memory !{}, !amdgpu.no.remote.memory !{}, !amdgpu.ignore.denormal.mode !{}",
         }
+    }
+
+    fn loses_atomics_on_host(&self) -> bool {
+        !self.features.has_all_atomics_on_host
     }
 
     fn has_float_atomic_add(&self, scope: Scope) -> bool {
@@ -317,11 +336,11 @@ impl Target for AmdGpu {
         b.call(I32, "llvm.amdgcn.perm", &[high, low, selectors])
     }
 
+    /// The unsigned instruction is switched off, since LLVM forms it wrongly from other code.
     fn dot4(&self, b: &Builder, (x, x_signed): (Val, bool), (y, y_signed): (Val, bool), sum: Val) -> Option<Val> {
         let no_clamp = false.of(I1);
         Some(match (x_signed, y_signed) {
             _ if self.features.dot4 == Dot4::Absent => return None,
-            (false, false) => b.call(I32, "llvm.amdgcn.udot4", &[x, y, sum, no_clamp]),
             _ if self.features.dot4 == Dot4::Mixed => {
                 b.call(I32, "llvm.amdgcn.sudot4", &[x_signed.of(I1), x, y_signed.of(I1), y, sum, no_clamp])
             }

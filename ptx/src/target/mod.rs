@@ -9,7 +9,6 @@ mod nvptx;
 mod wmma;
 
 use crate::Options;
-use crate::abi::ThreadMapping;
 use crate::ir::{Rounding, Space};
 use crate::llvm::{Builder, I32, IntoVal, Ty, Val};
 pub use matrix_unit::{MatrixUnit, Share, Spread};
@@ -22,8 +21,6 @@ pub struct KernelFacts {
     /// Whether the hardware is to flush `f32` subnormals.
     #[cfg_attr(not(feature = "nvptx"), expect(dead_code))]
     pub flushes: bool,
-    /// Whether one warp of a wave may wait for the other.
-    pub warps_may_wait: bool,
     /// Whether one warp of a wave may come to a matrix product while the other is elsewhere, and has work left.
     pub warps_may_multiply_apart: bool,
 }
@@ -76,15 +73,11 @@ pub enum Approximation {
     Cos,
 }
 
-/// Gives the size of CUDA's block along an axis.
-pub type BlockSize<'a> = &'a dyn Fn(u8) -> Val;
-
 /// Whatever its waves are, a target shows warps of 32 lanes.
 pub trait Target {
     // ---- the module
 
     fn triple(&self) -> &'static str;
-    fn mapping(&self) -> ThreadMapping;
     /// [`Space::Param`] is the space of a kernel's arguments.
     fn pointer(&self, space: Space) -> Ty;
     /// What `alloca` gives, which can be cast to a pointer to local memory.
@@ -114,12 +107,12 @@ pub trait Target {
 
     // ---- threads
 
-    /// Whether this work-item is one of the block's threads, unless all are.
-    fn is_thread(&self, b: &Builder, size: BlockSize) -> Option<Val>;
-    fn thread_index(&self, b: &Builder, axis: u8, size: BlockSize) -> Val;
+    fn thread_index(&self, b: &Builder, axis: u8) -> Val;
     /// The block's index in this dispatch.
     fn block_index(&self, b: &Builder, axis: u8) -> Val;
     fn lane(&self, b: &Builder) -> Val;
+    /// A number below 4,096 that tells the multiprocessors apart.
+    fn place(&self, b: &Builder) -> Val;
     /// 64 bits that count at about the core's clock rate.
     fn cycles(&self, b: &Builder) -> Val;
     fn nanoseconds(&self, b: &Builder) -> Val;
@@ -131,6 +124,10 @@ pub trait Target {
     fn set_members(&self, _members: Option<Val>) {}
     /// The warp's active lanes for which the condition holds.
     fn ballot(&self, b: &Builder, condition: Val) -> Val;
+    /// Whether the condition holds in any active lane that runs in step with this one.
+    fn wave_any(&self, b: &Builder, condition: Val) -> Val {
+        b.ne(self.ballot(b, condition), 0)
+    }
     /// The 32-bit value of a lane of the warp.
     fn shuffle(&self, b: &Builder, value: Val, lane: Val) -> Val;
     /// The value of the lane whose number is this one's xor `mask`.
@@ -147,6 +144,14 @@ pub trait Target {
     fn stop(&self, b: &Builder);
     /// A copy that LLVM cannot see through: of a 32-bit value, or of the vectors of a target that packs products.
     fn hide(&self, b: &Builder, value: Val) -> Val;
+    /// Nothing, in a way that LLVM can neither move nor duplicate.
+    fn anchor(&self, _: &Builder) {}
+    /// Starts a new block, which LLVM cannot join to the one before.
+    fn end_block(&self, _: &Builder) {}
+    /// Makes LLVM compute a value of 32 or 64 bits no later than here.
+    fn hold(&self, _: &Builder, _value: Val) {}
+    /// Tells the software GPU's sanitizer whether the accesses that follow are meant to race.
+    fn mark_racing(&self, _: &Builder, _may_race: bool) {}
     /// A copy of a word, which LLVM can neither move nor duplicate.
     fn pin(&self, b: &Builder, value: Val) -> Val;
 
@@ -156,6 +161,10 @@ pub trait Target {
     fn is_in(&self, b: &Builder, pointer: Val, space: Space) -> Val;
     /// A generic address as a pointer to shared or local memory. It may point elsewhere if the result is not used.
     fn narrow_address(&self, b: &Builder, address: Val, space: Space) -> Val;
+    /// The generic address of such a pointer, as an integer. It is right a little below the first variable, too.
+    fn widen_address(&self, b: &Builder, pointer: Val) -> Val {
+        b.bits(b.cast("addrspacecast", pointer, self.pointer(Space::Generic)))
+    }
     /// `1 << shift` as a 64-bit factor that LLVM will not make a shift of, if a wide multiply-add is the better way.
     fn index_factor(&self, _: &Builder, _shift: u32) -> Option<Val> {
         None
@@ -164,6 +173,10 @@ pub trait Target {
     fn sync_scope(&self, scope: Scope) -> &'static str;
     /// What follows an `atomicrmw`, from the comma on.
     fn atomic_metadata(&self, scope: Scope) -> &'static str;
+    /// Whether atomics other than the integer sum, the exchange and the compare-and-swap are lost in the host's memory.
+    fn loses_atomics_on_host(&self) -> bool {
+        false
+    }
     /// Whether `atomicrmw fadd` on global `f32` is one instruction, which flushes subnormals or keeps them.
     fn has_float_atomic_add(&self, scope: Scope) -> bool;
 

@@ -2,8 +2,7 @@
 
 use std::cell::Cell;
 
-use super::{AXES, Approximation, Arithmetic, BlockSize, Scope, Target};
-use crate::abi::ThreadMapping;
+use super::{AXES, Approximation, Arithmetic, Scope, Target};
 use crate::ir::{Rounding, Space};
 use crate::llvm::{Builder, F32, I1, I32, I64, IntoVal, Ty, Val, list};
 
@@ -46,10 +45,6 @@ impl Target for Nvptx {
         "nvptx64-nvidia-cuda"
     }
 
-    fn mapping(&self) -> ThreadMapping {
-        ThreadMapping::Direct
-    }
-
     /// The back end must be given `-nvptx-short-ptr`. Constants are in the module's block, which is global memory.
     fn pointer(&self, space: Space) -> Ty {
         match space {
@@ -65,7 +60,7 @@ impl Target for Nvptx {
     }
 
     fn kernel_signature(&self, name: &str, arguments: Val, size: u32, max_threads: u32) -> String {
-        let is_bounded = max_threads <= self.mapping().max_threads();
+        let is_bounded = max_threads <= 1024;
         let bound = if is_bounded { format!(" \"nvvm.maxntid\"=\"{max_threads}\"") } else { String::new() };
         format!(
             "ptx_kernel void @\"{name}\"({} readonly byval([{size} x i8]) align 16 \"nvvm.grid_constant\" {arguments:#}){bound}",
@@ -81,11 +76,7 @@ impl Target for Nvptx {
         ""
     }
 
-    fn is_thread(&self, _: &Builder, _: BlockSize) -> Option<Val> {
-        None
-    }
-
-    fn thread_index(&self, b: &Builder, axis: u8, _: BlockSize) -> Val {
+    fn thread_index(&self, b: &Builder, axis: u8) -> Val {
         Self::register(b, I32, &format!("tid.{}", AXES[usize::from(axis)]))
     }
 
@@ -95,6 +86,10 @@ impl Target for Nvptx {
 
     fn lane(&self, b: &Builder) -> Val {
         Self::register(b, I32, "laneid")
+    }
+
+    fn place(&self, b: &Builder) -> Val {
+        Self::register(b, I32, "smid")
     }
 
     fn cycles(&self, b: &Builder) -> Val {

@@ -108,7 +108,9 @@ settings! {
     HIP_DIR: Option<PathBuf> = "";
     /// The folder that holds rocBLAS and ROCm's other libraries. When set, no other is searched.
     ROCM_LIBRARY_DIR: Option<PathBuf> = "";
-    /// The comgr library that compiles kernels. By default the one beside HIP.
+    /// A prefix with `lib/libLLVM-N.so` and `bin/ld.lld`, which compile kernels. By default the one that `zluda setup` fetches.
+    LLVM_DIR: Option<PathBuf> = "";
+    /// A comgr library that compiles kernels instead. The one beside HIP does so if there is no other LLVM.
     COMGR: Option<PathBuf> = "";
 
     /// The folder in which the dump layer makes a dump for each process. `zluda record` and `zluda run --dump` set it.

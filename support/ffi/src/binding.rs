@@ -50,6 +50,16 @@ pub fn remembered<L: OnDemand>(library: &L, function: &'static str, known: &Atom
 /// }
 /// ```
 ///
+/// Where functions return values instead, each row has its result, and `bind` fails with the name of one that is missing:
+///
+/// ```
+/// ffi::bind! {
+///     pub struct Llvm: extern "C", prefix "LLVM";
+///     ContextCreate() -> usize;
+///     ContextDispose(context: usize);
+/// }
+/// ```
+///
 /// A *single function* belongs to an [`OnDemand`] library, and is bound at its first call:
 ///
 /// ```text
@@ -99,6 +109,26 @@ macro_rules! bind {
                     E::check(SYMBOL, unsafe { bound($($argument),*) })
                 }
             )*
+        }
+    };
+    (
+        $visibility:vis struct $table:ident: extern $abi:literal, prefix $prefix:literal;
+        $($name:ident($($argument:ident: $type:ty),* $(,)?) $(-> $result:ty)?;)*
+    ) => {
+        #[allow(non_snake_case, clippy::type_complexity)]
+        $visibility struct $table {
+            $(pub $name: unsafe extern $abi fn($($argument: $type),*) $(-> $result)?,)*
+        }
+
+        #[allow(clippy::missing_transmute_annotations)]
+        impl $table {
+            /// # Safety
+            /// The library's functions have the declared signatures, and it stays loaded while the table lives.
+            pub unsafe fn bind(library: &$crate::Library) -> std::result::Result<Self, &'static str> {
+                let address = |symbol: &'static str| $crate::address_in(library, symbol).ok_or(symbol);
+                // SAFETY: the caller's contract.
+                unsafe { Ok(Self { $($name: std::mem::transmute(address(concat!($prefix, stringify!($name)))?),)* }) }
+            }
         }
     };
     ($visibility:vis fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> $error:ty = $symbol:expr => $library:expr) => {

@@ -66,7 +66,6 @@ int hipDeviceGetUuid(CUuuid *uuid, int device) { return DRIVER(cuDeviceGetUuid)(
 int hipDeviceTotalMem(size_t *size, int device) { return DRIVER(cuDeviceTotalMem)(size, device); }
 int hipDeviceCanAccessPeer(int *can, int device, int peer) { return DRIVER(cuDeviceCanAccessPeer)(can, device, peer); }
 int hipDeviceGetP2PAttribute(int *value, int which, int from, int to) { return DRIVER(cuDeviceGetP2PAttribute)(value, which + 1, from, to); }
-int hipDeviceSetLimit(CUlimit limit, size_t value) { return CALL(cuCtxSetLimit, limit, value); }
 int hipMemGetInfo(size_t *available, size_t *total) { return CALL(cuMemGetInfo, available, total); }
 
 int hipSetDevice(int device) {

@@ -23,6 +23,7 @@ pub const TOOLKITS: &[Toolkit] = &[
         "taichi==1.7.4", NUMPY, "colorama==0.4.6", "dill==0.4.1", "rich==15.0.0", "markdown-it-py==4.4.0", "mdurl==0.1.2",
         "pygments==2.21.1",
     ]),
+    client("client-drjit", &[("CLIENT_DRJIT", "")], Registry::Venv, &["drjit==1.5.0", NUMPY]),
     client("client-warp", &[("CLIENT_WARP", "")], Registry::Venv, &["warp-lang==1.20.1", NUMPY]),
     client("client-cupy", &[("CLIENT_CUPY", "")], Registry::Venv, &[
         "cupy-cuda13x==14.2.0", NUMPY, PATHFINDER, NVRTC, "nvidia-cuda-runtime==13.0.96", "nvidia-cuda-cccl==13.0.85",

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::current;
-use crate::context::{API_VERSION, CELLS, ContextCell, GREATEST_PRIORITY, LEAST_PRIORITY, check_flags, provide_stack};
+use crate::context::{API_VERSION, CELLS, ContextCell, GREATEST_PRIORITY, LEAST_PRIORITY, check_flags};
 use crate::gpu::driver;
 use crate::graph::{record_for_all, synchronize_context, wait_in_all};
 use crate::objects::event::Event;
@@ -165,7 +165,7 @@ pub fn cuCtxSetLimit(limit: CUlimit, value: usize) -> Result {
     let context = current::context()?;
     let mut limits = context.limits.lock();
     match limit {
-        CU_LIMIT_STACK_SIZE => limits.stack_size = provide_stack(context.device, value)?,
+        CU_LIMIT_STACK_SIZE => limits.set_stack_size(context.device, value)?,
         CU_LIMIT_PRINTF_FIFO_SIZE => {
             require(!context.services.has_printed())?;
             limits.printf_size = value.max(64 << 10);

@@ -8,7 +8,7 @@ const PARTIAL: &[(&str, &str)] = &[
     ("cuCtxCreate", "no execution affinity, and no context shared with graphics"),
     (
         "cuCtxSetLimit",
-        "a stack has at most 128 KiB; the limits of dynamic parallelism and of the L2 cache change nothing",
+        "a stack has at most 120 to 504 KiB, by the GPU; the limits of dynamic parallelism and of the L2 cache change nothing",
     ),
     ("cuMemPoolSetAccess", "HIP leaves earlier allocations reachable when access is taken back"),
     ("cuMemPoolSetAttribute", "the reuse policies are only kept"),

@@ -42,7 +42,7 @@ pub fn cuOccupancyMaxPotentialBlockSizeWithFlags(
     let function = current::function(handle)?;
     require(limit >= 0 && flags <= CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE)?;
     let kernel = function.view();
-    let limit = kernel.max_threads(kernel.code()?).min(positive(limit).unwrap_or(u32::MAX));
+    let limit = kernel.max_threads().min(positive(limit).unwrap_or(u32::MAX));
     let (mut best_threads, mut best_blocks) = (0, 0);
     for threads in (1..=limit.div_ceil(WARP_SIZE)).rev().map(|warps| limit.min(warps * WARP_SIZE)) {
         // SAFETY: the program has given the function for this call.
@@ -80,6 +80,9 @@ pub fn cuOccupancyAvailableDynamicSMemPerBlock(
     require(blocks <= kernel.occupancy(positive(threads)?, 0)?)?;
     let code = kernel.code()?;
     let unit = kernel.device.shared_memory_unit();
-    let room = (kernel.device.shared_memory / blocks / unit * unit).saturating_sub(code.resources.lds);
+    let room = match blocks {
+        1 => kernel.device.promised_shared_memory,
+        _ => (kernel.device.shared_memory / blocks / unit * unit).saturating_sub(code.resources.lds),
+    };
     out.write(room.min(kernel.max_dynamic_shared(code)) as usize)
 }

@@ -44,7 +44,7 @@ impl Context {
             queues: Queues::new(device),
             flags,
             services: Services::default(),
-            limits: Mutex::new(Limits::new(device)?),
+            limits: Mutex::new(Limits::new()),
             peers: Mutex::default(),
             owner: Owner::default(),
             free_memory: OnceLock::new(),

@@ -3,11 +3,6 @@
 use crate::gpu::Gpu;
 use crate::prelude::*;
 
-/// HIP's largest stack for one thread.
-const MAX_STACK_SIZE: usize = (128 << 10) - 16;
-/// Frames of AMD's calling convention are larger than NVIDIA's, for which programs choose their limit.
-const STACK_FACTOR: usize = 4;
-
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub printf_size: usize,
@@ -20,23 +15,29 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn new(device: &Gpu) -> Result<Self> {
-        Ok(Self {
+    pub fn new() -> Self {
+        Self {
             printf_size: 8 << 20,
             heap_size: 8 << 20,
-            stack_size: provide_stack(device, 1024)?,
+            stack_size: ptx::Options::DEFAULT_STACK_LIMIT as usize,
             pending_launches: 2048,
             fetch_granularity: 64,
             cache_preference: CU_FUNC_CACHE_PREFER_NONE,
-        })
+        }
     }
-}
 
-pub fn provide_stack(device: &Gpu, size: usize) -> Result<usize> {
-    if size > MAX_STACK_SIZE {
-        let text = format!("a stack of {size} bytes is more than HIP's limit of {MAX_STACK_SIZE}");
-        return Err(Error::new(CUDA_ERROR_INVALID_VALUE, text));
+    pub fn set_stack_size(&mut self, device: &Gpu, size: usize) -> Result {
+        let most = device.options.max_stack_limit();
+        if size > most as usize {
+            let text = format!("a stack of {size} bytes is more than the {most} that this GPU can give a thread");
+            return Err(Error::new(CUDA_ERROR_INVALID_VALUE, text));
+        }
+        self.stack_size = size.next_multiple_of(16);
+        Ok(())
     }
-    device.grow_stack((size * STACK_FACTOR).min(MAX_STACK_SIZE))?;
-    Ok(size.next_multiple_of(16))
+
+    /// What kernels that use the stack are compiled for, if it is more than the default. It is rounded, so there are few.
+    pub fn raised_stack_limit(&self) -> Option<u32> {
+        Some((self.stack_size as u32).next_power_of_two()).filter(|limit| *limit > ptx::Options::DEFAULT_STACK_LIMIT)
+    }
 }

@@ -15,7 +15,6 @@ pub use self::attributes::*;
 pub use self::cell::*;
 pub use self::channel::{Channels, Tenant};
 pub use self::instance::*;
-pub use self::limits::*;
 pub use self::marker::Marker;
 pub use self::queue::*;
 pub use self::queues::Queues;

@@ -22,8 +22,11 @@ impl Gpu {
         let value = match attribute {
             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => self.capability.major,
             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => self.capability.minor,
-            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
-            | CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => self.shared_memory,
+            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => self.promised_shared_memory,
+            // From capability 8.0 on, NVIDIA's driver keeps 1 KiB of it.
+            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR => {
+                self.promised_shared_memory + if self.capability.major >= 8 { 1 << 10 } else { 0 }
+            }
             // Only the data centre GPUs, whose waves have 64 lanes, have fast double precision.
             CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO => {
                 if self.is_instinct() {

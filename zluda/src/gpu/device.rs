@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use config::{ComputeCapability, settings};
 use once_cell::sync::OnceCell;
@@ -10,6 +10,7 @@ use once_cell::sync::OnceCell;
 use super::allocators::Allocators;
 use super::fault::Fault;
 use super::order::Identity;
+use crate::base::limits::shared_memory_of;
 use crate::prelude::*;
 
 pub struct Gpu {
@@ -24,15 +25,16 @@ pub struct Gpu {
     pub options: ptx::Options,
     pub multiprocessors: u32,
     pub threads_per_multiprocessor: u32,
-    /// The bytes of shared memory that a multiprocessor has, and that one block can opt in to.
+    /// The bytes of shared memory that the hardware gives one block.
     pub shared_memory: u32,
+    /// The bytes that a block can opt in to. What the hardware lacks of them is kept in global memory.
+    pub promised_shared_memory: u32,
     pub fault: Fault,
 
     pub allocators: Allocators,
 
     /// Whether work on another device has been able to use this one's memory.
     is_shared: AtomicBool,
-    stack_size: AtomicUsize,
     utility_stream: OnceCell<hip::Stream>,
     /// Streams that HIP's captures have used. Destroying one waits for whatever shares its hardware queue.
     capture_streams: Mutex<Vec<hip::Stream>>,
@@ -59,6 +61,18 @@ pub struct PeerGrant {
     owner: &'static Gpu,
 }
 
+/// Whether a kernel has ever been able to reach memory across PCIe: the host's, or another device's.
+static HAS_REMOTE_MEMORY: AtomicBool = AtomicBool::new(false);
+
+pub fn note_remote_memory() {
+    HAS_REMOTE_MEMORY.store(true, Ordering::Relaxed);
+}
+
+#[inline]
+pub fn has_remote_memory() -> bool {
+    HAS_REMOTE_MEMORY.load(Ordering::Relaxed)
+}
+
 impl Gpu {
     pub fn new(
         ordinal: CUdevice,
@@ -68,6 +82,7 @@ impl Gpu {
         target: ptx::Target,
     ) -> Result<Self> {
         let name = hip.name()?;
+        let shared_memory = hip.attribute(hip::Attribute::MaxSharedMemoryPerBlock)? as u32;
         log::info!("device {ordinal} is {name} ({target})");
         Ok(Self {
             ordinal,
@@ -79,13 +94,13 @@ impl Gpu {
             options: cache::options_from_settings(target),
             multiprocessors: hip.attribute(hip::Attribute::MultiprocessorCount)? as u32,
             threads_per_multiprocessor: hip.attribute(hip::Attribute::MaxThreadsPerMultiProcessor)? as u32,
-            shared_memory: hip.attribute(hip::Attribute::MaxSharedMemoryPerBlock)? as u32,
+            shared_memory,
+            promised_shared_memory: shared_memory.max(shared_memory_of(settings::CC.get())),
             fault: Fault::default(),
 
             allocators: if settings::SANITIZE.get() { Allocators::exact(hip) } else { Allocators::caching(hip) },
 
             is_shared: AtomicBool::new(false),
-            stack_size: AtomicUsize::new(0),
             utility_stream: OnceCell::new(),
             capture_streams: Mutex::default(),
             grants: Mutex::default(),
@@ -127,14 +142,6 @@ impl Gpu {
         self.fault.has_happened() || self.utility_stream.get().is_none_or(|stream| stream.is_idle() != Ok(false))
     }
 
-    /// HIP has one stack size for the device, so it is the largest that any context has wanted.
-    pub fn grow_stack(&self, size: usize) -> Result {
-        if self.stack_size.fetch_max(size, Ordering::Relaxed) < size {
-            self.hip.set_stack_size(self.stack_size.load(Ordering::Relaxed))?;
-        }
-        Ok(())
-    }
-
     pub fn is_shared(&self) -> bool {
         self.is_shared.load(Ordering::Relaxed)
     }
@@ -161,6 +168,7 @@ impl Gpu {
     /// Notes that another device may use this one's memory.
     pub fn share(&self) {
         self.is_shared.store(true, Ordering::Relaxed);
+        note_remote_memory();
     }
 }
 

@@ -7,6 +7,7 @@ pub mod driver;
 mod fault;
 mod order;
 mod private;
+mod workspaces;
 
-pub use self::device::{Gpu, PeerGrant, PerGpu};
+pub use self::device::{Gpu, PeerGrant, PerGpu, has_remote_memory, note_remote_memory};
 pub use self::private::Private;

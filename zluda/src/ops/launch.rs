@@ -6,10 +6,12 @@ use cache::Variant;
 use ffi::unique_id;
 use hip::Pattern;
 use ptx::KernelInfo;
-use ptx::abi::{GRID_WORKSPACE_SIZE, Hidden};
+use ptx::abi::{AtomicTargets, GRID_WORKSPACE_SIZE, Hidden};
 
-use crate::base::limits::{MAX_BLOCK, MAX_GRID, MAX_THREADS};
+use crate::base::limits::{MAX_BLOCK, MAX_GRID, MAX_THREADS, WARP_SIZE};
+use crate::gpu::has_remote_memory;
 use crate::objects::lane::Lane;
+use crate::objects::memory;
 use crate::objects::module::{Code, Function};
 use crate::prelude::*;
 
@@ -45,7 +47,6 @@ pub struct Shape {
 pub struct Launch<'f> {
     pub function: Cow<'f, Arc<Function>>,
     pub shape: Shape,
-    workgroup: [u32; 3],
     variant: Variant,
 }
 
@@ -72,28 +73,26 @@ impl<'f> Launch<'f> {
         let (kernel, threads) = (function.view(), shape.block.iter().product::<u32>());
         require(threads <= MAX_THREADS && kernel.info().required_threads.is_none_or(|size| size == shape.block))?;
         let code = kernel.code()?;
-        let workgroup = code.abi.mapping.workgroup(shape.block).ok_or_else(|| {
-            let limit = code.abi.mapping.max_threads();
-            let text = format!("on this GPU a block of kernel {} can have {limit} threads, not {threads}", code.name);
-            Error::new(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, text)
-        })?;
-        require(threads <= kernel.max_threads(code) && shape.dynamic_shared <= kernel.max_dynamic_shared(code))?;
-        let (shared, limit) = (code.resources.lds + shape.dynamic_shared, kernel.device.shared_memory);
-        if shared > limit {
-            let text = format!("kernel {} needs {shared} bytes of shared memory, and this GPU has {limit}", code.name);
-            return Err(Error::new(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, text));
-        }
-        let variant = match shape {
-            Shape { is_cooperative: true, .. } => Variant::General,
-            _ if u64::from(shape.grid[0]) * u64::from(workgroup[0]) > u32::MAX.into() => Variant::SplitGrid,
-            _ if code.gains_from_small_blocks && threads <= Variant::SMALL_BLOCK => Variant::SmallBlocks,
-            _ => Variant::General,
+        require(threads <= kernel.max_threads() && shape.dynamic_shared <= kernel.max_dynamic_shared(code))?;
+        let is_large = code.resources.lds + shape.dynamic_shared > kernel.device.shared_memory;
+        let variant = Variant {
+            // The occupancy that a cooperative launch relies on is that of the general variant.
+            small_blocks: code.gains_from_small_blocks && threads <= Variant::SMALL_BLOCK && !shape.is_cooperative,
+            splits_grid: u64::from(shape.grid[0]) * u64::from(shape.block[0]) > u32::MAX.into(),
+            any_block_shape: code.abi.needs_whole_rows && !shape.block[0].is_multiple_of(WARP_SIZE),
+            host_atomics: false,
+            stack_limit: code
+                .abi
+                .uses_stack
+                .then(|| function.module.context.limits.lock().raised_stack_limit())
+                .flatten(),
+            shared_overflow: is_large.then(|| kernel.device.shared_overflow()),
         };
-        if variant != Variant::General {
+        if variant != Variant::default() {
             kernel.variant(variant)?;
         }
         let multiprocessors = kernel.device.multiprocessors;
-        let launch = Self { function, shape, workgroup, variant };
+        let launch = Self { function, shape, variant };
         if shape.is_cooperative {
             launch.check_residence(multiprocessors)?;
         }
@@ -119,6 +118,9 @@ impl<'f> Launch<'f> {
         };
         let argument = lane.argument_buffer(code.abi.argument_size as usize);
         parameters.write(self.function.view().info(), argument)?;
+        if self.may_lose_atomics(code, argument) {
+            return self.enqueue_with_host_atomics(lane, parameters);
+        }
         self.for_each_dispatch(code, argument, |dispatch, argument| code.hip.launch(stream, dispatch, argument))
     }
 
@@ -127,13 +129,45 @@ impl<'f> Launch<'f> {
         let code = self.code()?;
         let mut argument = vec![0; code.abi.argument_size as usize];
         parameters.write(self.function.view().info(), &mut argument)?;
+        if self.may_lose_atomics(code, &argument) {
+            return self.with_host_atomics().append_to(sequence, parameters);
+        }
         self.for_each_dispatch(code, &mut argument, |dispatch, argument| sequence.push(&code.hip, dispatch, argument))
     }
 
-    /// Whether its argument is the same in every launch.
+    /// Whether an atomic that PCIe lacks may update memory that is not the device's own.
+    #[inline]
+    fn may_lose_atomics(&self, code: &Code, argument: &[u8]) -> bool {
+        let is_remote = |offset: &u32| {
+            let pointer = argument.get(*offset as usize..).and_then(<[u8]>::first_chunk).copied();
+            let device = self.function.module.context.device.ordinal;
+            let is_remote = |it: &Arc<memory::Allocation>| it.is_host_visible() || it.device.ordinal != device;
+            pointer.and_then(|bytes| memory::peek(u64::from_le_bytes(bytes), is_remote)).unwrap_or(false)
+        };
+        match &code.abi.atomic_targets {
+            AtomicTargets::Parameters(offsets) => {
+                !offsets.is_empty() && has_remote_memory() && offsets.iter().any(is_remote)
+            }
+            AtomicTargets::Anything => has_remote_memory(),
+        }
+    }
+
+    /// That variant has no such atomics.
+    fn with_host_atomics(&self) -> Launch<'static> {
+        Launch { variant: Variant { host_atomics: true, ..self.variant }, ..self.to_owned() }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn enqueue_with_host_atomics(&self, lane: &mut Lane, parameters: impl Values) -> Result {
+        self.with_host_atomics().enqueue(lane, parameters)
+    }
+
+    /// Whether its code and its argument are the same in every launch.
     pub fn is_repeatable(&self) -> bool {
         let reads_id = |code: &Arc<Code>| code.abi.hidden.iter().any(|hidden| hidden.kind == Hidden::GridId);
-        !self.shape.is_cooperative && !self.code().is_ok_and(reads_id)
+        let may_change = |code: &Arc<Code>| code.abi.atomic_targets == AtomicTargets::Anything && !has_remote_memory();
+        !self.shape.is_cooperative && !self.code().is_ok_and(|code| reads_id(code) || may_change(code))
     }
 
     /// The general way, which also serves a held stream, and a launch that needs memory of its own.
@@ -142,6 +176,9 @@ impl<'f> Launch<'f> {
         let (launch, code) = (self.to_owned(), self.code()?.clone());
         let mut argument = vec![0; code.abi.argument_size as usize];
         parameters.write(self.function.view().info(), &mut argument)?;
+        if self.may_lose_atomics(&code, &argument) {
+            return self.with_host_atomics().enqueue_owned(lane, parameters);
+        }
         if !self.shape.is_cooperative {
             // What can fail in providing for the kernel fails now, while there is a caller to tell.
             self.write_hidden(&code, &mut argument, 0, 0)?;
@@ -157,7 +194,7 @@ impl<'f> Launch<'f> {
         let used = workspace.clone();
         lane.issue(move |hip| {
             used.span().fill(Pattern::U8(0), hip)?;
-            Ok(code.hip.launch_cooperative(hip, launch.dispatch(launch.shape.grid[0]), &argument)?)
+            Ok(code.hip.launch_cooperative(hip, launch.dispatch(&code, launch.shape.grid[0]), &argument)?)
         })?;
         lane.release(&workspace)
     }
@@ -180,23 +217,26 @@ impl<'f> Launch<'f> {
         mut dispatch: impl FnMut(hip::Dispatch, &[u8]) -> hip::Result<()>,
     ) -> Result {
         let blocks = self.shape.grid[0];
-        let most = if self.variant == Variant::SplitGrid { u32::MAX / self.workgroup[0] } else { blocks };
+        let most = if self.variant.splits_grid { u32::MAX / self.shape.block[0] } else { blocks };
         let mut first = 0;
         while first < blocks {
             let count = most.min(blocks - first);
             self.write_hidden(code, argument, first, 0)?;
-            dispatch(self.dispatch(count), argument)?;
+            dispatch(self.dispatch(code, count), argument)?;
             first += count;
         }
         Ok(())
     }
 
-    fn dispatch(&self, blocks_in_x: u32) -> hip::Dispatch {
-        let Shape { grid: [_, y, z], dynamic_shared, .. } = self.shape;
+    fn dispatch(&self, code: &Code, blocks_in_x: u32) -> hip::Dispatch {
+        let Shape { grid: [_, y, z], block, dynamic_shared, .. } = self.shape;
         hip::Dispatch {
             workgroups: [blocks_in_x, y, z],
-            workgroup: self.workgroup,
-            dynamic_shared_size: dynamic_shared,
+            workgroup: block,
+            dynamic_shared_size: self
+                .variant
+                .shared_overflow
+                .map_or(dynamic_shared, |it| it.border.saturating_sub(code.resources.lds)),
         }
     }
 
@@ -214,6 +254,9 @@ impl<'f> Launch<'f> {
                 Hidden::GridSize => self.shape.grid,
                 Hidden::BlockSize => self.shape.block,
                 Hidden::BlockOffset => [first_block, 0, 0],
+                Hidden::MultiprocessorCount => [context.device.multiprocessors, 0, 0],
+                Hidden::MultiprocessorTable => wide(context.device.multiprocessor_table()?),
+                Hidden::OverflowPool => wide(context.device.overflow_pool()?),
                 Hidden::DynamicSharedSize => [self.shape.dynamic_shared, 0, 0],
             };
             let (bytes, size) = (words.map(u32::to_le_bytes), hidden.kind.size() as usize);

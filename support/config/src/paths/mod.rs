@@ -6,9 +6,15 @@ mod system;
 
 use std::path::{Path, PathBuf};
 
-pub use system::{HIP_REMEDY, hip_names, installed_rocm_dirs};
+pub use system::{HIP_REMEDY, LLVM_REMEDY, hip_names, installed_rocm_dirs};
 
 use crate::{Device, HipVersion, libraries, settings};
+
+/// The file with which set-up marks a folder as complete.
+pub const RECEIPT: &str = ".complete";
+
+/// The version of LLVM that set-up fetches.
+pub const PINNED_LLVM: &str = "22";
 
 /// What a user does for a program on Windows that lacks its [`hybrid_runtime`].
 pub const HYBRID_RUNTIME_REMEDY: &str =
@@ -94,6 +100,11 @@ pub fn fetched_hip(version: HipVersion) -> Option<PathBuf> {
     Some(data_dir()?.join(format!("hip-{}", version.pinned())))
 }
 
+/// The prefix of the LLVM that set-up has fetched, if that is complete.
+pub fn fetched_llvm() -> Option<PathBuf> {
+    Some(data_dir()?.join(format!("compiler-{PINNED_LLVM}"))).filter(|prefix| prefix.join(RECEIPT).exists())
+}
+
 /// The folders in which HIP and comgr are sought, best first.
 ///
 /// An AMD GPU gets the ROCm that is installed. The software GPU gets the fetched HIP, which it is tested with.
@@ -115,9 +126,9 @@ pub fn find_library(dirs: &[PathBuf], names: &[&str]) -> Option<PathBuf> {
     dirs.iter().flat_map(|dir| names.iter().map(move |name| dir.join(name))).find(|path| path.is_file())
 }
 
-/// The comgr library that compiles kernels for a device.
+/// The comgr library beside a device's HIP.
 pub fn comgr(device: Device) -> Option<PathBuf> {
-    settings::COMGR.get().or_else(|| hip_dirs(device).iter().find_map(|dir| system::comgr_in(dir)))
+    hip_dirs(device).iter().find_map(|dir| system::comgr_in(dir))
 }
 
 /// The DLL of this name that CUDA 13's runtime for Windows forwards to: beside our driver, the program, or in `System32`.

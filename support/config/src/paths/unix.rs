@@ -9,7 +9,9 @@ pub const DRIVER: &str = "lib/libcuda.so.1";
 pub const DUMP_LAYER: &str = "lib/dump/libcuda.so.1";
 pub const REDIRECTOR: &str = "lib/launch/libzluda_audit.so";
 
-/// What a user without a working HIP or comgr should do.
+/// What a user without a fit LLVM should do.
+pub const LLVM_REMEDY: &str = "run `zluda setup`, and unset ZLUDA_COMGR and ZLUDA_LLVM_DIR";
+/// What a user without a working HIP should do.
 pub const HIP_REMEDY: &str = "install ROCm 6 or 7, or run `zluda setup`";
 
 pub fn cache_dir() -> Option<PathBuf> {

@@ -9,7 +9,9 @@ pub const DRIVER: &str = "nvcuda.dll";
 pub const DUMP_LAYER: &str = r"dump\nvcuda.dll";
 pub const REDIRECTOR: &str = platform::REDIRECTOR;
 
-/// What a user without a working HIP or comgr should do.
+/// What a user without a fit LLVM should do.
+pub const LLVM_REMEDY: &str = "install the newest AMD driver or HIP SDK, and unset ZLUDA_COMGR";
+/// What a user without a working HIP should do.
 pub const HIP_REMEDY: &str = "install AMD's current graphics driver or its HIP SDK";
 
 pub fn cache_dir() -> Option<PathBuf> {

@@ -18,6 +18,14 @@ pub fn is_exiting() -> bool {
     false
 }
 
+/// Fails for a size that the process's limit forbids a file. Writing past it would end the program with a signal.
+pub fn check_file_size(size: u64) -> io::Result<()> {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: `limit` is valid for the one write.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    if size > limit.rlim_cur { Err(io::Error::from_raw_os_error(libc::EFBIG)) } else { Ok(()) }
+}
+
 /// Ends the process without exit handlers and destructors.
 pub fn end_at_once() -> ! {
     // SAFETY: it has no preconditions.

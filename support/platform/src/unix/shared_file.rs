@@ -7,6 +7,7 @@ use std::os::unix::fs::FileExt;
 
 /// A descriptor of a nameless file with these contents, for the program to pass on and close.
 pub fn shareable_file(contents: &[u8]) -> io::Result<i32> {
+    super::check_file_size(contents.len() as u64)?;
     // SAFETY: the name is a C string.
     let descriptor = unsafe { libc::memfd_create(c"zluda".as_ptr(), libc::MFD_CLOEXEC) };
     if descriptor < 0 {

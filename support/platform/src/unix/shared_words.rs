@@ -22,7 +22,8 @@ impl SharedWords {
     pub fn create(count: usize) -> io::Result<Self> {
         // SAFETY: the descriptor is new, and nothing else owns it.
         let file = unsafe { File::from_raw_fd(shareable_file(&[])?) };
-        file.set_len((count * size_of::<u64>()) as u64)?;
+        let size = (count * size_of::<u64>()) as u64;
+        super::check_file_size(size).and_then(|()| file.set_len(size))?;
         Ok(Self { map: MmapRaw::map_raw(&file)?, file: Some(file) })
     }
 

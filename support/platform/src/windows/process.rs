@@ -84,3 +84,7 @@ pub fn write_stdout(text: &[u8]) {
         unsafe { libc::write(1, part.as_ptr().cast(), part.len() as u32) };
     }
 }
+
+pub fn check_file_size(_size: u64) -> std::io::Result<()> {
+    Ok(())
+}

@@ -8,7 +8,7 @@ use parking_lot::RwLockWriteGuard;
 
 use super::allocation::{Allocation, Backing};
 use crate::context::Context;
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, note_remote_memory};
 use crate::prelude::*;
 
 /// By address.
@@ -63,6 +63,9 @@ pub fn list_in(context: Arc<Context>, address: u64, size: usize, backing: Backin
 fn insert(device: &'static Gpu, owner: Option<Arc<Context>>, address: u64, size: usize, backing: Backing) -> u64 {
     let syncs_copies = AtomicBool::new(false);
     let allocation = Arc::new(Allocation { address, size, device, backing, id: unique_id(), owner, syncs_copies });
+    if allocation.is_host_visible() {
+        note_remote_memory();
+    }
     let _replaced = INDEX.write().insert(address, allocation);
     address
 }

@@ -70,7 +70,7 @@ impl<'a> KernelView<'a> {
 
     #[inline]
     pub fn code(self) -> Result<&'a Arc<Code>> {
-        self.variant(Variant::General)
+        self.variant(Variant::default())
     }
 
     #[inline]
@@ -85,10 +85,10 @@ impl<'a> KernelView<'a> {
 
     /// `.reqntid` does not lower it.
     #[inline]
-    pub fn max_threads(self, code: &Code) -> u32 {
+    pub fn max_threads(self) -> u32 {
         let declared =
             self.info().max_threads.map_or(MAX_THREADS, |size| size.into_iter().fold(1, u32::saturating_mul));
-        declared.min(code.abi.mapping.max_threads())
+        declared.min(MAX_THREADS)
     }
 
     #[inline]
@@ -99,7 +99,7 @@ impl<'a> KernelView<'a> {
 
     pub fn attribute(self, attribute: CUfunction_attribute) -> Result<i32> {
         let value = match attribute {
-            CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => self.max_threads(self.code()?),
+            CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => self.code().map(|_| self.max_threads())?,
             CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES => self.code()?.abi.static_shared_size,
             CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES => self.program.info().constant_size as u32,
             CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES => self.code()?.resources.scratch,
@@ -120,7 +120,7 @@ impl<'a> KernelView<'a> {
     pub fn set_attribute(self, attribute: CUfunction_attribute, value: i32) -> Result {
         let range = match attribute {
             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => {
-                0..=self.device.shared_memory as i32 - self.code()?.abi.static_shared_size as i32
+                0..=self.device.promised_shared_memory as i32 - self.code()?.abi.static_shared_size as i32
             }
             CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => {
                 CU_SHAREDMEM_CARVEOUT_DEFAULT..=CU_SHAREDMEM_CARVEOUT_MAX_SHARED
@@ -144,14 +144,14 @@ impl<'a> KernelView<'a> {
     /// How many blocks one multiprocessor runs at once. It is 0 for a block that cannot be launched.
     pub fn occupancy(self, threads: u32, dynamic_shared: usize) -> Result<u32> {
         let (code, device) = (self.code()?, self.device);
-        let is_allowed = threads <= self.max_threads(code) && dynamic_shared <= self.max_dynamic_shared(code) as usize;
-        let Some([work_items, ..]) = code.abi.mapping.workgroup([threads, 1, 1]).filter(|_| is_allowed) else {
+        let is_allowed = threads <= self.max_threads() && dynamic_shared <= self.max_dynamic_shared(code) as usize;
+        if !is_allowed {
             return Ok(0);
-        };
-        let by_threads = device.threads_per_multiprocessor / work_items.next_multiple_of(code.resources.wave_size);
+        }
+        let by_threads = device.threads_per_multiprocessor / threads.next_multiple_of(code.resources.wave_size);
         let shared = (code.resources.lds + dynamic_shared as u32).next_multiple_of(device.shared_memory_unit());
-        let by_shared = device.shared_memory / shared.max(1);
-        let by_registers = code.hip.occupancy(work_items, 0)?.max(1);
+        let by_shared = device.shared_memory / shared.clamp(1, device.shared_memory);
+        let by_registers = code.hip.occupancy(threads, 0)?.max(1);
         Ok(by_registers.min(by_threads).min(by_shared).min(MAX_BLOCKS_PER_MULTIPROCESSOR))
     }
 }

@@ -23,7 +23,13 @@ pub struct Program {
     is_broken: OnceCell<bool>,
 }
 
-type Variants = [OnceCell<Result<Arc<Code>>>; Variant::COUNT];
+/// A list that only grows, so that it is read without a lock. The general variant comes first.
+#[derive(Default)]
+struct Variants {
+    variant: Variant,
+    code: OnceCell<Result<Arc<Code>>>,
+    others: OnceCell<Box<Variants>>,
+}
 
 struct Compilation {
     name: CString,
@@ -100,8 +106,11 @@ impl Program {
     /// A kernel's code, compiled at the first call.
     #[inline]
     pub fn code(&self, index: usize, device: &Gpu, variant: Variant) -> Result<&Arc<Code>> {
-        let cell = &self.kernels[index].code[device.ordinal as usize][variant as usize];
-        cell.get_or_try_init(|| self.compile(index, device, variant))?.as_ref().map_err(Error::clone)
+        let mut entry = &self.kernels[index].code[device.ordinal as usize];
+        while entry.variant != variant {
+            entry = entry.others.get_or_init(|| Box::new(Variants { variant, ..Variants::default() }));
+        }
+        entry.code.get_or_try_init(|| self.compile(index, device, variant))?.as_ref().map_err(Error::clone)
     }
 
     #[cold]
@@ -115,7 +124,6 @@ impl Program {
             }
             Err(other) => return Err(other.into()),
         };
-        kernel.warnings.iter().for_each(|warning| log::warn!("kernel {name}: {}", warning.headline()));
         let (code_object, argument_size) = (&kernel.code_object, kernel.abi.argument_size as usize);
         let hip = driver::get()?.loader.load(device.hip, code_object, self.kernel_name(index), argument_size)?;
         let (name, gains_from_small_blocks) = (name.as_str().into(), kernel.gains_from_small_blocks());

@@ -92,7 +92,6 @@ impl Executor<'_, '_> {
             if let Action::Atomic(atomic) = request.action
                 && allocation.kind == MemoryKind::Host
                 && !self.target.machine.host_atomics.include(atomic.class)
-                && std::env::var_os("_ZLUDA_SIM_PCIE").is_some()
             {
                 self.findings.report(
                     FaultKind::LostAtomic { access, instruction: request.name },

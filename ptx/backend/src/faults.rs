@@ -1,0 +1,124 @@
+//! The one table of the ways in which the versions of LLVM that we accept compile our IR wrongly, each with its remedy.
+//!
+//! `tests/faults/compiler` has an input for each that PTX can reach. A number is an issue or a pull request of
+//! llvm/llvm-project.
+
+use std::ops::RangeInclusive;
+
+use crate::engine::{Engine, Job, Output};
+use crate::error::Error;
+use crate::rewrites::{self, Rewrite};
+
+/// The oldest LLVM on which the suites pass.
+pub const OLDEST: u32 = 19;
+/// Stands for the newest, where no release has the mend.
+const ALL: u32 = u32::MAX;
+
+enum Remedy {
+    /// One of LLVM's options.
+    Option(&'static str),
+    /// A target feature, for every function.
+    Feature(&'static str),
+    /// A change to the optimised IR.
+    Rewrite(Rewrite),
+    /// The compiler never writes such IR, or a probe refuses the version. The row's comment says where.
+    Elsewhere,
+}
+
+/// The versions that are wrong, and what is done about it.
+const FAULTS: &[(RangeInclusive<u32>, Remedy)] = &[
+    // An unsigned division of sign-extended values is narrowed (151676), and one of 24-bit values is done in floats,
+    // which can be one too high (201186, 202753, 209711).
+    (OLDEST..=ALL, Remedy::Rewrite(rewrites::hide_range_of_division)),
+    // `0 - x` becomes the source modifier for `-x`, which differs where x is 0.
+    (OLDEST..=ALL, Remedy::Rewrite(rewrites::hide_zero_in_sum)),
+    // A 24-bit product that feeds a wide sum loses the masks of its factors (198729).
+    (OLDEST..=22, Remedy::Option("-amdgpu-codegenprepare-mul24=0")),
+    // Sums of products of bytes become a dot product of the wrong bytes (115224), or of terms that are no sum (198412).
+    (OLDEST..=23, Remedy::Feature("-dot7-insts")),
+    // The uniformity analysis misses joins (137277, 216296). The atomic optimiser then has one lane add for all, and
+    // since 22 another pass drops reads of other lanes.
+    (OLDEST..=ALL, Remedy::Option("-amdgpu-atomic-optimizer-strategy=None")),
+    (22..=23, Remedy::Option("-amdgpu-enable-uniform-intrinsic-combine=0")),
+    // A constant becomes the offset of a generic access, though the base alone then lies outside shared memory.
+    // The feature is named for hardware that ignores such offsets.
+    (OLDEST..=ALL, Remedy::Feature("+flat-segment-offset-bug")),
+    // A local array moves into shared memory although its generic address is cast back to a local one.
+    (OLDEST..=ALL, Remedy::Option("-disable-promote-alloca-to-lds")),
+    // With registers of 16 bits, the wrong half of a word is widened.
+    (OLDEST..=ALL, Remedy::Feature("-real-true16")),
+    // Two selections of bytes are joined into one that selects others, on RDNA2 and CDNA (218512).
+    (OLDEST..=ALL, Remedy::Option("-amdgpu-sdwa-peephole=0")),
+    // `v_bitop3` gets a wrong truth table if its operands share a term, on gfx950 (198556).
+    (20..=22, Remedy::Feature("-bitop3-insts")),
+    // A product that is narrowed to `f16` becomes a multiply-add of +0, which loses a result of -0.
+    (OLDEST..=ALL, Remedy::Rewrite(rewrites::hide_narrowed_product)),
+    // Two passes that reuse address arithmetic take quadratic time. NVIDIA's compiler has run them on the PTX already.
+    (OLDEST..=ALL, Remedy::Option("-amdgpu-scalar-ir-passes=0")),
+    // Lanes get each other's predicates in a loop with several entries: `passes/reducible.rs` leaves none.
+    (OLDEST..=19, Remedy::Elsewhere),
+    // An instruction that reads other lanes sinks into a branch: `target/assembly.rs` holds it.
+    (OLDEST..=19, Remedy::Elsewhere),
+    // A change of the rounding mode is merged with arithmetic outside it: `target/amdgpu.rs` uses assembly.
+    (OLDEST..=ALL, Remedy::Elsewhere),
+    // `copysign` takes the sign from the wrong half of a register: `emit/float.rs` flushes with a mask.
+    (21..=21, Remedy::Elsewhere),
+    // RDNA4's hazard between reads and writes of scalar registers gets no wait (100067, 118750): `guards_scalar_reads`.
+    (OLDEST..=19, Remedy::Elsewhere),
+];
+
+/// What one version needs.
+#[derive(Default)]
+pub struct Remedies {
+    pub options: Vec<&'static str>,
+    features: Vec<&'static str>,
+    pub rewrites: Vec<Rewrite>,
+}
+
+impl Remedies {
+    pub fn for_version(version: u32) -> Self {
+        let mut remedies = Self::default();
+        for (_, remedy) in FAULTS.iter().filter(|(versions, _)| versions.contains(&version)) {
+            match *remedy {
+                Remedy::Option(option) => remedies.options.push(option),
+                Remedy::Feature(feature) => remedies.features.push(feature),
+                Remedy::Rewrite(rewrite) => remedies.rewrites.push(rewrite),
+                Remedy::Elsewhere => {}
+            }
+        }
+        remedies
+    }
+
+    pub fn add_features(&self, llvm: &str) -> String {
+        const START: &str = "\"target-features\"=\"";
+        llvm.replace(START, &format!("{START}{},", self.features.join(",")))
+    }
+}
+
+pub fn has_scalar_read_hazard(processor: &str) -> bool {
+    processor.starts_with("gfx12")
+}
+
+/// AMD's builds carry patches, so the version does not tell. In this loop a vector instruction reads a scalar register
+/// that a scalar one then writes.
+pub fn guards_scalar_reads(engine: &dyn Engine, processor: &str) -> Result<bool, Error> {
+    const LOOP: &str = r#"
+        target triple = "amdgcn-amd-amdhsa"
+        define amdgpu_kernel void @probe(ptr addrspace(1) %out, i32 %rounds) {
+        start:
+          %lane = call i32 @llvm.amdgcn.workitem.id.x()
+          br label %round
+        round:
+          %number = phi i32 [1, %start], [%next, %round]
+          %product = phi i32 [%lane, %start], [%scaled, %round]
+          %scaled = mul i32 %product, %number
+          %next = add i32 %number, 1
+          %is_last = icmp eq i32 %next, %rounds
+          br i1 %is_last, label %end, label %round
+        end:
+          store i32 %scaled, ptr addrspace(1) %out
+          ret void
+        }"#;
+    let assembly = engine.translate(&Job { processor, wave64: false, options: &[] }, LOOP, Output::Assembly)?;
+    Ok(memchr::memmem::find(&assembly, b"s_wait_alu").is_some())
+}

@@ -1,0 +1,97 @@
+//! LLVM's own library, with lld as a program beside it.
+
+mod api;
+mod module;
+
+use std::cell::Cell;
+use std::ffi::CString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{fs, io};
+
+use api::Api;
+use module::Module;
+
+use crate::engine::{Engine, Job, Output};
+use crate::error::Error;
+
+pub struct Llvm {
+    api: Api,
+    linker: PathBuf,
+    has_options: Cell<bool>,
+    _library: ffi::Library,
+}
+
+impl Llvm {
+    pub fn load(path: &Path, linker: &Path) -> Result<Self, Error> {
+        let failed = |cause| Error::Load { path: path.into(), cause };
+        let library = platform::open_library(path).map_err(|error| failed(platform::load_failure(&error)))?;
+        // SAFETY: the signatures are those of LLVM's C headers, and the library lives as long as the table.
+        let api = unsafe { Api::bind(&library) }.map_err(|function| failed(format!("it lacks {function}")))?;
+        // SAFETY: they take nothing, and may be repeated.
+        unsafe {
+            (api.InitializeAMDGPUTargetInfo)();
+            (api.InitializeAMDGPUTarget)();
+            (api.InitializeAMDGPUTargetMC)();
+            (api.InitializeAMDGPUAsmPrinter)();
+            (api.InitializeAMDGPUAsmParser)();
+        }
+        Ok(Llvm { api, linker: linker.into(), has_options: Cell::new(false), _library: library })
+    }
+
+    /// LLVM takes its options once in a process.
+    fn parse(&self, job: &Job, text: &str) -> Result<Module<'_>, Error> {
+        if !job.options.is_empty() && !self.has_options.replace(true) {
+            let words = ["zluda", "-amdhsa-code-object-version=5"].iter().chain(job.options);
+            let words: Vec<_> = words.filter_map(|word| CString::new(*word).ok()).collect();
+            let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
+            // SAFETY: the pointers are as many C strings as the count says. LLVM copies what it keeps.
+            unsafe { (self.api.ParseCommandLineOptions)(pointers.len() as _, pointers.as_ptr(), c"".as_ptr()) };
+        }
+        Module::parse(&self.api, job, text)
+    }
+
+    /// The code object, or else what the linker said.
+    fn run_linker(&self, objects: &[&[u8]]) -> io::Result<Result<Vec<u8>, String>> {
+        let dir = tempfile::tempdir()?;
+        let mut linker = Command::new(&self.linker);
+        linker
+            .args(["-shared", "--no-undefined", "--threads=1", "-o", "linked"])
+            .current_dir(&dir)
+            .stdin(Stdio::null());
+        for (index, object) in objects.iter().enumerate() {
+            let name = format!("{index}.o");
+            fs::write(dir.path().join(&name), object)?;
+            linker.arg(name);
+        }
+        let done = linker.output()?;
+        Ok(match done.status.success() {
+            true => Ok(fs::read(dir.path().join("linked"))?),
+            false => Err(format!("{}ld.lld: error: {}", String::from_utf8_lossy(&done.stderr), done.status)),
+        })
+    }
+}
+
+impl Engine for Llvm {
+    fn version(&self) -> Result<u32, Error> {
+        let (mut major, mut minor, mut patch) = (0, 0, 0);
+        // SAFETY: the outputs are valid.
+        unsafe { (self.api.GetVersion)(&mut major, &mut minor, &mut patch) };
+        Ok(major)
+    }
+
+    fn optimise(&self, job: &Job, llvm: &str) -> Result<String, Error> {
+        self.parse(job, llvm)?.optimise()
+    }
+
+    fn translate(&self, job: &Job, llvm: &str, output: Output) -> Result<Vec<u8>, Error> {
+        let kind = if output == Output::Assembly { api::ASSEMBLY_FILE } else { api::OBJECT_FILE };
+        let bytes = self.parse(job, llvm)?.emit(kind)?;
+        if output == Output::CodeObject { self.link(job.processor, &[&bytes]) } else { Ok(bytes) }
+    }
+
+    fn link(&self, _: &str, objects: &[&[u8]]) -> Result<Vec<u8>, Error> {
+        let linked = self.run_linker(objects).map_err(|cause| Error::Linker { linker: self.linker.clone(), cause })?;
+        linked.map_err(|log| Error::Refused { log })
+    }
+}

@@ -1,0 +1,159 @@
+//! Changes to optimised IR, line by line, as LLVM prints it.
+//!
+//! They come after the optimiser, because it makes new constants and divisions, and would be hindered by them.
+
+use std::collections::HashSet;
+
+/// Gives the lines to put in the place of an instruction, if it is one of those at risk.
+pub type Rewrite = fn(&Line) -> Option<String>;
+
+/// `%result = opcode flags type operand...`
+pub struct Line<'a> {
+    /// Without its `%`.
+    result: &'a str,
+    opcode: &'a str,
+    ty: &'a str,
+    /// The line up to the first operand, and from there on.
+    head: &'a str,
+    tail: &'a str,
+    /// The results of this function so far that are products of floats, or their negations.
+    products: &'a HashSet<&'a str>,
+}
+
+const OPCODES: [&str; 7] = ["udiv", "sdiv", "urem", "srem", "fadd", "fsub", "fptrunc"];
+
+pub fn apply(llvm: &str, rewrites: &[Rewrite]) -> String {
+    let (mut text, mut products) = (String::with_capacity(llvm.len()), HashSet::new());
+    for line in llvm.lines() {
+        match line.trim_start().split_once(" = ") {
+            Some((result, rest)) if rest.starts_with("fmul ") || rest.starts_with("fneg ") => {
+                _ = products.insert(result)
+            }
+            None if line == "}" => products.clear(),
+            _ => {}
+        }
+        let rewritten =
+            Line::parse(line, &products).and_then(|line| rewrites.iter().find_map(|rewrite| rewrite(&line)));
+        text.extend([rewritten.as_deref().unwrap_or(line), "\n"]);
+    }
+    text
+}
+
+impl<'a> Line<'a> {
+    fn parse(line: &'a str, products: &'a HashSet<&'a str>) -> Option<Self> {
+        let (result, rest) = line.strip_prefix("  %")?.split_once(" = ")?;
+        let (opcode, rest) = rest.split_once(' ').filter(|(opcode, _)| OPCODES.contains(opcode))?;
+        let is_flag = |word: &&str| matches!(*word, "exact" | "contract" | "nnan" | "ninf" | "nsz");
+        let rest = rest.get(rest.split(' ').take_while(is_flag).map(|word| word.len() + 1).sum::<usize>()..)?;
+        let (ty, tail) = split_outside_brackets(rest, " ");
+        Some(Self { result, opcode, ty, head: &line[..line.len() - tail.len()], tail, products })
+    }
+
+    /// The first two. After the one of a cast comes `to`.
+    fn operands(&self) -> [&'a str; 2] {
+        let (left, rest) = split_outside_brackets(self.tail, if self.opcode == "fptrunc" { " to " } else { ", " });
+        [left, split_outside_brackets(rest, ", ").0]
+    }
+
+    /// The same instruction, with an operand replaced by the result of `hiding`.
+    fn with_hidden(&self, index: usize, hiding: &str) -> String {
+        let (hidden, operands) = (self.temporary("hidden"), self.operands());
+        let (before, rest) = self.tail.split_at(if index == 0 { 0 } else { operands[0].len() + ", ".len() });
+        format!("  {hidden} = {hiding}\n{}{before}{hidden}{}", self.head, &rest[operands[index].len()..])
+    }
+
+    fn temporary(&self, role: &str) -> String {
+        format!("%\"{role}.{}\"", self.result.trim_matches('"'))
+    }
+
+    /// The type of each lane.
+    fn element(&self) -> &str {
+        self.ty.trim_end_matches('>').rsplit(' ').next().unwrap_or(self.ty)
+    }
+
+    /// A copy of a value of this type in registers of a `class`, which LLVM cannot see through.
+    fn through_assembly(&self, class: char, value: &str) -> String {
+        format!("call {0} asm \"\", \"={class},0\"({0} {value}) nounwind willreturn memory(none)", self.ty)
+    }
+}
+
+/// The text before the first `separator` outside all brackets, and that after it.
+fn split_outside_brackets<'t>(text: &'t str, separator: &str) -> (&'t str, &'t str) {
+    let mut depth = 0;
+    let found = text.char_indices().find(|&(at, letter)| {
+        depth += i32::from("<([".contains(letter)) - i32::from(">)]".contains(letter));
+        depth == 0 && text[at..].starts_with(separator)
+    });
+    found.map_or((text, ""), |(at, _)| (&text[..at], &text[at + separator.len()..]))
+}
+
+/// The code generator narrows a division only if it knows the range of both operands. An xor with an unknown zero hides
+/// that of one, and keeps a value uniform. Constant divisors of 32 bits become products, and 16 bits fit a float.
+pub fn hide_range_of_division(line: &Line) -> Option<String> {
+    let divisor = line.operands()[1];
+    let index = match line.element() {
+        "i32" | "i64" if divisor.starts_with('%') => 1,
+        "i64" if !divisor.parse().is_ok_and(u64::is_power_of_two) => 0,
+        _ => return None,
+    };
+    let zero = line.temporary("zero");
+    let division = line.with_hidden(index, &format!("xor {} {}, {zero}", line.ty, line.operands()[index]));
+    Some(format!("  {zero} = {}\n{division}", line.through_assembly('s', "zeroinitializer")))
+}
+
+/// A sum counts too, since the code generator may find that its other term is negated.
+pub fn hide_zero_in_sum(line: &Line) -> Option<String> {
+    let is_zero = |word: &str| matches!(word, "0.000000e+00" | "0xH0000" | "zeroinitializer");
+    let has_zero = |operand: &&str| operand.split([' ', ',', '>', ')']).any(is_zero);
+    let index = line.operands().iter().position(has_zero).filter(|_| matches!(line.opcode, "fadd" | "fsub"))?;
+    let lanes = line.ty.strip_prefix('<').and_then(|rest| rest.split(' ').next());
+    let lanes = lanes.map(|lanes| format!("v{lanes}")).unwrap_or_default();
+    let bits = [("half", 16), ("float", 32), ("double", 64)].into_iter().find(|it| it.0 == line.element())?.1;
+    let (ty, zero) = (line.ty, line.operands()[index]);
+    Some(line.with_hidden(index, &format!("call {ty} @llvm.arithmetic.fence.{lanes}f{bits}({ty} {zero})")))
+}
+
+/// Keeps a product of `f32` apart from its conversion to `f16`.
+pub fn hide_narrowed_product(line: &Line) -> Option<String> {
+    let value = line.operands()[0];
+    let is_at_risk = line.opcode == "fptrunc" && line.element() == "float" && line.products.contains(value);
+    is_at_risk.then(|| line.with_hidden(0, &line.through_assembly('v', value)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rewritten(lines: &str) -> String {
+        apply(lines, &[hide_range_of_division, hide_zero_in_sum, hide_narrowed_product])
+    }
+
+    #[test]
+    fn a_division_gets_a_hidden_operand_and_keeps_the_rest() {
+        let text = rewritten("  %7 = udiv exact i32 %a, %5, !dbg !3");
+        assert!(text.contains("%\"hidden.7\" = xor i32 %5, %\"zero.7\""), "{text}");
+        assert!(text.ends_with("  %7 = udiv exact i32 %a, %\"hidden.7\", !dbg !3\n"), "{text}");
+        assert!(rewritten("  %q = urem i64 %a, 7").ends_with("urem i64 %\"hidden.q\", 7\n"));
+        assert!(rewritten("  %q = sdiv <2 x i32> <i32 1, i32 2>, %b").ends_with("<i32 1, i32 2>, %\"hidden.q\"\n"));
+    }
+
+    #[test]
+    fn a_zero_is_hidden_in_any_lane() {
+        assert!(rewritten("  %d = fsub contract float 0.000000e+00, %x").contains("fence.f32(float 0.000000e+00)"));
+        assert!(rewritten("  %d = fadd <2 x half> %x, <half 0xH3C00, half 0xH0000>").contains("fence.v2f16("));
+    }
+
+    #[test]
+    fn only_a_product_is_kept_from_its_conversion() {
+        let narrowing = "  %h = fptrunc float %p to half";
+        assert!(rewritten(&format!("  %p = fmul float %a, %b\n{narrowing}")).ends_with("%\"hidden.h\" to half\n"));
+        assert_eq!(rewritten(narrowing).trim_end(), narrowing);
+    }
+
+    #[test]
+    fn what_is_safe_stays() {
+        for line in ["  %q = udiv i32 %a, 7", "  %q = udiv i16 %a, %b", "  %d = fsub float -0.000000e+00, %x"] {
+            assert_eq!(rewritten(line).trim_end(), line);
+        }
+    }
+}
