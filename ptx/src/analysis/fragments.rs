@@ -100,16 +100,30 @@ impl<'f> Proof<'f> {
         self.definitions.get(&register).map_or(&[], Vec::as_slice)
     }
 
+    /// What a value is a copy of, if the copy is in the same block. That is how compilers fill a fragment.
+    fn origin<'s>(&'s self, (value, step): (Value, Step<'s>)) -> (Value, Step<'s>) {
+        let Value::Register(register) = value else { return (value, step) };
+        let definitions = self.definitions_of(register);
+        let last = definitions[..definitions.partition_point(|it| it.order < step.order)].last();
+        match last.filter(|it| it.block == step.block && it.instruction.form.op == Op::Mov) {
+            Some(copy) if copy.instruction.writes().count() == 1 && copy.instruction.inputs[0].parts.len() == 1 => {
+                (copy.instruction.inputs[0].parts[0], *copy)
+            }
+            _ => (value, step),
+        }
+    }
+
     /// The values, each with the step that reads it, must be a fragment, or else one value that all lanes share.
     fn require(&mut self, kind: Kind, parts: Vec<(Value, Step)>) -> Option<()> {
         let age = |(value, step): &(Value, Step)| match *value {
             Value::Register(register) => self.definitions_of(register).partition_point(|it| it.order < step.order),
             _ => 0,
         };
-        parts.iter().all(|part| age(part) == age(&parts[0])).then_some(())?;
-        if parts.iter().all(|part| part.0 == parts[0].0) {
-            return self.is_shared(parts[0].0, kind.1).then_some(());
+        let origins: Vec<_> = parts.iter().map(|part| self.origin(*part)).collect();
+        if origins.iter().all(|origin| origin.0 == origins[0].0 && age(origin) == age(&origins[0])) {
+            return self.is_shared(origins[0].0, kind.1).then_some(());
         }
+        parts.iter().all(|part| age(part) == age(&parts[0])).then_some(())?;
         let register =
             |part: &(Value, Step)| if let Value::Register(register) = part.0 { Some(register) } else { None };
         let fragment = (kind, parts.iter().map(register).collect::<Option<Vec<_>>>()?);

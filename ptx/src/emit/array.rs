@@ -31,7 +31,8 @@ impl Elements {
         let offset = e.sub(e.unsigned(e.bits(e.address(&i.inputs[0], Space::Local)), I32), MADE_UP_ADDRESS);
         let first = e.lshr(offset, element_size.ilog2());
         let pointer = |number| {
-            let index = e.add(first, number);
+            // The bound keeps LLVM from making it an offset in bytes, with which the array would stay in memory.
+            let index = e.umin(e.add(first, number), array.length - 1);
             e.value(memory.ty, format_args!("getelementptr {}, {memory}, i32 0, {index}", llvm_type(array)))
         };
         Some(Self { ty: Ty::int(array.element_bits), pointers: (0..size / element_size).map(pointer).collect() })

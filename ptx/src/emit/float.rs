@@ -1,6 +1,7 @@
 //! Exact floating-point arithmetic.
 //!
-//! If the kernel runs with `f32` subnormals flushed, `.ftz` costs nothing. Otherwise each instruction flushes for itself.
+//! If the kernel runs with `f32` subnormals flushed, `.ftz` costs only a check of some products. Otherwise each
+//! instruction flushes for itself.
 
 use super::Emitter;
 use super::format::{Format, Inexact};
@@ -150,9 +151,13 @@ fn compute(e: &Emitter, form: &Form, mut inputs: Vec<Val>) -> Val {
     let mut result = rounded(e, operation, rounding, &inputs);
     if form.has(Mod::Ftz) {
         // A tiny sum is exact. LLVM folds `x * 1` to `x` even where the hardware would flush it.
-        result = if operation != Arithmetic::Add {
+        result = if operation != Arithmetic::Add && !form.has(Mod::Approx) {
             inputs.iter_mut().step_by(2).for_each(|input| *input = e.fadd(*input, *input));
-            flush_result(e, result, rounded(e, operation, rounding, &inputs))
+            let doubled = rounded(e, operation, rounding, &inputs);
+            match e.hardware_flushes(result.ty) {
+                true => zero_if(e, is_below(e, doubled, 2.0 * format_of(result.ty).smallest_normal()), result),
+                false => flush_result(e, result, doubled),
+            }
         } else if has_constant {
             e.flush(form, result)
         } else {

@@ -23,9 +23,9 @@ impl Tiling {
         Self { matrix, tiles, chunks: matrix.distinct_registers(form) / tiles }
     }
 
-    /// The register that holds a chunk of a tile. Those of A alternate between two tiles.
+    /// The register that holds a chunk of a tile. Those of A, and of a B of four, alternate between two tiles.
     pub fn register(self, tile: u32, chunk: u32) -> usize {
-        let together = if self.matrix == Matrix::A { self.tiles.min(2) } else { 1 };
+        let together = if self.matrix == Matrix::A || self.tiles == 4 { self.tiles.min(2) } else { 1 };
         ((tile / together * self.chunks + chunk) * together + tile % together) as usize
     }
 }
@@ -36,10 +36,15 @@ pub fn quad_position(e: &Emitter) -> (Val, Val) {
     (e.lshr(lane, 2), e.and(lane, 3))
 }
 
+/// The fragments of m8n32k16 are those of the transposed product, m32n8k16.
+pub fn is_transposed(form: &Form) -> bool {
+    form.shape.m == 8 && form.shape.n == 32
+}
+
 /// For each element of an accumulator, in order: its tile of rows, its tile of columns, and which of its pair it is.
 pub fn accumulator_elements(form: &Form) -> impl Iterator<Item = (u32, u32, u32)> {
-    let rows = form.shape.m / 8;
-    (0..rows * form.shape.n / 8 * 2).map(move |index| (index / 2 % rows, index / 2 / rows, index % 2))
+    let rows = if is_transposed(form) { form.shape.n / 8 } else { form.shape.m / 8 };
+    (0..form.shape.m * form.shape.n / 32).map(move |index| (index / 2 % rows, index / 2 / rows, index % 2))
 }
 
 /// A matrix in memory.
@@ -78,7 +83,8 @@ impl<'s> Stored<'s> {
         let (e, (quad, place)) = (self.e, quad_position(self.e));
         accumulator_elements(form)
             .map(|(row, column, second)| {
-                self.element(e.add(quad, 8 * row), e.add(e.shl(place, 1), 8 * column + second))
+                let (row, column) = (e.add(quad, 8 * row), e.add(e.shl(place, 1), 8 * column + second));
+                if is_transposed(form) { self.element(column, row) } else { self.element(row, column) }
             })
             .collect()
     }

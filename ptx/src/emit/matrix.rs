@@ -1,7 +1,7 @@
 //! `mma` and `wmma.mma` without a matrix unit, by shuffles and ordinary arithmetic. `fragment.rs` describes the layout.
 
 use super::format::Format;
-use super::fragment::{Tiling, accumulator_elements, quad_position};
+use super::fragment::{Tiling, accumulator_elements, is_transposed, quad_position};
 use super::warp::read_lane;
 use super::{Emitter, bits, float, integer};
 use crate::ir::{Form, Instruction, Mod, Operand, Rounding, Type};
@@ -91,6 +91,8 @@ fn dot(e: &Emitter, form: &Form, a: Val, b: Val, sum: Val) -> Val {
 fn product(e: &Emitter, form: &Form, a: &[Val], b: &[Val], sums: Vec<Val>) -> Vec<Val> {
     let b_tiling = Tiling::of(form, Matrix::B);
     let a_tiling = Tiling { chunks: b_tiling.chunks, ..Tiling::of(form, Matrix::A) };
+    let (a, a_tiling, b, b_tiling) =
+        if is_transposed(form) { (b, b_tiling, a, a_tiling) } else { (a, a_tiling, b, b_tiling) };
     let (quad, place) = quad_position(e);
     let terms = |sums: Vec<Val>, chunk: u32, step: u32| {
         let fetch = |register, line| read_lane(e, register, e.add(e.shl(line, 2), step));

@@ -3,6 +3,8 @@
 //! Several of its passes are quadratic in the length of a block. So long blocks are cut, and so are long chains of
 //! arithmetic, since it would gather a whole chain in the block that uses the result.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use super::Emitter;
@@ -12,33 +14,43 @@ use crate::llvm::Val;
 const LONGEST_BLOCK: usize = 512;
 const LONGEST_CHAIN: u32 = 128;
 /// The chains of a shorter function are left whole.
-const LONG_FUNCTION: usize = 1024;
+const LONG_FUNCTION: usize = 3072;
 
 pub struct Pacing {
+    cuts_chains: bool,
     /// For each register, the length of the chain that ends in it.
-    chains: Option<FxHashMap<RegisterId, u32>>,
+    chains: FxHashMap<RegisterId, u32>,
+    /// The results since the last cut that nothing has read yet.
+    loose_ends: BTreeSet<RegisterId>,
 }
 
 impl Pacing {
     pub fn of(function: &Function) -> Self {
-        Self { chains: function.instructions().nth(LONG_FUNCTION).map(|_| FxHashMap::default()) }
+        let cuts_chains = function.instructions().nth(LONG_FUNCTION).is_some();
+        Self { cuts_chains, chains: FxHashMap::default(), loose_ends: BTreeSet::new() }
     }
 
     /// `index` is the instruction's place in its block.
     pub fn follow(&mut self, e: &Emitter, one: &Instruction, index: usize) {
-        if let Some(chains) = &mut self.chains {
-            let longest = one.reads().filter_map(|register| chains.get(&register)).max();
-            // The sums of a product may be in the hardware's layout, and not in their registers.
-            let length = longest.filter(|_| !matches!(one.form.op, Op::Mma | Op::WmmaMma)).map_or(1, |it| it + 1);
-            for register in one.writes() {
-                let is_cut = length >= LONGEST_CHAIN && matches!(e.register_type(register).bits(), 32 | 64);
-                if is_cut {
-                    e.target.hold(e, e.register(register));
-                }
-                chains.insert(register, if is_cut { 0 } else { length });
+        if index == 0 {
+            self.loose_ends.clear();
+        }
+        let length = one.reads().filter_map(|register| self.chains.get(&register)).max().map_or(1, |it| it + 1);
+        one.reads().for_each(|register| _ = self.loose_ends.remove(&register));
+        let can_hold = one.form.op.is_arithmetic() || one.form.op == Op::PackedFma;
+        for register in one.writes() {
+            let can_hold = can_hold && matches!(e.register_type(register).bits(), 32 | 64);
+            let is_cut = can_hold && self.cuts_chains && length >= LONGEST_CHAIN;
+            self.chains.insert(register, if is_cut { 0 } else { length });
+            if is_cut {
+                e.target.hold(e, e.register(register));
+            } else if can_hold && e.is_read[register] {
+                self.loose_ends.insert(register);
             }
         }
         if index % LONGEST_BLOCK == LONGEST_BLOCK - 1 {
+            // Else the arithmetic moves past the cut, and all that was loaded for it stays in registers.
+            std::mem::take(&mut self.loose_ends).into_iter().for_each(|end| e.target.hold(e, e.register(end)));
             e.target.end_block(e);
         }
     }

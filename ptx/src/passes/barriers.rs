@@ -57,7 +57,7 @@ fn split(function: &mut Function, block: BlockId, index: usize) {
     let [wait, done] = [w.label(), w.label()];
     w.fill(block, Terminator::Jump(wait));
     let votes = w.value(Type::B32, isa::internal(Op::CountedVotes), &[number, &round]);
-    let is_pending = w.test("setp.lt.s32", &[&votes, &word(0)]);
+    let is_pending = w.test("setp.eq.u32", &[&votes, &word(u32::MAX)]);
     w.fill(wait, branch(&is_pending, [wait, done]));
     if let Some(output) = barrier.outputs.first() {
         let result = match barrier.form.which(&[Mod::And, Mod::Or]) {

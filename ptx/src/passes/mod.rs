@@ -5,6 +5,7 @@ mod calls;
 mod constants;
 mod denormals;
 mod factors;
+mod flushes;
 mod indirect_calls;
 mod lanes;
 mod matrix_unit;
@@ -172,6 +173,7 @@ fn prepared(linked: &Linked, id: FunctionId, report: &mut Report) -> Function {
     let mut function = front::resolve(linked, id, report);
     simplify::simplify(&mut function);
     constants::propagate(&mut function);
+    flushes::mark_harmless(&mut function);
     function
 }
 

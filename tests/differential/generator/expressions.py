@@ -92,7 +92,7 @@ INTEGER = {
     ),
     "divide_16": fixed(
         32, (32, 32), "(u32)((unsigned short)$a / (unsigned short)($b | 1))",
-        "cvt.u16.u32 x16, $a; cvt.u16.u32 y16, $b; or.b16 y16, y16, 1; div.u16 x16, x16, y16; cvt.u32.u16 $d, x16;", "$a % 2**16 // ($b % 2**16 | 1)",
+        "cvt.u16.u32 short_x, $a; cvt.u16.u32 short_y, $b; or.b16 short_y, short_y, 1; div.u16 short_x, short_x, short_y; cvt.u32.u16 $d, short_x;", "$a % 2**16 // ($b % 2**16 | 1)",
     ),
 }  # fmt: skip
 
@@ -119,14 +119,14 @@ TO_FLOAT = {
         "from_bits(EDGES[$a % 8])",
     ),
     "from_short": fixed(FLOAT, (32,), "(float)(short)$a", "cvt.rn.f32.s16 $d, $a;", "float(signed($a, 16))"),
-    "from_half": fixed(FLOAT, (32,), "from_half($a)", "cvt.u16.u32 x16, $a; cvt.f32.f16 $d, x16;", "from_half($a)"),
+    "from_half": fixed(FLOAT, (32,), "from_half($a)", "cvt.u16.u32 short_x, $a; cvt.f32.f16 $d, short_x;", "from_half($a)"),
 }  # fmt: skip
 
 # The bits of a NaN are left open, so each gets fixed ones.
 FROM_FLOAT = {
     "bits": fixed(32, (FLOAT,), "bits($a)", "setp.nan.f32 p, $a, $a; mov.b32 t32, $a; selp.b32 $d, 0x7fffffff, t32, p;", "to_bits($a)"),
     "to_half": fixed(
-        32, (FLOAT,), "to_half($a)", "cvt.rn.f16.f32 x16, $a; setp.nan.f16 p, x16, x16; cvt.u32.u16 t32, x16; selp.b32 $d, 0x7fff, t32, p;", "to_half($a)"
+        32, (FLOAT,), "to_half($a)", "cvt.rn.f16.f32 short_x, $a; setp.nan.f16 p, short_x, short_x; cvt.u32.u16 t32, short_x; selp.b32 $d, 0x7fff, t32, p;", "to_half($a)"
     ),
 }
 

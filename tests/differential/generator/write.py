@@ -58,7 +58,7 @@ PTX_HEADER = f""".version 8.0
 
 PTX_BODY = Template("""{
 .local .align 16 .b32 own[4];
-.reg .b16 x16, y16; .reg .b32 tx, ty, t, lane, x, depth, round, v<4>, t32, r32_<$count>; .reg .b64 g, y, h, w<2>, at, t64, r64_<$count>;
+.reg .b16 short_x, short_y; .reg .b32 tx, ty, t, lane, x, depth, round, v<4>, t32, r32_<$count>; .reg .b64 g, y, h, w<2>, at, t64, r64_<$count>;
 .reg .f32 rf_<$count>; .reg .pred p;
 mov.u32 tx, %tid.x; mov.u32 ty, %tid.y; mov.u32 t, %tid.z; mov.u32 t32, %ntid.y; mad.lo.u32 t, t, t32, ty; mov.u32 t32, %ntid.x;
 mad.lo.u32 t, t, t32, tx; mov.u32 lane, %laneid; ld.param.b64 g, [given_g]; ld.param.b32 x, [given_x]; ld.param.b64 y, [given_y];
