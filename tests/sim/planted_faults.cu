@@ -90,4 +90,6 @@ int main(int, char **argv) {
     RUN(dynamic_shared_bounds, 99); RUN(local_bounds, 0); RUN(never_written, 0); RUN(race, 0); RUN(clean, 0);
     RUN(global_never_written, 0); RUN(missed_barrier, 0);
     cudaDeviceSynchronize();
+    if (!strcmp(argv[1], "leak")) return 0;
+    cudaFree(buffer), cudaFree(unwritten);
 }

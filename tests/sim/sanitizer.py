@@ -54,6 +54,12 @@ def names_the_ptx_line_without_line_information(folder):
 
 
 @case
+def warns_of_leaks(folder):
+    done = run(ZLUDA, "run", "--sanitize", "--", program(), "leak")
+    one_line(done.stderr, "1065 bytes in 2 allocations were never freed", "the oldest: 1001 bytes at")
+
+
+@case
 def sees_child_processes(folder):
     run(ZLUDA, "run", "--sanitize", "--", "sh", "-c", '"$0" race; true', program(), status=1)
 

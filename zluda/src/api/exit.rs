@@ -18,6 +18,7 @@ const SHORT_PATIENCE: Duration = Duration::from_secs(1);
 /// Runs before HIP's destructors, which crash if work ends under them.
 pub extern "C" fn at_exit() {
     let Ok(driver) = driver::get() else { return };
+    memory::report_leaks(|_| true);
     life::end(CUDA_ERROR_DEINITIALIZED);
     hip::prepare_for_exit(move || _ = finish_work(driver, can_leave_results));
 }

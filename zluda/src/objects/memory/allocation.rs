@@ -69,6 +69,14 @@ impl Allocation {
         self.address + self.size as u64
     }
 
+    /// Whether the program has allocated it, and so should free it.
+    pub fn must_be_freed(&self) -> bool {
+        matches!(
+            self.backing,
+            Backing::Device(_) | Backing::Pinned { .. } | Backing::Managed { .. } | Backing::Pooled(_)
+        )
+    }
+
     /// Whether the host can use the memory at the same address.
     pub fn is_host_visible(&self) -> bool {
         self.host_flags().is_some() || self.hints().is_some()

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+use config::settings;
 use ffi::unique_id;
 use parking_lot::RwLockWriteGuard;
 
@@ -128,8 +129,25 @@ pub fn take(address: u64, is_right: impl FnOnce(&Backing) -> bool) -> Result<Arc
 /// The context's work is complete.
 fn free_all_of(context: &Context) {
     let is_owned = |allocation: &Allocation| allocation.owner.as_ref().is_some_and(|it| it.id == context.id);
+    report_leaks(is_owned);
     // HIP's free waits for the device, so they are dropped after the lock.
     let _owned: Vec<_> = index_for_removal().extract_if(.., |_, allocation| is_owned(allocation)).collect();
+}
+
+/// Under the sanitizer, warns of what the program has not freed among the allocations whose time is over.
+pub fn report_leaks(is_over: impl Fn(&Allocation) -> bool) {
+    const SHOWN: usize = 5;
+    if !settings::SANITIZE.get() {
+        return;
+    }
+    let mut leaks: Vec<_> = INDEX.read().values().filter(|it| it.must_be_freed() && is_over(it)).cloned().collect();
+    leaks.sort_by_key(|leak| leak.id);
+    let bytes: usize = leaks.iter().map(|leak| leak.size).sum();
+    let oldest: Vec<_> =
+        leaks.iter().take(SHOWN).map(|leak| format!("{} bytes at {:#x}", leak.size, leak.address)).collect();
+    if !leaks.is_empty() {
+        log::warn!("{bytes} bytes in {} allocations were never freed; the oldest: {}", leaks.len(), oldest.join(", "));
+    }
 }
 
 /// The mappings that cover the range without a gap.
