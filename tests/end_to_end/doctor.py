@@ -94,7 +94,7 @@ def every_subcommand_has_help_and_completions(folder):
 @case
 def troubleshooting_quotes_messages_that_exist(folder):
     root = TESTS.parent
-    sources = "".join(file.read_text() for pattern in ("*/src/**/*.rs", "*/*/src/**/*.rs") for file in root.glob(pattern))
+    sources = "".join(file.read_text() for pattern in ("*/src/**/*.rs", "*/*/src/**/*.rs", "libs/*/*/src/**/*.rs") for file in root.glob(pattern))
     ours = (root / "docs/guide/troubleshooting.md").read_text().split("## We say")[1].split("\n## ")[0]
     quotes = [quote for row in re.findall(r"^\| (`.*?) \|", ours, re.M) for quote in re.findall("`(.*?)`", row)]
     assert len(quotes) > 20
