@@ -26,6 +26,12 @@ def counts_in(log: str, commit: str) -> Counts:
     return {name: {"passed": passed, "total": total, "commit": commit} for name, passed, total in totals if total}
 
 
+def counts_of_suite(name: str, log: str, commit: str) -> Counts:
+    """From what a suite prints when it is run by hand."""
+    ends = re.findall(r"^(\d+) passed, (\d+) failed$", log, re.M)
+    return {name: {"passed": int(passed), "total": int(passed) + int(failed), "commit": commit} for passed, failed in ends[-1:]}
+
+
 def known_failures() -> str:
     rows = ["| List | Case | Reason |", "| --- | --- | --- |"]
     for path in LISTS:
@@ -48,12 +54,14 @@ def page(counts: Counts) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("logs", nargs="*", type=Path, metavar="LOG", help="what `cargo xtask test` printed")
-    parser.add_argument("--commit", default="HEAD", help="the commit that was tested")
+    parser.add_argument("--commit", default="HEAD", help="the last commit before the run")
+    parser.add_argument("--suite", metavar="NAME", help="the log is the output of this one suite, run whole by hand")
     options = parser.parse_args()
     commit = subprocess.check_output(["git", "rev-parse", "--short=7", options.commit], cwd=ROOT, text=True).strip()
     counts = json.loads(RECORD.read_text()) if RECORD.exists() else {}
     for log in options.logs:
-        new = counts_in(log.read_text(errors="replace"), commit)
+        text = log.read_text(errors="replace")
+        new = counts_of_suite(options.suite, text, commit) if options.suite else counts_in(text, commit)
         if not new:
             parser.error(f"{log} has no result of a step")
         counts |= new
