@@ -331,12 +331,23 @@ void version() {
     printf("%d.%d\n", number / 10'000'000, number / 100'000 % 100);
 }
 
+__global__ void set_bit_and_count(unsigned *words) { atomicOr(&words[0], 1), atomicAdd(&words[1], 1); }
+
+void atomics_on_host_memory() {
+    unsigned *words;
+    OK(hipHostMalloc(&words, 8));
+    words[0] = words[1] = 0;
+    set_bit_and_count<<<1, 1>>>(words);
+    OK(hipDeviceSynchronize());
+    printf("%u %u\n", words[0], words[1]);
+}
+
 int main(int, char **argv) {
 #define PART(name) {#name, name}
     const std::map<std::string, void (*)()> parts{
         PART(copies), PART(fresh_memory), PART(host_memory), PART(concurrency),      PART(idle),          PART(cooperative), PART(peers),   PART(virtual_memory),
         PART(ipc),    PART(images),       PART(hostcall),    PART(graphs_and_pools), PART(many_launches), PART(wave_order),  PART(version),
-        PART(textures), PART(migrating_memory), PART(host_reads_device_memory), PART(peer_without_access),
+        PART(textures), PART(migrating_memory), PART(host_reads_device_memory), PART(peer_without_access), PART(atomics_on_host_memory),
     };
     parts.at(argv[1])();
 }

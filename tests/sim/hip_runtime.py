@@ -53,6 +53,13 @@ def a_peer_needs_access(folder):
 
 
 @case
+def an_atomic_that_pcie_lacks_is_lost(folder):
+    done = run_part("atomics_on_host_memory", {})
+    equal(done.stdout, "0 1\n")
+    one_line(done.stderr, "set_bit_and_count", "global_atomic_or_b32")
+
+
+@case
 def a_seed_decides_the_order_of_waves(folder):
     first, again, other = (run_part("wave_order", {"ZLUDA_SIM_SEED": seed, "ZLUDA_SIM_THREADS": 1}).stdout.split() for seed in (1, 1, 2))
     equal(sorted(map(int, other)), list(range(32)))

@@ -57,6 +57,17 @@ KERNEL(race) {
     if (CULPRIT) buffer[0] = tile[0];                         // race
 }
 
+KERNEL(shared_neighbor) {
+    __shared__ volatile char first[64], second[64], third[64];
+    first[threadIdx.x] = third[threadIdx.x] = 1;
+    second[CULPRIT ? 63 + one : threadIdx.x] = 1;  // shared_neighbor
+}
+
+KERNEL(global_race) {
+    if (blockIdx.x == 0 && threadIdx.x == 5) buffer[0] = one;  // global_race
+    if (CULPRIT) buffer[1] = buffer[one - 1];                  // global_race
+}
+
 __device__ char *fresh;
 
 KERNEL(global_never_written) {
@@ -78,18 +89,32 @@ KERNEL(clean) {
     buffer[SIZE - 1 - 64 * blockIdx.x - threadIdx.x] = total;
 }
 
+// Blocks may share plain data when a fence and an atomic order the accesses.
+KERNEL(last_block_sums) {
+    if (threadIdx.x != 0) return;
+    buffer[blockIdx.x] = one;
+    __threadfence();
+    if (atomicInc((unsigned *)(buffer + 8), 1) == 1) buffer[2] = buffer[0] + buffer[1];
+}
+
+// NVIDIA's driver maps more than was asked for, so programs that read a little too far work there.
+KERNEL(read_past_a_page) {
+    if (CULPRIT) buffer[0] = fresh[4096];  // read_past_a_page
+}
+
 int main(int, char **argv) {
     char *buffer;
     cudaMalloc(&buffer, SIZE), cudaMemset(buffer, 0, SIZE);
     char *unwritten;
-    cudaMalloc(&unwritten, 64), cudaMemcpyToSymbol(fresh, &unwritten, sizeof unwritten);
+    cudaMalloc(&unwritten, 4096), cudaMemcpyToSymbol(fresh, &unwritten, sizeof unwritten);
     if (!strcmp(argv[1], "after_free")) cudaFree(buffer);
     // Twice, since a finding is to be reported once.
 #define RUN(name, shared) for (int i = 0; i < 2 && !strcmp(argv[1], #name) && !cudaDeviceSynchronize(); i++) name<<<2, 64, shared>>>(buffer, 1)
     RUN(global_write, 0); RUN(global_read, 0); RUN(global_before, 0); RUN(after_free, 0); RUN(misaligned, 0); RUN(shared_bounds, 0);
     RUN(dynamic_shared_bounds, 99); RUN(local_bounds, 0); RUN(never_written, 0); RUN(race, 0); RUN(clean, 0);
-    RUN(global_never_written, 0); RUN(missed_barrier, 0);
-    cudaDeviceSynchronize();
-    if (!strcmp(argv[1], "leak")) return 0;
-    cudaFree(buffer), cudaFree(unwritten);
+    RUN(global_never_written, 0); RUN(missed_barrier, 0); RUN(shared_neighbor, 0); RUN(global_race, 0); RUN(last_block_sums, 0);
+    RUN(read_past_a_page, 0);
+    bool has_failed = cudaDeviceSynchronize() != cudaSuccess;
+    if (strcmp(argv[1], "leak")) cudaFree(buffer), cudaFree(unwritten);
+    return has_failed;
 }

@@ -39,6 +39,7 @@ PARTS = {
     "rocblas": Part("rocBLAS 7.2", "sim", cases("rocblas.py"), ["--only=*/f16_*"]),
     "ptx": Part("PTX", "ptx", ["check.py", "--lib", LIBCUDA, "--jobs", 2], ["--sample=4"], "known_failures.txt"),
     "litmus": Part("Litmus tests of PTX's memory orders", "sim", cases("litmus.py"), []),
+    "differential": Part("Random programs", "differential", ["check.py", "--lib", LIBCUDA, "--cuda=20", "--ptx=60", "--reduce=0"], ["--cuda=0", "--ptx=20"]),
     "kernels": Part("Kernels", "kernels", ["run.py", "--lib", LIBCUDA, "--size", "small"], []),
     "apps": Part("Programs", "apps", ["check.py", "--wrap", f"'{ZLUDA}' run --"], ["--group=basic"], "known_failures_language.txt"),
 }

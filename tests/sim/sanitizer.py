@@ -22,6 +22,9 @@ FAULTS = {
     "never_written": (["4-byte read of shared", "never written"], "ld.volatile.shared"),
     "global_never_written": (["1-byte read of global", "never written"], "ld."),
     "missed_barrier": (["a barrier was not reached by all", "the barrier is at"], "st.global"),
+    "read_past_a_page": (["out-of-bounds 1-byte read of global", "0 bytes past the end of the device allocation of 4096 bytes"], "ld."),
+    "shared_neighbor": (["out-of-bounds 1-byte write of shared"], "st.volatile.shared"),
+    "global_race": (["of global memory", "races with", "the other access is at"], ".global"),
     "race": (["of shared memory", "races with", "the other access is at"], ".volatile.shared"),
 }
 
@@ -39,7 +42,7 @@ def embedded_ptx():
 @case(each={name: name for name in FAULTS})
 def finds(folder, name):
     phrases, instruction = FAULTS[name]
-    done = run(ZLUDA, "run", "--sanitize", "--", program(), name, status=1)
+    done = run(ZLUDA, "run", "--sanitize", "--", program(), name, env={"ZLUDA_SIM_THREADS": 1}, status=1)
     report = one_line(done.stderr, f"in kernel {name}, block (1,0,0), thread (", *phrases)
     assert "(5,0,0)" in report or (name == "race" and "[5, 0, 0]" in report), report
     ptx_line, cuda_line = map(int, re.search(r", at \S+:(\d+), from \S*planted_faults\.cu:(\d+)", report).groups())
@@ -56,7 +59,7 @@ def names_the_ptx_line_without_line_information(folder):
 @case
 def warns_of_leaks(folder):
     done = run(ZLUDA, "run", "--sanitize", "--", program(), "leak")
-    one_line(done.stderr, "1065 bytes in 2 allocations were never freed", "the oldest: 1001 bytes at")
+    one_line(done.stderr, "5097 bytes in 2 allocations were never freed", "the oldest: 1001 bytes at")
 
 
 @case
@@ -66,5 +69,7 @@ def sees_child_processes(folder):
 
 @case
 def is_silent_on_a_correct_kernel_and_when_off(folder):
-    equal(run(ZLUDA, "run", "--sanitize", "--", program(), "clean").stderr, "")
-    equal(run(ZLUDA, "run", "--", program(), "global_write").stderr, "")
+    for name in ("clean", "last_block_sums"):
+        equal(run(ZLUDA, "run", "--sanitize", "--", program(), name).stderr, "")
+    for name in ("global_write", "read_past_a_page"):
+        equal(run(ZLUDA, "run", "--", program(), name).stderr, "")
