@@ -44,6 +44,8 @@ pub(crate) struct Features {
     /// The nanoseconds of one step of the steady counter.
     pub steady_period: u32,
     pub place: PlaceRegisters,
+    /// Whether code reaches scratch memory through a descriptor in the first four scalar registers.
+    pub has_scratch_descriptor: bool,
     /// The most bytes of scratch memory for one wave.
     pub wave_scratch: u32,
 }
@@ -90,6 +92,7 @@ const PROCESSORS: &[Features] = &[
         has_wide_cycle_counter: true,
         steady_period: 10,
         place: PlaceRegisters::HwId1,
+        has_scratch_descriptor: true,
         wave_scratch: 8191 << 10,
     },
     Features {
@@ -108,6 +111,7 @@ const PROCESSORS: &[Features] = &[
         has_wide_cycle_counter: false,
         steady_period: 10,
         place: PlaceRegisters::HwId1,
+        has_scratch_descriptor: true,
         wave_scratch: 8191 << 10,
     },
     Features {
@@ -126,6 +130,7 @@ const PROCESSORS: &[Features] = &[
         has_wide_cycle_counter: false,
         steady_period: 10,
         place: PlaceRegisters::HwId1,
+        has_scratch_descriptor: false,
         wave_scratch: 32767 << 8,
     },
     Features {
@@ -144,6 +149,7 @@ const PROCESSORS: &[Features] = &[
         has_wide_cycle_counter: true,
         steady_period: 10,
         place: PlaceRegisters::HwId1,
+        has_scratch_descriptor: false,
         wave_scratch: 262143 << 8,
     },
     Features {
@@ -163,6 +169,7 @@ const PROCESSORS: &[Features] = &[
         has_wide_cycle_counter: true,
         steady_period: 40,
         place: PlaceRegisters::HwId,
+        has_scratch_descriptor: true,
         wave_scratch: 8191 << 10,
     },
     Features {
@@ -181,6 +188,7 @@ const PROCESSORS: &[Features] = &[
         has_wide_cycle_counter: true,
         steady_period: 40,
         place: PlaceRegisters::HwId,
+        has_scratch_descriptor: true,
         wave_scratch: 8191 << 10,
     },
     Features {
@@ -199,6 +207,7 @@ const PROCESSORS: &[Features] = &[
         has_wide_cycle_counter: true,
         steady_period: 10,
         place: PlaceRegisters::HwIdAndXccId,
+        has_scratch_descriptor: false,
         wave_scratch: 8191 << 10,
     },
 ];

@@ -61,6 +61,8 @@ const FAULTS: &[(RangeInclusive<u32>, Remedy)] = &[
     (OLDEST..=19, Remedy::Elsewhere),
     // A change of the rounding mode is merged with arithmetic outside it: `target/amdgpu.rs` uses assembly.
     (OLDEST..=ALL, Remedy::Elsewhere),
+    // An `inreg` argument overwrites the descriptor of scratch memory: `target/amdgpu.rs` passes none where one exists.
+    (OLDEST..=ALL, Remedy::Elsewhere),
     // `copysign` takes the sign from the wrong half of a register: `emit/float.rs` flushes with a mask.
     (21..=21, Remedy::Elsewhere),
     // RDNA4's hazard between reads and writes of scalar registers gets no wait (100067, 118750): `guards_scalar_reads`.

@@ -85,7 +85,8 @@ impl Target for AmdGpu {
     }
 
     fn uniform_parameter(&self) -> &'static str {
-        "inreg"
+        // LLVM's callers would write the argument over the descriptor, and its callees read it from other registers.
+        if self.features.has_scratch_descriptor { "" } else { "inreg" }
     }
 
     fn preloaded_words(&self) -> u32 {
