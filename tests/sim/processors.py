@@ -10,6 +10,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,12 +27,15 @@ class Part(NamedTuple):
     command: list[object]
     sample: list[str]  # The arguments that make it a sample.
     known_failures: str | None = None  # The suite's own list, whose failures do not depend on the processor.
+    whole: Sequence[str] = ()  # The arguments that it takes otherwise.
 
 
 def cases(file: str) -> list[object]:
     return ["../blackbox.py", file]
 
 
+PROGRAMS = """basic/* cooperative_groups device_printf grid_sync half_bf16 libcu_atomics libcu_barrier_pipeline recursion warp_spin_lock wmma
+managed_memory pinned_mapped textures""".split()
 PARTS = {
     "random": Part("Random C functions", "sim", cases("random_functions.py"), ["--only=*/[0-3]"]),
     "ocml": Part("AMD's math library", "sim", cases("math_library.py"), ["--only=*/[ps]*"], "known_failures_clang.txt"),
@@ -41,10 +45,18 @@ PARTS = {
     "litmus": Part("Litmus tests of PTX's memory orders", "sim", cases("litmus.py"), []),
     "differential": Part("Random programs", "differential", ["check.py", "--lib", LIBCUDA, "--cuda=20", "--ptx=60", "--reduce=0"], ["--cuda=0", "--ptx=20"]),
     "kernels": Part("Kernels", "kernels", ["run.py", "--lib", LIBCUDA, "--size", "small"], []),
-    "apps": Part("Programs", "apps", ["check.py", "--wrap", f"'{ZLUDA}' run --"], ["--group=basic"], "known_failures_language.txt"),
+    "apps": Part("Programs", "apps", ["check.py", "--wrap", f"'{ZLUDA}' run --"], [f"--only={name}" for name in PROGRAMS], "known_failures_language.txt"),
+    "cublas": Part(
+        "cuBLAS over rocBLAS 7.2",
+        "libs",
+        ["check.py", "--lib-dir", LIBCUDA.parent, "--jobs=2", "--timeout=900", "--fetch", "rocblas", "rocsolver"],
+        ["--only=cublas/gemm_operations_S", "--only=cublas/gemm_ex_half_as_llama_cpp", "--only=cublas/reductions_S", "--only=cublaslt/half_bias_relu"],
+        whole=["--only=cublas*/*"],
+    ),
 }
+WITH_ROCBLAS = ("rocblas", "cublas")
 # Debian's rocBLAS has no kernels for it.
-IMPOSSIBLE = {("gfx950", "rocblas")}
+IMPOSSIBLE = {("gfx950", name) for name in WITH_ROCBLAS}
 
 
 class Result(NamedTuple):
@@ -59,8 +71,10 @@ def run_part(gpu: str, name: str, is_sample: bool) -> Result:
     listed = TESTS / part.folder / (part.known_failures or "no list")
     known = {line.split(": ")[0] for line in listed.read_text().splitlines()} if listed.exists() else set()
     with tempfile.NamedTemporaryFile("r") as reports:
-        settings = {"ZLUDA_SIM_GPU": gpu, "ZLUDA_SIM_HAZARDS": "1", "ZLUDA_SIM_REPORTS": reports.name} | ({"ZLUDA_SIM_HIP": "7"} if name == "rocblas" else {})
-        command = [sys.executable, *map(str, part.command), *(part.sample if is_sample else [])]
+        settings = {"ZLUDA_SIM_GPU": gpu, "ZLUDA_SIM_HAZARDS": "1", "ZLUDA_SIM_REPORTS": reports.name} | (
+            {"ZLUDA_SIM_HIP": "7"} if name in WITH_ROCBLAS else {}
+        )
+        command = [sys.executable, *map(str, part.command), *(part.sample if is_sample else part.whole)]
         done = subprocess.run(command, cwd=TESTS / part.folder, env=os.environ | settings, capture_output=True, text=True, check=False)
         hazards = {report["kernel"]: report["message"] for report in map(json.loads, reports) if report.get("is_hazard")}
 
