@@ -18,7 +18,8 @@ pub enum Patience {
     Sleep,
 }
 
-const SHORT_KERNEL: Duration = Duration::from_micros(200);
+/// Even the shortest sleep takes about 60 µs, which would be felt in anything shorter.
+const SHORT_KERNEL: Duration = Duration::from_millis(2);
 /// A sleep is this fraction of the wait so far, which bounds how much it can lengthen the wait.
 const SLEEP_FRACTION: u32 = 32;
 const SHORTEST_SLEEP: Duration = Duration::from_micros(10);

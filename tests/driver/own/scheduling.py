@@ -160,7 +160,7 @@ def libraries_on_many_streams_take_turns():
 
 @scenario
 def pageable_boxes_pass_in_pieces():
-    for w, h, d in ((5 * MIB + 3, 1, 1), (MIB - 1, 3, 2), (1000, 700, 5)):
+    for w, h, d in ((5 * MIB + 3, 1, 1), (MIB - 1, 3, 2), (1000, 700, 5), (3 * MIB + 1, 4, 3)):
         pitch, size = w + 5, (w + 5) * h * d
         data = (ramp(4099) * (size // 4099 + 1))[:size]
         middle, back = dev(w * h * d), host(size)

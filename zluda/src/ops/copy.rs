@@ -1,6 +1,8 @@
 //! The general copy: a box from host memory, device memory or an array to another.
 
 use std::collections::VecDeque;
+use std::sync::LazyLock;
+use std::{iter, thread};
 
 use hip::{HostSpan, Span};
 
@@ -15,6 +17,11 @@ const STAGING_LIMIT: usize = 64 << 10;
 /// Pageable memory is copied in pieces, so that the host packs one while the device copies another.
 const PIECE_SIZE: usize = 2 << 20;
 const PIECES_IN_FLIGHT: usize = 2;
+/// One core copies more slowly than the bus, so a large copy has pieces that are worth starting threads for.
+const LARGE_COPY: usize = 32 << 20;
+const LARGE_PIECE_SIZE: usize = 16 << 20;
+static PACKERS: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| cores.get().min(4)));
 
 /// A checked copy.
 #[derive(Clone, Copy)]
@@ -109,14 +116,14 @@ impl Transfer<'static> {
     pub fn upload(&self, lane: &mut Lane) -> Result {
         self.note_sharing(lane);
         let mut in_flight = VecDeque::new();
-        for piece in self.pieces() {
+        for piece in self.pieces(self.piece_size()) {
             if in_flight.len() == PIECES_IN_FLIGHT
                 && let Some(oldest) = in_flight.pop_front()
             {
                 lane.wait_on_host(&oldest)?;
             }
             let (piece, buffer) = piece.and_then(|piece| piece.with_buffer(lane))?;
-            Transfer { target: packed(&buffer, piece.extent)?, ..piece }.run_here()?;
+            Transfer { target: packed(&buffer, piece.extent)?, ..piece }.run_on_cores()?;
             let staged = buffer.clone();
             lane.issue(move |hip| Transfer { source: packed(&staged, piece.extent)?, ..piece }.issue(hip))?;
             let end = in_flight.push_back_mut(lane.stream.mark()?);
@@ -127,7 +134,7 @@ impl Transfer<'static> {
 
     fn download(&self, lane: &mut Lane) -> Result {
         self.note_sharing(lane);
-        let (mut pieces, mut in_flight) = (self.pieces(), VecDeque::new());
+        let (mut pieces, mut in_flight) = (self.pieces(self.piece_size()), VecDeque::new());
         loop {
             for piece in pieces.by_ref().take(PIECES_IN_FLIGHT - in_flight.len()) {
                 let (piece, buffer) = piece.and_then(|piece| piece.with_buffer(lane))?;
@@ -139,28 +146,17 @@ impl Transfer<'static> {
             lane.wait_on_host(&end)?;
             // Where a trap cannot stop the device, the copy has run, and must still not reach the program.
             lane.stream.context.collect_reports()?;
-            Transfer { source: packed(&buffer, piece.extent)?, ..piece }.run_here()?;
+            Transfer { source: packed(&buffer, piece.extent)?, ..piece }.run_on_cores()?;
             buffer.release_now();
         }
     }
 
     fn with_buffer(self, lane: &Lane) -> Result<(Self, Arc<hip::Buffer>)> {
-        Ok((self, Arc::new(lane.stream.context.device.allocators.pinned.allocate(self.extent.iter().product())?)))
+        Ok((self, Arc::new(lane.stream.context.device.allocators.pinned.allocate(self.size())?)))
     }
 
-    /// Boxes of at most [`PIECE_SIZE`] bytes that make up this one.
-    fn pieces(&self) -> impl Iterator<Item = Result<Self>> {
-        let [width, height, depth] = self.extent;
-        let columns = width.min(PIECE_SIZE);
-        let rows = (PIECE_SIZE / columns).min(height);
-        let slices = if rows == height { (PIECE_SIZE / (columns * rows)).min(depth) } else { 1 };
-        let corners = (0..depth).step_by(slices).flat_map(move |z| {
-            (0..height).step_by(rows).flat_map(move |y| (0..width).step_by(columns).map(move |x| [x, y, z]))
-        });
-        corners.map(move |corner @ [x, y, z]| {
-            let extent = [columns.min(width - x), rows.min(height - y), slices.min(depth - z)];
-            Ok(Self { source: self.source.from(corner)?, target: self.target.from(corner)?, extent })
-        })
+    fn piece_size(&self) -> usize {
+        if self.size() < LARGE_COPY { PIECE_SIZE } else { LARGE_PIECE_SIZE }
     }
 
     fn note_sharing(&self, lane: &Lane) {
@@ -184,9 +180,26 @@ impl Transfer<'_> {
 
     /// Whether it is from pageable memory, and so small that it should not wait for its stream.
     pub fn is_small_upload(&self) -> bool {
-        self.source.is_pageable()
-            && !self.target.is_pageable()
-            && self.extent.iter().product::<usize>() <= STAGING_LIMIT
+        self.source.is_pageable() && !self.target.is_pageable() && self.size() <= STAGING_LIMIT
+    }
+
+    fn size(&self) -> usize {
+        self.extent.iter().product()
+    }
+
+    /// Boxes of at most `limit` bytes that make up this one.
+    fn pieces(&self, limit: usize) -> impl Iterator<Item = Result<Self>> {
+        let [width, height, depth] = self.extent;
+        let columns = width.min(limit);
+        let rows = (limit / columns).min(height);
+        let slices = if rows == height { (limit / (columns * rows)).min(depth) } else { 1 };
+        let corners = (0..depth).step_by(slices).flat_map(move |z| {
+            (0..height).step_by(rows).flat_map(move |y| (0..width).step_by(columns).map(move |x| [x, y, z]))
+        });
+        corners.map(move |corner @ [x, y, z]| {
+            let extent = [columns.min(width - x), rows.min(height - y), slices.min(depth - z)];
+            Ok(Self { source: self.source.from(corner)?, target: self.target.from(corner)?, extent })
+        })
     }
 
     /// The numbers of each row and its slice.
@@ -203,6 +216,25 @@ impl Transfer<'_> {
             row.copy_from(source.part(self.source.row(y, z), self.extent[0])?);
         }
         Ok(())
+    }
+
+    /// As [`Self::run_here`], with the help of other threads if it is large. The sides must not overlap.
+    fn run_on_cores(&self) -> Result {
+        if self.size() <= PIECE_SIZE {
+            return self.run_here();
+        }
+        let pieces = Mutex::new(self.pieces(PIECE_SIZE));
+        let work = || iter::from_fn(|| pieces.lock().next()).try_for_each(|piece| piece?.run_here());
+        thread::scope(|scope| {
+            // The others do the share of a thread that cannot start.
+            let helpers: Vec<_> =
+                (1..*PACKERS).filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok()).collect();
+            let own = work();
+            helpers
+                .into_iter()
+                .map(|helper| helper.join().unwrap_or(Err(CUDA_ERROR_UNKNOWN.into())))
+                .fold(own, Result::and)
+        })
     }
 
     #[inline]
