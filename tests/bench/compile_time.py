@@ -17,6 +17,7 @@ LIMIT = 15
 # How many pieces the smaller kernel has, and the piece with a given number.
 SHAPES: dict[str, tuple[int, Callable[[int], str]]] = {
     "volatile-loads": (1000, lambda i: f"ld.volatile.global.u32 q, [a+{4 + i % 500 * 4}]; mad.lo.u32 r, q, {i + 3}, r;"),
+    "uniform-loads": (200, lambda i: f"ld.volatile.global.u32 q, [start+{4 + i % 500 * 4}]; mad.lo.u32 sum, q, {i + 3}, sum;"),
     "loads": (1000, lambda i: f"ld.global.u32 q, [a+{4 + i * 4}]; mad.lo.u32 r, q, r, {i};"),
     "stores": (500, lambda i: f"ld.global.u32 q, [a+{4 + i * 8}]; xor.b32 r, r, q; st.global.u32 [a+{8 + i * 8}], r;"),
     "arithmetic": (1000, lambda i: f"fma.rn.f32 f, f, g, 0f3F80{i:04X}; mul.rn.f32 g, g, f;"),
@@ -32,10 +33,11 @@ def kernel(pieces: list[str]) -> str:
     body = "\n".join(pieces)
     return f""".version 7.0\n.target sm_70\n.address_size 64
     .visible .entry k(.param .u64 p) {{
-        .reg .u64 a; .reg .u32 r, q, t; .reg .f32 f, g; .reg .pred c;
-        ld.param.u64 a, [p]; mov.u32 t, %tid.x; mad.wide.u32 a, t, 4, a; mov.u32 r, t; ld.global.f32 f, [a]; ld.global.f32 g, [a+4];
+        .reg .u64 start, a; .reg .u32 r, q, t, sum; .reg .f32 f, g; .reg .pred c;
+        ld.param.u64 start, [p]; mov.u32 t, %tid.x; mad.wide.u32 a, t, 4, start; mov.u32 r, t; mov.u32 sum, 0;
+        ld.global.f32 f, [a]; ld.global.f32 g, [a+4];
         {body}
-        st.global.u32 [a], r; st.global.f32 [a+4], f; ret;
+        st.global.u32 [a], r; st.global.f32 [a+4], f; st.global.u32 [a+8], sum; ret;
     }}"""
 
 

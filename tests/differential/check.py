@@ -50,7 +50,7 @@ def prepare(pairs):
     return {"ptx": text, "is_debug": is_cuda and programs[0].flag == "-G", "cases": cases}
 
 
-def batches(names):
+def modules(names):
     """The names are of one language."""
     kinds = {}
     for pair in map(defined, names):
@@ -59,6 +59,17 @@ def batches(names):
     # A call through a pointer may reach the functions of every program in its module.
     sizes = {kind: 3 if kind[1] else BATCH for kind in kinds}
     return [prepare(pairs[start : start + sizes[kind]]) for kind, pairs in kinds.items() for start in range(0, len(pairs), sizes[kind])]
+
+
+def batches(prepared):
+    """Groups of modules, each for one process."""
+    found = []
+    for module in sorted(prepared, key=lambda it: it["is_debug"]):
+        if not found or found[-1]["is_debug"] != module["is_debug"] or len(found[-1]["cases"]) >= BATCH:
+            found.append({"is_debug": module["is_debug"], "modules": [], "cases": []})
+        found[-1]["cases"] += [{**case, "module": len(found[-1]["modules"])} for case in module["cases"]]
+        found[-1]["modules"].append(module["ptx"])
+    return found
 
 
 def failures(batch, wave, options):
@@ -78,7 +89,7 @@ def failures(batch, wave, options):
 def reduce(name, wave, options):
     def still_fails(program):
         try:
-            return any(failures(prepare([(program, host.run(program))]), wave, options))
+            return any(failures(*batches([prepare([(program, host.run(program))])]), wave, options))
         except host.Undefined:
             return False
 
@@ -112,10 +123,10 @@ def main():
     groups = [own[start : start + BATCH] for own in names for start in range(0, len(own), BATCH)]
     report, failed = Report("programs"), []
     with concurrent.futures.ProcessPoolExecutor() as pool:
-        prepared = json.loads(lzma.decompress(options.load.read_bytes())) if options.load else [it for own in pool.map(batches, groups) for it in own]
+        prepared = json.loads(lzma.decompress(options.load.read_bytes())) if options.load else [it for own in pool.map(modules, groups) for it in own]
         if options.save:
             options.save.write_bytes(lzma.compress(json.dumps(prepared).encode(), preset=1))
-        runs = [(batch, wave) for batch in prepared for wave in options.wave or ["32", "64"] if options.lib]
+        runs = [(batch, wave) for batch in batches(prepared) for wave in options.wave or ["32", "64"] if options.lib]
         for (batch, wave), outcome in [(run, pool.submit(failures, *run, options)) for run in runs]:
             for case, failure in zip(batch["cases"], outcome.result()):
                 report.add(f"{case['name']}/wave{wave}", failure, f"{case['name'].split('_')[0]}, wave{wave}")

@@ -3,6 +3,7 @@
 It prints a line for each case, which is empty if that passed. It ends after one that has spoilt the context.
 """
 
+import functools
 import json
 import signal
 import struct
@@ -37,11 +38,11 @@ def main():
     if batch["is_debug"]:
         cuda.cuCtxSetLimit(STACK_SIZE, 4096)
     out, buffer = cuda.cuMemAlloc(P, 8 * 1024), cuda.cuMemAlloc(P, 4 * BUFFER_WORDS)
+    module = functools.cache(lambda index: cuda.cuModuleLoadData(P, batch["modules"][index]))
     try:
-        module = cuda.cuModuleLoadData(P, batch["ptx"])
         for case in batch["cases"]:
             signal.alarm(int(sys.argv[2]))
-            print(run(cuda, module, case, out, buffer), flush=True)
+            print(run(cuda, module(case["module"]), case, out, buffer), flush=True)
     except Failure as failure:
         print(failure, flush=True)
 

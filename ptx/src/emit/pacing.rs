@@ -40,19 +40,28 @@ impl Pacing {
         let can_hold = one.form.op.is_arithmetic() || one.form.op == Op::PackedFma;
         for register in one.writes() {
             let can_hold = can_hold && matches!(e.register_type(register).bits(), 32 | 64);
-            let is_cut = can_hold && self.cuts_chains && length >= LONGEST_CHAIN;
-            self.chains.insert(register, if is_cut { 0 } else { length });
-            if is_cut {
-                e.target.hold(e, e.register(register));
+            self.chains.insert(register, length);
+            if can_hold && self.cuts_chains && length >= LONGEST_CHAIN {
+                self.hold(e, register);
             } else if can_hold && e.is_read[register] {
                 self.loose_ends.insert(register);
             }
         }
         if index % LONGEST_BLOCK == LONGEST_BLOCK - 1 {
             // Else the arithmetic moves past the cut, and all that was loaded for it stays in registers.
-            std::mem::take(&mut self.loose_ends).into_iter().for_each(|end| e.target.hold(e, e.register(end)));
+            std::mem::take(&mut self.loose_ends).into_iter().for_each(|end| self.hold(e, end));
             e.target.end_block(e);
         }
+    }
+
+    /// A long chain goes on from a copy in a vector register: LLVM takes cubic time to decide whether one should be scalar.
+    fn hold(&mut self, e: &Emitter, register: RegisterId) {
+        let value = e.register(register);
+        if self.chains.insert(register, 0) < Some(LONGEST_CHAIN) || value.ty.is_pointer() {
+            return e.target.hold(e, value);
+        }
+        let words: Vec<_> = e.split(value, 32).into_iter().map(|word| e.target.pin(e, word)).collect();
+        e.set_register(register, e.join(&words));
     }
 }
 
