@@ -202,24 +202,34 @@ impl<'f> Body<'f> {
 
     /// The instructions that the exits depend on: through values, and through the branches that lead to either.
     fn deciding(&self, exits: &[BlockId]) -> Vec<Site> {
-        let mut branches: Vec<_> =
-            self.blocks.iter().copied().filter(|block| self.condition(*block).is_some()).collect();
+        let branches = self.blocks.iter().copied().filter(|block| self.condition(*block).is_some());
+        let mut branches: Vec<_> = branches.map(|branch| (branch, self.join_in_round(branch))).collect();
         let mut seen = FxHashSet::default();
         let mut tests_before = |block: BlockId| -> Vec<_> {
-            let controls =
-                |branch: &mut BlockId| *branch == block && exits.contains(&block) || self.controls(*branch, block);
+            let controls = |&mut (branch, join): &mut (BlockId, Option<BlockId>)| {
+                branch == block && exits.contains(&block) || self.controls(branch, join, block)
+            };
             let found = seen.insert(block).then(|| branches.extract_if(.., controls).collect::<Vec<_>>());
-            found.into_iter().flatten().filter_map(|branch| self.condition(branch)).collect()
+            found.into_iter().flatten().filter_map(|(branch, _)| self.condition(branch)).collect()
         };
         let tests = exits.iter().flat_map(|exit| tests_before(*exit)).collect();
         self.sources(tests, tests_before)
     }
 
+    /// Where all the ways from a branch meet again, unless one of them may start the next round first.
+    fn join_in_round(&self, branch: BlockId) -> Option<BlockId> {
+        let (graph, join) = (self.whole.graph, self.whole.joins[branch].filter(|join| self.is_inside(*join))?);
+        let starts = graph.successors[branch].iter().copied();
+        let ends_search = |block: BlockId| block == join || block == self.header;
+        let between = graph.reach_up_to(starts, |block| self.is_inside(block), ends_search);
+        (!between.contains(&self.header)).then_some(join)
+    }
+
     /// Whether a branch may decide whether, or how often, a block runs within one round.
-    fn controls(&self, branch: BlockId, block: BlockId) -> bool {
+    fn controls(&self, branch: BlockId, join: Option<BlockId>, block: BlockId) -> bool {
         let inner_loop = |one| self.whole.loops.holding(one).take_while(|header| *header > self.header).last();
         let [from, to] = [branch, block].map(|one| inner_loop(one).unwrap_or(one));
-        let join = self.whole.joins[branch].filter(|join| self.is_inside(*join) && *join > from);
+        let join = join.filter(|join| *join > from);
         from == to && inner_loop(block).is_some() || from < to && join.is_none_or(|join| to < join)
     }
 
