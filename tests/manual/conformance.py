@@ -29,7 +29,10 @@ def counts_in(log: str, commit: str) -> Counts:
 def counts_of_suite(name: str, log: str, commit: str) -> Counts:
     """From what a suite prints when it is run by hand."""
     ends = re.findall(r"^(\d+) passed, (\d+) failed$", log, re.M)
-    return {name: {"passed": int(passed), "total": int(passed) + int(failed), "commit": commit} for passed, failed in ends[-1:]}
+    if not ends:
+        return {}
+    passed, failed = map(int, ends[-1])
+    return {name: {"passed": passed, "total": passed + failed, "commit": commit}}
 
 
 def known_failures() -> str:
