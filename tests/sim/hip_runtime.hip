@@ -331,6 +331,12 @@ void version() {
     printf("%d.%d\n", number / 10'000'000, number / 100'000 % 100);
 }
 
+// More than Linux allows mappings.
+void many_allocations() {
+    void *memory;
+    for (int i = 0; i < 70'000; i++) OK(hipMalloc(&memory, 256));
+}
+
 __global__ void set_bit_and_count(unsigned *words) { atomicOr(&words[0], 1), atomicAdd(&words[1], 1); }
 
 void atomics_on_host_memory() {
@@ -348,6 +354,7 @@ int main(int, char **argv) {
         PART(copies), PART(fresh_memory), PART(host_memory), PART(concurrency),      PART(idle),          PART(cooperative), PART(peers),   PART(virtual_memory),
         PART(ipc),    PART(images),       PART(hostcall),    PART(graphs_and_pools), PART(many_launches), PART(wave_order),  PART(version),
         PART(textures), PART(migrating_memory), PART(host_reads_device_memory), PART(peer_without_access), PART(atomics_on_host_memory),
+        PART(many_allocations),
     };
     parts.at(argv[1])();
 }

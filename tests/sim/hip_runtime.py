@@ -43,6 +43,11 @@ def works(folder, which):
 
 
 @case
+def allocations_are_not_limited_by_the_number_of_mappings(folder):
+    run_part("many_allocations", {})
+
+
+@case
 def the_host_cannot_read_device_memory(folder):
     run_part("host_reads_device_memory", {}, -signal.SIGSEGV)
 

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use gpu::{Access, FRESH_MEMORY};
 
@@ -18,6 +19,8 @@ const GARBAGE_FILE_SIZE: u64 = 2 << 20;
 const GUARD: u64 = 64 << 10;
 /// AMD's driver aligns allocations of this size or more to it, and HIP's device heap relies on that.
 pub const HUGE_PAGE: u64 = 2 << 20;
+/// Where the bytes of device memory preferably lie. Linux puts nothing there by itself.
+const BACKINGS: Range<u64> = 32 << 40..48 << 40;
 
 const READ_WRITE: c_int = libc::PROT_READ | libc::PROT_WRITE;
 const ANONYMOUS: c_int = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
@@ -33,18 +36,27 @@ pub struct Mapping {
 impl Mapping {
     /// Readable, writable and zero, with a guard on each side, and aligned as AMD's driver aligns.
     pub fn new(size: u64) -> io::Result<Mapping> {
-        Mapping::guarded(size, READ_WRITE)
+        Mapping::guarded(size, READ_WRITE, |_| 0)
     }
 
-    /// The same, but the host faults if it touches them.
+    /// The same, but next to the last of its kind. Linux allows 65,530 mappings, and counts like neighbours as one.
+    pub fn backing(size: u64) -> io::Result<Mapping> {
+        static TAKEN: AtomicU64 = AtomicU64::new(0);
+        let hint = |size| BACKINGS.start + TAKEN.fetch_add(size, Ordering::Relaxed) % (BACKINGS.end - BACKINGS.start);
+        Mapping::guarded(size, READ_WRITE, hint)
+    }
+
+    /// Like a new one, but the host faults if it touches them.
     pub fn inaccessible(size: u64) -> io::Result<Mapping> {
-        Mapping::guarded(size, libc::PROT_NONE)
+        Mapping::guarded(size, libc::PROT_NONE, |_| 0)
     }
 
-    fn guarded(size: u64, protection: c_int) -> io::Result<Mapping> {
+    /// `hint` gets the size with the guards.
+    fn guarded(size: u64, protection: c_int, hint: impl FnOnce(u64) -> u64) -> io::Result<Mapping> {
         let alignment = if size < HUGE_PAGE { PAGE } else { HUGE_PAGE };
         let extra = 2 * GUARD + alignment - PAGE;
-        let mut mapping = Mapping::anonymous(0, size.saturating_add(extra), protection)?;
+        let whole = size.saturating_add(extra);
+        let mut mapping = Mapping::anonymous(hint(whole), whole, protection)?;
         mapping.address = (mapping.address + GUARD).next_multiple_of(alignment);
         mapping.size -= extra;
         Ok(mapping)

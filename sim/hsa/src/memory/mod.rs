@@ -137,7 +137,7 @@ impl Memory {
             Agent::Cpu => self.block(size, host_kind(pool))?,
             Agent::Gpu(_) => {
                 let mapped_size = size.next_multiple_of(mapping::HUGE_PAGE).min(charge.bytes + SLACK);
-                let backing = Mapping::new(mapped_size)?;
+                let backing = Mapping::backing(mapped_size)?;
                 backing.fill_with_garbage(charge.bytes)?;
                 self.device_block(size, backing, Rights::of(pool.owner.bit()))?
             }
