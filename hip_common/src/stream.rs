@@ -147,6 +147,14 @@ impl Stream {
         Event::after(self)?.synchronize()
     }
 
+    /// Has HIP release what it keeps of an idle stream's work, which it does only within a wait of its own. If the
+    /// device faults meanwhile, HIP 6 never returns.
+    pub fn tidy(&self) -> Result<()> {
+        self.device.require_running()?;
+        // SAFETY: the stream is live.
+        unsafe { call!(hipStreamSynchronize(self.selected()?)) }
+    }
+
     /// The event must belong to the stream's device.
     #[inline]
     pub fn record(&self, event: &Event) -> Result<()> {

@@ -148,6 +148,7 @@ ffi::bind! {
     hipExtStreamCreateWithCUMask(stream: *mut Raw, words: u32, mask: *const u32);
     hipStreamDestroy(stream: Raw);
     hipStreamQuery(stream: Raw);
+    hipStreamSynchronize(stream: Raw);
     hipStreamWaitEvent(stream: Raw, event: Raw, flags: u32);
     hipStreamWaitValue32(stream: Raw, address: u64, value: u32, flags: u32, mask: u32);
     hipStreamWaitValue64(stream: Raw, address: u64, value: u64, flags: u32, mask: u64);

@@ -177,6 +177,7 @@ int hipMemCreate(Physical *memory, size_t size, const CUmemAllocationProp *given
 // ---- streams and events
 
 int hipStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority) { return CALL(cuStreamCreateWithPriority, stream, flags, priority); }
+int hipStreamSynchronize(CUstream stream) { return CALL(cuStreamSynchronize, stream); }
 int hipStreamQuery(CUstream stream) { return CALL(cuStreamQuery, stream); }
 // The mask is ignored.
 int hipExtStreamCreateWithCUMask(CUstream *stream, unsigned words, const unsigned *mask) { return CALL(cuStreamCreate, stream, CU_STREAM_NON_BLOCKING); }

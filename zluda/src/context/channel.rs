@@ -24,9 +24,17 @@ const ON_PARTITION: [usize; 2] = [3, 0];
 /// How long an applicant waits before the tenants are told to make way.
 const FAIR_WAIT: Duration = Duration::from_millis(5);
 
+/// Whether a device may have work on channels besides its ordinary ones.
+static HAS_PARTITIONS: AtomicBool = AtomicBool::new(false);
+
 pub trait Tenant: Send + Sync {
     /// Gives the channel up, if all of its work there is complete. It must not block.
     fn vacate(&self, channel: usize) -> bool;
+
+    /// Whether its work is known to be complete. HIP is not asked.
+    fn is_idle(&self) -> bool {
+        false
+    }
 
     /// Ends the wait that [`Channels::apply`] has begun. After a fault there is no channel.
     fn move_in(self: Arc<Self>, channel: Option<usize>);
@@ -67,6 +75,7 @@ impl Channels {
     }
 
     pub fn on_partition(device: &'static Gpu, multiprocessors: Vec<u32>) -> Arc<Self> {
+        HAS_PARTITIONS.store(true, Ordering::Relaxed);
         Self::new(device, Some(multiprocessors), ON_PARTITION)
     }
 
@@ -92,6 +101,17 @@ impl Channels {
     #[inline(always)]
     pub fn is_contended(&self) -> bool {
         self.is_contended.load(Ordering::Relaxed)
+    }
+
+    /// Whether the device is known to have no work but on this channel.
+    pub fn are_others_idle(&self, channel: usize) -> bool {
+        let is_idle = |other: &Channel| {
+            // Dropping the last reference to a tenant may release its channel, so the lock ends first.
+            let tenant = other.tenant.lock().as_ref().and_then(Weak::upgrade);
+            tenant.is_none_or(|tenant| tenant.is_idle())
+        };
+        !HAS_PARTITIONS.load(Ordering::Relaxed)
+            && self.list.iter().enumerate().all(|(number, other)| number == channel || is_idle(other))
     }
 
     /// A channel, if one can be had at once and nobody is waiting for one.

@@ -27,6 +27,8 @@ use crate::prelude::*;
 pub const LEAST_PRIORITY: i32 = 0;
 pub const GREATEST_PRIORITY: i32 = -1;
 const NO_CHANNEL: usize = usize::MAX;
+/// Tidying costs a round trip to the device, so it waits for this many submissions.
+const TIDY_INTERVAL: u64 = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -70,6 +72,8 @@ pub struct State {
     pub capture: Option<Arc<dyn CaptureSink>>,
     /// How much of the legacy stream this queue has been told to wait for.
     pub legacy_joined: u64,
+    /// How much of this queue HIP has been told to release.
+    pub tidied: u64,
     /// What `cuCtxWaitEvent` has put in front of the next work.
     pub barriers: Vec<Marker>,
     /// Where a launch assembles its kernel's argument.
@@ -177,8 +181,20 @@ impl Queue {
         if self.is_busy() {
             wait(&self.mark()?)?;
             self.completed.fetch_max(submitted, SeqCst);
+            self.tidy();
         }
         Ok(())
+    }
+
+    /// HIP's calls get slower while it keeps finished work. It releases that in a wait, which is safe while nothing runs.
+    fn tidy(&self) {
+        let Some(mut state) = self.state.try_lock() else { return };
+        let (submitted, channel) = (self.submitted.load(SeqCst), self.route.load(Acquire));
+        if submitted - state.tidied >= TIDY_INTERVAL && !self.is_busy() && self.channels.are_others_idle(channel) {
+            state.tidied = submitted;
+            // The next call meets any error again.
+            let _ = self.route().map(hip::Stream::tidy);
+        }
     }
 
     /// Whether all of its work is complete.
@@ -344,6 +360,10 @@ impl Tenant for Queue {
             self.route.store(NO_CHANNEL, Release);
         }
         is_done
+    }
+
+    fn is_idle(&self) -> bool {
+        !self.state.is_locked() && !self.is_busy()
     }
 
     fn move_in(self: Arc<Self>, channel: Option<usize>) {
