@@ -17,6 +17,7 @@ import tempfile
 from pathlib import Path
 
 from generator import grow, host, shrink, write
+
 from kit.report import Report
 
 BATCH = 100

@@ -10,6 +10,7 @@ import struct
 import sys
 
 from generator.statements import BUFFER_WORDS, SUMS
+
 from kit.cuda import Driver, P, Parameters
 from kit.report import Failure
 

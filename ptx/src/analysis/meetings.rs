@@ -48,15 +48,15 @@ pub fn needs_whole_warp(meeting: &Instruction) -> bool {
 
 /// Whether two meetings do the same, so that one instruction can stand for both.
 pub fn are_alike(first: &Instruction, second: &Instruction) -> bool {
-    let telling = |one: &'_ Instruction| {
-        let modifiers = one.form.modifiers.iter().copied();
-        modifiers.filter(|it| !matches!(it, Mod::Cta | Mod::Aligned)).collect::<Vec<_>>()
+    let has_all_of = |one: &Instruction, other: &Instruction| {
+        other.form.modifiers.iter().all(|it| matches!(it, Mod::Cta | Mod::Aligned) || one.form.has(*it))
     };
     let kind = |one: &Instruction| (one.form.op, one.inputs.len(), Meeting::of(one));
     kind(first) == kind(second)
         && Meeting::of(first) != Some(Meeting::Aligned)
         && first.form.types == second.form.types
-        && telling(first).iter().all(|modifier| second.form.has(*modifier))
+        && has_all_of(first, second)
+        && has_all_of(second, first)
 }
 
 /// Whether lanes at the first may be waiting for lanes at the second.

@@ -126,7 +126,11 @@ TO_FLOAT = {
 FROM_FLOAT = {
     "bits": fixed(32, (FLOAT,), "bits($a)", "setp.nan.f32 p, $a, $a; mov.b32 t32, $a; selp.b32 $d, 0x7fffffff, t32, p;", "to_bits($a)"),
     "to_half": fixed(
-        32, (FLOAT,), "to_half($a)", "cvt.rn.f16.f32 short_x, $a; setp.nan.f16 p, short_x, short_x; cvt.u32.u16 t32, short_x; selp.b32 $d, 0x7fff, t32, p;", "to_half($a)"
+        32,
+        (FLOAT,),
+        "to_half($a)",
+        "cvt.rn.f16.f32 short_x, $a; setp.nan.f16 p, short_x, short_x; cvt.u32.u16 t32, short_x; selp.b32 $d, 0x7fff, t32, p;",
+        "to_half($a)",
     ),
 }
 

@@ -8,7 +8,21 @@ from .statements import CALLS, MEETINGS, MEMORY, WAITS
 from .tree import FLOAT, Expression, Program, Statement
 
 VARIABLES = {32: ["v0", "v1", "v2", "v3"], 64: ["w0", "w1"]}
-BLOCKS = [(32, 1, 1), (32, 1, 1), (64, 1, 1), (96, 1, 1), (32, 2, 1), (16, 2, 1), (16, 4, 1), (8, 2, 3), (4, 8, 2), (48, 2, 1), (40, 1, 1), (6, 4, 1), (5, 7, 1)]
+BLOCKS = [
+    (32, 1, 1),
+    (32, 1, 1),
+    (64, 1, 1),
+    (96, 1, 1),
+    (32, 2, 1),
+    (16, 2, 1),
+    (16, 4, 1),
+    (8, 2, 3),
+    (4, 8, 2),
+    (48, 2, 1),
+    (40, 1, 1),
+    (6, 4, 1),
+    (5, 7, 1),
+]
 NUMBERS = [0, 1, 2, 7, 255, 0xFFFD, 0x7FFFFF, 0xFFFFFF, 15372454, 0x7FFFFFFF, 0x80000000, -1, -63, -(2**31), -(2**63)]
 
 # What each kind of program has much of, besides assignments: weights for branches, memory, calls, meetings and waits.

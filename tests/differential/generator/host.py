@@ -78,7 +78,7 @@ def release(t, waiting, passed):
     kind, mask, _ = waiting[t]
     if kind == "wait":
         return [(t, passed[mask])] if mask in passed else []
-    members = [other for other in waiting if kind == "barrier" or other // 32 == t // 32 and mask >> other % 32 & 1]
+    members = [other for other in waiting if kind == "barrier" or (other // 32 == t // 32 and mask >> other % 32 & 1)]
     if t not in members or any(waiting[other][:2] != (kind, mask) for other in members):
         return []
     values = {other if kind == "barrier" else other % 32: waiting[other][2] for other in members}

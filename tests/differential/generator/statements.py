@@ -56,7 +56,8 @@ CALLS = {
     "call": call("$callee", "", "$callee, ARGUMENTS", "$callee"),
     "call_through_pointer": call(
         "hidden($a & 1 ? $callee : $other)",
-        IS_ODD + "mov.u64 t64, $other; @p mov.u64 t64, $callee; kind$n: .callprototype (.param .b64 _) _ (.param .b64 _, .param .b32 _, .param .b64 _, .param .b32 _);",
+        IS_ODD
+        + "mov.u64 t64, $other; @p mov.u64 t64, $callee; kind$n: .callprototype (.param .b64 _) _ (.param .b64 _, .param .b32 _, .param .b64 _, .param .b32 _);",
         "t64, ARGUMENTS, kind$n",
         "($callee if $a & 1 else $other)",
     ),
@@ -101,8 +102,13 @@ MEMORY = {
 # `$a` is the value, and `$b` the mask. On the host a meeting gives the value of each lane that came.
 MEETINGS = {
     "shuffle": Forms("$v = __shfl_xor_sync($b, $a, $step);", "shfl.sync.bfly.b32 $v, $a, $step, 31, $b;", "$v = (yield 'shuffle', $b, $a)[lane ^ $step]"),
+    "shuffle_by_index": Forms(
+        "$v = __shfl_sync($b, $a, lane ^ $step);", "xor.b32 t32, lane, $step; shfl.sync.idx.b32 $v, $a, t32, 31, $b;", "$v = (yield 'index', $b, $a)[lane ^ $step]"
+    ),
     "ballot": Forms(
-        "$v = __ballot_sync($b, $a & 1);", IS_ODD + "vote.sync.ballot.b32 $v, p, $b;", "$v = sum(x % 2 << other for other, x in (yield 'ballot', $b, $a).items())"
+        "$v = __ballot_sync($b, $a & 1);",
+        IS_ODD + "vote.sync.ballot.b32 $v, p, $b;",
+        "$v = sum(x % 2 << other for other, x in (yield 'ballot', $b, $a).items())",
     ),
     "reduce": Forms("$v = __reduce_add_sync($b, $a);", "redux.sync.add.u32 $v, $a, $b;", "$v = sum((yield 'reduce', $b, $a).values()) % 2**32"),
     "match": Forms(
