@@ -92,7 +92,8 @@ INTEGER = {
     ),
     "divide_16": fixed(
         32, (32, 32), "(u32)((unsigned short)$a / (unsigned short)($b | 1))",
-        "cvt.u16.u32 short_x, $a; cvt.u16.u32 short_y, $b; or.b16 short_y, short_y, 1; div.u16 short_x, short_x, short_y; cvt.u32.u16 $d, short_x;", "$a % 2**16 // ($b % 2**16 | 1)",
+        "cvt.u16.u32 short_x, $a; cvt.u16.u32 short_y, $b; or.b16 short_y, short_y, 1; div.u16 short_x, short_x, short_y; cvt.u32.u16 $d, short_x;",
+        "$a % 2**16 // ($b % 2**16 | 1)",
     ),
 }  # fmt: skip
 
@@ -101,8 +102,14 @@ TWO, THREE = (FLOAT,) * 2, (FLOAT,) * 3
 
 # The operations that give a float, from floats. `$z` is `.ftz` or nothing, and `flushes` says the same to the host.
 REAL = {
-    **{f"sum_{mode}": fixed(FLOAT, TWO, f"__fadd_{name}($a, $b)", f"add.{mode}$z.f32 $d, $a, $b;", f"fma($a, 1.0, $b, '{mode}', flushes)") for mode, name in MODES.items()},
-    **{f"fused_{mode}": fixed(FLOAT, THREE, f"__fmaf_{MODES[mode]}($a, $b, $c)", f"fma.{mode}$z.f32 $d, $a, $b, $c;", f"fma($a, $b, $c, '{mode}', flushes)") for mode in ("rn", "rm")},
+    **{
+        f"sum_{mode}": fixed(FLOAT, TWO, f"__fadd_{name}($a, $b)", f"add.{mode}$z.f32 $d, $a, $b;", f"fma($a, 1.0, $b, '{mode}', flushes)")
+        for mode, name in MODES.items()
+    },
+    **{
+        f"fused_{mode}": fixed(FLOAT, THREE, f"__fmaf_{MODES[mode]}($a, $b, $c)", f"fma.{mode}$z.f32 $d, $a, $b, $c;", f"fma($a, $b, $c, '{mode}', flushes)")
+        for mode in ("rn", "rm")
+    },
     **{f"product_{copy}": fixed(FLOAT, TWO, "__fmul_rn($a, $b)", "mul.rn$z.f32 $d, $a, $b;", "multiply($a, $b, 'rn', flushes)") for copy in range(3)},
     **{f"less_{copy}": fixed(FLOAT, TWO, "__fsub_rn($a, $b)", "sub.rn$z.f32 $d, $a, $b;", "fma($b, -1.0, $a, 'rn', flushes)") for copy in range(2)},
     "quotient": fixed(FLOAT, TWO, "__fdiv_rn($a, $b)", "div.rn$z.f32 $d, $a, $b;", "divide_floats($a, $b, flushes)"),

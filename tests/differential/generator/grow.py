@@ -61,7 +61,8 @@ class Grower:
         rng, bodies = self.rng, []
         flag = rng.choices(["-O3", "-use_fast_math", "-G"], [6, 2, 1])[0]
         self.name = name
-        for self.function in range(1 + self.functions):
+        for function in range(1 + self.functions):
+            self.function = function
             bodies.append(self.body(rng.randint(3, 6) if self.function == 0 else rng.randint(1, 3), 0, False))
         if self.theme[4] and rng.random() < 0.4:
             bodies[0].insert(rng.randint(0, len(bodies[0])), self.chain())

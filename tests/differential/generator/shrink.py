@@ -7,7 +7,7 @@ def shrink(program, still_fails):
     """Changes the program in place."""
     has_changed = True
     while has_changed:
-        has_changed = any([shrink_body(body, lambda: still_fails(program)) for body in program.bodies])
+        has_changed = sum(shrink_body(body, lambda: still_fails(program)) for body in program.bodies) > 0
 
 
 def replace(items, index, candidates, still_fails):

@@ -56,8 +56,8 @@ CALLS = {
     "call": call("$callee", "", "$callee, ARGUMENTS", "$callee"),
     "call_through_pointer": call(
         "hidden($a & 1 ? $callee : $other)",
-        IS_ODD
-        + "mov.u64 t64, $other; @p mov.u64 t64, $callee; kind$n: .callprototype (.param .b64 _) _ (.param .b64 _, .param .b32 _, .param .b64 _, .param .b32 _);",
+        IS_ODD + "mov.u64 t64, $other; @p mov.u64 t64, $callee;\n"
+        "kind$n: .callprototype (.param .b64 _) _ (.param .b64 _, .param .b32 _, .param .b64 _, .param .b32 _);",
         "t64, ARGUMENTS, kind$n",
         "($callee if $a & 1 else $other)",
     ),
@@ -103,7 +103,9 @@ MEMORY = {
 MEETINGS = {
     "shuffle": Forms("$v = __shfl_xor_sync($b, $a, $step);", "shfl.sync.bfly.b32 $v, $a, $step, 31, $b;", "$v = (yield 'shuffle', $b, $a)[lane ^ $step]"),
     "shuffle_by_index": Forms(
-        "$v = __shfl_sync($b, $a, lane ^ $step);", "xor.b32 t32, lane, $step; shfl.sync.idx.b32 $v, $a, t32, 31, $b;", "$v = (yield 'index', $b, $a)[lane ^ $step]"
+        "$v = __shfl_sync($b, $a, lane ^ $step);",
+        "xor.b32 t32, lane, $step; shfl.sync.idx.b32 $v, $a, t32, 31, $b;",
+        "$v = (yield 'index', $b, $a)[lane ^ $step]",
     ),
     "ballot": Forms(
         "$v = __ballot_sync($b, $a & 1);",
@@ -185,7 +187,8 @@ CHAIN = Forms(
     "((volatile u32 *)g)[1152 + t] = $v; __threadfence(); ((volatile u32 *)g)[1024 + t] = 1;",
     "mov.b32 $v, $a; mad.wide.u32 at, t, 4, g; setp.ge.u32 p, t, $threads - $step; @p bra end$n;\n"
     "top$n: ld.volatile.u32 t32, [at + 4096 + 4 * $step]; setp.eq.u32 p, t32, 0; @p bra top$n;\n"
-    "membar.gl; ld.volatile.u32 t32, [at + 4608 + 4 * $step]; add.u32 $v, $v, t32;\nend$n: st.volatile.u32 [at + 4608], $v; membar.gl; st.volatile.u32 [at + 4096], 1;",
+    "membar.gl; ld.volatile.u32 t32, [at + 4608 + 4 * $step]; add.u32 $v, $v, t32;\n"
+    "end$n: st.volatile.u32 [at + 4608], $v; membar.gl; st.volatile.u32 [at + 4096], 1;",
     "$v = $a\nif t + $step < $threads:\n    $v = ($v + (yield 'wait', t + $step, 0)) % 2**32\npassed[t] = $v",
 )
 
