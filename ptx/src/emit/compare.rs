@@ -41,11 +41,9 @@ fn tests(e: &Emitter, i: &Instruction) -> Vec<Val> {
     let (form, ty) = (&*i.form, i.inputs[0].ty);
     let [a, b] = e.inputs(i).map(|input| e.split(input, ty.element().bits()));
     let float = |bits| e.flush_input(form, Format::of(ty).value(e, bits));
-    // A loop may step below the first variable, which has the address 0 here and not on NVIDIA's GPUs.
-    let is_signed = ty.is_signed() || i.inputs[..2].iter().all(|input| e.is_short_address(input));
     let test = |(a, b)| match ty.is_float() {
         true => e.compare(&format!("fcmp {}", names(form)[0]), float(a), float(b)),
-        false => compare_integers(e, form, a, b, is_signed),
+        false => compare_integers(e, form, a, b, ty.is_signed()),
     };
     a.into_iter().zip(b).map(test).collect()
 }

@@ -27,8 +27,6 @@ pub struct Emitter<'e> {
     /// The unit whose layout the `wmma` fragments have, if not NVIDIA's.
     pub opaque_unit: Option<&'e dyn MatrixUnit>,
     pub layouts: Layouts,
-    /// The registers that hold addresses of shared or of local memory.
-    pub short_addresses: Vec<bool>,
     pub scaled_indices: Vec<bool>,
     /// The start of the kernel's arguments, if it has loaded that at once.
     pub argument_words: Vec<Val>,

@@ -62,7 +62,6 @@ impl<'e> Emitter<'e> {
             frame: Vec::new(),
             arena: None,
             overflow: None,
-            short_addresses: analysis::short_addresses(function),
             subprogram: module.line_tables.as_ref().and_then(|tables| tables.subprogram(function)),
         };
         e.locate(function.position);

@@ -51,14 +51,6 @@ impl Emitter<'_> {
         self.target.widen_address(self, self.target.narrow_address(self, self.bits(generic), space))
     }
 
-    pub fn is_short_address(&self, operand: &Operand) -> bool {
-        match operand.parts[..] {
-            [Value::Register(register)] => self.short_addresses[register],
-            [Value::Variable(id, _)] => matches!(self.function.variables[id].space, Space::Shared | Space::Local),
-            _ => false,
-        }
-    }
-
     /// A 32-bit pointer extends its sign, since code may step below a variable and come back.
     fn to_integer(&self, value: Val, ty: Ty) -> Val {
         self.resize(self.bits(value), ty, value.ty.is_pointer())

@@ -1,5 +1,6 @@
 //! Gathers a kernel and what it calls, and prepares them for the emitter.
 
+mod addresses;
 mod barriers;
 mod calls;
 mod constants;
@@ -64,6 +65,7 @@ impl Program {
         let wave = options.target.is_amd().then(|| options.wave_size());
         let local_size = variables(&functions).filter(|it| it.space == Space::Local).map(|it| it.size).sum();
         let lanes = lanes::make_safe(&mut functions, lanes::Setting { wave, rows, may_fault });
+        addresses::compare_with_signs(&mut functions[0]);
         functions.iter().try_for_each(check)?;
         let program = Self {
             denormals: Denormals::of(&functions),
@@ -174,6 +176,7 @@ fn prepared(linked: &Linked, id: FunctionId, report: &mut Report) -> Function {
     simplify::simplify(&mut function);
     constants::propagate(&mut function);
     flushes::mark_harmless(&mut function);
+    addresses::compare_with_signs(&mut function);
     function
 }
 
