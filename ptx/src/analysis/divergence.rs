@@ -205,17 +205,17 @@ fn fork_at(
     varies: Varies,
     graph: &Graph,
     loops: &Loops,
-    joins: &Vec<Option<BlockId>>,
+    joins: &[Option<BlockId>],
     budget: &mut usize,
 ) -> Option<Fork> {
-    let mut join = joins[block];
+    let mut join = joins[block.0 as usize];
     loop {
         let side = |next: &BlockId| (*next, graph.reach([*next], |one| Some(one) != join));
         let fork = Fork { block, varies, sides: graph.successors[block].iter().map(side).collect() };
         *budget = budget.checked_sub(fork.blocks().count() + 1)?;
         let goes_round = |join: &BlockId| fork.blocks().any(|one| loops.is_header(one) && loops.contains(one, *join));
         match join.filter(goes_round) {
-            Some(early) => join = joins[early],
+            Some(early) => join = joins[early.0 as usize],
             None => return Some(fork),
         }
     }
