@@ -20,7 +20,9 @@ pub struct Line<'a> {
     products: &'a HashSet<&'a str>,
 }
 
-const OPCODES: [&str; 7] = ["udiv", "sdiv", "urem", "srem", "fadd", "fsub", "fptrunc"];
+const OPCODES: [&str; 6] = ["udiv", "sdiv", "urem", "srem", "fadd", "fsub"];
+const CASTS: [&str; 3] = ["fptrunc", "ptrtoint", "addrspacecast"];
+const FRAME_POINTER: &str = "ptr addrspace(5)";
 
 pub fn apply(llvm: &str, rewrites: &[Rewrite]) -> String {
     let (mut text, mut products) = (String::with_capacity(llvm.len()), HashSet::new());
@@ -42,16 +44,20 @@ pub fn apply(llvm: &str, rewrites: &[Rewrite]) -> String {
 impl<'a> Line<'a> {
     fn parse(line: &'a str, products: &'a HashSet<&'a str>) -> Option<Self> {
         let (result, rest) = line.strip_prefix("  %")?.split_once(" = ")?;
-        let (opcode, rest) = rest.split_once(' ').filter(|(opcode, _)| OPCODES.contains(opcode))?;
+        let (opcode, rest) =
+            rest.split_once(' ').filter(|(opcode, _)| OPCODES.contains(opcode) || CASTS.contains(opcode))?;
         let is_flag = |word: &&str| matches!(*word, "exact" | "contract" | "nnan" | "ninf" | "nsz");
         let rest = rest.get(rest.split(' ').take_while(is_flag).map(|word| word.len() + 1).sum::<usize>()..)?;
-        let (ty, tail) = split_outside_brackets(rest, " ");
+        let (ty, tail) = match rest.strip_prefix(FRAME_POINTER) {
+            Some(tail) => (FRAME_POINTER, tail.trim_start()),
+            None => split_outside_brackets(rest, " "),
+        };
         Some(Self { result, opcode, ty, head: &line[..line.len() - tail.len()], tail, products })
     }
 
     /// The first two. After the one of a cast comes `to`.
     fn operands(&self) -> [&'a str; 2] {
-        let (left, rest) = split_outside_brackets(self.tail, if self.opcode == "fptrunc" { " to " } else { ", " });
+        let (left, rest) = split_outside_brackets(self.tail, if CASTS.contains(&self.opcode) { " to " } else { ", " });
         [left, split_outside_brackets(rest, ", ").0]
     }
 
@@ -92,6 +98,7 @@ fn split_outside_brackets<'t>(text: &'t str, separator: &str) -> (&'t str, &'t s
 pub fn hide_range_of_division(line: &Line) -> Option<String> {
     let divisor = line.operands()[1];
     let index = match line.element() {
+        _ if !matches!(line.opcode, "udiv" | "sdiv" | "urem" | "srem") => return None,
         "i32" | "i64" if divisor.starts_with('%') => 1,
         "i64" if !divisor.parse().is_ok_and(u64::is_power_of_two) => 0,
         _ => return None,
@@ -120,12 +127,19 @@ pub fn hide_narrowed_product(line: &Line) -> Option<String> {
     is_at_risk.then(|| line.with_hidden(0, &line.through_assembly('v', value)))
 }
 
+/// Keeps a place in the frame from the arithmetic on its address as a number, or as a generic pointer.
+pub fn hide_frame_address(line: &Line) -> Option<String> {
+    let pointer = line.operands()[0];
+    let is_at_risk = line.ty == FRAME_POINTER && pointer.starts_with('%');
+    is_at_risk.then(|| line.with_hidden(0, &line.through_assembly('v', pointer)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn rewritten(lines: &str) -> String {
-        apply(lines, &[hide_range_of_division, hide_zero_in_sum, hide_narrowed_product])
+        apply(lines, &[hide_range_of_division, hide_zero_in_sum, hide_narrowed_product, hide_frame_address])
     }
 
     #[test]
@@ -148,6 +162,14 @@ mod tests {
         let narrowing = "  %h = fptrunc float %p to half";
         assert!(rewritten(&format!("  %p = fmul float %a, %b\n{narrowing}")).ends_with("%\"hidden.h\" to half\n"));
         assert_eq!(rewritten(narrowing).trim_end(), narrowing);
+    }
+
+    #[test]
+    fn only_an_address_in_the_frame_is_hidden() {
+        let text = rewritten("  %n = ptrtoint ptr addrspace(5) %own to i64");
+        assert!(text.ends_with("  %n = ptrtoint ptr addrspace(5) %\"hidden.n\" to i64\n"), "{text}");
+        let shared = "  %g = addrspacecast ptr addrspace(3) %tile to ptr";
+        assert_eq!(rewritten(shared).trim_end(), shared);
     }
 
     #[test]
