@@ -9,7 +9,7 @@ __device__ void write_nine(int *own, int *other, int kind, int index) {
 }
 
 __global__ void k(int *out, int kind, int index) {
-    int first[4] = {1, 2, 3, 4}, second[4] = {5, 6, 7, 8};
+    int first[12] = {1, 2, 3, 4}, second[12] = {5, 6, 7, 8};
     write_nine(first, out + 64, kind, index), write_nine(second, out + 64, kind, index);
     out[threadIdx.x] = first[index] + second[index];
 }
@@ -19,6 +19,6 @@ int main() {
     cudaMallocManaged(&out, 128 * sizeof *out);
     k<<<1, 2>>>(out, 1, 2);
     if (cudaError_t error = cudaDeviceSynchronize()) return printf("FAIL: error %d\n", error), 1;
-    if (out[0] != 18 || out[1] != 10 || out[67] != 9) return printf("FAIL: %d, %d and %d\n", out[0], out[1], out[67]), 1;
+    if (out[0] != 18 || out[1] != 10 || out[66] != 9) return printf("FAIL: %d, %d and %d\n", out[0], out[1], out[66]), 1;
     puts("PASS");
 }
