@@ -49,7 +49,8 @@ def takes_all_kernels_or_the_named_ones(folder):
 @case
 def emits_text_that_llvm_accepts(folder):
     run(f"{LLVM}/llvm-as", "-o", folder / "out.bc", input=run(ZLUDA, "compile", SAXPY, "--emit", "llvm").stdout)
-    assembly = run(ZLUDA, "compile", SAXPY, "--emit", "asm").stdout
+    # The assembler here is LLVM 19, and so is this comgr.
+    assembly = run(ZLUDA, "compile", SAXPY, "--emit", "asm", env={"ZLUDA_COMGR": os.environ["HSA_PATH"] + "/lib/libamd_comgr.so.2"}).stdout
     assert "s_endpgm" in run(f"{LLVM}/llvm-mc", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1100", input=assembly).stdout
 
 

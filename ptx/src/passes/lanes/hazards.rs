@@ -141,6 +141,10 @@ impl<'f> Hazards<'f> {
     fn is_proved(&self, fork: &Fork, group: Group) -> bool {
         let is_safe = |(start, side): &(BlockId, Vec<BlockId>)| {
             let has_wait = side.iter().any(|block| self.is_wait[*block]);
+            // LLVM moves work out of a loop if the lanes that do it then leave, and the release of a lock with it.
+            if has_wait && fork.repeats() && side.iter().any(|block| self.writes[*block] && !self.is_wait[*block]) {
+                return Some(false);
+            }
             let own = self.first_meetings(*start, side, group)?;
             if own.is_empty() && !has_wait {
                 return Some(true);
