@@ -122,8 +122,13 @@ impl<'f> Hazards<'f> {
         let groups = |varies| [Group::Warp, Group::Pair].into_iter().filter(move |group| parts(varies, *group));
         let forks =
             divergence.forks.iter().filter(|fork| groups(fork.varies).any(|group| !self.is_proved(fork, group)));
+        // LLVM moves work out of a loop if the lanes that do it then leave, and the release of a lock with it.
+        let writers = self.function.block_ids().filter(|block| self.writes[*block] && !self.is_wait[*block]);
+        let has_writer = self.loops.around_any(writers);
+        let may_release = |block| self.loops.holding(block).any(|header| self.is_wait[header] && has_writer[header]);
         let last_words = self.function.block_ids().filter(|block| {
-            groups(divergence.conditions[*block]).next().is_some() && self.leaves_writer_behind(*block)
+            groups(divergence.conditions[*block]).next().is_some()
+                && (self.leaves_writer_behind(*block) || may_release(*block))
         });
         let mut blocks: Vec<_> = forks.map(|fork| fork.block).chain(last_words).collect();
         blocks.sort_unstable();
@@ -141,10 +146,6 @@ impl<'f> Hazards<'f> {
     fn is_proved(&self, fork: &Fork, group: Group) -> bool {
         let is_safe = |(start, side): &(BlockId, Vec<BlockId>)| {
             let has_wait = side.iter().any(|block| self.is_wait[*block]);
-            // LLVM moves work out of a loop if the lanes that do it then leave, and the release of a lock with it.
-            if has_wait && fork.repeats() && side.iter().any(|block| self.writes[*block] && !self.is_wait[*block]) {
-                return Some(false);
-            }
             let own = self.first_meetings(*start, side, group)?;
             if own.is_empty() && !has_wait {
                 return Some(true);
