@@ -35,7 +35,7 @@ def keeps_its_local_array_in_registers(folder, name):
     assert re.search(r"\.private_segment_fixed_size: 0$", listing, re.M)
 
 
-@case(each={"wmma": 32, "mfma_spelled_out": 64})
+@case(each={"wmma": 32, "shuffles_in_waves_of_64": 64})
 def matrices_in_other_layouts(folder, wave):
     """Against the output of an H100."""
     program = nvcc("-arch=sm_80", twins.FOLDER / "matrix_layouts.cu")
