@@ -1,6 +1,6 @@
 //! The one table of the ways in which the versions of LLVM that we accept compile our IR wrongly, each with its remedy.
 //!
-//! `tests/faults/compiler` has an input for each that PTX can reach. A number is an issue or a pull request of
+//! `tests/faults/compiler` has inputs of the kinds that reach them. A number is an issue or a pull request of
 //! llvm/llvm-project.
 
 use std::ops::RangeInclusive;
@@ -57,6 +57,8 @@ const FAULTS: &[(RangeInclusive<u32>, Remedy)] = &[
     (20..=ALL, Remedy::Rewrite(rewrites::hide_frame_address)),
     // Two passes that reuse address arithmetic take quadratic time. NVIDIA's compiler has run them on the PTX already.
     (OLDEST..=ALL, Remedy::Option("-amdgpu-scalar-ir-passes=0")),
+    // A last round of scheduling spends registers that cost a packed matrix product a wave on CDNA.
+    (22..=22, Remedy::Option("-amdgpu-disable-clustered-low-occupancy-reschedule")),
     // Lanes get each other's predicates in a loop with several entries: `passes/reducible.rs` leaves none.
     (OLDEST..=19, Remedy::Elsewhere),
     // An instruction that reads other lanes sinks into a branch: `target/assembly.rs` holds it.

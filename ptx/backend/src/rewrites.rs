@@ -16,8 +16,8 @@ pub struct Line<'a> {
     /// The line up to the first operand, and from there on.
     head: &'a str,
     tail: &'a str,
-    /// The results of this function so far that are products of floats, or their negations.
-    products: &'a HashSet<&'a str>,
+    /// The results of this function so far that are products of floats, their negations, or places in the frame.
+    notable: &'a HashSet<&'a str>,
 }
 
 const OPCODES: [&str; 6] = ["udiv", "sdiv", "urem", "srem", "fadd", "fsub"];
@@ -25,24 +25,30 @@ const CASTS: [&str; 3] = ["fptrunc", "ptrtoint", "addrspacecast"];
 const FRAME_POINTER: &str = "ptr addrspace(5)";
 
 pub fn apply(llvm: &str, rewrites: &[Rewrite]) -> String {
-    let (mut text, mut products) = (String::with_capacity(llvm.len()), HashSet::new());
+    let (mut text, mut notable) = (String::with_capacity(llvm.len()), HashSet::new());
     for line in llvm.lines() {
         match line.trim_start().split_once(" = ") {
-            Some((result, rest)) if rest.starts_with("fmul ") || rest.starts_with("fneg ") => {
-                _ = products.insert(result)
-            }
-            None if line == "}" => products.clear(),
+            Some((result, rest)) if is_notable(rest, &notable) => _ = notable.insert(result),
+            None if line == "}" => notable.clear(),
             _ => {}
         }
-        let rewritten =
-            Line::parse(line, &products).and_then(|line| rewrites.iter().find_map(|rewrite| rewrite(&line)));
+        let rewritten = Line::parse(line, &notable).and_then(|line| rewrites.iter().find_map(|rewrite| rewrite(&line)));
         text.extend([rewritten.as_deref().unwrap_or(line), "\n"]);
     }
     text
 }
 
+fn is_notable(instruction: &str, notable: &HashSet<&str>) -> bool {
+    let base = || instruction.split_once(FRAME_POINTER)?.1.trim_start().split(',').next();
+    match instruction.split(' ').next() {
+        Some("fmul" | "fneg" | "alloca") => true,
+        Some("getelementptr") => base().is_some_and(|base| notable.contains(base)),
+        _ => false,
+    }
+}
+
 impl<'a> Line<'a> {
-    fn parse(line: &'a str, products: &'a HashSet<&'a str>) -> Option<Self> {
+    fn parse(line: &'a str, notable: &'a HashSet<&'a str>) -> Option<Self> {
         let (result, rest) = line.strip_prefix("  %")?.split_once(" = ")?;
         let (opcode, rest) =
             rest.split_once(' ').filter(|(opcode, _)| OPCODES.contains(opcode) || CASTS.contains(opcode))?;
@@ -52,7 +58,7 @@ impl<'a> Line<'a> {
             Some(tail) => (FRAME_POINTER, tail.trim_start()),
             None => split_outside_brackets(rest, " "),
         };
-        Some(Self { result, opcode, ty, head: &line[..line.len() - tail.len()], tail, products })
+        Some(Self { result, opcode, ty, head: &line[..line.len() - tail.len()], tail, notable })
     }
 
     /// The first two. After the one of a cast comes `to`.
@@ -123,14 +129,14 @@ pub fn hide_zero_in_sum(line: &Line) -> Option<String> {
 /// Keeps a product of `f32` apart from its conversion to `f16`.
 pub fn hide_narrowed_product(line: &Line) -> Option<String> {
     let value = line.operands()[0];
-    let is_at_risk = line.opcode == "fptrunc" && line.element() == "float" && line.products.contains(value);
+    let is_at_risk = line.opcode == "fptrunc" && line.element() == "float" && line.notable.contains(value);
     is_at_risk.then(|| line.with_hidden(0, &line.through_assembly('v', value)))
 }
 
 /// Keeps a place in the frame from the arithmetic on its address as a number, or as a generic pointer.
 pub fn hide_frame_address(line: &Line) -> Option<String> {
     let pointer = line.operands()[0];
-    let is_at_risk = line.ty == FRAME_POINTER && pointer.starts_with('%');
+    let is_at_risk = line.ty == FRAME_POINTER && line.notable.contains(pointer);
     is_at_risk.then(|| line.with_hidden(0, &line.through_assembly('v', pointer)))
 }
 
@@ -166,7 +172,7 @@ mod tests {
 
     #[test]
     fn only_an_address_in_the_frame_is_hidden() {
-        let text = rewritten("  %n = ptrtoint ptr addrspace(5) %own to i64");
+        let text = rewritten("  %own = alloca i32, addrspace(5)\n  %n = ptrtoint ptr addrspace(5) %own to i64");
         assert!(text.ends_with("  %n = ptrtoint ptr addrspace(5) %\"hidden.n\" to i64\n"), "{text}");
         let shared = "  %g = addrspacecast ptr addrspace(3) %tile to ptr";
         assert_eq!(rewritten(shared).trim_end(), shared);
