@@ -107,9 +107,9 @@ def record_finds_the_driver_in_system32(folder):
 
 @case
 def compile_gives_what_it_gives_on_linux(folder):
-    arguments = ["compile", PTX, "--target", "gfx1201", "--kernel", "square", "-o"]
+    arguments = ["compile", PTX, "--target", "gfx1030", "--kernel", "square", "-o"]
     run(DIST / "zluda.exe", *arguments, folder / "windows.co", env=settings(folder))
-    programs.run(ZLUDA, *arguments, folder / "linux.co")
+    programs.run(ZLUDA, *arguments, folder / "linux.co", env={"ZLUDA_COMGR": bridge.LIBRARIES / "libamd_comgr.so.2"})
     equal((folder / "windows.co").read_bytes(), (folder / "linux.co").read_bytes())
 
 
