@@ -53,7 +53,19 @@ impl Emitter<'_> {
 
     /// A 32-bit pointer extends its sign, since code may step below a variable and come back.
     fn to_integer(&self, value: Val, ty: Ty) -> Val {
-        self.resize(self.bits(value), ty, value.ty.is_pointer())
+        let bits = self.bits(value);
+        let seen = self.origin_of(value.ty).map_or(bits, |origin| self.add(bits, origin));
+        self.resize(seen, ty, value.ty.is_pointer())
+    }
+
+    /// The pointer that a program means by an integer.
+    pub fn to_pointer(&self, address: Val, ty: Ty) -> Val {
+        self.cast("inttoptr", self.origin_of(ty).map_or(address, |origin| self.sub(address, origin)), ty)
+    }
+
+    /// How far the program's numbers for such a pointer lie above the hardware's.
+    fn origin_of(&self, ty: Ty) -> Option<u32> {
+        Some(self.module.program.short_origin).filter(|origin| *origin != 0 && ty.is_pointer() && ty.bits() == 32)
     }
 
     pub fn write(&self, operand: &Operand, value: Val) {
@@ -67,7 +79,7 @@ impl Emitter<'_> {
             let ty = self.register_type(register);
             let kept = match *value {
                 value if value.ty == ty => value,
-                value if ty.is_pointer() => self.cast("inttoptr", self.bits(value), ty),
+                value if ty.is_pointer() => self.to_pointer(self.to_integer(value, Ty::int(value.ty.bits())), ty),
                 value if value.ty.is_pointer() => self.to_integer(value, ty),
                 value => self.resize(self.bits(value), ty, operand.ty.is_signed()),
             };
@@ -140,7 +152,7 @@ impl Emitter<'_> {
                 let block = self.cast("addrspacecast", self.block(Block::Device), ty);
                 self.offset(block, self.sub(self.read(operand), self.to_integer(block, I32)))
             }
-            _ => self.cast("inttoptr", self.read(operand), ty),
+            _ => self.to_pointer(self.read(operand), ty),
         };
         if let OperandKind::Address(offset) = operand.kind { self.offset(base, offset) } else { base }
     }

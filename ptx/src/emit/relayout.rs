@@ -117,6 +117,6 @@ impl Factor<'_> {
         };
         let holder = e.add(e.shl(pick(sources.iter().map(|source| source.1.of(I32)).collect()), 3), self.line);
         let address = pick(sources.iter().map(|source| source.0.of_lane(e, holder)).collect());
-        e.split(e.load(I32.times(4), e.cast("inttoptr", address, e.target.pointer(Space::Shared)), 16), 32)
+        e.split(e.load(I32.times(4), e.to_pointer(address, e.target.pointer(Space::Shared)), 16), 32)
     }
 }

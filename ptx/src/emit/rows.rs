@@ -26,7 +26,7 @@ fn element_addresses(e: &Emitter, i: &Instruction, matrix: u32) -> Vec<Val> {
     let (rows, (quad, place)) = (RowAddresses::of(e, i), quad_position(e));
     let at = |row, column| {
         let start = rows.of_lane(e, e.add(row, 8 * matrix));
-        e.offset(e.cast("inttoptr", start, e.target.pointer(Space::Shared)), e.shl(column, 1))
+        e.offset(e.to_pointer(start, e.target.pointer(Space::Shared)), e.shl(column, 1))
     };
     let first = e.shl(place, 1);
     if i.form.has(Mod::Trans) { vec![at(first, quad), at(e.add(first, 1), quad)] } else { vec![at(quad, first)] }

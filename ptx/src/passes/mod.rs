@@ -40,6 +40,8 @@ pub struct Program {
     pub is_recursive: bool,
     pub static_shared_size: u64,
     pub local_size: u64,
+    /// What a program sees as the address of the first byte of shared or of local memory.
+    pub short_origin: u32,
     /// How many `mma` and `wmma.mma` instructions there are.
     pub matrix_products: usize,
     /// Whether the code is only right for blocks whose rows are whole warps.
@@ -72,6 +74,7 @@ impl Program {
             is_recursive: !calls::recursive(&functions).is_empty(),
             static_shared_size: static_shared_size(variables(&functions)),
             local_size,
+            short_origin: addresses::origin(&functions),
             matrix_products: functions
                 .iter()
                 .flat_map(Function::instructions)
