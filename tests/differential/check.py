@@ -115,8 +115,7 @@ def main():
     parser.add_argument("--timeout", type=int, default=120, help="seconds for one program")
     parser.add_argument("--reduce", type=int, default=2, help="how many failures to reduce")
     parser.add_argument("--out", type=Path, default=Path(__file__).resolve().parents[2] / "target/differential", help="for the reduced files")
-    parser.add_argument("--save", type=Path, help="keep the prepared cases in this file, for a machine without nvcc")
-    parser.add_argument("--load", type=Path, help="run the cases of such a file")
+    parser.add_argument("--cases", type=Path, help="run the prepared cases in this file, which is first made if it is missing")
     options = parser.parse_args()
 
     counts = {"cuda": options.cuda, "ptx": options.ptx}
@@ -124,9 +123,11 @@ def main():
     groups = [own[start : start + BATCH] for own in names for start in range(0, len(own), BATCH)]
     report, failed = Report("programs"), []
     with concurrent.futures.ProcessPoolExecutor() as pool:
-        prepared = json.loads(lzma.decompress(options.load.read_bytes())) if options.load else [it for own in pool.map(modules, groups) for it in own]
-        if options.save:
-            options.save.write_bytes(lzma.compress(json.dumps(prepared).encode(), preset=1))
+        is_kept = options.cases and options.cases.exists()
+        prepared = json.loads(lzma.decompress(options.cases.read_bytes())) if is_kept else [it for own in pool.map(modules, groups) for it in own]
+        if options.cases and not is_kept:
+            options.cases.parent.mkdir(parents=True, exist_ok=True)
+            options.cases.write_bytes(lzma.compress(json.dumps(prepared).encode(), preset=1))
         runs = [(batch, wave) for batch in batches(prepared) for wave in options.wave or ["32", "64"] if options.lib]
         for (batch, wave), outcome in [(run, pool.submit(failures, *run, options)) for run in runs]:
             for case, failure in zip(batch["cases"], outcome.result()):

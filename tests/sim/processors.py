@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from kit.programs import LIBCUDA, TESTS, ZLUDA
+from kit.programs import BUILT, LIBCUDA, TESTS, ZLUDA
 
 GPUS = ["gfx1030", "gfx1100", "gfx1151", "gfx1201", "gfx90a", "gfx942", "gfx950"]
 RESULTS = Path(__file__).with_name("results.json")
@@ -43,7 +43,13 @@ PARTS = {
     "rocblas": Part("rocBLAS 7.2", "sim", cases("rocblas.py"), ["--only=*/f16_*"]),
     "ptx": Part("PTX", "ptx", ["check.py", "--lib", LIBCUDA, "--jobs", 2], ["--sample=4"], "known_failures.txt"),
     "litmus": Part("Litmus tests of PTX's memory orders", "sim", cases("litmus.py"), []),
-    "differential": Part("Random programs", "differential", ["check.py", "--lib", LIBCUDA, "--cuda=20", "--ptx=60", "--reduce=0"], ["--cuda=0", "--ptx=20"]),
+    "differential": Part(
+        "Random programs",
+        "differential",
+        ["check.py", "--lib", LIBCUDA, "--reduce=0", "--wave=32"],  # CDNA has waves of 64 whatever is asked.
+        ["--ptx=20"],
+        whole=["--first=30000", "--cuda=200", "--ptx=800", f"--cases={BUILT / 'random-programs.xz'}"],
+    ),
     "kernels": Part("Kernels", "kernels", ["run.py", "--lib", LIBCUDA, "--size", "small"], []),
     "apps": Part("Programs", "apps", ["check.py", "--wrap", f"'{ZLUDA}' run --"], [f"--only={name}" for name in PROGRAMS], "known_failures_language.txt"),
     "cublas": Part(

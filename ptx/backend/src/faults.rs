@@ -53,7 +53,8 @@ const FAULTS: &[(RangeInclusive<u32>, Remedy)] = &[
     (20..=22, Remedy::Feature("-bitop3-insts")),
     // A product that is narrowed to `f16` becomes a multiply-add of +0, which loses a result of -0.
     (OLDEST..=ALL, Remedy::Rewrite(rewrites::hide_narrowed_product)),
-    // A constant is added to a place in the frame at compile time, though the carry of that sum is used.
+    // A constant is added to a place in the frame at compile time, though the carry of that sum is used. And such a
+    // sum loses its exec mask if it lands in part of a wide register.
     (20..=ALL, Remedy::Rewrite(rewrites::hide_frame_address)),
     // Two passes that reuse address arithmetic take quadratic time. NVIDIA's compiler has run them on the PTX already.
     (OLDEST..=ALL, Remedy::Option("-amdgpu-scalar-ir-passes=0")),

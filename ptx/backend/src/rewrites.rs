@@ -82,11 +82,11 @@ impl<'a> Line<'a> {
     fn element(&self) -> &str {
         self.ty.trim_end_matches('>').rsplit(' ').next().unwrap_or(self.ty)
     }
+}
 
-    /// A copy of a value of this type in registers of a `class`, which LLVM cannot see through.
-    fn through_assembly(&self, class: char, value: &str) -> String {
-        format!("call {0} asm \"\", \"={class},0\"({0} {value}) nounwind willreturn memory(none)", self.ty)
-    }
+/// A copy of a value in registers of a `class`, which LLVM cannot see through.
+fn through_assembly(ty: &str, class: char, value: &str) -> String {
+    format!("call {ty} asm \"\", \"={class},0\"({ty} {value}) nounwind willreturn memory(none)")
 }
 
 /// The text before the first `separator` outside all brackets, and that after it.
@@ -111,7 +111,7 @@ pub fn hide_range_of_division(line: &Line) -> Option<String> {
     };
     let zero = line.temporary("zero");
     let division = line.with_hidden(index, &format!("xor {} {}, {zero}", line.ty, line.operands()[index]));
-    Some(format!("  {zero} = {}\n{division}", line.through_assembly('s', "zeroinitializer")))
+    Some(format!("  {zero} = {}\n{division}", through_assembly(line.ty, 's', "zeroinitializer")))
 }
 
 /// A sum counts too, since the code generator may find that its other term is negated.
@@ -130,14 +130,21 @@ pub fn hide_zero_in_sum(line: &Line) -> Option<String> {
 pub fn hide_narrowed_product(line: &Line) -> Option<String> {
     let value = line.operands()[0];
     let is_at_risk = line.opcode == "fptrunc" && line.element() == "float" && line.notable.contains(value);
-    is_at_risk.then(|| line.with_hidden(0, &line.through_assembly('v', value)))
+    is_at_risk.then(|| line.with_hidden(0, &through_assembly(line.ty, 'v', value)))
 }
 
-/// Keeps a place in the frame from the arithmetic on its address as a number, or as a generic pointer.
+/// Keeps a place in the frame from the arithmetic on its address as a number, or as a generic pointer. Empty assembly
+/// would leave it in the register of the wide result, so it takes an xor with an unknown zero.
 pub fn hide_frame_address(line: &Line) -> Option<String> {
-    let pointer = line.operands()[0];
-    let is_at_risk = line.ty == FRAME_POINTER && line.notable.contains(pointer);
-    is_at_risk.then(|| line.with_hidden(0, &line.through_assembly('v', pointer)))
+    let pointer = Some(line.operands()[0]).filter(|it| line.ty == FRAME_POINTER && line.notable.contains(it))?;
+    let [zero, number, mixed] = ["zero", "number", "mixed"].map(|role| line.temporary(role));
+    let steps = [
+        format!("  {zero} = {}", through_assembly("i32", 's', "0")),
+        format!("  {number} = ptrtoint {FRAME_POINTER} {pointer} to i32"),
+        format!("  {mixed} = xor i32 {number}, {zero}"),
+        line.with_hidden(0, &format!("inttoptr i32 {mixed} to {FRAME_POINTER}")),
+    ];
+    Some(steps.join("\n"))
 }
 
 #[cfg(test)]
