@@ -8,7 +8,7 @@ use crate::Hazard;
 use crate::lower::effects::{Effects, REGISTERS, Register};
 
 /// One for each counter but the combined one. Instructions are numbered within their queue, from 1.
-const QUEUES: usize = 5;
+const QUEUES: usize = 6;
 
 pub struct Counters {
     issued: [u64; QUEUES],
@@ -63,7 +63,11 @@ impl Counters {
                 [Counter::Lds, Counter::Scalar].into_iter().for_each(|part| self.wait(part, count))
             }
             // Scalar loads complete in any order.
-            Counter::Scalar if count > 0 => {}
+            Counter::Scalar if count > 0 => self.wait(Counter::Reply, count),
+            Counter::Scalar => {
+                self.complete[counter as usize] = self.issued[counter as usize];
+                self.wait(Counter::Reply, 0);
+            }
             _ => {
                 let queue = counter as usize;
                 self.complete[queue] = self.complete[queue].max(self.issued[queue].saturating_sub(count.into()));

@@ -126,7 +126,7 @@ impl Effects {
                 self.reads.push((hardware..hardware + 1, Role::Plain));
                 self.writes.push(hardware..hardware + 1);
             }
-            Behavior::System(System::MessageWithReply) => self.counted_by.push(Counter::Scalar),
+            Behavior::System(System::MessageWithReply) => self.counted_by.push(Counter::Reply),
             Behavior::System(System::MoveRelative(_) | System::Message) => self.read(Operand::Sgpr(M0), 1, Role::Index),
             _ => {}
         }

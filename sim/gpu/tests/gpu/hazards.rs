@@ -14,6 +14,7 @@ const CASES: &[(&str, &str, &str, &str, &str)] = &[
     ("gfx1100", "v_mov_b32 v2, s0; v_mov_b32 v3, s1; flat_load_b32 v4, v[2:3]", "v_mov_b32 v5, v4", "s_waitcnt vmcnt(0)", "s_waitcnt 0"),
     ("gfx1030", "ds_read_b32 v2, v1", "v_mov_b32 v4, v2", "s_waitcnt vmcnt(0)", "s_waitcnt lgkmcnt(0)"),
     ("gfx1201", "ds_load_b32 v2, v1", "v_mov_b32 v4, v2", "s_wait_kmcnt 0", "s_wait_dscnt 0"),
+    ("gfx1201", "s_sendmsg_rtn_b32 s8, sendmsg(MSG_RTN_GET_REALTIME); s_sendmsg_rtn_b32 s9, sendmsg(MSG_RTN_GET_REALTIME)", "s_mov_b32 s10, s8", "s_wait_kmcnt 2", "s_wait_kmcnt 1"),
     ("gfx1201", "global_load_b32 v2, v1, s[0:1]", "v_mov_b32 v4, v2", "s_wait_storecnt_dscnt 0", "s_wait_loadcnt_dscnt 0"),
     ("gfx942", "global_load_dword v2, v1, s[0:1]; global_store_dword v1, v1, s[0:1]", "v_mov_b32 v4, v2", "s_waitcnt vmcnt(2)", "s_waitcnt vmcnt(1)"),
 

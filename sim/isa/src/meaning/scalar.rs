@@ -102,7 +102,9 @@ pub enum Counter {
     Sample,
     Lds,
     Scalar,
-    /// Before RDNA4, the last two are one.
+    /// Replies to messages. They count as scalar loads do, but come in order.
+    Reply,
+    /// Before RDNA4, the last three are one.
     LdsAndScalar,
 }
 
