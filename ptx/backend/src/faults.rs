@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 
 use crate::engine::{Engine, Job, Output};
 use crate::error::Error;
+use crate::phis;
 use crate::rewrites::{self, Rewrite};
 
 /// The oldest LLVM on which the suites pass.
@@ -21,6 +22,8 @@ enum Remedy {
     Feature(&'static str),
     /// A change to the optimised IR.
     Rewrite(Rewrite),
+    /// The same, for a change that must see a whole function.
+    Pass(fn(&str) -> String),
     /// The compiler never writes such IR, or a probe refuses the version. The row's comment says where.
     Elsewhere,
 }
@@ -56,6 +59,10 @@ const FAULTS: &[(RangeInclusive<u32>, Remedy)] = &[
     // A constant is added to a place in the frame at compile time, though the carry of that sum is used. And such a
     // sum loses its exec mask if it lands in part of a wide register.
     (20..=ALL, Remedy::Rewrite(rewrites::hide_frame_address)),
+    // An input of a phi that costs nothing is hoisted, and then reaches the phi on only some paths (149744, 183792).
+    // Splitting wide phis would make such inputs anew.
+    (22..=ALL, Remedy::Pass(phis::weigh_inputs)),
+    (22..=ALL, Remedy::Option("-amdgpu-codegenprepare-break-large-phis=0")),
     // Two passes that reuse address arithmetic take quadratic time. NVIDIA's compiler has run them on the PTX already.
     (OLDEST..=ALL, Remedy::Option("-amdgpu-scalar-ir-passes=0")),
     // A last round of scheduling spends registers that cost a packed matrix product a wave on CDNA.
@@ -79,7 +86,8 @@ const FAULTS: &[(RangeInclusive<u32>, Remedy)] = &[
 pub struct Remedies {
     pub options: Vec<&'static str>,
     features: Vec<&'static str>,
-    pub rewrites: Vec<Rewrite>,
+    rewrites: Vec<Rewrite>,
+    passes: Vec<fn(&str) -> String>,
 }
 
 impl Remedies {
@@ -90,10 +98,15 @@ impl Remedies {
                 Remedy::Option(option) => remedies.options.push(option),
                 Remedy::Feature(feature) => remedies.features.push(feature),
                 Remedy::Rewrite(rewrite) => remedies.rewrites.push(rewrite),
+                Remedy::Pass(pass) => remedies.passes.push(pass),
                 Remedy::Elsewhere => {}
             }
         }
         remedies
+    }
+
+    pub fn rewrite(&self, optimised: &str) -> String {
+        self.passes.iter().fold(rewrites::apply(optimised, &self.rewrites), |llvm, pass| pass(&llvm))
     }
 
     pub fn add_features(&self, llvm: &str) -> String {

@@ -9,6 +9,7 @@ mod error;
 mod faults;
 mod llvm;
 mod location;
+mod phis;
 mod rewrites;
 
 use std::cell::OnceCell;
@@ -60,7 +61,7 @@ impl Backend {
         let remedies = faults::Remedies::for_version(self.version()?);
         let job = Job { processor, wave64, options: &remedies.options };
         let optimised = self.engine.optimise(&job, &remedies.add_features(llvm))?;
-        self.engine.translate(&job, &rewrites::apply(&optimised, &remedies.rewrites), output)
+        self.engine.translate(&job, &remedies.rewrite(&optimised), output)
     }
 
     /// Links object files into one code object.
