@@ -35,8 +35,7 @@ pub(crate) struct Features {
     /// Whether it has a dot product of two `f16` that keeps subnormal factors.
     pub has_exact_dot2: bool,
     pub dot4: Dot4,
-    /// Whether it has an atomic add of `f32` in global memory.
-    pub has_float_atomic_add: bool,
+    pub float_atomic_add: FloatAtomicAdd,
     /// Whether every atomic works on the host's memory. Otherwise only those of PCIe do, and the others are lost.
     pub has_all_atomics_on_host: bool,
     /// Whether the counter of cycles is wide enough to time a loop.
@@ -67,6 +66,15 @@ pub(crate) enum Dot4 {
     Mixed,
 }
 
+/// What the atomic add of `f32` in global memory does with subnormal inputs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum FloatAtomicAdd {
+    /// There is no such instruction.
+    Absent,
+    Flushing,
+    Keeping,
+}
+
 /// The registers that tell a wave where it runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum PlaceRegisters {
@@ -87,7 +95,7 @@ const PROCESSORS: &[Features] = &[
         has_transcendental_hazard: false,
         has_exact_dot2: false,
         dot4: Dot4::Absent,
-        has_float_atomic_add: false,
+        float_atomic_add: FloatAtomicAdd::Absent,
         has_all_atomics_on_host: false,
         has_wide_cycle_counter: true,
         steady_period: 10,
@@ -106,7 +114,7 @@ const PROCESSORS: &[Features] = &[
         has_transcendental_hazard: false,
         has_exact_dot2: true,
         dot4: Dot4::Alike,
-        has_float_atomic_add: false,
+        float_atomic_add: FloatAtomicAdd::Absent,
         has_all_atomics_on_host: false,
         has_wide_cycle_counter: false,
         steady_period: 10,
@@ -125,7 +133,7 @@ const PROCESSORS: &[Features] = &[
         has_transcendental_hazard: true,
         has_exact_dot2: true,
         dot4: Dot4::Mixed,
-        has_float_atomic_add: true,
+        float_atomic_add: FloatAtomicAdd::Flushing,
         has_all_atomics_on_host: false,
         has_wide_cycle_counter: false,
         steady_period: 10,
@@ -144,7 +152,7 @@ const PROCESSORS: &[Features] = &[
         has_transcendental_hazard: false,
         has_exact_dot2: true,
         dot4: Dot4::Mixed,
-        has_float_atomic_add: true,
+        float_atomic_add: FloatAtomicAdd::Keeping,
         has_all_atomics_on_host: true,
         has_wide_cycle_counter: true,
         steady_period: 10,
@@ -164,7 +172,7 @@ const PROCESSORS: &[Features] = &[
         has_transcendental_hazard: false,
         has_exact_dot2: false,
         dot4: Dot4::Alike,
-        has_float_atomic_add: false,
+        float_atomic_add: FloatAtomicAdd::Absent,
         has_all_atomics_on_host: false,
         has_wide_cycle_counter: true,
         steady_period: 40,
@@ -183,7 +191,7 @@ const PROCESSORS: &[Features] = &[
         has_transcendental_hazard: false,
         has_exact_dot2: false,
         dot4: Dot4::Alike,
-        has_float_atomic_add: true,
+        float_atomic_add: FloatAtomicAdd::Flushing,
         has_all_atomics_on_host: false,
         has_wide_cycle_counter: true,
         steady_period: 40,
@@ -202,7 +210,7 @@ const PROCESSORS: &[Features] = &[
         has_transcendental_hazard: false,
         has_exact_dot2: true,
         dot4: Dot4::Alike,
-        has_float_atomic_add: true,
+        float_atomic_add: FloatAtomicAdd::Flushing,
         has_all_atomics_on_host: true,
         has_wide_cycle_counter: true,
         steady_period: 10,

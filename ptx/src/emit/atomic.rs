@@ -4,6 +4,7 @@ use super::format::Format;
 use super::{Emitter, Module, float};
 use crate::ir::{Form, Instruction, Mod, Op, Rounding, Space, Type};
 use crate::llvm::{F16, F32, I1, I32, IntoVal, Ty, Val};
+use crate::processor::FloatAtomicAdd;
 use crate::target::Scope;
 
 pub fn scope(form: &Form) -> Scope {
@@ -190,16 +191,23 @@ impl Cell<'_> {
             let cell = Self { pointer, ..*self };
             let sum = |old| float::flush(e, e.fadd(float::flush(e, e.bitcast(old, F32)), float::flush(e, operand)));
             let exact = || cell.retry(I32, |old| e.bits(sum(old)));
-            if !e.target.has_float_atomic_add(scope(self.form)) || cell.is_across_pcie() {
+            let instruction = e.target.float_atomic_add(scope(self.form));
+            if instruction == FloatAtomicAdd::Absent || cell.is_across_pcie() {
                 return exact();
             }
             // Only a tiny operand can leave a subnormal sum, or be changed by a subnormal in memory.
             let doubled_magnitude = e.shl(e.bits(operand), 1);
-            let is_tiny = e.ult(e.sub(doubled_magnitude, 1), 2 * 2f32.powi(-100).to_bits());
+            // A zero must flush what is in memory, which some instructions do themselves.
+            let least = i32::from(instruction == FloatAtomicAdd::Flushing);
+            let is_tiny = e.ult(e.sub(doubled_magnitude, least), 2 * 2f32.powi(-100).to_bits());
+            let slowly = || {
+                let seen = load(e, I32, pointer, scope(self.form));
+                e.choose(e.ne(e.bits(sum(seen)), seen), exact, || seen)
+            };
             // Such a lane adds slowly, and then nothing. A branch that the whole warp takes is the cheaper kind.
             let rest = e.select(is_tiny, -0.0, operand);
             let any_is_tiny = e.unlikely(e.ne(e.target.ballot(e, is_tiny), 0));
-            let old = e.choose(any_is_tiny, || e.choose(is_tiny, exact, || I32.undefined()), || I32.undefined());
+            let old = e.choose(any_is_tiny, || e.choose(is_tiny, slowly, || I32.undefined()), || I32.undefined());
             e.select(is_tiny, old, cell.native("fadd", rest))
         };
         match self.form.space {

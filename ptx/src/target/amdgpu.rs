@@ -6,7 +6,7 @@ use super::wmma::Wmma;
 use super::{AXES, Approximation, Arithmetic, KernelFacts, MatrixUnit, Scope, Target};
 use crate::ir::{Rounding, Space};
 use crate::llvm::{Builder, F16, F32, I1, I32, I64, IntoVal, Ty, Val, list};
-use crate::processor::{Dot4, Features, MatrixInstructions, PlaceRegisters, WaveSize};
+use crate::processor::{Dot4, Features, FloatAtomicAdd, MatrixInstructions, PlaceRegisters, WaveSize};
 
 /// The attributes of assembly that must stay where it is, and touches no memory.
 const ONLY_IN_PLACE: &str = "convergent nounwind willreturn memory(inaccessiblemem: readwrite)";
@@ -265,8 +265,8 @@ impl Target for AmdGpu {
         !self.features.has_all_atomics_on_host
     }
 
-    fn has_float_atomic_add(&self, scope: Scope) -> bool {
-        self.features.has_float_atomic_add && scope != Scope::System
+    fn float_atomic_add(&self, scope: Scope) -> FloatAtomicAdd {
+        if scope == Scope::System { FloatAtomicAdd::Absent } else { self.features.float_atomic_add }
     }
 
     /// LLVM's own ways to change the rounding mode are miscompiled, so one piece of assembly sets it, works and resets

@@ -11,6 +11,7 @@ mod wmma;
 use crate::Options;
 use crate::ir::{Rounding, Space};
 use crate::llvm::{Builder, I32, IntoVal, Ty, Val};
+use crate::processor::FloatAtomicAdd;
 pub use matrix_unit::{MatrixUnit, Share, Spread};
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
@@ -177,8 +178,8 @@ pub trait Target {
     fn loses_atomics_on_host(&self) -> bool {
         false
     }
-    /// Whether `atomicrmw fadd` on global `f32` is one instruction, which flushes subnormals or keeps them.
-    fn has_float_atomic_add(&self, scope: Scope) -> bool;
+    /// The one instruction that `atomicrmw fadd` on global `f32` becomes.
+    fn float_atomic_add(&self, scope: Scope) -> FloatAtomicAdd;
 
     // ---- arithmetic
 

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use super::{AXES, Approximation, Arithmetic, Scope, Target};
 use crate::ir::{Rounding, Space};
 use crate::llvm::{Builder, F32, I1, I32, I64, IntoVal, Ty, Val, list};
+use crate::processor::FloatAtomicAdd;
 
 pub struct Nvptx {
     /// NVIDIA's GPUs have no mode for it, so each instruction says whether it flushes.
@@ -164,8 +165,8 @@ impl Target for Nvptx {
         ""
     }
 
-    fn has_float_atomic_add(&self, _: Scope) -> bool {
-        true
+    fn float_atomic_add(&self, _: Scope) -> FloatAtomicAdd {
+        FloatAtomicAdd::Flushing
     }
 
     fn rounded(&self, b: &Builder, operation: Arithmetic, rounding: Rounding, operands: &[Val]) -> Val {
