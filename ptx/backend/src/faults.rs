@@ -59,6 +59,8 @@ const FAULTS: &[(RangeInclusive<u32>, Remedy)] = &[
     // A constant is added to a place in the frame at compile time, though the carry of that sum is used. And such a
     // sum loses its exec mask if it lands in part of a wide register.
     (20..=ALL, Remedy::Rewrite(rewrites::hide_frame_address)),
+    // `x | -1` becomes `x`, where the constant is one word of a wide value and shows only in machine code (189655).
+    (OLDEST..=22, Remedy::Rewrite(rewrites::hide_words_of_union)),
     // An input of a phi that costs nothing is hoisted, and then reaches the phi on only some paths (149744, 183792).
     // Splitting wide phis would make such inputs anew.
     (22..=ALL, Remedy::Pass(phis::weigh_inputs)),
