@@ -158,7 +158,9 @@ impl<'e> Emitter<'e> {
                 }
                 self.layouts.pass(one);
                 instruction::emit(self, one);
-                pacing.follow(self, one, index);
+                if let Some(pacing) = &mut pacing {
+                    pacing.follow(self, one, index);
+                }
             }
             self.locate(block.position);
             // Blocks are in reverse postorder, so a loop's branches to its header go backwards.

@@ -8,13 +8,17 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::Emitter;
-use crate::ir::{Function, Instruction, Op, RegisterId};
+use crate::ir::{Function, Instruction, RegisterId};
 use crate::llvm::Val;
 
 const LONGEST_BLOCK: usize = 512;
 const LONGEST_CHAIN: u32 = 128;
 /// The chains of a shorter function are left whole.
 const LONG_FUNCTION: usize = 3072;
+/// A function with no more than this is left whole, since cuts cost registers. It counts instructions of arithmetic.
+const LIGHT_FUNCTION: u32 = 4096;
+/// What each other instruction counts as: LLVM compares them all with each other.
+const WEIGHT_OF_OTHERS: u32 = 16;
 
 pub struct Pacing {
     cuts_chains: bool,
@@ -25,9 +29,11 @@ pub struct Pacing {
 }
 
 impl Pacing {
-    pub fn of(function: &Function) -> Self {
+    pub fn of(function: &Function) -> Option<Self> {
+        let weights = function.instructions().map(|one| if one.form.op.is_arithmetic() { 1 } else { WEIGHT_OF_OTHERS });
         let cuts_chains = function.instructions().nth(LONG_FUNCTION).is_some();
-        Self { cuts_chains, chains: FxHashMap::default(), loose_ends: BTreeSet::new() }
+        let pacing = Self { cuts_chains, chains: FxHashMap::default(), loose_ends: BTreeSet::new() };
+        (weights.sum::<u32>() > LIGHT_FUNCTION).then_some(pacing)
     }
 
     /// `index` is the instruction's place in its block.
@@ -37,7 +43,7 @@ impl Pacing {
         }
         let length = one.reads().filter_map(|register| self.chains.get(&register)).max().map_or(1, |it| it + 1);
         one.reads().for_each(|register| _ = self.loose_ends.remove(&register));
-        let can_hold = one.form.op.is_arithmetic() || one.form.op == Op::PackedFma;
+        let can_hold = one.form.op.is_arithmetic();
         for register in one.writes() {
             let can_hold = can_hold && matches!(e.register_type(register).bits(), 32 | 64);
             self.chains.insert(register, length);
