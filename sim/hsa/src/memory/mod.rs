@@ -30,6 +30,8 @@ pub const PAGE: u64 = 4096;
 /// ROCr carves allocations out of huge pages, so a kernel that goes a little too far does not fault. Up to this many bytes
 /// of such a page follow an allocation here.
 const SLACK: u64 = 64 << 10;
+/// A card pins host memory, so its first use costs no page fault. Larger blocks get their pages late, to spare the host.
+const LARGEST_RESIDENT: u64 = 8 << 20;
 /// How many freed allocations keep their addresses under the sanitizer, so that a late access is seen.
 const QUARANTINE: usize = 4096;
 
@@ -162,6 +164,9 @@ impl Memory {
     /// Zeroed memory for the runtime's own use.
     pub fn block(&self, size: u64, kind: MemoryKind) -> Result<Block> {
         let backing = Mapping::new(size)?;
+        if size <= LARGEST_RESIDENT {
+            mapping::probe(&backing.range());
+        }
         // SAFETY: the block drops the exposure before the mapping.
         let exposure = unsafe { self.expose(host_allocation(backing.address(), size, kind, Access::ReadWrite)) }?;
         Ok(Block { _exposure: exposure, backing, addresses: None })
