@@ -33,6 +33,7 @@ pub struct Module {
 }
 
 impl Module {
+    #[inline]
     pub fn info(&self) -> &ptx::ModuleInfo {
         &self.info
     }

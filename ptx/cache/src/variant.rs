@@ -21,6 +21,18 @@ impl Variant {
     /// In a block of this size each thread can have CUDA's 255 registers, on every target.
     pub const SMALL_BLOCK: u32 = 512;
 
+    /// Every launch asks, so it takes no call.
+    #[inline(always)]
+    pub fn is_general(&self) -> bool {
+        let Self { small_blocks, splits_grid, any_block_shape, host_atomics, stack_limit, shared_overflow } = self;
+        !(small_blocks
+            | splits_grid
+            | any_block_shape
+            | host_atomics
+            | stack_limit.is_some()
+            | shared_overflow.is_some())
+    }
+
     pub fn options(self, general: &ptx::Options) -> ptx::Options {
         let mut options = general.clone();
         options.max_threads = self.small_blocks.then_some(Self::SMALL_BLOCK);

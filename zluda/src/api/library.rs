@@ -68,7 +68,7 @@ pub fn cuLibraryGetKernel(out: Out<CUkernel>, handle: CUlibrary, name: In<c_char
     let index = program.find_kernel(image::symbol(&name)?)?;
     // NVIDIA's driver reports bad PTX here. Only compiling tells whether this kernel is the bad one.
     if program.is_known_to_be_broken()? {
-        program.code(index, current::device()?, Variant::default())?;
+        program.code(index, current::device()?, &Variant::default())?;
     }
     out.write(library.kernel(index)?)
 }

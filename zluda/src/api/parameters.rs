@@ -2,7 +2,7 @@
 
 use ptx::KernelInfo;
 
-use crate::ops::launch::Values;
+use crate::ops::launch::{Values, put};
 use crate::prelude::*;
 
 #[derive(Clone, Copy)]
@@ -43,8 +43,7 @@ impl Values for Parameters {
                 kernel.parameters.iter().enumerate().try_for_each(|(index, parameter)| {
                     // SAFETY: it is within the program's argument.
                     let value = unsafe { In::new(pointers.at(index).read()?.cast::<u8>()) };
-                    let size = parameter.size as usize;
-                    argument[parameter.offset as usize..][..size].copy_from_slice(value.bytes(size)?);
+                    put(argument, parameter.offset, value.bytes(parameter.size as usize)?);
                     Ok(())
                 })
             }

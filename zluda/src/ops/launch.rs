@@ -34,6 +34,18 @@ impl Values for &[u8] {
     }
 }
 
+/// Copies a value into an argument. Those of the common sizes take no call.
+#[inline(always)]
+pub fn put(argument: &mut [u8], offset: u32, value: &[u8]) {
+    let place = &mut argument[offset as usize..];
+    match value.len() {
+        4 => place[..4].copy_from_slice(&value[..4]),
+        8 => place[..8].copy_from_slice(&value[..8]),
+        12 => place[..12].copy_from_slice(&value[..12]),
+        size => place[..size].copy_from_slice(value),
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Shape {
     pub grid: [u32; 3],
@@ -61,12 +73,12 @@ impl<'f> Launch<'f> {
         Self::checked(Cow::Owned(function), shape)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn borrowing(function: &'f Arc<Function>, shape: Shape) -> Result<Self> {
         Self::checked(Cow::Borrowed(function), shape)
     }
 
-    #[inline]
+    #[inline(always)]
     fn checked(function: Cow<'f, Arc<Function>>, shape: Shape) -> Result<Self> {
         let is_within = |size: [u32; 3], limit: [u32; 3]| (0..3).all(|axis| (1..=limit[axis]).contains(&size[axis]));
         require(is_within(shape.grid, MAX_GRID) && is_within(shape.block, MAX_BLOCK))?;
@@ -88,8 +100,8 @@ impl<'f> Launch<'f> {
                 .flatten(),
             shared_overflow: is_large.then(|| kernel.device.shared_overflow()),
         };
-        if variant != Variant::default() {
-            kernel.variant(variant)?;
+        if !variant.is_general() {
+            kernel.variant(&variant)?;
         }
         let multiprocessors = kernel.device.multiprocessors;
         let launch = Self { function, shape, variant };
@@ -104,9 +116,9 @@ impl<'f> Launch<'f> {
         Launch { function: Cow::Owned(Arc::clone(&self.function)), ..*self }
     }
 
-    #[inline]
+    #[inline(always)]
     fn code(&self) -> Result<&Arc<Code>> {
-        self.function.view().variant(self.variant)
+        self.function.view().variant(&self.variant)
     }
 
     #[inline(always)]
@@ -121,7 +133,12 @@ impl<'f> Launch<'f> {
         if self.may_lose_atomics(code, argument) {
             return self.enqueue_with_host_atomics(lane, parameters);
         }
-        self.for_each_dispatch(code, argument, |dispatch, argument| code.hip.launch(stream, dispatch, argument))
+        self.for_each_dispatch(
+            code,
+            argument,
+            #[inline(always)]
+            |dispatch, argument| code.hip.launch(stream, dispatch, argument),
+        )
     }
 
     /// Adds the launch to a HIP graph, which repeats its argument as it is now.
@@ -260,7 +277,7 @@ impl<'f> Launch<'f> {
                 Hidden::DynamicSharedSize => [self.shape.dynamic_shared, 0, 0],
             };
             let (bytes, size) = (words.map(u32::to_le_bytes), hidden.kind.size() as usize);
-            argument[hidden.offset as usize..][..size].copy_from_slice(&bytes.as_flattened()[..size]);
+            put(argument, hidden.offset, &bytes.as_flattened()[..size]);
         }
         Ok(())
     }

@@ -100,7 +100,7 @@ fn wait_until_reached(device: &Gpu, hip: &hip::Stream, address: u64, value: Word
         Word::U64(value) => (WAIT_64, value),
     };
     let program = WAITS.get_or_try_init(|| Program::open(source()))?;
-    let code = program.code(kernel, device, cache::Variant::default())?;
+    let code = program.code(kernel, device, &cache::Variant::default())?;
     let mut argument = [address, value].map(u64::to_le_bytes).concat();
     argument.resize(code.abi.argument_size as usize, 0);
     let dispatch = hip::Dispatch { workgroups: [1; 3], workgroup: [1; 3], dynamic_shared_size: 0 };

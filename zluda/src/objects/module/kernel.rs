@@ -68,13 +68,13 @@ impl<'a> KernelView<'a> {
         &self.program.info().kernels[self.index]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn code(self) -> Result<&'a Arc<Code>> {
-        self.variant(Variant::default())
+        self.variant(&Variant::default())
     }
 
-    #[inline]
-    pub fn variant(self, variant: Variant) -> Result<&'a Arc<Code>> {
+    #[inline(always)]
+    pub fn variant(self, variant: &Variant) -> Result<&'a Arc<Code>> {
         self.program.code(self.index, self.device, variant)
     }
 

@@ -80,6 +80,7 @@ impl Program {
         Self::new(driver::get()?.compiler()?.open(units).map_err(|error| Error::from(&error))?)
     }
 
+    #[inline]
     pub fn info(&self) -> &ModuleInfo {
         self.source.info()
     }
@@ -104,8 +105,15 @@ impl Program {
     }
 
     /// A kernel's code, compiled at the first call.
-    #[inline]
-    pub fn code(&self, index: usize, device: &Gpu, variant: Variant) -> Result<&Arc<Code>> {
+    #[inline(always)]
+    pub fn code(&self, index: usize, device: &Gpu, variant: &Variant) -> Result<&Arc<Code>> {
+        match self.kernels[index].code[device.ordinal as usize].code.get() {
+            Some(Ok(general)) if variant.is_general() => Ok(general),
+            _ => self.find_code(index, device, *variant),
+        }
+    }
+
+    fn find_code(&self, index: usize, device: &Gpu, variant: Variant) -> Result<&Arc<Code>> {
         let mut entry = &self.kernels[index].code[device.ordinal as usize];
         while entry.variant != variant {
             entry = entry.others.get_or_init(|| Box::new(Variants { variant, ..Variants::default() }));
