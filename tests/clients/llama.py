@@ -5,10 +5,12 @@ are compared at that place, and both go on from the CPU's choice.
 """
 
 import array
+import json
 import operator
 import os
 import statistics
 from pathlib import Path
+from unittest import mock
 
 from kit.cases import case, equal
 from kit.programs import ZLUDA, run, verdict
@@ -63,7 +65,11 @@ def greedy_tokens(folder, model):
 def a_long_prompt_with_flash_attention(folder):
     tokens = run(ZLUDA, "run", "--", PROGRAMS / "llama-tokenize", "-m", MODELS / "Q8_0.gguf", "--log-disable", "-p", LONG).stdout
     equal(len(tokens.splitlines()), 32)
-    compare_logits(folder, "Q8_0", LONG, "-fa", "on")
+    with mock.patch.dict(os.environ, ZLUDA_SIM_STATS=str(folder / "dispatches")):
+        compare_logits(folder, "Q8_0", LONG, "-fa", "on")
+    products = sum(json.loads(line)["matrix_instructions"] for line in (folder / "dispatches").read_text().splitlines())
+    print(f"{products} matrix instructions ran")
+    equal(products > 0, os.environ.get("ZLUDA_SIM_GPU") != "gfx1030")
 
 
 @case(each={"short": LONG.split(" That")[0], "past_32_tokens": LONG + " cook there"})

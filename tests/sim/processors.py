@@ -55,10 +55,11 @@ PARTS = {
     "cublas": Part(
         "cuBLAS over rocBLAS 7.2",
         "libs",
-        ["check.py", "--lib-dir", LIBCUDA.parent, "--jobs=2", "--timeout=900", "--fetch", "rocblas", "rocsolver"],
+        ["check.py", "--lib-dir", LIBCUDA.parent, "--jobs=2", "--timeout=900", "--fetch", "rocblas", "rocsolver", "hipblaslt"],
         ["--only=cublas/gemm_operations_S", "--only=cublas/gemm_ex_half_as_llama_cpp", "--only=cublas/reductions_S", "--only=cublaslt/half_bias_relu"],
         whole=["--only=cublas*/*"],
     ),
+    "llama": Part("llama.cpp", "clients", [*cases("llama.py"), "--only=*/a_long_prompt*"], [], whole=["--only=*/greedy_tokens/Q8_0"]),
 }
 WITH_ROCBLAS = ("rocblas", "cublas")
 # Debian's rocBLAS has no kernels for it.

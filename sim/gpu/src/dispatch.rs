@@ -63,6 +63,8 @@ impl Alignment {
 pub struct Outcome {
     /// Instructions executed, each counted once for a wave.
     pub wave_instructions: u64,
+    /// Those among them that are WMMA or MFMA.
+    pub matrix_instructions: u64,
     /// What the checks saw, once for each kind and instruction. These do not stop the kernel.
     pub findings: Vec<Fault>,
     /// What stopped the kernel, if it did not run to its end.

@@ -97,7 +97,12 @@ impl Gpu {
         let mut spare = self.spare.lock();
         spare.extend(worker.spare.pop());
         spare.truncate(self.config.threads);
-        Outcome { wave_instructions: worker.instructions, findings: worker.findings.found, fault }
+        Outcome {
+            wave_instructions: worker.instructions,
+            matrix_instructions: worker.matrix_instructions,
+            findings: worker.findings.found,
+            fault,
+        }
     }
 }
 
@@ -105,6 +110,7 @@ fn combine(shares: Vec<Outcome>) -> Outcome {
     let (mut total, mut findings) = (Outcome::default(), Findings::default());
     for share in shares {
         total.wave_instructions += share.wave_instructions;
+        total.matrix_instructions += share.matrix_instructions;
         total.fault = total.fault.or(share.fault);
         share.findings.into_iter().for_each(|finding| findings.add(finding));
     }

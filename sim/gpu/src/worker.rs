@@ -72,6 +72,7 @@ pub struct Worker<'a> {
     pub spare: Vec<Workgroup>,
     pub findings: Findings,
     pub instructions: u64,
+    pub matrix_instructions: u64,
 }
 
 /// What a workgroup did in its turn.
@@ -92,6 +93,7 @@ impl<'a> Worker<'a> {
             spare,
             findings: Findings::default(),
             instructions: 0,
+            matrix_instructions: 0,
         }
     }
 
@@ -205,10 +207,12 @@ impl<'a> Worker<'a> {
             is_watched: config.sanitize || config.hazards,
             cpu: *cpu,
             instructions: 0,
+            matrix_instructions: 0,
         };
         // SAFETY: `take_turn` has pinned the view.
         let stop = unsafe { executor.run(budget) };
         let instructions = executor.instructions;
+        self.matrix_instructions += executor.matrix_instructions;
         self.instructions += instructions;
 
         let first_item = index * wave.registers.size.lanes();

@@ -81,6 +81,7 @@ impl Reporter {
             json!({
                 "kernel": kernel,
                 "wave_instructions": outcome.wave_instructions,
+                "matrix_instructions": outcome.matrix_instructions,
                 "grid": dispatch.grid_size,
                 "workgroup": dispatch.workgroup_size,
             }),

@@ -57,6 +57,7 @@ pub struct Executor<'a, 'space> {
     pub cpu: Cpu,
     /// The instructions run so far.
     pub instructions: u64,
+    pub matrix_instructions: u64,
 }
 
 impl Executor<'_, '_> {
@@ -100,6 +101,7 @@ impl Executor<'_, '_> {
             return Err(self.missing_register(needed));
         }
         self.instructions += u64::from(block.instructions);
+        self.matrix_instructions += u64::from(block.matrix_instructions);
         for step in &block.steps {
             let registers = &mut self.wave.registers;
             match step {

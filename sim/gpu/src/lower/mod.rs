@@ -17,6 +17,7 @@ use isa::decode::{Instruction, MAX_WORDS, decode};
 use isa::float::Mode;
 use isa::lanes::{Call, Kernel, RowPair};
 use isa::meaning::scalar::{Alu, System};
+use isa::meaning::vector::Special;
 use isa::registers::{FIRST_ACCUMULATOR, LANES, ScalarInput, Slots, WaveSize};
 
 use self::effects::Effects;
@@ -42,6 +43,7 @@ pub struct Target {
 pub struct Block {
     pub steps: Vec<Step>,
     pub instructions: u32,
+    pub matrix_instructions: u32,
     /// The ordinary and the accumulation registers that a wave needs to run it.
     pub register_counts: [usize; 2],
     pub exit: Exit,
@@ -157,6 +159,7 @@ pub fn lower_block(pc: u64, target: Target, wave: WaveSize, mode: Mode, fetch: i
     let block = Block {
         steps: Vec::new(),
         instructions: 0,
+        matrix_instructions: 0,
         register_counts: [0; 2],
         exit: Exit::Next,
         last_pc: pc,
@@ -200,6 +203,11 @@ impl Lowering {
             return Some(fault(FaultKind::IllegalInstruction { word }));
         };
         self.block.instructions += 1;
+        if let Instruction::Vector(vector) = &instruction
+            && let Some(Special::Matrix(_)) = vector.opcode.special()
+        {
+            self.block.matrix_instructions += 1;
+        }
         self.block.next_pc += 4 * length as u64;
         if self.target.checks_hazards {
             self.push(OtherStep::Issue(Effects::of(&instruction, pc, self.target.machine, self.wave)));
