@@ -80,7 +80,7 @@ MEMORY = {
         PICK_HOST + "words[$b % 4] = $c\n$v = words[$b // 4 % 4]",
     ),
     "generic_atomic": Forms(
-        PICK + "$v = __isLocal(p$n) ? p$n[1] : atomicMax(p$n + 1, $b);",
+        PICK + "$v = is_local(p$n) ? p$n[1] : atomicMax(p$n + 1, $b);",
         PICK_PTX + "isspacep.local p, at; @p ld.u32 $v, [at + 4]; @!p atom.max.u32 $v, [at + 4], $b;",
         PICK_HOST + "$v = words[1]\nif words is not own:\n    words[1] = max($v, $b)",
     ),

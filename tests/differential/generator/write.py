@@ -28,6 +28,8 @@ inline __device__ u32 bits(float x) {{ return x != x ? 0x7fffffff : __float_as_u
 inline __device__ float from_half(unsigned short x) {{ float y; asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(x)); return y; }}
 inline __device__ u32 to_half(float x) {{ unsigned short y; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(y) : "f"(x)); return x != x ? 0x7fff : y; }}
 inline __device__ void barrier() {{ asm volatile("barrier.sync 0;" ::: "memory"); }}
+// With __isLocal, NVCC may put 0 in the place of a shared address on the other arm.
+inline __device__ bool is_local(void *p) {{ u32 is; asm("{{ .reg .pred p; isspacep.local p, %1; selp.u32 %0, 1, 0, p; }}" : "=r"(is) : "l"(p)); return is; }}
 inline __device__ __noinline__ u32 right_of(const u32 *row, s64 i) {{ return row[i + 1]; }}
 #define THREAD u32 tx = threadIdx.x, ty = threadIdx.y, t = (threadIdx.z * blockDim.y + ty) * blockDim.x + tx, lane = t % 32
 """
