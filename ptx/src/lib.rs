@@ -37,6 +37,7 @@ pub use info::{
 };
 pub use isa::instruction_page;
 pub use options::Options;
+pub use passes::Familiar;
 pub use processor::{Target, UnknownTarget, WaveSize};
 pub use unit::Unit;
 pub use usage::{Element, Origin, Usage};
@@ -74,7 +75,11 @@ impl<'a> Module<'a> {
     }
 
     /// The kernels that [`Module::compile`] would refuse, and why. This is much quicker than compiling them all.
-    pub fn refusals(&self, options: &Options) -> Result<Vec<(&str, Error)>, Error> {
+    /// With `familiar` it is quicker still, and less thorough.
+    pub fn refusals(&self, options: &Options, familiar: Option<&Familiar>) -> Result<Vec<(&str, Error)>, Error> {
+        if guarded(|| Ok(familiar.is_some_and(|it| it.accepts(&self.linked, emit::image_refusal))))? {
+            return Ok(Vec::new());
+        }
         let in_doubt = guarded(|| Ok(passes::kernels_in_doubt(&self.linked, emit::image_refusal)))?;
         Ok(in_doubt.into_iter().filter_map(|kernel| Some((kernel, self.compile(kernel, options).err()?))).collect())
     }

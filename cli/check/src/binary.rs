@@ -1,13 +1,12 @@
 //! What an ELF or PE file says to the system's loader.
 
-use std::fs::File;
 use std::ops::Deref;
 use std::path::Path;
 
 use fatbin::Format;
 use goblin::elf::{Elf, header, sym};
 use goblin::pe::PE;
-use memmap2::Mmap;
+use platform::Mmap;
 
 use crate::Error;
 
@@ -64,11 +63,8 @@ impl<'a> Binary<'a> {
     }
 }
 
-/// Libraries reach gigabytes, of which little is read.
 pub fn map(path: &Path) -> Result<Mmap, Error> {
-    // SAFETY: the mapping is only read, and installed programs do not change while they are checked.
-    let mapped = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
-    mapped.map_err(|cause| Error::Unreadable { path: path.into(), cause })
+    platform::map_installed_file(path).map_err(|cause| Error::Unreadable { path: path.into(), cause })
 }
 
 /// A file's contents, unpacked if the whole file is compressed.

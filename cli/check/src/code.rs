@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use config::settings;
 use fatbin::{Container, Cubin, Format, Found, NoPtx};
+use ptx::Familiar;
 use rayon::prelude::*;
 use sources::{FileError, Source};
 
@@ -12,6 +13,10 @@ use crate::{Error, FileReport, Finding, Kind, Severity, embedded, nvidia};
 
 /// How many modules are unpacked at a time.
 const BATCH: usize = 32;
+/// In a file with this many kernels, the refusal of one in a hundred is only a warning.
+const FRAMEWORK_KERNELS: usize = 1000;
+/// In a larger file, a function is read only if it says something new.
+const FRAMEWORK_BYTES: usize = 64 << 20;
 /// What is refused for one GPU is refused for all.
 const TARGET: &str = "gfx1100";
 
@@ -37,10 +42,20 @@ pub fn judge(subject: &Subject, bytes: &[u8], report: &mut FileReport, progress:
     let containers = fatbin::scan(bytes).map(|host| host.containers).unwrap_or_default();
     code.judge_machine_code(&containers, &with_ptx, report);
     if containers.is_empty() {
-        let modules = embedded::sources(&code.name, bytes).into_iter().filter_map(|text| examine(&[text]).ok());
+        let modules = embedded::sources(&code.name, bytes).into_iter().filter_map(|text| examine(&[text], None).ok());
         modules.for_each(|module| module.report(Severity::Warning, report));
     }
+    excuse_rare_refusals(report);
     Ok(())
+}
+
+/// A framework has kernels for every use, and a program launches few of them.
+fn excuse_rare_refusals(report: &mut FileReport) {
+    let refusals = report.findings.iter_mut().filter(|finding| finding.kind == Kind::RefusedKernel).collect::<Vec<_>>();
+    let refused: usize = refusals.iter().map(|finding| finding.names.len()).sum();
+    if report.kernels >= FRAMEWORK_KERNELS && refused * 100 <= report.kernels {
+        refusals.into_iter().for_each(|finding| finding.severity = Severity::Warning);
+    }
 }
 
 impl Code<'_> {
@@ -49,10 +64,14 @@ impl Code<'_> {
         let bad_module = |message, remedy| Finding::new(Kind::BadModule, self.severity, message, remedy);
         let must_be_ptx = self.subject.role == Role::Needed && Format::of(self.bytes) == Format::Text;
         let mut modules = sources::modules_in_file(&self.name, self.bytes, self.architecture).peekable();
-        let mut with_ptx = HashSet::new();
+        let (mut with_ptx, familiar) = (HashSet::new(), (self.bytes.len() > FRAMEWORK_BYTES).then(Familiar::default));
         while modules.peek().is_some() {
             let batch: Vec<_> = modules.by_ref().take(BATCH).collect();
-            for outcome in batch.into_par_iter().map(|sources| sources.map(|it| examine(&it))).collect::<Vec<_>>() {
+            for outcome in batch
+                .into_par_iter()
+                .map(|sources| sources.map(|it| examine(&it, familiar.as_ref())))
+                .collect::<Vec<_>>()
+            {
                 match outcome {
                     Ok(Ok(module)) => {
                         module.report(self.severity, report);
@@ -103,20 +122,23 @@ impl Code<'_> {
     }
 
     fn no_ptx(&self, error: &NoPtx) -> Finding {
-        let text = error.to_string();
-        let (cause, rebuild) = text.split_once("; ").unwrap_or((&text, ""));
-        let avoid = "avoid the parts of the program that use this library";
-        Finding::new(Kind::NoPtx, self.severity, cause, if nvidia::has_kernels(&self.name) { avoid } else { rebuild })
+        let avoid = nvidia::has_kernels(&self.name).then_some("avoid the parts of the program that use this library");
+        let remedy = avoid.or(fatbin::build_with_ptx(&self.name)).map_or(error.remedy(), Into::into);
+        Finding::new(Kind::NoPtx, self.severity, error.cause(), remedy)
     }
 }
 
-fn examine(sources: &[Source]) -> Result<Module, ptx::Error> {
+fn examine(sources: &[Source], familiar: Option<&Familiar>) -> Result<Module, ptx::Error> {
     let units: Vec<_> = sources.iter().map(Source::as_unit).collect();
     let module = ptx::Module::link(&units)?;
     let options = ptx::Options::new(TARGET.parse().expect("it is one of the compiler's targets"));
     Ok(Module {
         kernels: module.info().kernels.iter().map(|kernel| kernel.name.clone()).collect(),
-        refused: module.refusals(&options)?.into_iter().map(|(kernel, error)| (kernel.into(), error)).collect(),
+        refused: module
+            .refusals(&options, familiar)?
+            .into_iter()
+            .map(|(kernel, error)| (kernel.into(), error))
+            .collect(),
     })
 }
 
@@ -127,6 +149,8 @@ impl Module {
         for (kernel, error) in &self.refused {
             let Some(first) = error.diagnostics.first() else { continue };
             let message = format!("kernels would be refused: {}", first.message);
+            // A program launches these only on a device that reports multicast, and ours does not.
+            let severity = if first.message.starts_with("`multimem.") { Severity::Warning } else { severity };
             let place = first.location.as_ref().map(|at| format!("{}:{}", at.file, at.line));
             report.add(Finding {
                 place,

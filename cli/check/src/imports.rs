@@ -61,11 +61,12 @@ fn missing_hybrid_runtime(subject: &Subject, binary: &Binary, bytes: &[u8], ours
     Some(finding.about([HYBRID_RUNTIME]))
 }
 
+/// On Linux the launcher has such a cubin carry its PTX.
 fn machine_code_from_nvrtc(binary: &Binary) -> Option<Finding> {
     let imports = |name: &str| binary.imports.iter().any(|import| import == name);
     let message = "it takes only machine code from NVRTC, and no PTX";
     let remedy = "have it call nvrtcGetPTX, or give NVRTC the option -lineinfo";
-    (imports("nvrtcGetCUBIN") && !imports("nvrtcGetPTX"))
+    (binary.is_for_windows && imports("nvrtcGetCUBIN") && !imports("nvrtcGetPTX"))
         .then(|| Finding::new(Kind::NoPtx, Severity::Warning, message, remedy).about(["nvrtcGetCUBIN"]))
 }
 

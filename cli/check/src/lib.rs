@@ -10,7 +10,6 @@ mod files;
 mod imports;
 mod inventory;
 mod loader;
-mod nvidia;
 mod ours;
 mod report;
 mod static_runtime;
@@ -18,6 +17,7 @@ mod static_runtime;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use config::nvidia;
 use config::paths::Installation;
 use profile::Profiles;
 

@@ -1,7 +1,7 @@
 //! The libraries of ROCm's that our replacements for NVIDIA's do their work with.
 
 use config::Device;
-use config::libraries::{self, ROCBLAS, Twin};
+use config::libraries::{self, Twin};
 
 use super::{Finding, Health};
 
@@ -15,9 +15,10 @@ fn judge(twin: &Twin, device: Device) -> Finding {
     let is_essential = users.iter().any(|library| library.twins.first() == Some(twin));
     let names = users.iter().map(|library| library.name).collect::<Vec<_>>().join(", ");
     match twin.copies(device).first() {
-        Some(path) if *twin == ROCBLAS && libraries::rocblas_kernel_files(path).is_empty() => {
+        Some(path) if twin.kernel_files(path).is_some_and(|files| files.is_empty()) => {
             let text = format!("{} has no matrix kernels beside it", path.display());
-            Finding::doubtful(twin.name, text, "install it again, or name their folder in ROCBLAS_TENSILE_LIBPATH")
+            let variable = twin.kernel_variable().unwrap_or_default();
+            Finding::doubtful(twin.name, text, format!("install it again, or name their folder in {variable}"))
         }
         Some(path) => Finding::good(twin.name, path.display()),
         None => {

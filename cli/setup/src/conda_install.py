@@ -1,6 +1,6 @@
-"""Install conda-forge packages with rattler: conda_install.py PREFIX NAME=VERSION...
+"""Install conda-forge packages with rattler: conda_install.py PREFIX [--whole] NAME=VERSION...
 
-The solver picks builds that fit together. Of its answer only the named packages are installed: the rest are
+The solver picks builds that fit together. Without --whole only the named packages are installed: the rest are
 dependencies of programs in them that are never run.
 """
 
@@ -13,7 +13,8 @@ from pathlib import Path
 import rattler
 
 
-async def install(prefix: Path, specs: list[str]) -> None:
+async def install(prefix: Path, arguments: list[str]) -> None:
+    specs = [it for it in arguments if it != "--whole"]
     names = {spec.split("=")[0] for spec in specs}
     # In the prefix, so that its files are linked and not copied, and an interrupted run leaves nothing elsewhere.
     with tempfile.TemporaryDirectory(dir=prefix) as downloads:
@@ -27,7 +28,7 @@ async def install(prefix: Path, specs: list[str]) -> None:
             gateway=rattler.Gateway(cache_dir=Path(downloads, "index")),
             virtual_packages=[*(it for it in detected if it.name != driver.name), driver],
         )
-        records = [record for record in solution if record.name.normalized in names]
+        records = [record for record in solution if record.name.normalized in names or "--whole" in arguments]
         for record in records:
             print(f"  {record.name.normalized} {record.version} ({(record.size or 0) / 1e6:.1f} MB)", flush=True)
         await rattler.install(records, prefix, cache_dir=Path(downloads, "packages"), show_progress=True)

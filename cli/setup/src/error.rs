@@ -14,6 +14,8 @@ pub enum Error {
     NoPython,
     #[error("these packages come from Debian, and need apt with a Debian mirror; elsewhere install ROCm 6 instead")]
     NoApt,
+    #[error("{name} is used only with HIP 7; add --hip 7")]
+    NeedsHip7 { name: &'static str },
     #[error("{step} failed; the messages above give the cause, and running the command again is safe")]
     Step { step: String },
     #[error("{path}: {cause}")]

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use config::HipVersion::{self, Seven, Six};
 use config::libraries::{
-    MIOPEN, MIOPEN_COMPILER, MIOPEN_COMPILER_VARIABLE, MIOPEN_PREFIX_VARIABLE, RCCL, ROCBLAS, ROCFFT, ROCSOLVER,
-    ROCSPARSE, Twin,
+    HIPBLASLT, MIOPEN, MIOPEN_COMPILER, MIOPEN_COMPILER_VARIABLE, MIOPEN_PREFIX_VARIABLE, RCCL, ROCBLAS, ROCFFT,
+    ROCSOLVER, ROCSPARSE, Twin,
 };
 
 use objects::loosen::{Edits, replace_text, search_own_folder};
@@ -30,6 +30,7 @@ fn packages(twin: Twin, version: HipVersion) -> &'static [&'static str] {
         ],
         (RCCL, Six) => &["librccl1=5.4.*", "librocm-smi64-1"],
         (ROCBLAS, Seven) => &["librocblas5=7.2.*", "libroctx64-4=7.2.*"],
+        (HIPBLASLT, Seven) => &["libhipblaslt1=7.2.*"],
         (ROCSOLVER, Seven) => &["librocsolver0=7.2.*", "libfmt11"],
         (ROCFFT, Seven) => &["librocfft0=7.2.*"],
         (ROCSPARSE, Seven) => &["librocsparse1=7.2.*", "libroctx64-4=7.2.*"],
@@ -47,7 +48,10 @@ fn packages(twin: Twin, version: HipVersion) -> &'static [&'static str] {
 
 /// Fetches one of ROCm's libraries unless that was done, and gives its prefix.
 pub fn fetch_twin(store: &Store, twin: Twin, version: HipVersion) -> Result<PathBuf, Error> {
-    if matches!(twin, ROCSOLVER | MIOPEN) {
+    if packages(twin, version).is_empty() {
+        return Err(Error::NeedsHip7 { name: twin.name });
+    }
+    if matches!(twin, ROCSOLVER | MIOPEN | HIPBLASLT) {
         fetch_twin(store, ROCBLAS, version)?;
     }
     store.ensure(&twin.fetched_name(version), packages(twin, version), |prefix| {

@@ -8,7 +8,7 @@ impl<'a> Container<'a> {
     /// The PTX for a device that reports `architecture` (86 for compute capability 8.6).
     ///
     /// That is the newest PTX which the device admits, as the program's host code assumes. Failing that it is the
-    /// oldest above: NVIDIA's driver would refuse it, but libraries such as CuPy carry PTX for the newest GPU only.
+    /// oldest above, which is what a device would get once it reported enough.
     /// Among equals, the entry without a suffix wins.
     pub fn choose_ptx(&self, architecture: u32) -> Result<&Entry<'a>, NoPtx> {
         let rank = |entry: &&Entry<'a>| {
@@ -28,8 +28,8 @@ pub struct NoPtx {
     pub found: Vec<(Kind, Architecture)>,
 }
 
-impl fmt::Display for NoPtx {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl NoPtx {
+    pub fn cause(&self) -> String {
         let mut names: Vec<String> = Vec::new();
         for (kind, architecture) in &self.found {
             let name = format!("{}_{architecture}", if *kind == Kind::LtoIr { "lto" } else { "sm" });
@@ -38,10 +38,27 @@ impl fmt::Display for NoPtx {
             }
         }
         match names.as_slice() {
-            [] => write!(f, "the module has no PTX, and no other code either")?,
-            _ => write!(f, "the module has no PTX, only NVIDIA's own code for {}", names.join(", "))?,
+            [] => "the module has no PTX, and no other code either".into(),
+            _ => format!("the module has no PTX, only NVIDIA's own code for {}", names.join(", ")),
         }
-        let n = self.found.iter().map(|(_, architecture)| architecture.number).min().unwrap_or(80);
-        write!(f, "; rebuild it with nvcc's -gencode arch=compute_{n},code=compute_{n}")
     }
+
+    pub fn remedy(&self) -> String {
+        let n = self.found.iter().map(|(_, architecture)| architecture.number).min().unwrap_or(80);
+        format!("rebuild it with nvcc's -gencode arch=compute_{n},code=compute_{n}")
+    }
+}
+
+impl fmt::Display for NoPtx {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}; {}", self.cause(), self.remedy())
+    }
+}
+
+/// For a library that users install and do not build, where to get a build that has PTX.
+pub fn build_with_ptx(file_name: &str) -> Option<&'static str> {
+    file_name.contains("torch_cuda").then_some(
+        "PyPI's PyTorch has none, so install conda-forge's: \
+         CONDA_OVERRIDE_CUDA=12.9 micromamba install -c conda-forge 'pytorch=2.10.0=cuda129_mkl*'",
+    )
 }

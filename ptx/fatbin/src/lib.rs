@@ -16,7 +16,7 @@ mod image;
 mod in_memory;
 mod wrapper;
 
-pub use choice::NoPtx;
+pub use choice::{NoPtx, build_with_ptx};
 pub use container::Container;
 pub use cubin::Cubin;
 pub use entry::{Architecture, Compression, Entry, Kind, MAX_UNPACKED_SIZE, Suffix};

@@ -6,6 +6,7 @@ mod calls;
 mod constants;
 mod denormals;
 mod factors;
+mod familiar;
 mod flushes;
 mod indirect_calls;
 mod lanes;
@@ -30,6 +31,7 @@ use crate::target::{KernelFacts, Target};
 use crate::{Diagnostic, Error, Kind, Options, limits};
 use calls::Reaching;
 pub use denormals::Denormals;
+pub use familiar::Familiar;
 pub use refusals::kernels_in_doubt;
 
 /// A kernel and the user's functions that it reaches, with what is true of them all.

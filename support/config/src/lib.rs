@@ -3,6 +3,7 @@
 pub mod libraries;
 pub mod logger;
 pub mod machine;
+pub mod nvidia;
 pub mod paths;
 mod selection;
 pub mod settings;

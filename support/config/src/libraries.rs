@@ -42,6 +42,9 @@ pub const ROCBLAS: Twin = Twin {
     linux: &["librocblas.so.5", "librocblas.so.4"],
     windows: &["rocblas.dll"],
 };
+/// ROCm 6's has another interface.
+pub const HIPBLASLT: Twin =
+    Twin { name: "hipBLASLt", package: "hipblaslt", linux: &["libhipblaslt.so.1"], windows: &[] };
 pub const ROCSOLVER: Twin =
     Twin { name: "rocSOLVER", package: "rocsolver", linux: &["librocsolver.so.0"], windows: &["rocsolver.dll"] };
 pub const ROCFFT: Twin =
@@ -52,7 +55,7 @@ pub const MIOPEN: Twin =
     Twin { name: "MIOpen", package: "miopen-hip", linux: &["libMIOpen.so.1"], windows: &["MIOpen.dll"] };
 pub const RCCL: Twin = Twin { name: "RCCL", package: "rccl", linux: &["librccl.so.1"], windows: &[] };
 
-pub const TWINS: &[Twin] = &[ROCBLAS, ROCSOLVER, ROCFFT, ROCSPARSE, MIOPEN, RCCL];
+pub const TWINS: &[Twin] = &[ROCBLAS, HIPBLASLT, ROCSOLVER, ROCFFT, ROCSPARSE, MIOPEN, RCCL];
 
 /// Within the prefix of the fetched MIOpen, the compiler that it runs, and the variable in which it seeks that path.
 pub const MIOPEN_COMPILER: &str = "bin/compiler";
@@ -75,7 +78,7 @@ pub const ALL: &[Library] = &[
         linux: &["libcublasLt.so.13", "libcublasLt.so.12"],
         windows: &["cublasLt64_13.dll", "cublasLt64_12.dll"],
         has_symbol_versions: true,
-        twins: &[ROCBLAS],
+        twins: &[ROCBLAS, HIPBLASLT],
     },
     Library {
         name: "cuFFT",
@@ -158,7 +161,7 @@ impl Twin {
     /// What a user does to get it.
     pub fn remedy(&self, device: Device) -> String {
         let install = format!("install ROCm's package {}", self.package);
-        let option = if paths::sim_hip() == HipVersion::Seven { " --hip 7" } else { "" };
+        let option = if paths::sim_hip() == HipVersion::Seven || *self == HIPBLASLT { " --hip 7" } else { "" };
         let fetch = format!("run `zluda setup{option} --library {}`", self.package);
         match device {
             Device::Sim if cfg!(unix) => fetch,
@@ -166,16 +169,21 @@ impl Twin {
             _ => install,
         }
     }
-}
 
-/// The names of the files in which the rocBLAS at `library` seeks its matrix kernels.
-pub fn rocblas_kernel_files(library: &Path) -> Vec<String> {
-    let beside = platform::real_path(library).unwrap_or_else(|_| library.into()).with_file_name("rocblas");
-    let dirs = match std::env::var_os("ROCBLAS_TENSILE_LIBPATH") {
-        Some(named) => vec![named.into()],
-        // Debian puts a folder for the version in between.
-        None => platform::children(&beside).iter().chain([&beside]).map(|dir| dir.join("library")).collect(),
-    };
-    let files = dirs.iter().flat_map(|dir: &PathBuf| platform::children(dir));
-    files.filter_map(|file| Some(file.file_name()?.to_string_lossy().into_owned())).collect()
+    /// The variable that can name the folder of its matrix kernels, if it keeps them in files of their own.
+    pub fn kernel_variable(&self) -> Option<String> {
+        matches!(*self, ROCBLAS | HIPBLASLT).then(|| format!("{}_TENSILE_LIBPATH", self.package.to_uppercase()))
+    }
+
+    /// The names of the files in which the copy at `library` seeks those kernels.
+    pub fn kernel_files(&self, library: &Path) -> Option<Vec<String>> {
+        let beside = platform::real_path(library).unwrap_or_else(|_| library.into()).with_file_name(self.package);
+        let dirs = match std::env::var_os(self.kernel_variable()?) {
+            Some(named) => vec![named.into()],
+            // Debian puts a folder for the version in between.
+            None => platform::children(&beside).iter().chain([&beside]).map(|dir| dir.join("library")).collect(),
+        };
+        let files = dirs.iter().flat_map(|dir: &PathBuf| platform::children(dir));
+        Some(files.filter_map(|file| Some(file.file_name()?.to_string_lossy().into_owned())).collect())
+    }
 }

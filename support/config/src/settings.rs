@@ -27,6 +27,11 @@ impl<T: Value> Setting<T> {
         self.read(std::env::var_os(self.name))
     }
 
+    /// Whether the user, or a profile, has given it a value.
+    pub fn is_set(&self) -> bool {
+        std::env::var_os(self.name).is_some_and(|text| T::parse(&text).is_some())
+    }
+
     /// As [`Self::get`], for the variable of another environment.
     pub fn read(&self, variable: Option<OsString>) -> T {
         if let Some(text) = variable.filter(|text| !text.is_empty()) {
@@ -83,6 +88,7 @@ settings! {
     /// How much is written to stderr.
     LOG: LevelFilter = "warn";
     /// The compute capability that programs are told. It also chooses among the PTX entries of a fatbin.
+    /// Unless it is set, it rises to fit a program that has only newer PTX.
     CC: ComputeCapability = "8.6";
     /// The driver version that programs are told, as `cuDriverGetVersion` gives it.
     DRIVER_VERSION: CudaVersion = "13050";
@@ -152,7 +158,7 @@ settings! {
     SIM_HMM: bool = "0";
     /// Runs kernels without the host's AVX2 instructions.
     SIM_PORTABLE: bool = "0";
-    /// A file that gets one JSON line for each dispatch, with `kernel` and `wave_instructions`.
+    /// A file that gets one JSON line for each dispatch, with `kernel`, `wave_instructions` and `matrix_instructions`.
     SIM_STATS: Option<PathBuf> = "";
     /// A file that gets one JSON line for each fault and each finding of the sanitizer.
     SIM_REPORTS: Option<PathBuf> = "";

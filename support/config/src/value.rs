@@ -43,6 +43,10 @@ pub struct ComputeCapability {
 }
 
 impl ComputeCapability {
+    pub fn of_architecture(number: u32) -> Self {
+        Self { major: number / 10, minor: number % 10 }
+    }
+
     /// The number in `sm_86`.
     pub fn architecture(self) -> u32 {
         self.major * 10 + self.minor

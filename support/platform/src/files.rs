@@ -4,6 +4,8 @@ use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+pub use memmap2::Mmap;
+
 /// The absolute path without links. On Windows it is spelt as users know it, not as `\\?\C:\...`, where that means the same.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
     dunce::canonicalize(path)
@@ -14,6 +16,12 @@ pub fn children(dir: &Path) -> Vec<PathBuf> {
     let mut children: Vec<_> = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     children.sort();
     children
+}
+
+/// The contents of an installed program or library. Those reach gigabytes, of which little is read.
+pub fn map_installed_file(path: &Path) -> io::Result<Mmap> {
+    // SAFETY: the mapping is only read, and an installed file is replaced, not changed.
+    File::open(path).and_then(|file| unsafe { Mmap::map(&file) })
 }
 
 /// For dumps, which hold a program's data, and for compiled kernels: whoever can write those runs code as the user.

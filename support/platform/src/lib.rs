@@ -11,7 +11,8 @@ mod variable;
 mod windows;
 
 pub use files::{
-    children, create_new_private_dir, create_private_dir, create_private_file, real_path, write_private_file,
+    Mmap, children, create_new_private_dir, create_private_dir, create_private_file, map_installed_file, real_path,
+    write_private_file,
 };
 pub use format::{Printable, format};
 #[cfg(unix)]

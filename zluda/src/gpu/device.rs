@@ -80,6 +80,7 @@ impl Gpu {
         hip: hip::Device,
         identity: Identity,
         target: ptx::Target,
+        capability: ComputeCapability,
     ) -> Result<Self> {
         let name = hip.name()?;
         let shared_memory = hip.attribute(hip::Attribute::MaxSharedMemoryPerBlock)? as u32;
@@ -87,7 +88,7 @@ impl Gpu {
         Ok(Self {
             ordinal,
             system,
-            capability: settings::CC.get(),
+            capability,
             hip,
             identity,
             name,
@@ -95,7 +96,7 @@ impl Gpu {
             multiprocessors: hip.attribute(hip::Attribute::MultiprocessorCount)? as u32,
             threads_per_multiprocessor: hip.attribute(hip::Attribute::MaxThreadsPerMultiProcessor)? as u32,
             shared_memory,
-            promised_shared_memory: shared_memory.max(shared_memory_of(settings::CC.get())),
+            promised_shared_memory: shared_memory.max(shared_memory_of(capability)),
             fault: Fault::default(),
 
             allocators: if settings::SANITIZE.get() { Allocators::exact(hip) } else { Allocators::caching(hip) },

@@ -70,6 +70,7 @@ impl Driver {
         if std::env::var_os(settings::LAUNCHED).is_none() {
             settings::misspellings().iter().for_each(|complaint| log::warn!("{complaint}"));
         }
+        let capability = super::capability::choose();
         let runtime = hip::load().map_err(|error| Error::new(CUDA_ERROR_NO_DEVICE, error.to_string()))?;
         platform::at_exit(hooks.at_exit);
         platform::in_child_after_fork(hooks.after_fork);
@@ -77,12 +78,12 @@ impl Driver {
         if !sees_page_faults {
             log::info!("no HSA runtime reports memory faults, so they are left to HIP");
         }
-        let devices = discover(runtime, sees_page_faults)?;
+        let devices = discover(runtime, sees_page_faults, capability)?;
         let says = |name: &str, value: &str| std::env::var(name).is_ok_and(|it| it.eq_ignore_ascii_case(value));
         let is_eager = says("CUDA_MODULE_LOADING", "eager");
         Ok(Self {
             devices,
-            capability: settings::CC.get(),
+            capability,
             loading_mode: if is_eager { CU_MODULE_EAGER_LOADING } else { CU_MODULE_LAZY_LOADING },
             launches_block: says("CUDA_LAUNCH_BLOCKING", "1"),
             loader,
@@ -100,7 +101,7 @@ impl Driver {
 }
 
 /// The devices that the program may see, in CUDA's order.
-fn discover(runtime: &'static hip::Runtime, sees_page_faults: bool) -> Result<Vec<Gpu>> {
+fn discover(runtime: &'static hip::Runtime, sees_page_faults: bool, capability: ComputeCapability) -> Result<Vec<Gpu>> {
     let mut usable = Vec::new();
     let mut complaint = String::new();
     for &hip in &runtime.devices {
@@ -119,6 +120,6 @@ fn discover(runtime: &'static hip::Runtime, sees_page_faults: bool) -> Result<Ve
     let list = std::env::var_os("CUDA_VISIBLE_DEVICES").filter(|_| !runtime.was_loaded);
     let visible = order::arrange(usable, by_bus, list.as_ref().map(|list| list.to_string_lossy()).as_deref())?;
     let system = System { device_count: visible.len(), runtime, sees_page_faults };
-    let make = |(ordinal, (identity, (hip, target)))| Gpu::new(ordinal, system, hip, identity, target);
+    let make = |(ordinal, (identity, (hip, target)))| Gpu::new(ordinal, system, hip, identity, target, capability);
     (0..).zip(visible).map(make).collect()
 }

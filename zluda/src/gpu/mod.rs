@@ -2,6 +2,7 @@
 
 mod allocators;
 mod attributes;
+pub mod capability;
 mod device;
 pub mod driver;
 mod fault;

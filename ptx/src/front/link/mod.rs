@@ -116,6 +116,12 @@ impl<'a> Linked<'a> {
         (0..self.functions.len() as u32).map(FunctionId)
     }
 
+    /// The text of a function's body. It is empty for one that is only declared.
+    pub fn body(&self, function: FunctionId) -> &str {
+        let Declared { unit, syntax, .. } = &self.functions[function];
+        syntax.body.map_or("", |body| &self.sources[*unit].unit.text[body.start..body.end])
+    }
+
     /// Whether a function is not the runtime's.
     pub fn is_users(&self, function: FunctionId) -> bool {
         !self.sources[self.functions[function].unit].is_runtime

@@ -69,6 +69,11 @@ impl Installation {
         self.root.join(system::REDIRECTOR)
     }
 
+    /// What the built-in profiles name.
+    pub fn profile_files(&self) -> PathBuf {
+        self.root.join("share/profiles")
+    }
+
     /// The software GPU's HSA runtime. It must be loaded before HIP.
     pub fn software_gpu(&self) -> PathBuf {
         self.root.join("lib/sim/libhsa-runtime64.so.1")

@@ -1,6 +1,7 @@
 //! Shared libraries: ours and others'.
 
 use std::ffi::{OsStr, c_void};
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -37,18 +38,37 @@ pub fn cached_libraries() -> Vec<PathBuf> {
 
 /// The library or executable that this copy of the crate is linked into.
 pub fn own_file() -> Option<PathBuf> {
-    // The loader's name for a library can be relative to a folder that the program has since left.
-    let here = own_file as *const () as usize;
-    let maps = std::fs::read("/proc/self/maps").ok()?;
-    maps.split(|&byte| byte == b'\n').find_map(|line| {
-        let range = std::str::from_utf8(line.split(|&byte| byte == b' ').next()?).ok()?;
-        let (start, end) = range.split_once('-')?;
-        let mapped = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
+    file_at(own_file as *const () as usize)
+}
+
+/// The library or executable that holds an address.
+pub fn file_at(address: usize) -> Option<PathBuf> {
+    mappings().into_iter().find(|mapping| mapping.addresses.contains(&address)).map(|mapping| mapping.file)
+}
+
+/// The executable, and each library that the process has.
+pub fn loaded_files() -> Vec<PathBuf> {
+    mappings().into_iter().filter(|mapping| mapping.is_code).map(|mapping| mapping.file).collect()
+}
+
+struct Mapping {
+    addresses: Range<usize>,
+    is_code: bool,
+    file: PathBuf,
+}
+
+/// The loader's name for a library can be relative to a folder that the program has since left, so the kernel is asked.
+fn mappings() -> Vec<Mapping> {
+    let parse = |line: &[u8]| {
+        let mut words = line.split(|&byte| byte == b' ');
+        let (start, end) = std::str::from_utf8(words.next()?).ok()?.split_once('-')?;
+        let addresses = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
         let path = &line[line.iter().position(|&byte| byte == b'/')?..];
         // The kernel marks a file that was replaced while in use, as by an upgrade.
-        let path = path.strip_suffix(b" (deleted)").unwrap_or(path);
-        mapped.contains(&here).then(|| OsStr::from_bytes(path).into())
-    })
+        let file = OsStr::from_bytes(path.strip_suffix(b" (deleted)").unwrap_or(path)).into();
+        Some(Mapping { addresses, is_code: words.next()?.contains(&b'x'), file })
+    };
+    std::fs::read("/proc/self/maps").unwrap_or_default().split(|&byte| byte == b'\n').filter_map(parse).collect()
 }
 
 /// Runs the C++ destructors of the library that holds `address` now, and not again at exit.

@@ -8,9 +8,12 @@ use libloading::Library;
 use libloading::os::windows::{self, LOAD_WITH_ALTERED_SEARCH_PATH};
 use windows_sys::Win32::Foundation::HMODULE;
 use windows_sys::Win32::System::LibraryLoader::{
-    GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, GET_MODULE_HANDLE_EX_FLAG_PIN, GetModuleFileNameW, GetModuleHandleExW,
+    GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, GET_MODULE_HANDLE_EX_FLAG_PIN,
+    GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT, GetModuleFileNameW, GetModuleHandleExW,
 };
+use windows_sys::Win32::System::ProcessStatus::K32EnumProcessModules;
 use windows_sys::Win32::System::SystemInformation::GetSystemDirectoryW;
+use windows_sys::Win32::System::Threading::GetCurrentProcess;
 
 /// The DLL by which the launcher steers a program's requests for libraries.
 pub const REDIRECTOR: &str = "zluda_redirect.dll";
@@ -61,8 +64,25 @@ pub fn cached_libraries() -> Vec<PathBuf> {
 }
 
 pub fn own_file() -> Option<PathBuf> {
-    let module = own_module()?;
-    // SAFETY: the module is loaded, and the buffer has that length.
+    file_of(own_module()?)
+}
+
+pub fn file_at(address: usize) -> Option<PathBuf> {
+    file_of(module_at(address, GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT)?)
+}
+
+pub fn loaded_files() -> Vec<PathBuf> {
+    const MOST_MODULES: usize = 4096;
+    let (mut modules, mut size) = (vec![std::ptr::null_mut(); MOST_MODULES], 0);
+    // SAFETY: the list has that size.
+    unsafe {
+        K32EnumProcessModules(GetCurrentProcess(), modules.as_mut_ptr(), size_of_val(&*modules) as u32, &mut size)
+    };
+    modules.into_iter().take(size as usize / size_of::<HMODULE>()).filter_map(file_of).collect()
+}
+
+fn file_of(module: HMODULE) -> Option<PathBuf> {
+    // SAFETY: the system looks the module up, and the buffer has that length.
     read_path(|buffer, length| unsafe { GetModuleFileNameW(module, buffer, length) })
 }
 
@@ -80,10 +100,13 @@ pub fn read_path(fill: impl FnOnce(*mut u16, u32) -> u32) -> Option<PathBuf> {
 }
 
 fn own_module() -> Option<HMODULE> {
-    let mut module = std::ptr::null_mut();
-    let flags = GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN;
+    module_at(own_module as *const () as usize, GET_MODULE_HANDLE_EX_FLAG_PIN)
+}
+
+fn module_at(address: usize, flags: u32) -> Option<HMODULE> {
+    let (mut module, flags) = (std::ptr::null_mut(), GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | flags);
     // SAFETY: with this flag the name is any address within the module.
-    (unsafe { GetModuleHandleExW(flags, own_module as *const u16, &mut module) } != 0).then_some(module)
+    (unsafe { GetModuleHandleExW(flags, address as *const u16, &mut module) } != 0).then_some(module)
 }
 
 /// Nothing is left to do: no exit handler of ours runs before a DLL's destructors.

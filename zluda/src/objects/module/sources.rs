@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use fatbin::{Container, Format};
 use sources::{Source, decode_text, units_in_cubin};
 
-use crate::gpu::driver;
+use crate::gpu::{capability, driver};
 use crate::prelude::*;
 
 /// The linker's output is its input: text in which this starts each unit, followed by the unit's name.
@@ -51,7 +51,7 @@ pub fn in_text(bytes: Vec<u8>, name: &str) -> Vec<Source> {
 }
 
 pub fn unit_of(container: &Container, name: String) -> Result<Source> {
-    let entry = container.choose_ptx(driver::get()?.capability.architecture())?;
+    let entry = capability::admitted(container, driver::get()?.capability)?;
     Ok(Source::new(name, entry.unpack()?.into_owned()))
 }
 
