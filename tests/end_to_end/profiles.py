@@ -35,7 +35,7 @@ def the_user_has_the_last_word(folder):
     equal(run(ZLUDA, "run", "--no-profile", "--", *show).stdout, "- -\n")
     equal(run(ZLUDA, "run", "--profile", "pycuda", "--", *show).stdout, "1 -lineinfo\n")
     equal(with_profiles(folder, "[cupy]", "--", *show).stdout, "- -\n")
-    one_line(run(ZLUDA, "run", "--profile", "cuppy", "--", *show, status=1).stderr, "cuppy", "cupy, numba-cuda")
+    one_line(run(ZLUDA, "run", "--profile", "cuppy", "--", *show, status=1).stderr, "cuppy", "cupy, jax, numba-cuda")
 
 
 @case
@@ -83,3 +83,11 @@ def a_cubin_with_line_information_runs_as_its_ptx(folder):
     (folder / "k.cu").write_text('__device__ int seven = 7; extern "C" __global__ void k(int *out) { *out = seven; }')
     client = [sys.executable, __file__.replace("profiles.py", "client.py")]
     equal(run(*client, nvcc("-cubin", "-arch=sm_86", "-lineinfo", folder / "k.cu"), "k").stdout, "k 7\n")
+
+
+@case
+def a_row_adds_to_pythons_path(folder):
+    row, show = '[mine]\nalways = true\npython_path = ["more"]', ["--", "printenv", "PYTHONPATH"]
+    equal(with_profiles(folder, row, *show, env={"PYTHONPATH": None}).stdout, f"{folder}/zluda/more\n")
+    equal(with_profiles(folder, row, "--", ZLUDA, "run", *show, env={"PYTHONPATH": "own"}).stdout, f"own:{folder}/zluda/more\n")
+    run(ZLUDA, "run", "--profile", "jax", "--", sys.executable, "-B", "-c", "from jax_plugins.zluda import initialize")

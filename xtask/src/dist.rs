@@ -47,6 +47,7 @@ pub fn build_with(options: &[&str], dist: PathBuf) -> anyhow::Result<PathBuf> {
     for library in libraries::ALL {
         install_library(library, &built, &dist.join("lib"))?;
     }
+    install_all(&shell::root().join("cli/profile/files"), &tree.profile_files())?;
     install_documents(&dist)?;
     Ok(dist)
 }
@@ -57,11 +58,17 @@ pub fn install_documents(dist: &Path) -> anyhow::Result<()> {
         fs::remove_dir_all(dist.join("docs"))?;
     }
     for document in ["docs", "README.md", "CHANGELOG.md", "LICENSE-MIT", "LICENSE-APACHE"] {
-        for file in WalkDir::new(shell::root().join(document)) {
-            let file = file?;
-            if file.file_type().is_file() {
-                install(file.path(), &dist.join(file.path().strip_prefix(shell::root())?))?;
-            }
+        install_all(&shell::root().join(document), &dist.join(document))?;
+    }
+    Ok(())
+}
+
+/// A file, or a folder with all that it holds.
+fn install_all(from: &Path, to: &Path) -> anyhow::Result<()> {
+    for file in WalkDir::new(from) {
+        let file = file?;
+        if file.file_type().is_file() {
+            install(file.path(), &to.join(file.path().strip_prefix(from)?).components().collect::<PathBuf>())?;
         }
     }
     Ok(())

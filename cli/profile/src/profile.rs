@@ -1,6 +1,7 @@
 //! One row: whom it is for, and what it changes.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::PathBuf;
 
 use config::{ComputeCapability, Patterns, Value, settings};
@@ -9,6 +10,8 @@ use serde::{Deserialize, Deserializer};
 use zluda_inject::Launch;
 
 use crate::Program;
+
+const PYTHON_PATH: &str = "PYTHONPATH";
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -25,6 +28,8 @@ pub struct Profile {
     #[serde(deserialize_with = "capability")]
     capability: Option<ComputeCapability>,
     pub(crate) preload: Vec<PathBuf>,
+    /// Folders in which Python looks for modules, after the user's.
+    pub(crate) python_path: Vec<PathBuf>,
     /// Libraries in which the program must find no function.
     hide: Vec<String>,
 }
@@ -49,6 +54,18 @@ impl Profile {
         for library in &self.preload {
             changes.push(format!("preloads {}", library.display()));
             launch.libraries.push(library.clone());
+        }
+        for dir in &self.python_path {
+            let known = launch.variable(PYTHON_PATH).filter(|known| !known.is_empty());
+            let mut dirs: Vec<_> = known.iter().flat_map(env::split_paths).filter(|known| known != dir).collect();
+            dirs.push(dir.clone());
+            match env::join_paths(dirs) {
+                Ok(joined) => {
+                    changes.push(format!("adds {} to {PYTHON_PATH}", dir.display()));
+                    launch.set_variable(PYTHON_PATH, joined);
+                }
+                Err(error) => changes.push(format!("cannot add {} to {PYTHON_PATH}: {error}", dir.display())),
+            }
         }
         for name in self.hide.iter().filter(|name| name.ends_with(".dll") == cfg!(windows)) {
             changes.push(format!("hides {name}"));

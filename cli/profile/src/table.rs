@@ -34,7 +34,8 @@ impl Profiles {
     }
 
     fn with_users(text: &str, path: &Path) -> Result<Profiles, Error> {
-        let (users, mut ours) = (parse(text, path)?, parse(BUILT_IN, Path::new("profiles.toml"))?);
+        let our_files = paths::Installation::find().map(|tree| tree.profile_files()).unwrap_or_default();
+        let (users, mut ours) = (parse(text, path)?, parse(BUILT_IN, &our_files.join("profiles.toml"))?);
         ours.retain(|name, _| !users.contains_key(name));
         Ok(Profiles(users.into_iter().chain(ours).collect()))
     }
@@ -65,8 +66,8 @@ fn parse(text: &str, path: &Path) -> Result<BTreeMap<String, Profile>, Error> {
         Error::Invalid { path: path.into(), line, message: error.message().into() }
     })?;
     let file = std::path::absolute(path).unwrap_or_default();
-    for library in rows.values_mut().flat_map(|row| &mut row.preload) {
-        *library = file.with_file_name(&library);
+    for path in rows.values_mut().flat_map(|row| row.preload.iter_mut().chain(&mut row.python_path)) {
+        *path = file.with_file_name(&path);
     }
     Ok(rows)
 }
