@@ -9,7 +9,8 @@
 
 use shim::prelude::*;
 
-use crate::{Binary, Expression, Unary, View};
+use crate::expression::Assignment;
+use crate::{Expression, View, launch};
 
 const TYPES: [(&str, cudaDataType); 7] = [
     ("f16", CUDA_R_16F),
@@ -34,20 +35,16 @@ fn view(word: &str) -> Option<View> {
 fn expression(text: &str) -> Expression {
     let mut stack: Vec<Expression> = Vec::new();
     for word in text.split(' ') {
-        let mut combine = |function| {
-            let right = stack.pop().unwrap();
-            stack.pop().unwrap().combine(function, right)
-        };
+        let mut pair = || [stack.remove(stack.len() - 2), stack.pop().unwrap()];
         let next = match word {
-            "add" => combine(Binary::Add),
-            "mul" => combine(Binary::Mul),
-            "min" => combine(Binary::Min),
-            "max" => combine(Binary::Max),
-            "min_or_nan" => combine(Binary::MinOrNan),
-            "max_or_nan" => combine(Binary::MaxOrNan),
-            "sqrt" => stack.pop().unwrap().apply(Unary::Sqrt),
-            "gelu" => stack.pop().unwrap().apply(Unary::Gelu),
-            _ => view(word).map_or_else(|| Expression::Constant(word.parse().unwrap()), Expression::Load),
+            "add" => Expression::of(pair(), |[x, y]| x + y),
+            "mul" => Expression::of(pair(), |[x, y]| x * y),
+            "max" => Expression::of(pair(), |[x, y]| x.max(y)),
+            "min_or_nan" => Expression::of(pair(), |[x, y]| x.min_or_nan(y)),
+            "max_or_nan" => Expression::of(pair(), |[x, y]| x.max_or_nan(y)),
+            "sqrt" => stack.pop().unwrap().map(|x| x.sqrt()),
+            "gelu" => stack.pop().unwrap().map(|x| x.gelu_by_tanh()),
+            _ => view(word).map_or_else(|| Expression::constant(word.parse().unwrap()), Expression::load),
         };
         stack.push(next);
     }
@@ -59,8 +56,8 @@ fn expected(text: &str) -> String {
     let header: Vec<_> = text.lines().take_while(|line| line.starts_with("//")).collect();
     let field = |name: &str| header.iter().find_map(|line| line.strip_prefix(&format!("// {name}: "))).unwrap();
     let (shape, target) = (numbers(field("shape"), ' '), view(field("target")).unwrap());
-    let count = shape.iter().product::<i64>() as u64;
-    let kernel = target.kernel(&shape, count, &expression(field("value"))).unwrap();
+    let it = Assignment::new(&target, &shape, expression(field("value")));
+    let kernel = launch::write(&it.shape(), it.precision(), |thread, index| it.work(thread, index)).unwrap();
     ptx::verify_unlinked(ptx::Unit { name: "kernel.ptx", text: &kernel.text }).unwrap();
     let words: Vec<_> = kernel.parameters.iter().map(|word| format!("{word:#x}")).collect();
     format!("{}\n{}// words: {}\n", header.join("\n"), kernel.text, words.join(" "))

@@ -8,7 +8,7 @@ use crate::pointer::In;
 enumerations! {
     cudaDataType {
         CUDA_R_32F = 0, CUDA_R_64F = 1, CUDA_R_16F = 2, CUDA_R_8I = 3, CUDA_C_32F = 4, CUDA_C_64F = 5, CUDA_C_16F = 6,
-        CUDA_R_8U = 8, CUDA_R_32I = 10, CUDA_R_16BF = 14,
+        CUDA_R_8U = 8, CUDA_R_32I = 10, CUDA_R_16BF = 14, CUDA_R_64I = 24, CUDA_R_8F_E4M3 = 28, CUDA_R_8F_E5M2 = 29,
     }
 }
 
@@ -16,10 +16,10 @@ impl cudaDataType {
     /// The bytes of one element.
     pub fn size(self) -> Result<i64> {
         Ok(match self {
-            CUDA_R_8I | CUDA_R_8U => 1,
+            CUDA_R_8I | CUDA_R_8U | CUDA_R_8F_E4M3 | CUDA_R_8F_E5M2 => 1,
             CUDA_R_16F | CUDA_R_16BF => 2,
             CUDA_R_32F | CUDA_R_32I | CUDA_C_16F => 4,
-            CUDA_R_64F | CUDA_C_32F => 8,
+            CUDA_R_64F | CUDA_R_64I | CUDA_C_32F => 8,
             CUDA_C_64F => 16,
             other => return Err(other.refusal()),
         })
@@ -55,6 +55,7 @@ impl cudaDataType {
             CUDA_R_64F => number.cast::<f64>().read()?,
             CUDA_R_8I => number.cast::<i8>().read()?.into(),
             CUDA_R_8U => number.cast::<u8>().read()?.into(),
+            CUDA_R_64I => number.cast::<i64>().read()? as f64,
             CUDA_R_32I => number.cast::<i32>().read()?.into(),
             other => return Err(other.refusal()),
         })

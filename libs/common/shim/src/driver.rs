@@ -241,6 +241,15 @@ impl Stream {
         self.copy_2d(Rows { start: target, pitch: size }, Rows { start: source, pitch: size }, size, 1)
     }
 
+    /// Copies numbers that need not outlive the call. A graph could not keep them.
+    pub fn upload(self, target: Ptr, numbers: &[i32]) -> Result {
+        if self.is_capturing()? {
+            return Err(Error::unsupported("capturing a call that reads an array on the host"));
+        }
+        // SAFETY: the driver has read pageable memory by the time that it returns.
+        unsafe { self.copy(target, Ptr::of(numbers), size_of_val(numbers)) }
+    }
+
     /// Copies `height` rows of `width` bytes.
     pub fn copy_2d(self, target: Rows, source: Rows, width: usize, height: usize) -> Result {
         let copy = CUDA_MEMCPY2D {

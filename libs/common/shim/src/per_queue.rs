@@ -29,7 +29,7 @@ impl PerQueue {
         stream.submit(&mut |turn| work(self.handle_for(turn)?))
     }
 
-    fn handle_for(&self, turn: Turn) -> Result<Raw> {
+    pub fn handle_for(&self, turn: Turn) -> Result<Raw> {
         let key = (turn.device, turn.hip_stream);
         if let Some(&handle) = self.handles.read().get(&key) {
             return Ok(handle);

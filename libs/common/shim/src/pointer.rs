@@ -27,6 +27,14 @@ pub struct Ptr(pub(crate) u64);
 impl Ptr {
     pub const NULL: Self = Self(0);
 
+    /// A value of ours on the host.
+    ///
+    /// # Safety
+    /// It is only read through the result, and only while it lives.
+    pub unsafe fn of<T: ?Sized>(value: &T) -> Self {
+        Self(std::ptr::from_ref(value).expose_provenance() as u64)
+    }
+
     pub fn address(self) -> u64 {
         self.0
     }

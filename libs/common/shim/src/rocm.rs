@@ -1,10 +1,9 @@
 //! ROCm's libraries: each is loaded at its first use, on the driver's HIP, and each function at its first call.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use config::libraries::{RCCL, ROCBLAS, Twin, rocblas_kernel_files};
+use config::libraries::{RCCL, Twin};
 use config::settings;
 use cuda_types::library_interface::Turn;
 use ffi::{Library, address_in};
@@ -100,8 +99,7 @@ impl Rocm {
         }
         let (path, processor) = (self.load()?, context.processor()?);
         let knows_families = self.hip_version().is_none_or(|version| version >= (6, 4));
-        // SAFETY: the loader has mapped the same file, so nothing may change it anyway.
-        let file = File::open(path).and_then(|file| unsafe { memmap2::Mmap::map(&file) });
+        let file = platform::map_installed_file(path);
         let serves = |target: &String| {
             *target == processor || (objects::bundle::is_family_of(target, &processor) && knows_families)
         };
@@ -109,7 +107,7 @@ impl Rocm {
             .ok()
             .and_then(|file| objects::bundle::processors(&file))
             .is_some_and(|targets| !targets.iter().any(serves));
-        if lacks_code || (self.twin == ROCBLAS && !rocblas_has_kernels(path, &processor)) {
+        if lacks_code || self.twin.kernel_files(path).is_some_and(|files| !are_for(&files, &processor)) {
             return Err(no_kernels(self.twin, processor));
         }
         self.served.write().push(context);
@@ -175,11 +173,11 @@ fn start_standard_streams(library: &Library) {
     }
 }
 
-/// rocBLAS keeps its matrix kernels in files of their own. Without them it ends the process at its first product.
-fn rocblas_has_kernels(library: &Path, processor: &str) -> bool {
+/// Without files of kernels for the processor, rocBLAS ends the process at its first product.
+fn are_for(kernel_files: &[String], processor: &str) -> bool {
     let serves =
         |part: &str| part.split('-').any(|word| word == processor) || objects::bundle::is_family_of(part, processor);
-    rocblas_kernel_files(library).iter().any(|name| name.split(['_', '.']).any(serves))
+    kernel_files.iter().any(|name| name.split(['_', '.']).any(serves))
 }
 
 impl ffi::OnDemand for Rocm {
