@@ -1,7 +1,5 @@
 //! Arithmetic on tensors, element by element. MIOpen's is narrower than cuDNN's, so all of it is our own kernel.
 
-use elementwise::{Binary, Expression, Unary};
-
 use crate::prelude::*;
 
 enumerations! {
@@ -56,12 +54,12 @@ exports! {
         let result = match kind {
             CUDNN_OP_TENSOR_ADD => a + b?,
             CUDNN_OP_TENSOR_MUL => a * b?,
-            CUDNN_OP_TENSOR_MIN if nan == CUDNN_PROPAGATE_NAN => a.combine(Binary::MinOrNan, b?),
-            CUDNN_OP_TENSOR_MAX if nan == CUDNN_PROPAGATE_NAN => a.combine(Binary::MaxOrNan, b?),
-            CUDNN_OP_TENSOR_MIN => a.combine(Binary::Min, b?),
-            CUDNN_OP_TENSOR_MAX => a.combine(Binary::Max, b?),
-            CUDNN_OP_TENSOR_SQRT => a.apply(Unary::Sqrt),
-            _ => Expression::Constant(1.0) + a.times(-1.0),
+            CUDNN_OP_TENSOR_MIN if nan == CUDNN_PROPAGATE_NAN => Expression::of([a, b?], |[a, b]| a.min_or_nan(b)),
+            CUDNN_OP_TENSOR_MAX if nan == CUDNN_PROPAGATE_NAN => Expression::of([a, b?], |[a, b]| a.max_or_nan(b)),
+            CUDNN_OP_TENSOR_MIN => Expression::of([a, b?], |[a, b]| a.min(b)),
+            CUDNN_OP_TENSOR_MAX => Expression::of([a, b?], |[a, b]| a.max(b)),
+            CUDNN_OP_TENSOR_SQRT => a.map(|a| a.sqrt()),
+            _ => Expression::constant(1.0) - a,
         };
         update(handle, result, output.scalar(beta)?, &output, c)
     }
@@ -85,12 +83,12 @@ exports! {
 
     fn cudnnScaleTensor(handle: Handle<Dnn>, tensor: Descriptor<Tensor>, y: Ptr, alpha: Scalar) {
         let tensor = tensor.get()?;
-        update(handle, Expression::Constant(0.0), tensor.scalar(alpha)?, &tensor, y)
+        update(handle, Expression::constant(0.0), tensor.scalar(alpha)?, &tensor, y)
     }
 
     /// The value has the tensor's own type.
     fn cudnnSetTensor(handle: Handle<Dnn>, tensor: Descriptor<Tensor>, y: Ptr, value: Scalar) {
         let tensor = tensor.get()?;
-        update(handle, Expression::Constant(tensor.data_type.element()?.read(value)?), 0.0, &tensor, y)
+        update(handle, Expression::constant(tensor.data_type.element()?.read(value)?), 0.0, &tensor, y)
     }
 }

@@ -1,5 +1,5 @@
-//! cuDNN over MIOpen: convolution, by the older calls and the backend's descriptors; activation, pooling, softmax and
-//! batch normalisation; and arithmetic on tensors.
+//! cuDNN. Convolution and batch normalisation are MIOpen's, and products of matrices rocBLAS's. The other layers are
+//! kernels of our own, which [`elementwise`] writes for any type and layout.
 //!
 //! MIOpen takes packed tensors and does not blend. [`staging`] makes up the difference.
 
@@ -25,22 +25,34 @@ mod activation;
 mod arithmetic;
 mod backend;
 mod convolution;
+mod ctc;
+mod dropout;
 mod handle;
 mod limits;
 mod miopen;
 mod normalisation;
+mod output;
 mod pooling;
+mod product;
+mod reduction;
+mod rnn;
+mod spatial_transformer;
 mod staging;
+mod statistics;
 mod tensor;
+mod window;
 
 mod prelude {
+    pub use elementwise::*;
     pub use shim::prelude::*;
     pub use shim::rocm::Owned;
 
     pub use crate::handle::{Descriptor, Dnn};
     pub use crate::miopen::MIOPEN;
-    pub use crate::staging::{Blend, Staging};
+    pub use crate::output::{Blend, Given, Output};
+    pub use crate::staging::Staging;
     pub use crate::tensor::*;
+    pub use crate::window::{Window, are_within};
 }
 
 use crate::handle::status;

@@ -6,23 +6,15 @@ shim::limits! {
         cudnnFindConvolutionBackwardDataAlgorithm cudnnFindConvolutionBackwardDataAlgorithmEx
         cudnnGetConvolutionBackwardFilterAlgorithm_v7 cudnnFindConvolutionBackwardFilterAlgorithm
         cudnnFindConvolutionBackwardFilterAlgorithmEx:
-        "It names one algorithm, which is not declared deterministic, and times nothing.";
-    partial cudnnConvolutionForward cudnnConvolutionBackwardData cudnnConvolutionBackwardFilter
-        cudnnConvolutionBiasActivationForward:
-        "It takes float, half and bfloat16. Every algorithm is the one that MIOpen expects to be fastest.";
-    partial cudnnActivationForward cudnnActivationBackward cudnnPoolingForward cudnnPoolingBackward:
-        "It takes float, half and bfloat16, and treats NaN as MIOpen does.";
-    partial cudnnSoftmaxForward cudnnSoftmaxBackward cudnnConvolutionBackwardBias
-        cudnnBatchNormalizationForwardInference cudnnBatchNormalizationForwardTraining cudnnBatchNormalizationBackward:
-        "It takes float, half and bfloat16.";
+        "It names at most two algorithms, of which the last is deterministic, and times nothing.";
     partial cudnnBatchNormalizationForwardTrainingEx cudnnBatchNormalizationBackwardEx:
-        "It takes float, half and bfloat16, and fuses no activation.";
-    partial cudnnSetActivationDescriptor:
-        "There is no swish.";
+        "It fuses no activation.";
     partial cudnnBackendCreateDescriptor cudnnBackendExecute:
-        "A graph is one convolution.";
+        "A graph has convolutions, products, pointwise operations, reductions, reshapes, normalisation and attention.";
     no_effect cudnnSetConvolutionMathType:
         "It is only kept. MIOpen picks its own kernel.";
+    no_effect cudnnBuildRNNDynamic:
+        "Every algorithm is the same one, which needs no preparing.";
     no_effect cudnnGraphVersionCheck cudnnOpsVersionCheck cudnnCnnVersionCheck cudnnAdvVersionCheck:
         "Our cuDNN is one file, so there is nothing to compare.";
 }

@@ -1,35 +1,12 @@
 //! Pooling by the maximum or the mean.
 
 use crate::prelude::*;
-use crate::staging::one_and_zero;
 
 enumerations! {
     cudnnPoolingMode_t {
         CUDNN_POOLING_MAX = 0, CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING = 1,
         CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING = 2, CUDNN_POOLING_MAX_DETERMINISTIC = 3,
     }
-    miopenPoolingMode_t { miopenPoolingMax = 0, miopenPoolingAverage = 1, miopenPoolingAverageInclusive = 2 }
-}
-
-constants!(i32: miopenIndexUint32 = 2, miopenPoolingWorkspaceIndexImage = 1);
-
-rocm_functions! {
-    in MIOPEN;
-    miopenCreatePoolingDescriptor(made: &mut Raw);
-    miopenDestroyPoolingDescriptor(pooling: Raw);
-    miopenSetNdPoolingDescriptor(
-        pooling: Raw, mode: miopenPoolingMode_t, rank: i32, window: &Axes, padding: &Axes, strides: &Axes,
-    );
-    miopenSetPoolingIndexType, miopenSetPoolingWorkSpaceIndexMode(pooling: Raw, value: i32);
-    miopenPoolingGetWorkSpaceSizeV2(pooling: Raw, y_tensor: Raw, size: &mut usize);
-    miopenPoolingForward(
-        handle: Raw, pooling: Raw, alpha: &f32, x_tensor: Raw, x: Ptr, beta: &f32, y_tensor: Raw, y: Ptr,
-        keeps_places: bool, places: Ptr, size: usize,
-    );
-    miopenPoolingBackward(
-        handle: Raw, pooling: Raw, alpha: &f32, y_tensor: Raw, y: Ptr, dy_tensor: Raw, dy: Ptr, x_tensor: Raw, x: Ptr,
-        beta: &f32, dx_tensor: Raw, dx: Ptr, places: Ptr,
-    );
 }
 
 #[derive(Clone)]
@@ -60,28 +37,59 @@ impl Pooling {
         require(shape.iter().all(|&size| size > 0)).map(|()| shape)
     }
 
-    /// cuDNN also takes a smaller output than the input gives, and MIOpen does not.
+    /// The output may have any spatial sizes.
     fn check(&self, input: &Tensor, output: &Tensor) -> Result {
         require(input.data_type == output.data_type && input.shape.get(..2) == output.shape.get(..2))?;
-        let fits = self.output_shape(input)? == output.shape;
-        if fits { Ok(()) } else { Err(Error::unsupported("pooling into another shape than the window gives")) }
+        require(!self.window.is_empty() && output.shape.len() == self.output_shape(input)?.len())
     }
 
-    fn twin_mode(&self) -> miopenPoolingMode_t {
-        match self.mode {
-            CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING => miopenPoolingAverageInclusive,
-            CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING => miopenPoolingAverage,
-            _ => miopenPoolingMax,
-        }
+    fn is_maximum(&self) -> bool {
+        matches!(self.mode, CUDNN_POOLING_MAX | CUDNN_POOLING_MAX_DETERMINISTIC)
     }
 
-    fn describe(&self) -> Result<Owned> {
-        let (window, padding, strides) = (to_axes(&self.window)?, to_axes(&self.padding)?, to_axes(&self.strides)?);
-        let pooling = Owned::new(miopenCreatePoolingDescriptor, miopenDestroyPoolingDescriptor)?;
-        let rank = self.window.len() as i32;
-        miopenSetNdPoolingDescriptor(pooling.raw, self.twin_mode(), rank, &window, &padding, &strides)?;
-        miopenSetPoolingIndexType(pooling.raw, miopenIndexUint32)?;
-        miopenSetPoolingWorkSpaceIndexMode(pooling.raw, miopenPoolingWorkspaceIndexImage).map(|()| pooling)
+    fn movement(&self) -> Window {
+        Window { padding: self.padding.clone(), strides: self.strides.clone(), dilation: vec![1; self.window.len()] }
+    }
+
+    /// Does `work` with each element that the window covers for an index of the output, and with the tap's number.
+    fn visit<'t>(
+        &self,
+        thread: &'t Thread,
+        (x, shape): (&View, &[i64]),
+        index: &[Int<'t>],
+        work: impl FnOnce(Real<'t>, Int<'t>),
+    ) {
+        thread.repeat(thread.int(0), thread.int(self.window.iter().product()), 1, |tap| {
+            let source = self.movement().source(&index[2..], &tap.split(&self.window));
+            thread
+                .when(are_within(&source, &shape[2..]), || work(thread.load(x, &[&index[..2], &source].concat()), tap));
+        });
+    }
+
+    /// The largest element, and the number of the first tap that has it.
+    fn maximum<'t>(&self, thread: &'t Thread, input: (&View, &[i64]), index: &[Int<'t>]) -> (Real<'t>, Int<'t>) {
+        let (best, place) = (thread.literal(f64::NEG_INFINITY), thread.int(-1));
+        self.visit(thread, input, index, |value, tap| {
+            let mut wins = value.gt(best) | (place.lt(0) & value.eq(best));
+            if self.nan == CUDNN_PROPAGATE_NAN {
+                wins = wins | (value.is_nan() & !best.is_nan());
+            }
+            best.set(value.if_else(wins, best));
+            place.set(tap.if_else(wins, place));
+        });
+        (best, place)
+    }
+
+    /// What the sum for a place in the output is divided by.
+    fn divisor<'t>(&self, thread: &'t Thread, shape: &[i64], target: &[Int<'t>]) -> Real<'t> {
+        let covered = |axis: usize| {
+            let start = target[axis] * self.strides[axis] - self.padding[axis];
+            match self.mode {
+                CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING => thread.int(self.window[axis]),
+                _ => ((start + self.window[axis]).min(shape[axis + 2]) - start.max(0)).max(1),
+            }
+        };
+        (0..target.len()).fold(thread.int(1), |count, axis| count * covered(axis)).to_real()
     }
 }
 
@@ -145,49 +153,50 @@ exports! {
         handle: Handle<Dnn>, pooling: Descriptor<Pooling>, alpha: Scalar, x_tensor: Descriptor<Tensor>, x: Ptr,
         beta: Scalar, y_tensor: Descriptor<Tensor>, y: Ptr,
     ) {
-        let (mut staging, pooling, input, output) =
-            (Staging::new(handle.get()?), pooling.get()?, x_tensor.get()?, y_tensor.get()?);
-        pooling.check(&input, &output)?;
-        let (x, y) = (staging.input(&input, x)?, staging.output(&output, y, Blend::read(alpha, beta, &output)?)?);
-        let (pooling, (one, zero)) = (pooling.describe()?, one_and_zero());
-        staging.finish(&mut |raw| {
-            miopenPoolingForward(
-                raw, pooling.raw, one, x.descriptor, x.address, zero, y.descriptor, y.address, false, Ptr::NULL, 0,
-            )
+        let (it, input, output) = (pooling.get()?, x_tensor.get()?, Output::new(handle, (y_tensor, y), alpha, beta)?);
+        it.check(&input, &output.tensor)?;
+        let x = input.view(x)?;
+        output.store_each(|thread, index| {
+            if it.is_maximum() {
+                return it.maximum(thread, (&x, &input.shape), index).0;
+            }
+            let sum = thread.literal(0.0);
+            it.visit(thread, (&x, &input.shape), index, |value, _| sum.set(sum + value));
+            sum / it.divisor(thread, &input.shape, &index[2..])
         })
     }
 
-    /// MIOpen's backward pass needs the place of each maximum, which cuDNN's forward pass has nowhere to keep. So that
-    /// pass is run again. For a mean, X and Y may be null.
+    /// For a mean, X and Y may be null.
     fn cudnnPoolingBackward(
         handle: Handle<Dnn>, pooling: Descriptor<Pooling>, alpha: Scalar, _y_tensor: Descriptor<Tensor>, _y: Ptr,
         dy_tensor: Descriptor<Tensor>, dy: Ptr, x_tensor: Descriptor<Tensor>, x: Ptr, beta: Scalar,
         dx_tensor: Descriptor<Tensor>, dx: Ptr,
     ) {
-        let (mut staging, pooling, input, output) =
-            (Staging::new(handle.get()?), pooling.get()?, dx_tensor.get()?, dy_tensor.get()?);
-        pooling.check(&input, &output)?;
-        let (dy, dx) = (staging.input(&output, dy)?, staging.output(&input, dx, Blend::read(alpha, beta, &input)?)?);
-        let (is_maximum, pooling, (one, zero)) =
-            (pooling.twin_mode() == miopenPoolingMax, pooling.describe()?, one_and_zero());
-        let (mut size, mut forward) = (0, (dx, dy));
-        if is_maximum {
-            let x_tensor = x_tensor.get()?;
-            require((x_tensor.data_type, &x_tensor.shape) == (input.data_type, &input.shape))?;
-            forward = (staging.input(&x_tensor, x)?, staging.spare(&output)?);
-            miopenPoolingGetWorkSpaceSizeV2(pooling.raw, dy.descriptor, &mut size)?;
+        let (it, pooled, dx) = (pooling.get()?, dy_tensor.get()?, Output::new(handle, (dx_tensor, dx), alpha, beta)?);
+        it.check(&dx.tensor, &pooled)?;
+        let (dy, mut winners) = (pooled.view(dy)?, None);
+        if it.is_maximum() {
+            let input = x_tensor.get()?;
+            require((input.data_type, &input.shape[..]) == (pooled.data_type, dx.shape()))?;
+            let (x, taps) = (input.view(x)?, winners.insert(Array::packed(dx.stream, CUDA_R_32I, &pooled.shape)?));
+            for_each(dx.stream, &pooled.shape, Precision::of(x.element), |thread, index| {
+                thread.store_int(taps, index, it.maximum(thread, (&x, &input.shape), index).1);
+            })?;
         }
-        let ((x, y), places) = (forward, staging.allocate(size)?);
-        staging.finish(&mut |raw| {
-            if is_maximum {
-                miopenPoolingForward(
-                    raw, pooling.raw, one, x.descriptor, x.address, zero, y.descriptor, y.address, true, places, size,
-                )?;
-            }
-            miopenPoolingBackward(
-                raw, pooling.raw, one, y.descriptor, y.address, dy.descriptor, dy.address, x.descriptor, x.address,
-                zero, dx.descriptor, dx.address, places,
-            )
+        dx.store_each(|thread, index| {
+            let sum = thread.literal(0.0);
+            thread.repeat(thread.int(0), thread.int(it.window.iter().product()), 1, |tap| {
+                let target = it.movement().target(&index[2..], &tap.split(&it.window));
+                thread.when(are_within(&target, &pooled.shape[2..]), || {
+                    let place = [&index[..2], &target].concat();
+                    let share = match &winners {
+                        Some(taps) => thread.load(&dy, &place).if_else(thread.load_int(taps, &place).eq(tap), 0.0),
+                        None => thread.load(&dy, &place) / it.divisor(thread, dx.shape(), &target),
+                    };
+                    sum.set(sum + share);
+                });
+            });
+            sum
         })
     }
 }

@@ -3,24 +3,7 @@
 //! cuDNN takes any strides, and computes `alpha * result + beta * output`. MIOpen wants the tensors of a call packed
 //! alike, and overwrites its output. A tensor that fits is passed as it is; any other is copied.
 
-use elementwise::View;
-
 use crate::prelude::*;
-
-/// The output becomes `alpha * result + beta * output`.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Blend {
-    pub alpha: f64,
-    pub beta: f64,
-}
-
-impl Blend {
-    pub const OVERWRITE: Self = Self { alpha: 1.0, beta: 0.0 };
-
-    pub fn read(alpha: Scalar, beta: Scalar, output: &Tensor) -> Result<Self> {
-        Ok(Self { alpha: output.scalar(alpha)?, beta: output.scalar(beta)? })
-    }
-}
 
 /// The alpha and beta that MIOpen always gets.
 pub fn one_and_zero() -> (&'static f32, &'static f32) {
@@ -63,10 +46,6 @@ impl Staging {
         Self { widens: true, ..Self::in_format(dnn, CUDNN_TENSOR_NCHW) }
     }
 
-    pub fn input(&mut self, tensor: &Tensor, address: Ptr) -> Result<Operand> {
-        self.input_from(tensor, tensor.view(address)?)
-    }
-
     /// `view` has the tensor's shape and type, and may walk it in another order.
     pub fn input_from(&mut self, tensor: &Tensor, view: View) -> Result<Operand> {
         let form = self.form_of(tensor)?;
@@ -92,8 +71,7 @@ impl Staging {
         Ok(operand)
     }
 
-    /// An output that the program has not asked for.
-    pub fn spare(&mut self, tensor: &Tensor) -> Result<Operand> {
+    fn spare(&mut self, tensor: &Tensor) -> Result<Operand> {
         let form = self.form_of(tensor)?;
         let address = self.allocate(form.bytes()?)?;
         self.operand(&form, address)
@@ -107,9 +85,7 @@ impl Staging {
     /// Gives `work` MIOpen's handle, and then delivers the results.
     pub fn finish(self, work: &mut dyn FnMut(Raw) -> Result) -> Result {
         self.dnn.run(work)?;
-        self.results.iter().try_for_each(|Pending { shape, copy, target, blend }| {
-            target.assign(self.dnn.stream, shape, copy.times(blend.alpha) + target.times(blend.beta))
-        })
+        self.results.iter().try_for_each(|it| it.blend.store(self.dnn.stream, &it.target, &it.shape, it.copy.load()))
     }
 
     fn form_of(&self, tensor: &Tensor) -> Result<Tensor> {

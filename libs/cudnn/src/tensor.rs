@@ -1,7 +1,5 @@
 //! The descriptors of tensors and filters. Axes are always in the order N, C, then the spatial ones.
 
-use elementwise::View;
-
 use crate::prelude::*;
 
 constants!(usize: CUDNN_DIM_MAX = 8);
@@ -9,7 +7,8 @@ constants!(usize: CUDNN_DIM_MAX = 8);
 enumerations! {
     cudnnDataType_t {
         CUDNN_DATA_FLOAT = 0, CUDNN_DATA_DOUBLE = 1, CUDNN_DATA_HALF = 2, CUDNN_DATA_INT8 = 3, CUDNN_DATA_INT32 = 4,
-        CUDNN_DATA_UINT8 = 6, CUDNN_DATA_BFLOAT16 = 9,
+        CUDNN_DATA_UINT8 = 6, CUDNN_DATA_BFLOAT16 = 9, CUDNN_DATA_INT64 = 10, CUDNN_DATA_FP8_E4M3 = 12,
+        CUDNN_DATA_FP8_E5M2 = 13,
     }
     cudnnTensorFormat_t { CUDNN_TENSOR_NCHW = 0, CUDNN_TENSOR_NHWC = 1 }
     cudnnNanPropagation_t { CUDNN_NOT_PROPAGATE_NAN = 0, CUDNN_PROPAGATE_NAN = 1 }
@@ -53,6 +52,9 @@ impl cudnnDataType_t {
             CUDNN_DATA_INT8 => CUDA_R_8I,
             CUDNN_DATA_UINT8 => CUDA_R_8U,
             CUDNN_DATA_INT32 => CUDA_R_32I,
+            CUDNN_DATA_INT64 => CUDA_R_64I,
+            CUDNN_DATA_FP8_E4M3 => CUDA_R_8F_E4M3,
+            CUDNN_DATA_FP8_E5M2 => CUDA_R_8F_E5M2,
             Self(0..=CUDNN_DATA_COMPLEX_FP64) => {
                 return Err(Error::unsupported(format_args!("the data type {self:?}")));
             }
@@ -161,6 +163,10 @@ impl Tensor {
         } else {
             scalar.cast::<f32>().read().map(f64::from)
         }
+    }
+
+    pub fn suits_miopen(&self) -> bool {
+        matches!(self.data_type, CUDNN_DATA_FLOAT | CUDNN_DATA_HALF | CUDNN_DATA_BFLOAT16)
     }
 
     pub fn describe(&self) -> Result<Owned> {

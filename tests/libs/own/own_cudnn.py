@@ -148,3 +148,32 @@ def what_the_library_says_about_itself():
     for word in ("swish", None):
         returned("cudnnGetLastErrorString", None, message, 100)
         assert word in text(message) if word else not text(message)
+
+
+@scenario
+def attention_spelled_out():
+    """NVIDIA's takes only the one form that its front end writes."""
+    graphs = area("cudnn_graphs")
+    g, scores = graphs.Graph(), (1, 1, 4, 8)
+    q, k, v, out = (g.array("H", (1, 1, count, 8), values=graphs.quarters) for count in (4, 8, 8, 4))
+
+    def reduced(operator, x):
+        it = recorded.backend(21, (1600, graphs.OPERATOR, operator), (1601, graphs.DATA_TYPE, 0))
+        g.add(22, {1610: x, 1611: (out := g.virtual((1, 1, 4, 1))), 1612: it})
+        return out
+
+    x = g.pointwise(1, g.virtual(scores), g.product(g.virtual(scores), q.d, k.d), g.number(0.5, 4))
+    x = g.pointwise(13, g.virtual(scores), g.pointwise(9, g.virtual(scores), x, reduced(3, x)))
+    g.product(out.d, g.pointwise(6, g.virtual(scores, kind="H"), x, reduced(0, x)), v.d)
+    g.run()
+    weights = [[math.exp(sum(q.flat[i * 8 + n] * k.flat[n * 8 + j] for n in range(8)) / 2) for j in range(8)] for i in range(4)]
+    want = [sum(row[n] * v.flat[n * 8 + j] for n in range(8)) / sum(row) for row in weights for j in range(8)]
+    assert math.dist(out.pull(), want) < 5e-3
+
+
+@scenario
+def ctc_of_no_labels_is_that_of_all_blanks():
+    """NVIDIA's gives 0."""
+    x, costs, _ = area("cudnn_recurrent").loss_of(labels=((),), lengths=(6,))
+    steps = [x.flat[at : at + 4] for at in range(0, 24, 4)]
+    assert abs(costs.pull()[0] - sum(math.log(sum(map(math.exp, step))) - step[0] for step in steps)) < 1e-3

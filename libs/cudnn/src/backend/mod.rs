@@ -1,15 +1,20 @@
 //! The backend interface: descriptors made of attributes, from which a program builds a graph, asks for an engine and
-//! runs a plan. A graph can be one convolution, and there is one engine.
+//! runs a plan. [`reading`] makes a [`Graph`] of them, which [`run`] carries out.
 //!
 //! A descriptor that is given as an attribute is copied, so the program may destroy it afterwards.
 
 mod attributes;
+mod engine;
 mod graph;
+mod pointwise;
+mod reading;
+mod run;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use self::attributes::*;
+use self::graph::Graph;
 use crate::handle::{
     CUDNN_STATUS_BAD_PARAM_ATTRIBUTE_TYPE, CUDNN_STATUS_BAD_PARAM_NOT_FINALIZED, CUDNN_STATUS_NOT_INITIALIZED,
 };
@@ -20,6 +25,8 @@ struct Node {
     kind: cudnnBackendDescriptorType_t,
     is_finalized: bool,
     attributes: BTreeMap<i32, Values>,
+    /// What a finalized descriptor of a graph stands for.
+    graph: Option<Arc<Graph>>,
 }
 
 #[derive(Clone)]
@@ -64,7 +71,7 @@ impl Node {
 
     /// A finalized descriptor that the library makes itself.
     fn made<const N: usize>(kind: cudnnBackendDescriptorType_t, attributes: [(i32, Values); N]) -> Arc<Self> {
-        Arc::new(Self { kind, is_finalized: true, attributes: attributes.into() })
+        Arc::new(Self { kind, is_finalized: true, attributes: attributes.into(), graph: None })
     }
 
     fn check_type(&self, attribute: i32, given: cudnnBackendAttributeType_t) -> Result {
@@ -127,10 +134,8 @@ impl Values {
 
 exports! {
     fn cudnnBackendCreateDescriptor(kind: cudnnBackendDescriptorType_t, out: Out<Backend>) {
-        kind.known().map_err(|_| {
-            Error::unsupported(format_args!("a descriptor of type {kind:?}, which is no part of a convolution,"))
-        })?;
-        Handle::create(out, Arc::new(Node { kind, is_finalized: false, attributes: BTreeMap::new() }))
+        kind.known().map_err(|_| Error::unsupported(format_args!("a descriptor of type {kind:?}")))?;
+        Handle::create(out, Arc::new(Node { kind, is_finalized: false, attributes: BTreeMap::new(), graph: None }))
     }
 
     fn cudnnBackendDestroyDescriptor(descriptor: Backend) {
@@ -167,8 +172,7 @@ exports! {
 
     fn cudnnBackendFinalize(descriptor: Backend) {
         let node = Arc::unwrap_or_clone(descriptor.get()?);
-        node.validate()?;
-        descriptor.set(Arc::new(Node { is_finalized: true, ..node }))
+        descriptor.set(Arc::new(Node { is_finalized: true, graph: node.validate()?, ..node }))
     }
 
     fn cudnnBackendExecute(handle: Handle<Dnn>, plan: Backend, data: Backend) {

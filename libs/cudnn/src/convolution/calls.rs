@@ -1,20 +1,13 @@
 //! The calls that choose an algorithm for a convolution, and that run one.
 
 use super::{Convolution, Pass, Problem, cudnnMathType_t};
-use crate::activation::{Activation, CUDNN_ACTIVATION_IDENTITY, CUDNN_ACTIVATION_RELU};
+use crate::activation::Activation;
 use crate::prelude::*;
-use crate::staging::one_and_zero;
 
 constants! {
     i32: CUDNN_CONVOLUTION_FWD_ALGO_COUNT = 8, CUDNN_CONVOLUTION_BWD_DATA_ALGO_COUNT = 6,
-    CUDNN_CONVOLUTION_BWD_FILTER_ALGO_COUNT = 7, CUDNN_NON_DETERMINISTIC = 0,
-}
-
-rocm_functions! {
-    in MIOPEN;
-    miopenConvolutionBackwardBias(
-        handle: Raw, alpha: &f32, dy_tensor: Raw, dy: Ptr, beta: &f32, db_tensor: Raw, db: Ptr,
-    );
+    CUDNN_CONVOLUTION_BWD_FILTER_ALGO_COUNT = 7, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_3 = 3, CUDNN_NON_DETERMINISTIC = 0,
+    CUDNN_DETERMINISTIC = 1,
 }
 
 /// The other two passes have structures that are laid out alike.
@@ -34,12 +27,24 @@ shim::sizes!(cudnnConvolutionFwdAlgoPerf_t = 48);
 
 type Advice = cudnnConvolutionFwdAlgoPerf_t;
 
-/// The one answer to a search. Algorithm 1 is the one that cuDNN has for every problem of every pass.
-fn advise(convolution: Handle<Convolution>, room: i32, count: Out<i32>, out: Out<Advice>) -> Result {
+/// Whether cuDNN's manual promises that of an algorithm.
+fn is_deterministic(pass: Pass, algorithm: i32) -> bool {
+    match pass {
+        Pass::Forward => true,
+        Pass::BackwardData => algorithm != 0,
+        Pass::BackwardFilter => algorithm != 0 && algorithm != CUDNN_CONVOLUTION_BWD_FILTER_ALGO_3,
+    }
+}
+
+/// The answers to a search, fastest first. cuDNN has algorithms 0 and 1 for every problem of every pass.
+fn advise(pass: Pass, convolution: Handle<Convolution>, room: i32, count: Out<i32>, out: Out<Advice>) -> Result {
     require(room > 0)?;
-    let (determinism, math) = (CUDNN_NON_DETERMINISTIC, convolution.get()?.math);
-    out.write(Advice { algorithm: 1, status: 0, time: 0.0, memory: 0, determinism, math, reserved: [0; 3] })?;
-    count.write(1)
+    let (algorithms, math) = (if pass == Pass::Forward { 1..2 } else { 0..room.min(2) }, convolution.get()?.math);
+    out.write_all(algorithms.clone().map(|algorithm| {
+        let determinism = if is_deterministic(pass, algorithm) { CUDNN_DETERMINISTIC } else { CUDNN_NON_DETERMINISTIC };
+        Advice { algorithm, status: 0, time: 0.0, memory: 0, determinism, math, reserved: [0; 3] }
+    }))?;
+    count.write(algorithms.len() as i32)
 }
 
 fn problem(
@@ -65,7 +70,8 @@ macro_rules! passes {
                 $third: Descriptor<$c>, c: Ptr,
             ) {
                 require((0..$algorithms).contains(&algorithm))?;
-                let problem = problem(handle, Pass::$pass, convolution, $order)?;
+                let mut problem = problem(handle, Pass::$pass, convolution, $order)?;
+                problem.is_deterministic = is_deterministic(Pass::$pass, algorithm);
                 let ($first, $second, $third) = (a, b, c);
                 problem.run(handle.get()?, $order.into(), Blend::read(alpha, beta, problem.output())?)
             }
@@ -87,7 +93,7 @@ macro_rules! passes {
                 $third: Descriptor<$c>, room: i32, count: Out<i32>, out: Out<Advice>,
             ) {
                 problem(handle, Pass::$pass, convolution, $order)?;
-                advise(convolution, room, count, out)
+                advise(Pass::$pass, convolution, room, count, out)
             }
 
             fn $find_with_data(
@@ -96,7 +102,7 @@ macro_rules! passes {
                 out: Out<Advice>, _workspace: Ptr, _workspace_size: usize,
             ) {
                 problem(handle, Pass::$pass, convolution, $order)?;
-                advise(convolution, room, count, out)
+                advise(Pass::$pass, convolution, room, count, out)
             }
         )*}
     };
@@ -128,10 +134,7 @@ exports! {
         activation: Descriptor<Activation>, y_tensor: Descriptor<Tensor>, y: Ptr,
     ) {
         let problem = problem(handle, Pass::Forward, convolution, (x_tensor, filter, y_tensor))?;
-        let (dnn, output, mode) = (handle.get()?, problem.output(), activation.get()?.mode);
-        if !matches!(mode, CUDNN_ACTIVATION_RELU | CUDNN_ACTIVATION_IDENTITY) {
-            return Err(Error::unsupported(format_args!("fusing {mode:?}")));
-        }
+        let (dnn, output, activation) = (handle.get()?, problem.output(), activation.get()?);
         let (alpha, z_scale, target) = (output.scalar(alpha)?, output.scalar(z_scale)?, output.view(y)?);
         let mut sum = bias_tensor.get()?.repeated_over(bias, &output.shape)?.load();
         if z_scale != 0.0 {
@@ -141,24 +144,17 @@ exports! {
         let product = if apart.address.is_null() { y } else { apart.address };
         problem.run(dnn, [x, w, product], Blend::OVERWRITE)?;
         let sum = sum + output.view(product)?.times(alpha);
-        target.assign(dnn.stream, &output.shape, if mode == CUDNN_ACTIVATION_RELU { sum.relu() } else { sum })
+        target.assign(dnn.stream, &output.shape, activation.apply(sum))
     }
 
     fn cudnnConvolutionBackwardBias(
         handle: Handle<Dnn>, alpha: Scalar, dy_tensor: Descriptor<Tensor>, dy: Ptr, beta: Scalar,
         db_tensor: Descriptor<Tensor>, db: Ptr,
     ) {
-        let (mut staging, input, output) = (Staging::new(handle.get()?), dy_tensor.get()?, db_tensor.get()?);
+        let (input, output) = (dy_tensor.get()?, Output::new(handle, (db_tensor, db), alpha, beta)?);
         let channels = input.shape.get(1).copied();
-        require(
-            input.data_type == output.data_type
-                && output.shape.get(1).copied() == channels
-                && Some(output.count()) == channels,
-        )?;
-        let (dy, db) = (staging.input(&input, dy)?, staging.output(&output, db, Blend::read(alpha, beta, &output)?)?);
-        let (one, zero) = one_and_zero();
-        staging.finish(&mut |raw| {
-            miopenConvolutionBackwardBias(raw, one, dy.descriptor, dy.address, zero, db.descriptor, db.address)
-        })
+        require(input.data_type == output.tensor.data_type && output.shape().get(1).copied() == channels)?;
+        require(Some(output.tensor.count()) == channels)?;
+        output.store(input.view(dy)?.load().reduce(output.stream, &input.shape, output.shape(), Reduction::Sum)?.load())
     }
 }

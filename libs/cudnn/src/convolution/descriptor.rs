@@ -10,7 +10,7 @@ enumerations! {
     }
 }
 
-constants!(i32: miopenConvolution = 0);
+constants!(i32: miopenConvolution = 0, MIOPEN_CONVOLUTION_ATTRIB_DETERMINISTIC = 1);
 
 rocm_functions! {
     in MIOPEN;
@@ -20,13 +20,13 @@ rocm_functions! {
         convolution: Raw, rank: i32, padding: &Axes, strides: &Axes, dilation: &Axes, mode: i32,
     );
     miopenSetConvolutionGroupCount(convolution: Raw, groups: i32);
+    miopenSetConvolutionAttribute(convolution: Raw, attribute: i32, value: i32);
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Geometry {
-    padding: Vec<i64>,
-    strides: Vec<i64>,
-    dilation: Vec<i64>,
+    pub(super) window: Window,
+    end_padding: Vec<i64>,
     pub mode: cudnnConvolutionMode_t,
     pub groups: i64,
 }
@@ -44,26 +44,42 @@ impl Geometry {
         require(padding.len() == strides.len() && padding.len() == dilation.len() && groups > 0)?;
         require(padding.iter().all(|&it| it >= 0) && strides.iter().chain(&dilation).all(|&it| it > 0))?;
         narrow_all(&[&padding[..], &strides, &dilation].concat())?;
-        Ok(Self { padding, strides, dilation, mode: mode.known()?, groups })
+        Ok(Self {
+            end_padding: padding.clone(),
+            window: Window { padding, strides, dilation },
+            mode: mode.known()?,
+            groups,
+        })
+    }
+
+    pub fn with_end_padding(self, end_padding: &[i64]) -> Result<Self> {
+        require(end_padding.len() == self.end_padding.len() && narrow_all(end_padding)?.iter().all(|&it| it >= 0))?;
+        Ok(Self { end_padding: end_padding.into(), ..self })
     }
 
     pub fn output_shape(&self, x: &Tensor, w: &Tensor) -> Result<Vec<i64>> {
-        let rank = self.padding.len();
+        let (Window { padding, strides, dilation }, rank) = (&self.window, self.end_padding.len());
         require(rank > 0 && x.shape.len() == rank + 2 && w.shape.len() == rank + 2)?;
         require(Some(x.shape[1]) == w.shape[1].checked_mul(self.groups) && w.shape[0] % self.groups == 0)?;
         let size = |axis: usize| {
-            let reach = self.dilation[axis].saturating_mul(w.shape[axis + 2] - 1);
-            (x.shape[axis + 2] + 2 * self.padding[axis] - 1 - reach).div_euclid(self.strides[axis]) + 1
+            let reach = dilation[axis].saturating_mul(w.shape[axis + 2] - 1);
+            (x.shape[axis + 2] + padding[axis] + self.end_padding[axis] - 1 - reach).div_euclid(strides[axis]) + 1
         };
         let shape: Vec<_> = [x.shape[0], w.shape[0]].into_iter().chain((0..rank).map(size)).collect();
         require(shape.iter().all(|&size| size > 0)).map(|()| shape)
     }
 
-    pub fn describe(&self) -> Result<Owned> {
-        let (padding, strides, dilation) = (to_axes(&self.padding)?, to_axes(&self.strides)?, to_axes(&self.dilation)?);
+    pub fn suits_miopen(&self) -> bool {
+        matches!(self.end_padding.len(), 2 | 3) && self.end_padding == self.window.padding
+    }
+
+    pub fn describe(&self, is_deterministic: bool) -> Result<Owned> {
+        let Window { padding, strides, dilation } = &self.window;
+        let (rank, padding, strides, dilation) =
+            (padding.len(), to_axes(padding)?, to_axes(strides)?, to_axes(dilation)?);
         let twin = Owned::new(miopenCreateConvolutionDescriptor, miopenDestroyConvolutionDescriptor)?;
-        let rank = self.padding.len() as i32;
-        miopenInitConvolutionNdDescriptor(twin.raw, rank, &padding, &strides, &dilation, miopenConvolution)?;
+        miopenInitConvolutionNdDescriptor(twin.raw, rank as i32, &padding, &strides, &dilation, miopenConvolution)?;
+        miopenSetConvolutionAttribute(twin.raw, MIOPEN_CONVOLUTION_ATTRIB_DETERMINISTIC, is_deterministic.into())?;
         miopenSetConvolutionGroupCount(twin.raw, narrow(self.groups)?).map(|()| twin)
     }
 }
@@ -120,22 +136,22 @@ exports! {
         convolution: Handle<Convolution>, pad_h: Out<i32>, pad_w: Out<i32>, stride_h: Out<i32>, stride_w: Out<i32>,
         dilation_h: Out<i32>, dilation_w: Out<i32>, mode: Out<cudnnConvolutionMode_t>, compute: Out<cudnnDataType_t>,
     ) {
-        let Convolution { geometry: it, compute: data_type, .. } = convolution.get()?;
+        let Convolution { geometry: Geometry { window: it, mode: own, .. }, compute: data_type, .. } = convolution.get()?;
         write_each(
             &[pad_h, pad_w, stride_h, stride_w, dilation_h, dilation_w],
             &[it.padding, it.strides, it.dilation].concat(),
         )?;
-        mode.write(it.mode).and(compute.write(data_type))
+        mode.write(own).and(compute.write(data_type))
     }
 
     fn cudnnGetConvolutionNdDescriptor(
         convolution: Handle<Convolution>, room: i32, rank: Out<i32>, padding: Out<i32>, strides: Out<i32>,
         dilation: Out<i32>, mode: Out<cudnnConvolutionMode_t>, compute: Out<cudnnDataType_t>,
     ) {
-        let Convolution { geometry: it, compute: data_type, .. } = convolution.get()?;
+        let Convolution { geometry: Geometry { window: it, mode: own, .. }, compute: data_type, .. } = convolution.get()?;
         write_first(padding, room, &it.padding).and(write_first(strides, room, &it.strides))?;
         write_first(dilation, room, &it.dilation).and(rank.write(it.padding.len() as i32))?;
-        mode.write(it.mode).and(compute.write(data_type))
+        mode.write(own).and(compute.write(data_type))
     }
 
     fn cudnnSetConvolutionGroupCount(convolution: Handle<Convolution>, groups: i32) {

@@ -1,14 +1,14 @@
 //! Convolution: the forward pass and both gradients.
 //!
-//! Every algorithm of cuDNN's means the same here: the solution that MIOpen expects to be fastest. The program is told
-//! that it needs no work area, and what MIOpen needs is taken from the stream's pool.
+//! An algorithm of cuDNN's only says whether the result must be the same in every run. MIOpen then takes the solution that it
+//! expects to be fastest. The program is told that it needs no work area, and what MIOpen needs comes from the stream's pool.
 
 mod calls;
 mod descriptor;
+mod direct;
 
 use std::collections::BTreeMap;
 
-use elementwise::View;
 use parking_lot::Mutex;
 
 pub use self::descriptor::*;
@@ -31,8 +31,11 @@ rocm_functions! {
     miopenConvolutionForwardGetSolution, miopenConvolutionBackwardDataGetSolution,
     miopenConvolutionBackwardWeightsGetSolution(
         handle: Raw, first: Raw, second: Raw, convolution: Raw, output: Raw, room: usize, count: &mut usize,
-        best: &mut miopenConvSolution_t,
+        solutions: &mut Solutions,
     );
+    miopenConvolutionForwardCompileSolution, miopenConvolutionBackwardDataCompileSolution,
+    miopenConvolutionBackwardWeightsCompileSolution
+        (handle: Raw, first: Raw, second: Raw, convolution: Raw, output: Raw, solution: u64);
     miopenConvolutionForwardImmediate, miopenConvolutionBackwardDataImmediate,
     miopenConvolutionBackwardWeightsImmediate(
         handle: Raw, first_tensor: Raw, first: Ptr, second_tensor: Raw, second: Ptr, convolution: Raw,
@@ -48,21 +51,27 @@ pub enum Pass {
     BackwardFilter,
 }
 
+const MOST_SOLUTIONS: usize = 16;
+
+type Solutions = [miopenConvSolution_t; MOST_SOLUTIONS];
+
 const X: usize = 0;
 const W: usize = 1;
 const Y: usize = 2;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Problem {
-    pass: Pass,
+    pub pass: Pass,
     geometry: Geometry,
     /// X, W and Y, or their gradients.
     tensors: [Tensor; 3],
+    /// It is unless the program's choice of an algorithm or an engine allows otherwise.
+    pub is_deterministic: bool,
 }
 
 impl Pass {
     /// The two inputs in MIOpen's order, and the output.
-    fn roles(self) -> [usize; 3] {
+    pub fn roles(self) -> [usize; 3] {
         match self {
             Self::Forward => [W, X, Y],
             Self::BackwardData => [Y, W, X],
@@ -76,13 +85,8 @@ impl Problem {
         let [x, w, y] = &tensors;
         if geometry.output_shape(x, w)? != y.shape {
             return Err(Error::unsupported("a convolution into another shape than its input and filter give"));
-        } else if !matches!(x.shape.len(), 4 | 5) {
-            return Err(Error::unsupported("a convolution over other than two or three axes"));
-        } else if x.data_type != w.data_type || x.data_type != y.data_type {
-            return Err(Error::unsupported("a convolution of tensors of different types"));
         }
-        x.describe()?;
-        Ok(Self { pass, geometry, tensors })
+        Ok(Self { pass, geometry, tensors, is_deterministic: true })
     }
 
     pub fn output(&self) -> &Tensor {
@@ -91,16 +95,30 @@ impl Problem {
 
     /// `addresses` are those of X, W and Y.
     pub fn run(&self, dnn: Dnn, addresses: [Ptr; 3], blend: Blend) -> Result {
+        let views = [self.view(X, addresses[X])?, self.view(W, addresses[W])?, self.view(Y, addresses[Y])?];
+        let is_alike = |tensor: &Tensor| tensor.suits_miopen() && tensor.data_type == self.tensors[X].data_type;
+        if self.geometry.suits_miopen()
+            && self.tensors.iter().all(is_alike)
+            && self.run_on_miopen(dnn, &views, blend)?
+        {
+            return Ok(());
+        }
+        let sums = self.sum_directly(dnn.stream, &views)?;
+        blend.store(dnn.stream, &views[self.pass.roles()[2]], &self.output().shape, sums.load())
+    }
+
+    /// Gives whether MIOpen has a solution.
+    fn run_on_miopen(&self, dnn: Dnn, views: &[View; 3], blend: Blend) -> Result<bool> {
         let is_channels_last =
             !self.tensors[X].has_format(CUDNN_TENSOR_NCHW) && self.tensors[X].has_format(CUDNN_TENSOR_NHWC);
         let mut staging = Staging::in_format(dnn, if is_channels_last { CUDNN_TENSOR_NHWC } else { CUDNN_TENSOR_NCHW });
         let [first, second, output] = self.pass.roles();
-        let [first, second] =
-            [first, second].map(|role| staging.input_from(&self.tensors[role], self.view(role, addresses[role])?));
+        let [first, second] = [first, second].map(|role| staging.input_from(&self.tensors[role], views[role].clone()));
         let (first, second) = (first?, second?);
-        let output = staging.output_to(&self.tensors[output], self.view(output, addresses[output])?, blend)?;
-        let convolution = self.geometry.describe()?;
-        let solution = self.solution(dnn, [first.descriptor, second.descriptor, convolution.raw, output.descriptor])?;
+        let output = staging.output_to(&self.tensors[output], views[output].clone(), blend)?;
+        let convolution = self.geometry.describe(self.is_deterministic)?;
+        let descriptors = [first.descriptor, second.descriptor, convolution.raw, output.descriptor];
+        let Some(solution) = self.solution(dnn, descriptors)? else { return Ok(false) };
         let workspace = staging.allocate(solution.workspace_size)?;
         let compute = match self.pass {
             Pass::Forward => miopenConvolutionForwardImmediate,
@@ -121,7 +139,8 @@ impl Problem {
                 solution.workspace_size,
                 solution.id,
             )
-        })
+        })?;
+        Ok(true)
     }
 
     /// MIOpen only correlates. A true convolution is that with the filter read backwards along its spatial axes.
@@ -138,8 +157,12 @@ impl Problem {
     }
 
     /// Asking takes MIOpen milliseconds, so its answers are kept.
-    fn solution(&self, dnn: Dnn, [first, second, convolution, output]: [Raw; 4]) -> Result<miopenConvSolution_t> {
-        static KNOWN: Mutex<BTreeMap<(Context, Problem), miopenConvSolution_t>> = Mutex::new(BTreeMap::new());
+    fn solution(
+        &self,
+        dnn: Dnn,
+        [first, second, convolution, output]: [Raw; 4],
+    ) -> Result<Option<miopenConvSolution_t>> {
+        static KNOWN: Mutex<BTreeMap<(Context, Problem), Option<miopenConvSolution_t>>> = Mutex::new(BTreeMap::new());
         let key = (dnn.stream.context, self.clone());
         if let Some(&solution) = KNOWN.lock().get(&key) {
             return Ok(solution);
@@ -149,12 +172,21 @@ impl Problem {
             Pass::BackwardData => miopenConvolutionBackwardDataGetSolution,
             Pass::BackwardFilter => miopenConvolutionBackwardWeightsGetSolution,
         };
-        let (mut count, mut best) = (0, miopenConvSolution_t::default());
-        dnn.run(&mut |raw| ask(raw, first, second, convolution, output, 1, &mut count, &mut best))?;
-        if count == 0 {
-            return Err(Error::unsupported("this convolution, for which MIOpen has no solution,"));
-        }
-        KNOWN.lock().insert(key, best);
-        Ok(best)
+        let build = match self.pass {
+            Pass::Forward => miopenConvolutionForwardCompileSolution,
+            Pass::BackwardData => miopenConvolutionBackwardDataCompileSolution,
+            Pass::BackwardFilter => miopenConvolutionBackwardWeightsCompileSolution,
+        };
+        let (mut count, mut solutions) = (0, [miopenConvSolution_t::default(); MOST_SOLUTIONS]);
+        dnn.run(&mut |raw| ask(raw, first, second, convolution, output, MOST_SOLUTIONS, &mut count, &mut solutions))?;
+        // Debian's MIOpen offers Winograd kernels whose source it lacks, and prints an error at each try.
+        static BROKEN: Mutex<Vec<u64>> = Mutex::new(Vec::new());
+        let builds = |it: &miopenConvSolution_t| {
+            let outcome = || dnn.run(&mut |raw| build(raw, first, second, convolution, output, it.id));
+            let is_broken = BROKEN.lock().contains(&it.id);
+            !is_broken && outcome().inspect_err(|_| BROKEN.lock().push(it.id)).is_ok()
+        };
+        let best = solutions.into_iter().take(count).find(builds);
+        Ok(*KNOWN.lock().entry(key).or_insert(best))
     }
 }
