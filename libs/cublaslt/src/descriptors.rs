@@ -1,6 +1,6 @@
 //! The descriptors of matrices, of products, of transforms and of the program's preferences.
 
-use elementwise::View;
+use elementwise::{Array, View};
 
 use crate::prelude::*;
 
@@ -9,8 +9,7 @@ constants! {
     CUBLASLT_BATCH_MODE_POINTER_ARRAY = 1,
 }
 constants! {
-    u32: CUBLASLT_EPILOGUE_DEFAULT = 1, CUBLASLT_EPILOGUE_RELU = 2, CUBLASLT_EPILOGUE_BIAS = 4,
-    CUBLASLT_EPILOGUE_GELU = 32, CUBLASLT_EPILOGUE_GELU_AUX = 160, CUBLASLT_REDUCTION_SCHEME_MASK = 7,
+    u32: CUBLASLT_EPILOGUE_DEFAULT = 1, CUBLASLT_REDUCTION_SCHEME_MASK = 7,
 }
 
 /// As a type, it means that of the output.
@@ -36,7 +35,6 @@ life_cycle! {
 }
 
 descriptor! {
-    /// The scales serve 8-bit floats. They can be set, and a product that has one is refused.
     Operation in 256, cublasLtMatmulDescSetAttribute, cublasLtMatmulDescGetAttribute {
         CUBLASLT_MATMUL_DESC_COMPUTE_TYPE = 0 => compute: cublasComputeType_t = CUBLAS_COMPUTE_32F,
         CUBLASLT_MATMUL_DESC_SCALE_TYPE = 1 => scalar_type: cudaDataType = CUDA_R_32F,
@@ -146,13 +144,27 @@ impl Layout {
         if self.count == 1 { 0 } else { self.stride }
     }
 
+    /// One of the same shape and order, with no gaps.
+    pub fn packed(self, element: cudaDataType) -> Self {
+        let ld = if self.is_row_major() { self.columns } else { self.rows };
+        Self { element, ld: ld.max(1), stride: self.rows.saturating_mul(self.columns), ..self }
+    }
+
+    pub fn array(&self, stream: Stream) -> Result<Array> {
+        Array::like(stream, self.element, &self.shape(), &self.strides())
+    }
+
+    fn strides(&self) -> Vec<i64> {
+        let [row, column] = if self.is_row_major() { [self.ld, 1] } else { [1, self.ld] };
+        vec![self.batch_stride(), row, column]
+    }
+
     /// With the axes of [`Self::shape`].
     pub fn view(&self, address: Ptr) -> Result<View> {
         if self.batch_mode != CUBLASLT_BATCH_MODE_STRIDED {
             return Err(Error::unsupported("a transform of a batch given by addresses"));
         }
         require(!address.is_null())?;
-        let [row, column] = if self.is_row_major() { [self.ld, 1] } else { [1, self.ld] };
-        Ok(View { address, element: self.element, strides: vec![self.batch_stride(), row, column] })
+        Ok(View { address, element: self.element, strides: self.strides() })
     }
 }

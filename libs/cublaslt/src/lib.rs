@@ -1,4 +1,4 @@
-//! cuBLASLt over rocBLAS alone: hipBLASLt serves only some of AMD's GPUs.
+//! cuBLASLt over rocBLAS, which serves every GPU, and over hipBLASLt where that is installed and has the kernel.
 //!
 //! A handle holds nothing, so one of cuBLAS's works too, as it does on NVIDIA. A call runs in the current context.
 
@@ -10,6 +10,8 @@ mod attributes;
 mod absent;
 mod algorithms;
 mod descriptors;
+mod epilogue;
+mod fused;
 mod limits;
 mod matmul;
 mod transform;

@@ -2,7 +2,7 @@
 
 shim::limits! {
     partial cublasLtMatmul:
-        "There are no scales or tiled layouts, and the only epilogues are bias, ReLU and GELU.";
+        "There are no tiled layouts, and no scales by blocks.";
     partial cublasLtMatrixTransform:
         "It takes real types, in row-major or column-major order.";
     partial cublasLtMatmulAlgoGetHeuristic cublasLtMatmulAlgoGetIds cublasLtMatmulAlgoInit:

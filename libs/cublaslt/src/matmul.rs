@@ -1,10 +1,20 @@
-//! The matrix product: rocBLAS's, then one pass over the result for the epilogue.
+//! The matrix product. A plain one is rocBLAS's alone. Any other that hipBLASLt does not take leaves rocBLAS's sums
+//! unrounded in a scratch array, from which the epilogue makes the result.
 
-use elementwise::{Expression, Unary, View};
+use elementwise::{Array, Expression, View};
 
+use crate::epilogue::Epilogue;
+use crate::fused::Fused;
 use crate::prelude::*;
 
+constants! {
+    i32: CUBLASLT_POINTER_MODE_HOST = 0, CUBLASLT_POINTER_MODE_DEVICE = 1, CUBLASLT_POINTER_MODE_DEVICE_VECTOR = 2,
+    CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_ZERO = 3, CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST = 4,
+    CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F = 0, CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F = 3,
+}
+
 /// A product that can be run.
+#[derive(Clone, Copy)]
 pub struct Product {
     operation: Operation,
     /// A and B after their operations, then C and D.
@@ -15,36 +25,58 @@ impl Product {
     pub fn new(operation: Descriptor<Operation>, [a, b, c, d]: [Descriptor<Layout>; 4]) -> Result<Self> {
         let operation = operation.read()?;
         let (a, b) = (Layout::checked(a)?.after(operation.transa)?, Layout::checked(b)?.after(operation.transb)?);
-        let (c, d) = (Layout::checked(c)?, Layout::checked(d)?);
+        let (c, d) = (Layout::checked(c)?.after(operation.transc)?, Layout::checked(d)?);
         require(a.columns == b.rows && (a.rows, b.columns) == (d.rows, d.columns) && c.shape()[1..] == d.shape()[1..])?;
         require([a, b, c].iter().all(|it| (it.count == d.count || it.count == 1) && it.batch_mode == d.batch_mode))?;
         let product = Self { operation, layouts: [a, b, c, d] };
         product.refuse_unsupported().map(|()| product)
     }
 
+    fn is_plain(&self) -> bool {
+        let (it, [a, _, c, d]) = (&self.operation, self.layouts);
+        it.epilogue == CUBLASLT_EPILOGUE_DEFAULT
+            && it.pointer_mode.known().is_ok()
+            && [it.a_scale, it.b_scale, it.c_scale, it.d_scale, it.d_maximum].iter().all(|it| it.is_null())
+            && !is_8_bit_float(a.element)
+            && d.element != CUDA_R_8I
+            && (a.element, d.element) != (CUDA_R_8I, CUDA_R_32F)
+            && (c.order, c.element) == (d.order, d.element)
+    }
+
     fn refuse_unsupported(&self) -> Result {
-        let (it, [.., c, d]) = (&self.operation, self.layouts);
-        let scales =
-            [it.a_scale, it.b_scale, it.c_scale, it.d_scale, it.d_maximum, it.auxiliary_scale, it.auxiliary_maximum];
-        let activations =
-            [0, CUBLASLT_EPILOGUE_DEFAULT, CUBLASLT_EPILOGUE_RELU, CUBLASLT_EPILOGUE_GELU, CUBLASLT_EPILOGUE_GELU_AUX];
-        let has_epilogue = it.epilogue != CUBLASLT_EPILOGUE_DEFAULT;
-        let scalar_type = self.gemm([Ptr::NULL; 2], [Ptr::NULL; 4])?.scalar_type()?;
+        let (it, [a, b, c, d]) = (&self.operation, self.layouts);
+        let is_plain = self.is_plain();
+        let in_rocblas = if is_plain { *self } else { self.of_sums()? };
+        let scalar_type = in_rocblas.gemm([Ptr::NULL; 2], [Ptr::NULL; 4])?.scalar_type()?;
+        let scale_modes = [CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F, CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F];
+        let takes_any_output = is_8_bit_float(a.element) && is_8_bit_float(b.element) || a.element == CUDA_R_8I;
+        let is_usual_output = |element| element == a.element || element == scalar_type;
         let problems = [
-            (it.scalar_type != scalar_type, "a type of scalars other than that of the sums"),
-            (it.pointer_mode.known().is_err(), "a vector of scalars"),
-            (scales.iter().any(|scale| !scale.is_null()), "scaling a matrix"),
-            (it.transc != CUBLAS_OP_N || c.order != d.order, "a C that is laid out otherwise than D"),
+            (is_plain && it.scalar_type != scalar_type, "a type of scalars other than that of the sums"),
+            (
+                !(0..=CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST).contains(&it.pointer_mode.0),
+                "that pointer mode",
+            ),
+            (![it.a_scale_mode, it.b_scale_mode].iter().all(|it| scale_modes.contains(it)), "scaling by blocks"),
             (it.fill != CUBLAS_FILL_MODE_FULL, "filling a triangle"),
-            (!activations.contains(&self.activation()), "an epilogue other than bias, ReLU and GELU"),
-            (has_epilogue && d.element != d.element.real(), "an epilogue on complex numbers"),
-            (has_epilogue && d.batch_mode != CUBLASLT_BATCH_MODE_STRIDED, "an epilogue of a batch given by addresses"),
+            (!Epilogue::is_known(it.epilogue), "that epilogue"),
+            (!is_plain && d.element != d.element.real(), "an epilogue on complex numbers"),
+            (!is_plain && d.batch_mode != CUBLASLT_BATCH_MODE_STRIDED, "an epilogue of a batch given by addresses"),
+            (!takes_any_output && (c.element != d.element || !is_usual_output(d.element)), "that type of result"),
         ];
         problems.iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, what)| Err(Error::unsupported(what)))
     }
 
-    fn activation(&self) -> u32 {
-        self.operation.epilogue & !CUBLASLT_EPILOGUE_BIAS
+    /// The plain product that gives the sums. Every 8-bit float is also a half, which rocBLAS knows on every GPU.
+    fn of_sums(&self) -> Result<Self> {
+        let (compute, element) = match self.operation.compute.precision()? {
+            CUDA_R_16F => (CUBLAS_COMPUTE_32F, CUDA_R_32F),
+            precision => (self.operation.compute, precision),
+        };
+        let [a, b, _, d] = self.layouts;
+        let [a, b] = [a, b].map(|it| if is_8_bit_float(it.element) { it.packed(CUDA_R_16F) } else { it });
+        let operation = Operation { compute, scalar_type: element, ..Operation::DEFAULT };
+        Ok(Self { operation, layouts: [a, b, d.packed(element), d.packed(element)] })
     }
 
     /// rocBLAS knows only column-major matrices. A row-major D is its column-major transpose, which is `B' A'`.
@@ -85,56 +117,97 @@ impl Product {
         })
     }
 
-    fn run(mut self, stream: Stream, scalars: [Ptr; 2], [a, b, mut c, d]: [Ptr; 4]) -> Result {
+    fn run(mut self, stream: Stream, [alpha, beta]: [Ptr; 2], [a, b, mut c, d]: [Ptr; 4]) -> Result {
         // With a beta of 0 there need be no C.
         if c.is_null() {
             (c, self.layouts[2]) = (d, self.layouts[3]);
         }
-        // What is wrong with the epilogue must be found before D is written.
-        let epilogue = self.epilogue(d)?;
         ROCBLAS.prepare(stream.context)?;
-        self.gemm(scalars, [a, b, c, d])?.run(&Session::on(stream).with_pointer_mode(self.operation.pointer_mode))?;
-        let shape = self.layouts[3].shape();
-        epilogue.into_iter().try_for_each(|(target, value)| target.assign(stream, &shape, value))
-    }
-
-    /// The passes after the product, each with the array that it writes.
-    fn epilogue(&self, d: Ptr) -> Result<Vec<(View, Expression)>> {
-        if self.operation.epilogue == CUBLASLT_EPILOGUE_DEFAULT {
-            return Ok(Vec::new());
+        if self.is_plain() {
+            let session = Session::on(stream).with_pointer_mode(self.operation.pointer_mode);
+            return self.gemm([alpha, beta], [a, b, c, d])?.run(&session);
         }
-        let output = self.layouts[3].view(d)?;
-        let sum = self.bias()?.iter().fold(output.load(), |sum, bias| sum + bias.load());
-        Ok(match self.activation() {
-            CUBLASLT_EPILOGUE_RELU => vec![(output, sum.relu())],
-            CUBLASLT_EPILOGUE_GELU => vec![(output, sum.apply(Unary::Gelu))],
-            CUBLASLT_EPILOGUE_GELU_AUX => vec![(self.auxiliary()?, sum.clone()), (output, sum.apply(Unary::Gelu))],
-            _ => vec![(output, sum)],
-        })
+        // What is wrong with the arguments must be found before anything is written.
+        let epilogue = Epilogue::new(stream, self.operation, self.layouts, [a, b, d])?;
+        let (scalars, [alpha, beta]) = ([alpha, beta], self.factors(alpha, beta)?);
+        let bias_type = epilogue.or_usual_type(self.operation.bias_type);
+        if (Fused { stream, operation: self.operation, layouts: self.layouts, bias_type }).run(scalars, [a, b, c, d])? {
+            return Ok(());
+        }
+        let sums = self.sums(stream, [a, b])?;
+        let old = self.layouts[2].view(c)?.load();
+        let value = scaled(alpha, sums.load()) + scaled(beta, old);
+        epilogue.run(&sums, value)
     }
 
-    /// One value for each row.
-    fn bias(&self) -> Result<Option<View>> {
-        let Operation { epilogue, bias, bias_type, bias_stride, .. } = self.operation;
-        let is_wanted = epilogue & CUBLASLT_EPILOGUE_BIAS != 0;
-        require(!is_wanted || !bias.is_null())?;
-        Ok(is_wanted.then(|| View {
-            address: bias,
-            element: self.or_output_type(bias_type),
-            strides: vec![bias_stride, 1, 0],
-        }))
+    fn sums(&self, stream: Stream, mut addresses: [Ptr; 2]) -> Result<Array> {
+        let (plain, mut copies) = (self.of_sums()?, Vec::new());
+        for ((address, own), wide) in addresses.iter_mut().zip(self.layouts).zip(plain.layouts) {
+            if own.element != wide.element {
+                let copy = wide.array(stream)?;
+                copy.assign(stream, &own.shape(), own.view(*address)?.load())?;
+                *address = copy.address;
+                copies.push(copy);
+            }
+        }
+        let sums = plain.layouts[3].array(stream)?;
+        let one: u64 = match sums.element {
+            CUDA_R_64F => 1f64.to_bits(),
+            CUDA_R_32F => 1f32.to_bits().into(),
+            _ => 1,
+        };
+        let scalars = [one, 0];
+        // SAFETY: rocBLAS reads scalars on the host before it returns.
+        let scalars = scalars.each_ref().map(|scalar| unsafe { Ptr::of(scalar) });
+        let gemm = plain.gemm(scalars, [addresses[0], addresses[1], sums.address, sums.address])?;
+        gemm.run(&Session::on(stream)).map(|()| sums)
     }
 
-    /// Where the input of the activation is kept for the backward pass.
-    fn auxiliary(&self) -> Result<View> {
-        let Operation { auxiliary, auxiliary_type, auxiliary_ld: ld, auxiliary_stride: stride, .. } = self.operation;
-        let layout = Layout { element: self.or_output_type(auxiliary_type), ld, stride, ..self.layouts[3] };
-        layout.validated()?.view(auxiliary)
+    /// What the sums are multiplied by, and what C is. `None` stands for 0.
+    fn factors(&self, alpha: Ptr, beta: Ptr) -> Result<[Option<Expression>; 2]> {
+        let it = &self.operation;
+        let on_host = |scalar: Ptr| {
+            // SAFETY: the pointer mode says so.
+            let value = it.scalar_type.read(unsafe { scalar.on_host() })?;
+            Ok::<_, Error>((value != 0.0).then(|| Expression::constant(value)))
+        };
+        let on_device = |address: Ptr, strides: [i64; 3]| {
+            require(!address.is_null())?;
+            Ok::<_, Error>(Some(View { address, element: it.scalar_type, strides: strides.into() }.load()))
+        };
+        let by_row = [it.alpha_stride, 1, 0];
+        let [alpha, beta] = match it.pointer_mode.0 {
+            CUBLASLT_POINTER_MODE_HOST => [on_host(alpha)?, on_host(beta)?],
+            CUBLASLT_POINTER_MODE_DEVICE => [on_device(alpha, [0; 3])?, on_device(beta, [0; 3])?],
+            CUBLASLT_POINTER_MODE_DEVICE_VECTOR => [on_device(alpha, by_row)?, on_device(beta, by_row)?],
+            CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_ZERO => [on_device(alpha, by_row)?, None],
+            _ => [on_device(alpha, by_row)?, on_host(beta)?],
+        };
+        let along = |mode, vector| if mode == CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F { [0; 3] } else { vector };
+        let alpha = alpha.map(|alpha| times_scale(alpha, it.a_scale, along(it.a_scale_mode, [0, 1, 0])));
+        let alpha = alpha.map(|alpha| times_scale(alpha, it.b_scale, along(it.b_scale_mode, [0, 0, 1])));
+        let c_scale = if is_8_bit_float(self.layouts[2].element) { it.c_scale } else { Ptr::NULL };
+        Ok([alpha, beta.map(|beta| times_scale(beta, c_scale, [0; 3]))])
     }
+}
 
-    fn or_output_type(&self, element: cudaDataType) -> cudaDataType {
-        if element == UNSET { self.layouts[3].element } else { element }
+/// A factor of 0 hides a NaN.
+fn scaled(factor: Option<Expression>, value: Expression) -> Expression {
+    let Some(factor) = factor else { return Expression::constant(0.0) };
+    Expression::of([factor, value], |[factor, value]| (factor * value).if_else(factor.ne(0.0), 0.0))
+}
+
+/// A scale that is not set is 1.
+pub fn times_scale(value: Expression, address: Ptr, strides: [i64; 3]) -> Expression {
+    if address.is_null() {
+        value
+    } else {
+        value * View { address, element: CUDA_R_32F, strides: strides.into() }.load()
     }
+}
+
+pub fn is_8_bit_float(element: cudaDataType) -> bool {
+    matches!(element, CUDA_R_8F_E4M3 | CUDA_R_8F_E5M2)
 }
 
 exports! {

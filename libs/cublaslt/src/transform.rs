@@ -18,7 +18,7 @@ impl Transform {
         }
         // SAFETY: the only other mode is the host's.
         let factor = self.scalar_type.read(unsafe { scalar.on_host() })?;
-        Ok(if factor == 0.0 { Expression::Constant(0.0) } else { matrix()?.times(factor) })
+        Ok(if factor == 0.0 { Expression::constant(0.0) } else { matrix()?.times(factor) })
     }
 }
 

@@ -2,14 +2,17 @@
 
 import ctypes as C
 import itertools
+import json
 import math
+import os
+import tempfile
 
 from libkit import area, entries, ints, matrix, num, returned, vector
 from reference import holds, last_seen, on_host, refuses_a_second_end, turned
 
 from kit.cuda import I, P
 from kit.memory import host
-from kit.scenario import do, raw, scenario
+from kit.scenario import begin, do, in_process, raw, scenario
 from kit.streams import capture, instantiate, stream
 from kit.structures import NON_BLOCKING
 
@@ -52,7 +55,7 @@ def gelu_keeps_its_input_in_a_graph():
 @scenario
 def what_cannot_be_done_is_refused():
     a, b, d = matrix("S", 3, 4), matrix("S", 4, 2), matrix("S", 3, 2, values=7)
-    for attribute in ((17, "u64", a), (7, "u32", 256), (2, "i32", 2)):
+    for attribute in ((31, "i32", 1), (7, "u32", 3), (6, "i32", 0)):
         assert multiplier(a, b, d, 0, it=attribute)() == 15
     assert multiplier(a, b, d, 0, bias_without_values=(7, "u32", 4))() == 7
     assert multiplier(a, b, d, 0, nowhere_to_keep_the_input=(7, "u32", 160))() == 7
@@ -113,3 +116,32 @@ def the_version_is_made_of_the_properties():
     major, minor, patch = (do.cublasLtGetProperty(part, I) for part in range(3))
     assert returned("cublasLtGetVersion", C.c_size_t) == major * 10000 + minor * 100 + patch
     assert returned("cublasLtGetCudartVersion", C.c_size_t) // 1000 == major
+
+
+@scenario
+def vectors_of_scalars_for_floats():
+    """NVIDIA's has them only for bytes."""
+    epilogues = area("cublaslt_epilogues")
+    for mode, on_the_host in ((2, None), (3, 0), (4, -1)):
+        (a, b, d), alpha, beta = epilogues.operands("H"), vector("S", 16), vector("S", 16)
+        betas = beta.flat if on_the_host is None else [on_the_host] * 16
+        want = [
+            alpha.flat[i] * sum(a.flat[16 * i + k] * b.flat[16 * j + k] for k in range(16)) + betas[i] * d.flat[16 * j + i]
+            for j in range(16)
+            for i in range(16)
+        ]
+        epilogues.multiply(a, b, d, alpha=alpha, beta=beta if on_the_host is None else -1, mode=(2, "i32", mode))
+        assert d.pull() == want, mode
+
+
+def with_a_bias():
+    begin("context")
+    area("cublaslt_epilogues").rounded_once("H", 2048)
+
+
+@scenario
+def hipblaslt_needs_one_kernel_where_it_is_installed():
+    with tempfile.NamedTemporaryFile("r") as dispatches:
+        in_process("counted", with_a_bias, env={"ZLUDA_SIM_STATS": dispatches.name})
+        kernels = [name for line in dispatches if not (name := json.loads(line)["kernel"]).startswith("__amd_rocclr")]
+    assert len(kernels) == (1 if os.environ.get("ZLUDA_SIM_HIP") == "7" else 2), kernels
