@@ -22,6 +22,8 @@ from .scenario import Run, Stop, begin, load_area, log
 
 # Variables that change what the driver answers.
 CLEARED = ("CUDA_LAUNCH_BLOCKING", "CUDA_MODULE_LOADING", "CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_FORCE_PTX_JIT")
+# NCCL opens sockets even for one rank. These keep it on loopback, with no plug-in and no monitoring port.
+LOOPBACK = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1", "NCCL_NET_PLUGIN": "none", "NCCL_RAS_ENABLE": "0"}
 
 
 class Job(NamedTuple):

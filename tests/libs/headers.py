@@ -14,7 +14,7 @@ NVIDIA += [f"-I{os.environ['CUDA_HOME']}/include", "-DNVML_NO_UNVERSIONED_FUNC_D
 AMD = ["-D__HIP_PLATFORM_AMD__", f"-I{os.environ['ROCM_HEADERS']}/include", "-idirafter", f"{os.environ['HIP_PATH']}/include"]
 HEADERS = {
     "cuBLAS": ("cublas_v2.h", "rocblas/rocblas.h rocsolver/rocsolver.h"),
-    "cuBLASLt": ("cublasLt.h", "rocblas/rocblas.h"),
+    "cuBLASLt": ("cublasLt.h", "rocblas/rocblas.h hipblaslt/hipblaslt.h"),
     "cuFFT": ("cufftXt.h", "rocfft/rocfft.h"),
     "cuSPARSE": ("cusparse.h", "rocsparse/rocsparse.h"),
     "cuDNN": ("cudnn.h cublas_v2.h", "miopen/miopen.h rocblas/rocblas.h"),
@@ -23,6 +23,8 @@ HEADERS = {
 }
 # rocSOLVER exports these without declaring them. The scenario least_squares_and_qr calls one.
 UNDECLARED = {f"rocsolver_{kind}geqrf_ptr_batched" for kind in "sdcz"}
+# cuSOLVER calls it, and no header declares it.
+PRIVATE = {"cublasSetEnvironmentMode"}
 POINTERS = ("Ptr", "Answer", "In", "Out", "Handle", "Descriptor", "Info", "Backend", "Scalar", "Device", "Raw", "CUstream", "Option", "&")
 NUMBERS = {"i32": 4, "u32": 4, "i64": 8, "u64": 8, "usize": 8, "bool": 1, "cufftHandle": 4}
 ALIASES = {"DataType": "cudaDataType", "cudaDataType_t": "cudaDataType"}
@@ -111,11 +113,11 @@ def compare(notes, nvidia, amd):
     for name, types in notes.exports.items():
         integer = "i64" if name.endswith("_64") else "i32"
         types = [re.sub(r"Leading<Int>|\bInt\b", integer, spelling) for spelling in types]
-        problems += mismatches(name, types, nvidia.functions.get(name), fits)
+        problems += mismatches(name, types, nvidia.functions.get(name), fits) if name not in PRIVATE else []
     for name, twin in notes.forwarded.items():
         problems += mismatches(twin, nvidia.functions[name], amd.functions.get(twin), lambda one, other: is_twin(one, other, notes.pairs))
     for name, types in notes.twins.items():
-        # RCCL follows NCCL, and the one whose header is here is older than two of the functions.
+        # RCCL follows NCCL, and the one whose header is here is older than some of the functions.
         theirs = amd.functions.get(name, nvidia.functions.get(name))
         problems += mismatches(name, types, theirs, fits) if name not in UNDECLARED else []
     for name, value in notes.constants.items():

@@ -1,4 +1,4 @@
-// A stand-in for RCCL, for what one rank of the real one cannot show. With OLD it takes no configuration.
+// A stand-in for RCCL, for what the real one cannot show, or only its newest version has. With OLD it takes no configuration.
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -31,4 +31,9 @@ int ncclCommInitRankConfig(int **comm, int ranks, Id id, int rank, Config *confi
 int ncclCommSplit(int *parent, int colour, int key, int **comm, Config *config) {
     return colour < 0 ? 0 : make(comm, config ? config->most : *parent);
 }
+
+int ncclCommShrink(int *parent, int *excluded, int count, int **comm, Config *config, int flags) { return make(comm, *parent - excluded[count - 1]); }
+int ncclGroupStart(void) { return 0; }
+int ncclAllReduce(void *source, void *target, size_t count, int type, int reduction, int *comm, void *stream) { return 0; }
+int ncclGroupSimulateEnd(float *estimate) { return estimate[4] = 2.5f, 0; }
 #endif

@@ -165,6 +165,18 @@ pub const FOR_LIBRARIES: &[Toolkit] = &[
         variables: &[("CLANG_22", "bin/clang-22"), ("LLVM_MC_22", "bin/llvm-mc-22")],
     },
     Toolkit {
+        name: "nvidia-kept",
+        registry: Registry::PyPi,
+        packages: &[
+            "nvidia-curand==10.4.0.35",
+            "nvidia-cusolver==12.0.4.66",
+            "nvidia-npp==13.2.0.93",
+            "nvidia-nvjitlink==13.0.88",
+        ],
+        links: &[],
+        variables: &[("NVIDIA_KEPT", "")],
+    },
+    Toolkit {
         name: "nvidia-libraries",
         registry: Registry::PyPi,
         packages: &[
@@ -189,6 +201,8 @@ pub const FOR_LIBRARIES: &[Toolkit] = &[
             "librocsparse-dev=6.4.*",
             "libmiopen-dev=6.4.*",
             "librccl-dev=5.4.*",
+            "libhipblaslt-dev=7.2.*",
+            "libhipblas-common-dev",
         ],
         links: &[],
         variables: &[("ROCM_HEADERS", "")],

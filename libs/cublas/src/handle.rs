@@ -100,6 +100,11 @@ exports!(
         out.write(handle.get()?.math_mode)
     }
 
+    /// No header declares it. cuSOLVER calls it on each handle that it makes.
+    fn cublasSetEnvironmentMode(handle: Handle<Blas>) {
+        handle.get().map(drop)
+    }
+
     fn cublasSetSmCountTarget(handle: Handle<Blas>, count: i32) {
         change(handle, require(count >= 0), |blas, ()| blas.multiprocessor_target = count)
     }

@@ -5,6 +5,8 @@ shim::limits! {
         "The area is not used, since rocBLAS has its own for each stream.";
     no_effect cublasSetMathMode cublasSetEmulationStrategy:
         "It is only kept. Every mode gets full precision.";
+    no_effect cublasSetEnvironmentMode:
+        "It is private to NVIDIA's libraries. cuSOLVER needs only that it succeeds.";
     no_effect cublasSetSmCountTarget:
         "It is only kept.";
     partial cublasSgetrsBatched cublasDgetrsBatched cublasCgetrsBatched cublasZgetrsBatched:

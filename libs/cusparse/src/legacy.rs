@@ -57,7 +57,7 @@ pub struct Properties {
 #[repr(transparent)]
 pub struct Descriptor(Handle<Properties>);
 
-/// What an incomplete factorisation has found out about its matrix.
+/// What a factorisation or a solver has found out about its matrix.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Info(Handle<Arc<Owned>>);
@@ -67,6 +67,12 @@ impl Argument for Descriptor {
 
     fn translate(self) -> Result<Raw> {
         Ok(self.0.get()?.twin.raw)
+    }
+}
+
+impl Info {
+    pub fn empty() -> Result<Owned> {
+        Owned::new(rocsparse_create_mat_info, rocsparse_destroy_mat_info)
     }
 }
 
@@ -92,12 +98,15 @@ exports! {
         descriptor.0.destroy_if_any()
     }
 
-    fn cusparseCreateCsrilu02Info, cusparseCreateCsric02Info(out: Out<Handle<Arc<Owned>>>) {
-        let info = Owned::new(rocsparse_create_mat_info, rocsparse_destroy_mat_info)?;
-        Handle::create(out, Arc::new(info.with_device_memory()))
+    fn cusparseCreateCsrilu02Info, cusparseCreateCsric02Info, cusparseCreateBsrsv2Info, cusparseCreateBsrsm2Info(
+        out: Out<Handle<Arc<Owned>>>,
+    ) {
+        Handle::create(out, Arc::new(Info::empty()?.with_device_memory()))
     }
 
-    fn cusparseDestroyCsrilu02Info, cusparseDestroyCsric02Info(info: Info) {
+    fn cusparseDestroyCsrilu02Info, cusparseDestroyCsric02Info, cusparseDestroyBsrsv2Info, cusparseDestroyBsrsm2Info(
+        info: Info,
+    ) {
         info.0.destroy_if_any()
     }
 

@@ -3,6 +3,7 @@
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals, reason = "the vendors' names")]
 
 mod absent;
+mod blocks;
 mod conversions;
 mod dense;
 mod handle;

@@ -91,6 +91,7 @@ forward! {
         (m: i32, dl: Ptr, d: Ptr, du: Ptr, x: Ptr, batch_count: i32, batch_stride: i32, temp_buffer: Ptr);
 
     cusparseXcsrilu02_zeroPivot => rocsparse_csrilu0_zero_pivot,
-    cusparseXcsric02_zeroPivot => rocsparse_csric0_zero_pivot
+    cusparseXcsric02_zeroPivot => rocsparse_csric0_zero_pivot,
+    cusparseXbsrsv2_zeroPivot => rocsparse_bsrsv_zero_pivot, cusparseXbsrsm2_zeroPivot => rocsparse_bsrsm_zero_pivot
         (info: Info, position: Answer);
 }

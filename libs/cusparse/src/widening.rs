@@ -1,7 +1,7 @@
 //! Products of 16-bit floats. rocSPARSE 6 has none, so it gets copies in single precision, which is what cuSPARSE
 //! computes in too.
 
-use elementwise::View;
+use elementwise::{Array, View};
 
 use crate::prelude::*;
 
@@ -16,8 +16,7 @@ pub struct Widening {
 struct Widened {
     shape: Vec<i64>,
     original: View,
-    copy: View,
-    _memory: Scratch,
+    copy: Array,
 }
 
 /// An array of values, with its axes.
@@ -71,10 +70,10 @@ impl Widening {
         }
         let original = View { address: *address, element: std::mem::replace(element, compute), strides };
         if !self.is_dry {
-            let (copy, memory) = original.scratch_like(self.stream, &shape, compute)?;
+            let copy = Array::like(self.stream, compute, &shape, &original.strides)?;
             copy.assign(self.stream, &shape, original.load())?;
             *address = copy.address;
-            self.copies.push(Widened { shape, original, copy, _memory: memory });
+            self.copies.push(Widened { shape, original, copy });
         }
         Ok(operand)
     }

@@ -137,6 +137,22 @@ exports! {
         }
     }
 
+    /// Only the ranks that stay call it.
+    fn ncclCommShrink(
+        handle: Handle<Communicator>, excluded: In<i32>, count: i32, out: Out<Handle<Communicator>>,
+        configuration: In<Fields>, flags: i32,
+    ) {
+        let parent = handle.get()?;
+        require(count > 0).and_then(|()| rccl::needs("ncclCommShrink", "7"))?;
+        let excluded = parking_lot::Mutex::new(excluded.list(count)?);
+        let configuration = Configuration::read(configuration)?.unwrap_or_else(|| parent.configuration.clone());
+        Communicator::create(out, parent.context, configuration, move |twin, fields| {
+            // SAFETY: the list has `count` ranks. RCCL may sort it, and keeps no hold of it.
+            let excluded = unsafe { Out::new(excluded.lock().as_mut_ptr()) };
+            rccl::ncclCommShrink(parent.twin()?, excluded, count, twin, fields, flags)
+        })
+    }
+
     /// An RCCL that lacks it does the same work when the communicator is destroyed. It waits for the other ranks, so a
     /// thread that has several finalizes them in a group.
     fn ncclCommFinalize(handle: Handle<Communicator>) {
@@ -181,7 +197,11 @@ exports! {
         handle.get().and(out.write(Ptr::NULL))
     }
 
-    fn ncclCommDeregister(handle: Handle<Communicator>, registration: Ptr) {
+    fn ncclCommWindowRegister(handle: Handle<Communicator>, buffer: Ptr, size: usize, out: Out<Ptr>, _flags: i32) {
+        handle.get().and(require(!buffer.is_null() && size > 0)).and(out.write(Ptr::NULL))
+    }
+
+    fn ncclCommDeregister, ncclCommWindowDeregister(handle: Handle<Communicator>, registration: Ptr) {
         handle.get().and(require(registration.is_null()))
     }
 

@@ -45,17 +45,17 @@ fn canonical(stream: Stream) -> Stream {
 }
 
 /// Borrows each of `streams` in turn, and makes the calls when it has them all.
-fn make_all(calls: &[Call], streams: &[Stream], lent: &mut Vec<(Stream, Raw)>) -> Result {
+fn make_all(calls: &[Call], streams: &[Stream], lent: &mut Vec<(Stream, Raw)>, finish: &dyn Fn() -> Result) -> Result {
     if let [next, rest @ ..] = streams {
         return next.submit(&mut |turn| {
             lent.push((*next, Raw::stream_of(turn)));
-            make_all(calls, rest, lent)
+            make_all(calls, rest, lent, finish)
         });
     }
     let twin_of = |stream| lent.iter().find(|(own, _)| *own == canonical(stream)).map(|(_, twin)| *twin);
     rccl::ncclGroupStart()?;
     let outcome = calls.iter().try_for_each(|call| (call.make)(call.stream.and_then(twin_of).unwrap_or_default()));
-    outcome.and(rccl::ncclGroupEnd())
+    outcome.and(finish())
 }
 
 pub fn is_open() -> bool {
@@ -67,6 +67,10 @@ pub fn start() {
 }
 
 pub fn end() -> Result {
+    end_with(&rccl::ncclGroupEnd)
+}
+
+fn end_with(finish: &dyn Fn() -> Result) -> Result {
     let calls = GROUP.with_borrow_mut(|group| {
         group.depth = group.depth.checked_sub(1).ok_or(Kind::Status(ncclInvalidUsage))?;
         Ok::<_, Error>(if group.depth == 0 { std::mem::take(&mut group.calls) } else { Vec::new() })
@@ -75,7 +79,7 @@ pub fn end() -> Result {
     let mut streams: Vec<_> = calls.iter().filter_map(|call| call.stream).map(canonical).collect();
     streams.sort();
     streams.dedup();
-    if calls.is_empty() { Ok(()) } else { make_all(&calls, &streams, &mut Vec::new()) }
+    if calls.is_empty() { Ok(()) } else { make_all(&calls, &streams, &mut Vec::new(), finish) }
 }
 
 exports!(
@@ -86,5 +90,14 @@ exports!(
 
     fn ncclGroupEnd() {
         end()
+    }
+
+    /// It estimates the time of the group's calls, and drops them.
+    fn ncclGroupSimulateEnd(estimate: Ptr) {
+        if let Err(refusal) = rccl::needs("ncclGroupSimulateEnd", "6.4") {
+            GROUP.with_borrow_mut(|group| group.calls.clear());
+            return end().and(Err(refusal));
+        }
+        end_with(&|| rccl::ncclGroupSimulateEnd(estimate))
     }
 );

@@ -7,6 +7,12 @@ use crate::configuration::Fields;
 
 pub static RCCL: Rocm = Rocm::new(libraries::RCCL, None, Kind::Status);
 
+/// Refuses what only a newer RCCL can do.
+pub fn needs(function: &str, rocm: &str) -> Result {
+    let refusal = || Error::new(Kind::NotSupported, format!("this RCCL lacks {function}; install that of ROCm {rocm}"));
+    if RCCL.has(function) { Ok(()) } else { Err(refusal()) }
+}
+
 /// What the ranks of one communicator share before it exists.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -29,6 +35,10 @@ rocm_functions! {
     ncclCommInitRank(made: &mut Raw, ranks: i32, id: ncclUniqueId, rank: i32);
     ncclCommInitRankConfig(made: &mut Raw, ranks: i32, id: ncclUniqueId, rank: i32, configuration: &Fields);
     ncclCommSplit(communicator: Raw, colour: i32, key: i32, made: &mut Raw, configuration: Option<&Fields>);
+    ncclCommShrink(
+        communicator: Raw, excluded: Out<i32>, count: i32, made: &mut Raw, configuration: Option<&Fields>, flags: i32,
+    );
+    ncclGroupSimulateEnd(estimate: Ptr);
     ncclCommFinalize, ncclCommDestroy, ncclCommAbort(communicator: Raw);
     ncclCommCount, ncclCommUserRank, ncclCommGetAsyncError(communicator: Raw, answer: &mut i32);
     ncclRedOpCreatePreMulSum(

@@ -7,6 +7,9 @@ use crate::sensors::{AMD, Sensors};
 use crate::system::Device;
 use crate::*;
 
+const NVLINKS: u32 = 18;
+const FABRIC_INFO_SIZES: [u16; 2] = [36, 40];
+
 constants!(u32: NVML_COMPUTEMODE_DEFAULT = 0, NVML_BRAND_UNKNOWN = 0);
 
 /// What the first two versions of the call fill.
@@ -53,6 +56,18 @@ fn pci_info(gpu: &Gpu) -> nvmlPciInfo_t {
 }
 
 exports! {
+    /// No link is active.
+    fn nvmlDeviceGetNvLinkState(device: Device, link: u32, out: Out<u32>) {
+        device.gpu().and(require(link < NVLINKS)).and_then(|()| out.write(0))
+    }
+
+    /// Zeros mean that the GPU is part of no fabric. A structure's version starts with its size.
+    fn nvmlDeviceGetGpuFabricInfoV(device: Device, out: Out<c_void>) {
+        let size = device.gpu().and_then(|_| out.cast::<u16>().read())?;
+        require(FABRIC_INFO_SIZES.contains(&size))?;
+        (size_of::<u32>()..size.into()).try_for_each(|at| out.cast::<u8>().at(at).write(0))
+    }
+
     fn nvmlDeviceGetName(device: Device, out: Out<c_char>, capacity: u32) {
         write_text(out, capacity, &device.gpu()?.name)
     }

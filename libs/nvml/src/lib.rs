@@ -5,6 +5,7 @@
 mod absent;
 mod identity;
 mod limits;
+mod processes;
 mod readings;
 mod sensors;
 mod system;

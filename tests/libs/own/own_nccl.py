@@ -5,12 +5,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from libkit import area, num, string
+from libkit import area, ints, num, string, vector
 from reference import refuses_a_second_end
 
 from kit.cuda import I, P
 from kit.memory import host, u64s, words
-from kit.scenario import begin, do, in_process, raw, scenario
+from kit.scenario import begin, do, in_process, on_thread, raw, scenario
 from kit.streams import held, stream
 from kit.structures import layout
 
@@ -92,6 +92,7 @@ def memory_of_the_librarys_own():
     do.ncclAllReduce(memory, y, 5, 7, 0, comm, 0)
     assert y.pull()[:5] == x.flat
     do.ncclCommDeregister(comm, registration)
+    do.ncclCommWindowDeregister(comm, do.ncclCommWindowRegister(comm, memory, 20, P, 0))
     do.ncclMemFree(memory)
     assert raw.ncclMemFree(memory) != 0
 
@@ -117,12 +118,20 @@ def with_bounds():
     comm = start(0, most=3)
     assert [do.ncclCommCount(it, I) for it in (comm, do.ncclCommSplit(comm, 0, 0, P, 0), do.ncclCommSplit(comm, 0, 0, P, config(most=2)))] == [3, 3, 2]
     assert do.ncclCommSplit(comm, -1, 0, P, 0) == 0
+    assert do.ncclCommCount(do.ncclCommShrink(comm, ints(1), 1, P, 0, 0), I) == 2
+    estimate = host(24)
+    do.ncclGroupStart()
+    do.ncclAllReduce(*recorded.pair("S"), 5, 7, 0, comm, 0)
+    do.ncclGroupSimulateEnd(estimate)
+    assert (words(estimate + 16, 1, "f"), raw.ncclGroupEnd()) == ([2.5], 5)
 
 
 def with_bounds_that_cannot_be_obeyed():
     begin("context")
     start(5, most=3)
     assert "maxCTAs" in string("ncclGetLastError", 0)
+    assert raw.ncclCommShrink(recorded.communicator(), ints(1), 1, P, 0, 0) == 5
+    assert "ncclCommShrink" in string("ncclGetLastError", 0)
 
 
 @scenario
@@ -134,3 +143,27 @@ def a_start_that_waits_can_be_aborted_and_one_that_fails_says_so():
 def bounds_reach_rccl_or_are_refused():
     on_a_stand_in(with_bounds)
     on_a_stand_in(with_bounds_that_cannot_be_obeyed, "-DOLD")
+
+
+def one_of_two(rank, identity):
+    do.cuCtxSetCurrent(do.cuDevicePrimaryCtxRetain(P, rank))
+    comm, queue = do.ncclCommInitRank(P, 2, identity, rank), stream()
+    x, y = vector("S", 6, values=lambda at: at + 10 * rank), vector("S", 12, values=0)
+    do.ncclAllReduce(x, y, 6, 7, 0, comm, queue)
+    assert y.pull()[:6] == [10, 12, 14, 16, 18, 20]
+    do.ncclAllGather(x, y, 6, 7, comm, queue)
+    assert y.pull() == [*range(6), *range(10, 16)]
+    do.ncclReduceScatter(x, y, 3, 7, 2, comm, queue)
+    assert y.pull()[:3] == [10 + 3 * rank + at for at in range(3)]
+    do.ncclGroupStart()
+    do.ncclSend(x, 6, 7, 1 - rank, comm, queue)
+    do.ncclRecv(y, 6, 7, 1 - rank, comm, queue)
+    do.ncclGroupEnd()
+    assert y.pull()[:6] == [at + 10 * (1 - rank) for at in range(6)]
+    do.ncclCommDestroy(comm)
+
+
+@scenario(env={"ZLUDA_SIM_DEVICES": "2"})
+def two_ranks_on_two_gpus():
+    identity = recorded.unique_id()
+    on_thread(*(lambda rank=rank: one_of_two(rank, identity) for rank in range(2)))

@@ -5,12 +5,12 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from libkit import area
+from libkit import area, ints
 from reference import on_host
 
 from kit.cuda import I, P, U
 from kit.memory import host
-from kit.scenario import do, in_process, scenario
+from kit.scenario import do, in_process, raw, scenario
 
 recorded = area("nvml")
 
@@ -62,3 +62,24 @@ def older_versions_agree_with_the_newest_and_with_the_driver():
     assert (do.nvmlDeviceGetMemoryBusWidth(handle, U), do.nvmlDeviceGetMaxClockInfo(handle, 1, U)) == (width, clock // 1000)
     assert (do.nvmlDeviceGetComputeMode(handle, I), do.nvmlDeviceGetBrand(handle, I)) == (mode, 0)
     assert recorded.fetch(do.nvmlSystemGetNVMLVersion) == f"{do.cuDriverGetVersion(I) // 1000}.{recorded.fetch(do.nvmlSystemGetDriverVersion)}"
+
+
+@scenario
+def this_process_is_listed_with_its_memory():
+    handle, size = recorded.device(), 64 << 20
+    for name, width in (("", 16), ("_v2", 24), ("_v3", 24)):
+        function, count, found = f"nvmlDeviceGetComputeRunningProcesses{name}", ints(0), host(width)
+        assert (raw[function](handle, count, 0), on_host("u32", count)) == (7, [1])
+        do[function](handle, count, found)
+        pid, before = on_host("u32", found)[0], on_host("u64", found, 2)[1]
+        do.cuMemAlloc(P, size)
+        do[function](handle, count, found)
+        assert pid == os.getpid() and on_host("u64", found, 2)[1] >= before + size
+
+
+@scenario(start="nothing")
+def there_is_no_link_and_no_fabric():
+    handle, info = recorded.device(), ints(3 << 24 | 40, *[7] * 10)
+    assert (do.nvmlDeviceGetNvLinkState(handle, 0, U), raw.nvmlDeviceGetNvLinkState(handle, 18, U)) == (0, 2)
+    do.nvmlDeviceGetGpuFabricInfoV(handle, info)
+    assert on_host("i32", info, 11) == [3 << 24 | 40, *[0] * 9, 7]
