@@ -7,7 +7,7 @@ from kit.cases import case, equal
 from kit.programs import ZLUDA, run, verdict
 
 # The profiles that each gets.
-CLIENTS = {"taichi": [], "drjit": [], "warp": [], "cupy": ["cupy"], "numba": ["numba-cuda"], "cuda_core": [], "pycuda": ["pycuda"]}
+CLIENTS = {"taichi": [], "drjit": [], "warp": [], "cupy": ["cupy"], "numba": [], "cuda_core": [], "pycuda": ["pycuda"], "xgboost": [], "jax": ["jax"]}
 CACHES = "WARP_CACHE_PATH", "CUPY_CACHE_DIR", "PYCUDA_CACHE_DIR", "TI_OFFLINE_CACHE_FILE_PATH", "DRJIT_CACHE_DIR"
 
 

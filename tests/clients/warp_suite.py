@@ -15,6 +15,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from kit.journal import build_id, read
+
 HERE = Path(__file__).resolve().parent
 DIST, WARP = Path(os.environ["ZLUDA_DIST"]), Path(os.environ["CLIENT_WARP"])
 WORK = DIST.parent / "clients/warp-suite"
@@ -28,21 +30,9 @@ def modules():
     return [".".join(file.relative_to(tests).with_suffix("").parts) for file in files[:MODULE_COUNT]]
 
 
-def build_id():
-    digest = hashlib.sha256()
-    for file in "bin/zluda", "lib/libcuda.so.1", "lib/sim/libhsa-runtime64.so.1":
-        digest.update((DIST / file).read_bytes())
-    return digest.hexdigest()[:16]
-
-
-def read(journal):
-    """The last record of each test."""
-    return {record["test"]: record for record in map(json.loads, journal.read_text().splitlines())} if journal.exists() else {}
-
-
 def run_module(module, folder, cpu_seconds):
     journal, log = folder / f"{module}.jsonl", folder / f"{module}.log"
-    kept = [record for record in read(journal).values() if record["outcome"] not in ("failed", "crashed")]
+    kept = [record for record in read(journal, "test").values() if record["outcome"] not in ("failed", "crashed")]
     journal.write_text("".join(json.dumps(record) + "\n" for record in kept))
     variables = {
         **os.environ,
@@ -51,11 +41,11 @@ def run_module(module, folder, cpu_seconds):
         "ZLUDA_SIM_STATS": str(folder / f"{module}.dispatches"),
     }
     while True:
-        before = read(journal)
+        before = read(journal, "test")
         command = [DIST / "bin/zluda", "run", "--", WARP / "bin/python", HERE / "warp_module.py", f"warp.tests.{module}", journal, *before, *TOO_BIG]
         with log.open("a") as output:
             status = subprocess.run(command, env=variables, cwd=folder, stdout=output, stderr=output).returncode
-        records = read(journal)
+        records = read(journal, "test")
         if status == 0:
             return records.values()
         if len(records) == len(before):

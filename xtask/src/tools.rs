@@ -20,6 +20,8 @@ pub enum Registry {
     CondaForge,
     /// The packages are added to [`setup::CLANG`].
     CondaForgeWithClang,
+    /// These of conda-forge's with all that they depend on, as a user installs them. The packages are wheels to add.
+    CondaEnvironment(&'static [&'static str]),
     /// Wheels from PyPI, in a virtual environment.
     Venv,
     /// A language model from Hugging Face, as GGUF files. The packages are those that convert it.
@@ -110,7 +112,11 @@ impl Tools {
 
 impl Toolkit {
     fn all_packages(&self) -> Vec<&'static str> {
-        let base = if matches!(self.registry, Registry::CondaForgeWithClang) { setup::CLANG } else { &[] };
+        let base = match self.registry {
+            Registry::CondaForgeWithClang => setup::CLANG,
+            Registry::CondaEnvironment(base) => base,
+            _ => &[],
+        };
         [base, self.packages].concat()
     }
 
@@ -123,6 +129,13 @@ impl Toolkit {
                     store.install_wheels(dir, &[&["--platform=win_amd64"], packages].concat())?
                 }
                 Registry::CondaForge | Registry::CondaForgeWithClang => store.install_conda(dir, packages)?,
+                Registry::CondaEnvironment(base) => {
+                    store.install_conda(dir, &[&["--whole", "pip"], base].concat())?;
+                    let mut pip = Command::new(dir.join("bin/python"));
+                    pip.args(["-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:"])
+                        .args(self.packages);
+                    shell::run(&mut pip).map_err(|_| Error::Step { step: "adding wheels".into() })?;
+                }
                 Registry::Venv => store.install_environment(dir, packages)?,
                 Registry::Model(name) => {
                     store.install_environment(dir, packages)?;

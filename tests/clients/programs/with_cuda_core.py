@@ -9,7 +9,7 @@ N = 256
 device = Device()
 device.set_current()
 stream = device.create_stream()
-code = Program(SOURCE, "c++", ProgramOptions(arch=f"sm_{device.arch}")).compile("ptx", name_expressions=["axpy<float>"])
+code = Program(SOURCE, "c++", ProgramOptions(arch=f"sm_{device.arch}")).compile("cubin", name_expressions=["axpy<float>"])
 kernel, shape = code.get_kernel("axpy<float>"), LaunchConfig(grid=1, block=N)
 
 x, y = (LegacyPinnedMemoryResource().allocate(4 * N) for _ in range(2))

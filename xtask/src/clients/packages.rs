@@ -3,6 +3,7 @@
 use crate::tools::{Registry, Toolkit};
 
 const NUMPY: &str = "numpy==2.2.6";
+const SCIPY: &str = "scipy==1.15.3";
 const PATHFINDER: &str = "cuda-pathfinder==1.10.2";
 const NVRTC: &str = "nvidia-cuda-nvrtc==13.0.88";
 const CUDA_CORE: &str = "cuda-core==1.3.1";
@@ -44,6 +45,24 @@ pub const TOOLKITS: &[Toolkit] = &[
         "pytools=2026.1", "siphash24=1.8", "typing_extensions=4", "libblas=3", "libcblas=3", "liblapack=3",
         "libopenblas=0.3", "libgfortran5=16", "libgcc=16", "libstdcxx=16", "bzip2=1.0", "libexpat=2", "libffi=3",
         "liblzma=5", "libmpdec=4", "libsqlite=3", "libuuid=2", "libzlib=1.3", "openssl=3", "icu=78", "zstd=1.5",
+    ]),
+    client("client-torch", &[("CLIENT_TORCH", "")], Registry::CondaEnvironment(&[
+        "pytorch=2.10.0[build=cuda129_mkl*]", "python=3.13", "numpy=2", "cuda-cudart-dev=12.9",
+    ]), &[
+        "transformers==5.27.1", "ctranslate2==4.9.5", "expecttest==0.3.0", "huggingface-hub==2.8.0", "packaging==26.4",
+        "pyyaml==6.0.5", "regex==2026.12.32", "safetensors==0.8.0", "tokenizers==0.23.3", "tqdm==4.70.2", "typer==0.31.1",
+        "annotated-doc==0.0.7", "click==8.5.1", "hf-xet==1.8.2", "httpx2==2.18.4", "httpcore2==2.18.4", "rich==15.0.0",
+        "shellingham==1.5.4", "anyio==4.17.0", "idna==3.22", "markdown-it-py==4.4.0", "pygments==2.21.1",
+        "truststore==0.10.5", "h11==0.16.0", "mdurl==0.1.2", "kernels==0.19.3", "pydantic==2.14.4",
+        "pydantic-core==2.50.5", "annotated-types==0.9.0", "typing-inspection==0.4.5", "tomlkit==0.15.3",
+    ]),
+    client("client-xgboost", &[("CLIENT_XGBOOST", "")], Registry::Venv, &["xgboost==3.2.0", NUMPY, SCIPY]),
+    // What `jax[cuda13]` installs, less the libraries that ours replace.
+    client("client-jax", &[("CLIENT_JAX", "")], Registry::Venv, &[
+        "jax==0.10.2", "jaxlib==0.10.2", "jax-cuda13-pjrt==0.10.2", "jax-cuda13-plugin==0.10.2", "ml-dtypes==0.7.0",
+        "opt-einsum==3.4.0", NUMPY, SCIPY, "nvidia-cuda-cupti==13.5.76", "nvidia-cuda-nvcc==13.5.79.post1",
+        "nvidia-cuda-nvrtc==13.5.79", "nvidia-cuda-runtime==13.5.76", "nvidia-cusolver==12.4.2.4",
+        "nvidia-nvjitlink==13.5.79", "nvidia-nvvm==13.5.79",
     ]),
     // NVIDIA's cuBLAS is there, on the programs' RPATH, as it is for users.
     client("client-llama", &[("CLIENT_LLAMA", "")], Registry::CondaForge, &[
