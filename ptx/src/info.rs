@@ -14,6 +14,8 @@ pub struct ModuleInfo {
     /// The `.global` and `.const` variables at module scope.
     pub variables: Vec<VariableInfo>,
     pub images: Vec<ImageInfo>,
+    /// The indices of the kernels whose attributes other kernels may ask for.
+    pub asked_about: Vec<usize>,
     /// The memory that the driver allocates for each context. `.const` variables come first.
     pub device: BlockInfo,
     /// The host-visible memory of the `.managed` variables.
@@ -25,6 +27,8 @@ pub struct ModuleInfo {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct KernelInfo {
     pub name: String,
+    /// What a pointer to it holds in the module's kernels.
+    pub address: u64,
     pub parameters: Vec<Parameter>,
     /// Where the last parameter ends.
     pub parameter_size: u32,

@@ -65,7 +65,7 @@ impl Usage {
     pub(crate) fn of(linked: &Linked, kernel: FunctionId) -> Usage {
         let mut usage = Usage::default();
         let (mut pending, mut seen) = (vec![kernel], BTreeSet::from([kernel]));
-        let heap = ["malloc", "free"].map(|name| linked.routine(name));
+        let heap = ["malloc", "free", "__cudaCDP2Malloc", "__cudaCDP2Free"].map(|name| linked.routine(name));
         while let Some(id) = pending.pop() {
             let function = front::resolve(linked, id, &mut Report::default());
             let origins = origins(&function);

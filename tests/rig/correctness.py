@@ -10,13 +10,14 @@ from kit.report import read_list, tally
 JOBS = min(16, os.cpu_count())
 
 
-def suite(machine, options, name, *arguments, sample, own_list="known_failures.txt"):
+def suite(machine, options, name, *arguments, sample):
     """Runs `check.py` in the folder of that name. `sample` is the arguments that make it quick."""
     selection = [*(sample if options.quick else []), *(f"--only={pattern}" for pattern in options.only)]
     command = [sys.executable, TESTS / name / "check.py", "--jobs", JOBS, *arguments, *selection]
     output = machine.ours(*command, timeout=options.timeout)[1]
 
-    on_software = read_list(TESTS / name / own_list)
+    own_list = TESTS / name / "known_failures.txt"
+    on_software = read_list(own_list) if own_list.exists() else {}
     rig_list = TESTS / f"rig/nvidia/known_failures_{name}.txt"
     from_stand_ins = read_list(rig_list) if machine.is_nvidia and rig_list.exists() else {}
     listed_for_this_gpu = on_software if machine.is_software else from_stand_ins
@@ -29,7 +30,7 @@ def driver(machine, options):
 
 def apps(machine, options):
     arguments = ["--built", PROGRAMS / "apps", "--timeout", 60]
-    return suite(machine, options, "apps", *arguments, sample=["--group", "basic"], own_list="known_failures_language.txt")
+    return suite(machine, options, "apps", *arguments, sample=["--group", "basic"])
 
 
 def ptx(machine, options):

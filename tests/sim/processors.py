@@ -51,7 +51,7 @@ PARTS = {
         whole=["--first=30000", "--cuda=200", "--ptx=800", f"--cases={BUILT / 'random-programs.xz'}"],
     ),
     "kernels": Part("Kernels", "kernels", ["run.py", "--lib", LIBCUDA, "--size", "small"], []),
-    "apps": Part("Programs", "apps", ["check.py", "--wrap", f"'{ZLUDA}' run --"], [f"--only={name}" for name in PROGRAMS], "known_failures_language.txt"),
+    "apps": Part("Programs", "apps", ["check.py", "--wrap", f"'{ZLUDA}' run --"], [f"--only={name}" for name in PROGRAMS]),
     "cublas": Part(
         "cuBLAS over rocBLAS 7.2",
         "libs",

@@ -1,11 +1,13 @@
 //! The contract between compiled kernels and the driver: how a kernel is launched, and the memory of the device services.
 
+mod family;
 mod image;
 mod messages;
 mod services;
 
 use serde::{Deserialize, Serialize};
 
+pub use family::*;
 pub use image::{AddressMode, ChannelKind, ImageHeader, Level};
 pub(crate) use image::{Lookup, Shortcut};
 pub use messages::{Argument, Assertion, Message, Messages};
@@ -34,6 +36,13 @@ pub struct KernelAbi {
     pub writes_messages: bool,
     /// Whether it calls `malloc` or `free`, and so needs [`Services::set_heap`].
     pub uses_heap: bool,
+}
+
+impl KernelAbi {
+    /// Whether it calls CUDA's device runtime, and so may launch kernels.
+    pub fn has_family(&self) -> bool {
+        self.hidden.iter().any(|hidden| hidden.kind == Hidden::Family)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,13 +80,15 @@ pub enum Hidden {
     MultiprocessorTable,
     /// `u64`: the address of [`SharedOverflow::pool_size`] bytes of the device's memory, which were zero at first.
     OverflowPool,
+    /// `u64`: the address of a [`Mailbox`], with the grid's number above [`FAMILY_ADDRESS_BITS`].
+    Family,
 }
 
 impl Hidden {
     pub fn size(self) -> u32 {
         match self {
             Self::DeviceBlock | Self::ManagedBlock | Self::Services | Self::GridWorkspace | Self::GridId => 8,
-            Self::MultiprocessorTable | Self::OverflowPool => 8,
+            Self::MultiprocessorTable | Self::OverflowPool | Self::Family => 8,
             Self::GridSize | Self::BlockSize | Self::BlockOffset => 12,
             Self::DynamicSharedSize | Self::MultiprocessorCount => 4,
         }

@@ -40,7 +40,7 @@ impl Emitter<'_> {
                 Place::Image(slot) => self.load(I64, self.offset(self.block(Block::Device), slot), 8),
                 _ => self.offset(self.variable(variable), offset),
             },
-            Value::Function(function) => function.address().of(ty),
+            Value::Function(function) => self.module.linked.address_of(function).of(ty),
             Value::Sink => ty.undefined(),
         };
         self.to_integer(held, ty)

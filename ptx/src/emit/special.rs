@@ -49,6 +49,7 @@ impl Emitter<'_> {
                     .any(|directive| matches!(directive.name, "reqnctapercluster" | "explicitcluster"))
                     .of(I1)
             }
+            Special::Family => self.hidden(Hidden::Family, I64, 0),
             Special::Services => self.hidden(Hidden::Services, I64, 0),
         }
     }

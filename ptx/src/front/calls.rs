@@ -117,9 +117,10 @@ impl<'r, 'a> Resolver<'r, 'a> {
         let (kind, why) = match declared.syntax.body {
             _ if declared.syntax.is_kernel => (Kind::Invalid, "is a kernel, and cannot be called"),
             Some(_) => return Ok(declared.signature.clone()),
-            None if DEVICE_RUNTIME.iter().any(|start| name.starts_with(start)) => {
-                (Kind::Unsupported, "belongs to the device runtime: dynamic parallelism is not supported")
-            }
+            None if DEVICE_RUNTIME.iter().any(|start| name.starts_with(start)) => (
+                Kind::Unsupported,
+                "is a part of the device runtime that is not supported; for dynamic parallelism, build with CUDA 12 or later",
+            ),
             None => (Kind::Link, "is defined in no unit"),
         };
         Err(Flaw { kind, at, message: format!("`{name}` {why}") })

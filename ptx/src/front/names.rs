@@ -57,6 +57,7 @@ impl Resolver<'_, '_> {
                     return wanted.flaw(format!("`{name}` is a .{ty}, and a .{} is needed", wanted.ty));
                 }
                 _ if name.starts_with("%reserved_smem_offset_") => self.reserved_shared(name),
+                _ if self.source.is_runtime && name == "%family" => Value::Special(Special::Family),
                 _ if self.source.is_runtime && name == "%services" => Value::Special(Special::Services),
                 _ => return wanted.flaw(format!("`{name}` is not declared")),
             },

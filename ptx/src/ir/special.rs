@@ -28,8 +28,9 @@ pub enum Special {
     DynamicSharedSize,
     TotalSharedSize,
     IsExplicitCluster,
-    /// The address of `abi::Services`, which only the runtime's units can name.
+    /// These two are hidden arguments, which only the runtime's units can name.
     Services,
+    Family,
 }
 
 impl Special {

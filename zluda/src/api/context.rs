@@ -150,15 +150,7 @@ fn refuse(limit: CUlimit) -> Error {
 
 pub fn cuCtxGetLimit(out: Out<usize>, limit: CUlimit) -> Result {
     let limits = *current::context()?.limits.lock();
-    out.write(match limit {
-        CU_LIMIT_STACK_SIZE => limits.stack_size,
-        CU_LIMIT_PRINTF_FIFO_SIZE => limits.printf_size,
-        CU_LIMIT_MALLOC_HEAP_SIZE => limits.heap_size,
-        CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT => limits.pending_launches,
-        CU_LIMIT_MAX_L2_FETCH_GRANULARITY => limits.fetch_granularity,
-        CU_LIMIT_PERSISTING_L2_CACHE_SIZE => 0,
-        other => return Err(refuse(other)),
-    })
+    out.write(limits.get(limit).ok_or_else(|| refuse(limit))?)
 }
 
 pub fn cuCtxSetLimit(limit: CUlimit, value: usize) -> Result {

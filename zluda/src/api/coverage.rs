@@ -6,10 +6,7 @@ use crate::prelude::*;
 /// What the functions with these base names leave out.
 const PARTIAL: &[(&str, &str)] = &[
     ("cuCtxCreate", "no execution affinity, and no context shared with graphics"),
-    (
-        "cuCtxSetLimit",
-        "a stack has at most 120 to 504 KiB, by the GPU; the limits of dynamic parallelism and of the L2 cache change nothing",
-    ),
+    ("cuCtxSetLimit", "a stack has at most 120 to 504 KiB, by the GPU; the limits of the L2 cache change nothing"),
     ("cuMemPoolSetAccess", "HIP leaves earlier allocations reachable when access is taken back"),
     ("cuMemPoolSetAttribute", "the reuse policies are only kept"),
     ("cuCtxDisablePeerAccess", "HIP leaves the peer's earlier allocations reachable"),

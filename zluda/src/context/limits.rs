@@ -8,8 +8,8 @@ pub struct Limits {
     pub printf_size: usize,
     pub heap_size: usize,
     pub stack_size: usize,
-    /// These three are only kept: no AMD GPU has the knob.
     pub pending_launches: usize,
+    /// These two are only kept: no AMD GPU has the knob.
     pub fetch_granularity: usize,
     pub cache_preference: CUfunc_cache,
 }
@@ -24,6 +24,18 @@ impl Limits {
             fetch_granularity: 64,
             cache_preference: CU_FUNC_CACHE_PREFER_NONE,
         }
+    }
+
+    pub fn get(&self, limit: CUlimit) -> Option<usize> {
+        Some(match limit {
+            CU_LIMIT_STACK_SIZE => self.stack_size,
+            CU_LIMIT_PRINTF_FIFO_SIZE => self.printf_size,
+            CU_LIMIT_MALLOC_HEAP_SIZE => self.heap_size,
+            CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT => self.pending_launches,
+            CU_LIMIT_MAX_L2_FETCH_GRANULARITY => self.fetch_granularity,
+            CU_LIMIT_PERSISTING_L2_CACHE_SIZE => 0,
+            _ => return None,
+        })
     }
 
     pub fn set_stack_size(&mut self, device: &Gpu, size: usize) -> Result {

@@ -60,6 +60,8 @@ pub struct Launch<'f> {
     pub function: Cow<'f, Arc<Function>>,
     pub shape: Shape,
     variant: Variant,
+    /// [`Hidden::Family`], or 0 for a launch that the host has made.
+    family: u64,
 }
 
 impl Shape {
@@ -104,7 +106,7 @@ impl<'f> Launch<'f> {
             kernel.variant(&variant)?;
         }
         let multiprocessors = kernel.device.multiprocessors;
-        let launch = Self { function, shape, variant };
+        let launch = Self { function, shape, variant, family: 0 };
         if shape.is_cooperative {
             launch.check_residence(multiprocessors)?;
         }
@@ -116,6 +118,10 @@ impl<'f> Launch<'f> {
         Launch { function: Cow::Owned(Arc::clone(&self.function)), ..*self }
     }
 
+    pub(super) fn in_family(&self, family: u64) -> Launch<'_> {
+        Launch { function: Cow::Borrowed(&*self.function), family, ..*self }
+    }
+
     #[inline(always)]
     fn code(&self) -> Result<&Arc<Code>> {
         self.function.view().variant(&self.variant)
@@ -125,7 +131,7 @@ impl<'f> Launch<'f> {
     pub fn enqueue(&self, lane: &mut Lane, parameters: impl Values) -> Result {
         let code = self.code()?;
         lane.note_kernel(&code.name);
-        let Some(stream) = lane.live()?.filter(|_| !self.shape.is_cooperative) else {
+        let Some(stream) = lane.live()?.filter(|_| !self.shape.is_cooperative & !code.has_family) else {
             return self.enqueue_owned(lane, parameters);
         };
         let argument = lane.argument_buffer(code.abi.argument_size as usize);
@@ -184,7 +190,8 @@ impl<'f> Launch<'f> {
     pub fn is_repeatable(&self) -> bool {
         let reads_id = |code: &Arc<Code>| code.abi.hidden.iter().any(|hidden| hidden.kind == Hidden::GridId);
         let may_change = |code: &Arc<Code>| code.abi.atomic_targets == AtomicTargets::Anything && !has_remote_memory();
-        !self.shape.is_cooperative && !self.code().is_ok_and(|code| reads_id(code) || may_change(code))
+        !self.shape.is_cooperative
+            && !self.code().is_ok_and(|code| reads_id(code) || may_change(code) || code.has_family)
     }
 
     /// The general way, which also serves a held stream, and a launch that needs memory of its own.
@@ -193,6 +200,10 @@ impl<'f> Launch<'f> {
         let (launch, code) = (self.to_owned(), self.code()?.clone());
         let mut argument = vec![0; code.abi.argument_size as usize];
         parameters.write(self.function.view().info(), &mut argument)?;
+        if code.has_family && self.family == 0 {
+            argument.truncate(self.function.view().info().parameter_size as usize);
+            return super::family::enqueue(lane, launch, argument);
+        }
         if self.may_lose_atomics(&code, &argument) {
             return self.with_host_atomics().enqueue_owned(lane, parameters);
         }
@@ -267,6 +278,7 @@ impl<'f> Launch<'f> {
                 Hidden::ManagedBlock => wide(module.managed_block),
                 Hidden::Services => wide(context.services.prepare(context.device, &context.limits, &code.abi)?),
                 Hidden::GridWorkspace => wide(workspace),
+                Hidden::Family => wide(self.family),
                 Hidden::GridId => wide(unique_id()),
                 Hidden::GridSize => self.shape.grid,
                 Hidden::BlockSize => self.shape.block,

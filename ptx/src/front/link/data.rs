@@ -67,7 +67,8 @@ impl Linked<'_> {
                 Element::Address(name) => match self.symbol(unit, name.name) {
                     Some(Symbol::Function(function)) => {
                         self.pointed_to.insert(function);
-                        name.byte.map_or(function.address(), |byte| function.address() >> (8 * byte) & 0xFF)
+                        let address = self.address_of(function);
+                        name.byte.map_or(address, |byte| address >> (8 * byte) & 0xFF)
                     }
                     Some(Symbol::Variable(target)) => {
                         relocations.push(relocation(

@@ -71,7 +71,8 @@ impl<'a> Linker<'a, '_> {
     fn bind(&mut self, unit: UnitId, name: &'a str, linkage: Linkage, fresh: Symbol) -> Symbol {
         let mut symbol = self.linked.symbol(unit, name).unwrap_or(fresh);
         if linkage != Linkage::Internal {
-            symbol = *self.linked.exported.entry(name).or_insert(symbol);
+            let shared = name.strip_suffix("_ptsz").filter(|_| name.starts_with("__cudaCDP2")).unwrap_or(name);
+            symbol = *self.linked.exported.entry(shared).or_insert(symbol);
         }
         self.linked.symbols[unit].insert(name, symbol);
         symbol

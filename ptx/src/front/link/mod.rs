@@ -66,6 +66,12 @@ pub(super) struct Global<'a> {
     pub place: Option<Place>,
 }
 
+/// `libcudadevrt` is linked into each program whose kernels launch kernels. It speaks to NVIDIA's hardware, and our own
+/// runtime takes its place. Its first declarations bear the name of its source file.
+fn is_nvidias_device_runtime(text: &str) -> bool {
+    text[..text.floor_char_boundary(4096)].contains("_22_cuda_device_runtime_cu_")
+}
+
 impl<'a> Linked<'a> {
     /// Fails at once if a unit is not PTX at all. Other errors go to the report, and linking carries on.
     pub fn new(units: &[Unit<'a>], report: &mut Report) -> Result<Self, Error> {
@@ -82,6 +88,7 @@ impl<'a> Linked<'a> {
                 .into());
             }
         }
+        let units: Vec<_> = units.iter().copied().filter(|unit| !is_nvidias_device_runtime(unit.text)).collect();
         let own = runtime::UNITS.iter().map(|unit| Source::new(*unit, true));
         let sources: Vec<_> = units.iter().map(|unit| Source::new(*unit, false)).chain(own).collect();
         let mut linked = Self {
@@ -98,6 +105,7 @@ impl<'a> Linked<'a> {
         linker::add_units(&mut linked, report);
         linked.describe_kernels(report);
         linked.lay_out_blocks(report);
+        linked.info.asked_about = linked.find_kernels_asked_about(units.len());
         let user = &linked.sources[..units.len()];
         linked.info.version = user.iter().map(|source| source.version).max().unwrap_or_default();
         linked.info.target = user.iter().map(|source| source.target).max().unwrap_or_default();
@@ -143,6 +151,32 @@ impl<'a> Linked<'a> {
 
     /// The defined functions that a pointer can hold, in order. This reads the tokens of every body.
     pub fn address_taken(&self) -> Vec<FunctionId> {
+        let (taken, is_callable) = (self.named_as_values(), |it: &ast::Function| it.body.is_some() && !it.is_kernel);
+        self.function_ids().filter(|id| taken.contains(id) && is_callable(&self.functions[*id].syntax)).collect()
+    }
+
+    /// What a pointer to a function holds. A kernel's also tells the device runtime what it needs for a launch.
+    pub fn address_of(&self, function: FunctionId) -> u64 {
+        if !self.functions[function].syntax.is_kernel {
+            return function.address();
+        }
+        let kernel = self.kernel_info(function);
+        let threads = kernel.max_threads.map_or(u32::MAX, |size| size.into_iter().fold(1, u32::saturating_mul));
+        function.address() | u64::from(kernel.parameter_size) << 32 | u64::from(threads.min(1024)) << 48
+    }
+
+    fn find_kernels_asked_about(&self, user_units: usize) -> Vec<usize> {
+        let asks = |name: &&str| name.starts_with("__cudaCDP2Occupancy") || *name == "__cudaCDP2FuncGetAttributes";
+        if !self.symbols[..user_units].iter().flat_map(FxHashMap::keys).any(asks) {
+            return Vec::new();
+        }
+        let taken = self.named_as_values();
+        let is_taken =
+            |index: &usize| self.kernel(&self.info.kernels[*index].name).is_some_and(|it| taken.contains(&it));
+        (0..self.info.kernels.len()).filter(is_taken).collect()
+    }
+
+    fn named_as_values(&self) -> FxHashSet<FunctionId> {
         let mut taken = self.pointed_to.clone();
         for Declared { unit, syntax, .. } in &self.functions {
             let names = syntax
@@ -155,8 +189,7 @@ impl<'a> Linked<'a> {
                 }
             }
         }
-        let is_callable = |syntax: &ast::Function| syntax.body.is_some() && !syntax.is_kernel;
-        self.function_ids().filter(|id| taken.contains(id) && is_callable(&self.functions[*id].syntax)).collect()
+        taken
     }
 
     fn describe_kernels(&mut self, report: &mut Report) {
@@ -165,7 +198,7 @@ impl<'a> Linked<'a> {
             if syntax.is_kernel && syntax.body.is_some() && !self.kernels.contains_key(syntax.name) {
                 self.kernels.insert(syntax.name, id);
                 match describe_kernel(syntax) {
-                    Ok(kernel) => self.info.kernels.push(kernel),
+                    Ok(kernel) => self.info.kernels.push(KernelInfo { address: self.address_of(id), ..kernel }),
                     Err(flaw) => report.add(&self.sources[*unit], flaw),
                 }
             }

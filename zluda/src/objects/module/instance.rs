@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use ffi::{Object, Owner, Table};
+use once_cell::sync::OnceCell;
 
 use super::kernel::LibrarySettings;
 use super::program::{Program, padded_size};
@@ -28,6 +29,19 @@ pub struct Module {
     pub library_settings: Option<Arc<LibrarySettings>>,
     /// By kernel index.
     pub functions: Mutex<HashMap<usize, CUfunction>>,
+    /// Those that no running launch has.
+    pub households: Mutex<Vec<Household>>,
+}
+
+/// The memory of a launch whose kernels launch kernels.
+pub struct Household {
+    pub mailbox: hip::Shared,
+    pub state: Private,
+    /// The offset of the requests in the mailbox, and their bytes.
+    pub first_request: usize,
+    pub room: usize,
+    /// The module of the kernel that copies for them.
+    pub copier: OnceCell<Arc<Module>>,
 }
 
 static MODULES: Table<Module> = Table::new();
@@ -80,6 +94,7 @@ impl Module {
             listing: Mutex::new(listing),
             library_settings,
             functions: Mutex::default(),
+            households: Mutex::default(),
         })
     }
 

@@ -44,6 +44,7 @@ pub struct Code {
     pub abi: KernelAbi,
     pub resources: cache::Resources,
     pub gains_from_small_blocks: bool,
+    pub has_family: bool,
 }
 
 struct ManagedBlock {
@@ -135,7 +136,8 @@ impl Program {
         let (code_object, argument_size) = (&kernel.code_object, kernel.abi.argument_size as usize);
         let hip = driver::get()?.loader.load(device.hip, code_object, self.kernel_name(index), argument_size)?;
         let (name, gains_from_small_blocks) = (name.as_str().into(), kernel.gains_from_small_blocks());
-        Ok(Ok(Arc::new(Code { name, hip, abi: kernel.abi, resources: kernel.resources, gains_from_small_blocks })))
+        let (has_family, resources) = (kernel.abi.has_family(), kernel.resources);
+        Ok(Ok(Arc::new(Code { name, hip, abi: kernel.abi, resources, gains_from_small_blocks, has_family })))
     }
 
     /// The address of the managed variables, or 0 if there are none. The first call puts them on `device`.
