@@ -1,7 +1,5 @@
 //! What a plan transforms, and rocFFT's plan for one way of running it.
 
-use std::sync::OnceLock;
-
 use shim::prelude::*;
 use shim::rocm::Owned;
 
@@ -181,9 +179,7 @@ impl Problem {
                 rocfft_plan_create(plan, placement, kind, precision, rank, &lengths, count, layout.raw)
             };
             let (plan, mut work_size) = (Owned::new(create, rocfft_plan_destroy)?, 0);
-            // The first plan makes rocFFT's caches, whose destructors wait for every stream.
-            static TOLD: OnceLock<Result> = OnceLock::new();
-            TOLD.get_or_init(shim::driver::library_loaded).clone()?;
+            guard_caches()?;
             rocfft_plan_get_work_buffer_size(plan.raw, &mut work_size)?;
             Ok(Compiled { plan, work_size })
         })

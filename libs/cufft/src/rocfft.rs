@@ -58,3 +58,14 @@ pub fn start() -> Result {
     };
     STARTED.get_or_init(set_up).clone()
 }
+
+/// The first plan makes rocFFT's caches. Their destructors wait for every stream, and abort if HIP refuses their calls.
+pub fn guard_caches() -> Result {
+    static GUARDED: OnceLock<Result> = OnceLock::new();
+    let guard = || {
+        #[cfg(unix)]
+        platform::cut_exit_short_if(|| ROCFFT.has_broken_hip());
+        shim::driver::library_loaded()
+    };
+    GUARDED.get_or_init(guard).clone()
+}

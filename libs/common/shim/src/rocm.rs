@@ -123,6 +123,15 @@ impl Rocm {
         (status == 0).then_some((number / 10_000_000, number / 100_000 % 100))
     }
 
+    /// Whether the HIP that it links refuses every call, as HIP 7 does after a fault. Windows does not tell.
+    pub fn has_broken_hip(&self) -> bool {
+        type GetDevice = unsafe extern "C" fn(&mut i32) -> u32;
+        // SAFETY: every HIP has this signature.
+        let fails =
+            |library: &Library| unsafe { library.get::<GetDevice>("hipGetDevice").is_ok_and(|it| it(&mut 0) != 0) };
+        self.loaded().is_ok_and(|loaded| fails(&loaded.library))
+    }
+
     /// Whether this version has the function.
     pub fn has(&self, name: &str) -> bool {
         self.loaded().is_ok_and(|loaded| address_in(&loaded.library, name).is_some())

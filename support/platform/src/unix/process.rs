@@ -86,3 +86,23 @@ pub fn thread_id() -> u32 {
     // SAFETY: it has no preconditions.
     unsafe { libc::gettid() as u32 }
 }
+
+/// If `condition` holds when `exit` comes to this handler, the process ends there, with its status and its output. For a
+/// library loaded so far whose destructors would abort it.
+pub fn cut_exit_short_if(condition: fn() -> bool) {
+    unsafe extern "C" {
+        #[expect(improper_ctypes, reason = "the C library only hands the argument back")]
+        fn on_exit(handler: extern "C" fn(i32, &'static fn() -> bool), argument: &'static fn() -> bool) -> i32;
+    }
+    extern "C" fn handler(status: i32, condition: &'static fn() -> bool) {
+        if condition() {
+            // SAFETY: null stands for every stream, and the program has asked for its end.
+            unsafe {
+                libc::fflush(std::ptr::null_mut());
+                libc::_exit(status)
+            }
+        }
+    }
+    // SAFETY: our libraries are never unloaded.
+    unsafe { on_exit(handler, Box::leak(Box::new(condition))) };
+}
