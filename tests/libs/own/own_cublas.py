@@ -22,6 +22,12 @@ def product(a, b, m, n, k):
 
 
 @scenario
+def the_call_that_cusolver_makes_checks_its_handle():
+    do.cublasSetEnvironmentMode(create(), 1)
+    assert raw.cublasSetEnvironmentMode(0, 1) == 1
+
+
+@scenario
 def grouped_products():
     handle, sizes = create(), ((2, 3, 4), (3, 1, 2))
     groups = [[matrix("D", *shape, batch=count) for shape in ((m, k), (k, n), (m, n))] for (m, n, k), count in zip(sizes, (2, 1))]

@@ -54,7 +54,7 @@ def a_layer_takes_bfloat16_and_gaps():
 
 @scenario
 def a_layer_is_captured_whole_or_refused():
-    """The fetched HIP 6 would drop the last elements."""
+    """The fetched HIP 6 would drop the last elements of MIOpen's kernels, but not of ours."""
     handle, queue, x, y = do.cudnnCreate(P), stream(NON_BLOCKING), described("S", [2] * 1503), described("S", [1] * 1503)
     relu, statuses = recorded.activation_descriptor(1), []
     do.cudnnSetStream(handle, queue)
@@ -62,10 +62,18 @@ def a_layer_is_captured_whole_or_refused():
     def work():
         statuses.append(raw.cudnnActivationForward(handle, relu, num("S", 1), *x, num("S", 0), *y))
         statuses.append(raw.cudnnAddTensor(handle, num("S", 1), *x, num("S", 1), *y))
+        statuses.append(convolve())
 
+    p = recorded.Convolution("S")
+    shape = p.descriptor()
+
+    def convolve():
+        return raw.cudnnConvolutionForward(handle, num("S", 1), p.x.d, p.x, p.w.d, p.w, shape, 0, 0, 0, num("S", 0), p.y.d, p.y)
+
+    assert convolve() == 0
     do.cuGraphLaunch(instantiate(capture(queue, work)), queue)
     is_whole = os.environ.get("ZLUDA_SIM_HIP") == "7"
-    assert (statuses, y[1].pull()) == (([0, 0], [4] * 1503) if is_whole else ([3000, 0], [3] * 1503))
+    assert (statuses, y[1].pull()) == ([0, 0, 0 if is_whole else 3000], [4] * 1503)
 
 
 def larger_convolution(kind, x, w):
@@ -143,9 +151,9 @@ def what_the_library_says_about_itself():
     assert returned("cudnnGetVersion", C.c_size_t) // 10000 == do.cudnnGetProperty(0, I)
     assert returned("cudnnGetCudartVersion", C.c_size_t) == do.cuDriverGetVersion(I)
     assert returned("cudnnGetMaxDeviceVersion", C.c_size_t) >= 100 * do.cuDeviceGetAttribute(I, 75, 0)
-    assert raw.cudnnSetActivationDescriptor(do.cudnnCreateActivationDescriptor(P), 6, 0, C.c_double(1)) == 3000
+    assert raw.cudnnSetTensor4dDescriptor(do.cudnnCreateTensorDescriptor(P), 2, 5, 1, 4, 1, 1) == 3000  # Four channels of int8.
     message = host(100)
-    for word in ("swish", None):
+    for word in ("a tensor with vectors", None):
         returned("cudnnGetLastErrorString", None, message, 100)
         assert word in text(message) if word else not text(message)
 
