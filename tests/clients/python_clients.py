@@ -7,13 +7,28 @@ from kit.cases import case, equal
 from kit.programs import ZLUDA, run, verdict
 
 # The profiles that each gets.
-CLIENTS = {"taichi": [], "drjit": [], "warp": [], "cupy": ["cupy"], "numba": [], "cuda_core": [], "pycuda": ["pycuda"], "xgboost": [], "jax": ["jax"]}
-CACHES = "WARP_CACHE_PATH", "CUPY_CACHE_DIR", "PYCUDA_CACHE_DIR", "TI_OFFLINE_CACHE_FILE_PATH", "DRJIT_CACHE_DIR"
+CLIENTS = {
+    "taichi": [],
+    "drjit": [],
+    "warp": [],
+    "cupy": ["cupy"],
+    "numba": [],
+    "cuda_core": [],
+    "pycuda": ["pycuda"],
+    "xgboost": [],
+    "jax": ["jax"],
+    "openmm": [],
+}
+CACHES = "WARP_CACHE_PATH", "CUPY_CACHE_DIR", "PYCUDA_CACHE_DIR", "TI_OFFLINE_CACHE_FILE_PATH", "DRJIT_CACHE_DIR", "OPENMM_CACHE_DIR"
 
 
 @case(each={name: name for name in CLIENTS})
 def results(folder, name):
     variables = {"TI_SKIP_VERSION_CHECK": "ON", "CUDA_HOME": None, **dict.fromkeys(CACHES, folder)}
+    if name == "openmm":
+        run(ZLUDA, "setup", "--library", "rocfft")
+        # NVRTC 13.0 does not look beside itself for its second file.
+        [variables["LD_LIBRARY_PATH"]] = Path(os.environ["CLIENT"]).glob("lib/python*/site-packages/nvidia/cu13/lib")
     if name == "pycuda":
         variables["PATH"] = f"{Path(os.environ['NVCC']).parent}:{os.environ['PATH']}"
     script = Path(__file__).with_name("programs") / f"with_{name}.py"

@@ -35,7 +35,7 @@ def the_user_has_the_last_word(folder):
     equal(run(ZLUDA, "run", "--no-profile", "--", *show).stdout, "- -\n")
     equal(run(ZLUDA, "run", "--profile", "pycuda", "--", *show).stdout, "1 -lineinfo\n")
     equal(with_profiles(folder, "[cupy]", "--", *show).stdout, "- -\n")
-    one_line(run(ZLUDA, "run", "--profile", "cuppy", "--", *show, status=1).stderr, "cuppy", "cupy, jax, numba-cuda")
+    one_line(run(ZLUDA, "run", "--profile", "cuppy", "--", *show, status=1).stderr, "cuppy", "blender, cupy, jax, numba-cuda")
 
 
 @case

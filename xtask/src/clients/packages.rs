@@ -56,6 +56,10 @@ pub const TOOLKITS: &[Toolkit] = &[
         "truststore==0.10.5", "h11==0.16.0", "mdurl==0.1.2", "kernels==0.19.3", "pydantic==2.14.4",
         "pydantic-core==2.50.5", "annotated-types==0.9.0", "typing-inspection==0.4.5", "tomlkit==0.15.3",
     ]),
+    client("client-blender", &[("CLIENT_BLENDER", "")], Registry::Venv, &["bpy==5.0.1", "numpy==1.26.4"]),
+    client("client-openmm", &[("CLIENT_OPENMM", "")], Registry::Venv, &[
+        "openmm==8.6.1", "openmm-cuda-13==8.6.1", NUMPY, NVRTC, "nvidia-cuda-runtime==13.0.96",
+    ]),
     client("client-xgboost", &[("CLIENT_XGBOOST", "")], Registry::Venv, &["xgboost==3.2.0", NUMPY, SCIPY]),
     // What `jax[cuda13]` installs, less the libraries that ours replace.
     client("client-jax", &[("CLIENT_JAX", "")], Registry::Venv, &[
