@@ -61,7 +61,9 @@ pub fn check(paths: &[PathBuf], installation: &Installation, progress: impl Fn(P
         show(0);
         reports.push(check_file(subject, &ours, show)?);
     }
-    let applying = profiles.iter().filter(|(_, profile)| programs.iter().any(|program| profile.matches(program)));
+    let applying = profiles
+        .iter()
+        .filter(|(_, profile)| profile.has_effect() && programs.iter().any(|program| profile.matches(program)));
     Ok(Report::new(reports, applying.map(|(name, _)| name.into()).collect()))
 }
 

@@ -41,6 +41,16 @@ impl Profile {
             || self.packages.iter().any(|package| program.has_package(package))
     }
 
+    /// Whether it changes anything on this system.
+    pub fn has_effect(&self) -> bool {
+        let sets_variables = !self.environment.is_empty() || self.capability.is_some() || !self.python_path.is_empty();
+        sets_variables || !self.preload.is_empty() || self.hidden_here().next().is_some()
+    }
+
+    fn hidden_here(&self) -> impl Iterator<Item = &String> {
+        self.hide.iter().filter(|name| name.ends_with(".dll") == cfg!(windows))
+    }
+
     /// Gives the changes that it made, in words. A variable that the user or an earlier profile has set is left alone.
     pub fn apply(&self, launch: &mut Launch) -> Vec<String> {
         let mut changes = Vec::new();
@@ -67,7 +77,7 @@ impl Profile {
                 Err(error) => changes.push(format!("cannot add {} to {PYTHON_PATH}: {error}", dir.display())),
             }
         }
-        for name in self.hide.iter().filter(|name| name.ends_with(".dll") == cfg!(windows)) {
+        for name in self.hidden_here() {
             changes.push(format!("hides {name}"));
             launch.hide(name);
         }

@@ -1,10 +1,8 @@
 //! The kinds of work that a stream can be given. Each is checked when it is made, and has `enqueue(&mut Lane)`.
 
 pub mod copy;
-mod family;
 pub mod fill;
 pub mod host;
 pub mod launch;
 pub mod library;
-mod schedule;
 pub mod value;

@@ -12,13 +12,13 @@ use ptx::abi::{
     COPY_KERNEL, COUNTERS_SIZE, DeviceWork, FAMILY_ADDRESS_BITS, FAMILY_STATE_SIZE, Field, KernelRow, Mailbox,
 };
 
-use super::host::run_aside;
-use super::launch::{Launch, Shape};
 use super::schedule::Schedule;
+use super::{Launch, Shape};
 use crate::base::limits::{MAX_THREADS, WARP_SIZE};
 use crate::gpu::Private;
 use crate::objects::lane::Lane;
 use crate::objects::module::{Function, Household, Module, Program};
+use crate::ops::host::run_aside;
 use crate::prelude::*;
 
 /// These share the mailbox.

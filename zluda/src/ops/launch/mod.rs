@@ -1,5 +1,8 @@
 //! Kernel launches. An ordinary one allocates nothing, and locks only its own function and stream.
 
+mod family;
+mod schedule;
+
 use std::borrow::Cow;
 
 use cache::Variant;
@@ -118,7 +121,7 @@ impl<'f> Launch<'f> {
         Launch { function: Cow::Owned(Arc::clone(&self.function)), ..*self }
     }
 
-    pub(super) fn in_family(&self, family: u64) -> Launch<'_> {
+    fn in_family(&self, family: u64) -> Launch<'_> {
         Launch { function: Cow::Borrowed(&*self.function), family, ..*self }
     }
 
@@ -202,7 +205,7 @@ impl<'f> Launch<'f> {
         parameters.write(self.function.view().info(), &mut argument)?;
         if code.has_family && self.family == 0 {
             argument.truncate(self.function.view().info().parameter_size as usize);
-            return super::family::enqueue(lane, launch, argument);
+            return family::enqueue(lane, launch, argument);
         }
         if self.may_lose_atomics(&code, &argument) {
             return self.with_host_atomics().enqueue_owned(lane, parameters);
