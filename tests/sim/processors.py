@@ -113,7 +113,7 @@ a hazard counts as a failed case. The first four suites run code that clang and 
 itself. The others run code from our compiler. None of this ran on an AMD card.
 
 {table}
-The lists of known failures in `tests/sim`, `tests/ptx` and `tests/apps` give the reason for each failure. Debian's rocBLAS
+The lists of known failures in `tests/sim` and `tests/ptx` give the reason for each failure. Debian's rocBLAS
 has no kernels for gfx950. Code for any other processor has only been compiled, and has never been executed.
 """
 
