@@ -89,8 +89,8 @@ def functions_that_we_lack(folder):
 @case
 def libraries_that_we_lack(folder):
     equal(findings(verdict(linked_to(folder, "libnvidia-encode.so.1", "NvEncodeAPICreateInstance"))), [("error", "absent-library", ["libnvidia-encode.so"])])
-    program = compile_c(folder, "optix", 'void *dlopen(const char *, int); int main() { dlopen("libnvoptix.so.1", 1); }')
-    equal((verdict(program)["verdict"], findings(verdict(program))), ("probably", [("warning", "absent-library", ["libnvoptix.so"])]))
+    program = compile_c(folder, "decoder", 'void *dlopen(const char *, int); int main() { dlopen("libnvcuvid.so.1", 1); }')
+    equal((verdict(program)["verdict"], findings(verdict(program))), ("probably", [("warning", "absent-library", ["libnvcuvid.so"])]))
 
 
 @case(each={"plain": lambda text: text, "gzip": gzip.compress})

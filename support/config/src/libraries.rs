@@ -120,6 +120,14 @@ pub const ALL: &[Library] = &[
         has_symbol_versions: false,
         twins: &[],
     },
+    Library {
+        name: "OptiX",
+        built_by: "zluda_optix",
+        linux: &["libnvoptix.so.1"],
+        windows: &["nvoptix.dll"],
+        has_symbol_versions: false,
+        twins: &[],
+    },
 ];
 
 impl Library {

@@ -10,12 +10,6 @@ pub struct Absent {
 
 pub const ABSENT: &[Absent] = &[
     Absent {
-        name: "OptiX",
-        linux: "libnvoptix.so",
-        windows: "nvoptix.dll",
-        remedy: "choose the program's CUDA or HIP back end instead of OptiX",
-    },
-    Absent {
         name: "NVENC",
         linux: "libnvidia-encode.so",
         windows: "nvEncodeAPI64.dll",

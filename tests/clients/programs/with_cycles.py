@@ -1,4 +1,4 @@
-"""Renders a scene with Cycles on the GPU and on the CPU: with_cycles.py SCENE FOLDER. Both take the same samples."""
+"""Renders a scene with Cycles on the GPU and on the CPU: with_cycles.py SCENE FOLDER [OPTIX]. Both take the same samples."""
 
 import math
 import sys
@@ -75,7 +75,60 @@ def motion_blur():
     bpy.context.scene.frame_set(1)
 
 
-def stage():
+def thick_hair():
+    hair()
+    bpy.context.scene.cycles_curves.shape = "THICK"
+
+
+def linear_hair():
+    hair()
+    bpy.context.scene.cycles_curves.shape = "THICK_LINEAR"
+
+
+def instances():
+    """Three monkeys that share a mesh, under tinted panes that share another. One monkey casts no shadow."""
+    monkey, pane = add("monkey", (0, 0.3, 0.8)), add("plane", (0.2, -0.8, 2.2), size=1.5)
+    material(monkey)[2].inputs["Base Color"].default_value = (0.8, 0.6, 0.3, 1)
+    nodes, links, _ = material(pane)
+    glass, checks = nodes.new("ShaderNodeBsdfTransparent"), nodes.new("ShaderNodeTexChecker")
+    checks.inputs["Color1"].default_value, checks.inputs["Color2"].default_value = (0.95, 0.25, 0.2, 1), (0.3, 0.6, 0.95, 1)
+    checks.inputs["Scale"].default_value = 2
+    links.new(nodes.new("ShaderNodeTexCoord").outputs["UV"], checks.inputs["Vector"])
+    links.new(checks.outputs["Color"], glass.inputs["Color"])
+    links.new(glass.outputs[0], nodes["Material Output"].inputs["Surface"])
+    for original, location, scale, turn in (
+        (pane, (1, -1.4, 2.6), 0.8, 0.5),
+        (pane, (-0.4, -1.7, 1.1), 0.9, -0.3),
+        (monkey, (-1.5, -0.4, 0.5), 0.55, 0.7),
+        (monkey, (1.5, -0.3, 0.5), 0.55, -0.7),
+    ):
+        bpy.context.collection.objects.link(copy := original.copy())
+        copy.location, copy.scale, copy.rotation_euler.z = location, (scale,) * 3, turn
+    copy.visible_shadow = False
+
+
+def deformation():
+    """The vertices move, and the object does not."""
+    thing = add("cube", size=1.2)
+    material(thing)[2].inputs["Base Color"].default_value = (0.1, 0.5, 0.1, 1)
+    thing.shape_key_add()
+    key = thing.shape_key_add()
+    for point in key.data:
+        point.co.x += 5 * point.co.z
+    for frame in (0, 2):
+        key.value = frame / 2
+        key.keyframe_insert("value", frame=frame)
+    bpy.context.scene.render.use_motion_blur = True
+    bpy.context.scene.frame_set(1)
+
+
+def occlusion():
+    """On OptiX this node is a direct callable that traces."""
+    nodes, links, shader = material(add("monkey"))
+    links.new(nodes.new("ShaderNodeAmbientOcclusion").outputs["Color"], shader.inputs["Base Color"])
+
+
+def stage(back_end="CUDA"):
     bpy.ops.wm.read_factory_settings(use_empty=True)
     scene = bpy.context.scene
     add("plane", (0, 0, 0), size=20)
@@ -86,9 +139,9 @@ def stage():
     scene.render.engine, scene.render.resolution_x, scene.render.resolution_y = "CYCLES", SIZE, SIZE
     scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.use_adaptive_sampling = SAMPLES, False, False
     preferences = bpy.context.preferences.addons["cycles"].preferences
-    preferences.compute_device_type = "CUDA"
-    for device in preferences.get_devices_for_type("CUDA"):
-        device.use = device.type == "CUDA"
+    preferences.compute_device_type = back_end
+    for device in preferences.get_devices_for_type(back_end):
+        device.use = device.type == back_end
     assert preferences.has_active_device()
 
 
@@ -101,8 +154,8 @@ def render(device, path):
     return np.array(bpy.data.images.load(str(path.with_suffix(".exr"))).pixels).reshape(SIZE, SIZE, 4)[..., :3]
 
 
-name, folder = sys.argv[1:]
-stage()
+name, folder = sys.argv[1:3]
+stage(*sys.argv[3:])
 empty = render("CPU", Path(folder, "empty"))
 globals()[name]()
 got, want = (render(device, Path(folder, f"{name}-{device}")) for device in ("GPU", "CPU"))

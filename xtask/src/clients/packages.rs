@@ -25,6 +25,7 @@ pub const TOOLKITS: &[Toolkit] = &[
         "pygments==2.21.1",
     ]),
     client("client-drjit", &[("CLIENT_DRJIT", "")], Registry::Venv, &["drjit==1.5.0", NUMPY]),
+    client("client-mitsuba", &[("CLIENT_MITSUBA", "")], Registry::Venv, &["mitsuba==3.9.1", "drjit==1.5.0", NUMPY]),
     client("client-warp", &[("CLIENT_WARP", "")], Registry::Venv, &["warp-lang==1.20.1", NUMPY]),
     client("client-cupy", &[("CLIENT_CUPY", "")], Registry::Venv, &[
         "cupy-cuda13x==14.2.0", NUMPY, PATHFINDER, NVRTC, "nvidia-cuda-runtime==13.0.96", "nvidia-cuda-cccl==13.0.85",

@@ -29,14 +29,14 @@ fn check(code: CUresult) -> Result {
 }
 
 /// The result of a function that writes it through a pointer.
-pub(crate) fn query<T: Default>(call: impl FnOnce(*mut T) -> Result) -> Result<T> {
+pub fn query<T: Default>(call: impl FnOnce(*mut T) -> Result) -> Result<T> {
     let mut result = T::default();
     call(&raw mut result).map(|()| result)
 }
 
 /// The driver that the process has already, or else the one beside this library.
 #[inline]
-pub(crate) fn cuda() -> Result<&'static Client<Error>> {
+pub fn cuda() -> Result<&'static Client<Error>> {
     static CLIENT: OnceLock<Result<Client<Error>>> = OnceLock::new();
     let open = || {
         config::logger::init();
@@ -99,6 +99,11 @@ pub fn load_kernel(ptx: &CStr, name: &CStr) -> Result<CUkernel> {
 pub struct Context(CUcontext);
 
 impl Context {
+    /// One that the program names. The driver checks it at each use.
+    pub fn of(handle: CUcontext) -> Self {
+        Self(handle)
+    }
+
     /// The calling thread's. Without one, the first device's primary context becomes current, as in CUDA's runtime.
     pub fn attach() -> Result<Self> {
         table()?;
@@ -165,7 +170,7 @@ impl Context {
     }
 
     /// Makes this the current context during `work`.
-    pub(crate) fn enter<R>(self, work: impl FnOnce() -> Result<R>) -> Result<R> {
+    pub fn enter<R>(self, work: impl FnOnce() -> Result<R>) -> Result<R> {
         // SAFETY: the calls take no pointer but a null one.
         unsafe {
             cuda()?.cuCtxPushCurrent_v2(self.0)?;

@@ -62,6 +62,10 @@ impl Error {
         Self::new(Kind::NotSupported, format!("{what} is not supported"))
     }
 
+    pub fn cause(&self) -> Option<&str> {
+        self.text.as_deref()
+    }
+
     /// Logs the error as the result of `function`. The same line is not logged twice.
     #[cold]
     pub(crate) fn report(&self, function: &str) {
