@@ -8,7 +8,7 @@ use crate::Hazard;
 use crate::lower::effects::{Effects, REGISTERS, Register};
 
 /// One for each counter but the combined one. Instructions are numbered within their queue, from 1.
-const QUEUES: usize = 6;
+const QUEUES: usize = 7;
 
 pub struct Counters {
     issued: [u64; QUEUES],

@@ -197,6 +197,7 @@ impl Effects {
         self.counted_by.push(match instruction.action {
             _ if is_store && !machine.is_cdna() => Counter::Store,
             Action::Sample { .. } if machine.family() == isa::Family::Gfx12 => Counter::Sample,
+            Action::IntersectRay { .. } if machine.family() == isa::Family::Gfx12 => Counter::Bvh,
             _ => Counter::Load,
         });
         match &instruction.address {
@@ -223,7 +224,8 @@ impl Effects {
                 self.read(address.scalar_offset, 1, Role::Address);
             }
             Address::Image(address) => {
-                self.read(Operand::Sgpr(address.descriptor), 8, Role::Address);
+                let words = if let Action::IntersectRay { .. } = instruction.action { 4 } else { 8 };
+                self.read(Operand::Sgpr(address.descriptor), words, Role::Address);
                 self.read(Operand::Sgpr(address.sampler.unwrap_or(NULL)), 4, Role::Address);
             }
         }

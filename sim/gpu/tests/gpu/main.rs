@@ -13,6 +13,7 @@ mod paths;
 mod progress;
 #[path = "../../../isa/tests/decoder/random.rs"]
 mod random;
+mod rays;
 mod results;
 mod sanitizer;
 mod state;

@@ -181,6 +181,7 @@ pub(super) fn decode(reader: &mut Reader, opcode: &'static MemoryOpcode, format:
         }
         Format::Smem => scalar(reader, blank),
         Format::Mubuf | Format::Mtbuf => buffer(reader, blank, format),
+        _ if let Action::IntersectRay { pointer_words } = action => ray(reader, blank, pointer_words),
         Format::Mimg | Format::Vsample => image(reader, blank),
         Format::Flat => flat(reader, blank, Segment::Flat),
         Format::Global => flat(reader, blank, Segment::Global),
@@ -204,7 +205,7 @@ fn register_counts(&Memory { action, cache, .. }: &Memory) -> (u8, u8) {
         Action::Count(_) | Action::Swizzle => (0, 1),
         Action::Permute | Action::BackwardPermute { .. } => (1, 1),
         Action::Clock { .. } => (0, 2),
-        Action::Sample { .. } => (0, 4),
+        Action::Sample { .. } | Action::IntersectRay { .. } => (0, 4),
         Action::LoadToLds(_) | Action::Maintain(_) | Action::Nothing | Action::Probe => (0, 0),
     }
 }
@@ -401,4 +402,50 @@ fn image(reader: &mut Reader, blank: Memory) -> Option<Memory> {
     let (result, data) =
         if let Action::StoreFormatted(..) = blank.action { (None, registers) } else { (registers, None) };
     Some(Memory { result, data: [data, None], address: Address::Image(address), ..blank })
+}
+
+/// The manuals fix most of an image instruction's fields for these, and leave other values undefined.
+fn ray(reader: &mut Reader, blank: Memory, pointer_words: u8) -> Option<Memory> {
+    let (fields, bits, family) = (&reader.machine.encoding.image, reader.bits, reader.family());
+    let must_be_clear = [fields.dimension, fields.short_data, fields.residency[0], fields.lod_warning];
+    require(fields.mask.of(bits) == 15 && fields.short_descriptor.is_set(bits))?;
+    require(!must_be_clear.iter().any(|field| field.is_set(bits)))?;
+    require(family == Family::Gfx12 || fields.unnormalized.is_set(bits) && !fields.sampler.0.is_set(bits))?;
+    reader.check_reserved(blank.cache.fields == [0; 3])?;
+    let has_short_coordinates = fields.short_coordinates.is_set(bits);
+    // The pointer, the extent, the origin, the direction and its reciprocals. As halves, the last two are one.
+    let groups = &[pointer_words, 1, 3, 3, 3][..5 - usize::from(has_short_coordinates)];
+    let total: u8 = groups.iter().sum();
+    let further = (0..fields.extra_words.of(bits)).map(|_| reader.word()).collect::<Option<Vec<_>>>()?;
+    let mut firsts = vec![fields.address.small(bits)];
+    firsts.extend(further.iter().flat_map(|word| word.0.to_le_bytes()));
+    let counts = match family {
+        Family::Gfx12 => {
+            firsts.extend([72, 80, 88, 56].map(|low| Bits(low, 8).small(bits)));
+            groups.to_vec()
+        }
+        _ if further.is_empty() => vec![total],
+        Family::Gfx11 => groups.to_vec(),
+        _ => vec![1; total.into()],
+    };
+    require(counts.len() <= firsts.len())?;
+    let address = ImageAddress {
+        vgprs: firsts
+            .into_iter()
+            .zip(counts)
+            .map(|(first, count)| vgprs(first.into(), count))
+            .collect::<Option<_>>()?,
+        descriptor: reader.descriptor(fields.descriptor, 4)?,
+        mask: 15,
+        sampler: None,
+        dimension: None,
+        is_array: false,
+        is_unnormalized: true,
+        has_short_descriptor: true,
+        has_short_coordinates,
+        has_short_data: false,
+        reports_residency: false,
+        reports_lod: false,
+    };
+    Some(Memory { result: reader.registers(fields.data, 4, Bits::NONE)?, address: Address::Image(address), ..blank })
 }

@@ -74,9 +74,11 @@ impl Scalar {
             Behavior::Wait(Wait::AndLds(counter)) => {
                 vec![(counter, operand >> 8 & 0x3f), (Counter::Lds, operand & 0x3f)]
             }
-            Behavior::Wait(Wait::Everything) => [Counter::Load, Counter::Store, Counter::Sample, Counter::LdsAndScalar]
-                .map(|counter| (counter, 0))
-                .into(),
+            Behavior::Wait(Wait::Everything) => {
+                [Counter::Load, Counter::Store, Counter::Sample, Counter::Bvh, Counter::LdsAndScalar]
+                    .map(|counter| (counter, 0))
+                    .into()
+            }
             _ => Vec::new(),
         }
     }

@@ -128,6 +128,10 @@ impl Printer {
             [group] => vgprs(group),
             _ => format!("[{}]", address.vgprs.iter().copied().map(vgprs).collect::<Vec<_>>().join(", ")),
         });
+        if let Action::IntersectRay { .. } = instruction.action {
+            line.operand(self.sgprs(address.descriptor, 4));
+            return line.modifier_if(address.has_short_coordinates, "a16");
+        }
         line.operand(self.sgprs(address.descriptor, 8));
         line.operands.extend(address.sampler.map(|slot| self.sgprs(slot, 4)));
         line.modifier_if(address.mask != 0, format!("dmask:{:#x}", address.mask));

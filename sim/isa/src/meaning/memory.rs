@@ -38,6 +38,10 @@ pub enum Action {
     Sample {
         has_level: bool,
     },
+    /// Tests a ray against the node that a pointer of this many words names.
+    IntersectRay {
+        pointer_words: u8,
+    },
     /// Reads the shader's clock, or the steady one.
     Clock {
         is_steady: bool,
@@ -149,6 +153,7 @@ pub(super) fn declare() -> HashMap<String, MemoryOpcode> {
     rows.lds_without_memory();
     rows.atomics();
     rows.formatted();
+    rows.rays();
     rows.caches();
     rows.0
 }
@@ -313,6 +318,11 @@ impl Rows {
         for (name, has_level) in [("image_sample", false), ("image_sample_lz", false), ("image_sample_l", true)] {
             self.add(name, Action::Sample { has_level });
         }
+    }
+
+    fn rays(&mut self) {
+        self.add("image_bvh_intersect_ray", Action::IntersectRay { pointer_words: 1 });
+        self.add("image_bvh64_intersect_ray", Action::IntersectRay { pointer_words: 2 });
     }
 
     fn caches(&mut self) {

@@ -1,7 +1,7 @@
 //! Instructions that compute kernels do not use, or that need hardware which is not modelled.
 
 const GRAPHICS: &str = "it is a graphics instruction";
-const RAY_TRACING: &str = "it needs the ray tracing unit";
+const RAY_TRACING: &str = "of ray tracing, only the test of one node with four children is modelled";
 const SAMPLER: &str = "the sampler has no gradients, offsets, comparisons or gathers";
 const IMAGE: &str = "only plain image loads, stores and samples are modelled";
 pub const GDS: &str = "it needs the global data share";

@@ -100,6 +100,7 @@ pub enum Counter {
     Load,
     Store,
     Sample,
+    Bvh,
     Lds,
     Scalar,
     /// Replies to messages. They count as scalar loads do, but come in order.
@@ -420,7 +421,7 @@ impl Rows {
     }
 
     fn waits(&mut self) {
-        use Counter::{Lds, LdsAndScalar, Load, Sample, Scalar, Store};
+        use Counter::{Bvh, Lds, LdsAndScalar, Load, Sample, Scalar, Store};
         use ImmediateKind::{Counters, Dependencies, Unsigned};
         self.row("s_waitcnt", None, &[Immediate(Counters)], Behavior::Wait(Wait::Combined));
         self.row("s_waitcnt_depctr", None, &[Immediate(Dependencies)], Behavior::Wait(Wait::Arithmetic));
@@ -439,7 +440,7 @@ impl Rows {
             ("kmcnt", one(Scalar)),
             ("loadcnt_dscnt", Behavior::Wait(Wait::AndLds(Load))),
             ("storecnt_dscnt", Behavior::Wait(Wait::AndLds(Store))),
-            ("bvhcnt", Behavior::Nothing),
+            ("bvhcnt", one(Bvh)),
             ("expcnt", Behavior::Nothing),
         ] {
             self.row(&format!("s_wait_{name}"), None, &[Immediate(Unsigned)], behavior);

@@ -129,6 +129,15 @@ fn bases(family: Family, format: &str, number: u32, name: &str) -> Vec<(Case, u3
         ("MUBUF", _) => vec![with([0xe000_0000, 0, 0x1234], 18)],
         ("MTBUF", Gfx10) => vec![([0xe8b0_0000 | (number & 7) << 16, number >> 3 << 21, 0], 0xffff_0000)],
         ("MTBUF", _) => vec![with([0xe8a0_0000, 0, 0], 15)],
+        ("MIMG", Gfx12) if name.contains("bvh") => {
+            [0, 0x40].map(|a16| ([0xd3c0_0010 | a16 | number << 14, 0x1400_1004, 0x100c_0a08], 0xfc3f_c000)).into()
+        }
+        ("MIMG", Gfx10) if name.contains("bvh") => {
+            [0, 1 << 30].map(|a16| ([0xf000_9f01 | (number & 127) << 18, a16 | 0x1_0408, 0], 0xfdfc_0007)).into()
+        }
+        ("MIMG", Gfx11) if name.contains("bvh") => {
+            [0, 1, 0x1_0000, 0x1_0001].map(|form| with([0xf000_8f80 | form, 0x1_0408, 0x1410_0c0a], 18)).into()
+        }
         ("MIMG", Gfx12) => vec![([0xd3c0_0001 | number << 14, 0x1004, 0x0302], 0xfc3f_c000)],
         ("VSAMPLE", _) => vec![([0xe7c0_0001 | number << 14, 0x0200_1004, 0x0302], 0xfc3f_c000)],
         ("MIMG", Gfx10) => vec![([0xf000_0f08 | (number & 127) << 18 | number >> 7, 0, 0x0403_0201], 0xfdfc_0001)],

@@ -10,6 +10,7 @@ mod formatted;
 mod image;
 mod lds;
 mod linear;
+mod ray;
 mod scalar;
 mod transfer;
 mod watch;
@@ -42,6 +43,9 @@ impl Executor<'_, '_> {
             Address::Flat(address) => self.flat(step, address, active)?,
             Address::Lds(address) => self.lds(step, address, active)?,
             Address::Buffer(address) => self.buffer(request, address, active)?,
+            Address::Image(address) if let Action::IntersectRay { pointer_words } = request.action => {
+                self.intersect_rays(request, address, pointer_words, active)?;
+            }
             Address::Image(address) => self.image(request, address, active)?,
             Address::None | Address::Scalar(_) => {}
         }

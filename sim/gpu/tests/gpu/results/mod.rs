@@ -61,11 +61,9 @@ fn no_opcode_lacks_a_test() {
 }
 
 fn executed() -> impl Iterator<Item = OpcodeInfo> {
-    // The sampler has a test of its own.
-    gfx1100()
-        .opcodes()
-        .into_iter()
-        .filter(|opcode| opcode.refusal.is_none() && !opcode.name.starts_with("image_sample"))
+    // The sampler and ray tracing have tests of their own.
+    let is_apart = |name: &str| name.starts_with("image_sample") || name.starts_with("image_bvh");
+    gfx1100().opcodes().into_iter().filter(move |opcode| opcode.refusal.is_none() && !is_apart(opcode.name))
 }
 
 fn all_cases() -> Vec<Case> {
