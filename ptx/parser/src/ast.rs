@@ -8,6 +8,7 @@ pub enum Item<'a> {
     AddressSize { at: usize, bits: u64 },
     File { index: u64, name: &'a str },
     Alias { at: usize, alias: &'a str, target: &'a str },
+    Pragma(Vec<&'a str>),
     Variables(Declaration<'a>),
     Function(Function<'a>),
 }

@@ -1,7 +1,7 @@
 //! Calls. Each argument and result is passed by value as a whole number of words, whatever PTX declares it as.
 
-use super::Emitter;
 use super::emitter::{passed_type, structure};
+use super::{Emitter, rays};
 use crate::abi::FaultKind;
 use crate::ir::{FunctionId, Instruction, Operand, OperandKind, Position, Value};
 use crate::llvm::{I1, I32, IntoVal, Ty, Val, list};
@@ -62,7 +62,8 @@ fn unpack(e: &Emitter, operand: &Operand, value: Val) {
 pub fn call(e: &Emitter, instruction: &Instruction) {
     let callee = instruction.callee().expect("a pass has made every call direct");
     let arguments: Vec<_> = instruction.inputs[1..].iter().map(|argument| pack(e, argument)).collect();
-    for (operand, value) in instruction.outputs.iter().zip(e.invoke(callee, &arguments)) {
+    let results = rays::replace_call(e, callee, &arguments).unwrap_or_else(|| e.invoke(callee, &arguments));
+    for (operand, value) in instruction.outputs.iter().zip(results) {
         unpack(e, operand, value);
     }
 }

@@ -30,6 +30,7 @@ mod opaque;
 mod operand;
 mod overflow;
 mod pacing;
+mod rays;
 mod relayout;
 mod rows;
 mod special;

@@ -26,6 +26,8 @@ pub struct Source<'a> {
     pub version: (u32, u32),
     pub target: u32,
     pub address_size: u64,
+    /// Whether it has `.pragma "zluda_may_flush"`, and so leaves the denormal mode to the other units.
+    pub may_flush: bool,
     /// What `.file` declares.
     pub files: FxHashMap<u64, &'a str>,
     line_starts: OnceLock<Vec<u32>>,
@@ -39,6 +41,7 @@ impl<'a> Source<'a> {
             version: (0, 0),
             target: 0,
             address_size: 64,
+            may_flush: false,
             files: FxHashMap::default(),
             line_starts: OnceLock::new(),
         }
@@ -86,6 +89,7 @@ impl<'a> Source<'a> {
                 return Err(Flaw::invalid(at, "the address size is 32 or 64"));
             }
             Item::File { index, name } => drop(self.files.insert(index, name)),
+            Item::Pragma(ref texts) => self.may_flush |= texts.contains(&"zluda_may_flush"),
             Item::Alias { .. } | Item::Variables(_) | Item::Function(_) => {}
         }
         Ok(())

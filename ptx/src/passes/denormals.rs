@@ -1,6 +1,7 @@
 //! Chooses how the hardware treats `f32` subnormals while a kernel runs.
 
-use crate::ir::{Form, Function, Mod, Op, Rounding, Space, Type};
+use crate::front::Linked;
+use crate::ir::{Form, Function, Instruction, Mod, Op, Rounding, Space, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Denormals {
@@ -11,10 +12,11 @@ pub enum Denormals {
 }
 
 impl Denormals {
-    pub fn of(functions: &[Function]) -> Self {
-        let forms = || functions.iter().flat_map(Function::instructions).map(|instruction| &*instruction.form);
+    pub fn of(linked: &Linked, functions: &[Function]) -> Self {
+        let all = || functions.iter().flat_map(Function::instructions);
         let asks_to_flush = |form: &Form| form.has(Mod::Ftz) && form.types.iter().any(|ty| ty.element() == Type::F32);
-        if forms().any(asks_to_flush) && !forms().any(needs_subnormals) { Self::Flushed } else { Self::Kept }
+        let objects = |one: &Instruction| needs_subnormals(&one.form) && !linked.sources[one.position.unit].may_flush;
+        if all().any(|one| asks_to_flush(&one.form)) && !all().any(objects) { Self::Flushed } else { Self::Kept }
     }
 }
 

@@ -72,7 +72,7 @@ impl Program {
         addresses::compare_with_signs(&mut functions[0]);
         functions.iter().try_for_each(check)?;
         let program = Self {
-            denormals: Denormals::of(&functions),
+            denormals: Denormals::of(linked, &functions),
             is_recursive: !calls::recursive(&functions).is_empty(),
             static_shared_size: static_shared_size(variables(&functions)),
             local_size,

@@ -20,4 +20,5 @@ pub const UNITS: &[Unit] = &[
     Unit { name: "runtime/instructions.ptx", text: include_str!("instructions.ptx") },
     Unit { name: OVERFLOW, text: include_str!("overflow.ptx") },
     Unit { name: "runtime/messages.ptx", text: include_str!("messages.ptx") },
+    Unit { name: "runtime/rays.ptx", text: include_str!("rays.ptx") },
 ];

@@ -349,4 +349,21 @@ impl Target for AmdGpu {
             _ => return None,
         })
     }
+
+    fn has_ray_instruction(&self) -> bool {
+        self.features.has_ray_instruction
+    }
+
+    /// The descriptor spans all memory from address 0. Boxes grow by 2^-20, which covers the rounding of the reciprocals.
+    fn intersect_node(&self, b: &Builder, node: Val, extent: Val, [origin, direction, inverse]: [Val; 3]) -> Val {
+        const GROWTH: u128 = 16 << 55;
+        const SORT_BOXES: u128 = 1 << 63;
+        const LAST_NODE: u128 = ((1 << 42) - 1) << 64;
+        const RETURN_BARYCENTRICS: u128 = 1 << 120;
+        const TYPE_BVH: u128 = 8 << 124;
+        let bits = GROWTH | SORT_BOXES | LAST_NODE | RETURN_BARYCENTRICS | TYPE_BVH;
+        let descriptor = b.vector(&[0, 32, 64, 96].map(|low| ((bits >> low) as u32).of(I32)));
+        let operands = [node, extent, origin, direction, inverse, descriptor];
+        b.call(I32.times(4), "llvm.amdgcn.image.bvh.intersect.ray.i64.v3f32", &operands)
+    }
 }

@@ -210,4 +210,14 @@ pub trait Target {
     fn permute_bytes(&self, b: &Builder, low: Val, high: Val, selectors: Val) -> Val;
     /// `sum` plus the dot product of two words of bytes, each with whether it is signed, if that is one instruction.
     fn dot4(&self, b: &Builder, x: (Val, bool), y: (Val, bool), sum: Val) -> Option<Val>;
+
+    // ---- rays
+
+    fn has_ray_instruction(&self) -> bool {
+        false
+    }
+    /// The four words of `__zluda_intersect_node`. `ray` is the origin, the direction and its reciprocals, as vectors.
+    fn intersect_node(&self, _: &Builder, _node: Val, _extent: Val, _ray: [Val; 3]) -> Val {
+        I32.times(4).undefined()
+    }
 }
