@@ -22,7 +22,8 @@
 //!   `structure` of 0 and a ray that is not finite both miss. Nothing behind the origin is found.
 //! - `flags` are those of [`ray`], and other bits are ignored. The low 8 bits of `mask` select instances.
 //! - `kind` is one of [`kind`], or the intersection hook's. `a0` and `a1` hold the bits of a triangle's barycentrics,
-//!   which weigh its second and third vertex. For a curve `a0` has the parameter within the segment.
+//!   which weigh its second and third vertex. For a curve `a0` has the parameter within the segment: that of the
+//!   sphere that is hit for a linear one, and that of the point abreast of the hit for a cubic one.
 //! - `primitive` includes its input's offset. `record` counts through the [`Records`] of all the structure's inputs.
 //! - `instance` is 0 outside any instance. That has an id and an index of all ones, no offset, and the identity as its
 //!   matrices, which are three rows of four.

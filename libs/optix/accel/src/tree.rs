@@ -142,21 +142,15 @@ fn split_by_area(items: &mut [Item]) -> Option<(usize, [f64; 2])> {
     Some((partition(items, |item| bin(item, axis) < plane), areas))
 }
 
-/// Moves the chosen items to the front, and counts them.
+/// Moves the chosen items to the front, and counts them. It has no branch that the items decide.
 fn partition(items: &mut [Item], is_chosen: impl Fn(&Item) -> bool) -> usize {
-    let (mut front, mut back) = (0, items.len());
-    loop {
-        while front < back && is_chosen(&items[front]) {
-            front += 1;
-        }
-        while front < back && !is_chosen(&items[back - 1]) {
-            back -= 1;
-        }
-        if front == back {
-            return front;
-        }
-        items.swap(front, back - 1);
+    let mut chosen = 0;
+    for index in 0..items.len() {
+        let step = usize::from(is_chosen(&items[index]));
+        items.swap(chosen, index);
+        chosen += step;
     }
+    chosen
 }
 
 #[cfg(test)]

@@ -5,6 +5,9 @@ use crate::layout::{HEADER_SIZE, MAX_DEPTH, flag, instance, kind, leaf, node, po
 /// The `.extern` declarations of the traversal's functions.
 pub const DECLARATIONS: &str = include_str!("declarations.ptx");
 
+/// The pragma lets a pipeline whose programs all flush subnormals have the hardware do that.
+const START: &str = ".version 8.0\n.target sm_50\n.address_size 64\n.pragma \"zluda_may_flush\";\n";
+
 /// Each function is defined before those that call it.
 const FILES: [&str; 5] = [
     include_str!("records.ptx"),
@@ -35,7 +38,7 @@ pub fn traversal(options: Options) -> String {
     let mut constants = constants(options);
     // No name is replaced while it is the start of another.
     constants.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
-    let text = format!(".version 8.0\n.target sm_50\n.address_size 64\n\n{}", FILES.join("\n"));
+    let text = format!("{START}\n{}", FILES.join("\n"));
     constants.iter().fold(text, |text, (name, value)| text.replace(&format!("${name}"), &value.to_string()))
 }
 
