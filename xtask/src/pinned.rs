@@ -108,7 +108,7 @@ pub const HIP_6_4: Toolkit = Toolkit {
     packages: &[
         "libamdhip64-6=6.4.*",
         "libamdhip64-dev=6.4.*",
-        "libamd-comgr3=7.*",
+        "libamd-comgr3=7.0.*",
         "libllvm21",
         "libclang-common-21-dev",
         "libedit2",
