@@ -47,6 +47,8 @@ pub struct Usage {
     pub uses_images: bool,
     /// Whether it calls `malloc` or `free`.
     pub uses_heap: bool,
+    /// Whether it calls `cudaGraphSetConditional`.
+    pub sets_condition: bool,
     /// Whether it takes a function's address, or calls through one.
     pub uses_function_addresses: bool,
     /// Whether it reads a clock, or the number of its launch or of its multiprocessor.
@@ -66,12 +68,14 @@ impl Usage {
         let mut usage = Usage::default();
         let (mut pending, mut seen) = (vec![kernel], BTreeSet::from([kernel]));
         let heap = ["malloc", "free", "__cudaCDP2Malloc", "__cudaCDP2Free"].map(|name| linked.routine(name));
+        let setter = linked.routine("cudaGraphSetConditional");
         while let Some(id) = pending.pop() {
             let function = front::resolve(linked, id, &mut Report::default());
             let origins = origins(&function);
             for instruction in function.instructions() {
                 usage.note(&function, &origins, instruction);
                 usage.uses_heap |= instruction.callee().is_some_and(|callee| heap.contains(&Some(callee)));
+                usage.sets_condition |= setter.is_some() && instruction.callee() == setter;
                 pending.extend(instruction.callee().filter(|&callee| linked.is_users(callee) && seen.insert(callee)));
             }
             if id == kernel {

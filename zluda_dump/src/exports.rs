@@ -51,14 +51,14 @@ impl Call<'_> {
     }
 
     /// Forwards the call, and has the tracker take note if it succeeds.
-    pub fn then(&self, note: impl FnOnce(&Tracker)) {
+    pub fn then(&self, note: impl FnOnce(&'static Tracker)) {
         if let (CUDA_SUCCESS, Some(tracker)) = (self.forward(), self.tracker()) {
             note(tracker);
         }
     }
 
     /// As [`Self::then`], with what the call has written to `out`.
-    pub fn then_with<T: Copy>(&self, out: Out<T>, note: impl FnOnce(&Tracker, T)) {
+    pub fn then_with<T: Copy>(&self, out: Out<T>, note: impl FnOnce(&'static Tracker, T)) {
         self.then(|tracker| {
             if let Some(value) = out.optional() {
                 note(tracker, value);

@@ -13,6 +13,7 @@ mod exports;
 mod graph;
 mod hooks;
 mod kernel;
+mod kit;
 mod memory;
 mod module_files;
 mod modules;

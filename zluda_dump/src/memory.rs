@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use dump::format::MemoryKind;
 
+use crate::kit::Kit;
+
 #[derive(Clone, Default)]
 pub struct Memory {
     /// By address. They do not overlap.
@@ -17,11 +19,13 @@ pub struct Region {
     pub kind: MemoryKind,
     /// Whether it is a piece of virtual memory, which a buffer may run over.
     pub is_mapping: bool,
+    /// What reads it while the graph that has allocated it runs.
+    pub reader: Option<Kit>,
 }
 
 impl Region {
     pub fn new(address: u64, size: usize, kind: MemoryKind) -> Region {
-        Region { address, size: size as u64, kind, is_mapping: false }
+        Region { address, size: size as u64, kind, is_mapping: false, reader: None }
     }
 
     pub fn end(&self) -> u64 {

@@ -39,6 +39,8 @@ pub struct Contents {
     pub parameters: HashMap<String, Vec<ptx::Parameter>>,
     /// `false` only if its PTX has no image instruction.
     pub may_use_images: bool,
+    /// The kernels that may set a graph's condition. Only PTX tells them.
+    pub setters: Option<Vec<String>>,
 }
 
 impl Modules {
@@ -115,7 +117,11 @@ impl Module {
         let read = |path| Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned());
         let texts: Vec<String> = self.files.ptx.iter().map(read).collect::<Option<_>>()?;
         let units: Vec<_> = texts.iter().map(|text| ptx::Unit { name: "module.ptx", text }).collect();
-        let info = ptx::index(&units).ok().filter(|_| !units.is_empty())?;
+        let module = ptx::Module::link(&units).ok().filter(|_| !units.is_empty())?;
+        let (info, has_setter) = (module.info(), texts.iter().any(|text| text.contains("cudaGraphSetConditional")));
+        let may_set = |name: &String| {
+            has_setter && module.usage(name).is_none_or(|usage| usage.sets_condition || usage.uses_function_addresses)
+        };
         let references = |kind| {
             info.images
                 .iter()
@@ -129,7 +135,8 @@ impl Module {
             texture_references: references(ptx::ImageKind::Texture),
             surface_references: references(ptx::ImageKind::Surface),
             may_use_images: texts.iter().any(|text| opcodes.iter().any(|opcode| text.contains(opcode))),
-            parameters: info.kernels.into_iter().map(|kernel| (kernel.name, kernel.parameters)).collect(),
+            parameters: info.kernels.iter().map(|kernel| (kernel.name.clone(), kernel.parameters.clone())).collect(),
+            setters: Some(info.kernels.iter().map(|kernel| kernel.name.clone()).filter(may_set).collect()),
         })
     }
 

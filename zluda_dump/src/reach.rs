@@ -113,8 +113,8 @@ impl<'a> Reach<'a> {
                     region.address,
                 )
             };
-            // It may have ended with its context.
-            if lives.is_err() {
+            // It may have ended with its context. What a running graph has allocated is unknown to NVIDIA's driver.
+            if lives.is_err() && region.reader.is_none() {
                 self.memory.remove(region.address, region.size);
                 self.tracker.memory.lock().remove(region.address, region.size);
                 return None;

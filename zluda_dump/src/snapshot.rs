@@ -89,6 +89,7 @@ impl Snapshots {
 }
 
 pub const FILTERED: &str = "the filters did not choose it";
+pub const TIMING: &str = "it depends on timing, as its stream was waiting for something else";
 
 impl Writer {
     fn list(&mut self, number: u64, name: &str, folder: Result<String, String>) {
@@ -164,9 +165,15 @@ impl Tracker {
         result
     }
 
-    fn begin(&self, writer: &mut Writer, kernel: &Kernel, number: u64, stream: CUstream) -> Result<Begun, String> {
-        let arguments = kernel.arguments.clone().ok_or("its function or its arguments are unknown")?;
-        let copier = Copier::new(self.driver, stream).map_err(explain)?;
+    /// The error is the reason to leave a launch out.
+    pub fn wait_until_idle(&self, stream: CUstream) -> Result<(), String> {
+        self.wait_for_earlier_work(
+            &mut self.snapshots.writer.lock(),
+            &Copier::new(self.driver, stream).map_err(explain)?,
+        )
+    }
+
+    fn wait_for_earlier_work(&self, writer: &mut Writer, copier: &Copier) -> Result<(), String> {
         let may_be_blocked = self.snapshots.may_wait_for_host.load(Ordering::Relaxed);
         let patience = match (writer.is_stalled, may_be_blocked) {
             (true, _) => SHORT_WAIT / 100,
@@ -174,9 +181,13 @@ impl Tracker {
             _ => full_wait(),
         };
         writer.is_stalled = !copier.wait(patience).map_err(explain)?;
-        if writer.is_stalled {
-            return Err("it depends on timing, as its stream was waiting for something else".into());
-        }
+        if writer.is_stalled { Err(TIMING.into()) } else { Ok(()) }
+    }
+
+    fn begin(&self, writer: &mut Writer, kernel: &Kernel, number: u64, stream: CUstream) -> Result<Begun, String> {
+        let arguments = kernel.arguments.clone().ok_or("its function or its arguments are unknown")?;
+        let copier = Copier::new(self.driver, stream).map_err(explain)?;
+        self.wait_for_earlier_work(writer, &copier)?;
         let launch = Launch {
             format_version: format::VERSION,
             number,
@@ -278,11 +289,16 @@ impl Tracker {
                 Err(Error::Cuda { function: "reading a buffer that was freed", result: CUDA_ERROR_INVALID_VALUE })
             }
         };
+        let reader = self.memory.lock().find(address).and_then(|region| region.reader);
         let source = &mut |sink: Sink| {
-            self.driver.download(buffer, copier.stream, &while_it_lives, &mut |piece| {
+            let sink: Sink = &mut |piece| {
                 watch(piece);
                 sink(piece)
-            })
+            };
+            match reader {
+                Some(kit) => kit.download(self.driver, address, allocation.size, copier.stream, sink),
+                None => self.driver.download(buffer, copier.stream, &while_it_lives, sink),
+            }
         };
         let name = folder.join(address.to_string());
         if self.snapshots.in_chunks {
@@ -293,7 +309,7 @@ impl Tracker {
     }
 }
 
-fn full_wait() -> Duration {
+pub fn full_wait() -> Duration {
     Duration::from_secs(settings::DUMP_WAIT.get().get().into())
 }
 

@@ -12,8 +12,9 @@ use dump::get;
 use dump::store::Store;
 use parking_lot::Mutex;
 
-use crate::graph::Graph;
+use crate::graph::Graphs;
 use crate::kernel::Staged;
+use crate::kit::Kit;
 use crate::memory::Memory;
 use crate::modules::Modules;
 use crate::snapshot::Snapshots;
@@ -25,10 +26,21 @@ pub struct Tracker {
     pub memory: Mutex<Memory>,
     pub modules: Mutex<Modules>,
     pub images: Mutex<Images>,
-    pub graphs: Mutex<HashMap<CUgraphExec, Graph>>,
+    pub graphs: Mutex<Graphs>,
+    /// By the id of their context.
+    pub spare_kits: Mutex<HashMap<u64, Vec<Kit>>>,
+    /// The addresses and arrays that OpenGL's mapped objects have given.
+    pub lent: Mutex<HashMap<Lender, Vec<u64>>>,
     /// What `cuParamSet*` and their kin have prepared for `cuLaunch`.
     pub staged: Mutex<HashMap<CUfunction, Staged>>,
     pub snapshots: Snapshots,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub enum Lender {
+    Resource(CUgraphicsResource),
+    /// By OpenGL's name, as before CUDA 3.
+    Buffer(u32),
 }
 
 #[derive(Default)]
@@ -51,6 +63,8 @@ impl Tracker {
             modules: Mutex::default(),
             images: Mutex::default(),
             graphs: Mutex::default(),
+            spare_kits: Mutex::default(),
+            lent: Mutex::default(),
             staged: Mutex::default(),
             snapshots: Snapshots::new(index),
         }

@@ -1,4 +1,4 @@
-//! Start-up. Export tables need no hook: they must reach the program untouched, since their addresses are signed.
+//! Start-up, and what a device says of itself.
 
 use std::sync::{LazyLock, OnceLock};
 

@@ -1,11 +1,10 @@
 //! Executable graphs: the layer's copy of each follows every change to it.
 
 use cuda_types::*;
-use ffi::{In, Out};
+use ffi::{BadPointer, In, Out};
 
 use crate::exports::Call;
-use crate::graph::{Node, Work};
-use crate::kernel::Kernel;
+use crate::graph::{Graph, Graphs, Node, Work};
 use crate::snapshot::FILTERED;
 use crate::tracker::Tracker;
 
@@ -13,8 +12,9 @@ pub fn cuGraphInstantiateWithFlags<T>(call: &Call, out: Out<CUgraphExec>, graph:
     call.then_with(out, |tracker, executable| {
         let copy = tracker.copy_graph(graph);
         let mut graphs = tracker.graphs.lock();
-        graphs.remove(&executable);
-        graphs.extend(copy.map(|copy| (executable, copy)));
+        graphs.executables.remove(&executable);
+        graphs.sources.extend(copy.as_ref().is_ok_and(Graph::needs_the_driver).then_some((executable, graph)));
+        graphs.executables.extend(copy.map(|copy| (executable, copy)));
     });
 }
 
@@ -33,8 +33,60 @@ pub fn cuGraphInstantiate_v2(
 
 pub use cuGraphInstantiate_v2 as cuGraphInstantiate;
 
+pub fn cuGraphAddNode_v2(
+    call: &Call,
+    out: Out<CUgraphNode>,
+    _: CUgraph,
+    _: In<CUgraphNode>,
+    _: In<CUgraphEdgeData>,
+    _: usize,
+    it: Out<CUgraphNodeParams>,
+) {
+    call.then_with(out, |tracker, node| {
+        let Some(it) = it.optional().filter(|it| it.r#type == CU_GRAPH_NODE_TYPE_CONDITIONAL) else { return };
+        // SAFETY: the type names the member, whose list the driver has just written.
+        let bodies = unsafe { In::new(it.anonymous.conditional.phGraph_out).list(it.anonymous.conditional.size) };
+        tracker.graphs.lock().bodies.insert(node, bodies.unwrap_or_else(|BadPointer| Vec::new()));
+    });
+}
+
+pub fn cuGraphAddNode(
+    call: &Call,
+    out: Out<CUgraphNode>,
+    graph: CUgraph,
+    dependencies: In<CUgraphNode>,
+    count: usize,
+    it: Out<CUgraphNodeParams>,
+) {
+    cuGraphAddNode_v2(call, out, graph, dependencies, Out::NULL.read_only(), count, it)
+}
+
+pub fn cuGraphDestroy(call: &Call, graph: CUgraph) {
+    let Some(mut graphs) = call.tracker().map(|tracker| tracker.graphs.lock()) else { return };
+    if graphs.sources.values().any(|&source| source == graph) {
+        graphs.kept.push(graph);
+        call.instead(|| CUDA_SUCCESS);
+    }
+}
+
+/// A stand-in can no longer be put into that node.
+pub fn cuGraphDestroyNode(call: &Call, node: CUgraphNode) {
+    call.then(|tracker| {
+        let Graphs { executables, sources, .. } = &mut *tracker.graphs.lock();
+        executables.retain(|executable, graph| !sources.contains_key(executable) || graph.node(node).is_none());
+    });
+}
+
 pub fn cuGraphExecDestroy(call: &Call, executable: CUgraphExec) {
-    call.then(|tracker| drop(tracker.graphs.lock().remove(&executable)));
+    call.then(|tracker| {
+        let Graphs { executables, sources, kept, .. } = &mut *tracker.graphs.lock();
+        executables.remove(&executable);
+        sources.remove(&executable);
+        for unused in kept.extract_if(.., |graph| !sources.values().any(|source| source == graph)) {
+            // SAFETY: the program has given it up.
+            let _ = unsafe { call.driver.cuGraphDestroy(unused) };
+        }
+    });
 }
 
 pub fn cuGraphLaunch(call: &Call, executable: CUgraphExec, stream: CUstream) {
@@ -44,34 +96,42 @@ pub fn cuGraphLaunch(call: &Call, executable: CUgraphExec, stream: CUstream) {
     else {
         return;
     };
-    let Some(graph) = tracker.graphs.lock().get(&executable).cloned() else {
+    let (graph, has_source) = {
+        let graphs = tracker.graphs.lock();
+        (graphs.executables.get(&executable).cloned(), graphs.sources.contains_key(&executable))
+    };
+    let Some(graph) = graph.filter(|graph| has_source || !graph.needs_the_driver()) else {
         return call.then(|tracker| tracker.snapshots.leave_out("(a graph)", "the graph could not be read"));
     };
     let steps = graph.steps();
     let names = || {
-        steps.iter().filter_map(|work| if let Work::Kernel(kernel) = work { Some(kernel.name.as_str()) } else { None })
+        steps
+            .iter()
+            .filter_map(|node| if let Work::Kernel(kernel) = &node.work { Some(kernel.name.as_str()) } else { None })
     };
-    let reason = if !tracker.snapshots.wants_any(names()) {
-        FILTERED
-    } else if steps.iter().any(|work| matches!(work, Work::Other | Work::Kernel(Kernel { arguments: None, .. }))) {
-        "its graph has nodes that only the driver can run, such as allocations"
+    // How often a body runs is not known, so its launches have to be counted one by one.
+    let outcome = if !graph.has_conditions() && !tracker.snapshots.wants_any(names()) {
+        Err(FILTERED.into())
+    } else if graph.needs_the_driver() {
+        tracker.run_with_stand_ins(&recorder.calls, (executable, &graph), stream, || call.forward())
     } else {
         call.instead(|| tracker.run_steps(&recorder.calls, &steps, stream));
-        return;
+        Ok(())
     };
-    call.then(|tracker| names().for_each(|name| tracker.snapshots.leave_out(name, reason)));
+    if let Err(reason) = outcome {
+        call.then(|tracker| {
+            tracker.note_graph_memory(&steps, None);
+            names().for_each(|name| tracker.snapshots.leave_out(name, &reason));
+        });
+    }
 }
 
-/// The nodes keep their handles and whether they are enabled.
 pub fn cuGraphExecUpdate_v2<T>(call: &Call, executable: CUgraphExec, graph: CUgraph, _: T) {
     call.then(|tracker| {
         let (copy, mut graphs) = (tracker.copy_graph(graph), tracker.graphs.lock());
-        if let (Some(old), Ok(mut new)) = (graphs.remove(&executable), copy) {
-            new.nodes
-                .iter_mut()
-                .zip(old.nodes)
-                .for_each(|(new, old)| (new.handle, new.is_enabled) = (old.handle, old.is_enabled));
-            graphs.insert(executable, new);
+        if let (Some(old), Ok(mut new)) = (graphs.executables.remove(&executable), copy) {
+            new.succeed(&old);
+            graphs.executables.insert(executable, new);
         }
     });
 }
@@ -89,10 +149,11 @@ pub fn cuGraphExecUpdate(
 /// A change to a node that the copy does not know makes the copy worthless.
 fn change(call: &Call, executable: CUgraphExec, handle: CUgraphNode, change: impl FnOnce(&Tracker, &mut Node)) {
     call.then(|tracker| {
-        let mut graphs = tracker.graphs.lock();
-        match graphs.get_mut(&executable).and_then(|graph| graph.nodes.iter_mut().find(|node| node.handle == handle)) {
-            Some(node) => change(tracker, node),
-            None => drop(graphs.remove(&executable)),
+        // Reading a child graph takes the lock too.
+        let Some(mut graph) = tracker.graphs.lock().executables.remove(&executable) else { return };
+        if let Some(node) = graph.node(handle) {
+            change(tracker, node);
+            tracker.graphs.lock().executables.insert(executable, graph);
         }
     });
 }
@@ -188,9 +249,13 @@ pub fn cuGraphExecEventWaitNodeSetEvent(call: &Call, executable: CUgraphExec, no
 }
 
 pub fn cuGraphExecChildGraphNodeSetParams(call: &Call, executable: CUgraphExec, node: CUgraphNode, child: CUgraph) {
-    change(call, executable, node, |tracker, node| {
-        node.work = tracker.copy_graph(child).map_or(Work::Other, Work::Child)
-    });
+    change(call, executable, node, |tracker, node| node.work = with_child(tracker, &node.work, child));
+}
+
+fn with_child(tracker: &Tracker, old: &Work, child: CUgraph) -> Work {
+    let mut new = tracker.copy_graph(child).map_or(Work::Other, Work::Child);
+    new.succeed(old);
+    new
 }
 
 /// Each member of the union starts with the structure of its own call.
@@ -203,6 +268,7 @@ pub fn cuGraphExecNodeSetParams(call: &Call, executable: CUgraphExec, node: CUgr
             CU_GRAPH_NODE_TYPE_MEMCPY => Work::Copy((*member).memcpy.copyParams),
             CU_GRAPH_NODE_TYPE_MEMSET => Work::Fill(*member.cast()),
             CU_GRAPH_NODE_TYPE_HOST => Work::Host(*member.cast()),
+            CU_GRAPH_NODE_TYPE_GRAPH => with_child(tracker, old, *member.cast()),
             _ => Work::Other,
         }
     });

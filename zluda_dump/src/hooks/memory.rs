@@ -32,12 +32,19 @@ pub fn cuMemAlloc_v2(call: &Call, out: Out<CUdeviceptr>, size: usize) {
     allocate(call, out, size, MemoryKind::Device)
 }
 
-pub fn cuMemAllocAsync(call: &Call, out: Out<CUdeviceptr>, size: usize, _: CUstream) {
-    allocate(call, out, size, MemoryKind::Device)
+/// What is captured happens when its graph runs.
+fn is_captured(call: &Call, stream: CUstream) -> bool {
+    call.tracker().is_some_and(|tracker| tracker.is_capturing(call.stream(stream)))
 }
 
-pub fn cuMemAllocFromPoolAsync(call: &Call, out: Out<CUdeviceptr>, size: usize, _: CUmemoryPool, _: CUstream) {
-    allocate(call, out, size, MemoryKind::Device)
+pub fn cuMemAllocAsync(call: &Call, out: Out<CUdeviceptr>, size: usize, stream: CUstream) {
+    if !is_captured(call, stream) {
+        allocate(call, out, size, MemoryKind::Device)
+    }
+}
+
+pub fn cuMemAllocFromPoolAsync(call: &Call, out: Out<CUdeviceptr>, size: usize, _: CUmemoryPool, stream: CUstream) {
+    cuMemAllocAsync(call, out, size, stream)
 }
 
 pub fn cuMemAllocManaged(call: &Call, out: Out<CUdeviceptr>, size: usize, _: u32) {
@@ -63,19 +70,6 @@ pub fn cuMemHostRegister_v2(call: &Call, start: Out<c_void>, size: usize, _: u32
 }
 
 pub use cuMemHostRegister_v2 as cuMemHostRegister;
-
-pub fn cuGraphAddMemAllocNode(
-    call: &Call,
-    _: Out<CUgraphNode>,
-    _: CUgraph,
-    _: In<CUgraphNode>,
-    _: usize,
-    it: Out<CUDA_MEM_ALLOC_NODE_PARAMS>,
-) {
-    call.then_with(it, |tracker, it| {
-        tracker.memory.lock().insert(Region::new(it.dptr, it.bytesize, MemoryKind::Device))
-    });
-}
 
 /// For memory of another process, whose size the call does not give.
 fn import(call: &Call, out: Out<CUdeviceptr>) {
@@ -117,8 +111,10 @@ pub fn cuMemFree_v2(call: &Call, address: CUdeviceptr) {
 
 pub use cuMemFree_v2 as cuIpcCloseMemHandle;
 
-pub fn cuMemFreeAsync(call: &Call, address: CUdeviceptr, _: CUstream) {
-    free(call, address);
+pub fn cuMemFreeAsync(call: &Call, address: CUdeviceptr, stream: CUstream) {
+    if !is_captured(call, stream) {
+        free(call, address);
+    }
 }
 
 pub fn cuMemFreeHost(call: &Call, start: Out<c_void>) {

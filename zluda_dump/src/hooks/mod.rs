@@ -5,13 +5,17 @@
 mod device;
 mod graph;
 mod image;
+mod interop;
 mod launch;
 mod memory;
 mod module;
+mod runtime_11;
 
 pub use self::device::*;
 pub use self::graph::*;
 pub use self::image::*;
+pub use self::interop::*;
 pub use self::launch::*;
 pub use self::memory::*;
 pub use self::module::*;
+pub use self::runtime_11::*;

@@ -123,7 +123,9 @@ impl<'d> Replayer<'d> {
             return Ok(module);
         }
         let path = launch.dir.join(format::IMAGE);
-        let module = if self.uses_image(launch) {
+        let module = if let Some(units) = launch.ptx().ok().and_then(without_conditions) {
+            self.link(units)?
+        } else if self.uses_image(launch) {
             // The driver trusts the sizes in an image that is in memory, and checks those in a file.
             let path =
                 CString::new(path.as_os_str().as_encoded_bytes()).map_err(|error| Error::damaged(&path, error))?;
@@ -172,6 +174,15 @@ impl<'d> Replayer<'d> {
             driver.cuLinkDestroy(state).and(module)
         }
     }
+}
+
+/// The units of a module that sets a graph's conditions, changed so that it sets nothing: a replay has no graph.
+fn without_conditions(units: Vec<String>) -> Option<Vec<String>> {
+    const SETTER: &str = "cudaGraphSetConditional";
+    const NOTHING: &str = ".version 7.0\n.target sm_52\n.address_size 64\n\
+        .visible .func zluda_set_nothing(.param .b64 handle, .param .b32 value) { ret; }\n";
+    let renamed = units.iter().map(|text| text.replace(SETTER, "zluda_set_nothing")).chain([NOTHING.into()]);
+    units.iter().any(|text| text.contains(SETTER)).then(|| renamed.collect())
 }
 
 /// A name from a dump as a C string. One with a NUL names nothing, like the empty one.

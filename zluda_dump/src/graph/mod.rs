@@ -1,5 +1,7 @@
 //! Graphs. The buffers around a kernel in a graph cannot be seen from outside, so the layer keeps a plain copy of each
-//! executable graph, and launches that node by node in the graph's place.
+//! executable graph, and launches that node by node in the graph's place. Where that cannot be done, it uses stand-ins.
+
+mod stand_ins;
 
 use std::collections::{BTreeSet, HashMap};
 use std::ptr::null_mut;
@@ -10,6 +12,17 @@ use dump::{Error, query};
 use crate::call_log::CallLog;
 use crate::kernel::{Kernel, Passed, Pointers, apply_attribute};
 use crate::tracker::Tracker;
+
+#[derive(Default)]
+pub struct Graphs {
+    pub executables: HashMap<CUgraphExec, Graph>,
+    /// The bodies of conditional nodes, which the driver names only when it makes them.
+    pub bodies: HashMap<CUgraphNode, Vec<CUgraph>>,
+    /// The graph that each executable with stand-ins was made from. Its nodes are the only way to the executable's.
+    pub sources: HashMap<CUgraphExec, CUgraph>,
+    /// Sources that the program has destroyed, and that live on until their last executable ends.
+    pub kept: Vec<CUgraph>,
+}
 
 #[derive(Clone)]
 pub struct Graph {
@@ -36,17 +49,78 @@ pub enum Work {
     Record(CUevent),
     Wait(CUevent),
     Child(Graph),
-    /// What only the driver can do, such as allocating. The whole graph is then left to it.
+    /// This and the following only the driver can do.
+    Conditional(Vec<Graph>),
+    Allocate {
+        address: u64,
+        size: usize,
+    },
+    Free(u64),
     Other,
 }
 
 impl Graph {
-    /// The enabled work, in an order that the edges allow.
-    pub fn steps(&self) -> Vec<&Work> {
+    /// The enabled nodes, in an order that the edges allow. Those of a child or a body follow their parent.
+    pub fn steps(&self) -> Vec<&Node> {
         let enabled = self.order.iter().map(|&index| &self.nodes[index]).filter(|node| node.is_enabled);
-        enabled
-            .flat_map(|node| if let Work::Child(child) = &node.work { child.steps() } else { vec![&node.work] })
-            .collect()
+        enabled.flat_map(|node| [node].into_iter().chain(node.work.graphs().iter().flat_map(Graph::steps))).collect()
+    }
+
+    pub fn has_conditions(&self) -> bool {
+        self.steps().iter().any(|node| matches!(node.work, Work::Conditional(_)))
+    }
+
+    pub fn needs_the_driver(&self) -> bool {
+        self.nodes.iter().any(|node| match &node.work {
+            Work::Child(child) => child.needs_the_driver(),
+            Work::Kernel(kernel) => kernel.arguments.is_none(),
+            work => matches!(work, Work::Conditional(_) | Work::Allocate { .. } | Work::Free(_) | Work::Other),
+        })
+    }
+
+    pub fn node(&mut self, handle: CUgraphNode) -> Option<&mut Node> {
+        match self.nodes.iter().position(|node| node.handle == handle) {
+            Some(index) => Some(&mut self.nodes[index]),
+            None => self.nodes.iter_mut().flat_map(|node| node.work.graphs_mut()).find_map(|graph| graph.node(handle)),
+        }
+    }
+
+    /// After an update, the nodes keep their handles and whether they are enabled.
+    pub fn succeed(&mut self, old: &Graph) {
+        for (new, old) in self.nodes.iter_mut().zip(&old.nodes) {
+            (new.handle, new.is_enabled) = (old.handle, old.is_enabled);
+            new.work.succeed(&old.work);
+        }
+    }
+}
+
+impl Work {
+    fn graphs(&self) -> &[Graph] {
+        match self {
+            Work::Child(child) => std::slice::from_ref(child),
+            Work::Conditional(bodies) => bodies,
+            _ => &[],
+        }
+    }
+
+    fn graphs_mut(&mut self) -> &mut [Graph] {
+        match self {
+            Work::Child(child) => std::slice::from_mut(child),
+            Work::Conditional(bodies) => bodies,
+            _ => &mut [],
+        }
+    }
+
+    pub fn succeed(&mut self, old: &Work) {
+        self.graphs_mut().iter_mut().zip(old.graphs()).for_each(|(new, old)| new.succeed(old));
+    }
+}
+
+fn code_of(result: Result<(), Error>) -> CUresult {
+    match result {
+        Ok(()) => CUDA_SUCCESS,
+        Err(Error::Cuda { result, .. }) => result,
+        Err(_) => CUDA_ERROR_UNKNOWN,
     }
 }
 
@@ -108,6 +182,15 @@ impl Tracker {
                 CU_GRAPH_NODE_TYPE_GRAPH => {
                     Work::Child(self.copy_graph(query!(driver, cuGraphChildGraphNodeGetGraph(node))?)?)
                 }
+                CU_GRAPH_NODE_TYPE_CONDITIONAL => {
+                    let bodies = self.graphs.lock().bodies.get(&node).cloned().unwrap_or_default();
+                    Work::Conditional(bodies.into_iter().map(|body| self.copy_graph(body)).collect::<Result<_, _>>()?)
+                }
+                CU_GRAPH_NODE_TYPE_MEM_ALLOC => {
+                    let it: CUDA_MEM_ALLOC_NODE_PARAMS = query!(driver, cuGraphMemAllocNodeGetParams(node))?;
+                    Work::Allocate { address: it.dptr, size: it.bytesize }
+                }
+                CU_GRAPH_NODE_TYPE_MEM_FREE => Work::Free(query!(driver, cuGraphMemFreeNodeGetParams(node))?),
                 _ => Work::Other,
             })
         }
@@ -123,20 +206,15 @@ impl Tracker {
     }
 
     /// Does what launching the graph would, on one stream.
-    pub fn run_steps(&self, calls: &CallLog, steps: &[&Work], stream: CUstream) -> CUresult {
-        let code = |result| match result {
-            Ok(()) => CUDA_SUCCESS,
-            Err(Error::Cuda { result, .. }) => result,
-            Err(_) => CUDA_ERROR_UNKNOWN,
-        };
+    pub fn run_steps(&self, calls: &CallLog, steps: &[&Node], stream: CUstream) -> CUresult {
         let driver = self.driver;
         // SAFETY: the values are those that the driver accepted for the graph's nodes.
-        let run = |work: &&Work| unsafe {
-            code(match **work {
+        let run = |node: &&Node| unsafe {
+            code_of(match node.work {
                 Work::Kernel(ref kernel) => {
                     let arguments = kernel.arguments.as_deref().unwrap_or_default();
                     return self.record(calls, &[(kernel, stream)], || {
-                        code(driver.launch(kernel.function, &kernel.shape, arguments, stream))
+                        code_of(driver.launch(kernel.function, &kernel.shape, arguments, stream))
                     });
                 }
                 Work::Copy(ref copy) => driver.cuMemcpy3DAsync_v2(copy, stream),
@@ -154,7 +232,7 @@ impl Tracker {
                 }
                 Work::Record(event) => driver.cuEventRecord(event, stream),
                 Work::Wait(event) => driver.cuStreamWaitEvent(stream, event, 0),
-                Work::Nothing | Work::Child(_) | Work::Other => Ok(()),
+                _ => Ok(()),
             })
         };
         steps.iter().map(run).find(|&result| result != CUDA_SUCCESS).unwrap_or(CUDA_SUCCESS)
