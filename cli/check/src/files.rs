@@ -15,7 +15,7 @@ use crate::{Error, nvidia};
 /// How surely the program uses a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
-    /// One of NVIDIA's libraries in a folder, a plug-in that a program names, or a module that lies among Python's
+    /// One of NVIDIA's libraries in a folder, a plug-in that a program names or that has a twin for HIP, or a module that lies among Python's
     /// packages.
     Spare,
     /// Anything else in a folder.
@@ -147,7 +147,9 @@ fn role_in_folder(path: &Path, ours: &Ours) -> Option<Role> {
         // Blender has these for NVIDIA's own GPUs, and PTX for any other.
         true
     } else if Format::of(&start) == Format::Elf || is_one_of(&["exe", "dll", "pyd"]) {
+        // A program with a plug-in for HIP beside this one needs none for CUDA, as with Open Image Denoise.
         nvidia::has_kernels(&name)
+            || name.contains("cuda") && path.with_file_name(name.replace("cuda", "hip")).is_file()
     } else {
         return None;
     };

@@ -1,5 +1,6 @@
 //! Code: programs, and the modules, libraries and functions through which contexts use them.
 
+mod beside;
 mod function;
 mod instance;
 mod kernel;

@@ -65,7 +65,10 @@ pub fn link_available(units: impl Iterator<Item = Result<Source>>) -> Result<Vec
 
 pub fn in_cubin(image: &[u8], name: &str) -> Result<Vec<Source>> {
     let architecture = fatbin::cubin_architecture(image).ok_or_else(not_an_image)?;
-    Ok(units_in_cubin(name, image, architecture)?)
+    units_in_cubin(name, image, architecture).map_err(|error| match super::beside::advice(architecture.number) {
+        Some(remedy) => Error::new(CUDA_ERROR_NO_BINARY_FOR_GPU, format!("{}; {remedy}", error.cause())),
+        None => error.into(),
+    })
 }
 
 pub fn not_an_image() -> Error {
