@@ -18,6 +18,8 @@ CLIENTS = {
     "xgboost": [],
     "jax": ["jax"],
     "openmm": [],
+    "faiss": [],
+    "lightgbm": [],
 }
 CACHES = "WARP_CACHE_PATH", "CUPY_CACHE_DIR", "PYCUDA_CACHE_DIR", "TI_OFFLINE_CACHE_FILE_PATH", "DRJIT_CACHE_DIR", "OPENMM_CACHE_DIR"
 
@@ -29,6 +31,8 @@ def results(folder, name):
         run(ZLUDA, "setup", "--library", "rocfft")
         # NVRTC 13.0 does not look beside itself for its second file.
         [variables["LD_LIBRARY_PATH"]] = Path(os.environ["CLIENT"]).glob("lib/python*/site-packages/nvidia/cu13/lib")
+    if name == "faiss":
+        run(ZLUDA, "setup", "--library", "rocblas")
     if name == "pycuda":
         variables["PATH"] = f"{Path(os.environ['NVCC']).parent}:{os.environ['PATH']}"
     script = Path(__file__).with_name("programs") / f"with_{name}.py"

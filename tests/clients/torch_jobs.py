@@ -41,3 +41,9 @@ def check_agrees(folder):
     [library] = TORCH.glob("lib/libtorch_cuda.so")
     report = verdict(library)
     assert report["verdict"] in ("yes", "probably"), report["findings"]
+
+
+@case(each={name: name for name in ("triton", "ctranslate2")})
+def check_agrees_on(folder, name):
+    report = verdict(*TORCH.glob(f"lib/python3.13/site-packages/{name}"), *TORCH.glob(f"lib/python3.13/site-packages/{name}.libs"))
+    assert report["verdict"] in ("yes", "probably"), report["findings"]

@@ -3,16 +3,25 @@
 pub mod packages;
 mod page;
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
+use serde::{Deserialize, Serialize};
 
 use crate::suite::{self, Suite};
 use crate::tools::Tools;
 use crate::{dist, shell, test};
 
 const PREFIX: &str = "clients-";
+/// Each client's last run.
+const RESULTS: &str = "tests/clients/results.json";
+
+#[derive(Default, Deserialize, Serialize)]
+struct Outcome {
+    passed: usize,
+    failed: Vec<String>,
+}
 
 /// Runs unmodified programs from their registries, and writes docs/results/compatibility.md.
 #[derive(clap::Args)]
@@ -34,42 +43,38 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let tools = Tools::essential()?;
     dist::build()?;
 
-    let mut failed = 0;
+    let (mut failed, file) = (0, shell::root().join(RESULTS));
+    let mut results: BTreeMap<String, Outcome> = serde_json::from_slice(&fs::read(&file)?)?;
     for &(name, suite) in &suites {
         let is_wanted = arguments.names.is_empty() || arguments.names.iter().any(|wanted| wanted == name);
-        if is_wanted && !(arguments.resume && result_file(name).exists()) {
+        if is_wanted && !(arguments.resume && results.contains_key(name)) {
             println!("== {name}");
-            failed += record(name, suite, &tools)?;
+            if let Some(missing) = suite.lacks(&tools) {
+                println!("SKIP: it needs {missing}");
+                continue;
+            }
+            let (outcome, new_failures) = record(name, suite, &tools)?;
+            failed += new_failures;
+            results.insert(name.into(), outcome);
+            fs::write(&file, serde_json::to_string_pretty(&results)? + "\n")?;
         }
     }
-    match names.iter().filter(|name| !result_file(name).exists()).copied().collect::<Vec<_>>().as_slice() {
-        [] => fs::write(shell::root().join("docs/results/compatibility.md"), page::write(&suites)?)?,
+    match names.iter().filter(|&&name| !results.contains_key(name)).copied().collect::<Vec<_>>().as_slice() {
+        [] => fs::write(shell::root().join("docs/results/compatibility.md"), page::write(&suites, &results)?)?,
         missing => println!("docs/results/compatibility.md is written once these have run too: {}", missing.join(" ")),
     }
     if failed == 0 { Ok(()) } else { Err(test::Failed.into()) }
 }
 
-/// Holds the `PASS` and `FAIL` lines of the client's last run.
-fn result_file(name: &str) -> PathBuf {
-    shell::target_dir().join("clients/results").join(name)
-}
-
-/// Gives the number of new failures.
-fn record(name: &str, suite: &Suite, tools: &Tools) -> anyhow::Result<usize> {
-    if let Some(missing) = suite.lacks(tools) {
-        println!("SKIP: it needs {missing}");
-        return Ok(0);
-    }
-    let mut lines = String::new();
+/// It also gives the number of new failures.
+fn record(name: &str, suite: &Suite, tools: &Tools) -> anyhow::Result<(Outcome, usize)> {
+    let mut outcome = Outcome::default();
     let keep = |line: &str| {
-        if line.starts_with("PASS ") || line.starts_with("FAIL ") {
-            lines.extend([line, "\n"]);
-        }
+        outcome.passed += usize::from(line.starts_with("PASS "));
+        let failure = line.strip_prefix("FAIL ").and_then(|rest| rest.split_once(": "));
+        outcome.failed.extend(failure.map(|(case, _)| case.into()));
     };
     let tally = suite.run_observed(tools, |command| test::prepare(command, tools), keep)?;
     println!("== {name}: {} ok, {} not, {} known to fail", tally.passed, tally.failed, tally.known);
-    let file = result_file(name);
-    fs::create_dir_all(file.parent().context("a file has a folder")?)?;
-    fs::write(file, lines)?;
-    Ok(tally.failed)
+    Ok((outcome, tally.failed))
 }

@@ -61,6 +61,16 @@ pub const TOOLKITS: &[Toolkit] = &[
     client("client-openmm", &[("CLIENT_OPENMM", "")], Registry::Venv, &[
         "openmm==8.6.1", "openmm-cuda-13==8.6.1", NUMPY, NVRTC, "nvidia-cuda-runtime==13.0.96",
     ]),
+    client("client-gromacs", &[("CLIENT_GROMACS", "")], Registry::CondaForge, &[
+        "gromacs=2026.3[build=nompi_cuda*]", "fftw=3.3[build=nompi*]", "libgcc=16", "libgomp=16", "libstdcxx=16",
+        "_openmp_mutex=4.5[build=*gnu]",
+    ]),
+    client("client-faiss", &[("CLIENT_FAISS", "")], Registry::CondaEnvironment(&[
+        "faiss=1.10.0[build=*cuda*]", "libfaiss=1.10.0[build=cuda129_openblas*]", "python=3.11", "numpy=2",
+    ]), &["packaging==26.4"]),
+    client("client-lightgbm", &[("CLIENT_LIGHTGBM", "")], Registry::CondaEnvironment(&[
+        "lightgbm=4.6.0", "liblightgbm=4.6.0[build=cuda130*]", "python=3.13", "numpy=2",
+    ]), &["packaging==26.4"]),
     client("client-xgboost", &[("CLIENT_XGBOOST", "")], Registry::Venv, &["xgboost==3.2.0", NUMPY, SCIPY]),
     // What `jax[cuda13]` installs, less the libraries that ours replace.
     client("client-jax", &[("CLIENT_JAX", "")], Registry::Venv, &[

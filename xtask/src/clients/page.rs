@@ -1,28 +1,28 @@
 //! `docs/results/compatibility.md`: the text of `tests/clients/page.md`, with the results in its gaps.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use anyhow::ensure;
 
-use super::result_file;
+use super::Outcome;
 use crate::shell;
 use crate::suite::Suite;
 
 const HEADER: &str = "<!-- Generated from tests/clients/page.md by `cargo xtask clients`. -->";
 
 /// `{NAME}` stands for a client's count, and `{failures}` and `{too big}` for tables.
-pub fn write(suites: &[(&str, &Suite)]) -> anyhow::Result<String> {
+pub fn write(suites: &[(&str, &Suite)], results: &BTreeMap<String, Outcome>) -> anyhow::Result<String> {
     let dir = shell::root().join("tests/clients");
     let mut page = fs::read_to_string(dir.join("page.md"))?.replace("{header}", HEADER);
     let mut failures = Vec::new();
     for (name, suite) in suites {
-        let (lines, known) = (fs::read_to_string(result_file(name))?, suite.known_failures()?);
-        let failed: Vec<_> = lines.lines().filter_map(|line| line.strip_prefix("FAIL ")?.split_once(": ")).collect();
-        let (total, gap) = (lines.lines().count(), format!("{{{name}}}"));
+        let (Outcome { passed, failed }, known, gap) =
+            (&results[*name], suite.known_failures()?, format!("{{{name}}}"));
         ensure!(page.contains(&gap), "tests/clients/page.md has no {gap}");
-        page = page.replace(&gap, &format!("{} of {total}", total - failed.len()));
+        page = page.replace(&gap, &format!("{passed} of {}", passed + failed.len()));
         let cause = |case: &str| rows(&known).find(|(listed, _)| *listed == case).map(|(_, cause)| cause);
-        failures.extend(failed.iter().map(|&(case, why)| row(&format!("{name}: {case}"), cause(case).unwrap_or(why))));
+        failures.extend(failed.iter().map(|case| row(&format!("{name}: {case}"), cause(case).unwrap_or("Not known"))));
     }
     let too_big: Vec<_> =
         rows(&fs::read_to_string(dir.join("warp_too_big.txt"))?).map(|(case, size)| row(case, size)).collect();
