@@ -84,11 +84,6 @@ impl Device {
         Ok((properties.luid, properties.luidDeviceNodeMask))
     }
 
-    pub fn uuid(self) -> Result<[u8; 16]> {
-        // SAFETY: the result has 16 bytes.
-        unsafe { query!(hipDeviceGetUuid(self.ordinal)) }
-    }
-
     pub fn total_memory(self) -> Result<usize> {
         // SAFETY: the result is a `size_t`.
         unsafe { query!(hipDeviceTotalMem(self.ordinal)) }

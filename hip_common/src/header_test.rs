@@ -48,6 +48,8 @@ fn hip_declarations_match_the_headers() {
     facts.extend(layout!(hipMemAllocationProp: r#type, requestedHandleType, location, allocFlags));
     facts.extend(layout!(hipMemAccessDesc: location, flags));
     facts.extend(layout!(hipKernelNodeParams: blockDim, extra, func, gridDim, kernelParams, sharedMemBytes));
+    facts.extend(layout!(hipExternalMemoryHandleDesc: r#type, handle, size, flags));
+    facts.extend(layout!(hipExternalMemoryBufferDesc: offset, size, flags));
     facts.push(("sizeof(hipIpcMemHandle_t)".into(), size_of::<IpcHandle>()));
     for (name, arguments) in Api::SIGNATURES {
         facts.push((format!("sizes({name})"), arguments.iter().fold(0, |sum, (_, size)| sum * 7 + size)));

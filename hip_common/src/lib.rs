@@ -15,6 +15,8 @@ mod device;
 mod error;
 mod event;
 mod exit;
+#[cfg(unix)]
+mod external;
 mod foreign;
 mod graph;
 #[cfg(test)]
@@ -35,6 +37,8 @@ pub use device::{Attribute, Device};
 pub use error::{Error, Result};
 pub use event::{Event, EventOptions};
 pub use exit::{hide_stopped_streams, prepare_for_exit};
+#[cfg(unix)]
+pub use external::External;
 pub use foreign::{bound_functions, identity};
 pub use graph::{Recording, Sequence};
 pub use hsa::{MemoryFault, on_memory_fault};

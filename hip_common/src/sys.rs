@@ -48,6 +48,7 @@ constants! {
     hipMemAllocationTypePinned = 1;
     hipMemLocationTypeDevice = 1;
     hipMemHandleTypePosixFileDescriptor = 1;
+    hipExternalMemoryHandleTypeOpaqueFd = 1;
     hipDevP2PAttrNativeAtomicSupported = 2;
 }
 
@@ -94,6 +95,24 @@ pub struct hipKernelNodeParams {
     pub sharedMemBytes: u32,
 }
 
+#[repr(C)]
+pub struct hipExternalMemoryHandleDesc {
+    pub r#type: u32,
+    /// A union that starts with the file descriptor.
+    pub handle: [u64; 2],
+    pub size: u64,
+    pub flags: u32,
+    pub reserved: [u32; 16],
+}
+
+#[repr(C)]
+pub struct hipExternalMemoryBufferDesc {
+    pub offset: u64,
+    pub size: u64,
+    pub flags: u32,
+    pub reserved: [u32; 16],
+}
+
 /// Names an allocation to another process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
@@ -113,7 +132,6 @@ ffi::bind! {
     hipGetDevicePropertiesR0600(properties: *mut hipDeviceProp_tR0600, device: i32);
     hipDeviceGetAttribute(value: *mut i32, attribute: u32, device: i32);
     hipDeviceGetName(name: *mut u8, capacity: i32, device: i32);
-    hipDeviceGetUuid(uuid: *mut [u8; 16], device: i32);
     hipDeviceTotalMem(size: *mut usize, device: i32);
     hipDeviceCanAccessPeer(can: *mut i32, device: i32, peer: i32);
     hipDeviceGetP2PAttribute(value: *mut i32, attribute: u32, source: i32, target: i32);
@@ -134,6 +152,9 @@ ffi::bind! {
     hipIpcGetMemHandle(handle: *mut IpcHandle, address: u64);
     hipIpcOpenMemHandle(address: *mut u64, handle: IpcHandle, flags: u32);
     hipIpcCloseMemHandle(address: u64);
+    hipImportExternalMemory(memory: *mut Raw, description: *const hipExternalMemoryHandleDesc);
+    hipExternalMemoryGetMappedBuffer(address: *mut u64, memory: Raw, description: *const hipExternalMemoryBufferDesc);
+    hipDestroyExternalMemory(memory: Raw);
     hipMemAddressReserve(address: *mut u64, size: usize, alignment: usize, hint: u64, flags: u64);
     hipMemAddressFree(address: u64, size: usize);
     hipMemCreate(memory: *mut Raw, size: usize, properties: *const hipMemAllocationProp, flags: u64);

@@ -7,6 +7,7 @@
     scenario     the notation of scenarios, each of which runs in a process of its own
     recorded     running scenarios, and comparing them with what NVIDIA's libraries gave
     structures, memory, code, streams, images     the parts that scenarios are made of
+    graphics     OpenGL and Vulkan, for the scenarios of interop
     hip          AMD's HIP on the software GPU
     yardstick    one checked launch of a kernel that a manifest describes
     twins        one source built for both our driver and HIP

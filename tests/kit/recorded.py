@@ -135,11 +135,11 @@ def write_expected(path: Path, results: dict[str, dict[str, Any]]) -> None:
     path.write_text("{\n" + ",\n".join(blocks) + "\n}\n")
 
 
-def claimed_by(page: Path) -> set[str]:
-    """The functions that a coverage page says do their work."""
+def claimed_by(page: Path, of_interop: bool = False) -> set[str]:
+    """The functions that a coverage page says do their work. Those of graphics interop have a suite of their own."""
     claimed = set(re.findall(r"^\| `(\w+)` \| (?:implemented|partial|no effect) ", page.read_text(), re.MULTILINE))
     assert claimed, f"{page} lists nothing"
-    return claimed
+    return {name for name in claimed if bool(re.match(r"cu(GL|Graphics|\w*External)", name)) == of_interop}
 
 
 def arguments(description: str | None, data: Path, timeout: float) -> argparse.ArgumentParser:

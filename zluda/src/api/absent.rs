@@ -61,7 +61,8 @@ absent! {
         cuMemcpy2DAsync cuMemcpy2DUnaligned cuMemcpy3D cuMemcpy3DAsync cuMemcpyAtoA cuMemcpyAtoD cuMemcpyAtoH
         cuMemcpyAtoHAsync cuMemcpyDtoA cuMemcpyDtoD cuMemcpyDtoDAsync cuMemcpyDtoH cuMemcpyDtoHAsync cuMemcpyHtoA
         cuMemcpyHtoAAsync cuMemcpyHtoD cuMemcpyHtoDAsync cuMemsetD16 cuMemsetD2D16 cuMemsetD2D32 cuMemsetD2D8
-        cuMemsetD32 cuMemsetD8 cuModuleGetGlobal cuTexRefGetAddress cuTexRefSetAddress cuTexRefSetAddress2D;
+        cuMemsetD32 cuMemsetD8 cuModuleGetGlobal cuTexRefGetAddress cuTexRefSetAddress cuTexRefSetAddress2D
+        cuGLMapBufferObject cuGLMapBufferObjectAsync cuGraphicsResourceGetMappedPointer;
     CUDA_ERROR_NOT_SUPPORTED, "NVIDIA's driver for Linux refuses it too":
         cuDeviceGetLuid cuProfilerInitialize;
     CUDA_ERROR_NOT_SUPPORTED, "no header declares it, and NVIDIA's driver refuses it too":
@@ -70,27 +71,14 @@ absent! {
 
 absent! {
     LACKING, Error::new;
-    CUDA_ERROR_NOT_SUPPORTED, "graphics interop is not supported":
-        cuEGLApiInit cuEGLStreamConsumerAcquireFrame cuEGLStreamConsumerConnect cuEGLStreamConsumerConnectWithFlags
-        cuEGLStreamConsumerDisconnect cuEGLStreamConsumerReleaseFrame cuEGLStreamProducerConnect
-        cuEGLStreamProducerDisconnect cuEGLStreamProducerPresentFrame cuEGLStreamProducerReturnFrame cuGLCtxCreate
-        cuGLCtxCreate_v2 cuGLGetDevices cuGLGetDevices_v2 cuGLInit cuGLMapBufferObject cuGLMapBufferObjectAsync
-        cuGLMapBufferObjectAsync_v2 cuGLMapBufferObject_v2 cuGLRegisterBufferObject cuGLSetBufferObjectMapFlags
-        cuGLUnmapBufferObject cuGLUnmapBufferObjectAsync cuGLUnregisterBufferObject cuGraphicsEGLRegisterImage
-        cuGraphicsGLRegisterBuffer cuGraphicsGLRegisterImage cuGraphicsMapResources
-        cuGraphicsResourceGetMappedEglFrame cuGraphicsResourceGetMappedMipmappedArray
-        cuGraphicsResourceGetMappedPointer cuGraphicsResourceGetMappedPointer_v2 cuGraphicsResourceSetMapFlags
-        cuGraphicsResourceSetMapFlags_v2 cuGraphicsSubResourceGetMappedArray cuGraphicsUnmapResources
-        cuGraphicsUnregisterResource cuGraphicsVDPAURegisterOutputSurface cuGraphicsVDPAURegisterVideoSurface
-        cuVDPAUCtxCreate cuVDPAUCtxCreate_v2 cuVDPAUGetDevice;
-    CUDA_ERROR_NOT_SUPPORTED, "interop by external memory and semaphores is not supported":
-        cuDestroyExternalMemory cuDestroyExternalSemaphore cuDeviceGetNvSciSyncAttributes
-        cuExternalMemoryGetMappedBuffer cuExternalMemoryGetMappedMipmappedArray
-        cuGraphAddExternalSemaphoresSignalNode cuGraphAddExternalSemaphoresWaitNode
-        cuGraphExecExternalSemaphoresSignalNodeSetParams cuGraphExecExternalSemaphoresWaitNodeSetParams
-        cuGraphExternalSemaphoresSignalNodeGetParams cuGraphExternalSemaphoresSignalNodeSetParams
-        cuGraphExternalSemaphoresWaitNodeGetParams cuGraphExternalSemaphoresWaitNodeSetParams cuImportExternalMemory
-        cuImportExternalSemaphore cuSignalExternalSemaphoresAsync cuWaitExternalSemaphoresAsync;
+    CUDA_ERROR_NOT_SUPPORTED, "interop with EGL's streams and images, VDPAU and NvSci is not supported":
+        cuDeviceGetNvSciSyncAttributes cuEGLApiInit cuEGLStreamConsumerAcquireFrame cuEGLStreamConsumerConnect
+        cuEGLStreamConsumerConnectWithFlags cuEGLStreamConsumerDisconnect cuEGLStreamConsumerReleaseFrame
+        cuEGLStreamProducerConnect cuEGLStreamProducerDisconnect cuEGLStreamProducerPresentFrame
+        cuEGLStreamProducerReturnFrame cuGraphicsEGLRegisterImage cuGraphicsResourceGetMappedEglFrame
+        cuGraphicsVDPAURegisterOutputSurface cuGraphicsVDPAURegisterVideoSurface cuVDPAUCtxCreate cuVDPAUCtxCreate_v2
+        cuVDPAUGetDevice;
+    CUDA_ERROR_NOT_SUPPORTED, "this interop is for contexts with addresses of 32 bits; use cuGLCtxCreate_v2": cuGLCtxCreate;
     CUDA_ERROR_NOT_SUPPORTED, "checkpoints need the kernel driver's help, which AMD's gives only to CRIU's amdgpu plug-in":
         cuCheckpointProcessCheckpoint cuCheckpointProcessGetRestoreThreadId cuCheckpointProcessGetState
         cuCheckpointProcessLock cuCheckpointProcessRestore cuCheckpointProcessUnlock;
@@ -100,4 +88,12 @@ absent! {
         cuTensorMapEncodeIm2col cuTensorMapEncodeIm2colWide cuTensorMapEncodeTiled cuTensorMapReplaceAddress;
     CUDA_ERROR_NOT_SUPPORTED, "interop with other devices, by GPUDirect or DMA buffers, is not supported":
         cuFlushGPUDirectRDMAWrites cuMemGetHandleForAddressRange;
+}
+
+#[cfg(windows)]
+absent! {
+    LACKING_ON_WINDOWS, Error::new;
+    CUDA_ERROR_NOT_SUPPORTED, "external memory and semaphores are supported only on Linux":
+        cuDestroyExternalMemory cuExternalMemoryGetMappedBuffer cuExternalMemoryGetMappedMipmappedArray
+        cuImportExternalMemory cuImportExternalSemaphore;
 }

@@ -13,6 +13,7 @@ pub use super::function::*;
 pub use super::graph::entries::*;
 pub use super::green::*;
 pub use super::init::*;
+pub use super::interop::entries::*;
 pub use super::ipc::*;
 pub use super::library::*;
 pub use super::link::*;

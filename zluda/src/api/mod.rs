@@ -27,6 +27,7 @@ mod green;
 mod handshake;
 mod image;
 mod init;
+mod interop;
 mod ipc;
 mod jit;
 mod library;

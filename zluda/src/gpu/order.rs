@@ -21,13 +21,8 @@ impl Identity {
     pub fn of(device: hip::Device) -> Result<Self> {
         let number = |attribute| device.attribute(attribute).map(|value| value as u32);
         let pci = device.pci()?;
-        let mut uuid = device.uuid()?;
-        // HIP gives a serial number in hexadecimal digits. A GPU without one is known by its place.
-        if !uuid.iter().all(u8::is_ascii_hexdigit) {
-            uuid.copy_from_slice(
-                [*b"AMD ", pci[0].to_be_bytes(), pci[1].to_be_bytes(), pci[2].to_be_bytes()].as_flattened(),
-            );
-        }
+        // Programs find their card by comparing this with Vulkan's, which is the domain, bus, device and function.
+        let uuid = pci.iter().rev().fold(0, |uuid, &part| uuid << 32 | u128::from(part)).to_le_bytes();
         let speed = u64::from(number(Attribute::MultiprocessorCount)?) * u64::from(number(Attribute::ClockRate)?);
         Ok(Self { uuid, pci, is_integrated: number(Attribute::Integrated)? != 0, speed })
     }

@@ -31,9 +31,13 @@ fn label(work: &Work, flags: u32) -> String {
         }
         Work::Record(event) | Work::Wait(event) => (kind, format!("event {:?}", event.handle)),
         Work::Allocate(memory) | Work::Free(memory) => (kind, format!("{:#x}", memory.address())),
-        Work::Empty | Work::Host(_) | Work::Values(_) | Work::Child(_) | Work::Conditional(_) | Work::Library(_) => {
-            (kind, String::new())
-        }
+        Work::Empty
+        | Work::Host(_)
+        | Work::Values(_)
+        | Work::Semaphores(_)
+        | Work::Child(_)
+        | Work::Conditional(_)
+        | Work::Library(_) => (kind, String::new()),
     };
     if flags == 0 || details.is_empty() { name } else { format!("{name}\n{details}") }
 }

@@ -10,6 +10,7 @@ use crate::ops::fill::Fill;
 use crate::ops::host::{HostCall, run_aside};
 use crate::ops::launch::{Launch, Shape, Values};
 use crate::ops::library::LibraryCall;
+use crate::ops::semaphore::{self, SemaphoreBatch};
 use crate::ops::value::ValueBatch;
 use crate::prelude::*;
 
@@ -23,6 +24,7 @@ pub enum Work {
     Record(Arc<Event>),
     Wait(Arc<Event>),
     Values(Arc<ValueBatch>),
+    Semaphores(Arc<SemaphoreBatch>),
     Child(CUgraph),
     Conditional(Arc<Conditional>),
     /// A program sees it as a child graph that it cannot open.
@@ -84,6 +86,10 @@ impl Work {
             Self::Record(_) => CU_GRAPH_NODE_TYPE_EVENT_RECORD,
             Self::Wait(_) => CU_GRAPH_NODE_TYPE_WAIT_EVENT,
             Self::Values(_) => CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
+            Self::Semaphores(batch) => match batch.values {
+                semaphore::Values::Signal(_) => CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL,
+                semaphore::Values::Wait(_) => CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT,
+            },
             Self::Conditional(_) => CU_GRAPH_NODE_TYPE_CONDITIONAL,
             Self::Child(_) | Self::Library(_) => CU_GRAPH_NODE_TYPE_GRAPH,
             Self::Allocate(_) => CU_GRAPH_NODE_TYPE_MEM_ALLOC,
@@ -117,6 +123,7 @@ impl Work {
             Self::Record(event) => lane.within(&event.context, |lane| event.record(lane)),
             Self::Wait(event) => event.hold_back(lane),
             Self::Values(batch) => lane.within(&batch.context, |lane| batch.enqueue(lane)),
+            Self::Semaphores(batch) => batch.enqueue(lane),
             Self::Library(call) => call.enqueue(lane),
             Self::Free(memory) => memory.free(Some((lane.stream.mark()?, lane.stream.order))),
         }

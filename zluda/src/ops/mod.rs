@@ -5,4 +5,5 @@ pub mod fill;
 pub mod host;
 pub mod launch;
 pub mod library;
+pub mod semaphore;
 pub mod value;

@@ -156,6 +156,21 @@ export! {
         fill(address, || runtime().memory.import(handle.read()?))
     }
 
+    fn hsa_amd_interop_map_buffer(
+        _agent_count: u32, agents: In<u64>, descriptor: i32, _flags: u32, size: Out<u64>, address: Out<u64>,
+        metadata_size: Out<u64>, metadata: Out<u64>,
+    ) {
+        size.check().and(address.check())?;
+        let (start, length) = runtime().memory.import_graphics(runtime().agent(agents.read()?)?, descriptor)?;
+        metadata_size.offer(0);
+        metadata.offer(0);
+        size.write(length).and(address.write(start))
+    }
+
+    fn hsa_amd_interop_unmap_buffer(address: u64) {
+        runtime().memory.free(address)
+    }
+
     fn hsa_amd_ipc_memory_detach(address: u64) {
         runtime().memory.free(address)
     }

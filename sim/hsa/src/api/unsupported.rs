@@ -27,7 +27,7 @@ constant! {
     // Scratch lasts only as long as its waves, so no limit on what a queue keeps can be passed.
     hsa_amd_agent_set_async_scratch_limit => Status::SUCCESS;
 
-    hsa_amd_interop_map_buffer, hsa_amd_interop_unmap_buffer, hsa_amd_image_create => refuse("graphics interop");
+    hsa_amd_image_create => refuse("images in a graphics driver's layout");
     hsa_amd_ais_file_read, hsa_amd_ais_file_write => refuse("direct access to files");
     hsa_amd_portable_export_dmabuf => refuse("DMA buffers");
     hsa_amd_vmem_retain_alloc_handle => refuse("a way from an address to its physical memory");

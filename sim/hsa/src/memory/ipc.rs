@@ -62,12 +62,25 @@ impl Memory {
         if !is_exported {
             return Err(Status::INVALID_ARGUMENT);
         }
-        let file = File::options().read(true).write(true).open(path)?;
+        // The other process may have more devices than this one.
+        let pool = Pool::from_handle(pool, self.device_count()).unwrap_or(Agent::Gpu(0).pools()[0]);
+        self.adopt(File::options().read(true).write(true).open(path)?, size, pool)
+    }
+
+    /// The address and the size of a graphics driver's buffer. Any file that can be mapped stands for one.
+    pub fn import_graphics(&self, agent: Agent, descriptor: i32) -> Result<(u64, u64)> {
+        let file = File::options().read(true).write(true).open(format!("/proc/self/fd/{descriptor}"))?;
+        let size = file.metadata()?.len();
+        if size == 0 {
+            return Err(Status::INVALID_ARGUMENT);
+        }
+        Ok((self.adopt(file, size, agent.pools()[0])?, size))
+    }
+
+    fn adopt(&self, file: File, size: u64, pool: Pool) -> Result<u64> {
         let backing = Mapping::new(size)?;
         backing.share(backing.range(), &file, 0)?;
         let block = self.device_block(size, backing, Rights::ALL)?;
-        // The other process may have more devices than this one.
-        let pool = Pool::from_handle(pool, self.device_count()).unwrap_or(Agent::Gpu(0).pools()[0]);
         Ok(self.keep(Buffer { block, size, pool, charge: None, file: Some(file) }))
     }
 }

@@ -3,6 +3,7 @@
 use super::edges::read_edges;
 use super::parameters;
 use crate::api::execution::apply_attribute;
+use crate::api::interop::semaphore;
 use crate::context;
 use crate::context::attribute_value;
 use crate::graph::get;
@@ -100,6 +101,10 @@ node_calls! {
         cuGraphAddEventWaitNode, cuGraphEventWaitNodeSetEvent, cuGraphExecEventWaitNodeSetEvent;
     parameters::values: In<CUDA_BATCH_MEM_OP_NODE_PARAMS> =>
         cuGraphAddBatchMemOpNode, cuGraphBatchMemOpNodeSetParams, cuGraphExecBatchMemOpNodeSetParams;
+    semaphore::signal_node: In<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS> => cuGraphAddExternalSemaphoresSignalNode,
+        cuGraphExternalSemaphoresSignalNodeSetParams, cuGraphExecExternalSemaphoresSignalNodeSetParams;
+    semaphore::wait_node: In<CUDA_EXT_SEM_WAIT_NODE_PARAMS> => cuGraphAddExternalSemaphoresWaitNode,
+        cuGraphExternalSemaphoresWaitNodeSetParams, cuGraphExecExternalSemaphoresWaitNodeSetParams;
 }
 
 pub fn cuGraphNodeSetParams(node: CUgraphNode, given: Out<CUgraphNodeParams>) -> Result {

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 
 use hip::Shared;
 
+use crate::api::interop::semaphore;
 use crate::api::location::device_only;
 use crate::api::memory::{fill, transfer};
 use crate::api::parameters::Parameters;
@@ -155,9 +156,8 @@ pub fn any_after(given: Out<CUgraphNodeParams>, freed: impl FnOnce() -> Vec<Arc<
             CUDA_CHILD_GRAPH_NODE_PARAMS { graph, .. } => child(graph),
         },
         CU_GRAPH_NODE_TYPE_CONDITIONAL => conditional(member.cast()),
-        CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL | CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT => {
-            Err(Error::unsupported("an external semaphore"))
-        }
+        CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL => semaphore::signal_node(read.cast()),
+        CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT => semaphore::wait_node(read.cast()),
         _ => Err(CUDA_ERROR_INVALID_VALUE.into()),
     }
 }

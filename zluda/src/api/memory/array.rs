@@ -110,26 +110,15 @@ pub fn cuMemMapArrayAsync(list: Out<CUarrayMapInfo>, count: u32, stream: CUstrea
     placements.into_iter().try_for_each(|(deferred, place)| deferred.map(place))
 }
 
-/// The count is clamped to what the size allows.
 pub fn cuMipmappedArrayCreate(
     out: Out<CUmipmappedArray>,
     description: In<CUDA_ARRAY3D_DESCRIPTOR>,
     count: u32,
 ) -> Result {
-    let (context, base) = (current::context()?, description.read()?);
+    let (context, base, mut levels) = (current::context()?, description.read()?, Levels(Vec::new()));
     out.check()?;
     array::check(&base)?;
-    let shrinking_depth = if array::is_stack(&base) { 0 } else { base.Depth };
-    let most = base.Width.max(base.Height).max(shrinking_depth).ilog2() + 1;
-
-    let describe = |level: u32| {
-        let shrink = |size: usize| (size >> level).max(size.min(1));
-        let depth = if array::is_stack(&base) { base.Depth } else { shrink(base.Depth) };
-        CUDA_ARRAY3D_DESCRIPTOR { Width: shrink(base.Width), Height: shrink(base.Height), Depth: depth, ..base }
-    };
-    let (descriptions, mut levels): (Vec<_>, _) =
-        ((0..count.clamp(1, most)).map(describe).collect(), Levels(Vec::new()));
-    Array::create(&context, &descriptions, Keeper::Mipmap, &mut levels.0)?;
+    Array::create(&context, &array::levels_of(base, count), Keeper::Mipmap, &mut levels.0)?;
     out.write(MIPMAPS.insert(|handle| Mipmap { handle, levels })?.handle)
 }
 

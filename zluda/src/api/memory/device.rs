@@ -56,6 +56,8 @@ pub fn cuMemFree_v2(address: CUdeviceptr) -> Result {
         Backing::Imported(imported) if imported.origin == Origin::Pool => {
             return ipc::close(address);
         }
+        #[cfg(unix)]
+        Backing::External { is_programs: true, .. } => context::wait_for_users(allocation.device)?,
         Backing::Managed { .. } => context::wait_for_all()?,
         Backing::Graph => {
             context::wait_for_users(allocation.device)?;

@@ -1,5 +1,7 @@
 //! Arrays.
 
+use std::collections::BTreeMap;
+
 use ffi::{Object, Owner, Table};
 use ptx::abi::Level;
 
@@ -32,10 +34,16 @@ pub struct Array {
     pub level: Level,
     pub keeper: Keeper,
     memory: Memory,
+    /// The flat arrays that the program has been given for its layers or faces, by index.
+    layers: Mutex<BTreeMap<u32, CUarray>>,
 }
 
+#[derive(Clone)]
 enum Memory {
-    Own(Private),
+    /// It may be shared with other levels or layers.
+    Held {
+        _owner: Arc<dyn Send + Sync>,
+    },
     Deferred(Arc<Deferred>),
 }
 
@@ -86,19 +94,73 @@ impl Array {
         let deferred = is_deferred.then(|| Deferred::new(context.device, whole_size)).transpose()?;
         let mut offset = 0;
         for (&description, (format, mut level)) in descriptions.iter().zip(shapes) {
-            let memory = match &deferred {
-                Some(deferred) => Memory::Deferred(deferred.clone()),
-                None => Memory::Own(Private::new(context.device, level.slice_pitch as usize * level.size[2] as usize)?),
-            };
-            level.address = match &memory {
-                Memory::Deferred(deferred) => deferred.address() + offset as u64,
-                Memory::Own(own) => own.address(),
+            let memory;
+            (level.address, memory) = match &deferred {
+                Some(deferred) => (deferred.address() + offset as u64, Memory::Deferred(deferred.clone())),
+                None => {
+                    let own = Private::new(context.device, level.slice_pitch as usize * level.size[2] as usize)?;
+                    (own.address(), Memory::Held { _owner: Arc::new(own) })
+                }
             };
             offset += size_of(&level);
-            let context = context.clone();
-            made.push(ARRAYS.insert(|handle| Self { handle, context, description, format, level, keeper, memory })?);
+            made.push(Self::insert(context, description, (format, level), keeper, memory)?);
         }
         Ok(())
+    }
+
+    /// The levels of a mipmapped array, one after another in another's memory. `pitches` gives those of a level from its
+    /// width and height and the size of a texel. `map` gives the owner and the address of so many bytes.
+    #[cfg(unix)]
+    pub fn create_over<Owner: Send + Sync + 'static>(
+        context: &Arc<Context>,
+        descriptions: &[CUDA_ARRAY3D_DESCRIPTOR],
+        pitches: fn([usize; 2], usize) -> [usize; 2],
+        map: impl FnOnce(usize) -> Result<(Arc<Owner>, u64)>,
+        made: &mut Vec<Arc<Self>>,
+    ) -> Result {
+        let (mut shapes, mut size) = (descriptions.iter().map(shape).collect::<Result<Vec<_>>>()?, 0);
+        for (description, (format, level)) in descriptions.iter().zip(&mut shapes) {
+            let [row, slice] = pitches([description.Width, description.Height], format.texel_size());
+            *level = Level { address: size as u64, row_pitch: row as u32, slice_pitch: slice as u64, ..*level };
+            size += slice * level.size[2] as usize;
+        }
+        let (owner, start) = map(size)?;
+        for (&description, (format, level)) in descriptions.iter().zip(shapes) {
+            let (level, memory) =
+                (Level { address: start + level.address, ..level }, Memory::Held { _owner: owner.clone() });
+            made.push(Self::insert(context, description, (format, level), Keeper::Mipmap, memory)?);
+        }
+        Ok(())
+    }
+
+    fn insert(
+        context: &Arc<Context>,
+        description: CUDA_ARRAY3D_DESCRIPTOR,
+        (format, level): (Format, Level),
+        keeper: Keeper,
+        memory: Memory,
+    ) -> Result<Arc<Self>> {
+        let (context, layers) = (context.clone(), Mutex::default());
+        ARRAYS.insert(|handle| Self { handle, context, description, format, level, keeper, memory, layers })
+    }
+
+    /// One layer or face as a flat array, which lasts as long as this. An array without any is its own first.
+    pub fn layer(&self, index: u32) -> Result<CUarray> {
+        if !is_stack(&self.description) {
+            return require(index == 0).map(|()| self.handle);
+        }
+        let (Level { address, slice_pitch, size: [width, height, count], .. }, mut layers) =
+            (self.level, self.layers.lock());
+        require(index < count)?;
+        if let Some(&known) = layers.get(&index) {
+            return Ok(known);
+        }
+        let Flags = self.description.Flags & !(CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP);
+        let description = CUDA_ARRAY3D_DESCRIPTOR { Depth: 0, Flags, ..self.description };
+        let level = Level { address: address + u64::from(index) * slice_pitch, size: [width, height, 1], ..self.level };
+        let layer =
+            Self::insert(&self.context, description, (self.format, level), Keeper::Mipmap, self.memory.clone())?;
+        Ok(*layers.entry(index).or_insert(layer.handle))
     }
 
     pub fn deferred(&self) -> Result<&Arc<Deferred>> {
@@ -108,6 +170,24 @@ impl Array {
     pub fn has_flag(&self, flag: u32) -> bool {
         self.description.Flags & flag != 0
     }
+}
+
+impl Drop for Array {
+    fn drop(&mut self) {
+        self.layers.get_mut().values().for_each(|&layer| ARRAYS.discard(layer));
+    }
+}
+
+/// The count is clamped to what the size allows.
+pub fn levels_of(base: CUDA_ARRAY3D_DESCRIPTOR, count: u32) -> Vec<CUDA_ARRAY3D_DESCRIPTOR> {
+    let shrinking_depth = if is_stack(&base) { 0 } else { base.Depth };
+    let most = base.Width.max(base.Height).max(shrinking_depth).ilog2() + 1;
+    let describe = |level: u32| {
+        let shrink = |size: usize| (size >> level).max(size.min(1));
+        let depth = if is_stack(&base) { base.Depth } else { shrink(base.Depth) };
+        CUDA_ARRAY3D_DESCRIPTOR { Width: shrink(base.Width), Height: shrink(base.Height), Depth: depth, ..base }
+    };
+    (0..count.clamp(1, most)).map(describe).collect()
 }
 
 /// The format of an array and its layout, without an address.

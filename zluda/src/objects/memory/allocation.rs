@@ -40,6 +40,14 @@ pub enum Backing {
     Graph,
     Mapped(Mapped),
     Imported(Imported),
+    /// A graphics driver's memory. The program frees what it has mapped from Vulkan's.
+    #[cfg(unix)]
+    External {
+        _mapping: hip::External,
+        is_programs: bool,
+    },
+    /// The copy of an OpenGL buffer.
+    Graphics,
     /// A module's variables. A `Listing` keeps these two in the index.
     Variables,
     ManagedVariables(Hints),
