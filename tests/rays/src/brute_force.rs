@@ -30,8 +30,13 @@ pub struct Candidate {
     pub ranges: [[f64; 2]; 3],
 }
 
-/// t, the attributes, and the kind.
-type Crossing = ([f64; 3], u32);
+struct Crossing {
+    /// t and the attributes.
+    values: [f64; 3],
+    kind: u32,
+    /// A curve that bends more tightly than its radius has folds inside it. They are no surface, but may be reported.
+    is_buried: bool,
+}
 
 #[derive(Clone, Copy)]
 struct Line {
@@ -74,8 +79,9 @@ fn in_object(object: &Object, instance: u32, outer: InstanceFlags, line: Line, r
             };
             let point = |index: u32| point_at(part, object.motion, index as usize, ray.time);
             let crossings = lines.iter().filter_map(|&line| {
-                let is_in_reach =
-                    |crossing: &Crossing| f64::from(ray.tmin) < crossing.0[0] && crossing.0[0] <= ray.tmax.into();
+                let is_in_reach = |crossing: &Crossing| {
+                    f64::from(ray.tmin) < crossing.values[0] && crossing.values[0] <= ray.tmax.into()
+                };
                 let all = match object.kind {
                     Kind::Triangles => {
                         Vec::from_iter(triangle(indices.map(|it| point(it).0), outer.flips_facing, line))
@@ -83,20 +89,24 @@ fn in_object(object: &Object, instance: u32, outer: InstanceFlags, line: Line, r
                     Kind::Spheres => Vec::from_iter(sphere(point(indices[0]), line)),
                     Kind::Curves(basis) => curve(basis, |it| point(indices[0] + it), line),
                 };
-                let allowed = all.into_iter().filter(is_in_reach).filter(|crossing| Some(crossing.1) != culled);
-                allowed.min_by(|a, b| a.0[0].total_cmp(&b.0[0]))
+                let allowed = all.into_iter().filter(is_in_reach).filter(|crossing| Some(crossing.kind) != culled);
+                allowed.min_by(|a, b| a.values[0].total_cmp(&b.values[0]))
             });
             let crossings: Vec<_> = crossings.collect();
             let range = |index| {
-                let values = crossings.iter().map(|crossing| crossing.0[index]);
-                values.fold([f64::MAX, f64::MIN], |[low, high], value: f64| [low.min(value), high.max(value)])
+                let values = crossings.iter().map(|crossing| crossing.values[index]);
+                let [low, high] =
+                    values.fold([f64::MAX, f64::MIN], |[low, high], value: f64| [low.min(value), high.max(value)]);
+                // The values go on changing up to the outline, which lies between the origins that hit and the others.
+                let beyond = if crossings.len() < lines.len() { high - low } else { 0.0 };
+                [low - beyond, high + beyond]
             };
             found.extend((!crossings.is_empty()).then(|| Candidate {
                 instance,
                 primitive,
                 record: first_record + record,
-                kinds: crossings.iter().map(|crossing| crossing.1).collect(),
-                is_sure: crossings.len() == lines.len(),
+                kinds: crossings.iter().map(|crossing| crossing.kind).collect(),
+                is_sure: crossings.iter().filter(|crossing| !crossing.is_buried).count() == lines.len(),
                 wants_any_hit: match outer.any_hit {
                     _ if ray.flags & ray::DISABLE_ANY_HIT != 0 => false,
                     _ if ray.flags & ray::ENFORCE_ANY_HIT != 0 => true,
@@ -134,7 +144,7 @@ fn triangle([a, b, c]: [Vector; 3], flips: bool, Line { origin, direction }: Lin
     let share = |p, q| dot(cross(minus(p, point), minus(q, point)), normal) / dot(normal, normal);
     let (u, v) = (share(c, a), share(a, b));
     let kind = if (dot(direction, normal) < 0.0) != flips { kind::FRONT_FACE } else { kind::BACK_FACE };
-    (u >= 0.0 && v >= 0.0 && u + v <= 1.0).then_some(([t, u, v], kind))
+    (u >= 0.0 && v >= 0.0 && u + v <= 1.0).then_some(Crossing { values: [t, u, v], kind, is_buried: false })
 }
 
 /// Infinite if the line passes by.
@@ -147,7 +157,7 @@ fn entry((centre, radius): (Vector, f64), Line { origin, direction }: Line) -> f
 fn sphere(ball: (Vector, f64), line: Line) -> Option<Crossing> {
     let t = entry(ball, line);
     let [x, y, _] = along(line.origin, t, line.direction);
-    t.is_finite().then_some(([t, x, y], SPHERE))
+    t.is_finite().then_some(Crossing { values: [t, x, y], kind: SPHERE, is_buried: false })
 }
 
 fn weights(basis: Basis, u: f64) -> [f64; 4] {
@@ -192,16 +202,14 @@ fn curve(basis: Basis, point: impl Fn(u32) -> (Vector, f64), line: Line) -> Vec<
         (1..22).fold(three[1].0, |u, halvings| better(u, step / f64::from(1 << halvings)))
     });
     let crossing = |u: f64| {
-        let t = depth(u).1;
+        let (t, tangent) = (depth(u).1, minus(ball(u + 1e-6).0, ball(u - 1e-6).0));
+        let hit = along(line.origin, t, line.direction);
         // A cubic curve reports where its tangent at u comes closest to the hit.
-        let tangent = minus(ball(u + 1e-6).0, ball(u - 1e-6).0);
-        let shift =
-            2e-6 * dot(minus(along(line.origin, t, line.direction), ball(u).0), tangent) / dot(tangent, tangent);
-        if is_linear {
-            ([t, u, 0.0], kind::LINEAR_CURVE)
-        } else {
-            ([t, (u + shift).clamp(0.0, 1.0), 0.0], kind::CUBIC_CURVE)
-        }
+        let abreast = (u + 2e-6 * dot(minus(hit, ball(u).0), tangent) / dot(tangent, tangent)).clamp(0.0, 1.0);
+        let (parameter, kind) = if is_linear { (u, kind::LINEAR_CURVE) } else { (abreast, kind::CUBIC_CURVE) };
+        let mut balls = (0..=SAMPLES).map(|it| ball(f64::from(it) * step));
+        let is_buried = balls.any(|(centre, radius)| length(minus(hit, centre)) < radius.abs() - 1e-9);
+        Crossing { values: [t, parameter, 0.0], kind, is_buried }
     };
     refined.filter(|u| (0.0..=1.0).contains(u) && !depth(*u).0).map(crossing).collect()
 }

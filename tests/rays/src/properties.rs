@@ -124,7 +124,9 @@ fn watertight(rig: &Rig, random: &mut Rng) -> Result<()> {
             let [a, b, _] = mesh.indices[random.usize(..mesh.indices.len())].map(|it| wide(mesh.vertices[it as usize]));
             let target = narrow(along(a, [0.0, 0.5, random.f64(), 1.0][index % 4], minus(b, a)));
             let mut origin = narrow(along(centre, 1.0, in_ball(random, 0.3)));
-            for axis in (0..3).filter(|axis| index % 3 == 0 && (f64::from(target[*axis]) - centre[*axis]).abs() < 0.3) {
+            for axis in
+                (0..3).filter(|axis| index.is_multiple_of(3) && (f64::from(target[*axis]) - centre[*axis]).abs() < 0.3)
+            {
                 origin[axis] = target[axis];
             }
             Ray::new(origin, narrow(minus(wide(target), wide(origin))))

@@ -123,7 +123,7 @@ impl Bvh {
             from_fn(|axis| f64::from(f32::from_bits(words[3 * vertex + axis])) - f64::from(ray.origin[axis]))
         });
         let direction = ray.direction.map(f64::from);
-        let weights = [volume(direction, c, b), volume(direction, a, c), volume(direction, b, a)];
+        let weights = weights([a, b, c], direction);
         let divisor: f64 = weights.iter().sum();
         let distance = volume(a, from_fn(|axis| c[axis] - a[axis]), from_fn(|axis| b[axis] - a[axis]));
         let is_hit = divisor != 0.0 && weights.iter().chain([&distance]).all(|part| part / divisor >= 0.0);
@@ -136,7 +136,15 @@ impl Bvh {
     }
 }
 
-/// `a . (b x c)`. Exchanging `b` and `c` negates it exactly, so two triangles agree about the edge that they share.
+/// For each vertex, the volume that the ray spans with the opposite edge. The vertices are projected along the ray
+/// first, so that all triangles around one agree on where it lies.
+fn weights(vertices: [[f64; 3]; 3], direction: [f64; 3]) -> [f64; 3] {
+    let z = (0..3).max_by(|a, b| direction[*a].abs().total_cmp(&direction[*b].abs())).unwrap_or(0);
+    let [a, b, c] = vertices.map(|it| [(z + 1) % 3, (z + 2) % 3].map(|x| it[x] * direction[z] - it[z] * direction[x]));
+    [(c, b), (a, c), (b, a)].map(|(p, q)| (p[0] * q[1] - p[1] * q[0]) / direction[z])
+}
+
+/// `a . (b x c)`
 fn volume(a: [f64; 3], b: [f64; 3], c: [f64; 3]) -> f64 {
     (0..3).map(|axis| a[axis] * (b[(axis + 1) % 3] * c[(axis + 2) % 3] - b[(axis + 2) % 3] * c[(axis + 1) % 3])).sum()
 }
