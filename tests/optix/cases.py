@@ -35,7 +35,26 @@ def on_another_gpu(folder, gpu):
     equal(play("intersection_programs_report", launcher=["--sim-gpu", gpu]).stderr, "")
 
 
-FAULTS = {"hit": "past the hit groups", "miss": "past the miss records", "callable": "past the callables", "header": "no header", "depth": "maxTraceDepth"}
+@case
+def the_sanitizer_finds_only_the_scenarios_own_leaks(folder):
+    [line] = play("hit_objects", launcher=["--sanitize"]).stderr.splitlines()
+    assert "never freed" in line, line
+
+
+@case
+def a_launch_is_recorded_and_replayed(folder):
+    play("closest_hit_and_miss", launcher=["--dump", folder])
+    assert "optix_pipeline" in run(ZLUDA, "replay", *folder.iterdir()).stdout
+
+
+FAULTS = {
+    "hit": "past the hit groups",
+    "miss": "past the miss records",
+    "callable": "past the callables",
+    "header": "no header",
+    "flag": "flag above 0x20",
+    "depth": "maxTraceDepth",
+}
 
 
 @case(each={name: name for name in FAULTS})

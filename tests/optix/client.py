@@ -130,12 +130,14 @@ class OptiX:
         parts = [word for part in (misses, hits, callables) for word in (self.records(part), RECORD_SIZE, len(part))]
         return packed("PPPIIPIIPII", self.records([raygen]), 0, *parts)
 
+    def parameters(self, scene: int, rays: Sequence[Ray], results: int) -> int:
+        data = b"".join(struct.pack("9f5I", ray.x, ray.y, 0, 0, 0, 1, *ray[2:]) for ray in rays)
+        return self.device(struct.pack("3P", scene, self.device(data) if data else 0, results))
+
     def start(self, pipeline: int, table: int, scene: int, rays: Sequence[Ray], size: Sequence[int], count: int, stream: int = 0) -> int:
         """Gives the address of room for `count` results."""
-        data = b"".join(struct.pack("9f5I", ray.x, ray.y, 0, 0, 0, 1, *ray[2:]) for ray in rays)
         results = self.device(b"\xee" * 32 * count)
-        parameters = self.device(struct.pack("3P", scene, self.device(data) if data else 0, results))
-        self.Launch(pipeline, stream, parameters, 24, table, *size)
+        self.Launch(pipeline, stream, self.parameters(scene, rays, results), 24, table, *size)
         return results
 
     def results(self, address: int, count: int) -> list[Result]:

@@ -185,6 +185,18 @@ def launches_on_two_streams_keep_their_parameters(it: Stage) -> None:
     equal([set(it.results(address, count)) for address, count in zip(started, counts)], [{sheet(10, 1)}, {sheet(10, 2)}])
 
 
+def a_launch_is_captured_and_a_build_is_not(it: Stage) -> None:
+    mesh, stream, results = it.triangles([1], flags=[1]), it.cuda.cuStreamCreate(P, 1), it.device(bytes(32))
+    parameters, table, pipeline = it.parameters(0, [Ray()], results), it.table_for([ACCEPT]), it.linked
+    it.cuda.cuStreamBeginCapture(stream, 2)
+    it.Launch(pipeline, stream, parameters, 24, table, 1, 1, 1)
+    refused(7800, "capturing", lambda: it.build(mesh, stream=stream))
+    graph = it.cuda.cuGraphInstantiateWithFlags(P, it.cuda.cuStreamEndCapture(stream, P), 0)
+    it.cuda.cuMemcpyHtoD(parameters, array("Q", [it.build(mesh)]), 8)
+    it.cuda.cuGraphLaunch(graph, stream)
+    equal(it.results(results, 1), [sheet(10, 1)])
+
+
 def callables_nest_in_a_launch_of_three_axes(it: Stage) -> None:
     *got, beyond = it.call([(it.add, 100, 0), (it.nest, 3, 2), (it.add, 20, 0)], (7, 5, 3))
     equal(got, [Result(5, 0, (z + 100, (z + y + 20) * 3, z + 20)[x % 3], 3) for z in range(3) for y in range(5) for x in range(7)])
@@ -326,6 +338,7 @@ def fault(it: Stage, which: str) -> None:
         "miss": lambda: it.trace(scene, Ray(x=2, miss=2)),
         "callable": lambda: it.call([(it.nest, 0, 1)], (1, 1, 1)),
         "header": lambda: it.call([(it.miss, 0, 0)], (1, 1, 1)),
+        "flag": lambda: it.trace(scene, Ray(flags=64)),
         "depth": lambda: it.go_on(10, 10),
     }
     faults[which]()

@@ -38,7 +38,8 @@ impl DeviceContext {
             if let Some(callback) = log.log_callback.filter(|_| log.log_level >= LEVEL_OF_ERRORS)
                 && let Some(message) = error.cause().and_then(|cause| CString::new(format!("{cause}\n")).ok())
             {
-                callback(LEVEL_OF_ERRORS, c"ERROR".as_ptr(), message.as_ptr(), log.log_data);
+                // SAFETY: the program gave the function and its data for this, and both texts outlast the call.
+                unsafe { callback(LEVEL_OF_ERRORS, c"ERROR".as_ptr(), message.as_ptr(), log.log_data) };
             }
         })
     }

@@ -8,7 +8,6 @@ statuses! {
     OPTIX_SUCCESS = 0: c"Success",
     OPTIX_ERROR_INVALID_VALUE = 7001: c"An argument is invalid",
     OPTIX_ERROR_HOST_OUT_OF_MEMORY = 7002: c"The host is out of memory",
-    OPTIX_ERROR_LAUNCH_FAILURE = 7050: c"The launch failed",
     OPTIX_ERROR_INVALID_DEVICE_CONTEXT = 7051: c"The device context is invalid",
     OPTIX_ERROR_CUDA_NOT_INITIALIZED = 7052: c"CUDA is not initialised",
     OPTIX_ERROR_INVALID_INPUT = 7200: c"The module is invalid",
@@ -18,7 +17,6 @@ statuses! {
     OPTIX_ERROR_FUNCTION_TABLE_SIZE_MISMATCH = 7802: c"The function table has another size",
     OPTIX_ERROR_CUDA_ERROR = 7900: c"A call of CUDA failed",
     OPTIX_ERROR_INTERNAL_ERROR = 7990: c"The library has a bug",
-    OPTIX_ERROR_UNKNOWN = 7999: c"Unknown error",
 }
 
 pub fn status(kind: Kind) -> u32 {

@@ -35,9 +35,11 @@ fn refusal(error: accel::Error) -> Error {
 /// Instances have no keys of their own, and their boxes hold all of their children's motion.
 fn motion(options: &BuildOptions, inputs: &Inputs) -> Result<Motion> {
     let MotionOptions { keys, flags, begin, end } = options.motion;
-    match flags {
-        _ if keys < 2 || matches!(inputs, Inputs::Instances(_)) => Ok(Motion::NONE),
-        0 | MOTION_VANISHES_AT_BOTH_ENDS => Ok(Motion { keys, begin, end, vanishes: flags != 0 }),
+    match (flags, inputs) {
+        _ if keys < 2 => Ok(Motion::NONE),
+        (0, Inputs::Instances(_)) => Ok(Motion::NONE),
+        (_, Inputs::Instances(_)) => Err(Error::unsupported("a motion flag in a build of instances")),
+        (0 | MOTION_VANISHES_AT_BOTH_ENDS, _) => Ok(Motion { keys, begin, end, vanishes: flags != 0 }),
         _ => Err(Error::unsupported(format_args!("the motion flag {flags:#x}"))),
     }
 }

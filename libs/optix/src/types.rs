@@ -6,7 +6,8 @@ use shim::prelude::*;
 
 pub type DeviceAddress = u64;
 pub type Traversable = u64;
-pub type LogCallback = Option<extern "C" fn(level: u32, tag: *const c_char, message: *const c_char, data: usize)>;
+pub type LogCallback =
+    Option<unsafe extern "C" fn(level: u32, tag: *const c_char, message: *const c_char, data: usize)>;
 
 pub const SBT_HEADER_SIZE: u32 = 32;
 pub const SBT_ALIGNMENT: u64 = 16;

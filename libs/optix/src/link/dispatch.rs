@@ -3,12 +3,13 @@
 use super::program::{Program, Role};
 
 /// What a kernel can find wrong. Each is a failed assertion, which gives the words and ends the launch.
-const FAULTS: [(&str, &str); 5] = [
+const FAULTS: [(&str, &str); 6] = [
     ("hit_index", "a hit selects a record past the hit groups of the shader binding table"),
     ("miss_index", "a ray selects a record past the miss records of the shader binding table"),
     ("callable_index", "a call selects a record past the callables of the shader binding table"),
     ("header", "a record of the shader binding table has no header of a fitting program group in this pipeline"),
     ("depth", "rays are traced deeper than the pipeline's maxTraceDepth"),
+    ("flags", "a ray has a flag above 0x20, and those are not supported"),
 ];
 
 pub fn dispatchers(programs: &[Program]) -> String {

@@ -56,6 +56,7 @@ pub fn definitions(settings: &Settings) -> String {
         ("$STOP", verdict::STOP),
         ("$IGNORE", IGNORE),
         ("$TERMINATE_ON_FIRST_HIT", ray::TERMINATE_ON_FIRST_HIT),
+        ("$ALL_RAY_FLAGS", 2 * ray::CULL_FRONT_FACES - 1),
         ("$DISABLE_CLOSEST_HIT", DISABLE_CLOSEST_HIT),
     ];
     let values = lists.into_iter().chain(numbers.map(|(name, number)| (name, number.to_string())));
