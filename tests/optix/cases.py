@@ -44,7 +44,7 @@ def the_sanitizer_finds_only_the_scenarios_own_leaks(folder):
 @case
 def a_launch_is_recorded_and_replayed(folder):
     play("closest_hit_and_miss", launcher=["--dump", folder])
-    assert "optix_pipeline" in run(ZLUDA, "replay", *folder.iterdir()).stdout
+    one_line(run(ZLUDA, "replay", *folder.iterdir()).stdout, "3 equal, 0 not compared, 0 different")
 
 
 FAULTS = {

@@ -113,10 +113,10 @@ def rays() -> None:
     got, is_hit = np.array([np.array(field) for field in fields]).T, np.isfinite(want[:, 0])
     limits = np.tile([1e-4, 0, 1e-3, 1e-3, 1e-3, 1e-3, 1e-3], (count, 1))
     limits[:, 0] *= np.where(is_hit, np.maximum(want[:, 0], 1), 1)
-    # Embree, behind `scalar_rgb`, sweeps a disc along a cubic curve, and we a sphere. On a taper the normals differ by its slope,
-    # and near a segment's end the hit may count as the next one's. v, which runs through all 9 segments, still agrees.
-    limits[names == "tapered", 2:5] += 0.03 / 2
-    limits[(names == "tapered") & np.isclose(want[:, 6], np.round(want[:, 6] * 9) / 9, rtol=0, atol=1e-3), 1] = 1
+    # Embree, behind `scalar_rgb`, sweeps a disc along a cubic curve, and we a sphere. So at a tapered segment's very end the hit
+    # may count as its neighbour's, and its normal differ by up to the slope. v, which runs through all 9, still agrees.
+    at_end = (names == "tapered") & np.isclose(want[:, 6], np.round(want[:, 6] * 9) / 9, rtol=0, atol=1e-3)
+    limits[at_end, 1:5] += [1, *[0.03 / 2] * 3]
     # Two segments share the sphere at a joint, so either may be named, each with its own way around.
     at_joint = (names == "wires") & np.isclose(want[:, 6] * 33, np.round(want[:, 6] * 33), rtol=0, atol=1e-4)
     limits[np.ix_(at_joint, [1, 5])] = 1
