@@ -8,7 +8,7 @@ from kit.programs import BUILT, ZLUDA, run, verdict
 
 MITSUBA = Path(os.environ["CLIENT_MITSUBA"])
 SCRIPT, PICTURES = Path(__file__).with_name("programs") / "with_mitsuba.py", BUILT.parent / "clients/mitsuba"
-JOBS = "forced_optix cornell all_shapes rays inverse_rendering".split()
+JOBS = "forced_optix cooperative_vectors cornell all_shapes rays inverse_rendering".split()
 
 
 @case(each={job: job for job in JOBS})

@@ -80,8 +80,7 @@ def ours_takes_the_place_of_nvidias(folder):
     run("cc", "-shared", "-x", "c", "-", "-o", decoy, input="int optixQueryFunctionTable() { return 1; }")
     code = f"import ctypes; print(ctypes.CDLL({str(decoy)!r}).optixQueryFunctionTable(105, 0, 0, 0, 0, 0))"
     done = run(ZLUDA, "run", "--", sys.executable, "-c", code)
-    # Dr.Jit asks for 105 before 87, so there is no line.
-    equal((run(sys.executable, "-c", code).stdout, done.stdout, done.stderr), ("1\n", "7801\n", ""))
+    equal((run(sys.executable, "-c", code).stdout, done.stdout), ("1\n", "7802\n"))
 
 
 @case

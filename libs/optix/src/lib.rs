@@ -10,6 +10,7 @@ mod driver;
 mod group;
 mod inputs;
 mod link;
+mod matrix;
 mod module;
 mod object;
 mod pipeline;

@@ -7,6 +7,7 @@ use shim::prelude::*;
 use crate::context::{self, DeviceContext};
 use crate::driver::Buffer;
 use crate::group::{self, Group};
+use crate::matrix::{self, Matrix, Network, Networks};
 use crate::module::{self, Module, Request};
 use crate::object::{Held, Object};
 use crate::pipeline::{self, Pipeline};
@@ -14,26 +15,27 @@ use crate::status::*;
 use crate::structure::{self, Build};
 use crate::types::*;
 
-const ABI: i32 = 87;
-/// Dr.Jit asks for this one first, so its refusal is no news.
-const ABI_OF_OPTIX_9: i32 = 105;
+/// Those of OptiX 8.0 and 9.0. The second has two more functions on each side of these.
+const ABIS: [i32; 2] = [87, 105];
+const LAUNCHING: std::ops::Range<usize> = 38..40;
 
 type Table = [*const (); 48];
 
 exports! {
-    fn optixQueryFunctionTable(abi: i32, options: u32, _keys: usize, _values: usize, out: Out<Table>, size: usize) {
-        match abi {
-            ABI_OF_OPTIX_9 => Err(Kind::Status(OPTIX_ERROR_UNSUPPORTED_ABI_VERSION).into()),
-            ABI if options > 0 => Err(Error::unsupported("an option of the function table")),
-            ABI if size == size_of::<Table>() => out.write(table()).map_err(explained),
-            ABI => Err(failure(
-                OPTIX_ERROR_FUNCTION_TABLE_SIZE_MISMATCH,
-                format_args!("the table has {size} bytes, and that of ABI {ABI} needs {}", size_of::<Table>()),
-            )),
-            _ => Err(failure(
-                OPTIX_ERROR_UNSUPPORTED_ABI_VERSION,
-                format_args!("ABI {abi} is not supported; build the program with OptiX 8.0, whose ABI is {ABI}"),
-            )),
+    fn optixQueryFunctionTable(abi: i32, options: u32, _keys: usize, _values: usize, out: Out<*const ()>, size: usize) {
+        if !ABIS.contains(&abi) {
+            let text = format!("ABI {abi} is not supported; build the program with OptiX 8.0 or 9.0, whose ABIs are 87 and 105");
+            return Err(failure(OPTIX_ERROR_UNSUPPORTED_ABI_VERSION, text));
+        }
+        let table = if abi == ABIS[0] { table().to_vec() } else { table_of_optix_9() };
+        let needed = size_of_val(&table[..]);
+        if options > 0 {
+            Err(Error::unsupported("an option of the function table"))
+        } else if size != needed {
+            let text = format!("the table has {size} bytes, and that of ABI {abi} needs {needed}");
+            Err(failure(OPTIX_ERROR_FUNCTION_TABLE_SIZE_MISMATCH, text))
+        } else {
+            out.check().and_then(|()| (0..).zip(table).try_for_each(|(slot, it)| out.at(slot).write(it))).map_err(explained)
         }
     }
 }
@@ -64,8 +66,30 @@ extern "C" fn optixGetErrorString(status: u32) -> *const c_char {
     describe(status).map_or(c"Unknown error", |(_, meaning)| meaning).as_ptr()
 }
 
+type Owner = Held<DeviceContext>;
+
+fn table_of_optix_9() -> Vec<*const ()> {
+    let clusters = [slot!(absent optixClusterAccelComputeMemoryUsage), slot!(absent optixClusterAccelBuild)];
+    let matrices = [
+        slot!(optixCoopVecMatrixConvert(
+            owner: Owner, stream: CUstream, count: u32, from: In<Network>, source: DeviceAddress, source_stride: usize,
+            to: In<Network>, target: DeviceAddress, target_stride: usize,
+        ) => {
+            let from = Networks { shape: from, address: source, stride: source_stride };
+            matrix::convert(owner, stream, count, from, Networks { shape: to, address: target, stride: target_stride })
+        }),
+        slot!(optixCoopVecMatrixComputeSize(
+            owner: Owner, rows: u32, columns: u32, element: u32, layout: u32, stride: usize, out: Out<usize>,
+        ) => {
+            let stride = u32::try_from(stride).unwrap_or(u32::MAX);
+            matrix::size(owner, Matrix { rows, columns, element, layout, stride, ..Matrix::default() }, out)
+        }),
+    ];
+    let old = table();
+    [&old[..LAUNCHING.start], &clusters, &old[LAUNCHING], &matrices, &old[LAUNCHING.end..]].concat()
+}
+
 fn table() -> Table {
-    type Owner = Held<DeviceContext>;
     [
         optixGetErrorName as *const (),
         optixGetErrorString as *const (),

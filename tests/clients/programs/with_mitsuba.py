@@ -167,5 +167,21 @@ def forced_optix() -> None:
     assert any(kernel.get("uses_optix") for kernel in dr.kernel_history())
 
 
+def cooperative_vectors() -> None:
+    """A layer of a network and its weights' gradient against NumPy, at a width for each form of the intrinsics."""
+    from drjit import nn
+    from drjit.cuda.ad import Float16, TensorXf16
+
+    random = np.random.default_rng(0)
+    for width in 8, 40, 72:
+        weights, inputs = (random.integers(-2, 3, shape).astype(np.float16) for shape in ((5, width), (width, 3)))
+        buffer, matrix = nn.pack(TensorXf16(weights), layout="training")
+        dr.enable_grad(buffer)
+        outputs = list(dr.maximum(nn.matvec(matrix, nn.CoopVec(*map(Float16, inputs))), 0.5))
+        np.testing.assert_array_equal([it.numpy() for it in outputs], np.maximum(weights @ inputs, 0.5))
+        dr.backward(sum(outputs))
+        np.testing.assert_array_equal(nn.unpack(matrix.grad)[1].numpy(), (weights @ inputs > 0.5) @ inputs.T)
+
+
 globals()[sys.argv[1]]()
 print("right")

@@ -38,6 +38,7 @@ pub fn definitions(settings: &Settings) -> String {
         let count = if line.contains('#') { words } else { 1 };
         text.extend((0..count).map(|word| line.trim_end().replace('#', &word.to_string()) + "\n"));
     }
+    text += &without_comments(super::vectors::definitions().as_bytes());
     let list =
         |start: &str| (0..MOST_PAYLOAD_WORDS).map(|word| format!("{start}{word}")).collect::<Vec<_>>().join(", ");
     let lists = [
@@ -100,7 +101,7 @@ pub fn is_allowed(name: &str, role: Role) -> bool {
     let name = name.trim_start_matches(PREFIX);
     let is = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
     match () {
-        () if is(&["get_launch_", "get_sbt_", "call_"]) => true,
+        () if is(&["get_launch_", "get_sbt_", "call_"]) || super::vectors::has(name) => true,
         () if is(&["trace_", "hitobject_"]) => !matches!(role, AnyHit | Intersection),
         () if is(&["ignore_", "terminate_"]) => role == AnyHit,
         () if is(&["report_"]) => role == Intersection,

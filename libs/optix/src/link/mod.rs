@@ -6,6 +6,7 @@ mod program;
 mod source;
 mod text;
 mod threading;
+mod vectors;
 
 use std::collections::BTreeMap;
 use std::ffi::CStr;
