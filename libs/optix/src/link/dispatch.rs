@@ -3,7 +3,6 @@
 use super::program::{Program, Role};
 
 /// What a kernel can find wrong. Each is a failed assertion, which gives the words and ends the launch.
-const FAULTS: [(&str, &str); 6] = [
 const FAULTS: [(&str, &str); 7] = [
     ("vector", "a cooperative vector has a type, an operation or a layout that is not supported"),
     ("hit_index", "a hit selects a record past the hit groups of the shader binding table"),
