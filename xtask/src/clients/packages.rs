@@ -69,7 +69,7 @@ pub const TOOLKITS: &[Toolkit] = &[
         "faiss=1.10.0[build=*cuda*]", "libfaiss=1.10.0[build=cuda129_openblas*]", "python=3.11", "numpy=2",
     ]), &["packaging==26.4"]),
     client("client-lightgbm", &[("CLIENT_LIGHTGBM", "")], Registry::CondaEnvironment(&[
-        "lightgbm=4.6.0", "liblightgbm=4.6.0[build=cuda130*]", "python=3.13", "numpy=2",
+        "lightgbm=4.4.0[build=cuda*]", "python=3.11", "numpy=1.26",
     ]), &["packaging==26.4"]),
     client("client-xgboost", &[("CLIENT_XGBOOST", "")], Registry::Venv, &["xgboost==3.2.0", NUMPY, SCIPY]),
     // What `jax[cuda13]` installs, less the libraries that ours replace.
