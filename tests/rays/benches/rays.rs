@@ -1,9 +1,9 @@
 //! How building and tracing grow from 100,000 triangles to a million, and what the ray-tracing instruction saves.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::ffi::c_long;
 use std::process::{Command, ExitCode};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Instant;
 
 use accel::{Form, Options};
 use anyhow::{Result, ensure};
@@ -16,6 +16,11 @@ use rays::vector::{in_ball, narrow};
 const CELLS: [u32; 2] = [91, 289];
 const SIDE: usize = 128;
 const BUILDS: usize = 7;
+
+unsafe extern "C" {
+    /// The process's CPU time, in microseconds.
+    safe fn clock() -> c_long;
+}
 
 static HELD: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
@@ -40,14 +45,14 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
-/// Prints the milliseconds of one build, and the most megabytes that it held.
+/// Prints the milliseconds of CPU time of one build, and the most megabytes that it held.
 fn measure_build(cells: u32) -> Result<()> {
     let mesh = Mesh::planet(cells);
     let before = HELD.load(Relaxed);
     PEAK.store(before, Relaxed);
-    let start = Instant::now();
+    let start = clock();
     std::hint::black_box(mesh.build()?);
-    println!("{} {}", start.elapsed().as_secs_f64() * 1e3, (PEAK.load(Relaxed) - before) as f64 / 1e6);
+    println!("{} {}", (clock() - start) as f64 / 1e3, (PEAK.load(Relaxed) - before) as f64 / 1e6);
     Ok(())
 }
 
