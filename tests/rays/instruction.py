@@ -2,6 +2,7 @@
 
 import random
 import struct
+from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 
@@ -9,18 +10,19 @@ from kit import hip
 from kit.cases import case, equal
 
 COUNT, NONE = 512, 0xFFFFFFFF
+Vector = list[Fraction]
 
 
-def point(generator):
+def point(generator: random.Random) -> Vector:
     return [Fraction(generator.randint(-64, 64), 16) for _ in range(3)]
 
 
-def direction(generator):
+def direction(generator: random.Random) -> Vector:
     """Its reciprocals are exact too."""
     return [generator.choice([-1, 1]) * Fraction(2) ** generator.randint(-2, 2) for _ in range(3)]
 
 
-def run(node_type, queries, result_format):
+def run(node_type: int, queries: list[tuple[Vector, int, Vector, bytes]], result_format: str) -> Iterator[tuple[float, ...]]:
     """A query is an origin, an extent, a direction and a node's bytes."""
     data = b"".join(struct.pack("<4f3f4x3f4xI12x128s", *o, extent, *d, *(1 / part for part in d), node_type, node) for o, extent, d, node in queries)
     module = hip.Module(hip.compile_c(Path(__file__).with_name("node.cl"), "-O2"))
@@ -28,7 +30,7 @@ def run(node_type, queries, result_format):
 
 
 @case
-def boxes_come_nearest_first(folder):
+def boxes_come_nearest_first(folder: Path) -> None:
     generator, queries, entries = random.Random(1), [], []
     for _ in range(COUNT):
         o, extent, d = point(generator), generator.randint(1, 8), direction(generator)
@@ -43,12 +45,12 @@ def boxes_come_nearest_first(folder):
         equal([met[child] for child in got[: len(met)]], sorted(met.values()))
 
 
-def determinant(a, b, c):
+def determinant(a: Vector, b: Vector, c: Vector) -> Fraction:
     return sum(a[i] * (b[(i + 1) % 3] * c[(i + 2) % 3] - b[(i + 2) % 3] * c[(i + 1) % 3]) for i in range(3))
 
 
 @case
-def triangles_give_the_fractions_of_cramers_rule(folder):
+def triangles_give_the_fractions_of_cramers_rule(folder: Path) -> None:
     generator, queries, wanted = random.Random(2), [], []
     for _ in range(4 * COUNT):
         o, d, (a, b, c) = point(generator), direction(generator), (point(generator) for _ in range(3))
