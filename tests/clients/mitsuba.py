@@ -23,7 +23,7 @@ def results(folder, job):
 @case
 def the_denoiser_is_refused(folder):
     code = "import mitsuba as mi; mi.set_variant('cuda_ad_rgb'); mi.OptixDenoiser([8, 8])"
-    done = run(ZLUDA, "run", "--", MITSUBA / "bin/python", "-c", code, env={"DRJIT_CACHE_DIR": folder}, status=None)
+    done = run(ZLUDA, "run", "--", MITSUBA / "bin/python", "-c", code, env={"DRJIT_CACHE_DIR": folder}, status=None, cwd=folder)
     assert done.returncode != 0 and "Open Image Denoise" in done.stderr, done.stderr
 
 

@@ -113,8 +113,10 @@ def rays() -> None:
     got, is_hit = np.array([np.array(field) for field in fields]).T, np.isfinite(want[:, 0])
     limits = np.tile([1e-4, 0, 1e-3, 1e-3, 1e-3, 1e-3, 1e-3], (count, 1))
     limits[:, 0] *= np.where(is_hit, np.maximum(want[:, 0], 1), 1)
-    # Embree, behind `scalar_rgb`, sweeps a disc along a cubic curve, and we a sphere. So at a tapered segment's very end the hit
-    # may count as its neighbour's, and its normal differ by up to the slope. v, which runs through all 9, still agrees.
+    # Embree, behind `scalar_rgb`, sweeps a disc along a cubic curve, and we a sphere. On a taper the normals then differ by its
+    # slope times the radius over that of the bend. At a segment's very end they may differ by the slope, and the hit count
+    # as the neighbour's. v, which runs through all 9 segments, still agrees.
+    limits[names == "tapered", 2:5] += 0.03 / 2 * 0.07 / 0.2
     at_end = (names == "tapered") & np.isclose(want[:, 6], np.round(want[:, 6] * 9) / 9, rtol=0, atol=1e-3)
     limits[at_end, 1:5] += [1, *[0.03 / 2] * 3]
     # Two segments share the sphere at a joint, so either may be named, each with its own way around.
@@ -125,6 +127,9 @@ def rays() -> None:
     agrees = np.isclose(got, want, rtol=0, atol=limits)
     agrees = np.where(is_hit, agrees.all(1), agrees[:, 0]) & (np.array(is_blocked) == is_hit)
     print(f"{agrees.sum()} of {count} rays agree, and the distances within {np.abs(got[is_hit, 0] - want[is_hit, 0]).max():.1e}")
+    errors = np.abs(got[is_hit] - want[is_hit])[:, 2:5].max(1)
+    is_tapered = names[is_hit] == "tapered"
+    print(f"normals agree within {errors[~is_tapered].max():.1e}, and on the tapered spline within {errors[is_tapered].max():.1e}")
     assert {"ring", "ball", "pipe", "plate", "wires", "hairs", "tapered", "toy0", "toy1", "nothing"} <= set(names)
     assert agrees.all(), [(names[ray], got[ray], want[ray]) for ray in np.flatnonzero(~agrees)[:10]]
 
