@@ -35,9 +35,13 @@ fn side(given: Given, extent: [usize; 3]) -> Result<Side<'static>> {
         (array.address, [array.pitch, array.slice_pitch])
     } else {
         require((CU_MEMORYTYPE_HOST..=CU_MEMORYTYPE_UNIFIED).contains(&given.kind))?;
-        require(extent[1] == 1 && extent[2] == 1 || fits(0, given.pitch))?;
-        require(extent[2] == 1 || fits(1, given.height))?;
         let base = if given.kind == CU_MEMORYTYPE_HOST { given.host } else { given.device };
+        // In virtual memory, NVIDIA's driver takes x as part of the address.
+        let is_virtual =
+            |it: &Arc<Allocation>| matches!(it.backing, Backing::Pooled(_) | Backing::Mapped(_) | Backing::Graph);
+        let may_start_anywhere = || extent[0] <= given.pitch && memory::peek(base, is_virtual) == Some(true);
+        require(extent[1] == 1 && extent[2] == 1 || fits(0, given.pitch) || may_start_anywhere())?;
+        require(extent[2] == 1 || fits(1, given.height))?;
         (base, [given.pitch, given.pitch.saturating_mul(given.height)])
     };
     let [x, y, z] = given.origin;
