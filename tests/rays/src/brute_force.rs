@@ -25,6 +25,8 @@ pub struct Candidate {
     pub record: u32,
     pub kinds: Vec<u32>,
     pub is_sure: bool,
+    /// Whether it lies inside its curve from every origin, and so is no hit on the surface.
+    pub is_buried: bool,
     pub wants_any_hit: bool,
     /// The least and the greatest of t, and of each attribute.
     pub ranges: [[f64; 2]; 3],
@@ -107,6 +109,7 @@ fn in_object(object: &Object, instance: u32, outer: InstanceFlags, line: Line, r
                 record: first_record + record,
                 kinds: crossings.iter().map(|crossing| crossing.kind).collect(),
                 is_sure: crossings.iter().filter(|crossing| !crossing.is_buried).count() == lines.len(),
+                is_buried: crossings.iter().all(|crossing| crossing.is_buried),
                 wants_any_hit: match outer.any_hit {
                     _ if ray.flags & ray::DISABLE_ANY_HIT != 0 => false,
                     _ if ray.flags & ray::ENFORCE_ANY_HIT != 0 => true,

@@ -67,7 +67,8 @@ impl Rig {
         let (structures, address) = scene.upload(&self.device, earlier)?;
         let rays: Vec<_> = (0..RAYS).map(|_| scene.random_ray(random)).collect();
         let found: Vec<_> = rays.iter().map(|ray| candidates(scene, ray)).collect();
-        let (all, sure) = (found.iter().flatten().count(), found.iter().flatten().filter(|it| it.is_sure).count());
+        let on_surfaces = || found.iter().flatten().filter(|it| !it.is_buried);
+        let (all, sure) = (on_surfaces().count(), on_surfaces().filter(|it| it.is_sure).count());
         ensure!(sure > RAYS / 8 && 100 * sure > 98 * all, "the scene proves little: {sure} of {all} hits are sure");
         self.each_answer((address, &scene.spheres()), &rays, |it, answer| judge(scene, &rays[it], &found[it], answer))?;
         Ok(structures)
