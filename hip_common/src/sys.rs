@@ -16,8 +16,8 @@ use crate::{Error, Result};
 pub struct Raw(pub usize);
 
 macro_rules! constants {
-    ($($name:ident = $value:expr;)*) => {
-        $(pub const $name: u32 = $value;)*
+    ($($(#[$attribute:meta])* $name:ident = $value:expr;)*) => {
+        $($(#[$attribute])* pub const $name: u32 = $value;)*
 
         #[cfg(test)]
         pub const CONSTANTS: &[(&str, u32)] = &[$((stringify!($name), $name)),*];
@@ -48,6 +48,7 @@ constants! {
     hipMemAllocationTypePinned = 1;
     hipMemLocationTypeDevice = 1;
     hipMemHandleTypePosixFileDescriptor = 1;
+    #[cfg_attr(windows, allow(dead_code, reason = "it has no such descriptors"))]
     hipExternalMemoryHandleTypeOpaqueFd = 1;
     hipDevP2PAttrNativeAtomicSupported = 2;
 }

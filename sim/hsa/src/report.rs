@@ -149,6 +149,7 @@ impl Reporter {
             _ => {}
         }
         log::error!("{message}");
+        log::debug!("its instruction is at {}", self.offset_of(fault.pc));
         append(
             &self.reports,
             json!({ "kernel": kernel, "block": fault.workgroup, "thread": fault.work_item, "lines": lines, "is_hazard": matches!(fault.kind, FaultKind::Hazard { .. }), "message": message }),

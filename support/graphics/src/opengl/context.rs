@@ -35,6 +35,7 @@ pub(super) struct Binding {
     pub system: &'static WindowSystem,
     library: Library,
     /// As a pointer it also keeps this on its thread.
+    #[cfg_attr(windows, allow(dead_code, reason = "only Mesa's interop reads it"))]
     pub context: *mut c_void,
 }
 
