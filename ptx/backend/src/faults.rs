@@ -65,6 +65,8 @@ const FAULTS: &[(RangeInclusive<u32>, Remedy)] = &[
     // Splitting wide phis would make such inputs anew.
     (22..=ALL, Remedy::Pass(phis::weigh_inputs)),
     (22..=ALL, Remedy::Option("-amdgpu-codegenprepare-break-large-phis=0")),
+    // The registers that are set aside for far branches can be the return address, in a function that calls none (224205).
+    (OLDEST..=ALL, Remedy::Option("-amdgpu-long-branch-factor=0")),
     // Two passes that reuse address arithmetic take quadratic time. NVIDIA's compiler has run them on the PTX already.
     (OLDEST..=ALL, Remedy::Option("-amdgpu-scalar-ir-passes=0")),
     // A last round of scheduling spends registers that cost a packed matrix product a wave on CDNA.

@@ -180,12 +180,12 @@ def cooperative_vectors() -> None:
     random = np.random.default_rng(0)
     for width in 8, 40, 72:
         weights, inputs = (random.integers(-2, 3, shape).astype(np.float16) for shape in ((5, width), (width, 3)))
-        buffer, matrix = nn.pack(TensorXf16(weights), layout="training")
-        dr.enable_grad(buffer)
+        matrix = nn.pack(TensorXf16(weights), layout="training")
+        dr.enable_grad(matrix.buffer)
         outputs = list(dr.maximum(nn.matvec(matrix, nn.CoopVec(*map(Float16, inputs))), 0.5))
         np.testing.assert_array_equal([it.numpy() for it in outputs], np.maximum(weights @ inputs, 0.5))
         dr.backward(sum(outputs))
-        np.testing.assert_array_equal(nn.unpack(matrix.grad)[1].numpy(), (weights @ inputs > 0.5) @ inputs.T)
+        np.testing.assert_array_equal(TensorXf16(nn.unpack(matrix.grad)).numpy(), (weights @ inputs > 0.5) @ inputs.T)
 
 
 globals()[sys.argv[1]]()
