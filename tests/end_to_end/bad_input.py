@@ -98,7 +98,7 @@ def a_wild_pointer(folder):
 
 @case
 def a_function_that_is_not_implemented_says_so_once(folder):
-    script = "import ctypes; c = ctypes.CDLL('libcuda.so'); c.cuInit(0); print(c.cuGLInit(), c.cuGLInit())"
+    script = "import ctypes; c = ctypes.CDLL('libcuda.so'); c.cuInit(0); print(c.cuEGLApiInit(), c.cuEGLApiInit())"
     done = run(ZLUDA, "run", "--", "python3", "-c", script)
     equal(done.stdout, "801 801\n")
-    one_line(done.stderr, "cuGLInit")
+    one_line(done.stderr, "cuEGLApiInit")

@@ -79,11 +79,11 @@ def it_follows_a_programs_libraries(folder):
 
 @case
 def functions_that_we_lack(folder):
-    program = linked_to(folder, "libcuda.so.1", "cuInit", "cuGraphicsGLRegisterBuffer", "cuNotInventedYet")
-    equal(sorted(findings(verdict(program))), [("error", "absent-function", [name]) for name in ("cuGraphicsGLRegisterBuffer", "cuNotInventedYet")])
-    program = linked_to(folder, "libcudart.so.13", "cudaMemcpy2D", "cudaImportExternalMemory")
-    assert ("error", "absent-function", ["cudaImportExternalMemory"]) in findings(verdict(program))
-    one_line(run(ZLUDA, "check", program, status=1).stdout, "external memory")
+    program = linked_to(folder, "libcuda.so.1", "cuInit", "cuGraphicsEGLRegisterImage", "cuNotInventedYet")
+    equal(sorted(findings(verdict(program))), [("error", "absent-function", [name]) for name in ("cuGraphicsEGLRegisterImage", "cuNotInventedYet")])
+    program = linked_to(folder, "libcudart.so.13", "cudaMemcpy2D", "cudaDeviceGetNvSciSyncAttributes")
+    assert ("error", "absent-function", ["cudaDeviceGetNvSciSyncAttributes"]) in findings(verdict(program))
+    one_line(run(ZLUDA, "check", program, status=1).stdout, "VDPAU and NvSci")
 
 
 @case
@@ -125,8 +125,8 @@ def what_is_no_cuda_program(folder):
 
 @case
 def a_call_through_a_static_runtime(folder):
-    (folder / "main.cu").write_text("int main() { return cudaImportExternalMemory(0, 0); }")
-    equal(findings(verdict(nvcc(folder / "main.cu"))), [("error", "absent-function", ["cudaImportExternalMemory"])])
+    (folder / "main.cu").write_text("int main() { return cudaDeviceGetNvSciSyncAttributes(0, 0, 0); }")
+    equal(findings(verdict(nvcc(folder / "main.cu"))), [("error", "absent-function", ["cudaDeviceGetNvSciSyncAttributes"])])
 
 
 @case
