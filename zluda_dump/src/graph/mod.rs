@@ -94,6 +94,12 @@ impl Graph {
     }
 }
 
+impl Node {
+    pub fn kernel(&self) -> Option<(CUgraphNode, &Kernel)> {
+        if let Work::Kernel(kernel) = &self.work { Some((self.handle, kernel)) } else { None }
+    }
+}
+
 impl Work {
     fn graphs(&self) -> &[Graph] {
         match self {
@@ -205,6 +211,12 @@ impl Tracker {
         self.kernel(function, it.into(), Passed::Pointers { each, extra })
     }
 
+    fn launch_node(&self, kernel: &Kernel, stream: CUstream) -> CUresult {
+        let arguments = kernel.arguments.as_deref().unwrap_or_default();
+        // SAFETY: the values are those that the driver accepted for the node.
+        code_of(unsafe { self.driver.launch(kernel.function, &kernel.shape, arguments, stream) })
+    }
+
     /// Does what launching the graph would, on one stream.
     pub fn run_steps(&self, calls: &CallLog, steps: &[&Node], stream: CUstream) -> CUresult {
         let driver = self.driver;
@@ -212,10 +224,7 @@ impl Tracker {
         let run = |node: &&Node| unsafe {
             code_of(match node.work {
                 Work::Kernel(ref kernel) => {
-                    let arguments = kernel.arguments.as_deref().unwrap_or_default();
-                    return self.record(calls, &[(kernel, stream)], || {
-                        code_of(driver.launch(kernel.function, &kernel.shape, arguments, stream))
-                    });
+                    return self.record(calls, &[(kernel, stream)], || self.launch_node(kernel, stream));
                 }
                 Work::Copy(ref copy) => driver.cuMemcpy3DAsync_v2(copy, stream),
                 Work::Fill(CUDA_MEMSET_NODE_PARAMS { dst, pitch, value, elementSize, width, height }) => {

@@ -11,7 +11,7 @@ use cuda_types::*;
 use dump::format::{DriverKind, MemoryKind, Shape};
 use dump::{Error, get, query};
 
-use super::{Graph, Node, Work, code_of};
+use super::{Graph, Node, Work};
 use crate::call_log::CallLog;
 use crate::kernel::Kernel;
 use crate::kit::{Kit, MOST_STAND_INS};
@@ -131,12 +131,6 @@ fn may_set_condition(kernel: &Kernel) -> bool {
     setters.is_none_or(|setters| setters.contains(&kernel.name))
 }
 
-impl Node {
-    fn kernel(&self) -> Option<(CUgraphNode, &Kernel)> {
-        if let Work::Kernel(kernel) = &self.work { Some((self.handle, kernel)) } else { None }
-    }
-}
-
 impl Service {
     fn new(tracker: &'static Tracker, calls: &'static CallLog, graph: Graph, stream: CUstream) -> Result<Self, Error> {
         let driver = tracker.driver;
@@ -170,7 +164,7 @@ impl Service {
             for (turns, &index) in self.kit.turns().iter().zip(&self.replaced) {
                 let arrived = turns.arrived.load(Ordering::Acquire);
                 if arrived != turns.served.load(Ordering::Relaxed) {
-                    self.note_allocations(&steps[..index], Some(self.kit));
+                    self.note_allocations(&steps[..index]);
                     self.run(steps[index], Instant::now() < deadline);
                     turns.served.store(arrived, Ordering::Release);
                 }
@@ -181,17 +175,15 @@ impl Service {
     }
 
     /// An address is used again only behind its earlier users, so the last allocation before a step is the step's.
-    fn note_allocations(&self, before: &[&Node], reader: Option<Kit>) {
+    fn note_allocations(&self, before: &[&Node]) {
         let allocations: Vec<_> =
             before.iter().copied().filter(|node| matches!(node.work, Work::Allocate { .. })).collect();
-        self.tracker.note_graph_memory(&allocations, reader);
+        self.tracker.note_graph_memory(&allocations, Some(self.kit));
     }
 
     fn run(&self, node: &Node, is_in_time: bool) {
         let (Some((_, kernel)), driver) = (node.kernel(), self.tracker.driver) else { return };
-        let arguments = kernel.arguments.as_deref().unwrap_or_default();
-        // SAFETY: the values are those that the driver accepted for the node.
-        let launch = || code_of(unsafe { driver.launch(kernel.function, &kernel.shape, arguments, self.beside) });
+        let launch = || self.tracker.launch_node(kernel, self.beside);
         let result = if is_in_time {
             self.tracker.record(self.calls, &[(kernel, self.beside)], launch)
         } else {

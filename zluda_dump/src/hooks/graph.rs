@@ -104,11 +104,7 @@ pub fn cuGraphLaunch(call: &Call, executable: CUgraphExec, stream: CUstream) {
         return call.then(|tracker| tracker.snapshots.leave_out("(a graph)", "the graph could not be read"));
     };
     let steps = graph.steps();
-    let names = || {
-        steps
-            .iter()
-            .filter_map(|node| if let Work::Kernel(kernel) = &node.work { Some(kernel.name.as_str()) } else { None })
-    };
+    let names = || steps.iter().filter_map(|node| node.kernel()).map(|(_, kernel)| kernel.name.as_str());
     // How often a body runs is not known, so its launches have to be counted one by one.
     let outcome = if !graph.has_conditions() && !tracker.snapshots.wants_any(names()) {
         Err(FILTERED.into())

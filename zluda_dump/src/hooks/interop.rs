@@ -10,10 +10,7 @@ use crate::tracker::Lender;
 
 fn lend(call: &Call, lender: Lender, out: Out<CUdeviceptr>) {
     call.then_with(out, |tracker, address| {
-        let (mut start, mut size) = (0, 0);
-        // SAFETY: the outputs are valid.
-        if unsafe { call.driver.cuMemGetAddressRange_v2(&mut start, &mut size, address) }.is_ok() {
-            tracker.memory.lock().insert(Region::new(start, size, MemoryKind::Device));
+        if let Some(start) = tracker.note_allocation_around(address) {
             tracker.lent.lock().entry(lender).or_default().push(start);
         }
     });

@@ -6,6 +6,7 @@ use ffi::{In, Out};
 
 use crate::exports::Call;
 use crate::memory::Region;
+use crate::tracker::Tracker;
 
 fn allocate(call: &Call, out: Out<u64>, size: usize, kind: MemoryKind) {
     call.then_with(out, |tracker, address| tracker.memory.lock().insert(Region::new(address, size, kind)));
@@ -71,14 +72,21 @@ pub fn cuMemHostRegister_v2(call: &Call, start: Out<c_void>, size: usize, _: u32
 
 pub use cuMemHostRegister_v2 as cuMemHostRegister;
 
+impl Tracker {
+    /// Notes the allocation around an address, whose extent only the driver knows, and gives its start.
+    pub(super) fn note_allocation_around(&self, inside: CUdeviceptr) -> Option<CUdeviceptr> {
+        let (mut address, mut size) = (0, 0);
+        // SAFETY: the outputs are valid.
+        unsafe { self.driver.cuMemGetAddressRange_v2(&mut address, &mut size, inside) }.ok()?;
+        self.memory.lock().insert(Region::new(address, size, MemoryKind::Device));
+        Some(address)
+    }
+}
+
 /// For memory of another process, whose size the call does not give.
 fn import(call: &Call, out: Out<CUdeviceptr>) {
     call.then_with(out, |tracker, inside| {
-        let (mut address, mut size) = (0, 0);
-        // SAFETY: the outputs are valid.
-        if unsafe { call.driver.cuMemGetAddressRange_v2(&mut address, &mut size, inside) }.is_ok() {
-            tracker.memory.lock().insert(Region::new(address, size, MemoryKind::Device));
-        }
+        tracker.note_allocation_around(inside);
     });
 }
 
