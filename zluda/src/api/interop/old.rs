@@ -39,8 +39,9 @@ pub fn cuGLRegisterBufferObject(buffer: u32) -> Result {
 }
 
 pub fn cuGLUnregisterBufferObject(buffer: u32) -> Result {
-    let handle = BUFFERS.lock().remove(&(current::context()?.id, buffer));
-    cuGraphicsUnregisterResource(handle.ok_or(CUDA_ERROR_INVALID_VALUE)?)
+    cuGraphicsUnregisterResource(resource(buffer)?)?;
+    BUFFERS.lock().remove(&(current::context()?.id, buffer));
+    Ok(())
 }
 
 pub fn cuGLSetBufferObjectMapFlags(buffer: u32, flags: u32) -> Result {
