@@ -28,7 +28,7 @@ struct Outcome {
 pub struct Arguments {
     /// Run only these, such as `cupy llama`. The page keeps the others' last results.
     names: Vec<String>,
-    /// Run only those that have no result yet.
+    /// Run only those that have not run in this checkout yet.
     #[arg(long)]
     resume: bool,
 }
@@ -45,9 +45,11 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
 
     let (mut failed, file) = (0, shell::root().join(RESULTS));
     let mut results: BTreeMap<String, Outcome> = serde_json::from_slice(&fs::read(&file)?)?;
+    let receipts = shell::target_dir().join("clients/results");
+    fs::create_dir_all(&receipts)?;
     for &(name, suite) in &suites {
         let is_wanted = arguments.names.is_empty() || arguments.names.iter().any(|wanted| wanted == name);
-        if is_wanted && !(arguments.resume && results.contains_key(name)) {
+        if is_wanted && !(arguments.resume && receipts.join(name).exists()) {
             println!("== {name}");
             if let Some(missing) = suite.lacks(&tools) {
                 println!("SKIP: it needs {missing}");
@@ -57,6 +59,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
             failed += new_failures;
             results.insert(name.into(), outcome);
             fs::write(&file, serde_json::to_string_pretty(&results)? + "\n")?;
+            fs::write(receipts.join(name), "")?;
         }
     }
     match names.iter().filter(|&&name| !results.contains_key(name)).copied().collect::<Vec<_>>().as_slice() {
