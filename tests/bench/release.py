@@ -1,0 +1,23 @@
+"""The release that benchmarks compare this build with. It is built once, from the repository's history."""
+
+import functools
+import os
+from pathlib import Path
+
+from kit.programs import DIST, TESTS, run
+
+COMMIT = "518d9d4"
+
+
+@functools.cache
+def dist() -> Path:
+    """Its `target/dist`."""
+    source = DIST.parent / f"release-{COMMIT}"
+    built = source / "target/dist"
+    if not (built / "bin/zluda").exists():
+        source.mkdir(exist_ok=True)
+        archive = source / "source.tar"
+        run("git", "-C", TESTS.parent, "archive", "-o", archive, COMMIT)
+        run("tar", "-xf", archive, "-C", source)
+        run("cargo", "xtask", "dist", cwd=source, env={name: None for name in os.environ if name.startswith(("CARGO_PKG", "CARGO_MANIFEST", "ZLUDA_"))}, timeout=3600)
+    return built
