@@ -6,7 +6,13 @@ use crate::tools::Tools;
 use crate::{dist, shell};
 
 /// Each script, with the variables of the large tools that it needs.
-const SCRIPTS: &[(&str, &[&str])] = &[("kernels", &[]), ("calls", &[]), ("startup", &[]), ("compile_time", &[])];
+const SCRIPTS: &[(&str, &[&str])] = &[
+    ("programs", &["CLIENT_LLAMA", "CLIENT_LLAMA_HIP", "CLIENT_MODEL", "CLIENT_BLENDER"]),
+    ("kernels", &[]),
+    ("calls", &[]),
+    ("startup", &[]),
+    ("compile_time", &[]),
+];
 
 /// Runs the benchmark `name`, or all. A script gets the `arguments`, and fails if it misses a target.
 pub fn run(name: Option<&str>, arguments: &[String]) -> anyhow::Result<()> {

@@ -27,6 +27,8 @@ pub enum Registry {
     /// A language model from Hugging Face, as GGUF files. The packages are those that convert it.
     Model(&'static str),
     Debian,
+    /// The packages include Debian's C library, whose loader runs the programs.
+    DebianWithLibc,
 }
 
 pub struct Toolkit {
@@ -143,6 +145,7 @@ impl Toolkit {
                     convert.arg(shell::root().join("tests/clients/to_gguf.py")).arg(name).arg(dir);
                     shell::run(&mut convert).map_err(|_| Error::Step { step: format!("fetching {name}") })?;
                 }
+                Registry::DebianWithLibc => store.install_debs(dir, packages)?,
                 Registry::Debian => {
                     store.install_debs(dir, packages)?;
                     setup::loosen_libraries(&dir.join("lib"))?;

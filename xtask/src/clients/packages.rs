@@ -84,6 +84,11 @@ pub const TOOLKITS: &[Toolkit] = &[
         "llama.cpp=7880[build=cuda129*]", "cuda-cudart=12.9", "cuda-cudart_linux-64=12.9", "libcublas=12.9", "libgcc=16",
         "libgomp=16", "libstdcxx=16", "_openmp_mutex=4.5", "openssl=3", "libzlib=1.3",
     ]),
+    // Debian's build for HIP, which the benchmark holds ours against.
+    client("client-llama-hip", &[("CLIENT_LLAMA_HIP", "")], Registry::DebianWithLibc, &[
+        "llama.cpp-examples=1:0.7.0*", "libllama0=1:0.7.0*", "libggml0=0.27.*", "libggml0-backend-hip=0.27.*",
+        "libhipblas2=6.4.*", "libc6", "libgcc-s1", "libgomp1", "libstdc++6", "libssl3t64", "libzstd1", "zlib1g",
+    ]),
     client("client-model", &[("CLIENT_MODEL", "")], Registry::Model("HuggingFaceTB/SmolLM2-135M-Instruct"), &[
         "gguf==0.19.0", "huggingface-hub==2.8.0", NUMPY, "anyio==4.16.0", "certifi==2026.10.19.post1", "click==8.5.1",
         "filelock==4.7.0", "fsspec==2026.9.0", "h11==0.16.0", "hf-xet==1.8.2", "httpcore2==2.18.2", "httpx2==2.18.2",
