@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::{Fault, Space};
+use crate::{Fault, Profile, Space};
 
 /// The fields of an AQL kernel dispatch packet, and where it came from.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +33,8 @@ pub struct Dispatch {
     pub is_copy: bool,
     /// The compute units that it may use, with a bit for each. `None` stands for all.
     pub compute_units: Option<u32>,
+    /// Whether the outcome gets a [`Profile`].
+    pub is_profiled: bool,
     /// Setting one of these flags ends the dispatch soon, with [`crate::FaultKind::Cancelled`].
     pub cancel: Vec<Arc<AtomicBool>>,
 }
@@ -65,6 +67,7 @@ pub struct Outcome {
     pub wave_instructions: u64,
     /// Those among them that are WMMA or MFMA.
     pub matrix_instructions: u64,
+    pub profile: Option<Profile>,
     /// What the checks saw, once for each kind and instruction. These do not stop the kernel.
     pub findings: Vec<Fault>,
     /// What stopped the kernel, if it did not run to its end.

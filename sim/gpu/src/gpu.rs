@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use crate::findings::Findings;
 use crate::launch::Launch;
+use crate::profile::Profile;
 use crate::seats::Seats;
 use crate::worker::{Job, Worker};
 use crate::workgroup::Workgroup;
@@ -65,6 +66,7 @@ impl Gpu {
             cpu: self.cpu,
             seats: &self.seats,
             shadow: Default::default(),
+            counts: Mutex::default(),
             next_workgroup: 0.into(),
             has_failed: false.into(),
         };
@@ -85,7 +87,11 @@ impl Gpu {
             });
             shares.lock().push(own);
         });
-        combine(std::mem::take(&mut shares.lock()))
+        let Job { launch, counts, .. } = job;
+        let profile = dispatch
+            .is_profiled
+            .then(|| Profile::new(&counts.lock(), &launch.kernel, launch.entry, launch.waves_on_simd()));
+        Outcome { profile, ..combine(std::mem::take(&mut shares.lock())) }
     }
 
     /// Does one thread's share of a job.
@@ -94,12 +100,16 @@ impl Gpu {
         let result = catch_unwind(AssertUnwindSafe(|| worker.work(between_turns)));
         let fault = result.unwrap_or_else(|panic| Err(internal_error(&*panic))).err();
         job.has_failed.fetch_or(fault.is_some(), Relaxed);
+        if let Some(counts) = worker.counts {
+            job.counts.lock().add(counts);
+        }
         let mut spare = self.spare.lock();
         spare.extend(worker.spare.pop());
         spare.truncate(self.config.threads);
         Outcome {
             wave_instructions: worker.instructions,
             matrix_instructions: worker.matrix_instructions,
+            profile: None,
             findings: worker.findings.found,
             fault,
         }

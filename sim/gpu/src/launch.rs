@@ -73,6 +73,20 @@ impl<'a> Launch<'a> {
         Ok(Self { dispatch, machine, kernel, entry, user_sgprs, counts, workgroups, waves })
     }
 
+    /// The waves on each SIMD that registers and LDS allow.
+    pub fn waves_on_simd(&self) -> usize {
+        let Self { machine, kernel, dispatch, waves, .. } = self;
+        let (simd, vgprs) = (machine.simd, kernel.register_counts.iter().sum::<usize>());
+        let width = kernel.wave_size.halves() / machine.wave.halves();
+        let by_registers = simd.vgprs / (vgprs * width).next_multiple_of(simd.vgpr_block);
+        let units = if kernel.spans_two_units { 2 } else { 1 };
+        let lds = dispatch.group_segment_size.next_multiple_of(machine.lds_block);
+        let by_lds = (units * machine.lds_size)
+            .checked_div(lds)
+            .map_or(usize::MAX, |workgroups| (workgroups as usize * waves).div_ceil(units as usize * simd.per_unit));
+        simd.waves.min(by_registers).min(by_lds)
+    }
+
     /// The workgroup with this position in the grid, where x changes fastest.
     pub fn place(&self, index: u64) -> Place {
         let [width, height, _] = self.counts.map(u64::from);

@@ -9,11 +9,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use isa::host::{Cpu, DefaultFloatMode};
+use parking_lot::Mutex;
 
 use crate::execute::{Executor, Stop};
 use crate::findings::Findings;
 use crate::launch::Launch;
 use crate::lower::Target;
+use crate::profile::Counts;
 use crate::sanitizer::GlobalShadow;
 use crate::seats::Seats;
 use crate::view::View;
@@ -45,6 +47,8 @@ pub struct Job<'a> {
     pub cpu: Cpu,
     pub seats: &'a Seats,
     pub shadow: GlobalShadow,
+    /// Those of the threads that have ended.
+    pub counts: Mutex<Counts>,
     pub next_workgroup: AtomicU64,
     pub has_failed: AtomicBool,
 }
@@ -71,6 +75,8 @@ pub struct Worker<'a> {
     /// Workgroups' buffers that are not in use.
     pub spare: Vec<Workgroup>,
     pub findings: Findings,
+    /// Present if the dispatch is profiled.
+    pub counts: Option<Counts>,
     pub instructions: u64,
     pub matrix_instructions: u64,
 }
@@ -92,6 +98,7 @@ impl<'a> Worker<'a> {
             random,
             spare,
             findings: Findings::default(),
+            counts: job.launch.dispatch.is_profiled.then(Counts::default),
             instructions: 0,
             matrix_instructions: 0,
         }
@@ -201,6 +208,7 @@ impl<'a> Worker<'a> {
             common,
             view: &mut self.view,
             findings: &mut self.findings,
+            counts: self.counts.as_mut(),
             launch,
             shadow,
             target: Target { machine: config.machine, checks_hazards: config.hazards },

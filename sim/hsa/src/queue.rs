@@ -261,6 +261,7 @@ impl Queue {
             alignment: if origin.is_aligned { Alignment::Natural } else { Alignment::Any },
             marks_racing_accesses: origin.marks_racing_accesses,
             is_copy: origin.is_copy,
+            is_profiled: self.device.reporter.keeps_stats(),
             compute_units: Some(self.compute_units.load(Ordering::Relaxed)),
         }
     }

@@ -61,6 +61,10 @@ impl Reporter {
         }
     }
 
+    pub fn keeps_stats(&self) -> bool {
+        self.stats.is_some()
+    }
+
     /// The flag that stops an agent's queues.
     pub fn eviction(&self, agent: Agent) -> &Arc<AtomicBool> {
         &self.evictions[agent.index()]
@@ -76,16 +80,24 @@ impl Reporter {
             return Ok(());
         }
         let kernel = kernel_name(self.loader, dispatch.kernel_object);
-        append(
-            &self.stats,
-            json!({
+        if let Some(profile) = &outcome.profile {
+            let record = json!({
                 "kernel": kernel,
                 "wave_instructions": outcome.wave_instructions,
                 "matrix_instructions": outcome.matrix_instructions,
                 "grid": dispatch.grid_size,
                 "workgroup": dispatch.workgroup_size,
-            }),
-        );
+                "cost": profile.cost,
+                "opcodes": profile.opcodes,
+                "blocks": profile.blocks,
+                "vgprs": profile.vgprs,
+                "scratch_bytes": dispatch.private_segment_size,
+                "fixed_scratch_bytes": profile.fixed_scratch_bytes,
+                "lds_bytes": dispatch.group_segment_size,
+                "waves": profile.waves,
+            });
+            append(&self.stats, record);
+        }
         for finding in &outcome.findings {
             let offset = finding.pc.wrapping_sub(dispatch.kernel_object);
             if self.seen.lock().insert((kernel.clone(), offset, discriminant(&finding.kind))) {

@@ -5,6 +5,7 @@
 
 pub mod apertures;
 pub mod bits;
+mod cost;
 pub mod decode;
 mod disassemble;
 mod encoding;

@@ -22,6 +22,7 @@ pub struct Machine {
     /// That of native code. Every processor can run waves of 64.
     pub wave: WaveSize,
     pub entry: Entry,
+    pub simd: Simd,
     /// The bits of [`Mode::WIRED`] that it has.
     pub wired_mode: u32,
     /// The most LDS of a workgroup, and the blocks in which it is given out.
@@ -51,6 +52,17 @@ pub struct Entry {
     pub has_ids_in_trap_registers: bool,
     /// Whether kernels reach their scratch through a buffer descriptor and an offset that they are given.
     pub has_scratch_buffer: bool,
+}
+
+/// What limits the waves on a SIMD.
+#[derive(Clone, Copy)]
+pub struct Simd {
+    /// The SIMDs of a compute unit.
+    pub per_unit: usize,
+    pub waves: usize,
+    /// Its registers of the native wave's width, and the blocks in which they are given out.
+    pub vgprs: usize,
+    pub vgpr_block: usize,
 }
 
 /// The atomics that work on the host's fine-grained memory. The others do nothing there, and return 0.
@@ -87,6 +99,7 @@ const GFX1100: Machine = Machine {
     renames: &[renames::FROM_RDNA3],
     wave: WaveSize::Wave32,
     entry: PACKED_IDS,
+    simd: Simd { per_unit: 2, waves: 16, vgprs: 1536, vgpr_block: 24 },
     wired_mode: 0,
     lds_size: 64 << 10,
     lds_block: 1024,
@@ -107,6 +120,7 @@ const GFX1030: Machine = Machine {
     numbers: include_str!("../opcodes/gfx1030.txt"),
     renames: &[renames::BEFORE_RDNA3],
     entry: Entry { packs_work_item_ids: false, has_scratch_buffer: true, ..PACKED_IDS },
+    simd: Simd { vgprs: 1024, vgpr_block: 16, ..GFX1100.simd },
     timing: Timing::Rdna2,
     chip: 0x73bf,
     ..GFX1100
@@ -146,6 +160,7 @@ const GFX942: Machine = Machine {
     renames: &[renames::BEFORE_RDNA3, renames::CDNA],
     wave: WaveSize::Wave64,
     entry: PACKED_IDS,
+    simd: Simd { per_unit: 4, waves: 8, vgprs: 512, vgpr_block: 8 },
     wired_mode: Mode::UNSIGNED_SMALL_ZERO,
     lds_size: 64 << 10,
     lds_block: 512,

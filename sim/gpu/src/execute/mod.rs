@@ -18,6 +18,7 @@ use crate::findings::Findings;
 use crate::launch::Launch;
 use crate::lower::effects::Effects;
 use crate::lower::{Block, Exit, Gather, LaneStep, OtherStep, ScalarStep, Splat, Step, Target, UNBLENDED};
+use crate::profile::Counts;
 use crate::sanitizer::GlobalShadow;
 use crate::view::View;
 use crate::wave::Wave;
@@ -49,6 +50,7 @@ pub struct Executor<'a, 'space> {
     pub common: &'a mut Common,
     pub view: &'a mut View<'space>,
     pub findings: &'a mut Findings,
+    pub counts: Option<&'a mut Counts>,
     pub launch: &'a Launch<'a>,
     pub shadow: &'a GlobalShadow,
     pub target: Target,
@@ -102,6 +104,9 @@ impl Executor<'_, '_> {
         }
         self.instructions += u64::from(block.instructions);
         self.matrix_instructions += u64::from(block.matrix_instructions);
+        if let Some(counts) = &mut self.counts {
+            counts.count(self.wave.pc, &block.contents);
+        }
         for step in &block.steps {
             let registers = &mut self.wave.registers;
             match step {

@@ -79,7 +79,7 @@ impl Spacing {
         // An MFMA waits for the one before it. AMD's own kernels count on the time that this takes.
         if let (Unit::Matrix(matrix), true) = (effects.unit, is_cdna) {
             self.now.states = self.now.states.max(self.matrix_core_free);
-            self.matrix_core_free = self.now.states + u64::from(passes(timing, matrix));
+            self.matrix_core_free = self.now.states + u64::from(matrix.passes(timing));
         }
         let found = if is_cdna { self.check_cdna(timing, effects) } else { self.check_rdna(timing, effects) };
 
@@ -97,7 +97,7 @@ impl Spacing {
         for (range, role) in effects.reads.iter().filter(|_| is_cdna) {
             let needed = match (role, unit) {
                 (Role::WideData, _) => 1 + u32::from(timing != Cdna2),
-                (Role::Sum, Unit::Matrix(matrix)) if is_xdl(timing, matrix) => passes(timing, matrix) - 1,
+                (Role::Sum, Unit::Matrix(matrix)) if matrix.is_xdl(timing) => matrix.passes(timing) - 1,
                 _ => continue,
             };
             self.readers[usize::from(range.start)..range.end.into()].fill(Reader { pc, at: self.now.states, needed });
@@ -198,7 +198,7 @@ fn states_before_read(
         {
             0
         }
-        (Unit::Matrix(matrix), Unit::Matrix(_), Role::Sum) => passes(timing, matrix),
+        (Unit::Matrix(matrix), Unit::Matrix(_), Role::Sum) => matrix.passes(timing),
         (Unit::Matrix(matrix), unit, _) => result_states(timing, matrix, unit),
         (Unit::Dot, _, Role::Sum) if write.name == reader.name => 0,
         (Unit::Dot, _, _) => 3,
@@ -212,24 +212,13 @@ fn states_before_read(
 
 /// The wait states before the result of an MFMA can be used, other than as the next one's sum.
 fn result_states(timing: Timing, matrix: Matrix, user: Unit) -> u32 {
-    let passes = passes(timing, matrix);
+    let passes = matrix.passes(timing);
     match (matrix.sum, matrix.side, user) {
         (Element::F64, 4, Unit::Memory) => 9,
         (Element::F64, 4, _) => 6,
         (Element::F64, _, Unit::Memory) => 18,
         (Element::F64, _, _) => 11,
-        _ if !is_xdl(timing, matrix) => passes + 2,
+        _ if !matrix.is_xdl(timing) => passes + 2,
         _ => passes + 3 + u32::from(timing == Cdna4 && passes > 2),
     }
-}
-
-/// Whether an MFMA runs on the matrix core proper.
-fn is_xdl(timing: Timing, matrix: Matrix) -> bool {
-    matrix.sum != Element::F64 && (timing == Cdna2 || matrix.factors[0] != Element::F32)
-}
-
-/// How long an MFMA takes, in units of four cycles.
-fn passes(timing: Timing, matrix: Matrix) -> u32 {
-    let is_quick = timing != Cdna2 && matrix.blocks == 1 && is_xdl(timing, matrix);
-    u32::from(matrix.side) / if is_quick { 4 } else { 2 }
 }

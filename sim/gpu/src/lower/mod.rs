@@ -9,6 +9,8 @@ mod modifiers;
 mod scalar;
 mod vector;
 
+use std::sync::Arc;
+
 use isa::Machine;
 use isa::decode::operand::{Operand, Vgprs, scalar_input, scalar_output};
 use isa::decode::scalar::Scalar;
@@ -22,6 +24,7 @@ use isa::registers::{FIRST_ACCUMULATOR, LANES, ScalarInput, Slots, WaveSize};
 
 use self::effects::Effects;
 use crate::FaultKind;
+use crate::profile::Contents;
 use memory::{MemoryStep, ScalarLoad};
 
 /// The most instructions in a block. Waves take turns only between blocks.
@@ -44,6 +47,7 @@ pub struct Block {
     pub steps: Vec<Step>,
     pub instructions: u32,
     pub matrix_instructions: u32,
+    pub contents: Arc<Contents>,
     /// The ordinary and the accumulation registers that a wave needs to run it.
     pub register_counts: [usize; 2],
     pub exit: Exit,
@@ -160,12 +164,14 @@ pub fn lower_block(pc: u64, target: Target, wave: WaveSize, mode: Mode, fetch: i
         steps: Vec::new(),
         instructions: 0,
         matrix_instructions: 0,
+        contents: Arc::default(),
         register_counts: [0; 2],
         exit: Exit::Next,
         last_pc: pc,
         next_pc: pc,
     };
-    let mut lowering = Lowering { block, target, wave, mode, next_row: 0, indexing: None };
+    let mut lowering =
+        Lowering { block, contents: Contents::default(), target, wave, mode, next_row: 0, indexing: None };
     while lowering.block.instructions < MAX_INSTRUCTIONS || lowering.indexing.is_some() {
         let pc = lowering.block.next_pc;
         let words: Vec<u32> = (0..MAX_WORDS as u64).map_while(|index| fetch(pc + 4 * index)).collect();
@@ -176,11 +182,12 @@ pub fn lower_block(pc: u64, target: Target, wave: WaveSize, mode: Mode, fetch: i
         }
     }
     lowering.block.steps.shrink_to_fit();
-    lowering.block
+    Block { contents: Arc::new(lowering.contents), ..lowering.block }
 }
 
 struct Lowering {
     block: Block,
+    contents: Contents,
     target: Target,
     wave: WaveSize,
     /// Only the denormal bits count.
@@ -203,6 +210,8 @@ impl Lowering {
             return Some(fault(FaultKind::IllegalInstruction { word }));
         };
         self.block.instructions += 1;
+        self.contents.mnemonics.push(instruction.mnemonic());
+        self.contents.cost += u64::from(instruction.cost(self.target.machine, self.wave));
         if let Instruction::Vector(vector) = &instruction
             && let Some(Special::Matrix(_)) = vector.opcode.special()
         {

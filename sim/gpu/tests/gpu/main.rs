@@ -10,6 +10,7 @@ mod hazards;
 mod kernel;
 mod launch;
 mod paths;
+mod profile;
 mod progress;
 #[path = "../../../isa/tests/decoder/random.rs"]
 mod random;

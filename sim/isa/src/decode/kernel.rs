@@ -17,6 +17,8 @@ pub struct KernelDescriptor {
     pub wave_size: WaveSize,
     /// The ordinary vector registers, and the accumulation registers.
     pub register_counts: [usize; 2],
+    /// The bytes for each work-item, without a dynamic stack.
+    pub scratch_size: u32,
     pub mode: Mode,
     /// Which values the first SGPRs get: the scratch buffer, the packet, the queue, the arguments, the dispatch's id,
     /// the base of scratch, and its size.
@@ -62,6 +64,7 @@ impl KernelDescriptor {
             }),
             wave_size,
             register_counts,
+            scratch_size: words[1],
             mode: Mode(resources1.field(12, 8) | nan_handling | flag(26, Mode::F16_OVERFLOW) | machine.wired_mode),
             user_values: std::array::from_fn(|position| properties.bit(position as u32)),
             preloaded,
