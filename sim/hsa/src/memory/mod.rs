@@ -211,10 +211,13 @@ impl Memory {
 
     /// Copies as a DMA engine does. The error is the first address that it could not reach.
     pub fn copy(&self, to: u64, from: u64, size: u64) -> std::result::Result<(), u64> {
+        // ROCr loads a code object into writable memory, and HIP sets its `__constant__` variables so.
+        let is_in_code_object = self.space.find(to).is_some_and(|found| found.kind == MemoryKind::CodeObject);
+        let may_write = |access| access == Access::ReadWrite || is_in_code_object && access == Access::Read;
         let mut done = 0;
         while done < size {
             let (source, readable) = self.locate(from.wrapping_add(done), |_| true)?;
-            let (target, writable) = self.locate(to.wrapping_add(done), |access| access == Access::ReadWrite)?;
+            let (target, writable) = self.locate(to.wrapping_add(done), may_write)?;
             let count = (size - done).min(readable).min(writable);
             // SAFETY: both ranges lie in live allocations, and HIP frees none while a copy uses it.
             self.while_in_use(|| unsafe { std::ptr::copy(source as *const u8, target as *mut u8, count as usize) });
