@@ -86,8 +86,10 @@ pub const TOOLKITS: &[Toolkit] = &[
     ]),
     // Debian's build for HIP, which the benchmark holds ours against.
     client("client-llama-hip", &[("CLIENT_LLAMA_HIP", "")], Registry::DebianWithLibc, &[
-        "llama.cpp-examples=1:0.7.0*", "libllama0=1:0.7.0*", "libggml0=0.27.*", "libggml0-backend-hip=0.27.*",
-        "libhipblas2=6.4.*", "libc6", "libgcc-s1", "libgomp1", "libstdc++6", "libssl3t64", "libzstd1", "zlib1g",
+        "llama.cpp-examples=1:0.7.0*", "llama.cpp-tools=1:0.7.0*",
+        "libllama0=1:0.7.0*", "libggml0=0.27.*", "libggml0-backend-hip=0.27.*",
+        "libhipblas2=6.4.*", "libhipblas-dev=6.4.*", "libhipblas-common-dev",
+        "libc6", "libgcc-s1", "libgomp1", "libstdc++6", "libssl3t64", "libzstd1", "zlib1g",
     ]),
     client("client-model", &[("CLIENT_MODEL", "")], Registry::Model("HuggingFaceTB/SmolLM2-135M-Instruct"), &[
         "gguf==0.19.0", "huggingface-hub==2.8.0", NUMPY, "anyio==4.16.0", "certifi==2026.10.19.post1", "click==8.5.1",
