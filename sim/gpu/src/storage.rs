@@ -1,6 +1,9 @@
-//! LDS and scratch. Both start as garbage, and are kept from one workgroup to the next.
+//! The buffers that are kept from one workgroup to the next. LDS and scratch start as garbage.
 
-use isa::registers::GARBAGE;
+use isa::registers::{GARBAGE, LANES, Row};
+
+use crate::Operation;
+use crate::lower::matrix::ITEM;
 
 const GARBAGE_PAIR: u64 = GARBAGE as u64 * 0x1_0000_0001;
 
@@ -32,51 +35,83 @@ impl Lds {
     }
 }
 
-/// A wave's scratch: the bytes of each lane in turn. Hardware interleaves the lanes, which no
-/// kernel can observe.
+/// A wave's scratch. As on hardware the lanes are interleaved, so that the same word of 32 of them is a row.
 #[derive(Default)]
 pub struct Scratch {
-    words: Vec<u64>,
-    lanes: usize,
+    /// The rows that hold garbage or data. Most of a large stack is never touched.
+    rows: Vec<Row>,
+    pub halves: usize,
     /// The bytes for each lane that the dispatch asked for.
     pub size: u64,
-    /// The words of each lane that hold garbage or data. Most of a large stack is never touched.
-    initialized: usize,
 }
 
 impl Scratch {
-    /// An odd number of cache lines for each lane keeps the lanes from evicting one another.
-    const LINE: u64 = 64;
+    const BLOCK: u64 = 64;
 
     #[inline(always)]
-    pub fn reset(&mut self, size: u32, lanes: usize) {
-        (self.size, self.lanes, self.initialized) = (size.into(), lanes, 0);
+    pub fn reset(&mut self, size: u32, halves: usize) {
+        (self.size, self.halves) = (size.into(), halves);
+        self.rows.clear();
     }
 
     /// The bytes for each lane that can be accessed without a fault.
     #[inline(always)]
     pub fn allocated_size(&self) -> u64 {
-        (self.size.div_ceil(Self::LINE) | 1) * Self::LINE
+        self.size.next_multiple_of(Self::BLOCK) + Self::BLOCK
     }
 
-    /// The host address of lane 0's bytes, of which the first `used` are about to be accessed.
+    /// A row for each word and half of the wave, for at least `used` bytes of each lane.
     #[inline(always)]
-    pub fn base(&mut self, used: u64) -> u64 {
-        if used > 8 * self.initialized as u64 {
-            self.initialize(used.next_multiple_of(Self::LINE) as usize / 8);
+    pub fn rows(&mut self, used: u32) -> &mut [Row] {
+        if used as usize * self.halves > 4 * self.rows.len() {
+            self.grow(used);
         }
-        self.words.as_mut_ptr() as u64
+        &mut self.rows
     }
 
     #[cold]
-    fn initialize(&mut self, words: usize) {
-        let stride = self.allocated_size() as usize / 8;
-        if self.words.len() < stride * self.lanes {
-            self.words = vec![0; stride * self.lanes];
+    fn grow(&mut self, used: u32) {
+        let words = u64::from(used).next_multiple_of(Self::BLOCK) as usize / 4;
+        self.rows.resize(words * self.halves, Row::splat(GARBAGE));
+    }
+
+    /// Copies a lane's bytes from `offset` on, or replaces them.
+    pub fn copy(&mut self, lane: usize, offset: u32, bytes: &mut [u8], operation: Operation) {
+        let (halves, rows) = (self.halves, self.rows(offset + bytes.len() as u32));
+        for (at, byte) in (offset as usize..).zip(bytes) {
+            let word = &mut rows[at / 4 * halves + lane / LANES][lane % LANES];
+            let mut held = word.to_le_bytes();
+            if operation == Operation::Read {
+                *byte = held[at % 4]
+            } else {
+                held[at % 4] = *byte
+            }
+            *word = u32::from_le_bytes(held);
         }
-        for lane in self.words.chunks_mut(stride).take(self.lanes) {
-            lane[self.initialized..words].fill(GARBAGE_PAIR);
-        }
-        self.initialized = words;
+    }
+}
+
+/// Room for the operands of a matrix product, in each type that is computed in.
+#[derive(Default)]
+pub struct Matrices {
+    pub words: Option<Box<Items<u32>>>,
+    pub singles: Option<Box<Items<f32>>>,
+    pub doubles: Option<Box<Items<f64>>>,
+}
+
+#[repr(C, align(64))]
+pub struct Items<T> {
+    /// Each is padded by two items.
+    pub factors: [[T; 18 * ITEM]; 2],
+    pub sums: [T; 32 * ITEM],
+}
+
+impl<T: Copy + Default> Items<T> {
+    /// The most values of a factor.
+    pub const FACTORS: usize = 16 * ITEM;
+
+    #[cold]
+    pub fn new() -> Box<Self> {
+        Box::new(Self { factors: [[T::default(); _]; 2], sums: [T::default(); _] })
     }
 }

@@ -6,7 +6,7 @@ use crate::Config;
 use crate::caches::Caches;
 use crate::launch::{Launch, Place, WAVE_SCRATCH_OFFSET};
 use crate::sanitizer::{Attendance, GlobalShadow, Member, Records, SharedShadow};
-use crate::storage::Lds;
+use crate::storage::{Lds, Matrices};
 use crate::wave::{Polls, State, Wave};
 
 /// Its buffers are reused by the next workgroup, of any dispatch.
@@ -25,6 +25,7 @@ pub struct Workgroup {
 #[derive(Default)]
 pub struct Common {
     pub lds: Lds,
+    pub matrices: Matrices,
     /// The multiprocessor that it is on.
     pub seat: usize,
     /// Present if hazards are checked.
@@ -62,7 +63,7 @@ impl Workgroup {
             (wave.pc, wave.last_pc, wave.index) = (launch.entry, 0, index);
             (wave.state, wave.polls) = (State::Runnable, Polls::default());
             (wave.has_signaled, wave.has_priority) = (false, false);
-            wave.scratch.reset(launch.dispatch.private_segment_size, lanes);
+            wave.scratch.reset(launch.dispatch.private_segment_size, halves);
             if config.hazards {
                 wave.scoreboard.get_or_insert_default().reset();
             }

@@ -5,6 +5,7 @@
 
 use std::ops::{Deref, DerefMut};
 
+use crate::bits::join;
 use crate::float::Mode;
 
 /// The lanes that are computed together. A wave64 runs as two such halves.
@@ -29,7 +30,7 @@ pub const ONE: u8 = 132;
 pub const TEMPORARY: u8 = 133;
 
 /// Rows for intermediate values. They come before the VGPRs.
-pub const TEMPORARY_ROWS: usize = 28;
+pub const TEMPORARY_ROWS: usize = 44;
 
 /// A vector register. The accumulation registers of CDNA follow the 256 ordinary ones.
 pub type Vgpr = u16;
@@ -48,6 +49,7 @@ pub enum WaveSize {
 }
 
 impl WaveSize {
+    #[inline(always)]
     pub fn halves(self) -> usize {
         match self {
             Self::Wave32 => 1,
@@ -55,6 +57,7 @@ impl WaveSize {
         }
     }
 
+    #[inline(always)]
     pub fn lanes(self) -> usize {
         self.halves() * LANES
     }
@@ -78,6 +81,12 @@ impl Row {
             let chosen = if mask & (1 << lane) != 0 { u32::MAX } else { 0 };
             self[lane] = other[lane] & chosen | self[lane] & !chosen;
         }
+    }
+
+    /// The same, and quicker for a full mask.
+    #[inline(always)]
+    pub fn assign(&mut self, other: &Row, mask: u32) {
+        if mask == u32::MAX { *self = *other } else { self.blend(other, mask) }
     }
 }
 
@@ -227,20 +236,24 @@ impl Registers {
     }
 
     /// The active lanes of the whole wave.
+    #[inline(always)]
     pub fn exec(&self) -> u64 {
-        (0..self.size.halves()).map(|half| u64::from(self.exec_half(half)) << (LANES * half)).sum()
+        join(self.exec_half(0), if self.size == WaveSize::Wave64 { self.exec_half(1) } else { 0 })
     }
 
     /// The lowest active lane, or lane 0 if none is active.
+    #[inline(always)]
     pub fn first_lane(&self) -> usize {
         set_bits(self.exec()).next().unwrap_or(0)
     }
 
     /// One lane of a VGPR, counted over the whole wave.
+    #[inline(always)]
     pub fn lane(&self, vgpr: Vgpr, lane: usize) -> u32 {
         self.rows[row_of(vgpr, lane / LANES)][lane % LANES]
     }
 
+    #[inline(always)]
     pub fn set_lane(&mut self, vgpr: Vgpr, lane: usize, value: u32) {
         self.rows[row_of(vgpr, lane / LANES)][lane % LANES] = value;
     }
@@ -249,6 +262,6 @@ impl Registers {
     #[inline(always)]
     pub fn copy_row(&mut self, from: usize, to: usize, mask: u32) {
         let value = self.rows[from];
-        if mask == u32::MAX { self.rows[to] = value } else { self.rows[to].blend(&value, mask) }
+        self.rows[to].assign(&value, mask);
     }
 }

@@ -1,36 +1,35 @@
 //! Vector instructions that do not work lane by lane, or whose registers depend on M0.
 
 use isa::Machine;
-use isa::bits::join;
-use isa::decode::operand::Operand;
-use isa::decode::operand::{scalar_input, scalar_output};
+use isa::bits::{join, split};
+use isa::decode::operand::{Operand, scalar_input};
 use isa::decode::vector::{SELECT_RESULT, Vector};
+use isa::host::Cpu;
 use isa::lanes::{Clamp, Type};
 use isa::meaning::integer::{Integer, masked_sad};
-use isa::meaning::vector::{Layout, Relative, Special};
-use isa::registers::{LANES, M0, Registers, Row, Vgpr, WaveSize, row_of, set_bits};
+use isa::meaning::vector::{Relative, Special};
+use isa::registers::{LANES, M0, Registers, Row, Vgpr, WaveSize, for_lanes, row_of, set_bits};
 
-use super::{matrix, wmma};
+use crate::lower::Gather;
 
-pub fn run(registers: &mut Registers, instruction: &Vector, machine: &Machine) {
+#[inline(never)]
+pub fn run(registers: &mut Registers, instruction: &Vector, machine: &Machine, cpu: Cpu) {
     let result = instruction.result.and_then(Operand::vgpr).unwrap_or(0);
-    let chosen_lane = |registers: &Registers| source(registers, instruction, 1, 0) as usize % registers.size.lanes();
     match instruction.opcode.special() {
-        None | Some(Special::Nothing) => {}
-        Some(Special::ReadFirstLane) => read_lane(registers, instruction, registers.first_lane()),
-        Some(Special::ReadLane) => read_lane(registers, instruction, chosen_lane(registers)),
-        Some(Special::WriteLane) => {
-            registers.set_lane(result, chosen_lane(registers), source(registers, instruction, 0, 0) as u32);
-        }
-        Some(Special::PermuteRow | Special::PermuteRowByLane) => permute_rows(registers, instruction, result, 0),
+        // These have steps of their own.
+        None | Some(Special::Nothing | Special::Matrix(_)) => {}
+        Some(Special::ReadFirstLane | Special::ReadLane | Special::WriteLane) => {}
+        Some(Special::PermuteRow | Special::PermuteRowByLane) => permute_rows(registers, instruction, result, 0, cpu),
         Some(Special::PermuteOtherRow | Special::PermuteOtherRowByLane) => {
-            permute_rows(registers, instruction, result, 16)
+            permute_rows(registers, instruction, result, 16, cpu)
         }
         Some(Special::SwapHalves) => {
             if registers.size == WaveSize::Wave64 {
-                update(registers, result, |registers, lane| {
-                    Some(source(registers, instruction, 0, lane ^ LANES) as u32)
-                });
+                let swapped = [1, 0].map(|half| source_row(registers, instruction, 0, half));
+                for (half, values) in swapped.iter().enumerate() {
+                    let active = registers.exec_half(half);
+                    registers.rows[row_of(result, half)].assign(values, active);
+                }
             }
         }
         Some(Special::SwapGroups(lanes)) => {
@@ -50,10 +49,6 @@ pub fn run(registers: &mut Registers, instruction: &Vector, machine: &Machine) {
             move_relative(registers, instruction, relative.offsets(index));
         }
         Some(Special::QuadSad) => quad_sad(registers, instruction, result),
-        Some(Special::Matrix(matrix)) if matrix.layout == Layout::Rdna3 => {
-            wmma::multiply(registers, instruction, matrix)
-        }
-        Some(Special::Matrix(matrix)) => matrix::multiply(registers, instruction, matrix),
     }
 }
 
@@ -67,38 +62,58 @@ fn source(registers: &Registers, instruction: &Vector, position: usize, lane: us
     }
 }
 
-/// Gives the active lanes of `vgpr` new values, all computed before any is written.
-fn update(registers: &mut Registers, vgpr: Vgpr, value: impl Fn(&Registers, usize) -> Option<u32>) {
-    let mut values = [None; 2 * LANES];
-    for lane in set_bits(registers.exec()) {
-        values[lane] = value(registers, lane);
-    }
-    for (lane, value) in values.into_iter().enumerate() {
-        if let Some(value) = value {
-            registers.set_lane(vgpr, lane, value);
-        }
+/// One half of a source of 32 bits.
+#[inline(always)]
+fn source_row(registers: &Registers, instruction: &Vector, position: usize, half: usize) -> Row {
+    match instruction.sources[position] {
+        Operand::Vgpr(vgpr) => registers.rows[row_of(vgpr, half)],
+        _ => Row::splat(source(registers, instruction, position, 0) as u32),
     }
 }
 
-fn read_lane(registers: &mut Registers, instruction: &Vector, lane: usize) {
-    if let Some(Operand::Sgpr(code)) = instruction.result {
-        registers.write(scalar_output(code, Type::I32, registers.size), source(registers, instruction, 0, lane));
-    }
+/// The lanes whose source, counted over the whole wave, is among `readable`.
+#[inline(always)]
+fn with_source_in(readable: u64, sources: &[u32; LANES], cpu: Cpu) -> u32 {
+    let [low, high] = split(readable);
+    cpu.sign_bits(&for_lanes(|lane| (if sources[lane] & 32 == 0 { low } else { high }) << (!sources[lane] & 31)))
+}
+
+/// DPP's fetch.
+#[inline(always)]
+pub fn gather(registers: &mut Registers, step: &Gather, cpu: Cpu) {
+    let readable = if step.fetches_inactive { u64::MAX } else { registers.exec() };
+    let valid = step.in_range & with_source_in(readable, &step.sources, cpu);
+    let from = [registers.rows[usize::from(step.from[0])], registers.rows[usize::from(step.from[1])]];
+    let mut fetched = Row::splat(0);
+    fetched.assign(&cpu.permute(&from, &step.sources), valid);
+    registers.rows[usize::from(step.to)] = fetched;
+    let writers = registers.scalar(step.exec) & step.enabled & if step.reads_zero { u32::MAX } else { valid };
+    registers.set_scalar(step.writers, writers);
 }
 
 /// Gathers within the row of 16 whose first lane differs from the lane's own by `flip`.
-fn permute_rows(registers: &mut Registers, instruction: &Vector, result: Vgpr, flip: usize) {
-    let selector = |registers: &Registers, lane: usize| match instruction.sources.len() {
-        2 => source(registers, instruction, 1, lane),
-        _ => source(registers, instruction, 1 + lane % 16 / 8, 0) >> (4 * (lane % 8)),
-    };
+fn permute_rows(registers: &mut Registers, instruction: &Vector, result: Vgpr, flip: u32, cpu: Cpu) {
     let (fetches_inactive, reads_zero) = (instruction.modifiers.select & 1 != 0, instruction.modifiers.select & 2 != 0);
-    let readable = if fetches_inactive { u64::MAX } else { registers.exec() };
     let vgpr = instruction.sources[0].vgpr().unwrap_or(0);
-    update(registers, result, |registers, lane| {
-        let from = (lane & !15 ^ flip) | selector(registers, lane) as usize & 15;
-        if readable >> from & 1 != 0 { Some(registers.lane(vgpr, from)) } else { reads_zero.then_some(0) }
-    });
+    let words = (instruction.sources.len() == 3).then(|| [1, 2].map(|at| source(registers, instruction, at, 0) as u32));
+    cpu.run(
+        #[inline(always)]
+        |cpu| {
+            for half in 0..registers.size.halves() {
+                let selectors = match words {
+                    Some(words) => Row(for_lanes(|lane| words[lane / 8 % 2] >> (4 * (lane % 8)))),
+                    None => source_row(registers, instruction, 1, half),
+                };
+                let sources = for_lanes(|lane| (lane as u32 & 16 ^ flip) | selectors[lane] & 15);
+                let active = registers.exec_half(half);
+                let valid = if fetches_inactive { u32::MAX } else { with_source_in(active.into(), &sources, cpu) };
+                let mut fetched = Row::splat(0);
+                fetched
+                    .assign(&cpu.permute(std::array::from_ref(&registers.rows[row_of(vgpr, half)]), &sources), valid);
+                registers.rows[row_of(result, half)].assign(&fetched, if reads_zero { active } else { active & valid });
+            }
+        },
+    )
 }
 
 /// Exchanges the even groups of lanes of `source` with the odd ones of `result`. Only active lanes are written.

@@ -1,175 +1,323 @@
-//! MFMA and RDNA4's WMMA: `D = A * B + C` on matrices of which each element is in one lane. They ignore EXEC.
+//! Matrix products, which ignore EXEC. The operands are converted a row at a time, multiplied in tiles, and converted back.
 //!
-//! A lane holds a piece of a row of A and of a column of B. The lanes go through the rows first, then through the
-//! blocks, and then through the pieces.
+//! Wide factors are added one after the other. For narrow floats the manuals leave the order and the width of the sums
+//! open; here they are rounded once, from `f64`.
 
-use isa::bits::{join, low_bits, sign_extend};
-use isa::decode::operand::{Operand, scalar_input};
-use isa::decode::vector::Vector;
+use isa::bits::{join, split};
 use isa::float::arithmetic::round_sum;
 use isa::float::{Bf16, F16, Float, Mode};
+use isa::host::Cpu;
+use isa::lanes::{Placement, flushed};
 use isa::meaning::packed::BOTH_SIGNED;
-use isa::meaning::vector::{Element, Layout, Matrix};
-use isa::registers::{LANES, Registers, Vgpr};
+use isa::meaning::vector::{Element, Layout};
+use isa::registers::{LANES, Registers, Row, Vgpr, for_lanes, row_of};
 
-/// The most elements of a factor, and the most words of a result in one lane.
-const MAX_ELEMENTS: usize = 1024;
-const MAX_WORDS: usize = 32;
+use crate::lower::matrix::{ITEM, Product, Source, TILE_ITEMS};
+use crate::storage::{Items, Matrices};
 
-pub fn multiply(registers: &mut Registers, instruction: &Vector, matrix: Matrix) {
-    let product = Product { registers, instruction, matrix };
-    let [side, depth, blocks] = [matrix.side, matrix.depth, matrix.blocks].map(usize::from);
-    let (lanes, bits) = (registers.size.lanes(), matrix.sum.bits() as usize);
-    let items = side * side * blocks / lanes;
-    let mut factors = [[0.0; MAX_ELEMENTS]; 2];
-    (0..2).for_each(|source| product.read_factor(source, &mut factors[source]));
+const SIGN: u32 = 1 << 31;
 
-    let mut words = [[0u32; 2 * LANES]; MAX_WORDS];
-    for item in 0..items {
-        for first_lane in (0..lanes).step_by(side) {
-            let (block, row) = product.place_of_result(first_lane / side, item);
-            let a = &factors[0][(block * side + row) * depth..][..depth];
-            for (lane, b) in (first_lane..first_lane + side).zip(factors[1][block * side * depth..].chunks(depth)) {
-                let sum = product.sum(a, b, product.item(2, lane, item, matrix.sum));
-                words[item * bits / 32][lane] |= (sum as u32) << (item * bits % 32);
-                if bits == 64 {
-                    words[2 * item + 1][lane] = (sum >> 32) as u32;
-                }
-            }
-        }
-    }
-    let first = instruction.result.and_then(Operand::vgpr).unwrap_or(0);
-    for (vgpr, values) in (first..).zip(&words[..items * bits / 32]) {
-        (0..lanes).for_each(|lane| registers.set_lane(vgpr, lane, values[lane]));
+#[inline(always)]
+pub fn multiply(registers: &mut Registers, product: &Product, matrices: &mut Matrices, cpu: Cpu) {
+    let mut job = Job { registers, product, cpu };
+    match product.matrix.factors[0] {
+        Element::Integer { bits } => job.integers(matrices.words.get_or_insert_with(Items::new), bits),
+        Element::F64 => job.doubles(matrices.doubles.get_or_insert_with(Items::new)),
+        Element::F32 => job.singles(matrices.singles.get_or_insert_with(Items::new)),
+        _ => job.narrow_floats(matrices.doubles.get_or_insert_with(Items::new)),
     }
 }
 
-struct Product<'a> {
-    registers: &'a Registers,
-    instruction: &'a Vector,
-    matrix: Matrix,
+struct Job<'a> {
+    registers: &'a mut Registers,
+    product: &'a Product,
+    cpu: Cpu,
 }
 
-impl Product<'_> {
-    /// The bits of one of the elements that a lane holds of a source.
+/// One half of the wave's values of an item.
+#[inline(always)]
+fn part<T>(values: &mut [T], item: usize, half: usize) -> &mut [T; LANES] {
+    &mut values.as_chunks_mut().0[2 * item + half]
+}
+
+impl Job<'_> {
     #[inline(always)]
-    fn item(&self, source: usize, lane: usize, item: usize, element: Element) -> u64 {
-        let (bits, position) = (element.bits(), item * element.bits() as usize);
-        let value = match self.instruction.sources[source] {
-            Operand::Vgpr(first) => {
-                let word = |index: usize| self.registers.lane(first + index as Vgpr, lane);
-                if bits == 64 {
-                    join(word(2 * item), word(2 * item + 1))
-                } else {
-                    (word(position / 32) >> (position % 32)).into()
+    fn halves(&self) -> std::ops::Range<usize> {
+        0..self.registers.size.halves()
+    }
+
+    #[inline(always)]
+    fn read(&self, source: usize, register: usize, half: usize) -> Row {
+        let first = match self.product.sources[source] {
+            Source::Registers(first) => first + register as Vgpr,
+            Source::Constant(words) => return Row::splat(words[register % 2]),
+        };
+        let rows = &self.registers.rows;
+        match self.product.broadcasts.get(source) {
+            Some(Some(origins)) => permute_wave(rows, first, &origins.as_chunks().0[half], self.cpu),
+            _ => rows[row_of(first, half)],
+        }
+    }
+
+    #[inline(always)]
+    fn result(&mut self, register: usize, half: usize) -> &mut Row {
+        &mut self.registers.rows[row_of(self.product.result + register as Vgpr, half)]
+    }
+
+    /// The order of the terms does not matter, so they go in the pairs that are easiest to make.
+    #[inline(always)]
+    fn integers(&mut self, items: &mut Items<u32>, bits: u32) {
+        let Product { matrix, modifiers, factor_registers, .. } = *self.product;
+        let signs = if matrix.layout == Layout::Cdna { BOTH_SIGNED } else { modifiers.neg.into() };
+        let (cpu, pairs) = (self.cpu, if bits == 8 { 2 } else { 4 });
+        for half in self.halves() {
+            for (source, values) in items.factors.iter_mut().enumerate() {
+                for register in 0..factor_registers {
+                    let row = self.read(source, register, half);
+                    for pair in 0..pairs {
+                        *part(values, pairs * register + pair, half) =
+                            cpu.spread_fields(&row, pair as u32 * bits, bits, signs >> source & 1 != 0).0;
+                    }
                 }
             }
-            constant => scalar_input(constant, element.constant_type(), self.registers.size).constant,
-        };
-        value & low_bits(bits)
+            for item in 0..self.product.items {
+                *part(&mut items.sums, item, half) =
+                    if modifiers.clamp { [0; LANES] } else { self.read(2, item, half).0 };
+            }
+        }
+        match self.product.width {
+            4 => add_terms::<_, 4, 4>(
+                items,
+                self.product,
+                #[inline(always)]
+                |sums, a, b| cpu.add_pair_products(sums, &[a; 4], b),
+            ),
+            _ => add_terms::<_, 4, 16>(
+                items,
+                self.product,
+                #[inline(always)]
+                |sums, a, b| cpu.add_pair_products(sums, &[a; 16], b),
+            ),
+        }
+        for half in self.halves() {
+            for item in 0..if modifiers.clamp { self.product.items } else { 0 } {
+                let (sums, addends) = (part(&mut items.sums, item, half), self.read(2, item, half));
+                *sums = for_lanes(|lane| (addends[lane] as i32).saturating_add(sums[lane] as i32) as u32);
+            }
+            for item in 0..self.product.items {
+                self.result(item, half).0 = *part(&mut items.sums, item, half);
+            }
+        }
     }
 
-    /// Gives the rows of A, or the columns of B, of one block after the other.
-    fn read_factor(&self, source: usize, values: &mut [f64]) {
-        let (matrix, element) = (self.matrix, self.matrix.factors[source]);
-        let (lines, depth) = (usize::from(matrix.side * matrix.blocks), usize::from(matrix.depth));
-        // A piece fills at least a register, so the smallest product uses only half a wave of 64.
-        let piece = (depth * lines / self.registers.size.lanes()).max(32 / element.bits().min(32) as usize);
-        for (line, values) in values.chunks_mut(depth).take(lines).enumerate() {
-            for (index, values) in values.chunks_mut(piece).enumerate() {
-                let lane = self.lane_of_factor(source, line + lines * index);
-                for (item, value) in values.iter_mut().enumerate() {
-                    *value = self.factor(source, item, self.item(source, lane, item, element));
+    #[inline(always)]
+    fn doubles(&mut self, items: &mut Items<f64>) {
+        let [a, b] = &mut items.factors;
+        for (source, values, count) in [(0, &mut a[..], 1), (1, b, 1), (2, &mut items.sums, self.product.items)] {
+            let flip = u32::from(self.product.modifiers.broadcast.lanes >> source & 1) * SIGN;
+            for (item, half) in (0..2 * count).map(|index| (index / 2, index % 2)) {
+                let (low, high) = (self.read(source, 2 * item, half), self.read(source, 2 * item + 1, half));
+                *part(values, item, half) = for_lanes(|lane| f64::from_bits(join(low[lane], high[lane] ^ flip)));
+            }
+        }
+        match self.product.width {
+            4 => add_terms::<_, 1, 4>(items, self.product, add_fused),
+            _ => add_terms::<_, 4, 8>(items, self.product, add_fused),
+        }
+        for (register, half) in (0..4 * self.product.items).map(|index| (index / 2, index % 2)) {
+            let sums = part(&mut items.sums, register / 2, half);
+            *self.result(register, half) =
+                Row(for_lanes(|lane| split(round_sum::<f64>(sums[lane]).bits())[register % 2]));
+        }
+    }
+
+    #[inline(always)]
+    fn singles(&mut self, items: &mut Items<f32>) {
+        let flushes = self.registers.mode.flushes_inputs::<f32>();
+        for half in self.halves() {
+            for (source, values) in items.factors.iter_mut().enumerate() {
+                let row = self.read(source, 0, half);
+                *part(values, 0, half) = for_lanes(|lane| f32::from_bits(flushed(row[lane], flushes)));
+            }
+            for item in 0..self.product.items {
+                let row = self.read(2, item, half);
+                *part(&mut items.sums, item, half) = for_lanes(|lane| f32::from_bits(row[lane]));
+            }
+        }
+        match self.product.width {
+            4 => add_terms::<_, 4, 4>(items, self.product, add_fused),
+            _ => add_terms::<_, 4, 16>(items, self.product, add_fused),
+        }
+        for half in self.halves() {
+            for item in 0..self.product.items {
+                let sums = part(&mut items.sums, item, half);
+                *self.result(item, half) = Row(for_lanes(|lane| round_sum::<f32>(sums[lane].widen()).to_bits()));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn narrow_floats(&mut self, items: &mut Items<f64>) {
+        for half in self.halves() {
+            for (source, values) in items.factors.iter_mut().enumerate() {
+                for register in 0..self.product.factor_registers {
+                    self.widen_factors(source, register, half, values);
+                }
+            }
+            for item in 0..self.product.items {
+                *part(&mut items.sums, item, half) = self.addends(item, half);
+            }
+        }
+        // Each product is exact in `f64`, so fusing changes nothing but the speed.
+        match (self.product.width, self.cpu.has_avx2()) {
+            (4, _) => add_terms::<_, 4, 4>(items, self.product, add_unfused),
+            (_, false) => add_terms::<_, 4, 8>(items, self.product, add_unfused),
+            (_, true) => add_terms::<_, 4, 8>(items, self.product, add_fused),
+        }
+        for half in self.halves() {
+            for item in 0..self.product.items {
+                self.round_sums(item, half, part(&mut items.sums, item, half));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn widen_factors(&self, source: usize, register: usize, half: usize, values: &mut [f64]) {
+        let (mut row, mode) = (self.read(source, register, half), self.registers.mode);
+        match self.product.matrix.factors[source] {
+            Element::Xf32 => {
+                *part(values, register, half) = for_lanes(|lane| f32::from_bits(row[lane] & !0x1fff).into())
+            }
+            Element::Small(format) => {
+                let table = format.values(mode);
+                for byte in 0..4 {
+                    *part(values, 4 * register + byte, half) =
+                        for_lanes(|lane| table[usize::from((row[lane] >> (8 * byte)) as u8)]);
+                }
+            }
+            element => {
+                let modifiers = self.product.modifiers;
+                let flips =
+                    u32::from(modifiers.neg >> source & 1) << 15 | u32::from(modifiers.neg_high >> source & 1) << 31;
+                row = Row(for_lanes(|lane| row[lane] ^ flips));
+                if mode.has(Mode::FLUSHES_SHORT_FACTORS) {
+                    let exponent = if element == Element::F16 { F16::INFINITY } else { Bf16::INFINITY } as u32;
+                    let kept = |half: u32| if half & exponent == 0 { 0x8000 } else { 0xffff };
+                    row = Row(for_lanes(|lane| row[lane] & (kept(row[lane]) | kept(row[lane] >> 16) << 16)));
+                }
+                for position in 0..2 {
+                    let singles = self.widen_short(element, &row, position == 1);
+                    *part(values, 2 * register + position, half) = for_lanes(|lane| singles[lane].into());
                 }
             }
         }
     }
 
-    /// The lane that stands in for another, as an MFMA's broadcasts say.
-    fn lane_of_factor(&self, source: usize, lane: usize) -> usize {
-        let broadcast = self.instruction.modifiers.broadcast;
-        match (source, usize::from(broadcast.lanes)) {
-            _ if self.matrix.sum == Element::F64 => lane,
-            (0, _) => {
-                let sharing = usize::from(self.matrix.side) << broadcast.size;
-                let shared = lane / sharing * sharing + usize::from(broadcast.block) * usize::from(self.matrix.side);
-                if broadcast.size == 0 { lane } else { (shared + lane % usize::from(self.matrix.side)) % 64 }
-            }
-            (_, 0) => lane,
-            (_, half @ (1 | 2)) => lane % 32 + 32 * (half - 1),
-            (_, 3) => (lane + 16) % 64,
-            (_, quarter) => lane % 16 + 16 * (quarter - 4),
+    #[inline(always)]
+    fn widen_short(&self, element: Element, row: &Row, is_high: bool) -> [f32; LANES] {
+        match element {
+            Element::F16 => self.cpu.widen_half(row, is_high),
+            _ => for_lanes(|lane| f32::from_bits(row[lane] >> (16 * u32::from(is_high)) << 16)),
+        }
+    }
+
+    /// The register of a 16-bit item of C and D, and whether it is the high half. RDNA3 leaves the other half alone.
+    #[inline(always)]
+    fn place_of_short(&self, item: usize) -> (usize, bool) {
+        match self.product.matrix.layout {
+            Layout::Rdna3 => (item, self.product.modifiers.select & 4 != 0),
+            _ => (item / 2, item % 2 == 1),
         }
     }
 
     #[inline(always)]
-    fn factor(&self, source: usize, item: usize, bits: u64) -> f64 {
-        let (modifiers, mode) = (self.instruction.modifiers, self.registers.mode);
-        let short = |value: f64, least_normal: f64| {
-            let value = if mode.has(Mode::FLUSHES_SHORT_FACTORS) && value.abs() < least_normal {
-                0f64.copysign(value)
-            } else {
-                value
-            };
-            if [modifiers.neg, modifiers.neg_high][item % 2] >> source & 1 != 0 { -value } else { value }
+    fn addends(&self, item: usize, half: usize) -> [f64; LANES] {
+        let Product { matrix, modifiers, .. } = *self.product;
+        let bits = if matrix.sum == Element::F32 {
+            let (row, flushes) = (self.read(2, item, half), self.registers.mode.has(Mode::FLUSHES_SHORT_FACTORS));
+            for_lanes(|lane| flushed(row[lane], flushes))
+        } else {
+            let (register, is_high) = self.place_of_short(item);
+            let singles = self.widen_short(matrix.sum, &self.read(2, register, half), is_high);
+            for_lanes(|lane| singles[lane].to_bits())
         };
-        match self.matrix.factors[source] {
-            Element::F64 if modifiers.broadcast.lanes >> source & 1 != 0 => -f64::from_bits(bits),
-            Element::F64 => f64::from_bits(bits),
-            Element::F32 if mode.flushes_inputs::<f32>() => f32::with_bits(bits).flushed().widen(),
-            Element::F32 => f32::with_bits(bits).widen(),
-            Element::Xf32 => f32::with_bits(bits & !0x1fff).widen(),
-            Element::F16 => short(F16::with_bits(bits).widen(), F16::with_bits(F16::MIN_NORMAL).widen()),
-            Element::Bf16 => short(Bf16::with_bits(bits).widen(), f32::MIN_POSITIVE.into()),
-            Element::Small(format) => format.widen(bits as u8, mode),
-            Element::Integer { bits: width } => {
-                let signs = if self.matrix.layout == Layout::Cdna { BOTH_SIGNED } else { modifiers.neg.into() };
-                if signs >> source & 1 != 0 { sign_extend(bits, width) as f64 } else { bits as f64 }
-            }
-        }
+        let (cleared, flipped) =
+            (u32::from(modifiers.neg_high >> 2 & 1) * SIGN, u32::from(modifiers.neg >> 2 & 1) * SIGN);
+        for_lanes(|lane| f32::from_bits(bits[lane] & !cleared ^ flipped).into())
     }
 
-    /// The block and the row of an item of C and D, in a group of as many lanes as there are columns.
-    fn place_of_result(&self, group: usize, item: usize) -> (usize, usize) {
-        match (self.matrix.layout, self.matrix.sum, self.matrix.side) {
-            (Layout::Cdna, Element::F64, 4) => (group % 4, group / 4),
-            (Layout::Cdna, Element::F64, _) => (0, group + 4 * item),
-            (Layout::Cdna, _, 4) => (group, item),
-            (Layout::Cdna, _, 16) => (item / 4, 4 * group + item % 4),
-            (Layout::Cdna, _, _) => (item / 16, 8 * (item / 4 % 4) + 4 * group + item % 4),
-            _ => (0, 8 * (group % 2) + 4 * (group / 2) + item),
-        }
-    }
-
-    /// Wide factors are added one after the other. For narrow ones the manuals leave the order and the width of the sums
-    /// open; here they are rounded once, from `f64`.
     #[inline(always)]
-    fn sum(&self, a: &[f64], b: &[f64], c: u64) -> u64 {
-        let modifiers = self.instruction.modifiers;
-        let pairs = a.iter().zip(b);
-        let dot = |c: f64| {
-            let c = if modifiers.neg_high & 4 != 0 { c.abs() } else { c };
-            pairs.clone().fold(if modifiers.neg & 4 != 0 { -c } else { c }, |sum, (a, b)| sum + a * b)
+    fn round_sums(&mut self, item: usize, half: usize, sums: &[f64; LANES]) {
+        let shorts = match self.product.matrix.sum {
+            Element::F16 => self.cpu.narrow_half(&for_lanes(|lane| round_sum::<f32>(to_odd_single(sums[lane])))),
+            Element::Bf16 => Row(for_lanes(|lane| round_sum::<Bf16>(sums[lane]).0.into())),
+            _ => {
+                let flushes = self.registers.mode.has(Mode::FLUSHES_SHORT_FACTORS);
+                let rounded = |sum: f64| flushed(round_sum::<f32>((sum as f32).into()).to_bits(), flushes);
+                return *self.result(item, half) = Row(for_lanes(|lane| rounded(sums[lane])));
+            }
         };
-        match (self.matrix.sum, self.matrix.factors[0]) {
-            (Element::F64, _) => {
-                let c = if modifiers.broadcast.lanes & 4 != 0 { -f64::from_bits(c) } else { f64::from_bits(c) };
-                round_sum::<f64>(pairs.fold(c, |sum, (a, b)| a.mul_add(*b, sum))).bits()
+        let (register, is_high) = self.place_of_short(item);
+        let (placement, row) = (if is_high { Placement::High } else { Placement::Low }, self.result(register, half));
+        *row = Row(for_lanes(|lane| placement.merge(shorts[lane], row[lane])));
+    }
+}
+
+#[inline(never)]
+fn permute_wave(rows: &[Row], vgpr: Vgpr, origins: &[u32; LANES], cpu: Cpu) -> Row {
+    cpu.run(
+        #[inline(always)]
+        |cpu| cpu.permute(&[rows[row_of(vgpr, 0)], rows[row_of(vgpr, 1)]], origins),
+    )
+}
+
+/// Cuts a value to the precision of `f32`, with the last bit set if that is inexact. A later rounding to fewer bits then
+/// gives what one rounding would.
+#[inline(always)]
+fn to_odd_single(value: f64) -> f64 {
+    const DROPPED: u64 = (1 << 29) - 1;
+    f64::from_bits((value.to_bits() | ((value.to_bits() & DROPPED) + DROPPED)) & !DROPPED)
+}
+
+#[inline(always)]
+fn add_fused<F: Float, const WIDTH: usize>(sums: &mut [F; WIDTH], a: F, b: &[F; WIDTH]) {
+    for at in 0..WIDTH {
+        sums[at] = a.fused(b[at], sums[at]);
+    }
+}
+
+#[inline(always)]
+fn add_unfused<const WIDTH: usize>(sums: &mut [f64; WIDTH], a: f64, b: &[f64; WIDTH]) {
+    for at in 0..WIDTH {
+        sums[at] += a * b[at];
+    }
+}
+
+/// Adds all terms to all sums. Those of a tile fit the host's registers.
+#[inline(always)]
+fn add_terms<T: Copy + Default, const HEIGHT: usize, const WIDTH: usize>(
+    items: &mut Items<T>,
+    product: &Product,
+    add: impl Fn(&mut [T; WIDTH], T, &[T; WIDTH]),
+) {
+    const { assert!(HEIGHT <= TILE_ITEMS) };
+    let [a, b] = &items.factors;
+    for tile in &product.tiles {
+        let start = |row: usize| (usize::from(tile.item) + row) * ITEM + usize::from(tile.lane);
+        let mut sums = [[T::default(); WIDTH]; HEIGHT];
+        for (row, sums) in sums.iter_mut().enumerate() {
+            sums.copy_from_slice(&items.sums[start(row)..][..WIDTH]);
+        }
+        for &term in &product.terms {
+            // The remainders change nothing, and spare the loop its checks of bounds.
+            let at = |lane: u8| usize::from(term) % Items::<T>::FACTORS + usize::from(lane) % ITEM;
+            let columns = b[at(tile.column)..].first_chunk().expect("the factors are padded");
+            for (sums, &row) in sums.iter_mut().zip(&tile.rows) {
+                add(sums, a[at(row)], columns);
             }
-            (_, Element::F32) => round_sum::<f32>(
-                pairs.fold(f32::with_bits(c), |sum, (&a, &b)| (a as f32).mul_add(b as f32, sum)).widen(),
-            )
-            .bits(),
-            (Element::Integer { .. }, _) => {
-                let sum = pairs.fold(0.0, |sum, (a, b)| sum + a * b) as i64 + sign_extend(c, 32);
-                u64::from((if modifiers.clamp { sum.clamp(i32::MIN.into(), i32::MAX.into()) } else { sum }) as u32)
-            }
-            (Element::F16, _) => round_sum::<F16>(dot(F16::with_bits(c).widen())).bits(),
-            (Element::Bf16, _) => round_sum::<Bf16>(dot(Bf16::with_bits(c).widen())).bits(),
-            _ if self.registers.mode.has(Mode::FLUSHES_SHORT_FACTORS) => {
-                round_sum::<f32>(dot(f32::with_bits(c).flushed().widen())).flushed().bits()
-            }
-            _ => round_sum::<f32>(dot(f32::with_bits(c).widen())).bits(),
+        }
+        for (row, sums) in sums.iter().enumerate() {
+            items.sums[start(row)..][..WIDTH].copy_from_slice(sums);
         }
     }
 }

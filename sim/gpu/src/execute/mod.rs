@@ -4,20 +4,17 @@ mod cross_lane;
 mod matrix;
 mod memory;
 mod system;
-mod wmma;
 
-use std::sync::atomic::{Ordering, fence};
+use std::sync::atomic::{AtomicPtr, Ordering, fence};
 
-use isa::bits::low_bits;
 use isa::host::Cpu;
-use isa::meaning::scalar::{Alu, Inputs};
-use isa::registers::{EXEC, LANES, Registers, Row, SCC, SINK, ScalarInput, Slots, for_lanes, mask_where};
+use isa::registers::{Registers, Row, ScalarInput};
 
 use crate::FaultKind;
 use crate::findings::Findings;
 use crate::launch::Launch;
 use crate::lower::effects::Effects;
-use crate::lower::{Block, Exit, Gather, LaneStep, OtherStep, ScalarStep, Splat, Step, Target, UNBLENDED};
+use crate::lower::{Block, Exit, LaneStep, OtherStep, Splat, Step, Target};
 use crate::profile::Counts;
 use crate::sanitizer::GlobalShadow;
 use crate::view::View;
@@ -81,13 +78,23 @@ impl Executor<'_, '_> {
             let Some(code) = self.view.take_code(self.wave.pc) else {
                 return Err(self.fault(FaultKind::BadJump { target: self.wave.pc }, self.wave.last_pc));
             };
-            while let Some(block) =
-                // SAFETY: the view is pinned, so the code that it found is still there.
-                unsafe {
-                    code.block(self.wave.pc, self.target, self.wave.registers.size, self.wave.registers.mode)
-                }
-            {
-                let stop = self.run_block(block, cpu)?;
+            // The link of the last block that leads to the next one.
+            let mut link: Option<&AtomicPtr<Block>> = None;
+            loop {
+                // SAFETY: a block links only to others of its code, which live as long.
+                let linked = link.and_then(|link| unsafe { link.load(Ordering::Acquire).as_ref() });
+                let block = match linked {
+                    Some(block) => block,
+                    None => {
+                        let Registers { size, mode, .. } = self.wave.registers;
+                        // SAFETY: the view is pinned, so the code that it found is still there.
+                        let Some(block) = (unsafe { code.block(self.wave.pc, self.target, size, mode) }) else { break };
+                        link.inspect(|link| link.store(std::ptr::from_ref(block).cast_mut(), Ordering::Release));
+                        block
+                    }
+                };
+                self.run_steps(block, cpu)?;
+                let stop = self.leave(block, &mut link)?;
                 if let Some(stop) = stop.or((self.instructions >= budget).then_some(Stop::Preempted)) {
                     self.view.keep_code(code);
                     return Ok(stop);
@@ -97,7 +104,7 @@ impl Executor<'_, '_> {
     }
 
     #[inline(always)]
-    fn run_block(&mut self, block: &Block, cpu: Cpu) -> Result<Option<Stop>> {
+    fn run_steps(&mut self, block: &Block, cpu: Cpu) -> Result<()> {
         let [needed, given] = [block.register_counts, self.wave.registers.counts];
         if needed[0] > given[0] || needed[1] > given[1] {
             return Err(self.missing_register(needed));
@@ -110,19 +117,38 @@ impl Executor<'_, '_> {
         for step in &block.steps {
             let registers = &mut self.wave.registers;
             match step {
-                Step::Lanes(step) => run_lanes(registers, step, cpu),
-                Step::Scalar(step) => run_scalar(registers, step),
+                // SAFETY: the counts of registers have been compared.
+                Step::Lanes(step) => unsafe { run_lanes(registers, step, cpu) },
+                Step::Scalar(step) => step.alu.run(registers, &step.call),
+                Step::Access(step) => {
+                    let is_done = cpu.run(
+                        #[inline(always)]
+                        |cpu| self.try_access(step, cpu),
+                    );
+                    if !is_done {
+                        self.memory(&step.general)?;
+                    }
+                }
                 Step::Other(step) => self.run_other(step, cpu)?,
             }
         }
+        Ok(())
+    }
 
+    /// Goes where a block's exit leads. `link` is set if that place is always the same for this way out.
+    #[inline(always)]
+    fn leave<'b>(&mut self, block: &'b Block, link: &mut Option<&'b AtomicPtr<Block>>) -> Result<Option<Stop>> {
         let wave = &mut *self.wave;
+        *link = None;
         (wave.last_pc, wave.pc) = (block.last_pc, block.next_pc);
         match &block.exit {
-            Exit::Next => {}
+            Exit::Next => *link = Some(&block.successors[0]),
+            Exit::NewMode => {}
             Exit::Branch { tested, if_zero, target } => {
                 if (wave.registers.read(*tested) == 0) == *if_zero {
-                    wave.pc = *target;
+                    (wave.pc, *link) = (*target, Some(&block.successors[1]));
+                } else {
+                    *link = Some(&block.successors[0]);
                 }
             }
             Exit::Jump(target) => wave.pc = wave.registers.read(*target),
@@ -153,7 +179,7 @@ impl Executor<'_, '_> {
             OtherStep::Splat(step) => splat(registers, step),
             OtherStep::Gather(step) => cpu.run(
                 #[inline(always)]
-                |_| gather(registers, step),
+                |cpu| cross_lane::gather(registers, step, cpu),
             ),
             OtherStep::Extract { row, slot } => registers.set_scalar(*slot, registers.rows[usize::from(*row)][0]),
             OtherStep::Release => self.release(),
@@ -163,12 +189,20 @@ impl Executor<'_, '_> {
             OtherStep::BarrierSignal => self.wave.has_signaled = true,
             OtherStep::Clock { output, is_steady } => self.read_clock(*output, *is_steady),
             OtherStep::System { pc, system, instruction } => self.system(*pc, *system, instruction)?,
-            OtherStep::CrossLane(step) => cross_lane::run(registers, step, self.target.machine),
-            OtherStep::ScalarLoad(step) => self.load_scalars(step)?,
-            OtherStep::Memory(step) => cpu.run(
+            OtherStep::ReadLane { vgpr, lane, slot } => {
+                let lane = lane.map_or_else(|| registers.first_lane(), |lane| chosen_lane(registers, lane));
+                registers.set_scalar(*slot, registers.lane(*vgpr, lane));
+            }
+            OtherStep::WriteLane { vgpr, lane, value } => {
+                registers.set_lane(*vgpr, chosen_lane(registers, *lane), registers.read(*value) as u32);
+            }
+            OtherStep::CrossLane(step) => cross_lane::run(registers, step, self.target.machine, cpu),
+            OtherStep::Matrix(product) => cpu.run(
                 #[inline(always)]
-                |_| self.memory(step),
-            )?,
+                |cpu| matrix::multiply(registers, product, &mut self.common.matrices, cpu),
+            ),
+            OtherStep::ScalarLoad(step) => self.load_scalars(step)?,
+            OtherStep::Memory(step) => self.memory(step)?,
         }
         Ok(())
     }
@@ -225,84 +259,28 @@ impl Executor<'_, '_> {
 }
 
 #[inline(always)]
+fn chosen_lane(registers: &Registers, lane: ScalarInput) -> usize {
+    registers.read(lane) as usize & (registers.size.lanes() - 1)
+}
+
+#[inline(always)]
 fn splat(registers: &mut Registers, step: &Splat) {
     registers.rows[usize::from(step.row)] = Row::splat(registers.scalar(step.slot) | step.constant);
 }
 
+/// # Safety
+/// The wave has the registers that the step's block needs.
 #[inline(always)]
-fn run_lanes(registers: &mut Registers, step: &LaneStep, cpu: Cpu) {
-    if let Some(step) = &step.splat {
+unsafe fn run_lanes(registers: &mut Registers, LaneStep { splat: first, kernel, call }: &LaneStep, cpu: Cpu) {
+    if let Some(step) = first {
         splat(registers, step);
     }
-    let flags = if cpu.has_avx2() && registers.scalar(step.call.exec) == u32::MAX {
-        // SAFETY: the host has AVX2.
-        unsafe { step.kernel.all_lanes(registers, &step.call, step.output) }
-    } else {
-        std::hint::cold_path();
-        run_some_lanes(registers, step, cpu)
-    };
-    registers.set_scalar(step.flags, flags);
-}
-
-/// Returns the flags of the active lanes.
-#[inline(always)]
-fn run_some_lanes(registers: &mut Registers, step: &LaneStep, cpu: Cpu) -> u32 {
-    let active = registers.scalar(step.call.exec);
-    if !cpu.has_avx2() || active == 0 {
-        return step.kernel.each_lane(registers, &step.call, step.output);
-    }
-    // SAFETY: the host has AVX2.
-    let flags = unsafe { step.kernel.all_lanes(registers, &step.call, UNBLENDED) };
-    for (from, to) in UNBLENDED.into_iter().zip(step.output).take(step.output_rows.into()) {
-        registers.copy_row(from.into(), to.into(), active);
-    }
-    flags & active
-}
-
-#[inline(always)]
-fn gather(registers: &mut Registers, step: &Gather) {
-    let active = registers.scalar(step.exec);
-    let readable = if step.fetches_inactive { u64::MAX } else { registers.exec() };
-    let valid = step.in_range & mask_where(|lane| readable >> (step.sources[lane] % 64) & 1 != 0);
-    let from = step.from.map(|row| &registers.rows[usize::from(row)]);
-    let source = |lane: usize| usize::from(step.sources[lane]);
-    let mut fetched = Row::splat(0);
-    fetched.blend(&Row(for_lanes(|lane| from[source(lane) / LANES % 2][source(lane) % LANES])), valid);
-    registers.rows[usize::from(step.to)] = fetched;
-    registers.set_scalar(step.writers, active & step.enabled & if step.reads_zero { u32::MAX } else { valid });
-}
-
-#[inline(always)]
-fn run_scalar(registers: &mut Registers, step: &ScalarStep) {
-    let Slots { low, high } = step.output;
-    let width = low_bits(step.result_bits.into());
-    let inputs = Inputs {
-        a: registers.read(step.inputs[0]),
-        b: registers.read(step.inputs[1]),
-        old: registers.read(ScalarInput::slots(low, high)) & width,
-        scc: registers.scalar(SCC) != 0,
-        bits: step.bits.into(),
-    };
-
-    let mut replace_exec = |operation: fn(&Inputs) -> u64| {
-        let exec = operation(&inputs) & width;
-        registers.write(Slots { low: EXEC, high: if step.result_bits == 64 { EXEC + 1 } else { SINK } }, exec);
-        exec
-    };
-    let (result, scc) = match step.alu {
-        Alu::Plain(operation) => (operation(&inputs), inputs.scc),
-        Alu::NonZero(operation) => {
-            let result = operation(&inputs) & width;
-            (result, result != 0)
+    // SAFETY: the caller's contract, and `cpu` tells what the host has.
+    unsafe {
+        if cpu.has_avx2() {
+            kernel.all_lanes(registers, call)
+        } else {
+            kernel.each_lane(registers, call, registers.scalar(call.exec), 0)
         }
-        Alu::Flagged(operation) => operation(&inputs),
-        Alu::Test(operation) => (0, operation(&inputs)),
-        Alu::SaveExec(operation) => (inputs.b, replace_exec(operation) != 0),
-        Alu::WriteExec(operation) => {
-            let exec = replace_exec(operation);
-            (exec, exec != 0)
-        }
-    };
-    registers.write(step.output, result);
-    registers.set_scalar(SCC, scc.into());
+    }
 }

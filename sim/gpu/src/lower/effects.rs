@@ -10,7 +10,7 @@ use isa::decode::scalar::Scalar;
 use isa::decode::vector::{Portion, SELECT_RESULT, Vector};
 use isa::lanes::Type;
 use isa::meaning::memory::{Action, Addressing};
-use isa::meaning::scalar::{Alu, Behavior, Condition, Counter, System, Tested, Wait};
+use isa::meaning::scalar::{Behavior, Condition, Counter, System, Tested, Wait};
 use isa::meaning::vector::{Matrix, Special, Trait};
 use isa::registers::{EXEC, M0, MAX_VGPRS, NULL, VCC, WaveSize};
 
@@ -117,7 +117,7 @@ impl Effects {
             Behavior::Pause => self.pause = immediate & 15,
             Behavior::Wait(Wait::Arithmetic) => self.drains_arithmetic = immediate >> 12 == 0,
             Behavior::Wait(Wait::Everything) => self.drains_arithmetic = true,
-            Behavior::Alu(Alu::SaveExec(_) | Alu::WriteExec(_)) => self.write(Operand::Sgpr(EXEC), mask),
+            Behavior::Alu(alu) if alu.writes_exec() => self.write(Operand::Sgpr(EXEC), mask),
             Behavior::Branch(Condition::Zero(Tested::Vcc) | Condition::NotZero(Tested::Vcc)) => {
                 self.read(Operand::Sgpr(VCC), mask, Role::Plain);
             }

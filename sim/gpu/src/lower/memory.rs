@@ -7,7 +7,8 @@ use isa::meaning::memory::{Action, Addressing, Data, Part};
 use isa::meaning::refused::GDS;
 use isa::registers::{FIRST_TTMP, ScalarInput, row_of};
 
-use super::{Exit, Lowering, OtherStep, scalar_input, scalar_output, unsupported};
+use super::access::Access;
+use super::{Exit, Lowering, OtherStep, Step, scalar_input, scalar_output, unsupported};
 use crate::{MemoryAccess, Operation, Space};
 
 /// The temporary rows that take what is read, and those that hold converted data to store.
@@ -169,7 +170,10 @@ impl Lowering {
         }
         let clears_rest = self.target.machine.loads_whole_registers;
         let (part, instruction) = (part_of(instruction), instruction.clone());
-        self.push(OtherStep::Memory(MemoryStep { instruction, requests: [request, next], base, part, clears_rest }));
+        match Access::new(Box::new(MemoryStep { instruction, requests: [request, next], base, part, clears_rest })) {
+            Ok(access) => self.block.steps.push(Step::Access(access)),
+            Err(step) => self.push(OtherStep::Memory(step)),
+        }
     }
 }
 

@@ -3,13 +3,17 @@
 //! A block is lowered once for a wave size and a denormal mode. What those decide is settled here:
 //! a modifier, a flush or the second half of a wave64 is a step of its own, and a hint is no step.
 
+pub mod access;
 pub mod effects;
+pub mod matrix;
 pub mod memory;
 mod modifiers;
 mod scalar;
+mod splats;
 mod vector;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicPtr;
 
 use isa::Machine;
 use isa::decode::operand::{Operand, Vgprs, scalar_input, scalar_output};
@@ -17,12 +21,16 @@ use isa::decode::scalar::Scalar;
 use isa::decode::vector::Vector;
 use isa::decode::{Instruction, MAX_WORDS, decode};
 use isa::float::Mode;
-use isa::lanes::{Call, Kernel, RowPair};
-use isa::meaning::scalar::{Alu, System};
+use isa::lanes::{Call, Kernel};
+use isa::meaning::alu::{Alu, ScalarCall};
+use isa::meaning::scalar::System;
 use isa::meaning::vector::Special;
-use isa::registers::{FIRST_ACCUMULATOR, LANES, ScalarInput, Slots, WaveSize};
+use isa::registers::{FIRST_ACCUMULATOR, LANES, ScalarInput, Slots, Vgpr, WaveSize};
 
+use self::access::Access;
 use self::effects::Effects;
+use self::matrix::Product;
+use self::splats::Splats;
 use crate::FaultKind;
 use crate::profile::Contents;
 use memory::{MemoryStep, ScalarLoad};
@@ -31,9 +39,6 @@ use memory::{MemoryStep, ScalarLoad};
 const MAX_INSTRUCTIONS: u32 = 256;
 
 const INDEXING: &str = "only moves are indexed, and only until the next branch";
-
-/// Rows 0 and 1 take a result that the executor must still blend into the active lanes.
-pub const UNBLENDED: RowPair = [0, 1];
 
 /// What code is lowered for, besides a wave size and a mode.
 #[derive(Clone, Copy)]
@@ -54,13 +59,16 @@ pub struct Block {
     /// The address of the last instruction, and of the one after it.
     pub last_pc: u64,
     pub next_pc: u64,
+    /// The blocks at the next address and at the target of the exit, or null until they are known.
+    pub successors: [AtomicPtr<Block>; 2],
 }
 
-/// The two common kinds lie in the block itself.
+/// The common kinds lie in the block itself.
 #[repr(u8)]
 pub enum Step {
     Lanes(LaneStep),
     Scalar(ScalarStep),
+    Access(Access),
     Other(Box<OtherStep>),
 }
 
@@ -89,9 +97,21 @@ pub enum OtherStep {
         system: System,
         instruction: Scalar,
     },
+    /// Without a `lane`, it reads the first active one.
+    ReadLane {
+        vgpr: Vgpr,
+        lane: Option<ScalarInput>,
+        slot: u8,
+    },
+    WriteLane {
+        vgpr: Vgpr,
+        lane: ScalarInput,
+        value: ScalarInput,
+    },
     CrossLane(Vector),
+    Matrix(Product),
     ScalarLoad(ScalarLoad),
-    Memory(MemoryStep),
+    Memory(Box<MemoryStep>),
 }
 
 /// Fills a row with a scalar slot ORed with a constant.
@@ -107,10 +127,6 @@ pub struct LaneStep {
     pub splat: Option<Splat>,
     pub kernel: &'static dyn Kernel,
     pub call: Call,
-    pub output: RowPair,
-    pub output_rows: u8,
-    /// The slot that takes the flags of the active lanes.
-    pub flags: u8,
 }
 
 /// DPP's fetch from other lanes.
@@ -119,7 +135,7 @@ pub struct Gather {
     pub from: [u16; 2],
     pub to: u16,
     /// Counted over the whole wave.
-    pub sources: [u8; LANES],
+    pub sources: [u32; LANES],
     /// The lanes that have a source.
     pub in_range: u32,
     /// The lanes that the row and bank masks let write.
@@ -133,11 +149,7 @@ pub struct Gather {
 
 pub struct ScalarStep {
     pub alu: Alu,
-    pub inputs: [ScalarInput; 2],
-    pub output: Slots,
-    /// The width of the widest operand, and of the result.
-    pub bits: u8,
-    pub result_bits: u8,
+    pub call: ScalarCall,
 }
 
 /// How a block ends.
@@ -149,6 +161,8 @@ pub enum Exit {
         if_zero: bool,
         target: u64,
     },
+    /// What follows may need lowering for another denormal mode.
+    NewMode,
     Jump(ScalarInput),
     Barrier,
     /// A barrier that the wave must have signaled.
@@ -169,13 +183,24 @@ pub fn lower_block(pc: u64, target: Target, wave: WaveSize, mode: Mode, fetch: i
         exit: Exit::Next,
         last_pc: pc,
         next_pc: pc,
+        successors: Default::default(),
     };
-    let mut lowering =
-        Lowering { block, contents: Contents::default(), target, wave, mode, next_row: 0, indexing: None };
+    let mut lowering = Lowering {
+        block,
+        contents: Contents::default(),
+        target,
+        wave,
+        mode,
+        next_row: 0,
+        splats: Splats::default(),
+        indexing: None,
+    };
     while lowering.block.instructions < MAX_INSTRUCTIONS || lowering.indexing.is_some() {
         let pc = lowering.block.next_pc;
-        let words: Vec<u32> = (0..MAX_WORDS as u64).map_while(|index| fetch(pc + 4 * index)).collect();
-        if let Some(exit) = lowering.instruction(&words) {
+        let mut words = [0; MAX_WORDS];
+        let count =
+            (pc..).step_by(4).zip(&mut words).map_while(|(at, word)| fetch(at).map(|read| *word = read)).count();
+        if let Some(exit) = lowering.instruction(&words[..count]) {
             let leaves_indexing = lowering.indexing.is_some() && !matches!(exit, Exit::Fault(_));
             lowering.block.exit = if leaves_indexing { unsupported("s_set_gpr_idx_on", INDEXING) } else { exit };
             break;
@@ -194,6 +219,7 @@ struct Lowering {
     mode: Mode,
     /// The first temporary row that the current instruction has not taken.
     next_row: u16,
+    splats: Splats,
     /// While CDNA indexes vector registers, a bit for each operand that it applies to.
     indexing: Option<u8>,
 }

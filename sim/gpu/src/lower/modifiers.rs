@@ -4,16 +4,17 @@ use std::sync::LazyLock;
 
 use isa::bits::pack;
 use isa::decode::vector::Rest;
-use isa::float::arithmetic::{clamp, convert, output_modifier};
+use isa::float::arithmetic::{clamp, output_modifier};
 use isa::float::{Env, F16, Float, Mode};
 use isa::lanes::{Kernel, Output, Parameter, Source, Type, serial, vectorized};
+use isa::meaning::halves;
 
 pub static KERNELS: LazyLock<Kernels> = LazyLock::new(|| Kernels {
     mask_and_flip: vectorized(|x: u32, Parameter([keep, flip])| x & keep ^ flip).kernel,
     pack_halves: vectorized(|a: u32, b: u32, Parameter([from_a, from_b])| pack(a >> from_a, b >> from_b)).kernel,
     extract: vectorized(extract).kernel,
     insert: vectorized(insert).kernel,
-    widen: vectorized(convert::<F16, f32>).kernel,
+    widen: halves::widen().kernel,
     formats: [FloatKernels::new::<F16>(), FloatKernels::new::<f32>(), FloatKernels::new::<f64>()],
 });
 

@@ -4,7 +4,8 @@ use isa::decode::operand::Operand;
 use isa::decode::scalar::Scalar;
 use isa::decode::vector::Vector;
 use isa::lanes::Type;
-use isa::meaning::scalar::{Alu, Behavior, Condition, Counter, Field, Indexing, MOVE, System, Tested};
+use isa::meaning::alu::{Alu, Plain, ScalarCall};
+use isa::meaning::scalar::{Behavior, Condition, Counter, Field, Indexing, MOVE, System, Tested};
 use isa::meaning::vector::{Trait, VectorOpcode};
 use isa::registers::{EXEC, M0, SINK, ScalarInput, Slots, TEMPORARY, VCC};
 
@@ -48,8 +49,7 @@ impl Lowering {
             Behavior::System(System::Message) if matches!(first.constant as u8, INTERRUPT | DEALLOCATE_VGPRS) => {}
             Behavior::System(system) => {
                 self.push(OtherStep::System { pc: self.block.last_pc, system, instruction });
-                // What follows may need lowering for another denormal mode.
-                return matches!(system, System::SetRegister | System::SetMode(4)).then_some(Exit::Next);
+                return matches!(system, System::SetRegister | System::SetMode(4)).then_some(Exit::NewMode);
             }
         }
         None
@@ -59,18 +59,12 @@ impl Lowering {
         let wave = self.wave;
         let result = instruction.opcode.result.unwrap_or(Type::I32);
         let mut inputs = [0, 1].map(|position| instruction.input(position, wave));
-        if let Alu::SaveExec(_) | Alu::WriteExec(_) = alu {
+        if alu.writes_exec() {
             inputs[1] = scalar_input(Operand::Sgpr(EXEC), result, wave);
         }
         let result_bits = 32 * result.registers(wave);
         let bits = result_bits.max(32 * instruction.type_of(0).registers(wave));
-        self.block.steps.push(Step::Scalar(ScalarStep {
-            alu,
-            inputs,
-            output: instruction.output(wave),
-            bits,
-            result_bits,
-        }));
+        self.run_alu(alu, ScalarCall { inputs, output: instruction.output(wave), bits, result_bits });
     }
 
     fn float(&mut self, instruction: &Scalar, operation: &'static VectorOpcode, select: u8) {
@@ -97,32 +91,30 @@ impl Lowering {
 
     fn index(&mut self, instruction: &Scalar, indexing: Indexing) {
         let [index, operands] = [0, 1].map(|position| instruction.input(position, self.wave));
-        let alu = match indexing {
+        let alu: Alu = match indexing {
             Indexing::Off => return self.indexing = None,
-            Indexing::SetIndex => Alu::Plain(|x| x.old & !0xff | x.a & 0xff),
+            Indexing::SetIndex => &Plain(|x| x.old & !0xff | x.a & 0xff),
             Indexing::On => {
                 self.indexing = Some(operands.constant as u8 & 15);
-                Alu::Plain(|x| x.old & !0xf0ff | x.a & 0xff | (x.b & 15) << 12)
+                &Plain(|x| x.old & !0xf0ff | x.a & 0xff | (x.b & 15) << 12)
             }
         };
         let output = Slots { low: M0, high: SINK };
-        self.block.steps.push(Step::Scalar(ScalarStep {
-            alu,
-            inputs: [index, operands],
-            output,
-            bits: 32,
-            result_bits: 32,
-        }));
+        self.run_alu(alu, ScalarCall { inputs: [index, operands], output, bits: 32, result_bits: 32 });
     }
 
     pub(super) fn move_scalar(&mut self, from: ScalarInput, output: Slots) {
         let inputs = [from, ScalarInput::constant(0)];
-        self.block.steps.push(Step::Scalar(ScalarStep { alu: MOVE, inputs, output, bits: 64, result_bits: 64 }));
+        self.run_alu(MOVE, ScalarCall { inputs, output, bits: 64, result_bits: 64 });
+    }
+
+    fn run_alu(&mut self, alu: Alu, call: ScalarCall) {
+        self.block.steps.push(Step::Scalar(ScalarStep { alu, call }));
     }
 
     fn branch(&self, condition: Condition, target: u64) -> Exit {
         let (tested, if_zero) = match condition {
-            Condition::Always => return Exit::Jump(ScalarInput::constant(target)),
+            Condition::Always => return Exit::Branch { tested: ScalarInput::constant(0), if_zero: true, target },
             Condition::Never => return Exit::Next,
             Condition::Zero(tested) => (tested, true),
             Condition::NotZero(tested) => (tested, false),

@@ -1,28 +1,29 @@
 //! Lowers vector arithmetic to kernels over rows.
 
+use std::ops::Range;
+
 use isa::decode::operand::Operand;
-use isa::decode::vector::{Dpp, Pattern, Portion, SELECT_RESULT, Vector};
-use isa::lanes::{Call, Kernel, MAX_SOURCES, RowPair, Type, words_of};
+use isa::decode::vector::{Dpp, Modifiers, Pattern, Portion, SELECT_RESULT, Vector};
+use isa::float::F16;
+use isa::lanes::{Call, Kernel, MAX_SOURCES, Placement, RowPair, Type, words_of};
 use isa::meaning::MEANINGS;
 use isa::meaning::vector::{Behavior, Special, Trait};
 use isa::registers::{
-    EXEC, LANES, ONE, ONES, SCC, SINK, ScalarInput, Slots, TEMPORARY, TEMPORARY_ROWS, Vgpr, WaveSize, ZERO, mask_where,
-    row_of,
+    EXEC, LANES, ONE, ONES, SCC, SINK, ScalarInput, Slots, TEMPORARY, Vgpr, WaveSize, ZERO, mask_where, row_of,
 };
 
+use super::matrix::Product;
 use super::modifiers::{FloatKernels, KERNELS};
-use super::{
-    Exit, Gather, INDEXING, LaneStep, Lowering, OtherStep, Splat, Step, UNBLENDED, scalar_input, scalar_output,
-    unsupported,
-};
+use super::splats::FIRST_SPLAT_ROW;
+use super::{Exit, Gather, INDEXING, LaneStep, Lowering, OtherStep, Step, scalar_input, scalar_output, unsupported};
 
 /// The slots for the lanes of each half that DPP lets write, and for the flags of a wave64's first half.
 const DPP_WRITERS: u8 = TEMPORARY;
 const EARLY_FLAGS: u8 = TEMPORARY + 2;
 
 /// The rows that take what DPP fetches, two for each half. The rows after them are free.
-const GATHERED: u16 = UNBLENDED.len() as u16;
-const FIRST_FREE_ROW: u16 = GATHERED + 4;
+const GATHERED: u16 = 0;
+const FREE_ROWS: Range<u16> = GATHERED + 4..FIRST_SPLAT_ROW;
 
 /// The parameter of `mask_and_flip` that copies.
 const UNCHANGED: [u32; 2] = [u32::MAX, 0];
@@ -35,11 +36,15 @@ struct Pass<'a> {
     /// The modifiers that differ between the two passes of packed math.
     neg: u8,
     select: u8,
+    /// Whether it is the only pass of packed math.
+    is_paired: bool,
+    placement: Placement,
 }
 
 impl<'a> Pass<'a> {
     fn new(instruction: &'a Vector, half: usize) -> Self {
-        Self { instruction, half, neg: instruction.modifiers.neg, select: instruction.modifiers.select }
+        let Modifiers { neg, select, .. } = instruction.modifiers;
+        Self { instruction, half, neg, select, is_paired: false, placement: Placement::Whole }
     }
 
     fn exec(self) -> u8 {
@@ -57,12 +62,20 @@ impl<'a> Pass<'a> {
     }
 
     fn destination(self) -> RowPair {
-        self.instruction.result.and_then(Operand::vgpr).map_or(UNBLENDED, |vgpr| self.rows_of(vgpr))
+        self.instruction.result.and_then(Operand::vgpr).map_or([0; 2], |vgpr| self.rows_of(vgpr))
+    }
+
+    /// Whether a pass over packed words takes a source from this row.
+    fn reads_word(self, row: u16) -> bool {
+        let chosen = |position: usize, vgpr| self.rows_of(vgpr)[usize::from(self.select >> position & 1)];
+        let mut sources = self.instruction.sources.iter().enumerate();
+        sources.any(|(position, source)| source.vgpr().is_some_and(|vgpr| chosen(position, vgpr) == row))
     }
 
     /// The type of what the kernel sees of an operand.
     fn element(self, of: Type) -> Type {
         match (self.instruction.opcode.behavior, of) {
+            _ if self.is_paired => of,
             (Behavior::Packed(_), Type::PairF16) => Type::F16,
             (Behavior::Packed(_), _) => Type::I16,
             (Behavior::PackedWords(_), _) => Type::F32,
@@ -80,11 +93,28 @@ impl Lowering {
             Behavior::Special(_) if instruction.dpp.is_some() || instruction.sdwa.is_some() => {
                 return Some(unsupported(instruction.opcode.name, "DPP and SDWA on a relative move are not modelled"));
             }
-            Behavior::Special(_) => self.push(OtherStep::CrossLane(instruction)),
+            Behavior::Special(special) => self.special(instruction, special),
             _ if instruction.opcode.has(Trait::Scalar) => self.one_lane(&instruction),
             _ => self.whole_wave(&instruction),
         }
         None
+    }
+
+    fn special(&mut self, instruction: Vector, special: Special) {
+        let input = |position: usize| scalar_input(instruction.sources[position], Type::I32, self.wave);
+        let step = match (special, instruction.result, instruction.sources[0]) {
+            (Special::Matrix(matrix), ..) => OtherStep::Matrix(Product::new(&instruction, matrix, self.wave)),
+            (Special::ReadFirstLane | Special::ReadLane, Some(Operand::Sgpr(code)), source) => {
+                let output = scalar_output(code, Type::I32, self.wave);
+                let Operand::Vgpr(vgpr) = source else { return self.move_scalar(input(0), output) };
+                OtherStep::ReadLane { vgpr, lane: (special == Special::ReadLane).then(|| input(1)), slot: output.low }
+            }
+            (Special::WriteLane, Some(Operand::Vgpr(vgpr)), _) => {
+                OtherStep::WriteLane { vgpr, lane: input(1), value: input(0) }
+            }
+            _ => OtherStep::CrossLane(instruction),
+        };
+        self.push(step);
     }
 
     /// A move under CDNA's indexing is what RDNA has instructions for.
@@ -153,37 +183,45 @@ impl Lowering {
     fn half_wave(&mut self, pass: Pass, flags: u8) {
         let Vector { opcode, modifiers, .. } = pass.instruction;
         let destination = pass.destination();
-        let pack = |this: &mut Self, low: RowPair, high: RowPair, positions| {
-            this.write(KERNELS.pack_halves, &[low, high], positions, destination[0], pass.writers());
-        };
-        let is_high = pass.select & SELECT_RESULT != 0 || opcode.has(Trait::WritesHighHalf);
-        let keeps_high_half = opcode.result.is_some_and(Type::is_short) && !opcode.has(Trait::ClearsHighHalf);
+        let high_pass = Pass { neg: modifiers.neg_high, select: modifiers.select_high, ..pass };
         match (opcode.behavior, pass.instruction.sdwa) {
-            (Behavior::Packed(_) | Behavior::PackedWords(_), _) => {
-                let low = self.compute(pass, None, flags);
-                let high =
-                    self.compute(Pass { neg: modifiers.neg_high, select: modifiers.select_high, ..pass }, None, flags);
-                if let Behavior::Packed(_) = opcode.behavior {
-                    return pack(self, low, high, [0, 0]);
-                }
-                for (word, row) in [low, high].into_iter().zip(destination) {
-                    self.write(KERNELS.mask_and_flip, &[word], UNCHANGED, row, pass.writers());
+            (Behavior::Packed(_), _) if self.can_pair(pass.instruction) => {
+                self.compute(Pass { is_paired: true, ..pass }, Some(destination), flags);
+            }
+            (Behavior::Packed(_), _) => {
+                let halves = [pass, high_pass].map(|pass| self.compute(pass, None, flags));
+                self.write(KERNELS.pack_halves, &halves, [0, 0], destination[0], pass.writers());
+            }
+            (Behavior::PackedWords(_), _) => {
+                let is_needed = high_pass.reads_word(destination[0]);
+                let low = self.compute(pass, (!is_needed).then_some(destination), flags);
+                self.compute(high_pass, Some([destination[1]; 2]), flags);
+                if is_needed {
+                    self.commit(pass, low);
                 }
             }
             (_, Some(sdwa)) if sdwa.result != Portion::WHOLE => {
                 let (result, parameter) = (self.compute(pass, None, flags), [field_of(sdwa.result), sdwa.rest as u32]);
                 self.write(KERNELS.insert, &[result, destination], parameter, destination[0], pass.writers());
             }
-            (_, None) if is_high && opcode.result.is_some_and(Type::is_short) => {
-                let result = self.compute(pass, None, flags);
-                pack(self, destination, result, [0, 0]);
-            }
-            (_, None) if keeps_high_half => {
-                let result = self.compute(pass, None, flags);
-                pack(self, result, destination, [0, 16]);
+            (_, None) if opcode.result.is_some_and(Type::is_short) => {
+                let placement = if pass.select & SELECT_RESULT != 0 || opcode.has(Trait::WritesHighHalf) {
+                    Placement::High
+                } else if opcode.has(Trait::ClearsHighHalf) {
+                    Placement::Whole
+                } else {
+                    Placement::Low
+                };
+                self.compute(Pass { placement, ..pass }, Some(destination), flags);
             }
             _ => drop(self.compute(pass, Some(destination), flags)),
         }
+    }
+
+    /// Whether one kernel can compute both halves, since neither needs a step of its own.
+    fn can_pair(&self, instruction: &Vector) -> bool {
+        let flushes = self.mode.flushes_inputs::<F16>() || self.mode.flushes_results::<F16>();
+        instruction.opcode.both_halves.is_some() && !instruction.modifiers.clamp && !flushes
     }
 
     /// Runs the kernel and the output modifiers. Without a `destination`, the result goes to
@@ -197,31 +235,34 @@ impl Lowering {
         else {
             unreachable!("special instructions have no kernel");
         };
+        let mut kernel = opcode.both_halves.filter(|_| pass.is_paired).unwrap_or(kernel);
         let mut call =
             plain_call(&[], [(modifiers.neg | modifiers.truth_table).into(), modifiers.select.into()], pass.writers());
-        (call.first_lane, call.clamp) = ((pass.half * LANES) as u8, modifiers.clamp);
+        (call.first_lane, call.clamp, call.flags) = ((pass.half * LANES) as u8, modifiers.clamp, flags);
         for (position, (&operand, &of)) in sources.iter().zip(&opcode.sources).enumerate() {
             if of == Type::Mask {
                 let Slots { low, high } = scalar_input(operand, of, self.wave).slots;
                 call.mask_input = [low, high][pass.half];
             } else {
-                call.inputs[position] = self.source(pass, position);
+                let is_high;
+                (call.inputs[position], is_high) = self.source(pass, position);
+                call.high_halves |= u8::from(is_high) << position;
             }
         }
 
+        // A kernel flushes its `f32` operands itself.
         let result = opcode.result.map(|of| pass.element(of));
-        let output_rows = words_of(result) as u8;
-        let mut finishers = self.finishers(pass.instruction, result);
-        let last = finishers.pop();
-        let temporary = self.rows(output_rows);
-        let output = destination.unwrap_or(temporary);
-        let first_output = if last.is_some() { temporary } else { output };
-        self.run_kernel(kernel, call, first_output, output_rows, flags);
-        let call = plain_call(&[temporary], [modifiers.scale.into(), 0], pass.writers());
-        let finishers = finishers.into_iter().map(|kernel| (kernel, temporary));
-        for (kernel, output) in finishers.chain(last.map(|kernel| (kernel, output))) {
-            self.run_kernel(kernel, call, output, output_rows, SINK);
+        call.flushes = [
+            self.mode.flushes_inputs::<f32>() && !opcode.has(Trait::KeepsDenormalInputs),
+            self.mode.flushes_results::<f32>() && !opcode.has(Trait::KeepsDenormalResult) && modifiers.scale == 0,
+        ];
+        let temporary = self.rows(words_of(result) as u8);
+        for finisher in self.finishers(pass.instruction, result) {
+            self.run_kernel(kernel, Call { output: temporary, ..call });
+            (kernel, call) = (finisher, plain_call(&[temporary], [modifiers.scale.into(), 0], pass.writers()));
         }
+        let output = destination.unwrap_or(temporary);
+        self.run_kernel(kernel, Call { output, placement: pass.placement, ..call });
         output
     }
 
@@ -231,15 +272,16 @@ impl Lowering {
         let Some(float) = result.and_then(|of| KERNELS.of(of)) else {
             return Vec::new();
         };
-        let flushes = (float.flushes_results)(self.mode) && !opcode.has(Trait::KeepsDenormalResult);
+        let is_flushed = result == Some(Type::F32) && modifiers.scale == 0;
+        let flushes = (float.flushes_results)(self.mode) && !opcode.has(Trait::KeepsDenormalResult) && !is_flushed;
         let is_dot_product = opcode.sources[0].is_pair() && matches!(opcode.behavior, Behavior::Lanes(_));
         let clamps = modifiers.clamp && !is_dot_product;
         let steps = [(modifiers.scale != 0, float.scale), (flushes, float.flush), (clamps, float.clamp)];
         steps.into_iter().filter_map(|(is_wanted, kernel)| is_wanted.then_some(kernel)).collect()
     }
 
-    /// Prepares a source: fetches it, picks its half, and applies the modifiers and the mode.
-    fn source(&mut self, pass: Pass, position: usize) -> RowPair {
+    /// Prepares a source: fetches it, and applies the modifiers and the mode. Also says whether it is in the high half.
+    fn source(&mut self, pass: Pass, position: usize) -> (RowPair, bool) {
         let Vector { opcode, modifiers, dpp, sdwa, .. } = pass.instruction;
         let has = |mask: u8| mask >> position & 1 != 0;
         let is_mixed = matches!(opcode.behavior, Behavior::Mixed(_));
@@ -253,21 +295,23 @@ impl Lowering {
         if let Behavior::PackedWords(_) = opcode.behavior {
             rows[0] = rows[usize::from(has(pass.select))];
         }
+        let mut is_high = of.is_short() && has(pass.select);
         if let Some(sdwa) = sdwa.filter(|sdwa| position < 2 && sdwa.sources[position] != Portion::WHOLE) {
-            let parameter = [field_of(sdwa.sources[position]), sdwa.extends_sign[position].into()];
-            rows[0] = self.rewrite(KERNELS.extract, &[rows], parameter, 1)[0];
+            match sdwa.sources[position].field() {
+                (lowest, 16) if of.is_short() => is_high = lowest == 16,
+                _ => {
+                    let parameter = [field_of(sdwa.sources[position]), sdwa.extends_sign[position].into()];
+                    rows[0] = self.rewrite(KERNELS.extract, &[rows], parameter, 1)[0];
+                }
+            }
         }
-        let halves = if of.is_pair() && pass.instruction.has_packed_modifiers() {
-            [has(pass.select), has(modifiers.select_high)]
-        } else {
-            [of.is_short() && has(pass.select), true]
-        };
-        if halves != [false, true] {
+        let halves = [has(pass.select), has(modifiers.select_high)];
+        if of.is_pair() && pass.instruction.has_packed_modifiers() && halves != [false, true] {
             let positions = halves.map(|is_high| 16 * u32::from(is_high));
             rows[0] = self.rewrite(KERNELS.pack_halves, &[rows, rows], positions, 1)[0];
         }
 
-        let sign = if of.is_short() || of.is_pair() { 0x8000 } else { 0x8000_0000 };
+        let sign = if of.is_short() && !is_high || of.is_pair() { 0x8000 } else { 0x8000_0000 };
         let signs = |low: bool, high: bool| sign * (u32::from(low) | u32::from(high && of.is_pair()) << 16);
         let neg_high = if pass.instruction.has_packed_modifiers() { modifiers.neg_high } else { pass.neg };
         let parameter = [!signs(has(modifiers.abs), has(modifiers.abs)), signs(has(pass.neg), has(neg_high))];
@@ -276,14 +320,14 @@ impl Lowering {
             rows[top] = self.rewrite(KERNELS.mask_and_flip, &[[rows[top]; 2]], parameter, 1)[0];
         }
 
-        let flushes = |float: &&FloatKernels| (float.flushes_inputs)(self.mode);
-        if let Some(float) = KERNELS.of(of).filter(flushes).filter(|_| !opcode.has(Trait::KeepsDenormalInputs)) {
-            rows = self.rewrite(float.flush, &[rows], [0; 2], words_of(Some(of)) as u8);
+        let flushes = |float: &&FloatKernels| (float.flushes_inputs)(self.mode) && of != Type::F32;
+        let flush = KERNELS.of(of).filter(flushes).filter(|_| !opcode.has(Trait::KeepsDenormalInputs));
+        let widen = (is_mixed && of == Type::F16).then_some(KERNELS.widen);
+        for kernel in flush.map(|float| float.flush).into_iter().chain(widen) {
+            let call = Call { high_halves: std::mem::take(&mut is_high).into(), ..plain_call(&[rows], [0; 2], ONES) };
+            rows = self.rewrite_by(kernel, call, words_of(Some(of)) as u8);
         }
-        if is_mixed && of == Type::F16 {
-            rows = self.rewrite(KERNELS.widen, &[rows], [0; 2], 1);
-        }
-        rows
+        (rows, is_high)
     }
 
     /// The rows of a VGPR, or temporary rows filled with a scalar.
@@ -297,13 +341,8 @@ impl Lowering {
         if is_inline && (of == Type::PairBf16 || of.is_pair() && !pass.instruction.has_packed_modifiers()) {
             constant = (constant & 0xffff) * 0x1_0001;
         }
-        let count = of.registers(self.wave);
-        let rows = self.rows(count);
-        let words = [(rows[0], slots.low, constant as u32), (rows[1], slots.high, (constant >> 32) as u32)];
-        for (row, slot, constant) in words.into_iter().take(count.into()) {
-            self.push(OtherStep::Splat(Splat { row, slot, constant }));
-        }
-        rows
+        let low = self.splat(slots.low, constant as u32);
+        [low, if of.registers(self.wave) == 2 { self.splat(slots.high, (constant >> 32) as u32) } else { low }]
     }
 
     /// Fetches for both halves before either is computed, since lanes may read across them.
@@ -318,7 +357,7 @@ impl Lowering {
                 self.push(OtherStep::Gather(Gather {
                     from: [0, last_half].map(|half| row_of(vgpr + word, half) as u16),
                     to: GATHERED + 2 * half as u16 + word,
-                    sources: std::array::from_fn(|lane| source(lane).unwrap_or(0)),
+                    sources: std::array::from_fn(|lane| source(lane).unwrap_or(0).into()),
                     in_range: mask_where(|lane| source(lane).is_some()),
                     enabled: mask_where(is_enabled),
                     reads_zero: dpp.reads_zero,
@@ -338,18 +377,19 @@ impl Lowering {
         parameter: [u32; 2],
         output_rows: u8,
     ) -> RowPair {
-        let is_temporary =
-            inputs[0][..output_rows.into()].iter().all(|&row| (FIRST_FREE_ROW..TEMPORARY_ROWS as u16).contains(&row));
-        let output = if is_temporary { inputs[0] } else { self.rows(output_rows) };
-        let call = plain_call(inputs, parameter, ONES);
-        self.run_kernel(kernel, call, output, output_rows, SINK);
+        self.rewrite_by(kernel, plain_call(inputs, parameter, ONES), output_rows)
+    }
+
+    fn rewrite_by(&mut self, kernel: &'static dyn Kernel, call: Call, output_rows: u8) -> RowPair {
+        let is_temporary = call.inputs[0][..output_rows.into()].iter().all(|row| FREE_ROWS.contains(row));
+        let output = if is_temporary { call.inputs[0] } else { self.rows(output_rows) };
+        self.run_kernel(kernel, Call { output, ..call });
         output
     }
 
     /// Runs a helper kernel into one row, on the lanes that the slot `exec` holds.
     fn write(&mut self, kernel: &'static dyn Kernel, inputs: &[RowPair], parameter: [u32; 2], row: u16, exec: u8) {
-        let call = plain_call(inputs, parameter, exec);
-        self.run_kernel(kernel, call, [row; 2], 1, SINK);
+        self.run_kernel(kernel, Call { output: [row; 2], ..plain_call(inputs, parameter, exec) });
     }
 
     fn commit(&mut self, pass: Pass, result: RowPair) {
@@ -357,7 +397,7 @@ impl Lowering {
     }
 
     /// Adds a step, which takes in a splat just before it.
-    fn run_kernel(&mut self, kernel: &'static dyn Kernel, call: Call, output: RowPair, output_rows: u8, flags: u8) {
+    fn run_kernel(&mut self, kernel: &'static dyn Kernel, call: Call) {
         let mut splat = None;
         if let Some(Step::Other(last)) = self.block.steps.last()
             && let OtherStep::Splat(last) = **last
@@ -365,25 +405,37 @@ impl Lowering {
             splat = Some(last);
             self.block.steps.pop();
         }
-        self.block.steps.push(Step::Lanes(LaneStep { splat, kernel, call, output, output_rows, flags }));
+        self.block.steps.push(Step::Lanes(LaneStep { splat, kernel, call }));
     }
 
     fn release_rows(&mut self) {
-        self.next_row = FIRST_FREE_ROW;
+        self.next_row = FREE_ROWS.start;
     }
 
     /// Takes `count` temporary rows, at most two.
     fn rows(&mut self, count: u8) -> RowPair {
         let first = self.next_row;
         self.next_row += u16::from(count);
-        assert!(usize::from(self.next_row) <= TEMPORARY_ROWS, "an instruction needs too many rows");
+        assert!(self.next_row <= FREE_ROWS.end, "an instruction needs too many rows");
         [first, first + 1]
     }
 }
 
 fn plain_call(inputs: &[RowPair], parameter: [u32; 2], exec: u8) -> Call {
     let inputs: [RowPair; MAX_SOURCES] = std::array::from_fn(|at| inputs.get(at).copied().unwrap_or_default());
-    Call { inputs, exec, mask_input: ZERO, first_lane: 0, clamp: false, parameter }
+    Call {
+        inputs,
+        output: [0; 2],
+        exec,
+        mask_input: ZERO,
+        flags: SINK,
+        first_lane: 0,
+        clamp: false,
+        flushes: [false; 2],
+        high_halves: 0,
+        placement: Placement::Whole,
+        parameter,
+    }
 }
 
 /// The lane of the wave that `lane` reads, if there is one.

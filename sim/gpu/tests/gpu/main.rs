@@ -9,6 +9,7 @@ mod faults;
 mod hazards;
 mod kernel;
 mod launch;
+mod other_paths;
 mod paths;
 mod profile;
 mod progress;

@@ -50,11 +50,6 @@ impl Type {
         }
     }
 
-    /// Whether it takes half a register.
-    pub fn is_short(self) -> bool {
-        matches!(self, Self::I16 | Self::F16 | Self::Bf16)
-    }
-
     pub fn is_pair(self) -> bool {
         matches!(self, Self::PairI16 | Self::PairF16 | Self::PairBf16)
     }

@@ -1,5 +1,7 @@
 //! The floats of 8 bits. CDNA3 has formats of its own; later processors have those of the Open Compute Project.
 
+use std::sync::LazyLock;
+
 use super::{Mode, power_of_two};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,6 +28,16 @@ impl SmallFloat {
             _ => f64::NAN,
         };
         if bits & SIGN == 0 { value } else { -value }
+    }
+
+    /// What [`Self::widen`] gives for each byte.
+    pub fn values(self, mode: Mode) -> &'static [f64; 256] {
+        static TABLES: LazyLock<[[[f64; 256]; 2]; 2]> = LazyLock::new(|| {
+            let table = |format: SmallFloat, mode| std::array::from_fn(|bits| format.widen(bits as u8, Mode(mode)));
+            [SmallFloat::Fp8, SmallFloat::Bf8]
+                .map(|format| [0, Mode::UNSIGNED_SMALL_ZERO].map(|mode| table(format, mode)))
+        });
+        &TABLES[self as usize][usize::from(mode.has(Mode::UNSIGNED_SMALL_ZERO))]
     }
 
     /// Rounds to nearest even.

@@ -1,5 +1,6 @@
 //! Vector instructions on floats.
 
+use super::halves;
 use super::vector::Operations;
 use super::vector::Trait::{
     Accumulates, KeepsDenormalInputs, KeepsDenormalResult, LiteralAddend, LiteralFactor, NoDpp, NoScale, NoVop3,
@@ -32,17 +33,16 @@ impl<F: Float + Source + Output> Operand for F {}
 
 #[rustfmt::skip]
 fn arithmetic(ops: &mut Operations) {
-    ops.add("v_add_f16", vectorized(add::<F16>));
+    for stem in ["add", "sub", "mul", "fma"] {
+        ops.add(&format!("v_{stem}_f16"), half(stem));
+    }
     ops.add("v_add_f32", vectorized(add::<f32>));
     ops.add("v_add_f64", vectorized(add::<f64>));
-    ops.add("v_sub_f16", vectorized(sub::<F16>));
     ops.add("v_sub_f32", vectorized(sub::<f32>));
     ops.add("v_subrev_f16", serial(|a: F16, b: F16, env| sub(b, a, env)));
     ops.add("v_subrev_f32", vectorized(|a: f32, b: f32, env| sub(b, a, env)));
-    ops.add("v_mul_f16", vectorized(mul::<F16>));
     ops.add("v_mul_f32", vectorized(mul::<f32>));
     ops.add("v_mul_f64", vectorized(mul::<f64>));
-    ops.add("v_fma_f16", vectorized(fma::<F16>));
     ops.add("v_fma_f32", vectorized(fma::<f32>));
     ops.add("v_fma_f64", vectorized(fma::<f64>));
     ops.add("v_mad_f16", serial(unfused::<F16>));
@@ -68,10 +68,10 @@ fn arithmetic(ops: &mut Operations) {
 #[rustfmt::skip]
 fn extremes(ops: &mut Operations) {
     for (name, lanewise) in [
-        ("v_min_f16", vectorized(min::<F16>)),
+        ("v_min_f16", half("min")),
         ("v_min_f32", vectorized(min::<f32>)),
         ("v_min_f64", vectorized(min::<f64>)),
-        ("v_max_f16", vectorized(max::<F16>)),
+        ("v_max_f16", half("max")),
         ("v_max_f32", vectorized(max::<f32>)),
         ("v_max_f64", vectorized(max::<f64>)),
         ("v_min3_f16", serial(|a: F16, b, c, env| min(min(a, b, env), c, env))),
@@ -96,11 +96,11 @@ fn ieee_extremes<F: Operand>(ops: &mut Operations, suffix: &str) {
     for (stem, lanewise) in [
         ("min_num", vectorized(min_number::<F>)),
         ("max_num", vectorized(max_number::<F>)),
-        ("min3_num", serial(|a: F, b, c| min_number(min_number(a, b), c))),
-        ("max3_num", serial(|a: F, b, c| max_number(max_number(a, b), c))),
+        ("min3_num", vectorized(|a: F, b, c| min_number(min_number(a, b), c))),
+        ("max3_num", vectorized(|a: F, b, c| max_number(max_number(a, b), c))),
         ("med3_num", serial(move |a: F, b, c| median(a, b, c, without_signals))),
-        ("minmax_num", serial(|a: F, b, c| max_number(min_number(a, b), c))),
-        ("maxmin_num", serial(|a: F, b, c| min_number(max_number(a, b), c))),
+        ("minmax_num", vectorized(|a: F, b, c| max_number(min_number(a, b), c))),
+        ("maxmin_num", vectorized(|a: F, b, c| min_number(max_number(a, b), c))),
         ("minimum", serial(minimum::<F>)),
         ("maximum", serial(maximum::<F>)),
         ("minimum3", serial(|a: F, b, c| minimum(minimum(a, b), c))),
@@ -108,7 +108,8 @@ fn ieee_extremes<F: Operand>(ops: &mut Operations, suffix: &str) {
         ("minimummaximum", serial(|a: F, b, c| maximum(minimum(a, b), c))),
         ("maximumminimum", serial(|a: F, b, c| minimum(maximum(a, b), c))),
     ] {
-        ops.add(&format!("v_{stem}_{suffix}"), lanewise).with(KeepsDenormalResult);
+        let quicker = halves::forms(stem).filter(|_| F::BITS == 16);
+        ops.add(&format!("v_{stem}_{suffix}"), quicker.map_or(lanewise, |forms| forms.single)).with(KeepsDenormalResult);
     }
 }
 
@@ -165,12 +166,12 @@ fn functions(ops: &mut Operations) {
 
 #[rustfmt::skip]
 fn conversions(ops: &mut Operations) {
-    ops.add("v_cvt_f16_f32", vectorized(convert::<f32, F16>));
-    ops.add("v_cvt_f32_f16", vectorized(convert::<F16, f32>));
+    ops.add("v_cvt_f16_f32", halves::narrow());
+    ops.add("v_cvt_f32_f16", halves::widen());
     ops.add("v_cvt_f32_f64", vectorized(convert::<f64, f32>));
     ops.add("v_cvt_f64_f32", vectorized(convert::<f32, f64>));
-    ops.add("v_cvt_f16_u16", serial(from_integer::<u16, F16>));
-    ops.add("v_cvt_f16_i16", serial(from_integer::<i16, F16>));
+    ops.add("v_cvt_f16_u16", vectorized(from_integer::<u16, F16>));
+    ops.add("v_cvt_f16_i16", vectorized(from_integer::<i16, F16>));
     ops.add("v_cvt_f32_u32", vectorized(from_integer::<u32, f32>));
     ops.add("v_cvt_f32_i32", vectorized(from_integer::<i32, f32>));
     ops.add("v_cvt_f64_u32", vectorized(|a: u32| f64::from(a)));
@@ -187,7 +188,7 @@ fn conversions(ops: &mut Operations) {
     ops.add("v_cvt_u32_f64", vectorized(to_u32::<f64>));
     ops.add("v_cvt_i32_f64", vectorized(to_i32::<f64>));
     ops.add("v_cvt_nearest_i32_f32", serial(|x: f32| to_i32((x.widen() + 0.5).floor()))).with(NoScale);
-    ops.add("v_cvt_floor_i32_f32", serial(|x: f32| to_i32(x.floor()))).with(NoScale);
+    ops.add("v_cvt_floor_i32_f32", vectorized(|x: f32| to_i32(x.floor()))).with(NoScale);
     ops.add("v_cvt_norm_i16_f16", serial(|x: F16| to_snorm(x) as u16));
     ops.add("v_cvt_norm_u16_f16", serial(|x: F16| to_unorm(x) as u16));
     ops.add("v_cvt_pk_i16_f32", pair::<f32>(to_i16));
@@ -225,6 +226,10 @@ fn graphics_arithmetic(ops: &mut Operations) {
     ops.add("v_cubesc_f32", serial(|x, y, z| cube_face(x, y, z).s));
     ops.add("v_cubetc_f32", serial(|x, y, z| cube_face(x, y, z).t));
     ops.add("v_cubema_f32", serial(|x, y, z, env| mul(cube_face(x, y, z).major, 2.0, env)));
+}
+
+fn half(stem: &str) -> Lanewise {
+    halves::forms(stem).expect("it is declared there").single
 }
 
 /// Declares `v_{stem}_f16`, `_f32` and `_f64`.

@@ -2,8 +2,10 @@
 //!
 //! The names are RDNA3's where it has the operation. [`renames`] leads there from the other families' names.
 
+pub mod alu;
 mod compare;
 mod float;
+pub mod halves;
 pub mod integer;
 pub mod matrix;
 pub mod memory;

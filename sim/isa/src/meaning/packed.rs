@@ -1,5 +1,6 @@
 //! Vector instructions on several small values in a word: packed and mixed math, and dot products.
 
+use super::halves;
 use super::integer::Integer;
 use super::vector::Trait::{
     Accumulates, DotProduct, KeepsDenormalInputs, KeepsDenormalResult, NoDpp, NoOutputModifiers, NoVop3, TakesClamp,
@@ -7,9 +8,10 @@ use super::vector::Trait::{
 };
 use super::vector::{Behavior, Operations, VectorOpcode};
 use crate::bits::join;
-use crate::float::arithmetic::{convert, fma, round_sum};
+use crate::float::arithmetic::round_sum;
 use crate::float::{Bf16, Env, F16, Float, Mode};
-use crate::lanes::{Clamp, Parameter, Type, serial, vectorized};
+use crate::lanes::{Clamp, Lanewise, Operands, Output, Parameter, Type, flushed, rowwise, serial, vectorized};
+use crate::registers::{Row, for_lanes};
 
 pub(super) fn declare(ops: &mut Operations) {
     packed(ops);
@@ -25,7 +27,9 @@ fn packed(ops: &mut Operations) {
         on_both_halves(opcode, Type::PairI16).with(NoDpp).with(TakesClamp);
     }
     for name in "fma add mul min max min_num max_num minimum maximum minimum3 maximum3".split(' ') {
-        on_both_halves(ops.copy(&format!("v_pk_{name}_f16"), &format!("v_{name}_f16")), Type::PairF16).with(NoDpp);
+        let opcode = ops.copy(&format!("v_pk_{name}_f16"), &format!("v_{name}_f16"));
+        on_both_halves(opcode, Type::PairF16).with(NoDpp).both_halves =
+            halves::forms(name).map(|forms| forms.paired.kernel);
     }
     on_both_halves(ops.copy("v_pk_fmac_f16", "v_fmac_f16"), Type::PairF16).with(NoVop3).with(NoDpp);
     for name in ["fma", "add", "mul"] {
@@ -61,17 +65,16 @@ fn mixed(ops: &mut Operations) {
         }
     };
     with_mixed_sources(ops.copy("v_fma_mix_f32", "v_fma_f32"));
-    let to_f16 = vectorized(|a: f32, b, c, env| convert::<_, F16>(fma(a, b, c, env), env));
-    with_mixed_sources(ops.add("v_fma_mixlo_f16", to_f16));
+    with_mixed_sources(ops.add("v_fma_mixlo_f16", halves::fma_and_narrow()));
     ops.copy("v_fma_mixhi_f16", "v_fma_mixlo_f16").with(WritesHighHalf);
 }
 
 #[rustfmt::skip]
 fn dot_products(ops: &mut Operations) {
-    ops.add("v_dot2_f32_f16", vectorized(|a: [F16; 2], b: [F16; 2], c: f32, env: Env| {
+    ops.add("v_dot2_f32_f16", rowwise::<f32>(vectorized(|a: [F16; 2], b: [F16; 2], c: f32, env: Env| {
         let flushes = env.mode.has(Mode::FLUSHES_SHORT_FACTORS);
         if flushes { dot2(a.map(F16::flushed), b.map(F16::flushed), c.flushed()).flushed() } else { dot2(a, b, c) }
-    }));
+    }), dot2_of_rows));
     ops.add("v_dot2_f32_bf16", serial(dot2::<Bf16, f32>));
     ops.copy("v_dot2acc_f32_f16", "v_dot2_f32_f16").with(Accumulates).with(NoVop3);
     ops.copy("v_dot2acc_f32_bf16", "v_dot2_f32_bf16").with(Accumulates);
@@ -80,11 +83,11 @@ fn dot_products(ops: &mut Operations) {
     ops.add("v_dot2_bf16_bf16", serial(|a: [Bf16; 2], b: [Bf16; 2], c: Bf16| {
         dot2(a.map(Float::flushed), b.map(Float::flushed), c.flushed()).flushed()
     })).with(NoOutputModifiers);
-    ops.add("v_dot4_i32_iu8", vectorized(signed_dot::<8>)).with(NoDpp);
-    ops.add("v_dot4_u32_u8", vectorized(unsigned_dot::<8>)).with(NoDpp);
+    ops.add("v_dot4_i32_iu8", bytewise::<i32>(vectorized(signed_dot::<8>), None)).with(NoDpp);
+    ops.add("v_dot4_u32_u8", bytewise::<u32>(vectorized(unsigned_dot::<8>), Some(0))).with(NoDpp);
     ops.add("v_dot8_i32_iu4", serial(signed_dot::<4>)).with(NoDpp);
     ops.add("v_dot8_u32_u4", serial(unsigned_dot::<4>)).with(NoDpp);
-    ops.add("v_dot4_i32_i8", vectorized(|a, b, c: i32, clamp| c.plus(integer_dot(a, b, 8, BOTH_SIGNED), clamp)));
+    ops.add("v_dot4_i32_i8", bytewise::<i32>(vectorized(|a, b, c: i32, clamp| c.plus(integer_dot(a, b, 8, BOTH_SIGNED), clamp)), Some(BOTH_SIGNED)));
     ops.add("v_dot8_i32_i4", serial(|a, b, c: i32, clamp| c.plus(integer_dot(a, b, 4, BOTH_SIGNED), clamp)));
     ops.add("v_dot2_i32_i16", serial(|a: i32, b: i32, c: i32, clamp| {
         let product = |at: u32| i64::from((a >> at) as i16) * i64::from((b >> at) as i16);
@@ -109,6 +112,42 @@ pub const BOTH_SIGNED: u32 = 0b11;
 #[inline(always)]
 fn dot2<Factor: Float, Sum: Float>(a: [Factor; 2], b: [Factor; 2], c: Sum) -> Sum {
     round_sum(a[0].widen() * b[0].widen() + a[1].widen() * b[1].widen() + c.widen())
+}
+
+#[inline(always)]
+fn dot2_of_rows(x: Operands) -> Option<Row> {
+    if x.mode.has(Mode::FLUSHES_SHORT_FACTORS) {
+        return None;
+    }
+    let (a, b, c) = (x.words(0), x.words(1), x.floats(2));
+    let (a_low, b_low) = (x.cpu.widen_half(a, false), x.cpu.widen_half(b, false));
+    let (a_high, b_high) = (x.cpu.widen_half(a, true), x.cpu.widen_half(b, true));
+    // Each product is exact in `f32`.
+    let (low, high) = (for_lanes(|lane| a_low[lane] * b_low[lane]), for_lanes(|lane| a_high[lane] * b_high[lane]));
+    let sums = for_lanes(|lane| (low[lane].widen() + high[lane].widen() + c[lane].widen()) as f32);
+    Some(Row(for_lanes(|lane| flushed(sums[lane].to_bits(), x.call.flushes[1]))))
+}
+
+/// Gives a dot product of bytes a quick path. Without `signs`, the parameter has them.
+fn bytewise<R: Output + Integer + 'static>(general: Lanewise, signs: Option<u32>) -> Lanewise {
+    rowwise::<R>(
+        general,
+        #[inline(always)]
+        move |x: Operands| {
+            let signs = signs.unwrap_or(x.call.parameter[0]);
+            let mut sums = if x.call.clamp { Row::splat(0) } else { *x.words(2) };
+            for position in [0, 8] {
+                let a = x.cpu.spread_fields(x.words(0), position, 8, signs & 1 != 0);
+                let b = x.cpu.spread_fields(x.words(1), position, 8, signs & 2 != 0);
+                x.cpu.add_pair_products(&mut sums, &a, &b);
+            }
+            if x.call.clamp {
+                let (addends, of) = (x.words(2), |word: u32| R::fit(word.into(), Clamp(false)));
+                sums = Row(for_lanes(|lane| of(addends[lane]).plus(of(sums[lane]), Clamp(true)).split().0));
+            }
+            Some(sums)
+        },
+    )
 }
 
 /// The parameter is the `neg` bits, which here say which of the two sources are signed.

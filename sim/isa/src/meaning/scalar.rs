@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
+use super::alu::{Alu, Flagged, Inputs, NonZero, Plain, SaveExec, Test, WriteExec};
 use super::compare::FLOAT_PREDICATES;
 use super::insert;
 use super::vector::{Operations, Relative, Trait, VectorOpcode};
 use crate::bits::{low_bits, sign_extend};
 use crate::lanes::Type::{self, I32, I64, U64};
-use Alu::{Flagged, NonZero, Plain, SaveExec, Test, WriteExec};
 use Field::{Immediate, Literal, Value};
 
 #[derive(Clone)]
@@ -144,34 +144,6 @@ pub enum Tested {
     Exec,
 }
 
-/// An operation and its effect on SCC. Results are cut to the destination's width.
-#[derive(Clone, Copy)]
-pub enum Alu {
-    /// Leaves SCC alone.
-    Plain(fn(&Inputs) -> u64),
-    /// Sets SCC if the result is not zero.
-    NonZero(fn(&Inputs) -> u64),
-    /// Returns SCC beside the result.
-    Flagged(fn(&Inputs) -> (u64, bool)),
-    /// Returns SCC alone.
-    Test(fn(&Inputs) -> bool),
-    /// Takes EXEC as `b` and replaces it. The destination gets the old EXEC.
-    SaveExec(fn(&Inputs) -> u64),
-    /// The same, but the destination gets the new EXEC.
-    WriteExec(fn(&Inputs) -> u64),
-}
-
-/// The inputs of a scalar operation, zero-extended.
-pub struct Inputs {
-    pub a: u64,
-    pub b: u64,
-    /// What the destination holds.
-    pub old: u64,
-    pub scc: bool,
-    /// The width of the widest operand: 32 or 64.
-    pub bits: u32,
-}
-
 impl Inputs {
     fn signed_a(&self) -> i64 {
         sign_extend(self.a, self.bits)
@@ -201,6 +173,7 @@ pub(super) fn declare(vector: &Operations) -> HashMap<String, ScalarOpcode> {
     let mut rows = Rows::default();
     rows.two_sources();
     rows.one_source();
+    rows.logic();
     rows.comparisons();
     rows.with_constant();
     rows.program_control();
@@ -212,106 +185,84 @@ pub(super) fn declare(vector: &Operations) -> HashMap<String, ScalarOpcode> {
 #[derive(Default)]
 struct Rows(HashMap<String, ScalarOpcode>);
 
-const BITWISE: [(&str, Operation); 6] = [
-    ("and", |x| x.a & x.b),
-    ("or", |x| x.a | x.b),
-    ("xor", |x| x.a ^ x.b),
-    ("nand", |x| !(x.a & x.b)),
-    ("nor", |x| !(x.a | x.b)),
-    ("xnor", |x| !(x.a ^ x.b)),
-];
-const NOT0: [(&str, Operation); 2] = [("and_not0", |x| !x.a & x.b), ("or_not0", |x| !x.a | x.b)];
-const NOT1: [(&str, Operation); 2] = [("and_not1", |x| x.a & !x.b), ("or_not1", |x| x.a | !x.b)];
-
-type Operation = fn(&Inputs) -> u64;
-
 const COMPARISONS: [(&str, Alu); 12] = [
-    ("eq_i32", Test(|x| x.signed_a() == x.signed_b())),
-    ("lg_i32", Test(|x| x.signed_a() != x.signed_b())),
-    ("gt_i32", Test(|x| x.signed_a() > x.signed_b())),
-    ("ge_i32", Test(|x| x.signed_a() >= x.signed_b())),
-    ("lt_i32", Test(|x| x.signed_a() < x.signed_b())),
-    ("le_i32", Test(|x| x.signed_a() <= x.signed_b())),
-    ("eq_u32", Test(|x| x.a == x.b)),
-    ("lg_u32", Test(|x| x.a != x.b)),
-    ("gt_u32", Test(|x| x.a > x.b)),
-    ("ge_u32", Test(|x| x.a >= x.b)),
-    ("lt_u32", Test(|x| x.a < x.b)),
-    ("le_u32", Test(|x| x.a <= x.b)),
+    ("eq_i32", &Test(|x| x.signed_a() == x.signed_b())),
+    ("lg_i32", &Test(|x| x.signed_a() != x.signed_b())),
+    ("gt_i32", &Test(|x| x.signed_a() > x.signed_b())),
+    ("ge_i32", &Test(|x| x.signed_a() >= x.signed_b())),
+    ("lt_i32", &Test(|x| x.signed_a() < x.signed_b())),
+    ("le_i32", &Test(|x| x.signed_a() <= x.signed_b())),
+    ("eq_u32", &Test(|x| x.a == x.b)),
+    ("lg_u32", &Test(|x| x.a != x.b)),
+    ("gt_u32", &Test(|x| x.a > x.b)),
+    ("ge_u32", &Test(|x| x.a >= x.b)),
+    ("lt_u32", &Test(|x| x.a < x.b)),
+    ("le_u32", &Test(|x| x.a <= x.b)),
 ];
 
 impl Rows {
     #[rustfmt::skip]
     fn two_sources(&mut self) {
-        self.words("s_add_u32", Flagged(|x| with_carry(x.a + x.b)));
-        self.words("s_sub_u32", Flagged(|x| with_carry(x.a.wrapping_sub(x.b))));
-        self.words("s_add_i32", Flagged(|x| with_overflow(x.signed_a() + x.signed_b())));
-        self.words("s_sub_i32", Flagged(|x| with_overflow(x.signed_a() - x.signed_b())));
-        self.words("s_addc_u32", Flagged(|x| with_carry(x.a + x.b + u64::from(x.scc))));
-        self.words("s_subb_u32", Flagged(|x| with_carry(x.a.wrapping_sub(x.b + u64::from(x.scc)))));
-        self.words("s_absdiff_i32", NonZero(|x| (x.a.wrapping_sub(x.b) as i32).unsigned_abs().into()));
-        self.widths("s_lshl_b", U64, &[U64, I32], NonZero(|x| x.a << x.position(x.b)));
-        self.widths("s_lshr_b", U64, &[U64, I32], NonZero(|x| x.a >> x.position(x.b)));
-        self.widths("s_ashr_i", I64, &[I64, I32], NonZero(|x| (x.signed_a() >> x.position(x.b)) as u64));
-        self.words("s_lshl1_add_u32", Flagged(|x| with_carry((x.a << 1) + x.b)));
-        self.words("s_lshl2_add_u32", Flagged(|x| with_carry((x.a << 2) + x.b)));
-        self.words("s_lshl3_add_u32", Flagged(|x| with_carry((x.a << 3) + x.b)));
-        self.words("s_lshl4_add_u32", Flagged(|x| with_carry((x.a << 4) + x.b)));
-        self.words("s_min_i32", Flagged(|x| first_if(x, x.signed_a() < x.signed_b())));
-        self.words("s_min_u32", Flagged(|x| first_if(x, x.a < x.b)));
-        self.words("s_max_i32", Flagged(|x| first_if(x, x.signed_a() > x.signed_b())));
-        self.words("s_max_u32", Flagged(|x| first_if(x, x.a > x.b)));
-        for (name, operation) in BITWISE.into_iter().chain(NOT1) {
-            self.widths(&format!("s_{name}_b"), U64, &[U64, U64], NonZero(operation));
-        }
-        let unsigned_field = NonZero(|x| x.a >> x.position(x.b) & low_bits(x.field_size()));
-        let signed_field = NonZero(|x| sign_extend((x.signed_a() >> x.position(x.b)) as u64, x.field_size()) as u64);
+        self.words("s_add_u32", &Flagged(|x| with_carry(x.a + x.b)));
+        self.words("s_sub_u32", &Flagged(|x| with_carry(x.a.wrapping_sub(x.b))));
+        self.words("s_add_i32", &Flagged(|x| with_overflow(x.signed_a() + x.signed_b())));
+        self.words("s_sub_i32", &Flagged(|x| with_overflow(x.signed_a() - x.signed_b())));
+        self.words("s_addc_u32", &Flagged(|x| with_carry(x.a + x.b + u64::from(x.scc))));
+        self.words("s_subb_u32", &Flagged(|x| with_carry(x.a.wrapping_sub(x.b + u64::from(x.scc)))));
+        self.words("s_absdiff_i32", &NonZero(|x| (x.a.wrapping_sub(x.b) as i32).unsigned_abs().into()));
+        self.widths("s_lshl_b", U64, &[U64, I32], &NonZero(|x| x.a << x.position(x.b)));
+        self.widths("s_lshr_b", U64, &[U64, I32], &NonZero(|x| x.a >> x.position(x.b)));
+        self.widths("s_ashr_i", I64, &[I64, I32], &NonZero(|x| (x.signed_a() >> x.position(x.b)) as u64));
+        self.words("s_lshl1_add_u32", &Flagged(|x| with_carry((x.a << 1) + x.b)));
+        self.words("s_lshl2_add_u32", &Flagged(|x| with_carry((x.a << 2) + x.b)));
+        self.words("s_lshl3_add_u32", &Flagged(|x| with_carry((x.a << 3) + x.b)));
+        self.words("s_lshl4_add_u32", &Flagged(|x| with_carry((x.a << 4) + x.b)));
+        self.words("s_min_i32", &Flagged(|x| first_if(x, x.signed_a() < x.signed_b())));
+        self.words("s_min_u32", &Flagged(|x| first_if(x, x.a < x.b)));
+        self.words("s_max_i32", &Flagged(|x| first_if(x, x.signed_a() > x.signed_b())));
+        self.words("s_max_u32", &Flagged(|x| first_if(x, x.a > x.b)));
+        let unsigned_field: Alu = &NonZero(|x| x.a >> x.position(x.b) & low_bits(x.field_size()));
+        let signed_field: Alu = &NonZero(|x| sign_extend((x.signed_a() >> x.position(x.b)) as u64, x.field_size()) as u64);
         self.words("s_bfe_u32", unsigned_field);
         self.words("s_bfe_i32", signed_field);
         self.alu("s_bfe_u64", U64, &[U64, I32], unsigned_field);
         self.alu("s_bfe_i64", I64, &[I64, I32], signed_field);
-        self.widths("s_bfm_b", U64, &[I32, I32], Plain(|x| low_bits(x.position(x.a)) << x.position(x.b)));
-        self.words("s_mul_i32", Plain(|x| x.a * x.b));
-        self.words("s_mul_hi_u32", Plain(|x| (x.a * x.b) >> 32));
-        self.words("s_mul_hi_i32", Plain(|x| ((x.signed_a() * x.signed_b()) >> 32) as u64));
-        self.widths("s_cselect_b", U64, &[U64, U64], Plain(|x| if x.scc { x.a } else { x.b }));
-        self.alu("s_add_nc_u64", U64, &[U64, U64], Plain(|x| x.a.wrapping_add(x.b)));
-        self.alu("s_sub_nc_u64", U64, &[U64, U64], Plain(|x| x.a.wrapping_sub(x.b)));
-        self.alu("s_mul_u64", U64, &[U64, U64], Plain(|x| x.a.wrapping_mul(x.b)));
-        self.words("s_pack_ll_b32_b16", Plain(|x| x.a & 0xffff | x.b << 16));
-        self.words("s_pack_lh_b32_b16", Plain(|x| x.a & 0xffff | x.b & !0xffff));
-        self.words("s_pack_hh_b32_b16", Plain(|x| x.a >> 16 | x.b & !0xffff));
-        self.words("s_pack_hl_b32_b16", Plain(|x| x.a >> 16 | x.b << 16));
+        self.widths("s_bfm_b", U64, &[I32, I32], &Plain(|x| low_bits(x.position(x.a)) << x.position(x.b)));
+        self.words("s_mul_i32", &Plain(|x| x.a * x.b));
+        self.words("s_mul_hi_u32", &Plain(|x| (x.a * x.b) >> 32));
+        self.words("s_mul_hi_i32", &Plain(|x| ((x.signed_a() * x.signed_b()) >> 32) as u64));
+        self.widths("s_cselect_b", U64, &[U64, U64], &Plain(|x| if x.scc { x.a } else { x.b }));
+        self.alu("s_add_nc_u64", U64, &[U64, U64], &Plain(|x| x.a.wrapping_add(x.b)));
+        self.alu("s_sub_nc_u64", U64, &[U64, U64], &Plain(|x| x.a.wrapping_sub(x.b)));
+        self.alu("s_mul_u64", U64, &[U64, U64], &Plain(|x| x.a.wrapping_mul(x.b)));
+        self.words("s_pack_ll_b32_b16", &Plain(|x| x.a & 0xffff | x.b << 16));
+        self.words("s_pack_lh_b32_b16", &Plain(|x| x.a & 0xffff | x.b & !0xffff));
+        self.words("s_pack_hh_b32_b16", &Plain(|x| x.a >> 16 | x.b & !0xffff));
+        self.words("s_pack_hl_b32_b16", &Plain(|x| x.a >> 16 | x.b << 16));
     }
 
     #[rustfmt::skip]
     fn one_source(&mut self) {
         self.widths("s_mov_b", U64, &[U64], MOVE);
         self.widths("s_cmov_b", U64, &[U64], MOVE_IF_SCC);
-        self.widths("s_brev_b", U64, &[U64], Plain(|x| x.a.reverse_bits() >> (64 - x.bits)));
-        self.widths("s_ctz_i32_b", I32, &[U64], Plain(|x| if x.a == 0 { u64::MAX } else { x.a.trailing_zeros().into() }));
-        self.widths("s_cto_i32_b", I32, &[U64], Plain(|x| if x.a.trailing_ones() == x.bits { u64::MAX } else { x.a.trailing_ones().into() }));
-        self.widths("s_clz_i32_u", I32, &[U64], Plain(|x| x.leading_zeros(x.a)));
-        let leading_signs = Plain(|x| x.leading_zeros((x.signed_a() ^ x.signed_a() >> 63) as u64));
+        self.widths("s_brev_b", U64, &[U64], &Plain(|x| x.a.reverse_bits() >> (64 - x.bits)));
+        self.widths("s_ctz_i32_b", I32, &[U64], &Plain(|x| if x.a == 0 { u64::MAX } else { x.a.trailing_zeros().into() }));
+        self.widths("s_cto_i32_b", I32, &[U64], &Plain(|x| if x.a.trailing_ones() == x.bits { u64::MAX } else { x.a.trailing_ones().into() }));
+        self.widths("s_clz_i32_u", I32, &[U64], &Plain(|x| x.leading_zeros(x.a)));
+        let leading_signs: Alu = &Plain(|x| x.leading_zeros((x.signed_a() ^ x.signed_a() >> 63) as u64));
         self.alu("s_cls_i32", I32, &[I32], leading_signs);
         self.alu("s_cls_i32_i64", I32, &[I64], leading_signs);
-        self.alu("s_sext_i32_i8", I32, &[I32], Plain(|x| x.a as i8 as u64));
-        self.alu("s_sext_i32_i16", I32, &[I32], Plain(|x| x.a as i16 as u64));
-        self.widths("s_bitset0_b", U64, &[I32], Plain(|x| x.old & !(1 << x.position(x.a))));
-        self.widths("s_bitset1_b", U64, &[I32], Plain(|x| x.old | 1 << x.position(x.a)));
-        self.alu("s_bitreplicate_b64_b32", U64, &[I32], Plain(|x| bits_where(|bit| x.a >> (bit / 2) & 1 != 0)));
-        self.alu("s_abs_i32", I32, &[I32], NonZero(|x| x.signed_a().unsigned_abs()));
-        self.widths("s_bcnt0_i32_b", I32, &[U64], NonZero(|x| (x.bits - x.a.count_ones()).into()));
-        self.widths("s_bcnt1_i32_b", I32, &[U64], NonZero(|x| x.a.count_ones().into()));
-        self.widths("s_quadmask_b", U64, &[U64], NonZero(|x| bits_where(|quad| x.a.unbounded_shr(4 * quad) & 15 != 0)));
-        self.widths("s_wqm_b", U64, &[U64], NonZero(|x| bits_where(|bit| x.a >> (bit & !3) & 15 != 0)));
-        self.widths("s_not_b", U64, &[U64], NonZero(|x| !x.a));
-        for (name, operation) in BITWISE.into_iter().chain(NOT0).chain(NOT1) {
-            self.widths(&format!("s_{name}_saveexec_b"), U64, &[U64], SaveExec(operation));
-        }
-        for (name, operation) in [NOT0[0], NOT1[0]] {
-            self.widths(&format!("s_{name}_wrexec_b"), U64, &[U64], WriteExec(operation));
-        }
+        self.alu("s_sext_i32_i8", I32, &[I32], &Plain(|x| x.a as i8 as u64));
+        self.alu("s_sext_i32_i16", I32, &[I32], &Plain(|x| x.a as i16 as u64));
+        self.widths("s_bitset0_b", U64, &[I32], &Plain(|x| x.old & !(1 << x.position(x.a))));
+        self.widths("s_bitset1_b", U64, &[I32], &Plain(|x| x.old | 1 << x.position(x.a)));
+        self.alu("s_bitreplicate_b64_b32", U64, &[I32], &Plain(|x| bits_where(|bit| x.a >> (bit / 2) & 1 != 0)));
+        self.alu("s_abs_i32", I32, &[I32], &NonZero(|x| x.signed_a().unsigned_abs()));
+        self.widths("s_bcnt0_i32_b", I32, &[U64], &NonZero(|x| (x.bits - x.a.count_ones()).into()));
+        self.widths("s_bcnt1_i32_b", I32, &[U64], &NonZero(|x| x.a.count_ones().into()));
+        self.widths("s_quadmask_b", U64, &[U64], &NonZero(|x| bits_where(|quad| x.a.unbounded_shr(4 * quad) & 15 != 0)));
+        self.widths("s_wqm_b", U64, &[U64], &NonZero(|x| bits_where(|bit| x.a >> (bit & !3) & 15 != 0)));
+        self.widths("s_not_b", U64, &[U64], &NonZero(|x| !x.a));
         for (name, width, relative) in [
             ("s_movrels_b32", I32, Relative::Source),
             ("s_movrels_b64", U64, Relative::Source),
@@ -334,20 +285,20 @@ impl Rows {
     }
 
     fn comparisons(&mut self) {
-        let mut test = |name: &str, [a, b]: [Type; 2], alu| {
+        let mut test = |name: &str, [a, b]: [Type; 2], alu: Alu| {
             self.row(name, None, &[Value(a), Value(b)], Behavior::Alu(alu));
         };
         for (name, alu) in COMPARISONS {
             test(&format!("s_cmp_{name}"), [I32, I32], alu);
         }
-        let is_clear = Test(|x| x.a >> x.position(x.b) & 1 == 0);
-        let is_set = Test(|x| x.a >> x.position(x.b) & 1 == 1);
+        let is_clear: Alu = &Test(|x| x.a >> x.position(x.b) & 1 == 0);
+        let is_set: Alu = &Test(|x| x.a >> x.position(x.b) & 1 == 1);
         test("s_bitcmp0_b32", [I32, I32], is_clear);
         test("s_bitcmp1_b32", [I32, I32], is_set);
         test("s_bitcmp0_b64", [U64, I32], is_clear);
         test("s_bitcmp1_b64", [U64, I32], is_set);
-        test("s_cmp_eq_u64", [U64, U64], Test(|x| x.a == x.b));
-        test("s_cmp_lg_u64", [U64, U64], Test(|x| x.a != x.b));
+        test("s_cmp_eq_u64", [U64, U64], &Test(|x| x.a == x.b));
+        test("s_cmp_lg_u64", [U64, U64], &Test(|x| x.a != x.b));
     }
 
     #[rustfmt::skip]
@@ -356,8 +307,8 @@ impl Rows {
         for (name, alu) in [
             ("s_movk_i32", MOVE),
             ("s_cmovk_i32", MOVE_IF_SCC),
-            ("s_addk_i32", Flagged(|x| with_overflow(sign_extend(x.old, 32) + x.signed_a()))),
-            ("s_mulk_i32", Plain(|x| x.old * x.a)),
+            ("s_addk_i32", &Flagged(|x| with_overflow(sign_extend(x.old, 32) + x.signed_a()))),
+            ("s_mulk_i32", &Plain(|x| x.old * x.a)),
         ] {
             self.row(name, Some(I32), &[Immediate(Signed)], Behavior::Alu(alu));
         }
@@ -472,6 +423,27 @@ impl Rows {
         self.row(name, operation.result, &sources, Behavior::Float(operation, select));
     }
 
+    fn logic(&mut self) {
+        self.bitwise("and", |x| x.a & x.b);
+        self.bitwise("or", |x| x.a | x.b);
+        self.bitwise("xor", |x| x.a ^ x.b);
+        self.bitwise("nand", |x| !(x.a & x.b));
+        self.bitwise("nor", |x| !(x.a | x.b));
+        self.bitwise("xnor", |x| !(x.a ^ x.b));
+        self.bitwise("and_not1", |x| x.a & !x.b);
+        self.bitwise("or_not1", |x| x.a | !x.b);
+        self.widths("s_and_not0_saveexec_b", U64, &[U64], &SaveExec(|x| !x.a & x.b));
+        self.widths("s_or_not0_saveexec_b", U64, &[U64], &SaveExec(|x| !x.a | x.b));
+        self.widths("s_and_not0_wrexec_b", U64, &[U64], &WriteExec(|x| !x.a & x.b));
+        self.widths("s_and_not1_wrexec_b", U64, &[U64], &WriteExec(|x| x.a & !x.b));
+    }
+
+    /// An operation on two sources, and its form that saves EXEC.
+    fn bitwise(&mut self, name: &str, operation: impl Fn(&Inputs) -> u64 + Copy + Sync + 'static) {
+        self.widths(&format!("s_{name}_b"), U64, &[U64, U64], Box::leak(Box::new(NonZero(operation))));
+        self.widths(&format!("s_{name}_saveexec_b"), U64, &[U64], Box::leak(Box::new(SaveExec(operation))));
+    }
+
     /// An operation from two words to one.
     fn words(&mut self, name: &str, alu: Alu) {
         self.alu(name, I32, &[I32, I32], alu);
@@ -495,8 +467,8 @@ impl Rows {
     }
 }
 
-pub const MOVE: Alu = Plain(|x| x.a);
-const MOVE_IF_SCC: Alu = Plain(|x| if x.scc { x.a } else { x.old });
+pub const MOVE: Alu = &Plain(|x| x.a);
+const MOVE_IF_SCC: Alu = &Plain(|x| if x.scc { x.a } else { x.old });
 
 fn with_carry(result: u64) -> (u64, bool) {
     (result, result >> 32 != 0)

@@ -16,6 +16,8 @@ pub struct VectorOpcode {
     pub has_flag: bool,
     pub sources: Vec<Type>,
     pub behavior: Behavior,
+    /// For packed math, a kernel that computes both halves at once.
+    pub both_halves: Option<&'static dyn Kernel>,
     traits: u32,
 }
 
@@ -201,7 +203,15 @@ impl Operations {
     #[inline(never)]
     pub fn add(&mut self, name: &str, lanewise: Lanewise) -> &mut VectorOpcode {
         let Lanewise { kernel, sources, result, has_flag, saturates } = lanewise;
-        let opcode = VectorOpcode { name: "", result, has_flag, sources, behavior: Behavior::Lanes(kernel), traits: 0 };
+        let opcode = VectorOpcode {
+            name: "",
+            result,
+            has_flag,
+            sources,
+            behavior: Behavior::Lanes(kernel),
+            both_halves: None,
+            traits: 0,
+        };
         let opcode = insert(&mut self.0, name, opcode);
         if saturates { opcode.with(Trait::TakesClamp) } else { opcode }
     }
@@ -220,6 +230,7 @@ impl Operations {
             has_flag: false,
             sources: types.iter().skip(1).copied().collect(),
             behavior: Behavior::Special(special),
+            both_halves: None,
             traits: 0,
         };
         insert(&mut self.0, name, opcode)

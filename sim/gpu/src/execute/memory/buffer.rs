@@ -4,16 +4,19 @@ use isa::Family;
 use isa::apertures::SCRATCH_BUFFER;
 use isa::decode::memory::BufferAddress;
 use isa::decode::operand::scalar_input;
+use isa::host::Cpu;
 use isa::lanes::Type;
 use isa::meaning::memory::{Action, Data};
 use isa::registers::{LANES, Registers, Row, for_lanes, mask_where, row_of};
 use isa::resource::{Bounds, Buffer, DataFormat, Swizzle};
 
 use super::formatted::Conversion;
+use super::quick::Filled;
 use super::{Addresses, Request, clear_loaded, descriptor_words};
 use crate::Space;
 use crate::execute::{Executor, Result};
 use crate::launch::WAVE_SCRATCH_OFFSET;
+use crate::lower::access::Move;
 
 /// Where each lane is in a buffer.
 struct Cursor {
@@ -25,6 +28,7 @@ struct Cursor {
 }
 
 impl Cursor {
+    #[inline(always)]
     fn new(family: Family, registers: &Registers, address: &BufferAddress, half: usize) -> Self {
         let buffer = Buffer::read(family, descriptor_words(registers, address.descriptor));
         let row = |is_used: bool, word: usize| match address.vgprs {
@@ -43,15 +47,16 @@ impl Cursor {
     }
 
     /// The lanes that are in range up to `end` bytes past their offset.
-    fn in_range(&self, end: u64) -> u32 {
+    #[inline(always)]
+    fn in_range(&self, end: u64, cpu: Cpu) -> u32 {
         let Buffer { stride, records, .. } = self.buffer;
-        let has_record = || mask_where(|lane| u64::from(self.indices[lane]) < records);
-        let ends_by = |limit: u64| mask_where(|lane| u64::from(self.offsets[lane]) + end <= limit);
         match self.bounds {
-            Bounds::Index => has_record(),
+            Bounds::Index => ending_by(&self.indices, 1, records, cpu),
             Bounds::NotEmpty => mask_where(|_| records != 0),
-            Bounds::Offset => ends_by(records.saturating_sub(self.scalar_offset)),
-            Bounds::IndexAndOffset => has_record() & ends_by(stride),
+            Bounds::Offset => ending_by(&self.offsets, end, records.saturating_sub(self.scalar_offset), cpu),
+            Bounds::IndexAndOffset => {
+                ending_by(&self.indices, 1, records, cpu) & ending_by(&self.offsets, end, stride, cpu)
+            }
         }
     }
 
@@ -69,18 +74,30 @@ impl Cursor {
     }
 }
 
+/// The lanes whose value plus `end` is at most `limit`.
+#[inline(always)]
+fn ending_by(values: &Row, end: u64, limit: u64, cpu: Cpu) -> u32 {
+    let Some(last) = limit.checked_sub(end).map(|last| last.min(u32::MAX.into()) as u32) else { return 0 };
+    cpu.sign_bits(&for_lanes(|lane| u32::from(values[lane] <= last).wrapping_neg()))
+}
+
 impl Executor<'_, '_> {
-    #[inline(never)]
-    pub(super) fn buffer(&mut self, request: &Request, address: &BufferAddress, active: u32) -> Result<()> {
+    #[inline(always)]
+    pub(super) fn buffer(&mut self, request: &Request, address: &BufferAddress, active: u32, cpu: Cpu) -> Result<()> {
         let family = self.target.machine.family();
         let cursor = Cursor::new(family, &self.wave.registers, address, request.half);
-        let buffer = &cursor.buffer;
+        let (buffer, quick) = (&cursor.buffer, Move::of(request).filter(|_| self.common.records.is_none()));
         if buffer.base >> 32 == SCRATCH_BUFFER >> 32 && buffer.adds_lane && request.size() > 0 {
             // The lanes' words are interleaved, so the scalar offset counts the bytes of the whole wave.
             let of_wave = (buffer.base + cursor.scalar_offset) as u32;
             let start = of_wave.wrapping_sub(WAVE_SCRATCH_OFFSET) as i32 >> buffer.swizzle_count.ilog2();
-            let mut offsets = for_lanes(|lane| cursor.offsets[lane].wrapping_add_signed(start).into());
-            return self.access(request, Space::Scratch, &mut offsets, active);
+            let offsets = Row(for_lanes(|lane| cursor.offsets[lane].wrapping_add_signed(start)));
+            if let Some(data) = quick
+                && self.try_scratch(data, Filled::new(&offsets, active), active, cpu)
+            {
+                return Ok(());
+            }
+            return self.access(request, Space::Scratch, &mut for_lanes(|lane| offsets[lane].into()), active);
         }
         let active = if buffer.is_bound { active } else { 0 };
 
@@ -93,13 +110,28 @@ impl Executor<'_, '_> {
                 let swizzle = if address.format.is_some() { Swizzle::identity(format) } else { buffer.channels };
                 Conversion { format, swizzle, components: (1 << count) - 1, part }
             });
-            let lanes = active & cursor.in_range(format.map_or(0, DataFormat::bytes).into());
+            let lanes = active & cursor.in_range(format.map_or(0, DataFormat::bytes).into(), cpu);
             return self.access_formatted(request, conversion, cursor.addresses(0), lanes);
         }
 
         clear_loaded(&mut self.wave.registers, request);
         let size = request.size();
-        let mut whole = active & cursor.in_range(size);
+        let mut whole = active & cursor.in_range(size, cpu);
+        let is_flat = buffer.swizzle_size == 0 && (buffer.stride == 0 || !address.has_index && !buffer.adds_lane);
+        if let Some(data) = quick
+            && is_flat
+            && whole != 0
+            && whole == active & cursor.in_range(size.min(4), cpu)
+            && self.try_global(
+                data,
+                buffer.base + cursor.scalar_offset,
+                Filled::new(&cursor.offsets, whole),
+                whole,
+                cpu,
+            )
+        {
+            return Ok(());
+        }
         // A load or store of several words is checked, and interleaved, word by word.
         if let (Action::Load(data) | Action::Store(data), 8..) = (request.action, size) {
             whole = if buffer.swizzle_size == 0 { whole } else { 0 };
@@ -109,7 +141,7 @@ impl Executor<'_, '_> {
             for word in (0..size as usize / 4).filter(|_| whole != active) {
                 let part =
                     Request { action, data: [request.data[0] + word; 2], loaded: request.loaded + word, ..*request };
-                let lanes = active & !whole & cursor.in_range(4 * word as u64 + 4);
+                let lanes = active & !whole & cursor.in_range(4 * word as u64 + 4, cpu);
                 self.access(&part, Space::Global, &mut cursor.addresses(4 * word as u64), lanes)?;
             }
         }

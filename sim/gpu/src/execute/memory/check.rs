@@ -60,23 +60,37 @@ impl Executor<'_, '_> {
                 *addresses = for_lanes(|lane| addresses[lane].wrapping_add(base));
             }
             Space::Scratch => {
-                let stride = self.wave.scratch.allocated_size();
-                if !(is_plain && all_within(addresses, lanes, size, 0, stride)) {
-                    self.examine_lanes(request, space, addresses, lanes)?;
-                }
-                let used = |lane: usize| if lanes & (1 << lane) != 0 { addresses[lane] as u32 } else { 0 };
-                let base = self.wave.scratch.base(u64::from((0..LANES).map(used).fold(0, u32::max)) + size);
-                for (lane, address) in ((request.half * LANES) as u64..).zip(addresses.iter_mut()) {
-                    *address = address.wrapping_add(base + lane * stride);
-                }
+                self.examine_lanes(request, space, addresses, lanes)?;
+                self.access_scratch(request, addresses, lanes);
             }
         }
-        // SAFETY: each of `lanes` has been checked, and the pinned view keeps the allocations alive.
-        unsafe { transfer(&mut self.wave.registers, request, space, addresses, lanes) };
+        if space != Space::Scratch {
+            // SAFETY: each of `lanes` has been checked, and the pinned view keeps the allocations alive.
+            unsafe { transfer(&mut self.wave.registers, request, space, addresses, lanes) };
+        }
         if request.is_poll {
             self.wave.polls.record(request.pc, addresses[first], self.wave.registers.rows[request.loaded][first]);
         }
         Ok(())
+    }
+
+    /// A lane's bytes do not lie together, so the access is made on a copy of them.
+    #[inline(never)]
+    fn access_scratch(&mut self, request: &Request, offsets: &Addresses, lanes: u32) {
+        let (mut staged, size) = ([0u128; LANES], request.size() as usize);
+        let (first, scratch) = (request.half * LANES, &mut self.wave.scratch);
+        for lane in set_bits(lanes).filter(|_| request.operation() != Operation::Write) {
+            let mut bytes = [0; 16];
+            scratch.copy(first + lane, offsets[lane] as u32, &mut bytes[..size], Operation::Read);
+            staged[lane] = u128::from_le_bytes(bytes);
+        }
+        let base = staged.as_mut_ptr() as u64;
+        let pointers = for_lanes(|lane| base + 16 * lane as u64);
+        // SAFETY: each lane has 16 aligned bytes of `staged`, which no access exceeds.
+        unsafe { transfer(&mut self.wave.registers, request, Space::Scratch, &pointers, lanes) };
+        for lane in set_bits(lanes).filter(|_| request.operation() != Operation::Read) {
+            scratch.copy(first + lane, offsets[lane] as u32, &mut staged[lane].to_le_bytes()[..size], Operation::Write);
+        }
     }
 
     /// Turns global addresses into the host's. Returns the lanes whose access is still to be made.

@@ -7,7 +7,6 @@ use isa::decode::operand::Vgprs;
 use isa::meaning::memory::Addressing;
 use isa::registers::{LANES, Registers, Row, for_lanes, mask_where, row_of, set_bits};
 
-use super::linear::{is_uniform, linear_stride};
 use super::{Addresses, Request};
 use crate::execute::{Executor, Result, WaveFault};
 use crate::lower::memory::MemoryStep;
@@ -19,17 +18,6 @@ impl Executor<'_, '_> {
         let (registers, request) = (&self.wave.registers, &step.requests[0]);
         let base = registers.read(step.base).wrapping_add_signed(address.offset.into());
         let (low, high) = vector_part(registers, step, address);
-        // Nothing is mapped in the apertures, so the short cut takes only what is global.
-        if address.segment != Segment::Scratch
-            && let Some(stride) = linear_stride(request, &low, active)
-            && is_uniform(&high)
-        {
-            let first = base.wrapping_add(join(low[0], high[0]));
-            if self.try_linear(request, Space::Global, first, stride) {
-                return Ok(());
-            }
-        }
-
         let mut addresses = for_lanes(|lane| base.wrapping_add(join(low[lane], high[lane])));
         let mut space = Space::Global;
         if address.segment == Segment::Scratch {

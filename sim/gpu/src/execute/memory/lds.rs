@@ -2,10 +2,10 @@
 
 use isa::bits::Word;
 use isa::decode::memory::{Address, LdsAddress, Memory};
+use isa::host::Cpu;
 use isa::meaning::memory::{ADD, Action, Addressing, Atomic, Class, Data, Part, Returns};
-use isa::registers::{LANES, M0, Registers, Row, for_lanes, row_of, set_bits};
+use isa::registers::{LANES, M0, Row, for_lanes, row_of, set_bits};
 
-use super::linear::linear_stride;
 use super::{LOADED, Request, STAGED};
 use crate::Space;
 use crate::execute::{Executor, Result};
@@ -13,7 +13,7 @@ use crate::lower::memory::MemoryStep;
 
 impl Executor<'_, '_> {
     #[inline(always)]
-    pub(super) fn lds(&mut self, step: &MemoryStep, address: &LdsAddress, active: u32) -> Result<()> {
+    pub(super) fn lds(&mut self, step: &MemoryStep, address: &LdsAddress, active: u32, cpu: Cpu) -> Result<()> {
         let (registers, request) = (&mut self.wave.registers, &step.requests[0]);
         let offset = u32::from(address.offset);
         let bases = match address.vgpr {
@@ -21,7 +21,12 @@ impl Executor<'_, '_> {
             None => Row(for_lanes(|lane| (registers.scalar(M0) & 0xffff) + 4 * (request.half * LANES + lane) as u32)),
         };
         match request.action {
-            Action::Swizzle => pull(registers, bases, active, |lane| swizzle_source(Word(offset), lane)),
+            Action::Swizzle => {
+                // An inactive lane gives 0.
+                let mut readable = Row::splat(0);
+                readable.assign(&bases, active);
+                registers.rows[LOADED] = cpu.permute(&[readable], &swizzle_sources(Word(offset)));
+            }
             _ => self.access_lds(step, &bases, offset, active)?,
         }
         Ok(())
@@ -36,14 +41,7 @@ impl Executor<'_, '_> {
             }
             _ => ([offset, 0], 1),
         };
-        let stride = linear_stride(&step.requests[0], bases, active);
         for (request, &offset) in step.requests.iter().zip(&offsets[..count]) {
-            let first = bases[0].wrapping_add(offset).into();
-            if let Some(stride) = stride
-                && self.try_linear(request, Space::Lds, first, stride)
-            {
-                continue;
-            }
             self.access(request, Space::Lds, &mut for_lanes(|lane| bases[lane].wrapping_add(offset).into()), active)?;
         }
         Ok(())
@@ -51,7 +49,7 @@ impl Executor<'_, '_> {
 
     /// `ds_permute` and `ds_bpermute`, for the whole wave. An inactive lane gives 0, and the highest sender wins.
     #[inline(always)]
-    pub(super) fn permute(&mut self, instruction: &Memory, address: &LdsAddress) {
+    pub(super) fn permute(&mut self, instruction: &Memory, address: &LdsAddress, cpu: Cpu) {
         let (Some(addresses), Some(data), Some(result)) = (address.vgpr, instruction.data[0], instruction.result)
         else {
             return;
@@ -62,7 +60,7 @@ impl Executor<'_, '_> {
         let (mut values, mut moved) = ([Row::splat(0); 2], [Row::splat(0); 2]);
         for (half, values) in values.iter_mut().enumerate().take(halves) {
             let is_all = matches!(instruction.action, Action::BackwardPermute { fetches_inactive: true });
-            values.blend(
+            values.assign(
                 &registers.rows[row_of(data.first, half)],
                 if is_all { u32::MAX } else { registers.exec_half(half) },
             );
@@ -70,19 +68,20 @@ impl Executor<'_, '_> {
         for half in 0..halves {
             let bases = &registers.rows[row_of(addresses.first, half)];
             let other = for_lanes(|lane| {
-                (half * LANES) & !(reach - 1)
-                    | (bases[lane].wrapping_add(address.offset.into()) as usize / 4) & (reach - 1)
+                (half * LANES & !(reach - 1)) as u32
+                    | (bases[lane].wrapping_add(address.offset.into()) / 4) & (reach as u32 - 1)
             });
             if let Action::Permute = instruction.action {
-                set_bits(registers.exec_half(half))
-                    .for_each(|lane| moved[other[lane] / LANES][other[lane] % LANES] = values[half][lane]);
+                set_bits(registers.exec_half(half)).for_each(|lane| {
+                    moved[other[lane] as usize / LANES][other[lane] as usize % LANES] = values[half][lane]
+                });
             } else {
-                moved[half] = Row(for_lanes(|lane| values[other[lane] / LANES % 2][other[lane] % LANES]));
+                moved[half] = cpu.permute(&values, &other);
             }
         }
         for (half, moved) in moved.iter().enumerate().take(halves) {
             let active = registers.exec_half(half);
-            registers.rows[row_of(result.first, half)].blend(moved, active);
+            registers.rows[row_of(result.first, half)].assign(moved, active);
         }
     }
 
@@ -132,25 +131,16 @@ impl Executor<'_, '_> {
     }
 }
 
-/// Each lane takes the value of lane `source(lane)`, or 0 if that is inactive.
 #[inline(always)]
-fn pull(registers: &mut Registers, values: Row, active: u32, source: impl Fn(usize) -> usize) {
-    let mut readable = Row::splat(0);
-    readable.blend(&values, active);
-    registers.rows[LOADED] = Row(for_lanes(|lane| readable[source(lane) % LANES]));
-}
-
-#[inline(always)]
-fn swizzle_source(pattern: Word, lane: usize) -> usize {
-    let (lane, mask) = (lane as u32, pattern.field(0, 5));
-    let source = match pattern.0 {
-        0xe000.. => (lane.reverse_bits() >> 27 >> mask.count_ones()) | lane & mask,
+fn swizzle_sources(pattern: Word) -> [u32; LANES] {
+    let (lanes, mask) = (for_lanes(|lane| lane as u32), pattern.field(0, 5));
+    match pattern.0 {
+        0xe000.. => lanes.map(|lane| (lane.reverse_bits() >> 27 >> mask.count_ones()) | lane & mask),
         0xc000.. => {
-            let by = pattern.field(5, 5);
-            lane & mask | (if pattern.bit(10) { lane + 32 - by } else { lane + by }) & !mask
+            let by = if pattern.bit(10) { 32 - pattern.field(5, 5) } else { pattern.field(5, 5) };
+            for_lanes(|at| lanes[at] & mask | (lanes[at] + by) & !mask)
         }
-        0x8000.. => lane & !3 | pattern.field(2 * (lane & 3), 2),
-        _ => (lane & mask | pattern.field(5, 5)) ^ pattern.field(10, 5),
-    };
-    source as usize
+        0x8000.. => for_lanes(|at| lanes[at] & !3 | pattern.field(2 * (lanes[at] & 3), 2)),
+        _ => for_lanes(|at| (lanes[at] & mask | pattern.field(5, 5)) ^ pattern.field(10, 5)),
+    }
 }

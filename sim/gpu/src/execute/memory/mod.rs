@@ -1,6 +1,6 @@
 //! Memory instructions.
 //!
-//! A vector one takes four steps for each half of the wave: compute the lanes' addresses, check them
+//! Most plain loads and stores go the [`quick`] way. Any other vector one takes four steps for each half of the wave: compute the lanes' addresses, check them
 //! and turn them into host addresses, move the data, and write what was read to the active lanes.
 
 mod buffer;
@@ -9,7 +9,7 @@ mod flat;
 mod formatted;
 mod image;
 mod lds;
-mod linear;
+mod quick;
 mod ray;
 mod scalar;
 mod transfer;
@@ -17,6 +17,7 @@ mod watch;
 
 use isa::bits::Word;
 use isa::decode::memory::Address;
+use isa::host::Cpu;
 use isa::meaning::memory::{Action, Part};
 use isa::registers::{FIRST_TTMP, LANES, Registers, Row, row_of};
 
@@ -29,6 +30,14 @@ type Addresses = [u64; LANES];
 impl Executor<'_, '_> {
     #[inline(always)]
     pub(super) fn memory(&mut self, step: &MemoryStep) -> Result<()> {
+        self.cpu.run(
+            #[inline(always)]
+            |cpu| self.memory_on(step, cpu),
+        )
+    }
+
+    #[inline(always)]
+    fn memory_on(&mut self, step: &MemoryStep, cpu: Cpu) -> Result<()> {
         let MemoryStep { instruction, requests: [request, _], .. } = step;
         let active = self.wave.registers.exec_half(request.half);
         match &instruction.address {
@@ -36,13 +45,16 @@ impl Executor<'_, '_> {
                 return self.count_lanes(request, instruction, address, change);
             }
             Address::Lds(address) if matches!(request.action, Action::Permute | Action::BackwardPermute { .. }) => {
-                self.permute(instruction, address);
+                self.permute(instruction, address, cpu);
                 return Ok(());
             }
             _ if active == 0 => return Ok(()),
             Address::Flat(address) => self.flat(step, address, active)?,
-            Address::Lds(address) => self.lds(step, address, active)?,
-            Address::Buffer(address) => self.buffer(request, address, active)?,
+            Address::Lds(address) => self.lds(step, address, active, cpu)?,
+            Address::Buffer(address) => cpu.run(
+                #[inline(always)]
+                |cpu| self.buffer(request, address, active, cpu),
+            )?,
             Address::Image(address) if let Action::IntersectRay { pointer_words } = request.action => {
                 self.intersect_rays(request, address, pointer_words, active)?;
             }

@@ -35,13 +35,13 @@ pub unsafe fn transfer(registers: &mut Registers, request: &Request, space: Spac
 struct Unaligned<T>(T);
 
 #[inline(always)]
-unsafe fn read<T: Copy>(pointer: u64) -> T {
+pub unsafe fn read<T: Copy>(pointer: u64) -> T {
     // SAFETY: the caller passes a checked pointer.
     unsafe { (pointer as *const Unaligned<T>).read_volatile().0 }
 }
 
 #[inline(always)]
-unsafe fn write<T>(pointer: u64, value: T) {
+pub unsafe fn write<T>(pointer: u64, value: T) {
     // SAFETY: the caller passes a checked pointer.
     unsafe { (pointer as *mut Unaligned<T>).write_volatile(Unaligned(value)) }
 }

@@ -4,11 +4,15 @@
 //! instruction table states them only once. Operands come first; parameters such as [`Env`] and
 //! [`Clamp`] follow.
 
+mod kernels;
+mod rowwise;
+
 use std::marker::PhantomData;
 
+use self::kernels::Compiled;
+pub use self::rowwise::{Operands, rowwise};
 use crate::float::{Bf16, Env, F16, Float};
-use crate::host::{any_sign_bit, sign_bits};
-use crate::registers::{LANES, Registers, Row, set_bits};
+use crate::registers::{Registers, Row};
 
 /// The most operands that a lane function takes.
 pub const MAX_SOURCES: usize = 4;
@@ -39,30 +43,72 @@ pub enum Type {
     Spread(u8),
 }
 
+impl Type {
+    /// Whether it takes half a register.
+    pub const fn is_short(self) -> bool {
+        matches!(self, Self::I16 | Self::F16 | Self::Bf16)
+    }
+}
+
 /// The rows that hold the low and the high word of an operand.
 pub type RowPair = [u16; 2];
 
-/// Where a kernel finds its operands. The `u8` fields are scalar slots.
+/// Where a kernel finds its operands. `exec`, `mask_input` and `flags` are scalar slots.
 #[derive(Clone, Copy)]
 pub struct Call {
     pub inputs: [RowPair; MAX_SOURCES],
+    pub output: RowPair,
     pub exec: u8,
     pub mask_input: u8,
+    /// It takes the flags of the active lanes.
+    pub flags: u8,
     pub first_lane: u8,
     pub clamp: bool,
+    /// Whether denormals become zeros in the `f32` sources, and in an `f32` result.
+    pub flushes: [bool; 2],
+    /// A bit for each 16-bit source that is in the high half of its word.
+    pub high_halves: u8,
+    pub placement: Placement,
     pub parameter: [u32; 2],
 }
 
-/// A lane function, compiled for rows. Both methods return the lanes' flags as a mask.
-pub trait Kernel: Sync {
-    /// Computes and writes the active lanes, one at a time.
-    fn each_lane(&self, registers: &mut Registers, call: &Call, output: RowPair) -> u32;
+impl Call {
+    #[inline(always)]
+    fn reads_high_half(&self, position: usize) -> bool {
+        self.high_halves >> position & 1 != 0
+    }
+}
 
-    /// Computes all lanes at once. It may write anything to the inactive ones and their flags.
+/// The part of its word that a result replaces. Only one of 16 bits can take a half.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    Whole,
+    Low,
+    High,
+}
+
+impl Placement {
+    #[inline(always)]
+    pub fn merge(self, new: u32, old: u32) -> u32 {
+        let (shift, kept) = [(0, 0), (0, 0xffff_0000), (16, 0xffff)][self as usize];
+        new << shift | old & kept
+    }
+}
+
+/// A lane function, compiled for rows. Both methods demand that the registers have the rows which the call names for the
+/// function's operands.
+pub trait Kernel: Sync {
+    /// Computes and writes `lanes`, one at a time. `flags` are those of the other lanes.
     ///
     /// # Safety
-    /// The host has AVX2, as [`crate::host::Cpu`] understands it.
-    unsafe fn all_lanes(&self, registers: &mut Registers, call: &Call, output: RowPair) -> u32;
+    /// See the trait.
+    unsafe fn each_lane(&self, registers: &mut Registers, call: &Call, lanes: u32, flags: u32);
+
+    /// Computes all lanes at once, and writes the active ones.
+    ///
+    /// # Safety
+    /// See the trait. The host also has AVX2, as [`crate::host::Cpu`] understands it.
+    unsafe fn all_lanes(&self, registers: &mut Registers, call: &Call);
 }
 
 /// A kernel with the operand types of its function.
@@ -134,13 +180,23 @@ pub struct Lane<'a> {
     mask: u32,
     env: Env,
     index: usize,
+    /// Whether the call may ask for a clamp or a flush. As a constant, it spares other calls their cost.
+    is_modified: bool,
 }
 
 impl Lane<'_> {
     #[inline(always)]
     fn word(&self, position: usize, word: usize) -> u32 {
-        self.rows[usize::from(self.call.inputs[position][word])][self.index]
+        // SAFETY: only kernels make lanes, and their callers promise the rows.
+        unsafe { self.rows.get_unchecked(usize::from(self.call.inputs[position][word]))[self.index] }
     }
+}
+
+/// The bits of an `f32`, or those of a zero of its sign if it is a denormal and `flushes` is set.
+#[inline(always)]
+pub fn flushed(bits: u32, flushes: bool) -> u32 {
+    let always_kept = 1 << 31 | u32::from(flushes).wrapping_sub(1);
+    bits & (u32::from((bits & 0x7f80_0000) as i32 > 0).wrapping_neg() | always_kept)
 }
 
 /// A parameter of a lane function.
@@ -160,6 +216,11 @@ pub trait Output: Copy {
     fn gave_up(self) -> bool {
         false
     }
+    /// As the lane's call wants it.
+    #[inline(always)]
+    fn flushed_by(self, _: Lane) -> Self {
+        self
+    }
 }
 
 /// Declares a type that lives in VGPRs, by its conversions from and to 64 bits.
@@ -169,8 +230,14 @@ macro_rules! value {
             const ROLE: Role = Role::Operand(Type::$type);
             #[inline(always)]
             fn read(lane: Lane, position: usize) -> Self {
+                let mut low = lane.word(position, 0);
+                if const { Type::$type.is_short() } {
+                    low >>= 16 * u32::from(lane.call.reads_high_half(position));
+                } else if const { matches!(Type::$type, Type::F32) } && lane.is_modified {
+                    low = flushed(low, lane.call.flushes[0]);
+                }
                 let high = if size_of::<Self>() == 8 { lane.word(position, 1) } else { 0 };
-                $from(u64::from(high) << 32 | u64::from(lane.word(position, 0)))
+                $from(u64::from(high) << 32 | u64::from(low))
             }
         }
 
@@ -180,6 +247,13 @@ macro_rules! value {
             fn split(self) -> (u32, u32, bool) {
                 let bits: u64 = $to(self);
                 (bits as u32, (bits >> 32) as u32, false)
+            }
+            #[inline(always)]
+            fn flushed_by(self, lane: Lane) -> Self {
+                if const { matches!(Type::$type, Type::F32) } && lane.is_modified {
+                    return $from(u64::from(flushed(self.split().0, lane.call.flushes[1])));
+                }
+                self
             }
             $(#[inline(always)]
             fn gave_up(self) -> bool {
@@ -199,8 +273,13 @@ value!(F16, F16, F16::with_bits, F16::bits, F16::not_a_number);
 value!(Bf16, Bf16, Bf16::with_bits, Bf16::bits, Bf16::not_a_number);
 value!(f32, F32, f32::with_bits, f32::bits, f32::is_nan);
 value!(f64, F64, f64::with_bits, f64::bits, f64::is_nan);
-value!([F16; 2], PairF16, unpack, pack);
+value!([F16; 2], PairF16, unpack, pack, has_nan);
 value!([Bf16; 2], PairBf16, unpack, pack);
+
+#[inline(always)]
+fn has_nan([low, high]: [F16; 2]) -> bool {
+    low.not_a_number() || high.not_a_number()
+}
 
 #[inline(always)]
 fn unpack<F: Float>(bits: u64) -> [F; 2] {
@@ -227,7 +306,7 @@ macro_rules! context {
 
 context!(bool, Role::Operand(Type::Mask), |lane| lane.mask & (1 << lane.index) != 0);
 context!(Env, Role::Env, |lane| lane.env);
-context!(Clamp, Role::Clamp, |lane| Clamp(lane.call.clamp));
+context!(Clamp, Role::Clamp, |lane| Clamp(lane.is_modified && lane.call.clamp));
 context!(LaneId, Role::Other, |lane| LaneId(u32::from(lane.call.first_lane) + lane.index as u32));
 context!(Parameter, Role::Other, |lane| Parameter(lane.call.parameter));
 
@@ -248,6 +327,10 @@ impl<T: Output> Output for (T, bool) {
         let (low, high, _) = self.0.split();
         (low, high, self.1)
     }
+    #[inline(always)]
+    fn flushed_by(self, lane: Lane) -> Self {
+        (self.0.flushed_by(lane), self.1)
+    }
 }
 
 /// A function whose parameters are all [`Source`]s. `Args` is the tuple of their types.
@@ -255,6 +338,7 @@ pub trait LaneFn<Args>: Sync + 'static {
     const PARAMETERS: &'static [Role];
     const TAKES_ENV: bool;
     const TAKES_CLAMP: bool;
+    const USES_F32: bool;
     type Output: Output;
     fn call(&self, lane: Lane) -> Self::Output;
 }
@@ -268,6 +352,8 @@ macro_rules! lane_fn {
             const PARAMETERS: &'static [Role] = &[$($source::ROLE),*];
             const TAKES_ENV: bool = $(matches!($source::ROLE, Role::Env))||*;
             const TAKES_CLAMP: bool = $(matches!($source::ROLE, Role::Clamp))||*;
+            const USES_F32: bool =
+                matches!(R::TYPE, Some(Type::F32)) $(|| matches!($source::ROLE, Role::Operand(Type::F32)))*;
             type Output = R;
             #[inline(always)]
             fn call(&self, lane: Lane) -> R {
@@ -283,50 +369,6 @@ lane_fn!(A 0, B 1, C 2);
 lane_fn!(A 0, B 1, C 2, D 3);
 lane_fn!(A 0, B 1, C 2, D 3, E 4);
 
-struct Compiled<F, Args, const VECTORIZED: bool>(F, PhantomData<fn(Args)>);
-
-impl<F: LaneFn<Args>, Args, const VECTORIZED: bool> Kernel for Compiled<F, Args, VECTORIZED> {
-    #[inline(never)]
-    fn each_lane(&self, registers: &mut Registers, call: &Call, output: RowPair) -> u32 {
-        each_lane(registers, call, output, F::Output::TYPE, &|lane| {
-            let result = self.0.call(lane);
-            (!(F::TAKES_ENV && lane.env.quick && result.gave_up())).then(|| result.split())
-        })
-    }
-
-    #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt"))]
-    unsafe fn all_lanes(&self, registers: &mut Registers, call: &Call, output: RowPair) -> u32 {
-        let is_unusual = F::TAKES_ENV && !registers.mode.allows_quick_path() || F::TAKES_CLAMP && call.clamp;
-        if const { !VECTORIZED } || is_unusual {
-            return self.each_lane(registers, call, output);
-        }
-        let (mask, env) = (registers.scalar(call.mask_input), Env { mode: registers.mode, quick: true });
-        let (mut low, mut high) = ([0; LANES], [0; LANES]);
-        let (mut flags, mut gave_up) = ([0; LANES], [0; LANES]);
-        for index in 0..LANES {
-            let result = self.0.call(Lane { rows: &registers.rows, call, mask, env, index });
-            let flag;
-            (low[index], high[index], flag) = result.split();
-            flags[index] = u32::from(flag).wrapping_neg();
-            gave_up[index] = u32::from(result.gave_up()).wrapping_neg();
-        }
-        let active = registers.scalar(call.exec);
-        // SAFETY: the caller's contract.
-        if F::TAKES_ENV && unsafe { any_sign_bit(&gave_up) && sign_bits(&gave_up) & active != 0 } {
-            return self.each_lane(registers, call, output);
-        }
-        let words = const { words_of(F::Output::TYPE) };
-        if words >= 1 {
-            registers.rows[usize::from(output[0])] = Row(low);
-        }
-        if words == 2 {
-            registers.rows[usize::from(output[1])] = Row(high);
-        }
-        // SAFETY: the caller's contract.
-        unsafe { sign_bits(&flags) }
-    }
-}
-
 /// The rows that a kernel's result takes.
 pub const fn words_of(result: Option<Type>) -> usize {
     match result {
@@ -334,29 +376,4 @@ pub const fn words_of(result: Option<Type>) -> usize {
         Some(Type::U64 | Type::I64 | Type::F64) => 2,
         Some(_) => 1,
     }
-}
-
-/// What a lane function gives, split up, or `None` if its quick path gave up.
-type Attempt = Option<(u32, u32, bool)>;
-
-fn each_lane(
-    registers: &mut Registers,
-    call: &Call,
-    output: RowPair,
-    result: Option<Type>,
-    function: &dyn Fn(Lane) -> Attempt,
-) -> u32 {
-    let (mask, mode) = (registers.scalar(call.mask_input), registers.mode);
-    let mut flags = 0;
-    for index in set_bits(registers.scalar(call.exec)) {
-        let rows = &registers.rows;
-        let attempt = |quick| function(Lane { rows, call, mask, env: Env { mode, quick }, index });
-        let (low, high, flag) =
-            attempt(mode.allows_quick_path()).or_else(|| attempt(false)).expect("the exact path never gives up");
-        for (row, word) in output.into_iter().zip([low, high]).take(words_of(result)) {
-            registers.rows[usize::from(row)][index] = word;
-        }
-        flags |= u32::from(flag) << index;
-    }
-    flags
 }

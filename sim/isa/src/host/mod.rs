@@ -1,6 +1,8 @@
 //! What the executor needs of the host's processor.
 
-use crate::registers::LANES;
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod rows;
 
 /// Which instructions of the host to use.
 #[derive(Clone, Copy)]
@@ -10,18 +12,21 @@ pub struct Cpu {
 
 impl Cpu {
     pub const PORTABLE: Self = Self { has_avx2: false };
+    /// Only for code whose caller has promised such a host.
+    pub(crate) const AVX2: Self = Self { has_avx2: true };
 
     /// The list of features matches the `target_feature` attributes here and in `lanes`.
     pub fn detect() -> Self {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("f16c")
             && is_x86_feature_detected!("bmi1")
             && is_x86_feature_detected!("bmi2")
             && is_x86_feature_detected!("lzcnt")
             && is_x86_feature_detected!("popcnt")
         {
-            return Self { has_avx2: true };
+            return Self::AVX2;
         }
         Self::PORTABLE
     }
@@ -40,46 +45,14 @@ impl Cpu {
         }
 
         #[inline(never)]
-        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt"))]
+        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt"))]
         unsafe fn with_avx2<T>(work: impl FnOnce(Cpu) -> T) -> T {
-            work(Cpu { has_avx2: true })
+            work(Cpu::AVX2)
         }
 
         // SAFETY: only `detect` sets the flag.
         if self.has_avx2 { unsafe { with_avx2(work) } } else { portably(work) }
     }
-}
-
-/// The top bit of each word. The compiler does not find the instruction for this on its own.
-///
-/// # Safety
-/// The host has AVX2.
-#[inline(always)]
-pub unsafe fn sign_bits(words: &[u32; LANES]) -> u32 {
-    #[cfg(target_arch = "x86_64")]
-    {
-        use std::arch::x86_64::{_mm256_loadu_ps, _mm256_movemask_ps};
-        // SAFETY: the caller's contract, and each load takes 8 of the 32 words.
-        let eight =
-            |at: usize| unsafe { (_mm256_movemask_ps(_mm256_loadu_ps(words[at..].as_ptr().cast())) as u32) << at };
-        eight(0) | eight(8) | eight(16) | eight(24)
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    crate::registers::mask_where(|lane| words[lane] >> 31 != 0)
-}
-
-/// Whether [`sign_bits`] would find any, in fewer instructions.
-///
-/// # Safety
-/// The host has AVX2.
-#[inline(always)]
-pub unsafe fn any_sign_bit(words: &[u32; LANES]) -> bool {
-    let mut folded = [0; LANES];
-    for at in 0..8 {
-        folded[at] = words[at] | words[at + 8] | words[at + 16] | words[at + 24];
-    }
-    // SAFETY: the caller's contract.
-    unsafe { sign_bits(&folded) != 0 }
 }
 
 /// Gives this thread IEEE's default float settings until it is dropped. A program built with

@@ -1,0 +1,51 @@
+//! The rows that hold scalars for vector instructions. Within a block, a row serves again until its scalar changes.
+
+use isa::registers::{EXEC, SCC, TEMPORARY_ROWS, ZERO};
+
+use super::{Lowering, OtherStep, Splat, Step};
+
+/// More than any one instruction needs.
+const COUNT: usize = 16;
+pub const FIRST_SPLAT_ROW: u16 = (TEMPORARY_ROWS - COUNT) as u16;
+
+/// The rows that are filled, least recently used first, each with the number of steps up to which it is known to be current.
+#[derive(Default)]
+pub struct Splats(Vec<(Splat, usize)>);
+
+impl Lowering {
+    /// A row that holds a scalar slot ORed with a constant.
+    pub(super) fn splat(&mut self, slot: u8, constant: u32) -> u16 {
+        let (held, steps) = (&mut self.splats.0, &self.block.steps);
+        let found = held.iter().position(|(splat, _)| (splat.slot, splat.constant) == (slot, constant));
+        let (row, is_current) = match found.map(|position| held.remove(position)) {
+            Some((splat, since)) => {
+                (splat.row, slot == ZERO || !steps[since..].iter().any(|step| step.may_write(slot)))
+            }
+            None if held.len() == COUNT => (held.remove(0).0.row, false),
+            None => (FIRST_SPLAT_ROW + held.len() as u16, false),
+        };
+        let splat = Splat { row, slot, constant };
+        if !is_current {
+            self.push(OtherStep::Splat(splat));
+        }
+        // The next step takes the place of a splat just before it.
+        let steps = &self.block.steps;
+        let is_after_splat = matches!(steps.last(), Some(Step::Other(last)) if matches!(**last, OtherStep::Splat(_)));
+        self.splats.0.push((splat, steps.len() - usize::from(is_after_splat)));
+        row
+    }
+}
+
+impl Step {
+    fn may_write(&self, slot: u8) -> bool {
+        match self {
+            Self::Lanes(step) => step.call.flags == slot,
+            Self::Scalar(step) => [step.call.output.low, step.call.output.high, SCC, EXEC, EXEC + 1].contains(&slot),
+            Self::Access(_) => false,
+            Self::Other(step) => !matches!(
+                **step,
+                OtherStep::Splat(_) | OtherStep::Gather(_) | OtherStep::Matrix(_) | OtherStep::Memory(_)
+            ),
+        }
+    }
+}
