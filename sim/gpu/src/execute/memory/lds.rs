@@ -68,7 +68,7 @@ impl Executor<'_, '_> {
         for half in 0..halves {
             let bases = &registers.rows[row_of(addresses.first, half)];
             let other = for_lanes(|lane| {
-                (half * LANES & !(reach - 1)) as u32
+                ((half * LANES) & !(reach - 1)) as u32
                     | (bases[lane].wrapping_add(address.offset.into()) / 4) & (reach as u32 - 1)
             });
             if let Action::Permute = instruction.action {

@@ -165,8 +165,9 @@ impl Executor<'_, '_> {
             return false;
         }
         let word_size = (size_of::<Row>() * scratch.halves) as u32;
-        let offsets =
-            for_lanes(|lane| (offsets[lane] / 4 << word_size.trailing_zeros()) + offsets[lane] % 4 + CONSECUTIVE[lane]);
+        let offsets = for_lanes(|lane| {
+            ((offsets[lane] / 4) << word_size.trailing_zeros()) + offsets[lane] % 4 + CONSECUTIVE[lane]
+        });
         let first = scratch.rows(highest + bytes)[usize::from(data.half)..].as_mut_ptr() as u64;
         for word in 0..bytes.div_ceil(4) {
             let (data, base) = (
