@@ -73,21 +73,6 @@ impl Row {
     pub const fn splat(value: u32) -> Self {
         Self([value; LANES])
     }
-
-    /// Takes the lanes of `other` that `mask` selects.
-    #[inline(always)]
-    pub fn blend(&mut self, other: &Row, mask: u32) {
-        for lane in 0..LANES {
-            let chosen = if mask & (1 << lane) != 0 { u32::MAX } else { 0 };
-            self[lane] = other[lane] & chosen | self[lane] & !chosen;
-        }
-    }
-
-    /// The same, and quicker for a full mask.
-    #[inline(always)]
-    pub fn assign(&mut self, other: &Row, mask: u32) {
-        if mask == u32::MAX { *self = *other } else { self.blend(other, mask) }
-    }
 }
 
 impl Deref for Row {
@@ -256,12 +241,5 @@ impl Registers {
     #[inline(always)]
     pub fn set_lane(&mut self, vgpr: Vgpr, lane: usize, value: u32) {
         self.rows[row_of(vgpr, lane / LANES)][lane % LANES] = value;
-    }
-
-    /// Copies the lanes that `mask` selects from one row to another.
-    #[inline(always)]
-    pub fn copy_row(&mut self, from: usize, to: usize, mask: u32) {
-        let value = self.rows[from];
-        self.rows[to].assign(&value, mask);
     }
 }

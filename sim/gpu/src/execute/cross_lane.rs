@@ -1,34 +1,30 @@
 //! Vector instructions that do not work lane by lane, or whose registers depend on M0.
 
 use isa::Machine;
-use isa::bits::{join, split};
+use isa::bits::join;
 use isa::decode::operand::{Operand, scalar_input};
 use isa::decode::vector::{SELECT_RESULT, Vector};
 use isa::host::Cpu;
 use isa::lanes::{Clamp, Type};
 use isa::meaning::integer::{Integer, masked_sad};
 use isa::meaning::vector::{Relative, Special};
-use isa::registers::{LANES, M0, Registers, Row, Vgpr, WaveSize, for_lanes, row_of, set_bits};
+use isa::registers::{M0, Registers, Row, Vgpr, WaveSize, row_of, set_bits};
 
-use crate::lower::Gather;
-
-#[inline(never)]
+#[inline(always)]
 pub fn run(registers: &mut Registers, instruction: &Vector, machine: &Machine, cpu: Cpu) {
     let result = instruction.result.and_then(Operand::vgpr).unwrap_or(0);
     match instruction.opcode.special() {
         // These have steps of their own.
         None | Some(Special::Nothing | Special::Matrix(_)) => {}
         Some(Special::ReadFirstLane | Special::ReadLane | Special::WriteLane) => {}
-        Some(Special::PermuteRow | Special::PermuteRowByLane) => permute_rows(registers, instruction, result, 0, cpu),
-        Some(Special::PermuteOtherRow | Special::PermuteOtherRowByLane) => {
-            permute_rows(registers, instruction, result, 16, cpu)
-        }
+        Some(Special::PermuteRow | Special::PermuteRowByLane) => {}
+        Some(Special::PermuteOtherRow | Special::PermuteOtherRowByLane) => {}
         Some(Special::SwapHalves) => {
             if registers.size == WaveSize::Wave64 {
                 let swapped = [1, 0].map(|half| source_row(registers, instruction, 0, half));
                 for (half, values) in swapped.iter().enumerate() {
                     let active = registers.exec_half(half);
-                    registers.rows[row_of(result, half)].assign(values, active);
+                    cpu.assign(&mut registers.rows[row_of(result, half)], values, active);
                 }
             }
         }
@@ -46,7 +42,7 @@ pub fn run(registers: &mut Registers, instruction: &Vector, machine: &Machine, c
         Some(Special::MoveRelative(relative)) => {
             // CDNA has its mode of indexing in the upper bits.
             let index = registers.scalar(M0) & if machine.is_cdna() { 0xff } else { u32::MAX };
-            move_relative(registers, instruction, relative.offsets(index));
+            move_relative(registers, instruction, relative.offsets(index), cpu);
         }
         Some(Special::QuadSad) => quad_sad(registers, instruction, result),
     }
@@ -69,51 +65,6 @@ fn source_row(registers: &Registers, instruction: &Vector, position: usize, half
         Operand::Vgpr(vgpr) => registers.rows[row_of(vgpr, half)],
         _ => Row::splat(source(registers, instruction, position, 0) as u32),
     }
-}
-
-/// The lanes whose source, counted over the whole wave, is among `readable`.
-#[inline(always)]
-fn with_source_in(readable: u64, sources: &[u32; LANES], cpu: Cpu) -> u32 {
-    let [low, high] = split(readable);
-    cpu.sign_bits(&for_lanes(|lane| (if sources[lane] & 32 == 0 { low } else { high }) << (!sources[lane] & 31)))
-}
-
-/// DPP's fetch.
-#[inline(always)]
-pub fn gather(registers: &mut Registers, step: &Gather, cpu: Cpu) {
-    let readable = if step.fetches_inactive { u64::MAX } else { registers.exec() };
-    let valid = step.in_range & with_source_in(readable, &step.sources, cpu);
-    let from = [registers.rows[usize::from(step.from[0])], registers.rows[usize::from(step.from[1])]];
-    let mut fetched = Row::splat(0);
-    fetched.assign(&cpu.permute(&from, &step.sources), valid);
-    registers.rows[usize::from(step.to)] = fetched;
-    let writers = registers.scalar(step.exec) & step.enabled & if step.reads_zero { u32::MAX } else { valid };
-    registers.set_scalar(step.writers, writers);
-}
-
-/// Gathers within the row of 16 whose first lane differs from the lane's own by `flip`.
-fn permute_rows(registers: &mut Registers, instruction: &Vector, result: Vgpr, flip: u32, cpu: Cpu) {
-    let (fetches_inactive, reads_zero) = (instruction.modifiers.select & 1 != 0, instruction.modifiers.select & 2 != 0);
-    let vgpr = instruction.sources[0].vgpr().unwrap_or(0);
-    let words = (instruction.sources.len() == 3).then(|| [1, 2].map(|at| source(registers, instruction, at, 0) as u32));
-    cpu.run(
-        #[inline(always)]
-        |cpu| {
-            for half in 0..registers.size.halves() {
-                let selectors = match words {
-                    Some(words) => Row(for_lanes(|lane| words[lane / 8 % 2] >> (4 * (lane % 8)))),
-                    None => source_row(registers, instruction, 1, half),
-                };
-                let sources = for_lanes(|lane| (lane as u32 & 16 ^ flip) | selectors[lane] & 15);
-                let active = registers.exec_half(half);
-                let valid = if fetches_inactive { u32::MAX } else { with_source_in(active.into(), &sources, cpu) };
-                let mut fetched = Row::splat(0);
-                fetched
-                    .assign(&cpu.permute(std::array::from_ref(&registers.rows[row_of(vgpr, half)]), &sources), valid);
-                registers.rows[row_of(result, half)].assign(&fetched, if reads_zero { active } else { active & valid });
-            }
-        },
-    )
 }
 
 /// Exchanges the even groups of lanes of `source` with the odd ones of `result`. Only active lanes are written.
@@ -156,7 +107,8 @@ fn indexed(
 }
 
 /// A source out of range reads v0, and a write out of range is dropped.
-fn move_relative(registers: &mut Registers, instruction: &Vector, offsets: (u32, u32)) {
+#[inline(always)]
+fn move_relative(registers: &mut Registers, instruction: &Vector, offsets: (u32, u32), cpu: Cpu) {
     let (from, Some(to)) = indexed(registers, instruction, offsets) else { return };
     for half in 0..registers.size.halves() {
         let value = match instruction.sources[0] {
@@ -164,7 +116,7 @@ fn move_relative(registers: &mut Registers, instruction: &Vector, offsets: (u32,
             _ => Row::splat(source(registers, instruction, 0, 0) as u32),
         };
         let active = registers.exec_half(half);
-        registers.rows[row_of(to, half)].blend(&value, active);
+        cpu.assign(&mut registers.rows[row_of(to, half)], &value, active);
     }
 }
 

@@ -12,19 +12,28 @@ use isa::meaning::packed::BOTH_SIGNED;
 use isa::meaning::vector::{Element, Layout};
 use isa::registers::{LANES, Registers, Row, Vgpr, for_lanes, row_of};
 
-use crate::lower::matrix::{ITEM, Product, Source, TILE_ITEMS};
+use crate::lower::matrix::{ITEM, Product, TILE_ITEMS, Tile};
 use crate::storage::{Items, Matrices};
 
 const SIGN: u32 = 1 << 31;
 
-#[inline(always)]
+/// Each kind of product is a function of its own, so that the common ones have small frames.
 pub fn multiply(registers: &mut Registers, product: &Product, matrices: &mut Matrices, cpu: Cpu) {
-    let mut job = Job { registers, product, cpu };
     match product.matrix.factors[0] {
-        Element::Integer { bits } => job.integers(matrices.words.get_or_insert_with(Items::new), bits),
-        Element::F64 => job.doubles(matrices.doubles.get_or_insert_with(Items::new)),
-        Element::F32 => job.singles(matrices.singles.get_or_insert_with(Items::new)),
-        _ => job.narrow_floats(matrices.doubles.get_or_insert_with(Items::new)),
+        Element::Integer { bits } => outlined!(
+            cpu,
+            Job { registers, product, cpu }.integers(matrices.words.get_or_insert_with(Items::new), bits)
+        ),
+        Element::F64 => {
+            outlined!(cpu, Job { registers, product, cpu }.doubles(matrices.doubles.get_or_insert_with(Items::new)))
+        }
+        Element::F32 => {
+            outlined!(cpu, Job { registers, product, cpu }.singles(matrices.singles.get_or_insert_with(Items::new)))
+        }
+        _ => outlined!(
+            cpu,
+            Job { registers, product, cpu }.narrow_floats(matrices.doubles.get_or_insert_with(Items::new))
+        ),
     }
 }
 
@@ -47,16 +56,8 @@ impl Job<'_> {
     }
 
     #[inline(always)]
-    fn read(&self, source: usize, register: usize, half: usize) -> Row {
-        let first = match self.product.sources[source] {
-            Source::Registers(first) => first + register as Vgpr,
-            Source::Constant(words) => return Row::splat(words[register % 2]),
-        };
-        let rows = &self.registers.rows;
-        match self.product.broadcasts.get(source) {
-            Some(Some(origins)) => permute_wave(rows, first, &origins.as_chunks().0[half], self.cpu),
-            _ => rows[row_of(first, half)],
-        }
+    fn read(&self, source: usize, register: usize, half: usize) -> &Row {
+        &self.registers.rows[usize::from(self.product.sources[source][register][half % 2])]
     }
 
     #[inline(always)]
@@ -64,48 +65,61 @@ impl Job<'_> {
         &mut self.registers.rows[row_of(self.product.result + register as Vgpr, half)]
     }
 
-    /// The order of the terms does not matter, so they go in the pairs that are easiest to make.
     #[inline(always)]
     fn integers(&mut self, items: &mut Items<u32>, bits: u32) {
+        if bits == 8 {
+            self.pair_integers::<8>(items)
+        } else {
+            self.pair_integers::<4>(items)
+        }
+        if self.product.width == 4 { self.add_integers::<4>(items) } else { self.add_integers::<16>(items) }
+    }
+
+    /// The order of the terms does not matter, so they go in the pairs that are easiest to make.
+    #[inline(always)]
+    fn pair_integers<const BITS: usize>(&self, items: &mut Items<u32>) {
         let Product { matrix, modifiers, factor_registers, .. } = *self.product;
         let signs = if matrix.layout == Layout::Cdna { BOTH_SIGNED } else { modifiers.neg.into() };
-        let (cpu, pairs) = (self.cpu, if bits == 8 { 2 } else { 4 });
         for half in self.halves() {
             for (source, values) in items.factors.iter_mut().enumerate() {
                 for register in 0..factor_registers {
-                    let row = self.read(source, register, half);
-                    for pair in 0..pairs {
-                        *part(values, pairs * register + pair, half) =
-                            cpu.spread_fields(&row, pair as u32 * bits, bits, signs >> source & 1 != 0).0;
+                    let row = *self.read(source, register, half);
+                    for pair in 0..16 / BITS {
+                        let (position, is_signed) = ((pair * BITS) as u32, signs >> source & 1 != 0);
+                        *part(values, 16 / BITS * register + pair, half) =
+                            self.cpu.spread_fields(&row, position, BITS as u32, is_signed).0;
                     }
                 }
             }
-            for item in 0..self.product.items {
-                *part(&mut items.sums, item, half) =
-                    if modifiers.clamp { [0; LANES] } else { self.read(2, item, half).0 };
-            }
         }
-        match self.product.width {
-            4 => add_terms::<_, 4, 4>(
+    }
+
+    /// The sums need no conversion, so they go straight from C to D.
+    #[inline(always)]
+    fn add_integers<const WIDTH: usize>(&mut self, items: &Items<u32>) {
+        let (product, cpu) = (self.product, self.cpu);
+        for tile in &product.tiles {
+            let (item, half, first) =
+                (usize::from(tile.item), usize::from(tile.lane) / LANES, usize::from(tile.lane) % LANES / WIDTH);
+            let mut sums = tile_sums::<_, TILE_ITEMS, WIDTH>(
                 items,
-                self.product,
+                product,
+                tile,
+                [[0; WIDTH]; TILE_ITEMS],
                 #[inline(always)]
-                |sums, a, b| cpu.add_pair_products(sums, &[a; 4], b),
-            ),
-            _ => add_terms::<_, 4, 16>(
-                items,
-                self.product,
-                #[inline(always)]
-                |sums, a, b| cpu.add_pair_products(sums, &[a; 16], b),
-            ),
-        }
-        for half in self.halves() {
-            for item in 0..if modifiers.clamp { self.product.items } else { 0 } {
-                let (sums, addends) = (part(&mut items.sums, item, half), self.read(2, item, half));
-                *sums = for_lanes(|lane| (addends[lane] as i32).saturating_add(sums[lane] as i32) as u32);
+                |sums, a, b| cpu.add_pair_products(sums, &[a; WIDTH], b),
+            );
+            for (row, sums) in sums.iter_mut().enumerate() {
+                let addends = self.read(2, item + row, half).as_chunks::<WIDTH>().0[first];
+                if product.modifiers.clamp {
+                    std::hint::cold_path();
+                    (0..WIDTH).for_each(|at| sums[at] = (sums[at] as i32).saturating_add(addends[at] as i32) as u32);
+                } else {
+                    (0..WIDTH).for_each(|at| sums[at] = sums[at].wrapping_add(addends[at]));
+                }
             }
-            for item in 0..self.product.items {
-                self.result(item, half).0 = *part(&mut items.sums, item, half);
+            for (row, sums) in sums.into_iter().enumerate() {
+                self.result(item + row, half).as_chunks_mut().0[first] = sums;
             }
         }
     }
@@ -183,7 +197,7 @@ impl Job<'_> {
 
     #[inline(always)]
     fn widen_factors(&self, source: usize, register: usize, half: usize, values: &mut [f64]) {
-        let (mut row, mode) = (self.read(source, register, half), self.registers.mode);
+        let (mut row, mode) = (*self.read(source, register, half), self.registers.mode);
         match self.product.matrix.factors[source] {
             Element::Xf32 => {
                 *part(values, register, half) = for_lanes(|lane| f32::from_bits(row[lane] & !0x1fff).into())
@@ -238,7 +252,7 @@ impl Job<'_> {
             for_lanes(|lane| flushed(row[lane], flushes))
         } else {
             let (register, is_high) = self.place_of_short(item);
-            let singles = self.widen_short(matrix.sum, &self.read(2, register, half), is_high);
+            let singles = self.widen_short(matrix.sum, self.read(2, register, half), is_high);
             for_lanes(|lane| singles[lane].to_bits())
         };
         let (cleared, flipped) =
@@ -263,14 +277,6 @@ impl Job<'_> {
     }
 }
 
-#[inline(never)]
-fn permute_wave(rows: &[Row], vgpr: Vgpr, origins: &[u32; LANES], cpu: Cpu) -> Row {
-    cpu.run(
-        #[inline(always)]
-        |cpu| cpu.permute(&[rows[row_of(vgpr, 0)], rows[row_of(vgpr, 1)]], origins),
-    )
-}
-
 /// Cuts a value to the precision of `f32`, with the last bit set if that is inexact. A later rounding to fewer bits then
 /// gives what one rounding would.
 #[inline(always)]
@@ -293,31 +299,42 @@ fn add_unfused<const WIDTH: usize>(sums: &mut [f64; WIDTH], a: f64, b: &[f64; WI
     }
 }
 
-/// Adds all terms to all sums. Those of a tile fit the host's registers.
+/// Adds all terms to all sums.
 #[inline(always)]
 fn add_terms<T: Copy + Default, const HEIGHT: usize, const WIDTH: usize>(
     items: &mut Items<T>,
     product: &Product,
-    add: impl Fn(&mut [T; WIDTH], T, &[T; WIDTH]),
+    add: impl Fn(&mut [T; WIDTH], T, &[T; WIDTH]) + Copy,
 ) {
-    const { assert!(HEIGHT <= TILE_ITEMS) };
-    let [a, b] = &items.factors;
     for tile in &product.tiles {
-        let start = |row: usize| (usize::from(tile.item) + row) * ITEM + usize::from(tile.lane);
+        let start =
+            |row: usize| (usize::from(tile.item) + row) % 32 * (ITEM / WIDTH) + usize::from(tile.lane) % ITEM / WIDTH;
         let mut sums = [[T::default(); WIDTH]; HEIGHT];
         for (row, sums) in sums.iter_mut().enumerate() {
-            sums.copy_from_slice(&items.sums[start(row)..][..WIDTH]);
+            *sums = items.sums.as_chunks().0[start(row)];
         }
-        for &term in &product.terms {
-            // The remainders change nothing, and spare the loop its checks of bounds.
-            let at = |lane: u8| usize::from(term) % Items::<T>::FACTORS + usize::from(lane) % ITEM;
-            let columns = b[at(tile.column)..].first_chunk().expect("the factors are padded");
-            for (sums, &row) in sums.iter_mut().zip(&tile.rows) {
-                add(sums, a[at(row)], columns);
-            }
-        }
-        for (row, sums) in sums.iter().enumerate() {
-            items.sums[start(row)..][..WIDTH].copy_from_slice(sums);
+        for (row, sums) in tile_sums(items, product, tile, sums, add).into_iter().enumerate() {
+            items.sums.as_chunks_mut().0[start(row)] = sums;
         }
     }
+}
+
+/// Adds all terms to the sums of a tile, which fit the host's registers.
+#[inline(always)]
+fn tile_sums<T: Copy + Default, const HEIGHT: usize, const WIDTH: usize>(
+    Items { factors: [a, b], .. }: &Items<T>,
+    product: &Product,
+    tile: &Tile,
+    mut sums: [[T; WIDTH]; HEIGHT],
+    add: impl Fn(&mut [T; WIDTH], T, &[T; WIDTH]),
+) -> [[T; WIDTH]; HEIGHT] {
+    for &term in &product.terms {
+        // The remainders change nothing, and spare the loop its checks of bounds.
+        let at = |lane: u8| usize::from(term) % Items::<T>::FACTORS + usize::from(lane) % ITEM;
+        let columns = b[at(tile.column)..].first_chunk().expect("the factors are padded");
+        for (sums, &row) in sums.iter_mut().zip(&tile.rows) {
+            add(sums, a[at(row)], columns);
+        }
+    }
+    sums
 }

@@ -1,20 +1,32 @@
 //! Runs one wave until it has to stop.
 
+/// Computes in a function of its own that is compiled for the host. There, `$cpu` is a constant.
+macro_rules! outlined {
+    ($cpu:ident, $work:expr) => {
+        $cpu.run(
+            #[inline(always)]
+            |$cpu| $work,
+        )
+    };
+}
+
 mod cross_lane;
 mod matrix;
 mod memory;
+mod permute;
 mod system;
 
 use std::sync::atomic::{AtomicPtr, Ordering, fence};
 
 use isa::host::Cpu;
+use isa::lanes::{Call, Kernel};
 use isa::registers::{Registers, Row, ScalarInput};
 
 use crate::FaultKind;
 use crate::findings::Findings;
 use crate::launch::Launch;
 use crate::lower::effects::Effects;
-use crate::lower::{Block, Exit, LaneStep, OtherStep, Splat, Step, Target};
+use crate::lower::{Block, Exit, OtherStep, Splat, Step, Target};
 use crate::profile::Counts;
 use crate::sanitizer::GlobalShadow;
 use crate::view::View;
@@ -116,21 +128,17 @@ impl Executor<'_, '_> {
         }
         for step in &block.steps {
             let registers = &mut self.wave.registers;
-            match step {
-                // SAFETY: the counts of registers have been compared.
-                Step::Lanes(step) => unsafe { run_lanes(registers, step, cpu) },
-                Step::Scalar(step) => step.alu.run(registers, &step.call),
-                Step::Access(step) => {
-                    let is_done = cpu.run(
-                        #[inline(always)]
-                        |cpu| self.try_access(step, cpu),
-                    );
-                    if !is_done {
-                        self.memory(&step.general)?;
-                    }
+            if let &Step::Lanes { row, slot, constant, ref call, kernel } = step {
+                if row != Splat::NONE.row {
+                    splat(registers, Splat { row, slot, constant });
                 }
-                Step::Other(step) => self.run_other(step, cpu)?,
+                // SAFETY: the counts of registers have been compared.
+                unsafe { run_lanes(registers, kernel, call, cpu) };
+                continue;
             }
+            // Without the hint, every step would take a second indirect jump.
+            std::hint::cold_path();
+            self.run_step(step, cpu)?;
         }
         Ok(())
     }
@@ -173,14 +181,38 @@ impl Executor<'_, '_> {
     }
 
     #[inline(always)]
+    fn run_step(&mut self, step: &Step, cpu: Cpu) -> Result<()> {
+        let registers = &mut self.wave.registers;
+        match step {
+            Step::Lanes { .. } => {}
+            Step::Scalar(step) => step.alu.run(registers, &step.call),
+            Step::Access(step) => {
+                if !outlined!(cpu, self.try_access(step, cpu)) {
+                    self.memory(&step.general)?;
+                }
+            }
+            Step::Splat(step) => splat(registers, *step),
+            Step::ReadLane { vgpr, lane, slot } => {
+                let lane = lane.map_or_else(|| registers.first_lane(), |lane| chosen_lane(registers, lane));
+                registers.set_scalar(*slot, registers.lane(*vgpr, lane));
+            }
+            Step::WriteLane { vgpr, lane, value } => {
+                registers.set_lane(*vgpr, chosen_lane(registers, *lane), registers.read(*value) as u32);
+            }
+            Step::PermuteRows(step) => outlined!(cpu, permute::permute_rows(registers, step, cpu)),
+            Step::Pull(step) => outlined!(cpu, permute::pull(registers, step, cpu)),
+            Step::Matrix(product) => matrix::multiply(registers, product, &mut self.common.matrices, cpu),
+            Step::Other(step) => self.run_other(step, cpu)?,
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
     fn run_other(&mut self, step: &OtherStep, cpu: Cpu) -> Result<()> {
         let registers = &mut self.wave.registers;
         match step {
-            OtherStep::Splat(step) => splat(registers, step),
-            OtherStep::Gather(step) => cpu.run(
-                #[inline(always)]
-                |cpu| cross_lane::gather(registers, step, cpu),
-            ),
+            OtherStep::Gather(step) => outlined!(cpu, permute::gather(registers, step, cpu)),
+            OtherStep::Push(step) => outlined!(cpu, permute::push(registers, step, cpu)),
             OtherStep::Extract { row, slot } => registers.set_scalar(*slot, registers.rows[usize::from(*row)][0]),
             OtherStep::Release => self.release(),
             OtherStep::Invalidate(caches) => self.invalidate(*caches),
@@ -189,18 +221,7 @@ impl Executor<'_, '_> {
             OtherStep::BarrierSignal => self.wave.has_signaled = true,
             OtherStep::Clock { output, is_steady } => self.read_clock(*output, *is_steady),
             OtherStep::System { pc, system, instruction } => self.system(*pc, *system, instruction)?,
-            OtherStep::ReadLane { vgpr, lane, slot } => {
-                let lane = lane.map_or_else(|| registers.first_lane(), |lane| chosen_lane(registers, lane));
-                registers.set_scalar(*slot, registers.lane(*vgpr, lane));
-            }
-            OtherStep::WriteLane { vgpr, lane, value } => {
-                registers.set_lane(*vgpr, chosen_lane(registers, *lane), registers.read(*value) as u32);
-            }
-            OtherStep::CrossLane(step) => cross_lane::run(registers, step, self.target.machine, cpu),
-            OtherStep::Matrix(product) => cpu.run(
-                #[inline(always)]
-                |cpu| matrix::multiply(registers, product, &mut self.common.matrices, cpu),
-            ),
+            OtherStep::CrossLane(step) => outlined!(cpu, cross_lane::run(registers, step, self.target.machine, cpu)),
             OtherStep::ScalarLoad(step) => self.load_scalars(step)?,
             OtherStep::Memory(step) => self.memory(step)?,
         }
@@ -264,17 +285,14 @@ fn chosen_lane(registers: &Registers, lane: ScalarInput) -> usize {
 }
 
 #[inline(always)]
-fn splat(registers: &mut Registers, step: &Splat) {
+fn splat(registers: &mut Registers, step: Splat) {
     registers.rows[usize::from(step.row)] = Row::splat(registers.scalar(step.slot) | step.constant);
 }
 
 /// # Safety
 /// The wave has the registers that the step's block needs.
 #[inline(always)]
-unsafe fn run_lanes(registers: &mut Registers, LaneStep { splat: first, kernel, call }: &LaneStep, cpu: Cpu) {
-    if let Some(step) = first {
-        splat(registers, step);
-    }
+unsafe fn run_lanes(registers: &mut Registers, kernel: &dyn Kernel, call: &Call, cpu: Cpu) {
     // SAFETY: the caller's contract, and `cpu` tells what the host has.
     unsafe {
         if cpu.has_avx2() {

@@ -8,7 +8,10 @@ use isa::bits::{low_bits, split};
 use isa::decode::operand::{Operand, scalar_input};
 use isa::decode::vector::{Modifiers, Vector};
 use isa::meaning::vector::{Element, Layout, Matrix};
-use isa::registers::{LANES, Vgpr, WaveSize};
+use isa::registers::{LANES, Vgpr, ZERO, row_of};
+
+use super::permute::Gather;
+use super::{Lowering, OtherStep, Step};
 
 /// The executor lays out each operand as items, each of which has a value for this many lanes.
 pub const ITEM: usize = 2 * LANES;
@@ -19,10 +22,9 @@ pub const TILE_ITEMS: usize = 4;
 pub struct Product {
     pub matrix: Matrix,
     pub modifiers: Modifiers,
-    pub sources: [Source; 3],
+    /// For A, B and C, the row of each register in each half of the wave.
+    pub sources: [Vec<[u16; 2]>; 3],
     pub result: Vgpr,
-    /// For A and B, the lane that stands in for each, if an MFMA's broadcasts change any.
-    pub broadcasts: [Option<Box<[u32; ITEM]>>; 2],
     /// The registers of each factor, and a lane's elements of the result.
     pub factor_registers: usize,
     pub items: usize,
@@ -31,13 +33,6 @@ pub struct Product {
     /// The lanes of a tile.
     pub width: usize,
     pub tiles: Vec<Tile>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Source {
-    Registers(Vgpr),
-    /// The words of the even and of the odd registers.
-    Constant([u32; 2]),
 }
 
 /// Sums in neighbouring items and lanes, which share factors.
@@ -49,9 +44,9 @@ pub struct Tile {
     pub column: u8,
 }
 
-impl Product {
-    pub fn new(instruction: &Vector, matrix: Matrix, wave: WaveSize) -> Self {
-        let (side, depth, lanes) = (usize::from(matrix.side), usize::from(matrix.depth), wave.lanes());
+impl Lowering {
+    pub(super) fn product(&mut self, instruction: &Vector, matrix: Matrix) {
+        let (side, depth, lanes) = (usize::from(matrix.side), usize::from(matrix.depth), self.wave.lanes());
         let (bits, lines) = (matrix.factors[0].bits() as usize, side * usize::from(matrix.blocks));
         let items = side * lines / lanes;
         // A piece fills at least a register, so the smallest product uses only half a wave of 64.
@@ -70,37 +65,50 @@ impl Product {
         let tiles =
             (0..items).step_by(TILE_ITEMS).flat_map(|item| (0..lanes).step_by(width).map(move |at| tile(item, at)));
 
-        let elements = [matrix.factors[0], matrix.factors[1], matrix.sum];
-        let broadcast = |source: usize| {
-            let origins =
-                std::array::from_fn(|lane| lane_of_factor(matrix, instruction.modifiers, source, lane) as u32);
-            origins.into_iter().ne(0..ITEM as u32).then(|| Box::new(origins))
-        };
-        Self {
+        let (mut tiles, result): (Vec<_>, _) =
+            (tiles.collect(), instruction.result.and_then(Operand::vgpr).unwrap_or(0));
+        // Where C and D overlap, no tile may write what a later one reads.
+        if instruction.sources[2].vgpr().is_some_and(|addend| addend < result) {
+            tiles.reverse();
+        }
+        self.release_rows();
+        let sources = [0, 1, 2].map(|source| self.matrix_source(instruction, matrix, source));
+        self.block.steps.push(Step::Matrix(Box::new(Product {
             matrix,
             modifiers: instruction.modifiers,
-            sources: [0, 1, 2].map(|at| Source::new(instruction.sources[at], elements[at], wave)),
-            result: instruction.result.and_then(Operand::vgpr).unwrap_or(0),
-            broadcasts: [0, 1].map(broadcast),
+            sources,
+            result,
             factor_registers: piece * bits / 32,
             items,
             terms: terms.map(|offset| offset as u16).collect(),
             width,
-            tiles: tiles.collect(),
-        }
+            tiles,
+        })));
     }
-}
 
-impl Source {
-    /// A constant stands for each element.
-    fn new(operand: Operand, element: Element, wave: WaveSize) -> Self {
-        if let Operand::Vgpr(first) = operand {
-            return Self::Registers(first);
-        }
-        let mask = low_bits(element.bits());
-        Self::Constant(split(
-            (scalar_input(operand, element.constant_type(), wave).constant & mask) * (u64::MAX / mask),
-        ))
+    fn matrix_source(&mut self, instruction: &Vector, matrix: Matrix, source: usize) -> Vec<[u16; 2]> {
+        let (operand, registers) =
+            (instruction.sources[source], 0..instruction.opcode.sources[source].registers(self.wave));
+        let Operand::Vgpr(first) = operand else {
+            // A constant stands for each element.
+            let element = [matrix.factors[0], matrix.factors[1], matrix.sum][source];
+            let (mask, value) =
+                (low_bits(element.bits()), scalar_input(operand, element.constant_type(), self.wave).constant);
+            let rows = split((value & mask) * (u64::MAX / mask)).map(|word| self.splat(ZERO, word));
+            return registers.map(|register| [rows[usize::from(register % 2)]; 2]).collect();
+        };
+        let origin = |lane: usize| lane_of_factor(matrix, instruction.modifiers, source, lane);
+        let is_broadcast = source < 2 && (0..ITEM).any(|lane| origin(lane) != lane);
+        let mut row = |vgpr: Vgpr, half: usize| {
+            if !is_broadcast {
+                return row_of(vgpr, half) as u16;
+            }
+            let [to, _] = self.rows(1);
+            let plain = self.plain_gather(vgpr, half, to, |lane| Some(origin(lane)));
+            self.push(OtherStep::Gather(Gather { fetches_inactive: true, ..plain }));
+            to
+        };
+        registers.map(|register| [0, 1].map(|half| row(first + Vgpr::from(register), half))).collect()
     }
 }
 

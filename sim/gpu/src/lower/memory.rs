@@ -107,8 +107,10 @@ impl Lowering {
             (Address::Image(address), _) if address.reports_residency || address.reports_lod => {
                 return refuse(RESIDENCY);
             }
-            // These act once for the whole wave.
-            (_, Action::Permute | Action::BackwardPermute { .. }) => self.half_access(&instruction, 0),
+            (Address::Lds(address), Action::Permute | Action::BackwardPermute { .. } | Action::Swizzle) => {
+                self.permute(&instruction, address)
+            }
+            // It acts once for the whole wave.
             (_, Action::Count(_)) => self.half_access(&instruction, 0),
             _ => (0..self.wave.halves()).for_each(|half| self.half_access(&instruction, half)),
         }

@@ -8,6 +8,7 @@ pub mod effects;
 pub mod matrix;
 pub mod memory;
 mod modifiers;
+pub mod permute;
 mod scalar;
 mod splats;
 mod vector;
@@ -25,11 +26,12 @@ use isa::lanes::{Call, Kernel};
 use isa::meaning::alu::{Alu, ScalarCall};
 use isa::meaning::scalar::System;
 use isa::meaning::vector::Special;
-use isa::registers::{FIRST_ACCUMULATOR, LANES, ScalarInput, Slots, Vgpr, WaveSize};
+use isa::registers::{FIRST_ACCUMULATOR, ScalarInput, Slots, Vgpr, WaveSize};
 
 use self::access::Access;
 use self::effects::Effects;
 use self::matrix::Product;
+use self::permute::{Gather, Permute, PermuteRows};
 use self::splats::Splats;
 use crate::FaultKind;
 use crate::profile::Contents;
@@ -63,18 +65,43 @@ pub struct Block {
     pub successors: [AtomicPtr<Block>; 2],
 }
 
-/// The common kinds lie in the block itself.
+/// The common kinds lie in the block itself, each in no more than a cache line.
 #[repr(u8)]
 pub enum Step {
-    Lanes(LaneStep),
+    /// The first three fields are a [`Splat`]. Most instructions have at most one scalar source, which so needs no step.
+    Lanes {
+        row: u8,
+        slot: u8,
+        constant: u32,
+        call: Call,
+        kernel: &'static dyn Kernel,
+    },
     Scalar(ScalarStep),
     Access(Access),
+    Splat(Splat),
+    /// Without a `lane`, it reads the first active one.
+    ReadLane {
+        vgpr: Vgpr,
+        slot: u8,
+        lane: Option<ScalarInput>,
+    },
+    WriteLane {
+        vgpr: Vgpr,
+        lane: ScalarInput,
+        value: ScalarInput,
+    },
+    PermuteRows(PermuteRows),
+    Pull(Permute),
+    Matrix(Box<Product>),
     Other(Box<OtherStep>),
 }
 
+const _: () = assert!(size_of::<Step>() <= 64);
+
+#[repr(u8)]
 pub enum OtherStep {
-    Splat(Splat),
     Gather(Gather),
+    Push(Permute),
     /// Copies the first lane of a row to a scalar slot.
     Extract {
         row: u16,
@@ -97,19 +124,7 @@ pub enum OtherStep {
         system: System,
         instruction: Scalar,
     },
-    /// Without a `lane`, it reads the first active one.
-    ReadLane {
-        vgpr: Vgpr,
-        lane: Option<ScalarInput>,
-        slot: u8,
-    },
-    WriteLane {
-        vgpr: Vgpr,
-        lane: ScalarInput,
-        value: ScalarInput,
-    },
     CrossLane(Vector),
-    Matrix(Product),
     ScalarLoad(ScalarLoad),
     Memory(Box<MemoryStep>),
 }
@@ -117,34 +132,14 @@ pub enum OtherStep {
 /// Fills a row with a scalar slot ORed with a constant.
 #[derive(Clone, Copy)]
 pub struct Splat {
-    pub row: u16,
+    pub row: u8,
     pub slot: u8,
     pub constant: u32,
 }
 
-pub struct LaneStep {
-    /// Comes first. Most instructions have at most one scalar source, which so needs no step.
-    pub splat: Option<Splat>,
-    pub kernel: &'static dyn Kernel,
-    pub call: Call,
-}
-
-/// DPP's fetch from other lanes.
-pub struct Gather {
-    /// The source's row in each half of the wave.
-    pub from: [u16; 2],
-    pub to: u16,
-    /// Counted over the whole wave.
-    pub sources: [u32; LANES],
-    /// The lanes that have a source.
-    pub in_range: u32,
-    /// The lanes that the row and bank masks let write.
-    pub enabled: u32,
-    pub reads_zero: bool,
-    pub fetches_inactive: bool,
-    /// The slot that holds the active lanes, and the one that gets the lanes that write.
-    pub exec: u8,
-    pub writers: u8,
+impl Splat {
+    /// No splat goes to row 0.
+    pub const NONE: Self = Self { row: 0, slot: 0, constant: 0 };
 }
 
 pub struct ScalarStep {

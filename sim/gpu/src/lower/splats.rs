@@ -22,30 +22,29 @@ impl Lowering {
                 (splat.row, slot == ZERO || !steps[since..].iter().any(|step| step.may_write(slot)))
             }
             None if held.len() == COUNT => (held.remove(0).0.row, false),
-            None => (FIRST_SPLAT_ROW + held.len() as u16, false),
+            None => (FIRST_SPLAT_ROW as u8 + held.len() as u8, false),
         };
         let splat = Splat { row, slot, constant };
         if !is_current {
-            self.push(OtherStep::Splat(splat));
+            self.block.steps.push(Step::Splat(splat));
         }
         // The next step takes the place of a splat just before it.
         let steps = &self.block.steps;
-        let is_after_splat = matches!(steps.last(), Some(Step::Other(last)) if matches!(**last, OtherStep::Splat(_)));
+        let is_after_splat = matches!(steps.last(), Some(Step::Splat(_)));
         self.splats.0.push((splat, steps.len() - usize::from(is_after_splat)));
-        row
+        row.into()
     }
 }
 
 impl Step {
     fn may_write(&self, slot: u8) -> bool {
         match self {
-            Self::Lanes(step) => step.call.flags == slot,
+            Self::Lanes { call, .. } => call.flags == slot,
             Self::Scalar(step) => [step.call.output.low, step.call.output.high, SCC, EXEC, EXEC + 1].contains(&slot),
-            Self::Access(_) => false,
-            Self::Other(step) => !matches!(
-                **step,
-                OtherStep::Splat(_) | OtherStep::Gather(_) | OtherStep::Matrix(_) | OtherStep::Memory(_)
-            ),
+            Self::ReadLane { slot: written, .. } => *written == slot,
+            Self::Other(step) => !matches!(**step, OtherStep::Gather(_) | OtherStep::Memory(_)),
+            Self::Access(_) | Self::Splat(_) | Self::Matrix(_) => false,
+            Self::WriteLane { .. } | Self::PermuteRows(_) | Self::Pull(_) => false,
         }
     }
 }

@@ -3,26 +3,22 @@
 use std::ops::Range;
 
 use isa::decode::operand::Operand;
-use isa::decode::vector::{Dpp, Modifiers, Pattern, Portion, SELECT_RESULT, Vector};
+use isa::decode::vector::{Modifiers, Portion, SELECT_RESULT, Vector};
 use isa::float::F16;
 use isa::lanes::{Call, Kernel, MAX_SOURCES, Placement, RowPair, Type, words_of};
 use isa::meaning::MEANINGS;
 use isa::meaning::vector::{Behavior, Special, Trait};
-use isa::registers::{
-    EXEC, LANES, ONE, ONES, SCC, SINK, ScalarInput, Slots, TEMPORARY, Vgpr, WaveSize, ZERO, mask_where, row_of,
-};
+use isa::registers::{EXEC, LANES, ONE, ONES, SCC, SINK, ScalarInput, Slots, Vgpr, WaveSize, ZERO, row_of};
 
-use super::matrix::Product;
 use super::modifiers::{FloatKernels, KERNELS};
+use super::permute::{DPP_WRITERS, GATHERED};
 use super::splats::FIRST_SPLAT_ROW;
-use super::{Exit, Gather, INDEXING, LaneStep, Lowering, OtherStep, Step, scalar_input, scalar_output, unsupported};
+use super::{Exit, INDEXING, Lowering, OtherStep, Splat, Step, scalar_input, scalar_output, unsupported};
 
-/// The slots for the lanes of each half that DPP lets write, and for the flags of a wave64's first half.
-const DPP_WRITERS: u8 = TEMPORARY;
-const EARLY_FLAGS: u8 = TEMPORARY + 2;
+/// The slot for the flags of a wave64's first half.
+const EARLY_FLAGS: u8 = DPP_WRITERS + 2;
 
-/// The rows that take what DPP fetches, two for each half. The rows after them are free.
-const GATHERED: u16 = 0;
+/// The rows for the intermediate values of one instruction.
 const FREE_ROWS: Range<u16> = GATHERED + 4..FIRST_SPLAT_ROW;
 
 /// The parameter of `mask_and_flip` that copies.
@@ -101,20 +97,24 @@ impl Lowering {
     }
 
     fn special(&mut self, instruction: Vector, special: Special) {
+        use Special::{PermuteOtherRow, PermuteOtherRowByLane, PermuteRow, PermuteRowByLane};
         let input = |position: usize| scalar_input(instruction.sources[position], Type::I32, self.wave);
-        let step = match (special, instruction.result, instruction.sources[0]) {
-            (Special::Matrix(matrix), ..) => OtherStep::Matrix(Product::new(&instruction, matrix, self.wave)),
+        match (special, instruction.result, instruction.sources[0]) {
+            (Special::Matrix(matrix), ..) => self.product(&instruction, matrix),
+            (PermuteRow | PermuteOtherRow | PermuteRowByLane | PermuteOtherRowByLane, ..) => {
+                self.permute_rows(&instruction, special)
+            }
             (Special::ReadFirstLane | Special::ReadLane, Some(Operand::Sgpr(code)), source) => {
                 let output = scalar_output(code, Type::I32, self.wave);
                 let Operand::Vgpr(vgpr) = source else { return self.move_scalar(input(0), output) };
-                OtherStep::ReadLane { vgpr, lane: (special == Special::ReadLane).then(|| input(1)), slot: output.low }
+                let lane = (special == Special::ReadLane).then(|| input(1));
+                self.block.steps.push(Step::ReadLane { vgpr, lane, slot: output.low });
             }
             (Special::WriteLane, Some(Operand::Vgpr(vgpr)), _) => {
-                OtherStep::WriteLane { vgpr, lane: input(1), value: input(0) }
+                self.block.steps.push(Step::WriteLane { vgpr, lane: input(1), value: input(0) });
             }
-            _ => OtherStep::CrossLane(instruction),
-        };
-        self.push(step);
+            _ => self.push(OtherStep::CrossLane(instruction)),
+        }
     }
 
     /// A move under CDNA's indexing is what RDNA has instructions for.
@@ -345,30 +345,6 @@ impl Lowering {
         [low, if of.registers(self.wave) == 2 { self.splat(slots.high, (constant >> 32) as u32) } else { low }]
     }
 
-    /// Fetches for both halves before either is computed, since lanes may read across them.
-    fn gather(&mut self, instruction: &Vector, dpp: Dpp) {
-        let Some(vgpr) = instruction.sources[0].vgpr() else { return };
-        let last_half = self.wave.halves() - 1;
-        for half in 0..=last_half {
-            let source = |lane: usize| source_lane(dpp.pattern, (half * LANES + lane) as u8);
-            let is_enabled =
-                |lane: usize| dpp.row_mask >> (2 * half + lane / 16) & dpp.bank_mask >> (lane / 4 % 4) & 1 != 0;
-            for word in 0..u16::from(instruction.opcode.sources[0].registers(self.wave)).min(2) {
-                self.push(OtherStep::Gather(Gather {
-                    from: [0, last_half].map(|half| row_of(vgpr + word, half) as u16),
-                    to: GATHERED + 2 * half as u16 + word,
-                    sources: std::array::from_fn(|lane| source(lane).unwrap_or(0).into()),
-                    in_range: mask_where(|lane| source(lane).is_some()),
-                    enabled: mask_where(is_enabled),
-                    reads_zero: dpp.reads_zero,
-                    fetches_inactive: dpp.fetches_inactive,
-                    exec: EXEC + half as u8,
-                    writers: DPP_WRITERS + half as u8,
-                }));
-            }
-        }
-    }
-
     /// Runs a helper kernel on all lanes, in place if its first input is already temporary.
     fn rewrite(
         &mut self,
@@ -393,27 +369,30 @@ impl Lowering {
     }
 
     fn commit(&mut self, pass: Pass, result: RowPair) {
-        self.write(KERNELS.mask_and_flip, &[result], UNCHANGED, pass.destination()[0], pass.writers());
+        self.copy_row(result[0], pass.destination()[0], pass.writers());
+    }
+
+    pub(super) fn copy_row(&mut self, from: u16, to: u16, exec: u8) {
+        self.write(KERNELS.mask_and_flip, &[[from; 2]], UNCHANGED, to, exec);
     }
 
     /// Adds a step, which takes in a splat just before it.
     fn run_kernel(&mut self, kernel: &'static dyn Kernel, call: Call) {
-        let mut splat = None;
-        if let Some(Step::Other(last)) = self.block.steps.last()
-            && let OtherStep::Splat(last) = **last
-        {
-            splat = Some(last);
+        let mut splat = Splat::NONE;
+        if let Some(&Step::Splat(last)) = self.block.steps.last() {
+            splat = last;
             self.block.steps.pop();
         }
-        self.block.steps.push(Step::Lanes(LaneStep { splat, kernel, call }));
+        let Splat { row, slot, constant } = splat;
+        self.block.steps.push(Step::Lanes { row, slot, constant, call, kernel });
     }
 
-    fn release_rows(&mut self) {
+    pub(super) fn release_rows(&mut self) {
         self.next_row = FREE_ROWS.start;
     }
 
     /// Takes `count` temporary rows, at most two.
-    fn rows(&mut self, count: u8) -> RowPair {
+    pub(super) fn rows(&mut self, count: u8) -> RowPair {
         let first = self.next_row;
         self.next_row += u16::from(count);
         assert!(self.next_row <= FREE_ROWS.end, "an instruction needs too many rows");
@@ -436,27 +415,6 @@ fn plain_call(inputs: &[RowPair], parameter: [u32; 2], exec: u8) -> Call {
         placement: Placement::Whole,
         parameter,
     }
-}
-
-/// The lane of the wave that `lane` reads, if there is one.
-fn source_lane(pattern: Pattern, lane: u8) -> Option<u8> {
-    let (row, column) = (lane & !15, lane & 15);
-    let in_row = match pattern {
-        Pattern::Eights(selectors) => column & 8 | (selectors >> (3 * (column & 7))) as u8 & 7,
-        Pattern::Quads(selectors) => column & 12 | selectors >> (2 * (column & 3)) & 3,
-        Pattern::ShiftLeft(by) => column + by,
-        Pattern::ShiftRight(by) => column.wrapping_sub(by),
-        Pattern::RotateRight(by) => column.wrapping_sub(by) & 15,
-        Pattern::Mirror => column ^ 15,
-        Pattern::HalfMirror => column ^ 7,
-        Pattern::Share(source) => source,
-        Pattern::Xor(mask) => column ^ mask,
-        Pattern::WaveLeft { wraps } => return (wraps || lane < 63).then_some((lane + 1) % 64),
-        Pattern::WaveRight { wraps } => return (wraps || lane > 0).then_some((lane + 63) % 64),
-        Pattern::Broadcast15 => return row.checked_sub(1),
-        Pattern::Broadcast31 => return (lane >= 32).then_some(31),
-    };
-    (in_row < 16).then_some(row | in_row)
 }
 
 /// The parameter of the kernels for SDWA that stands for a portion.

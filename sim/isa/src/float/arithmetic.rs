@@ -10,20 +10,24 @@ pub fn add<F: Float>(a: F, b: F, env: Env) -> F {
 
 #[inline(always)]
 pub fn sub<F: Float>(a: F, b: F, env: Env) -> F {
-    let difference = a.widen() - b.widen();
-    if env.quick {
-        return F::narrow(difference);
-    }
-    non_finite(&[a, b], difference).unwrap_or_else(|| fma(b, F::narrow(-1.0), a, env))
+    if env.quick { F::narrow(a.widen() - b.widen()) } else { exact_sub(a, b, env.mode) }
+}
+
+/// The exact paths are never inlined, so that the callers stay small enough to be inlined into loops over lanes.
+#[inline(never)]
+fn exact_sub<F: Float>(a: F, b: F, mode: Mode) -> F {
+    non_finite(&[a, b], a.widen() - b.widen()).unwrap_or_else(|| scaled_fma(b, F::narrow(-1.0), a, 0, mode))
 }
 
 #[inline(always)]
 pub fn mul<F: Float>(a: F, b: F, env: Env) -> F {
-    let product = a.widen() * b.widen();
-    if env.quick {
-        return F::narrow(product);
-    }
-    non_finite(&[a, b], product).unwrap_or_else(|| Exact::new(a.widen()).times(Exact::new(b.widen())).round(env.mode))
+    if env.quick { F::narrow(a.widen() * b.widen()) } else { exact_mul(a, b, env.mode) }
+}
+
+#[inline(never)]
+fn exact_mul<F: Float>(a: F, b: F, mode: Mode) -> F {
+    let (x, y) = (a.widen(), b.widen());
+    non_finite(&[a, b], x * y).unwrap_or_else(|| Exact::new(x).times(Exact::new(y)).round(mode))
 }
 
 #[inline(always)]
@@ -74,14 +78,19 @@ pub fn apply<F: Float>(x: F, env: Env, function: impl Fn(f64) -> f64) -> F {
 /// Converts between formats. A NaN keeps its sign and the leading bits of its payload.
 #[inline(always)]
 pub fn convert<From: Float, To: Float>(x: From, env: Env) -> To {
-    if env.quick || x.magnitude() == From::INFINITY {
+    if env.quick { To::narrow(x.widen()) } else { exact_convert(x, env.mode) }
+}
+
+#[inline(never)]
+fn exact_convert<From: Float, To: Float>(x: From, mode: Mode) -> To {
+    if x.magnitude() == From::INFINITY {
         To::narrow(x.widen())
     } else if x.not_a_number() {
         let payload = x.bits() << (64 - From::FRACTION_BITS) >> (64 - To::FRACTION_BITS);
         let sign = if x.has_sign() { To::SIGN } else { 0 };
         To::with_bits(sign | To::INFINITY | payload).quieted()
     } else {
-        Exact::new(x.widen()).round(env.mode)
+        Exact::new(x.widen()).round(mode)
     }
 }
 
@@ -108,7 +117,12 @@ pub fn ldexp<F: Float>(x: F, power: i32, env: Env) -> F {
         let is_out_of_reach = F::BITS == 64 && clamped != power;
         return F::narrow(x.widen() * if is_out_of_reach { f64::NAN } else { power_of_two(clamped) });
     }
-    non_finite(&[x], x.widen()).unwrap_or_else(|| Exact::new(x.widen()).scaled(power).round(env.mode))
+    exact_ldexp(x, power, env.mode)
+}
+
+#[inline(never)]
+pub(super) fn exact_ldexp<F: Float>(x: F, power: i32, mode: Mode) -> F {
+    non_finite(&[x], x.widen()).unwrap_or_else(|| Exact::new(x.widen()).scaled(power).round(mode))
 }
 
 /// Splits `x` into a mantissa in `0.5..1` and an exponent. Zero, infinity and NaN have exponent 0.

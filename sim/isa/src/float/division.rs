@@ -3,8 +3,7 @@
 //! The manual's pseudo-code does not yield a correct quotient as printed. Where it cannot be meant
 //! literally, a comment says so. The tests hold the whole sequence against IEEE division.
 
-use super::arithmetic::scaled_fma;
-use super::exact::Exact;
+use super::arithmetic::{exact_ldexp, scaled_fma};
 use super::{Env, Float};
 
 /// The power of two by which the helpers scale.
@@ -69,7 +68,7 @@ pub fn fixup<F: Float>(quotient: F, denominator: F, numerator: F, env: Env) -> F
     let signed = |magnitude| F::with_bits(sign | magnitude);
     let out_of_range = |power| {
         let one = if sign == 0 { 1.0 } else { -1.0 };
-        if env.quick { F::default_nan() } else { Exact::new(one).scaled(power).round(env.mode) }
+        if env.quick { F::default_nan() } else { exact_ldexp(F::narrow(one), power, env.mode) }
     };
     let (top, bottom) = (numerator.magnitude(), denominator.magnitude());
     let gap = numerator.biased_exponent() - denominator.biased_exponent();

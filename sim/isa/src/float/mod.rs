@@ -5,6 +5,7 @@
 //! in round-to-nearest mode and when it is no NaN, so a quick path returns NaN to give up.
 
 pub mod arithmetic;
+pub mod directed;
 pub mod division;
 pub mod exact;
 mod formats;
@@ -72,6 +73,7 @@ impl Mode {
     }
 
     /// Each setting has two bits for f32, then two that f16 and f64 share.
+    #[inline(always)]
     fn field<F: Float>(self, offset: u32) -> usize {
         (self.0 >> (offset + if F::BITS == 32 { 0 } else { 2 }) & 3) as usize
     }

@@ -2,6 +2,7 @@
 //!
 //! Each function demands a host with AVX2 and F16C, and is inlined into code that is compiled for one.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 use crate::registers::{LANES, Row};
@@ -25,22 +26,24 @@ unsafe fn set<T>(values: &mut [T], vector: usize, value: __m256i) {
 
 #[inline(always)]
 pub unsafe fn sign_bits(words: &[u32; LANES]) -> u32 {
-    let mut bits = 0;
-    for at in 0..VECTORS {
-        // SAFETY: the module's demand.
-        bits |= (unsafe { _mm256_movemask_ps(_mm256_castsi256_ps(get(words, at))) } as u32) << (8 * at);
+    // SAFETY: the module's demand.
+    unsafe {
+        let low = _mm256_packs_epi32(opaque(get(words, 0)), opaque(get(words, 1)));
+        let high = _mm256_packs_epi32(opaque(get(words, 2)), opaque(get(words, 3)));
+        let bytes =
+            _mm256_permutevar8x32_epi32(_mm256_packs_epi16(low, high), _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+        _mm256_movemask_epi8(bytes) as u32
     }
-    bits
 }
 
 #[inline(always)]
-pub unsafe fn any_sign_bit(words: &[u32; LANES]) -> bool {
-    // SAFETY: the module's demand.
-    unsafe {
-        let (low, high) =
-            (_mm256_or_si256(get(words, 0), get(words, 1)), _mm256_or_si256(get(words, 2), get(words, 3)));
-        _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_or_si256(low, high))) != 0
+pub unsafe fn spread_bits(mask: u32) -> [u32; LANES] {
+    let mut words = [0; LANES];
+    for at in 0..VECTORS {
+        // SAFETY: the module's demand.
+        unsafe { set(&mut words, at, _mm256_castps_si256(spread_mask(mask, at))) };
     }
+    words
 }
 
 #[inline(always)]
@@ -145,71 +148,201 @@ pub unsafe fn add_pair_products<const COUNT: usize>(sums: &mut [u32; COUNT], a: 
     }
 }
 
-/// It loads lane by lane, since the gather instructions are slower on most hosts.
+/// A vector whose words have their top bit set where `mask` has the lanes of this part of a row.
+#[inline(always)]
+unsafe fn spread_mask(mask: u32, vector: usize) -> __m256 {
+    // SAFETY: the module's demand.
+    unsafe {
+        let shifts =
+            _mm256_sub_epi32(_mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24), _mm256_set1_epi32(8 * vector as i32));
+        _mm256_castsi256_ps(opaque(_mm256_sllv_epi32(_mm256_set1_epi32(mask as i32), shifts)))
+    }
+}
+
+/// Hides where a vector came from. The compiler would otherwise treat some lanes apart, or go by way of booleans.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn opaque(mut vector: __m256i) -> __m256i {
+    // SAFETY: it has no instruction.
+    unsafe { asm!("/* {} */", inout(ymm_reg) vector, options(pure, nomem, nostack, preserves_flags)) };
+    vector
+}
+
+#[inline(always)]
+unsafe fn choose(if_clear: __m256i, if_set: __m256i, top_bits: __m256) -> __m256i {
+    // SAFETY: the module's demand.
+    unsafe {
+        _mm256_castps_si256(_mm256_blendv_ps(_mm256_castsi256_ps(if_clear), _mm256_castsi256_ps(if_set), top_bits))
+    }
+}
+
+#[inline(always)]
+pub unsafe fn select(if_clear: &Row, if_set: &Row, mask: u32) -> Row {
+    let mut row = Row::splat(0);
+    for at in 0..VECTORS {
+        // SAFETY: the module's demand.
+        unsafe { set(&mut row.0, at, choose(get(&if_clear.0, at), get(&if_set.0, at), spread_mask(mask, at))) };
+    }
+    row
+}
+
+#[inline(always)]
+pub unsafe fn blend(row: &mut Row, new: &Row, mask: u32) {
+    for at in 0..VECTORS {
+        // SAFETY: the module's demand, and a row is aligned.
+        unsafe {
+            // A plain read would let the compiler make this a masked store, which is slow on AMD's processors.
+            let old = row.as_ptr().cast::<__m256i>().add(at).read_volatile();
+            set(&mut row.0, at, choose(old, get(&new.0, at), spread_mask(mask, at)));
+        }
+    }
+}
+
+/// For each word of `sources`, the one that its low four bits name among the 16 from vector `first` on.
+#[inline(always)]
+unsafe fn among_sixteen(rows: &[Row], first: usize, sources: __m256i) -> __m256i {
+    // SAFETY: the module's demand.
+    unsafe {
+        let low = _mm256_permutevar8x32_epi32(get(rows, first), sources);
+        let high = _mm256_permutevar8x32_epi32(get(rows, first + 1), sources);
+        choose(low, high, _mm256_castsi256_ps(_mm256_slli_epi32::<28>(sources)))
+    }
+}
+
+#[inline(always)]
+pub unsafe fn permute_sixteens(row: &Row, sources: &[u32; LANES]) -> Row {
+    let mut permuted = Row::splat(0);
+    for at in 0..VECTORS {
+        // SAFETY: the module's demand.
+        unsafe { set(&mut permuted.0, at, among_sixteen(std::array::from_ref(row), at & 2, get(sources, at))) };
+    }
+    permuted
+}
+
+#[inline(always)]
+pub unsafe fn permute(row: &Row, sources: &[u32; LANES]) -> Row {
+    let (mut permuted, rows) = (Row::splat(0), std::array::from_ref(row));
+    for at in 0..VECTORS {
+        // SAFETY: the module's demand.
+        unsafe {
+            let sources = get(sources, at);
+            let (low, high) = (among_sixteen(rows, 0, sources), among_sixteen(rows, 2, sources));
+            set(&mut permuted.0, at, choose(low, high, _mm256_castsi256_ps(_mm256_slli_epi32::<27>(sources))));
+        }
+    }
+    permuted
+}
+
+/// It loads lane by lane, since the gather instructions are slower on most hosts. The loads are in assembly, as the
+/// compiler would take the offsets and the data through general registers and the stack.
 #[inline(always)]
 pub unsafe fn gather<const WORDS: usize>(base: u64, offsets: &[u32; LANES]) -> [Row; WORDS] {
     let mut rows = [Row::splat(0); WORDS];
-    for at in 0..VECTORS {
+    for (at, offsets) in offsets.as_chunks::<8>().0.iter().enumerate() {
         // SAFETY: the module's demand, and the caller has checked the addresses.
-        let words = unsafe {
-            let mut from = [0; 8];
-            for lane in 0..8 {
-                // A volatile read keeps the compiler from extracting the offsets from vectors, which is slower.
-                from[lane] = base.wrapping_add((&raw const offsets[8 * at + lane]).read_volatile().into());
-            }
-            match WORDS {
-                1 => [gather_words(&from, 0); 4],
+        unsafe {
+            let words = match WORDS {
+                1 => [load_words(base, offsets); 4],
                 2 | 3 => {
-                    let [a, b] = gather_pairs(&from);
-                    [a, b, if WORDS == 3 { gather_words(&from, 8) } else { a }, a]
+                    let first = _mm256_castsi256_ps(load_pairs::<0>(base, offsets));
+                    let second = _mm256_castsi256_ps(load_pairs::<8>(base, offsets));
+                    let low = _mm256_castps_si256(_mm256_shuffle_ps::<0x88>(first, second));
+                    let high = _mm256_castps_si256(_mm256_shuffle_ps::<0xdd>(first, second));
+                    [low, high, if WORDS == 3 { load_words(base + 8, offsets) } else { low }, low]
                 }
-                _ => transpose([two_quads(&from, 0), two_quads(&from, 1), two_quads(&from, 2), two_quads(&from, 3)]),
+                _ => transpose([
+                    load_quads::<0>(base, offsets),
+                    load_quads::<4>(base, offsets),
+                    load_quads::<8>(base, offsets),
+                    load_quads::<12>(base, offsets),
+                ]),
+            };
+            for word in 0..WORDS {
+                set(&mut rows[word].0, at, words[word]);
             }
-        };
-        for word in 0..WORDS {
-            // SAFETY: the module's demand.
-            unsafe { set(&mut rows[word].0, at, words[word]) };
         }
     }
     rows
 }
 
-#[inline(always)]
-unsafe fn gather_words(from: &[u64; 8], skipped: u64) -> __m256i {
-    // SAFETY: that of `gather`.
-    unsafe {
-        let mut words = [_mm256_setzero_si256(); 8];
-        for lane in 0..8 {
-            words[lane] = _mm256_set1_epi32(((from[lane] + skipped) as *const i32).read_unaligned());
-        }
-        let [a, b, c, d, e, f, g, h] = words;
-        let low = _mm256_blend_epi32::<0x0c>(_mm256_blend_epi32::<0x02>(a, b), _mm256_blend_epi32::<0x08>(c, d));
-        let high = _mm256_blend_epi32::<0xc0>(_mm256_blend_epi32::<0x20>(e, f), _mm256_blend_epi32::<0x80>(g, h));
-        _mm256_blend_epi32::<0xf0>(low, high)
-    }
+/// Broadcasts what lies at the offset that is `$skipped` bytes into the offsets, and blends it into the result.
+macro_rules! blend_in {
+    ($broadcast:literal, $skipped:literal, $mask:literal) => {
+        concat!(
+            "mov {offset:e}, [{offsets} + ",
+            $skipped,
+            "]\n",
+            $broadcast,
+            " {next}, [{base} + {offset}]\n",
+            "vpblendd {result}, {result}, {next}, ",
+            $mask,
+        )
+    };
 }
 
-#[inline(always)]
-unsafe fn gather_pairs(from: &[u64; 8]) -> [__m256i; 2] {
+#[inline]
+#[target_feature(enable = "avx2")]
+unsafe fn load_words(base: u64, offsets: &[u32; 8]) -> __m256i {
+    let result;
     // SAFETY: that of `gather`.
     unsafe {
-        let mut pairs = [0; 8];
-        for lane in 0..8 {
-            pairs[lane] = (from[lane] as *const i64).read_unaligned();
-        }
-        let [a, b, c, d, e, f, g, h] = pairs;
-        let first = _mm256_castsi256_ps(_mm256_setr_epi64x(a, b, e, f));
-        let second = _mm256_castsi256_ps(_mm256_setr_epi64x(c, d, g, h));
-        let (low, high) = (_mm256_shuffle_ps::<0x88>(first, second), _mm256_shuffle_ps::<0xdd>(first, second));
-        [_mm256_castps_si256(low), _mm256_castps_si256(high)]
+        asm!(
+            "mov {offset:e}, [{offsets}]",
+            "vmovd {result:x}, dword ptr [{base} + {offset}]",
+            blend_in!("vpbroadcastd", "4", "0x02"),
+            blend_in!("vpbroadcastd", "8", "0x04"),
+            blend_in!("vpbroadcastd", "12", "0x08"),
+            blend_in!("vpbroadcastd", "16", "0x10"),
+            blend_in!("vpbroadcastd", "20", "0x20"),
+            blend_in!("vpbroadcastd", "24", "0x40"),
+            blend_in!("vpbroadcastd", "28", "0x80"),
+            base = in(reg) base, offsets = in(reg) offsets, offset = out(reg) _,
+            result = out(ymm_reg) result, next = out(ymm_reg) _,
+            options(nostack, readonly, preserves_flags),
+        );
     }
+    result
+}
+
+/// Two words of a lane, of the next, and of the fourth after each. `SKIPPED` counts the bytes of earlier offsets.
+#[inline]
+#[target_feature(enable = "avx2")]
+unsafe fn load_pairs<const SKIPPED: usize>(base: u64, offsets: &[u32; 8]) -> __m256i {
+    let result;
+    // SAFETY: that of `gather`.
+    unsafe {
+        asm!(
+            "mov {offset:e}, [{offsets} + {skipped}]",
+            "vmovq {result:x}, qword ptr [{base} + {offset}]",
+            blend_in!("vpbroadcastq", "{skipped} + 4", "0x0c"),
+            blend_in!("vpbroadcastq", "{skipped} + 16", "0x30"),
+            blend_in!("vpbroadcastq", "{skipped} + 20", "0xc0"),
+            base = in(reg) base, offsets = in(reg) offsets, offset = out(reg) _, skipped = const SKIPPED,
+            result = out(ymm_reg) result, next = out(ymm_reg) _,
+            options(nostack, readonly, preserves_flags),
+        );
+    }
+    result
 }
 
 /// Four words of a lane, and those of the fourth after it.
-#[inline(always)]
-unsafe fn two_quads(from: &[u64; 8], lane: usize) -> __m256i {
+#[inline]
+#[target_feature(enable = "avx2")]
+unsafe fn load_quads<const SKIPPED: usize>(base: u64, offsets: &[u32; 8]) -> __m256i {
+    let result;
     // SAFETY: that of `gather`.
-    unsafe { _mm256_loadu2_m128i(from[lane + 4] as *const __m128i, from[lane] as *const __m128i) }
+    unsafe {
+        asm!(
+            "mov {offset:e}, [{offsets} + {skipped}]",
+            "vmovdqu {result:x}, [{base} + {offset}]",
+            "mov {offset:e}, [{offsets} + {skipped} + 16]",
+            "vinserti128 {result}, {result}, [{base} + {offset}], 1",
+            base = in(reg) base, offsets = in(reg) offsets, offset = out(reg) _, skipped = const SKIPPED,
+            result = out(ymm_reg) result,
+            options(nostack, readonly, preserves_flags),
+        );
+    }
+    result
 }
 
 /// Transposes the 4 by 4 words in the low halves of the vectors, and those in the high halves.

@@ -25,11 +25,33 @@ impl Cpu {
         mask_where(|lane| words[lane] >> 31 != 0)
     }
 
-    /// Whether [`Self::sign_bits`] would find any, in fewer instructions.
+    /// The reverse: words whose top bits are those of `mask`.
     #[inline(always)]
-    pub fn any_sign_bit(self, words: &[u32; LANES]) -> bool {
-        if_avx2!(self, any_sign_bit(words));
-        self.sign_bits(words) != 0
+    pub fn spread_bits(self, mask: u32) -> [u32; LANES] {
+        if_avx2!(self, spread_bits(mask));
+        for_lanes(|lane| mask << (31 - lane))
+    }
+
+    #[inline(always)]
+    pub fn select(self, if_clear: &Row, if_set: &Row, mask: u32) -> Row {
+        if_avx2!(self, select(if_clear, if_set, mask));
+        Row(for_lanes(|lane| if mask >> lane & 1 == 0 { if_clear[lane] } else { if_set[lane] }))
+    }
+
+    /// `row` with 0 in the lanes that `mask` lacks.
+    #[inline(always)]
+    pub fn keep(self, row: &Row, mask: u32) -> Row {
+        if mask == u32::MAX { *row } else { self.select(&Row::splat(0), row, mask) }
+    }
+
+    /// Replaces the lanes of a register that `mask` selects.
+    #[inline(always)]
+    pub fn assign(self, row: &mut Row, new: &Row, mask: u32) {
+        if mask == u32::MAX {
+            return *row = *new;
+        }
+        if_avx2!(self, blend(row, new, mask));
+        *row = self.select(row, new, mask);
     }
 
     /// Whether no word exceeds `limit`.
@@ -94,13 +116,25 @@ impl Cpu {
         }
     }
 
-    /// For each lane, the word that `sources` names among those of all `rows`. The numbers wrap around.
+    /// For each lane, the one that the low five bits of its source name.
     #[inline(always)]
-    pub fn permute<const ROWS: usize>(self, rows: &[Row; ROWS], sources: &[u32; LANES]) -> Row {
-        let offsets = for_lanes(|lane| 4 * (sources[lane] % (ROWS * LANES) as u32));
-        // SAFETY: each offset is that of a word in `rows`.
-        let [row] = unsafe { self.gather(rows.as_ptr() as u64, &offsets) };
-        row
+    pub fn permute(self, row: &Row, sources: &[u32; LANES]) -> Row {
+        if_avx2!(self, permute(row, sources));
+        Row(for_lanes(|lane| row[sources[lane] as usize % LANES]))
+    }
+
+    /// The same by four bits, within each group of 16 lanes.
+    #[inline(always)]
+    pub fn permute_sixteens(self, row: &Row, sources: &[u32; LANES]) -> Row {
+        if_avx2!(self, permute_sixteens(row, sources));
+        Row(for_lanes(|lane| row[lane & 16 | sources[lane] as usize & 15]))
+    }
+
+    /// The same by six bits, among the lanes of both rows.
+    #[inline(always)]
+    pub fn permute_both(self, rows: [&Row; 2], sources: &[u32; LANES]) -> Row {
+        let (low, high) = (self.permute(rows[0], sources), self.permute(rows[1], sources));
+        Row(for_lanes(|lane| if sources[lane] & 32 == 0 { low[lane] } else { high[lane] }))
     }
 
     /// Reads up to four words for each lane.

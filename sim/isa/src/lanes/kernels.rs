@@ -2,18 +2,28 @@
 
 use std::marker::PhantomData;
 
-use super::{Call, Kernel, Lane, LaneFn, Output, Placement, Type, words_of};
+use super::{Call, Kernel, Lane, LaneFn, Output, Type, words_of};
 use crate::float::Env;
 use crate::host::Cpu;
 use crate::registers::{LANES, Registers, Row, for_lanes, set_bits};
 
-pub(super) struct Compiled<F, Args, const VECTORIZED: bool>(pub F, pub PhantomData<fn(Args)>);
+/// When a function is computed for all lanes at once.
+pub(super) const NEVER: u8 = 0;
+pub(super) const TO_NEAREST: u8 = 1;
+pub(super) const ALWAYS: u8 = 2;
 
-impl<F: LaneFn<Args>, Args, const VECTORIZED: bool> Kernel for Compiled<F, Args, VECTORIZED> {
+pub(super) struct Compiled<F, Args, const AT_ONCE: u8> {
+    pub function: F,
+    /// What runs in the modes that do not round to nearest.
+    pub directed: Option<&'static dyn Kernel>,
+    pub arguments: PhantomData<fn(Args)>,
+}
+
+impl<F: LaneFn<Args>, Args, const AT_ONCE: u8> Kernel for Compiled<F, Args, AT_ONCE> {
     #[inline(never)]
     unsafe fn each_lane(&self, registers: &mut Registers, call: &Call, lanes: u32, flags: u32) {
         let attempt = |lane: Lane| {
-            let result = self.0.call(lane);
+            let result = self.function.call(lane);
             (!(F::TAKES_ENV && lane.env.quick && result.gave_up())).then(|| result.flushed_by(lane).split())
         };
         let flags = flags | each_lane(registers, call, lanes, F::Output::TYPE, &attempt);
@@ -24,9 +34,14 @@ impl<F: LaneFn<Args>, Args, const VECTORIZED: bool> Kernel for Compiled<F, Args,
     unsafe fn all_lanes(&self, registers: &mut Registers, call: &Call) {
         // SAFETY: the caller's contract.
         unsafe {
-            if const { !VECTORIZED } || F::TAKES_ENV && !registers.mode.allows_quick_path() {
-                self.each_lane(registers, call, registers.scalar(call.exec), 0)
-            } else if F::TAKES_CLAMP && call.clamp || const { F::USES_F32 } && call.flushes != [false; 2] {
+            if const { AT_ONCE == ALWAYS } {
+                self.compute::<true>(registers, call)
+            } else if const { AT_ONCE == NEVER } || const { F::TAKES_ENV } && !registers.mode.allows_quick_path() {
+                match self.directed {
+                    Some(kernel) => kernel.all_lanes(registers, call),
+                    None => self.each_lane(registers, call, registers.scalar(call.exec), 0),
+                }
+            } else if const { F::TAKES_CLAMP } && call.clamp || const { F::USES_F32 } && call.flushes != [false; 2] {
                 self.compute::<true>(registers, call)
             } else {
                 self.compute::<false>(registers, call)
@@ -35,61 +50,64 @@ impl<F: LaneFn<Args>, Args, const VECTORIZED: bool> Kernel for Compiled<F, Args,
     }
 }
 
-impl<F: LaneFn<Args>, Args, const VECTORIZED: bool> Compiled<F, Args, VECTORIZED> {
+impl<F: LaneFn<Args>, Args, const AT_ONCE: u8> Compiled<F, Args, AT_ONCE> {
     /// # Safety
     /// That of [`Kernel::all_lanes`].
     #[inline(always)]
     unsafe fn compute<const IS_MODIFIED: bool>(&self, registers: &mut Registers, call: &Call) {
-        let (mask, env) = (registers.scalar(call.mask_input), Env { mode: registers.mode, quick: true });
-        let mut results = Results::default();
+        let (masks, env) =
+            (Cpu::AVX2.spread_bits(registers.scalar(call.mask_input)), Env { mode: registers.mode, quick: true });
+        // With arrays of their own and few uses, the compiler keeps these in the host's registers.
+        let (mut low, mut high, mut flags, mut gave_up) = ([0; LANES], [0; LANES], [0; LANES], [0; LANES]);
         for index in 0..LANES {
-            let lane = Lane { rows: &registers.rows, call, mask, env, index, is_modified: IS_MODIFIED };
-            let result = self.0.call(lane);
+            let is_set = masks[index] >> 31 != 0;
+            let lane = Lane { rows: &registers.rows, call, is_set, env, index, is_modified: IS_MODIFIED };
+            let result = self.function.call(lane);
             let flag;
-            (results.words[0][index], results.words[1][index], flag) = result.flushed_by(lane).split();
-            results.flags[index] = u32::from(flag).wrapping_neg();
-            results.gave_up[index] = u32::from(F::TAKES_ENV && result.gave_up()).wrapping_neg();
+            (low[index], high[index], flag) = result.flushed_by(lane).split();
+            flags[index] = u32::from(flag).wrapping_neg();
+            gave_up[index] = u32::from(F::TAKES_ENV && result.gave_up()).wrapping_neg();
         }
+        let flags = if F::Output::HAS_FLAG { Cpu::AVX2.sign_bits(&flags) } else { 0 };
+        let gave_up = if const { F::TAKES_ENV } { Cpu::AVX2.sign_bits(&gave_up) } else { 0 };
         // SAFETY: the caller's contract.
-        unsafe { results.commit::<F::Output>(self, registers, call) }
+        unsafe { commit::<F::Output>(self, registers, call, Results { low: &low, high: &high, flags, gave_up }) }
     }
 }
 
-/// What all lanes computed. Of `flags` and `gave_up` only the top bits count.
-#[derive(Default)]
-pub(super) struct Results {
-    pub words: [Row; 2],
-    pub flags: [u32; LANES],
-    pub gave_up: [u32; LANES],
+/// What all lanes computed.
+pub(super) struct Results<'a> {
+    pub low: &'a [u32; LANES],
+    pub high: &'a [u32; LANES],
+    pub flags: u32,
+    pub gave_up: u32,
 }
 
-impl Results {
-    /// Writes the active lanes, and lets `kernel` compute again those that gave up.
-    ///
-    /// # Safety
-    /// That of [`Kernel::all_lanes`].
-    #[inline(always)]
-    pub unsafe fn commit<R: Output>(&self, kernel: &impl Kernel, registers: &mut Registers, call: &Call) {
-        let (cpu, active) = (Cpu::AVX2, registers.scalar(call.exec));
-        let flags = if R::HAS_FLAG { cpu.sign_bits(&self.flags) } else { 0 };
-        let (mut done, is_common) = (u32::MAX, active == u32::MAX && !cpu.any_sign_bit(&self.gave_up));
-        if !is_common {
-            done = active & !cpu.sign_bits(&self.gave_up);
-        }
-        for word in 0..const { words_of(R::TYPE) } {
-            // SAFETY: the caller's contract.
-            let row = unsafe { registers.rows.get_unchecked_mut(usize::from(call.output[word])) };
-            let mut new = self.words[word];
-            if const { is_short(R::TYPE) } && call.placement != Placement::Whole {
-                new = Row(for_lanes(|lane| call.placement.merge(new[lane], row[lane])));
+/// Writes the active lanes, and lets `kernel` compute again those that gave up.
+///
+/// # Safety
+/// That of [`Kernel::all_lanes`].
+#[inline(always)]
+pub(super) unsafe fn commit<R: Output>(kernel: &impl Kernel, registers: &mut Registers, call: &Call, results: Results) {
+    let (active, rows) = (registers.scalar(call.exec), registers.rows.as_mut_ptr());
+    let done = active & !results.gave_up;
+    // SAFETY: the caller's contract. Lanes are independent, so those that gave up still have their sources.
+    unsafe {
+        if const { words_of(R::TYPE) >= 1 } {
+            let (row, mut new) = (&mut *rows.add(call.output[0].into()), *results.low);
+            if const { is_short(R::TYPE) } {
+                let old = row.0;
+                new = for_lanes(|lane| call.placement.merge(new[lane], old[lane]));
             }
-            if is_common { *row = new } else { row.blend(&new, done) }
+            Cpu::AVX2.assign(row, &Row(new), done);
+        }
+        if const { words_of(R::TYPE) == 2 } {
+            Cpu::AVX2.assign(&mut *rows.add(call.output[1].into()), &Row(*results.high), done);
         }
         if done != active {
-            // SAFETY: the caller's contract. Lanes are independent, so these still have their sources.
-            unsafe { kernel.each_lane(registers, call, active & !done, flags & done) }
+            kernel.each_lane(registers, call, active & !done, results.flags & done)
         } else if R::HAS_FLAG {
-            registers.set_scalar(call.flags, flags & done);
+            registers.set_scalar(call.flags, results.flags & done);
         }
     }
 }
@@ -111,10 +129,10 @@ fn each_lane(
     let (mask, mode) = (registers.scalar(call.mask_input), registers.mode);
     let mut flags = 0;
     for index in set_bits(lanes) {
-        let rows = &registers.rows;
-        let attempt = |quick| function(Lane { rows, call, mask, env: Env { mode, quick }, index, is_modified: true });
-        let (low, high, flag) =
-            attempt(mode.allows_quick_path()).or_else(|| attempt(false)).expect("the exact path never gives up");
+        let (rows, is_set) = (&registers.rows, mask >> index & 1 != 0);
+        let attempt = |quick| function(Lane { rows, call, is_set, env: Env { mode, quick }, index, is_modified: true });
+        let quick = if mode.allows_quick_path() { attempt(true) } else { None };
+        let (low, high, flag) = quick.or_else(|| attempt(false)).expect("the exact path never gives up");
         for (row, word) in call.output.into_iter().zip([low, high]).take(words_of(result)) {
             let old = &mut registers.rows[usize::from(row)][index];
             *old = call.placement.merge(word, *old);

@@ -9,13 +9,13 @@ mod rowwise;
 
 use std::marker::PhantomData;
 
-use self::kernels::Compiled;
+use self::kernels::{ALWAYS, Compiled, NEVER, TO_NEAREST};
 pub use self::rowwise::{Operands, rowwise};
 use crate::float::{Bf16, Env, F16, Float};
 use crate::registers::{Registers, Row};
 
-/// The most operands that a lane function takes.
-pub const MAX_SOURCES: usize = 4;
+/// The most operands that a lane function takes from rows.
+pub const MAX_SOURCES: usize = 3;
 
 /// The type of an operand, which decides its width, its constants and its modifiers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,15 +124,24 @@ pub struct Lanewise {
 
 /// Compiles `function` both lane by lane and for the host's vector unit.
 pub fn vectorized<F: LaneFn<Args>, Args: 'static>(function: F) -> Lanewise {
-    describe::<F, Args>(Box::leak(Box::new(Compiled::<F, Args, true>(function, PhantomData))))
+    compile::<F, Args, TO_NEAREST>(function, None)
+}
+
+/// The same, with a second function whose quick path also serves the modes that do not round to nearest.
+pub fn in_any_mode<F: LaneFn<Args>, Args: 'static>(function: F, directed: impl LaneFn<Args>) -> Lanewise {
+    compile::<F, Args, TO_NEAREST>(function, Some(compile::<_, Args, ALWAYS>(directed, None).kernel))
 }
 
 /// Compiles `function` lane by lane only, which saves build time on rare instructions.
 pub fn serial<F: LaneFn<Args>, Args: 'static>(function: F) -> Lanewise {
-    describe::<F, Args>(Box::leak(Box::new(Compiled::<F, Args, false>(function, PhantomData))))
+    compile::<F, Args, NEVER>(function, None)
 }
 
-fn describe<F: LaneFn<Args>, Args>(kernel: &'static dyn Kernel) -> Lanewise {
+fn compile<F: LaneFn<Args>, Args: 'static, const AT_ONCE: u8>(
+    function: F,
+    directed: Option<&'static dyn Kernel>,
+) -> Lanewise {
+    let kernel = Box::leak(Box::new(Compiled::<F, Args, AT_ONCE> { function, directed, arguments: PhantomData }));
     Lanewise::new(kernel, F::PARAMETERS, F::Output::TYPE, F::Output::HAS_FLAG)
 }
 
@@ -177,7 +186,8 @@ impl Role {
 pub struct Lane<'a> {
     rows: &'a [Row],
     call: &'a Call,
-    mask: u32,
+    /// Its bit of the mask among the operands.
+    is_set: bool,
     env: Env,
     index: usize,
     /// Whether the call may ask for a clamp or a flush. As a constant, it spares other calls their cost.
@@ -304,7 +314,7 @@ macro_rules! context {
     };
 }
 
-context!(bool, Role::Operand(Type::Mask), |lane| lane.mask & (1 << lane.index) != 0);
+context!(bool, Role::Operand(Type::Mask), |lane| lane.is_set);
 context!(Env, Role::Env, |lane| lane.env);
 context!(Clamp, Role::Clamp, |lane| Clamp(lane.is_modified && lane.call.clamp));
 context!(LaneId, Role::Other, |lane| LaneId(u32::from(lane.call.first_lane) + lane.index as u32));

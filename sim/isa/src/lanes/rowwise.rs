@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::kernels::Results;
+use super::kernels::{Results, commit};
 use super::{Call, Kernel, Lanewise, Output, Type, flushed};
 use crate::float::Mode;
 use crate::host::Cpu;
@@ -75,8 +75,8 @@ impl<F: Fn(Operands) -> Option<Row> + Sync, R: Output> Kernel for Rowwise<F, R> 
             Some(Type::PairF16) => nans(words[lane]) << 16 | nans(words[lane]),
             _ => 0,
         });
-        let results = Results { words: [words; 2], flags: [0; LANES], gave_up };
+        let results = Results { low: &words, high: &words, flags: 0, gave_up: Cpu::AVX2.sign_bits(&gave_up) };
         // SAFETY: the caller's contract.
-        unsafe { results.commit::<R>(self, registers, call) }
+        unsafe { commit::<R>(self, registers, call, results) }
     }
 }

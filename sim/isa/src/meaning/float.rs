@@ -12,8 +12,8 @@ use crate::float::arithmetic::{
     minimum, mul, sub, to_integer, to_normalized,
 };
 use crate::float::transcendental::{cos, estimate, exp2, log2, reciprocal_root, sin, trig_preop};
-use crate::float::{Bf16, Env, F16, Float, Mode, division};
-use crate::lanes::{Lanewise, Output, Source, serial, vectorized};
+use crate::float::{Bf16, Env, F16, Float, Mode, directed, division};
+use crate::lanes::{Lanewise, Output, Source, in_any_mode, serial, vectorized};
 
 pub(super) fn declare(ops: &mut Operations) {
     arithmetic(ops);
@@ -36,14 +36,22 @@ fn arithmetic(ops: &mut Operations) {
     for stem in ["add", "sub", "mul", "fma"] {
         ops.add(&format!("v_{stem}_f16"), half(stem));
     }
-    ops.add("v_add_f32", vectorized(add::<f32>));
+    ops.add("v_add_f32", in_any_mode(add::<f32>, #[inline(always)] |a: f32, b: f32, env: Env| {
+        if env.quick { directed::sum(a.into(), b.into(), env.mode) } else { add(a, b, env) }
+    }));
     ops.add("v_add_f64", vectorized(add::<f64>));
-    ops.add("v_sub_f32", vectorized(sub::<f32>));
+    ops.add("v_sub_f32", in_any_mode(sub::<f32>, #[inline(always)] |a: f32, b: f32, env: Env| {
+        if env.quick { directed::sum(a.into(), -b.widen(), env.mode) } else { sub(a, b, env) }
+    }));
     ops.add("v_subrev_f16", serial(|a: F16, b: F16, env| sub(b, a, env)));
     ops.add("v_subrev_f32", vectorized(|a: f32, b: f32, env| sub(b, a, env)));
-    ops.add("v_mul_f32", vectorized(mul::<f32>));
+    ops.add("v_mul_f32", in_any_mode(mul::<f32>, #[inline(always)] |a: f32, b: f32, env: Env| {
+        if env.quick { directed::round(a.widen() * b.widen(), env.mode) } else { mul(a, b, env) }
+    }));
     ops.add("v_mul_f64", vectorized(mul::<f64>));
-    ops.add("v_fma_f32", vectorized(fma::<f32>));
+    ops.add("v_fma_f32", in_any_mode(fma::<f32>, #[inline(always)] |a: f32, b: f32, c: f32, env: Env| {
+        if env.quick { directed::sum(a.widen() * b.widen(), c.into(), env.mode) } else { fma(a, b, c, env) }
+    }));
     ops.add("v_fma_f64", vectorized(fma::<f64>));
     ops.add("v_mad_f16", serial(unfused::<F16>));
     ops.add("v_mad_f32", vectorized(unfused::<f32>));
@@ -168,12 +176,18 @@ fn functions(ops: &mut Operations) {
 fn conversions(ops: &mut Operations) {
     ops.add("v_cvt_f16_f32", halves::narrow());
     ops.add("v_cvt_f32_f16", halves::widen());
-    ops.add("v_cvt_f32_f64", vectorized(convert::<f64, f32>));
+    ops.add("v_cvt_f32_f64", in_any_mode(convert::<f64, f32>, #[inline(always)] |a: f64, env: Env| {
+        if env.quick { directed::round(a, env.mode) } else { convert(a, env) }
+    }));
     ops.add("v_cvt_f64_f32", vectorized(convert::<f32, f64>));
     ops.add("v_cvt_f16_u16", vectorized(from_integer::<u16, F16>));
     ops.add("v_cvt_f16_i16", vectorized(from_integer::<i16, F16>));
-    ops.add("v_cvt_f32_u32", vectorized(from_integer::<u32, f32>));
-    ops.add("v_cvt_f32_i32", vectorized(from_integer::<i32, f32>));
+    ops.add("v_cvt_f32_u32", in_any_mode(from_integer::<u32, f32>, #[inline(always)] |a: u32, env: Env| {
+        if env.quick { directed::round(a.into(), env.mode) } else { from_integer(a, env) }
+    }));
+    ops.add("v_cvt_f32_i32", in_any_mode(from_integer::<i32, f32>, #[inline(always)] |a: i32, env: Env| {
+        if env.quick { directed::round(a.into(), env.mode) } else { from_integer(a, env) }
+    }));
     ops.add("v_cvt_f64_u32", vectorized(|a: u32| f64::from(a)));
     ops.add("v_cvt_f64_i32", vectorized(|a: i32| f64::from(a)));
     for byte in 0..4 {
@@ -235,7 +249,8 @@ fn half(stem: &str) -> Lanewise {
 /// Declares `v_{stem}_f16`, `_f32` and `_f64`.
 fn in_all_formats(ops: &mut Operations, stem: &str, function: impl Function) {
     ops.add(&format!("v_{stem}_f16"), unary_f16(function));
-    ops.add(&format!("v_{stem}_f32"), unary::<f32>(function));
+    let single = move |x: f32, env| apply(x, env, function);
+    ops.add(&format!("v_{stem}_f32"), in_any_mode(single, single));
     ops.add(&format!("v_{stem}_f64"), unary::<f64>(function));
 }
 

@@ -3,6 +3,7 @@
 //! `f32` has more than twice the precision, so rounding a sum or a product twice does no harm.
 
 use crate::float::arithmetic::{add, convert, fma, max, max_number, min, min_number, mul, sub};
+use crate::float::directed::two_sum;
 use crate::float::{Env, F16, Mode};
 use crate::lanes::{Lanewise, Operands, rowwise, serial};
 use crate::registers::{LANES, Row, for_lanes};
@@ -113,11 +114,8 @@ impl Forms {
 /// `a * b + c` for values of `f16`, rounded to the odd neighbour if inexact, so that only the next rounding counts.
 #[inline(always)]
 fn fma_to_odd(a: f32, b: f32, c: f32) -> f32 {
-    // The product is exact, and Knuth's two-sum gives the error of the sum. It is a NaN beside an infinity.
-    let product = a * b;
-    let sum = product + c;
-    let share = sum - product;
-    let error = (product - (sum - share)) + (c - share);
+    // The product is exact.
+    let (sum, error) = two_sum(a * b, c);
     let toward_zero = sum.to_bits().wrapping_sub((sum.to_bits() ^ error.to_bits()) >> 31);
     if error.abs() > 0.0 { f32::from_bits(toward_zero | 1) } else { sum }
 }

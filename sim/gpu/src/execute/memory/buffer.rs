@@ -93,7 +93,7 @@ impl Executor<'_, '_> {
             let start = of_wave.wrapping_sub(WAVE_SCRATCH_OFFSET) as i32 >> buffer.swizzle_count.ilog2();
             let offsets = Row(for_lanes(|lane| cursor.offsets[lane].wrapping_add_signed(start)));
             if let Some(data) = quick
-                && self.try_scratch(data, Filled::new(&offsets, active), active, cpu)
+                && self.try_scratch(data, Filled::new(&offsets, active, cpu), active, cpu)
             {
                 return Ok(());
             }
@@ -125,7 +125,7 @@ impl Executor<'_, '_> {
             && self.try_global(
                 data,
                 buffer.base + cursor.scalar_offset,
-                Filled::new(&cursor.offsets, whole),
+                Filled::new(&cursor.offsets, whole, cpu),
                 whole,
                 cpu,
             )

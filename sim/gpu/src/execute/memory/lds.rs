@@ -1,8 +1,6 @@
 //! LDS instructions.
 
-use isa::bits::Word;
 use isa::decode::memory::{Address, LdsAddress, Memory};
-use isa::host::Cpu;
 use isa::meaning::memory::{ADD, Action, Addressing, Atomic, Class, Data, Part, Returns};
 use isa::registers::{LANES, M0, Row, for_lanes, row_of, set_bits};
 
@@ -13,27 +11,13 @@ use crate::lower::memory::MemoryStep;
 
 impl Executor<'_, '_> {
     #[inline(always)]
-    pub(super) fn lds(&mut self, step: &MemoryStep, address: &LdsAddress, active: u32, cpu: Cpu) -> Result<()> {
-        let (registers, request) = (&mut self.wave.registers, &step.requests[0]);
+    pub(super) fn lds(&mut self, step: &MemoryStep, address: &LdsAddress, active: u32) -> Result<()> {
+        let (registers, request) = (&self.wave.registers, &step.requests[0]);
         let offset = u32::from(address.offset);
         let bases = match address.vgpr {
             Some(vgpr) => registers.rows[row_of(vgpr.first, request.half)],
             None => Row(for_lanes(|lane| (registers.scalar(M0) & 0xffff) + 4 * (request.half * LANES + lane) as u32)),
         };
-        match request.action {
-            Action::Swizzle => {
-                // An inactive lane gives 0.
-                let mut readable = Row::splat(0);
-                readable.assign(&bases, active);
-                registers.rows[LOADED] = cpu.permute(&[readable], &swizzle_sources(Word(offset)));
-            }
-            _ => self.access_lds(step, &bases, offset, active)?,
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn access_lds(&mut self, step: &MemoryStep, bases: &Row, offset: u32, active: u32) -> Result<()> {
         let (offsets, count) = match step.instruction.opcode.addressing {
             Addressing::TwoOffsets(stride) => {
                 let unit = stride * step.requests[0].size() as u32;
@@ -45,44 +29,6 @@ impl Executor<'_, '_> {
             self.access(request, Space::Lds, &mut for_lanes(|lane| bases[lane].wrapping_add(offset).into()), active)?;
         }
         Ok(())
-    }
-
-    /// `ds_permute` and `ds_bpermute`, for the whole wave. An inactive lane gives 0, and the highest sender wins.
-    #[inline(always)]
-    pub(super) fn permute(&mut self, instruction: &Memory, address: &LdsAddress, cpu: Cpu) {
-        let (Some(addresses), Some(data), Some(result)) = (address.vgpr, instruction.data[0], instruction.result)
-        else {
-            return;
-        };
-        let registers = &mut self.wave.registers;
-        let halves = registers.size.halves();
-        let reach = if self.target.machine.permutes_whole_wave { registers.size.lanes() } else { LANES };
-        let (mut values, mut moved) = ([Row::splat(0); 2], [Row::splat(0); 2]);
-        for (half, values) in values.iter_mut().enumerate().take(halves) {
-            let is_all = matches!(instruction.action, Action::BackwardPermute { fetches_inactive: true });
-            values.assign(
-                &registers.rows[row_of(data.first, half)],
-                if is_all { u32::MAX } else { registers.exec_half(half) },
-            );
-        }
-        for half in 0..halves {
-            let bases = &registers.rows[row_of(addresses.first, half)];
-            let other = for_lanes(|lane| {
-                ((half * LANES) & !(reach - 1)) as u32
-                    | (bases[lane].wrapping_add(address.offset.into()) / 4) & (reach as u32 - 1)
-            });
-            if let Action::Permute = instruction.action {
-                set_bits(registers.exec_half(half)).for_each(|lane| {
-                    moved[other[lane] as usize / LANES][other[lane] as usize % LANES] = values[half][lane]
-                });
-            } else {
-                moved[half] = cpu.permute(&values, &other);
-            }
-        }
-        for (half, moved) in moved.iter().enumerate().take(halves) {
-            let active = registers.exec_half(half);
-            registers.rows[row_of(result.first, half)].assign(moved, active);
-        }
     }
 
     /// Stores what a load has read in the LDS, each lane after the one before.
@@ -128,19 +74,5 @@ impl Executor<'_, '_> {
         let old = registers.rows[LOADED][first % LANES];
         set_bits(active).for_each(|lane| registers.set_lane(result.first, lane, old));
         Ok(())
-    }
-}
-
-#[inline(always)]
-fn swizzle_sources(pattern: Word) -> [u32; LANES] {
-    let (lanes, mask) = (for_lanes(|lane| lane as u32), pattern.field(0, 5));
-    match pattern.0 {
-        0xe000.. => lanes.map(|lane| (lane.reverse_bits() >> 27 >> mask.count_ones()) | lane & mask),
-        0xc000.. => {
-            let by = if pattern.bit(10) { 32 - pattern.field(5, 5) } else { pattern.field(5, 5) };
-            for_lanes(|at| lanes[at] & mask | (lanes[at] + by) & !mask)
-        }
-        0x8000.. => for_lanes(|at| lanes[at] & !3 | pattern.field(2 * (lanes[at] & 3), 2)),
-        _ => for_lanes(|at| (lanes[at] & mask | pattern.field(5, 5)) ^ pattern.field(10, 5)),
     }
 }

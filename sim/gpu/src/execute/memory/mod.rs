@@ -30,10 +30,8 @@ type Addresses = [u64; LANES];
 impl Executor<'_, '_> {
     #[inline(always)]
     pub(super) fn memory(&mut self, step: &MemoryStep) -> Result<()> {
-        self.cpu.run(
-            #[inline(always)]
-            |cpu| self.memory_on(step, cpu),
-        )
+        let cpu = self.cpu;
+        outlined!(cpu, self.memory_on(step, cpu))
     }
 
     #[inline(always)]
@@ -44,17 +42,10 @@ impl Executor<'_, '_> {
             Address::Lds(address) if let Action::Count(change) = request.action => {
                 return self.count_lanes(request, instruction, address, change);
             }
-            Address::Lds(address) if matches!(request.action, Action::Permute | Action::BackwardPermute { .. }) => {
-                self.permute(instruction, address, cpu);
-                return Ok(());
-            }
             _ if active == 0 => return Ok(()),
             Address::Flat(address) => self.flat(step, address, active)?,
-            Address::Lds(address) => self.lds(step, address, active, cpu)?,
-            Address::Buffer(address) => cpu.run(
-                #[inline(always)]
-                |cpu| self.buffer(request, address, active, cpu),
-            )?,
+            Address::Lds(address) => self.lds(step, address, active)?,
+            Address::Buffer(address) => outlined!(cpu, self.buffer(request, address, active, cpu))?,
             Address::Image(address) if let Action::IntersectRay { pointer_words } = request.action => {
                 self.intersect_rays(request, address, pointer_words, active)?;
             }
@@ -63,7 +54,7 @@ impl Executor<'_, '_> {
         }
         if let Some(result) = instruction.result {
             let first = row_of(result.first, request.half);
-            commit(&mut self.wave.registers, first, result.count.into(), step, active);
+            commit(&mut self.wave.registers, first, result.count.into(), step, active, cpu);
         } else if let Action::LoadToLds(data) = instruction.action {
             self.forward_to_lds(step, data, active)?;
         }
@@ -73,7 +64,7 @@ impl Executor<'_, '_> {
 
 /// Writes what was read to the active lanes of `count` rows.
 #[inline(always)]
-fn commit(registers: &mut Registers, first: usize, count: usize, step: &MemoryStep, active: u32) {
+fn commit(registers: &mut Registers, first: usize, count: usize, step: &MemoryStep, active: u32, cpu: Cpu) {
     let part = step.part;
     if part != Part::Whole {
         let old = if step.clears_rest { Row::splat(0) } else { registers.rows[first + count - 1] };
@@ -87,7 +78,8 @@ fn commit(registers: &mut Registers, first: usize, count: usize, step: &MemorySt
         }
     }
     for word in 0..count {
-        registers.copy_row(LOADED + word, first + word, active);
+        let loaded = registers.rows[LOADED + word];
+        cpu.assign(&mut registers.rows[first + word], &loaded, active);
     }
 }
 

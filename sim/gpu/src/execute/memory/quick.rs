@@ -33,13 +33,11 @@ pub struct Filled(Row);
 
 impl Filled {
     #[inline(always)]
-    pub fn new(row: &Row, active: u32) -> Self {
-        let mut filled = *row;
-        if active != u32::MAX {
-            filled = Row::splat(row[active.trailing_zeros() as usize % LANES]);
-            filled.blend(row, active);
+    pub fn new(row: &Row, active: u32, cpu: Cpu) -> Self {
+        if active == u32::MAX {
+            return Self(*row);
         }
-        Self(filled)
+        Self(cpu.select(&Row::splat(row[active.trailing_zeros() as usize % LANES]), row, active))
     }
 
     #[inline(always)]
@@ -62,11 +60,11 @@ impl Executor<'_, '_> {
         if active == 0 || self.common.records.is_some() {
             return active == 0;
         }
-        let row = |row: u16| Filled::new(&registers.rows[usize::from(row)], active);
+        let row = |row: u16| Filled::new(&registers.rows[usize::from(row)], active, cpu);
         let (mut base, mut origin) = (registers.read(step.base).wrapping_add_signed(step.offset.into()), step.origin);
         let offsets = match step.low {
             Some(low) => row(low),
-            None if step.data.bytes >= 4 => return self.try_uniform_scratch(step.data, base as u32, active),
+            None if step.data.bytes >= 4 => return self.try_uniform_scratch(step.data, base as u32, active, cpu),
             None => Filled(Row::splat(0)),
         };
         if let (Origin::Flat | Origin::Wide, Some(low)) = (origin, step.low) {
@@ -136,7 +134,7 @@ impl Executor<'_, '_> {
 
     /// Each word of each lane is then in one row.
     #[inline(always)]
-    fn try_uniform_scratch(&mut self, data: Move, offset: u32, active: u32) -> bool {
+    fn try_uniform_scratch(&mut self, data: Move, offset: u32, active: u32, cpu: Cpu) -> bool {
         let (scratch, rows) = (&mut self.wave.scratch, &mut self.wave.registers.rows);
         let end = u64::from(offset) + u64::from(data.bytes);
         if !offset.is_multiple_of(4) || end > scratch.allocated_size() {
@@ -147,7 +145,7 @@ impl Executor<'_, '_> {
             let in_scratch = &mut stored[(offset as usize / 4 + word) * halves + usize::from(data.half)];
             let register = &mut rows[usize::from(data.row) + word];
             let (to, from) = if data.is_store { (in_scratch, register) } else { (register, in_scratch) };
-            to.assign(from, active);
+            cpu.assign(to, from, active);
         }
         true
     }
@@ -157,7 +155,7 @@ impl Executor<'_, '_> {
         if let Some(offset) = offsets.uniform(cpu)
             && data.bytes >= 4
         {
-            return self.try_uniform_scratch(data, offset, active);
+            return self.try_uniform_scratch(data, offset, active, cpu);
         }
         let (Filled(offsets), bytes, scratch) = (offsets, u32::from(data.bytes), &mut self.wave.scratch);
         let (any, highest) = offsets.iter().fold((0, 0), |(any, highest), &offset| (any | offset, offset.max(highest)));
@@ -197,7 +195,7 @@ unsafe fn transfer(rows: &mut [Row], data: Move, base: u64, offsets: &Offsets, a
             (true, 8) => store::<2>(rows, base, offsets, active, cpu),
             (true, 12) => store::<3>(rows, base, offsets, active, cpu),
             (true, 16) => store::<4>(rows, base, offsets, active, cpu),
-            (false, _) => load_narrow(&mut rows[0], data, base, offsets, active),
+            (false, _) => load_narrow(&mut rows[0], data, base, offsets, active, cpu),
             (true, _) => store_narrow(&rows[0], data, base, offsets, active),
         }
     }
@@ -216,14 +214,14 @@ unsafe fn load<const WORDS: usize>(rows: &mut [Row], base: u64, offsets: &Offset
     unsafe {
         if offsets[0] == offsets[LANES - 1] && cpu.are_equal(offsets, &[offsets[0]; LANES]) {
             for (row, word) in rows.iter_mut().zip((first as *const [u32; WORDS]).read_unaligned()) {
-                row.assign(&Row::splat(word), active);
+                cpu.assign(row, &Row::splat(word), active);
             }
         } else if WORDS == 1 && are_consecutive(offsets, cpu) {
-            rows[0].assign(&Row((first as *const Offsets).read_unaligned()), active);
+            cpu.assign(&mut rows[0], &Row((first as *const Offsets).read_unaligned()), active);
         } else {
             let loaded = cpu.gather::<WORDS>(base, offsets);
             for word in 0..WORDS {
-                rows[word].assign(&loaded[word], active);
+                cpu.assign(&mut rows[word], &loaded[word], active);
             }
         }
     }
@@ -246,7 +244,7 @@ unsafe fn store<const WORDS: usize>(rows: &[Row], base: u64, offsets: &Offsets, 
 }
 
 #[inline(always)]
-unsafe fn load_narrow(row: &mut Row, data: Move, base: u64, offsets: &Offsets, active: u32) {
+unsafe fn load_narrow(row: &mut Row, data: Move, base: u64, offsets: &Offsets, active: u32, cpu: Cpu) {
     let mut loaded = Row::splat(0);
     // SAFETY: that of `transfer`.
     unsafe {
@@ -262,7 +260,7 @@ unsafe fn load_narrow(row: &mut Row, data: Move, base: u64, offsets: &Offsets, a
     );
     let merged =
         for_lanes(|lane| data.placement.merge((loaded[lane] ^ sign).wrapping_sub(sign) & width, row[lane] & old));
-    row.assign(&Row(merged), active);
+    cpu.assign(row, &Row(merged), active);
 }
 
 #[inline(always)]
@@ -280,7 +278,9 @@ unsafe fn store_narrow(row: &Row, data: Move, base: u64, offsets: &Offsets, acti
 /// Calls `visit` with each active lane and its offset, lowest first.
 #[inline(always)]
 fn each_lane(active: u32, offsets: &Offsets, mut visit: impl FnMut(usize, u64)) {
-    // SAFETY: it is a reference. The volatile read keeps the compiler from extracting it from a vector, which is slower.
+    // Reading the offsets from memory is quicker than extracting them from vectors, as the compiler would.
+    let offsets = std::hint::black_box(offsets);
+    // SAFETY: it is a reference.
     let offset = |lane: usize| u64::from(unsafe { (&raw const offsets[lane]).read_volatile() });
     if active == u32::MAX {
         for lane in 0..LANES {
