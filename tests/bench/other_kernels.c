@@ -1,5 +1,4 @@
 // Preloaded, it gives HIP the bundle of code objects that KERNEL_BUNDLE names, in place of each of the program's own.
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -18,7 +17,7 @@ void **__hipRegisterFatBinary(const Wrapper *own) {
         int file = open(getenv("KERNEL_BUNDLE"), O_RDONLY);
         other = *own;
         other.bundle = mmap(NULL, lseek(file, 0, SEEK_END), PROT_READ, MAP_PRIVATE, file, 0);
-        void **(*in_hip)(const Wrapper *) = dlsym(RTLD_NEXT, "__hipRegisterFatBinary");
+        void **(*in_hip)(const Wrapper *) = dlsym(dlopen("libamdhip64.so.6", RTLD_LAZY), "__hipRegisterFatBinary");
         registered = in_hip(&other);
     }
     return registered;

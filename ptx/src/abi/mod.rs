@@ -27,6 +27,8 @@ pub struct KernelAbi {
     /// Whether the code is only right for blocks whose size along x is a multiple of 32.
     /// Others need [`crate::Options::any_block_shape`].
     pub needs_whole_rows: bool,
+    /// The same for blocks whose threads are a multiple of 64.
+    pub needs_whole_waves: bool,
     /// What the atomics may update that would be lost in the host's memory.
     /// If any of it is the host's, the launch needs [`crate::Options::host_atomics`].
     pub atomic_targets: AtomicTargets,

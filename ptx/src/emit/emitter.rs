@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Module;
 use super::layouts::Layouts;
-use crate::analysis::{Array, Pointer};
+use crate::analysis::{Array, Pointer, Quads};
 use crate::ir::{Function, RegisterId};
 use crate::llvm::{Builder, I1, I32, I64, IntoVal, Ty, Val, list};
 use crate::target::{MatrixUnit, Target};
@@ -27,6 +27,8 @@ pub struct Emitter<'e> {
     /// The unit whose layout the `wmma` fragments have, if not NVIDIA's.
     pub opaque_unit: Option<&'e dyn MatrixUnit>,
     pub layouts: Layouts,
+    /// Known in a kernel that is seated for `mma`.
+    pub quads: Option<Quads<'e>>,
     pub scaled_indices: Vec<bool>,
     /// The start of the kernel's arguments, if it has loaded that at once.
     pub argument_words: Vec<Val>,

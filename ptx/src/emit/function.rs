@@ -7,9 +7,10 @@ use rustc_hash::FxHashMap;
 use super::layouts::Layouts;
 use super::pacing::Pacing;
 use super::{Emitter, Module, array, call, instruction, stack};
-use crate::analysis::{self, Array};
+use crate::analysis::{self, Array, Quads};
 use crate::ir::{BlockId, Function, Op, Place, Position, RegisterId, Space, Terminator, Variable};
 use crate::llvm::{Builder, I32, IntoVal, Label, Val};
+use crate::target::Seating;
 
 /// A function whose body is written. A kernel's signature must wait until all hidden arguments are known.
 pub(super) struct Definition {
@@ -56,6 +57,7 @@ impl<'e> Emitter<'e> {
                 .matrix_unit()
                 .filter(|unit| analysis::fragments_are_opaque(function, |ty| unit.takes(ty))),
             layouts: Layouts::default(),
+            quads: (function.is_kernel && module.target.seating() != Seating::IN_ORDER).then(|| Quads::of(function)),
             is_read: analysis::read_registers(function),
             slots: Vec::new(),
             values: RefCell::default(),

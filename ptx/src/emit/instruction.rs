@@ -94,11 +94,13 @@ fn other(e: &Emitter, i: &Instruction) {
         Op::MbarrierInit | Op::MbarrierTransaction | Op::CpAsyncArrive => barrier::update(e, i),
         Op::WmmaLoad | Op::WmmaStore | Op::WmmaMma if let Some(unit) = e.opaque_unit => opaque::emit(e, unit, i),
         Op::Mma | Op::WmmaMma => matrix::multiply(e, i),
-        Op::UnitMma { holds_c, holds_d } if let Some(unit) = e.target.matrix_unit() => {
+        Op::UnitMma { holds_c, holds_d } if let Some(unit) = e.target.mma_unit() => {
             relayout::multiply(e, unit, i, holds_c, holds_d)
         }
-        Op::ToUnit => e.write_parts(&i.outputs[0], &relayout::to_unit(e, &e.read_parts(&i.inputs[0]))),
-        Op::FromUnit => e.write_parts(&i.outputs[0], &relayout::from_unit(e, &e.read_parts(&i.inputs[0]))),
+        Op::ToUnit | Op::FromUnit if let Some(unit) = e.target.mma_unit() => {
+            let convert = if i.form.op == Op::ToUnit { relayout::to_unit } else { relayout::from_unit };
+            e.write_parts(&i.outputs[0], &convert(e, unit, &e.read_parts(&i.inputs[0])));
+        }
         Op::WmmaLoad => fragment::load(e, i),
         Op::WmmaStore => fragment::store(e, i),
         Op::Ldmatrix => rows::load(e, i),

@@ -4,26 +4,44 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Instruction, Mod, Op};
-use crate::isa::matrix::Matrix;
+use crate::ir::Instruction;
 use crate::llvm::Val;
 
-/// The address that each lane gives to `ldmatrix` or `stmatrix`, as a value and a constant.
+/// Where in shared memory a register of a fragment was loaded from.
 #[derive(Clone, Copy)]
-pub struct RowAddresses {
+pub struct Source {
+    pub access: Access,
+    /// Each thread's address is this value plus the constant.
     pub base: Val,
     pub offset: i64,
+    /// The first of the threads whose addresses count.
+    pub first_thread: u32,
+    /// Of each line of 16 bytes.
+    pub align: u32,
 }
 
-/// Registers of A, B or C, in NVIDIA's layout.
-type Fragment = (Matrix, Vec<Val>);
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// `ldmatrix`: eight threads each point to a line.
+    Lines,
+    /// `ldmatrix.trans`: eight threads each point to one element of all the lines.
+    Transposed,
+    /// `ld`: the threads of each quad point to the words of a line, which follow each other.
+    Words,
+}
+
+/// Registers in NVIDIA's layout, and what they are converted to.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Fragment {
+    Factor { registers: Vec<Val>, is_b: bool, is_interleaved: bool },
+    Sums(Vec<Val>),
+}
 
 /// What is known about values of the present block.
 #[derive(Default)]
 pub struct Layouts {
-    /// For each result of an `ldmatrix` whose memory is unchanged: each lane's address, and which matrix it is.
-    sources: RefCell<FxHashMap<Val, (RowAddresses, u32)>>,
-    /// Fragments in the unit's layout.
+    /// Only those whose memory is unchanged.
+    sources: RefCell<FxHashMap<Val, Source>>,
     converted: RefCell<FxHashMap<Fragment, Vec<Val>>>,
 }
 
@@ -35,23 +53,20 @@ impl Layouts {
 
     /// Call it for each instruction.
     pub fn pass(&self, i: &Instruction) {
-        let op = i.form.op;
-        let is_plain_load = op == Op::Ld && i.form.which(&[Mod::Volatile, Mod::Acquire, Mod::Relaxed]).is_none();
-        if !(op.is_arithmetic() || is_plain_load || matches!(op, Op::Ldmatrix | Op::UnitMma { .. })) {
+        if !i.form.only_reads() {
             self.sources.take();
         }
     }
 
-    pub fn note_loaded(&self, matrices: &[Val], addresses: RowAddresses) {
-        self.sources.borrow_mut().extend(matrices.iter().zip(0..).map(|(value, number)| (*value, (addresses, number))));
+    pub fn note_loaded(&self, value: Val, source: Source) {
+        self.sources.borrow_mut().insert(value, source);
     }
 
-    /// The addresses of the `ldmatrix` that gave a value, and which of its matrices that is.
-    pub fn source(&self, value: Val) -> Option<(RowAddresses, u32)> {
+    pub fn source(&self, value: Val) -> Option<Source> {
         self.sources.borrow().get(&value).copied()
     }
 
-    pub fn converted(&self, matrix: Matrix, registers: &[Val], convert: impl FnOnce() -> Vec<Val>) -> Vec<Val> {
-        self.converted.borrow_mut().entry((matrix, registers.to_vec())).or_insert_with(convert).clone()
+    pub fn converted(&self, fragment: Fragment, convert: impl FnOnce() -> Vec<Val>) -> Vec<Val> {
+        self.converted.borrow_mut().entry(fragment).or_insert_with(convert).clone()
     }
 }

@@ -1,7 +1,7 @@
 //! `ld` and `st`
 
 use super::array::Elements;
-use super::{Emitter, atomic};
+use super::{Emitter, atomic, rows};
 use crate::analysis::Pointer;
 use crate::ir::{Form, Instruction, Mod, Op, Place, Space, Variable};
 use crate::llvm::{I32, IntoVal, Ty, Val};
@@ -95,6 +95,9 @@ pub fn load(e: &Emitter, i: &Instruction) {
     });
     if form.has(Mod::Acquire) {
         e.fence(atomic::scope(form), "acquire");
+    }
+    if ty == I32 {
+        rows::note_word(e, i, value);
     }
     e.write_parts(&i.outputs[0], &e.split(value, form.ty().bits()));
 }

@@ -16,6 +16,7 @@ mod convert;
 mod copy;
 mod debug;
 mod emitter;
+mod factor;
 mod float;
 mod format;
 mod fragment;
@@ -48,7 +49,7 @@ use crate::front::Linked;
 use crate::ir::{Function, FunctionId, Instruction, Op, Place, Space, Variable};
 use crate::llvm::{SharedFunctions, Val};
 use crate::passes::{self, Denormals, Program};
-use crate::target::{self, Target};
+use crate::target::{self, Seating, Target};
 use crate::{Error, KernelInfo, Kind, Options};
 use debug::{LineTables, Metadata};
 use emitter::Emitter;
@@ -189,7 +190,8 @@ impl Module<'_> {
             hidden: used.hidden.clone(),
             static_shared_size: self.program.static_shared_size as u32,
             local_size: self.program.local_size as u32,
-            needs_whole_rows: self.program.needs_whole_rows,
+            needs_whole_rows: self.program.needs_whole_rows || self.target.seating() != Seating::IN_ORDER,
+            needs_whole_waves: self.target.seating() == Seating::MIXED_WARPS,
             atomic_targets: analysis::atomic_targets(&self.program.functions, |one| atomic::may_be_lost(self, one)),
             uses_stack: self.program.is_recursive || self.program.has(Op::Alloca),
             writes_messages: uses(&["reserve_message"]),

@@ -20,7 +20,7 @@ pub fn emit(e: &Emitter, unit: &dyn MatrixUnit, i: &Instruction) {
 }
 
 /// The lane's column of sums, and its half of the warp.
-pub fn position(e: &Emitter) -> Share {
+fn position(e: &Emitter) -> Share {
     Spread::Split.share(e, e.lane())
 }
 
@@ -29,7 +29,7 @@ fn load_factor(e: &Emitter, unit: &dyn MatrixUnit, i: &Instruction, matrix: Matr
     // A fragment of `bf16` has room for only half a line.
     let wanted = unit.spreads()[usize::from(matrix == Matrix::B)];
     let spread = if wanted.registers() > written { Spread::Split } else { wanted };
-    let (Share { line, half }, held) = (spread.share(e, e.lane()), spread.registers());
+    let (Share { line, part: half }, held) = (spread.share(e, e.lane()), spread.registers());
     let at = |k: u32| {
         let k = e.add(e.mul(half, 8), k);
         if matrix == Matrix::A { stored.element(line, k) } else { stored.element(k, line) }
@@ -42,7 +42,7 @@ fn load_factor(e: &Emitter, unit: &dyn MatrixUnit, i: &Instruction, matrix: Matr
 }
 
 fn sum_addresses(e: &Emitter, unit: &dyn MatrixUnit, stored: &Stored) -> Vec<Val> {
-    let (Share { line: column, half }, [by_register, by_half]) = (position(e), unit.row_steps());
+    let (Share { line: column, part: half }, [by_register, by_half]) = (position(e), unit.row_steps());
     (0..8).map(|register| stored.element(e.add(e.mul(half, by_half), register * by_register), column)).collect()
 }
 
@@ -65,20 +65,19 @@ fn multiply(e: &Emitter, unit: &dyn MatrixUnit, i: &Instruction) {
     let form = &*i.form;
     let factors = [0, 1].map(|index| {
         let held = e.read_parts(&i.inputs[index]);
-        held.get(..unit.spreads()[index].registers() as usize)
-            .map_or_else(|| whole_line(e, &held), |line| e.vector(line))
+        held.get(..unit.spreads()[index].registers() as usize).map_or_else(|| whole_line(e, &held), <[Val]>::to_vec)
     });
-    let addends = e.vector(&matrix::addends(e, form, &e.read_parts(&i.inputs[2])));
-    let factors = factors.map(|factor| (factor, Matrix::A.element(form)));
-    let sums = e.split(unit.multiply(e, factors, e.bitcast(addends, I32.times(8))), 32);
+    let addends: Vec<_> =
+        matrix::addends(e, form, &e.read_parts(&i.inputs[2])).into_iter().map(|sum| e.bits(sum)).collect();
+    let sums = unit.multiply(e, factors.each_ref().map(|factor| (&factor[..], Matrix::A.element(form))), &addends);
     e.write_parts(&i.outputs[0], &matrix::result_registers(e, form, sums));
 }
 
 /// A line, from the halves that two lanes have.
-fn whole_line(e: &Emitter, own: &[Val]) -> Val {
-    let is_first = e.eq(position(e).half, 0);
+fn whole_line(e: &Emitter, own: &[Val]) -> Vec<Val> {
+    let is_first = e.eq(position(e).part, 0);
     let pairs: Vec<_> = own.iter().map(|&own| (own, e.target.shuffle_xor(e, own, 16))).collect();
     let first = pairs.iter().map(|&(own, other)| e.select(is_first, own, other));
     let second = pairs.iter().map(|&(own, other)| e.select(is_first, other, own));
-    e.vector(&first.chain(second).collect::<Vec<_>>())
+    first.chain(second).collect()
 }

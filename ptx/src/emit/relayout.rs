@@ -1,122 +1,79 @@
-//! `mma` on the target's matrix unit, with the moves between NVIDIA's layout and the unit's.
+//! `mma` on the target's matrix unit, with the moves of its sums between NVIDIA's layout and the unit's.
 //!
-//! The unit computes the transposed product, so that each lane has one row of D. Half of the warp has the first four
-//! columns, in four registers. A second `mma` with the same A fits into the other four registers.
+//! The unit computes the transposed product, so that each lane has one row of D, where NVIDIA's thread has two. Its lines
+//! are so chosen that two neighbouring lanes have all the sums of the two threads that are seated there: the even lane those
+//! of the upper row, and the odd lane those of the lower. So one exchange converts them, either way.
+//! A second `mma` with the same A fills the unit's other eight columns.
 
-use super::fragment::quad_position;
-use super::opaque::position;
+use super::factor::Factor;
+use super::layouts::Fragment;
 use super::{Emitter, matrix};
-use crate::ir::{Instruction, Space};
+use crate::ir::{Form, Instruction, Type};
 use crate::isa::matrix::Matrix;
 use crate::llvm::{I32, IntoVal, Val};
-use crate::target::{MatrixUnit, Share, Spread};
+use crate::target::{MmaUnit, Spread};
 
-pub fn multiply(e: &Emitter, unit: &dyn MatrixUnit, i: &Instruction, holds_c: bool, holds_d: bool) {
+pub fn multiply(e: &Emitter, unit: MmaUnit, i: &Instruction, holds_c: bool, holds_d: bool) {
     let (form, [a, b, c]) = (&*i.form, [0, 1, 2].map(|index| e.read_parts(&i.inputs[index])));
-    let ([of_columns, of_rows], [by_register, by_half]) = (unit.spreads(), unit.row_steps());
-    let rows = e.layouts.converted(Matrix::A, &a, || {
-        let Share { line, half } = of_rows.share(e, e.lane());
-        let tiles = &[[a[0], a[2]], [a[1], a[3]]];
-        Factor { e, tiles, tile: e.lshr(line, 3), line: e.and(line, 7) }.spread(of_rows, half)
-    });
-    let columns = e.layouts.converted(Matrix::B, &b, || {
-        let Share { line, half } = of_columns.share(e, e.lane());
-        // The register and the half of the warp in which this lane's line will give its sums.
-        let (register, holder) = (e.and(e.udiv(line, by_register), 7), e.and(e.udiv(line, by_half), 1));
-        let column = e.add(e.shl(holder, 2), e.and(register, 3));
-        Factor { e, tiles: b.as_chunks().0, tile: e.lshr(register, 2), line: column }.spread(of_columns, half)
-    });
+    let (tiles, chunks) = (form.shape.n as usize / 8, a.len() / 2);
+    let in_tiles = |register: &dyn Fn(usize, usize) -> Val| {
+        [0, 1].map(|tile| [0, 1].map(|chunk| if chunk < chunks { register(tile, chunk) } else { 0.of(I32) }))
+    };
+    let factors = [
+        Factor { e, unit, is_b: true, tiles: in_tiles(&|tile, chunk| b[tile % tiles * chunks + chunk]) },
+        Factor { e, unit, is_b: false, tiles: in_tiles(&|tile, chunk| a[2 * chunk + tile]) },
+    ];
+    let is_interleaved = unit.hardware.spreads()[1] != Spread::Whole && !factors.iter().all(Factor::is_in_memory);
+    let shares = factors.map(|factor| factor.shares(is_interleaved));
 
-    let addends: Vec<_> = matrix::addends(e, form, &c).into_iter().map(|addend| e.bits(addend)).collect();
-    let mut held = if holds_c { addends } else { addends.chunks(4).flat_map(|sums| to_unit(e, sums)).collect() };
+    let each_tile = |sums: &[Val], convert: fn(&Emitter, MmaUnit, &[Val]) -> Vec<Val>| {
+        sums.chunks(sums.len() / tiles).flat_map(|tile| convert(e, unit, tile)).collect()
+    };
+    let held: Vec<_> = if holds_c { c } else { each_tile(&c, to_unit) };
+    let held = product(e, unit, form, &shares, held);
+    e.write_parts(&i.outputs[0], &if holds_d { held } else { each_tile(&held, from_unit) });
+}
+
+/// The registers of D from those of C, both in the unit's layout.
+fn product(e: &Emitter, unit: MmaUnit, form: &Form, [columns, rows]: &[Vec<Val>; 2], mut held: Vec<Val>) -> Vec<Val> {
     let count = held.len();
-    held.resize(8, I32.undefined());
-    let factors = [(e.vector(&columns), Matrix::B.element(form)), (e.vector(&rows), Matrix::A.element(form))];
-    let held = &e.split(unit.multiply(e, factors, e.vector(&held)), 32)[..count];
-    if holds_d {
-        return e.write_parts(&i.outputs[0], held);
+    if [Matrix::C, Matrix::D].map(|sums| sums.element(form)) == [Type::F16; 2] {
+        held.resize(4, I32.undefined());
+        if let Some(sums) = unit.hardware.multiply_halves(e, [columns, rows], &held) {
+            return sums[..count].to_vec();
+        }
     }
-    let sums: Vec<_> = held.chunks(4).flat_map(|sums| from_unit(e, sums)).collect();
-    let results = if Matrix::D.element(form).bits() == 32 { sums } else { matrix::result_registers(e, form, sums) };
-    e.write_parts(&i.outputs[0], &results);
+    let mut sums: Vec<_> = matrix::addends(e, form, &held[..count]).into_iter().map(|sum| e.bits(sum)).collect();
+    let count = sums.len();
+    sums.resize(8, I32.undefined());
+    // Where the unit spans two warps, it has the first one's sums in the first two of each four registers.
+    let warps = unit.hardware.warps() as usize;
+    let shares = columns.chunks(columns.len() / warps).zip(rows.chunks(rows.len() / warps));
+    for (warp, (columns, rows)) in shares.enumerate() {
+        let places: Vec<_> = (0..8).filter(|place| place / 2 % warps == warp).collect();
+        let addends: Vec<_> = places.iter().map(|place| sums[*place]).collect();
+        let factors = [(columns, Matrix::B.element(form)), (rows, Matrix::A.element(form))];
+        places.into_iter().zip(unit.hardware.multiply(e, factors, &addends)).for_each(|(place, sum)| sums[place] = sum);
+    }
+    sums.truncate(count);
+    if Matrix::D.element(form).bits() == 32 { sums } else { matrix::result_registers(e, form, sums) }
 }
 
-/// Four registers of sums, from NVIDIA's layout.
-pub fn to_unit(e: &Emitter, sums: &[Val]) -> Vec<Val> {
-    let shuffled = || {
-        let Share { line: row, half } = position(e);
-        let (first_holder, is_lower) = (e.add(e.shl(e.and(row, 7), 2), e.shl(half, 1)), e.uge(row, 8));
-        let fetch = |column: usize| {
-            let from = |register: Val| e.target.shuffle(e, register, e.add(first_holder, column as u32 / 2));
-            e.select(is_lower, from(sums[2 + column % 2]), from(sums[column % 2]))
-        };
-        e.vector(&[0, 1, 2, 3].map(fetch))
-    };
-    e.layouts.converted(Matrix::C, sums, || {
-        // Most start as zeros, which are the same in any layout. Where LLVM sees that, nothing is left of this.
-        let any_bits = sums.iter().fold(0.of(I32), |bits, sum| e.or(bits, *sum));
-        e.split(e.choose(e.eq(e.target.ballot(e, e.ne(any_bits, 0)), 0), || 0.of(I32.times(4)), shuffled), 32)
-    })
+/// The registers of eight columns of sums, from NVIDIA's layout.
+pub fn to_unit(e: &Emitter, unit: MmaUnit, sums: &[Val]) -> Vec<Val> {
+    let seated = || sums.iter().map(|sum| unit.reseat(e, *sum)).collect::<Vec<_>>();
+    e.layouts.converted(Fragment::Sums(sums.to_vec()), || exchange(e, unit, &seated()))
 }
 
-/// Four registers of sums, to NVIDIA's layout.
-pub fn from_unit(e: &Emitter, held: &[Val]) -> Vec<Val> {
-    let (quad, place) = quad_position(e);
-    let (upper_holder, is_second_pair) = (e.add(quad, e.shl(e.and(place, 2), 3)), e.ne(e.and(place, 1), 0));
-    let fetch = |index: usize| {
-        let from = |register: Val| e.target.shuffle(e, register, e.add(upper_holder, 8 * (index as u32 / 2)));
-        e.select(is_second_pair, from(held[2 + index % 2]), from(held[index % 2]))
-    };
-    let sums = [0, 1, 2, 3].map(fetch).to_vec();
-    e.layouts.converted(Matrix::C, &sums, || held.to_vec());
+/// The same, to NVIDIA's layout.
+pub fn from_unit(e: &Emitter, unit: MmaUnit, held: &[Val]) -> Vec<Val> {
+    let sums: Vec<_> = exchange(e, unit, held).into_iter().map(|sum| unit.reseat(e, sum)).collect();
+    e.layouts.converted(Fragment::Sums(sums.clone()), || held.to_vec());
     sums
 }
 
-/// A or B in NVIDIA's layout, and the line of it that this lane needs.
-struct Factor<'f> {
-    e: &'f Emitter<'f>,
-    /// For each eight lines, the two registers that have 16 bytes of each.
-    tiles: &'f [[Val; 2]],
-    tile: Val,
-    /// Within the tile.
-    line: Val,
-}
-
-impl Factor<'_> {
-    /// The lane's share of its line, which starts at `half`.
-    fn spread(&self, spread: Spread, half: Val) -> Vec<Val> {
-        let e = self.e;
-        let in_chunk = |chunk: usize| self.tiles.iter().map(move |tile| tile[chunk]);
-        if spread == Spread::Whole {
-            return [0, 1]
-                .into_iter()
-                .flat_map(|chunk| self.fetch(&in_chunk(chunk).collect::<Vec<_>>(), self.tile))
-                .collect();
-        }
-        let tiles = self.tiles.len() as u32;
-        let choice = e.add(e.mul(half, tiles), e.urem(self.tile, tiles));
-        self.fetch(&in_chunk(0).chain(in_chunk(1)).collect::<Vec<_>>(), choice)
-    }
-
-    /// The line's four words in the register that `choice` picks. They are read from memory if they came from there.
-    fn fetch(&self, registers: &[Val], choice: Val) -> Vec<Val> {
-        let e = self.e;
-        let pick = |values: Vec<Val>| {
-            (0..)
-                .zip(&values)
-                .skip(1)
-                .fold(values[0], |others, (number, value)| e.select(e.eq(choice, number), *value, others))
-        };
-        let sources: Option<Vec<_>> = registers.iter().map(|register| e.layouts.source(*register)).collect();
-        let Some(sources) = sources else {
-            let word = |place: u32| {
-                let holder = e.add(e.shl(self.line, 2), place);
-                pick(registers.iter().map(|register| e.target.shuffle(e, *register, holder)).collect())
-            };
-            return (0..4).map(word).collect();
-        };
-        let holder = e.add(e.shl(pick(sources.iter().map(|source| source.1.of(I32)).collect()), 3), self.line);
-        let address = pick(sources.iter().map(|source| source.0.of_lane(e, holder)).collect());
-        e.split(e.load(I32.times(4), e.to_pointer(address, e.target.pointer(Space::Shared)), 16), 32)
-    }
+fn exchange(e: &Emitter, unit: MmaUnit, sums: &[Val]) -> Vec<Val> {
+    let (upper, lower) = sums.split_at(sums.len() / 2);
+    let pairs: Vec<_> = upper.iter().zip(lower).map(|(upper, lower)| unit.exchange(e, [*upper, *lower])).collect();
+    [0, 1].into_iter().flat_map(|side| pairs.iter().map(move |pair| pair[side])).collect()
 }

@@ -2,30 +2,35 @@
 
 use super::Emitter;
 use super::fragment::quad_position;
-use super::layouts::RowAddresses;
+use super::layouts::{Access, Source};
 use super::warp::read_lane;
 use crate::ir::{Instruction, Mod, Operand, OperandKind, Space};
 use crate::llvm::{I16, I32, Ty, Val};
 
-impl RowAddresses {
-    fn of(e: &Emitter, i: &Instruction) -> Self {
-        let offset = if let OperandKind::Address(offset) = i.inputs[0].kind { offset } else { 0 };
-        let base = Operand { kind: OperandKind::Address(0), ..i.inputs[0].clone() };
-        Self { base: e.shared_address(&base, i.form.space), offset }
-    }
+/// Each thread's address in shared memory, as a value and a constant.
+fn split_address(e: &Emitter, i: &Instruction) -> (Val, i64) {
+    let offset = if let OperandKind::Address(offset) = i.inputs[0].kind { offset } else { 0 };
+    let base = Operand { kind: OperandKind::Address(0), ..i.inputs[0].clone() };
+    (e.shared_address(&base, i.form.space), offset)
+}
 
-    /// That of another lane, as an integer.
-    pub fn of_lane(self, e: &Emitter, lane: Val) -> Val {
-        e.add(read_lane(e, self.base, lane), self.offset)
+/// Notes the word that an `ld` gave, if each quad has read a line of 16 bytes. It may become part of a factor.
+pub fn note_word(e: &Emitter, i: &Instruction, word: Val) {
+    if i.form.space == Space::Shared
+        && i.form.is_plain_load()
+        && let Some(line) = e.quads.as_ref().and_then(|quads| quads.operand(&i.inputs[0])).filter(|line| line.step == 4)
+    {
+        let ((base, offset), align) = (split_address(e, i), 1 << line.zeros.clamp(2, 4));
+        e.layouts.note_loaded(word, Source { access: Access::Words, base, offset, first_thread: 0, align });
     }
 }
 
 /// The addresses of this lane's two elements of one 8 by 8 matrix, whose rows eight lanes point to.
 /// Unless it is transposed they are neighbours, and only the first is given.
 fn element_addresses(e: &Emitter, i: &Instruction, matrix: u32) -> Vec<Val> {
-    let (rows, (quad, place)) = (RowAddresses::of(e, i), quad_position(e));
+    let ((base, offset), (quad, place)) = (split_address(e, i), quad_position(e));
     let at = |row, column| {
-        let start = rows.of_lane(e, e.add(row, 8 * matrix));
+        let start = e.add(read_lane(e, base, e.add(row, 8 * matrix)), offset);
         e.offset(e.to_pointer(start, e.target.pointer(Space::Shared)), e.shl(column, 1))
     };
     let first = e.shl(place, 1);
@@ -43,8 +48,9 @@ pub fn load(e: &Emitter, i: &Instruction) {
         e.join(&element_addresses(e, i, matrix).into_iter().map(|at| e.load(ty, at, ty.bits() / 8)).collect::<Vec<_>>())
     };
     let matrices: Vec<_> = (0..i.form.vector_length()).map(load).collect();
-    if !i.form.has(Mod::Trans) {
-        e.layouts.note_loaded(&matrices, RowAddresses::of(e, i));
+    let ((base, offset), access) = (split_address(e, i), if ty == I16 { Access::Transposed } else { Access::Lines });
+    for (number, matrix) in (0..).zip(&matrices) {
+        e.layouts.note_loaded(*matrix, Source { access, base, offset, first_thread: 8 * number, align: 16 });
     }
     e.write_parts(&i.outputs[0], &matrices);
 }

@@ -4,6 +4,7 @@ use super::Emitter;
 use crate::abi::Hidden;
 use crate::ir::Special;
 use crate::llvm::{I1, I32, I64, IntoVal, Val};
+use crate::target::Seating;
 
 impl Emitter<'_> {
     /// The value at its own width.
@@ -11,7 +12,7 @@ impl Emitter<'_> {
         let along = |kind, axis: u8| self.hidden(kind, I32, 4 * u32::from(axis));
         let from_bit = |value, bit: u8| self.lshr(value, u32::from(bit));
         match special {
-            Special::Tid(axis) => self.target.thread_index(self, axis),
+            Special::Tid(axis) => self.thread_index(axis),
             Special::Ntid(axis) => self.block_size(axis),
             Special::Ctaid(0) if self.module.options.splits_grid => {
                 self.add(self.target.block_index(self, 0), along(Hidden::BlockOffset, 0))
@@ -52,6 +53,26 @@ impl Emitter<'_> {
             Special::Family => self.hidden(Hidden::Family, I64, 0),
             Special::Services => self.hidden(Hidden::Services, I64, 0),
         }
+    }
+
+    fn thread_index(&self, axis: u8) -> Val {
+        let (seating, unseated) = (self.target.seating(), |axis| self.target.thread_index(self, axis));
+        if seating == Seating::IN_ORDER {
+            return unseated(axis);
+        }
+        let mut indices = [self.or(self.and(unseated(0), !31), self.lane()), unseated(1), unseated(2)];
+        if let Some(unit) = self.target.mma_unit().filter(|unit| unit.hardware.warps() == 2) {
+            // The thread may belong to the warp before or after, which may be in another row.
+            let mut carry = self.sub(self.lshr(unit.thread(self), 5), self.lshr(unit.lane(self), 5));
+            for (own, step) in (0..=axis).zip([32, 1, 1]) {
+                let (index, size) = (&mut indices[usize::from(own)], self.block_size(own));
+                let moved = self.add(*index, self.mul(carry, step));
+                carry = self.select(self.ult(moved, size), 0, carry);
+                *index = self.sub(moved, self.mul(carry, size));
+                self.call_void("llvm.assume", &[self.ult(*index, 1024)]);
+            }
+        }
+        indices[usize::from(axis)]
     }
 
     pub fn lane(&self) -> Val {

@@ -49,7 +49,7 @@ pub enum Op {
     Watch,
     /// Made by passes: an `mma` for the target's matrix unit, with whether C and D are held in that unit's layout.
     UnitMma { holds_c: bool, holds_d: bool },
-    /// Made by passes: four registers of sums, from NVIDIA's layout to the unit's and back.
+    /// Made by passes: eight columns of sums, from NVIDIA's layout to the unit's and back.
     ToUnit, FromUnit,
     /// Made by passes: several `fma.f32`, with a part of each operand for each.
     PackedFma,
@@ -140,6 +140,15 @@ impl Form {
     /// The first modifier that is one of these.
     pub fn which(&self, choices: &[Mod]) -> Option<Mod> {
         self.modifiers.iter().copied().find(|modifier| choices.contains(modifier))
+    }
+
+    /// Whether it leaves memory as it is, and orders no access.
+    pub fn only_reads(&self) -> bool {
+        self.op.is_arithmetic() || self.is_plain_load() || matches!(self.op, Op::UnitMma { .. })
+    }
+
+    pub fn is_plain_load(&self) -> bool {
+        matches!(self.op, Op::Ld | Op::Ldmatrix) && self.which(&[Mod::Volatile, Mod::Acquire, Mod::Relaxed]).is_none()
     }
 
     /// The first type.

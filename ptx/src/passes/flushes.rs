@@ -2,12 +2,14 @@
 //!
 //! NVIDIA's GPUs flush a product that lies between 2^-150 and 2^-151 below the smallest normal `f32`, and AMD's round it up.
 //! The check for that is needless if no result can lie there, if no use can tell that number from 0, or if a factor is an
-//! approximation, of which the last bit would decide.
+//! approximation, of which the last bit would decide. It is also left out where the sums of a matrix product are scaled: there
+//! it would double the kernel's time, and AMD's result is the one that PTX documents.
 
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::analysis::grains::{FINEST, Grains};
 use crate::ir::{Function, Instruction, Mod, Op, Operand, RegisterId, Rounding, Type};
 
 pub fn mark_harmless(function: &mut Function) {
@@ -18,13 +20,28 @@ pub fn mark_harmless(function: &mut Function) {
     let mut told: FxHashSet<_> =
         function.instructions().filter(|one| !hides_tiny(one)).flat_map(|one| one.reads()).collect();
     told.extend(function.results.iter().flat_map(|result| result.registers()));
-    for one in
-        function.blocks.iter_mut().flat_map(|block| &mut block.instructions).filter(|one| is_flushed_product(one))
-    {
-        if misses_edge(one) || is_approximate(one, &approximate) || !one.writes().any(|it| told.contains(&it)) {
-            Arc::make_mut(&mut one.form).modifiers.push(Mod::Approx);
+    let mut grains = Grains::new(function);
+    for block in &mut function.blocks {
+        grains.start_block();
+        for one in &mut block.instructions {
+            let is_told = || one.writes().any(|it| told.contains(&it));
+            if is_flushed_product(one)
+                && (misses_edge(one)
+                    || is_spared_by_factors(one, &grains)
+                    || is_approximate(one, &approximate)
+                    || !is_told())
+            {
+                Arc::make_mut(&mut one.form).modifiers.push(Mod::Approx);
+            }
+            grains.pass(one);
         }
     }
+}
+
+/// The edge lies between two multiples of the smallest subnormal number, and every addend is such a multiple.
+fn is_spared_by_factors(product: &Instruction, grains: &Grains) -> bool {
+    let [a, b] = [0, 1].map(|factor| grains.of(&product.inputs[factor]));
+    a.exponent + b.exponent >= FINEST || a.is_from_matrix || b.is_from_matrix
 }
 
 fn is_flushed_product(one: &Instruction) -> bool {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::pairing::pair_up;
+use super::pairing::{pair_early, pair_up};
 use super::simplify::simplify;
 use super::synthesize::instruction;
 use crate::analysis::graph::Graph;
@@ -33,22 +33,24 @@ pub fn prepare(function: &mut Function, unit: &dyn MatrixUnit) {
         simplify(function);
     }
     for block in &mut function.blocks {
-        pair_up(&mut block.instructions, |one| is_product(one) && one.form.shape.n == 8, widened);
+        let is_single = |one: &Instruction| is_product(one) && one.form.shape.n == 8;
+        pair_up(&mut block.instructions, is_single, widened);
+        pair_early(&mut block.instructions, is_single, widened);
     }
 }
 
-/// Each line of its factors has 32 bytes.
-pub fn fits(one: &Instruction, unit: &dyn MatrixUnit) -> bool {
-    let form = &*one.form;
-    let depth = || match Matrix::A.element(form) {
-        Type::F16 | Type::Bf16 => Some(16),
-        Type::S8 | Type::U8 => Some(32),
-        _ => None,
-    };
+/// An `mma` of 16 by 8 on halves or bytes, whose factors have lines of 16 or 32 bytes.
+pub fn has_fitting_shape(one: &Instruction) -> bool {
+    let (form, Shape { m, n, k }) = (&*one.form, one.form.shape);
+    let element = || Matrix::A.element(form);
     form.op == Op::Mma
-        && depth().is_some_and(|k| form.shape == Shape { m: 16, n: 8, k })
+        && matches!(element(), Type::F16 | Type::Bf16 | Type::S8 | Type::U8)
+        && matches!((m, n, k * element().bytes()), (16, 8, 16 | 32))
         && form.which(&[Mod::Sparse, Mod::Satfinite]).is_none()
-        && [Matrix::A, Matrix::B].iter().all(|factor| unit.takes(factor.element(form)))
+}
+
+pub fn fits(one: &Instruction, unit: &dyn MatrixUnit) -> bool {
+    has_fitting_shape(one) && [Matrix::A, Matrix::B].iter().all(|factor| unit.takes(factor.element(&one.form)))
 }
 
 fn is_product(one: &Instruction) -> bool {
@@ -83,10 +85,10 @@ fn loops(function: &Function) -> Vec<Loop> {
         .collect()
 }
 
-/// The C and D of a product that are four registers of 32-bit sums, and are not held yet.
+/// The C and D of a product that are all different registers, and are not held yet.
 fn free_sums(one: &Instruction) -> [Option<&Operand>; 2] {
     let Op::UnitMma { holds_c, holds_d } = one.form.op else { return [None; 2] };
-    let is_whole = |sums: &&Operand| sums.registers().collect::<FxHashSet<_>>().len() == 4;
+    let is_whole = |sums: &&Operand| sums.registers().collect::<FxHashSet<_>>().len() == sums.parts.len();
     [(&one.inputs[2], holds_c), (&one.outputs[0], holds_d)]
         .map(|(sums, is_held)| Some(sums).filter(is_whole).filter(|_| !is_held))
 }

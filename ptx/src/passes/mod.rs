@@ -50,6 +50,9 @@ pub struct Program {
     pub needs_whole_rows: bool,
     /// Whether recursive calls keep their frames in the memory of `alloca`.
     pub has_own_stack: bool,
+    /// What the code may assume of its blocks, and whether their threads are a multiple of 64.
+    rows: Rows,
+    has_whole_waves: bool,
     exiting: Reaching,
 }
 
@@ -64,7 +67,8 @@ impl Program {
         let may_fault = functions.iter().flat_map(Function::instructions).any(faults);
         barriers::split_counted(&mut functions);
         functions.iter_mut().for_each(reducible::make_reducible);
-        let declared_rows = linked.kernel_info(kernel).required_threads.map(|[x, ..]| x.is_multiple_of(32));
+        let declared_size = linked.kernel_info(kernel).required_threads;
+        let declared_rows = declared_size.map(|[x, ..]| x.is_multiple_of(32));
         let rows = if declared_rows.unwrap_or(!options.any_block_shape) { Rows::WholeWarps } else { Rows::Any };
         let wave = options.target.is_amd().then(|| options.wave_size());
         let local_size = variables(&functions).filter(|it| it.space == Space::Local).map(|it| it.size).sum();
@@ -84,6 +88,10 @@ impl Program {
                 .count(),
             needs_whole_rows: lanes.needs_whole_rows,
             has_own_stack: lanes.has_own_stack,
+            rows,
+            has_whole_waves: declared_size.map_or(!options.any_block_shape, |size| {
+                size.into_iter().fold(1, u32::wrapping_mul).is_multiple_of(64)
+            }),
             exiting: Reaching::new(&functions, |function| {
                 function.blocks.iter().any(|block| block.terminator == Terminator::Exit)
             }),
@@ -114,14 +122,24 @@ impl Program {
     /// What the choice of instructions depends on.
     pub fn facts(&self, options: &Options) -> KernelFacts {
         let shares_waves = options.wave_size() == crate::WaveSize::Wave64;
+        // The sanitizer names threads by their lanes, and the layout of `wmma` fragments goes by them.
+        let may_be_seated = self.rows == Rows::WholeWarps
+            && !options.sanitize
+            && self.kernel().instructions().any(matrix_unit::has_fitting_shape)
+            && ![Op::WmmaLoad, Op::WmmaStore, Op::WmmaMma].into_iter().any(|op| self.has(op));
         KernelFacts {
+            may_be_seated,
+            multiplies_by_waves: shares_waves
+                && may_be_seated
+                && self.has_whole_waves
+                && !self.warps_may_multiply_apart(true),
             flushes: self.denormals != Denormals::Kept,
-            warps_may_multiply_apart: shares_waves && self.warps_may_multiply_apart(),
+            warps_may_multiply_apart: shares_waves && self.warps_may_multiply_apart(false),
         }
     }
 
-    /// Whether one warp may come to a matrix product while another is elsewhere, and has work left.
-    fn warps_may_multiply_apart(&self) -> bool {
+    /// Whether one warp may come to a matrix product while another is elsewhere. With `counts_ends`, also while another has ended.
+    fn warps_may_multiply_apart(&self, counts_ends: bool) -> bool {
         let kernel = self.kernel();
         let multiplies = |block: BlockId| kernel.blocks[block].instructions.iter().any(is_matrix_product);
         let only_ends = |block: &BlockId| {
@@ -130,11 +148,18 @@ impl Program {
         };
         let parts_warps = |divergence: Divergence| {
             let ways = |block: BlockId| {
-                kernel.blocks[block].terminator.successors().into_iter().filter(|it| !only_ends(it)).count()
+                kernel.blocks[block]
+                    .terminator
+                    .successors()
+                    .into_iter()
+                    .filter(|it| counts_ends || !only_ends(it))
+                    .count()
             };
             divergence.forks.iter().filter(|fork| ways(fork.block) > 1).flat_map(|fork| fork.blocks()).any(multiplies)
         };
-        self.matrix_products > 0 && Divergence::everywhere(kernel).is_none_or(parts_warps)
+        let ends_in_call = || kernel.instructions().any(|one| self.exiting.is_called_by(one));
+        self.matrix_products > 0
+            && (counts_ends && ends_in_call() || Divergence::everywhere(kernel).is_none_or(parts_warps))
     }
 }
 
@@ -152,10 +177,10 @@ pub fn tune<'f>(function: &'f Function, target: &dyn Target) -> Cow<'f, Function
     if function.instructions().any(offsets::has_address) {
         offsets::fold(function.to_mut());
     }
-    if let Some(unit) = target.matrix_unit()
-        && function.instructions().any(|one| matrix_unit::fits(one, unit))
+    if let Some(unit) = target.mma_unit()
+        && function.instructions().any(|one| matrix_unit::fits(one, unit.hardware))
     {
-        matrix_unit::prepare(function.to_mut(), unit);
+        matrix_unit::prepare(function.to_mut(), unit.hardware);
     }
     if target.packs_products() && function.instructions().any(packing::is_packable) {
         packing::pack(function.to_mut());

@@ -1,11 +1,15 @@
-//! Makes one instruction of two, by moving the first down to the second past those that it does not depend on.
+//! Makes one instruction of two, by moving one to the other past those that it does not depend on.
+
+use rustc_hash::FxHashSet;
 
 use crate::ir::Instruction;
 
-/// How many instructions apart the two may be.
+/// How many instructions the first may move down,
 const MAX_DISTANCE: usize = 64;
+/// and how many the second may move up.
+const MAX_RISE: usize = 512;
 
-/// `join` gives the one instruction for two, if there is one. It is asked only of a first one that `may_pair`.
+/// Moves the first down. `join` gives the one instruction for two, if there is one. It is asked only of a first one that `may_pair`.
 pub fn pair_up(
     instructions: &mut Vec<Instruction>,
     may_pair: impl Fn(&Instruction) -> bool,
@@ -42,4 +46,50 @@ fn find_partner(
         }
     }
     None
+}
+
+/// Moves the second up, with the arithmetic and the loads that feed it. That serves where the first one's result is used
+/// before the second comes.
+pub fn pair_early(
+    instructions: &mut Vec<Instruction>,
+    may_pair: impl Fn(&Instruction) -> bool,
+    join: impl Fn(&Instruction, &Instruction) -> Option<Instruction>,
+) {
+    let mut rest: std::collections::VecDeque<_> = std::mem::take(instructions).into();
+    while let Some(first) = rest.front() {
+        let reach = if may_pair(first) { MAX_RISE } else { 0 };
+        let pair = (1..rest.len().min(reach)).find_map(|distance| Some((distance, join(first, &rest[distance])?)));
+        let Some(((distance, pair), feeders)) =
+            pair.and_then(|pair| feeders(rest.range(..=pair.0).collect()).map(|feeders| (pair, feeders)))
+        else {
+            instructions.extend(rest.pop_front());
+            continue;
+        };
+        rest.remove(distance);
+        let moved: Vec<_> = feeders.into_iter().filter_map(|index| rest.remove(index)).collect();
+        instructions.extend(moved.into_iter().rev().chain([pair]));
+        rest.pop_front();
+    }
+}
+
+/// The places, from the last, of what must go before the first of some instructions if the last does. None if that cannot be.
+fn feeders(instructions: Vec<&Instruction>) -> Option<Vec<usize>> {
+    let (last, others) = instructions.split_last()?;
+    let (mut read, mut written): (FxHashSet<_>, FxHashSet<_>) = (last.reads().collect(), last.writes().collect());
+    let (mut feeders, mut loads) = (Vec::new(), false);
+    for (index, one) in others.iter().enumerate().rev() {
+        let must_go_first = one.writes().any(|register| read.contains(&register) || written.contains(&register))
+            || one.reads().any(|register| written.contains(&register));
+        if !must_go_first {
+            (!loads || one.form.only_reads()).then_some(())?;
+            continue;
+        }
+        (index > 0 && (one.form.op.is_arithmetic() || one.form.is_plain_load())).then_some(())?;
+        loads |= one.form.is_plain_load();
+        read.extend(one.reads());
+        written.extend(one.writes());
+        feeders.push(index);
+    }
+    // The two become one instruction, which must still see the first one's inputs.
+    others[0].reads().all(|register| !written.contains(&register)).then_some(feeders)
 }

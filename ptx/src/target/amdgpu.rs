@@ -1,9 +1,10 @@
 //! RDNA2 to RDNA4 and CDNA. In wave64 each half of a wave is a warp.
 
 use super::assembly::{keep_converged, through_assembly};
-use super::mfma::Mfma;
+use super::mfma::{Mfma, WideMfma};
+use super::mma::permute;
 use super::wmma::Wmma;
-use super::{AXES, Approximation, Arithmetic, KernelFacts, MatrixUnit, Scope, Target};
+use super::{AXES, Approximation, Arithmetic, KernelFacts, MatrixUnit, MmaUnit, Scope, Target};
 use crate::ir::{Rounding, Space};
 use crate::llvm::{Builder, F16, F32, I1, I32, I64, IntoVal, Ty, Val, list};
 use crate::processor::{Dot4, Features, FloatAtomicAdd, MatrixInstructions, PlaceRegisters, WaveSize};
@@ -15,11 +16,12 @@ pub struct AmdGpu {
     features: &'static Features,
     wave: WaveSize,
     matrix_unit: Option<&'static dyn MatrixUnit>,
+    mma_unit: Option<MmaUnit>,
 }
 
 impl AmdGpu {
     pub fn new(features: &'static Features, wave: WaveSize, kernel: KernelFacts) -> Self {
-        let matrix_unit: Option<&dyn MatrixUnit> = match features.matrix {
+        let matrix_unit: Option<&'static dyn MatrixUnit> = match features.matrix {
             _ if kernel.warps_may_multiply_apart || wave != features.wave => None,
             Some(MatrixInstructions::WmmaOfRdna3) => Some(&Wmma::Rdna3),
             Some(MatrixInstructions::WmmaOfRdna4) => Some(&Wmma::Rdna4),
@@ -27,16 +29,25 @@ impl AmdGpu {
             Some(MatrixInstructions::MfmaOfCdna3) => Some(&Mfma::Cdna3),
             None => None,
         };
-        Self { features, wave, matrix_unit }
+        let is_wide = kernel.may_be_seated && kernel.multiplies_by_waves;
+        let mma_unit = matrix_unit.map(|unit| {
+            let hardware: &dyn MatrixUnit = match features.matrix {
+                Some(MatrixInstructions::MfmaOfCdna2) if is_wide => &WideMfma(Mfma::Cdna2),
+                Some(MatrixInstructions::MfmaOfCdna3) if is_wide => &WideMfma(Mfma::Cdna3),
+                _ => unit,
+            };
+            MmaUnit { hardware, wave, is_seated: kernel.may_be_seated }
+        });
+        Self { features, wave, matrix_unit, mma_unit }
     }
 
     fn has_two_warps(&self) -> bool {
         self.wave == WaveSize::Wave64
     }
 
-    fn wave_lane(&self, b: &Builder) -> Val {
-        let low = b.call(I32, "llvm.amdgcn.mbcnt.lo", &[(-1).of(I32), 0.of(I32)]);
-        if self.has_two_warps() { b.call(I32, "llvm.amdgcn.mbcnt.hi", &[(-1).of(I32), low]) } else { low }
+    /// The thread's number within the wave.
+    fn wave_thread(&self, b: &Builder) -> Val {
+        self.seating().map(b, self.wave.lane(b))
     }
 
     fn wave_ballot(&self, b: &Builder, condition: Val) -> Val {
@@ -46,7 +57,7 @@ impl AmdGpu {
 
     /// Where this lane's warp starts in a wave of two: 0 or 32.
     fn warp_start(&self, b: &Builder) -> Val {
-        b.and(self.wave_lane(b), 32)
+        b.and(self.wave_thread(b), 32)
     }
 }
 
@@ -111,7 +122,7 @@ impl Target for AmdGpu {
     }
 
     fn lane(&self, b: &Builder) -> Val {
-        b.and(self.wave_lane(b), 31)
+        b.and(self.wave_thread(b), 31)
     }
 
     /// The fields that name the shader engine, its array, and the compute unit or the pair of them.
@@ -142,7 +153,7 @@ impl Target for AmdGpu {
     }
 
     fn ballot(&self, b: &Builder, condition: Val) -> Val {
-        let wave = self.wave_ballot(b, condition);
+        let wave = self.seating().map_set(b, self.wave_ballot(b, condition));
         if self.has_two_warps() { b.unsigned(b.lshr(wave, b.unsigned(self.warp_start(b), I64)), I32) } else { wave }
     }
 
@@ -152,12 +163,16 @@ impl Target for AmdGpu {
 
     fn shuffle(&self, b: &Builder, value: Val, lane: Val) -> Val {
         let source = if self.has_two_warps() { b.or(lane, self.warp_start(b)) } else { lane };
-        b.call(I32, "llvm.amdgcn.ds.bpermute", &[b.shl(source, 2), value])
+        permute(b, value, self.seating().map(b, source))
     }
 
     fn shuffle_xor(&self, b: &Builder, value: Val, mask: u32) -> Val {
         const ROW_XMASK: u32 = 0x160;
         const ALL: u32 = 15;
+        let mask = self.seating().map_constant(mask);
+        if mask >= 32 {
+            return permute(b, value, b.xor(self.wave.lane(b), mask));
+        }
         if !self.features.has_xor_permutes || mask > 16 {
             return b.call(I32, "llvm.amdgcn.ds.swizzle", &[value, (mask << 10 | 31).of(I32)]);
         }
@@ -176,7 +191,7 @@ impl Target for AmdGpu {
         if self.has_two_warps() {
             self.shuffle(b, value, lane.of(I32))
         } else {
-            b.intrinsic("amdgcn.readlane", &[value, lane.of(I32)])
+            b.intrinsic("amdgcn.readlane", &[value, self.seating().map_constant(lane).of(I32)])
         }
     }
 
@@ -331,6 +346,10 @@ impl Target for AmdGpu {
 
     fn matrix_unit(&self) -> Option<&dyn MatrixUnit> {
         self.matrix_unit
+    }
+
+    fn mma_unit(&self) -> Option<MmaUnit> {
+        self.mma_unit
     }
 
     fn permute_bytes(&self, b: &Builder, low: Val, high: Val, selectors: Val) -> Val {

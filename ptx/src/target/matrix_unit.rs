@@ -1,24 +1,32 @@
 //! What the emitter must know of a target's matrix instructions.
 
 use crate::ir::Type;
-use crate::llvm::{Builder, I32, IntoVal, Val};
+use crate::llvm::{Builder, I32, IntoVal, Ty, Val};
 
 /// Hardware that computes `D = A * B + C` on 16 by 16 matrices, whose factors have lines of 32 bytes: of `f16` or `bf16`
 /// with sums of `f32`, or of 8-bit integers with sums of `s32`.
 ///
-/// A line is a row of A or a column of B. Lane `l` has half of column `l % 16` of C and D. It needs all 32 lanes.
+/// A line is a row of A or a column of B. Lane `l` has a part of column `l % 16` of C and D. It needs all its lanes.
 pub trait MatrixUnit {
     /// Whether a factor may have elements of this type.
     fn takes(&self, element: Type) -> bool;
+    /// Over how many warps' lanes one product is spread.
+    fn warps(&self) -> u32 {
+        1
+    }
     /// Of A and of B.
     fn spreads(&self) -> [Spread; 2];
-    /// How far the row of C and D moves from one of the 8 registers to the next, and from one half of the warp to the other.
+    /// How far the row of C and D moves from one register to the next, and from 16 lanes to the next.
     fn row_steps(&self) -> [u32; 2];
-    /// Each factor comes with the type of its elements. Factors and sums are vectors of `i32`.
-    fn multiply(&self, b: &Builder, factors: [(Val, Type); 2], sums: Val) -> Val;
+    /// Each factor comes with the type of its elements. All values are words.
+    fn multiply(&self, b: &Builder, factors: [(&[Val], Type); 2], sums: &[Val]) -> Vec<Val>;
+    /// The same with sums of `f16`, two in each word, if there is an instruction for that.
+    fn multiply_halves(&self, _: &Builder, _factors: [&[Val]; 2], _sums: &[Val]) -> Option<Vec<Val>> {
+        None
+    }
 }
 
-/// How the 16 lines of a matrix lie in a warp.
+/// How the 16 lines of a matrix lie in the lanes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Spread {
     /// Lane `l` has all of line `l % 16`.
@@ -27,28 +35,43 @@ pub enum Spread {
     Split,
     /// Each half of the warp has eight lines, and lanes 8 apart have the two halves of one.
     Grouped,
+    /// Lanes 16 apart in a wave of 64 have the four quarters of a line.
+    Quartered,
 }
 
 /// What one lane has of a matrix.
 pub struct Share {
     pub line: Val,
-    /// The half of the line at which it starts: 0 or 1.
-    pub half: Val,
+    /// Which half or quarter of the line.
+    pub part: Val,
 }
 
 impl Spread {
     /// How many registers a lane's share of a factor takes.
     pub fn registers(self) -> u32 {
-        if self == Self::Whole { 8 } else { 4 }
+        match self {
+            Self::Whole => 8,
+            Self::Split | Self::Grouped => 4,
+            Self::Quartered => 2,
+        }
     }
 
     pub fn share(self, b: &Builder, lane: Val) -> Share {
         match self {
-            Self::Whole => Share { line: b.and(lane, 15), half: 0.of(I32) },
-            Self::Split => Share { line: b.and(lane, 15), half: b.lshr(lane, 4) },
+            Self::Whole => Share { line: b.and(lane, 15), part: 0.of(I32) },
+            Self::Split | Self::Quartered => Share { line: b.and(lane, 15), part: b.lshr(lane, 4) },
             Self::Grouped => {
-                Share { line: b.or(b.and(lane, 7), b.and(b.lshr(lane, 1), 8)), half: b.and(b.lshr(lane, 3), 1) }
+                Share { line: b.or(b.and(lane, 7), b.and(b.lshr(lane, 1), 8)), part: b.and(b.lshr(lane, 3), 1) }
             }
         }
     }
+}
+
+/// Words as a vector of narrower or wider elements.
+pub(super) fn elements(b: &Builder, words: &[Val], element: Ty) -> Val {
+    b.bitcast(b.vector(words), element.times(32 * words.len() as u32 / element.bits()))
+}
+
+pub(super) fn are_zeros(words: &[Val]) -> bool {
+    words.iter().all(|word| word.constant() == Some(0))
 }

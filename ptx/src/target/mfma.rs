@@ -1,17 +1,22 @@
 //! The matrix instructions of CDNA, for waves of 64 that hold two warps.
 //!
-//! The large shapes mix all 64 lanes, so a product is made of the 4x4x4 ones. Each of those multiplies every lane's
-//! piece of a column by four pieces of rows, which it takes from one quad of the same 16 lanes. So nothing passes between
-//! warps. They write to inactive lanes too, and may only be used where no warp waits while the other runs.
+//! The large shapes have the full rate, but mix all 64 lanes, so both warps must be there. Otherwise a product is made of the
+//! 4x4x4 ones. Each of those multiplies every lane's piece of a column by four pieces of rows, which it takes from one quad of
+//! the same 16 lanes. So nothing passes between warps. They write to inactive lanes too, and may only be used where no warp
+//! waits while the other runs.
 
+use super::matrix_unit::{are_zeros, elements};
 use super::{MatrixUnit, Spread};
 use crate::ir::Type;
-use crate::llvm::{Builder, F16, F32, I16, I32, IntoVal, Val};
+use crate::llvm::{Builder, F16, F32, I16, I32, I64, IntoVal, Val};
 
 pub enum Mfma {
     Cdna2,
     Cdna3,
 }
+
+/// The 16x16 shapes.
+pub struct WideMfma(pub Mfma);
 
 /// The operands of one instruction: four elements of each factor in each lane, and four sums.
 struct Step<'s> {
@@ -37,8 +42,8 @@ impl MatrixUnit for Mfma {
         [1, 8]
     }
 
-    fn multiply(&self, b: &Builder, [(x, element), (y, _)]: [(Val, Type); 2], sums: Val) -> Val {
-        let (x, y, words) = (b.split(x, 32), b.split(y, 32), element.bytes() as usize);
+    fn multiply(&self, b: &Builder, [(x, element), (y, _)]: [(&[Val], Type); 2], sums: &[Val]) -> Vec<Val> {
+        let words = element.bytes() as usize;
         let four_rows = |(upper, sums): (u32, &[Val])| {
             // Quads 0 and 1 have the first halves of the eight rows, and quads 2 and 3 the second.
             let pieces = [upper, upper + 2].into_iter().flat_map(|quad| x.chunks(words).map(move |rows| (quad, rows)));
@@ -47,7 +52,40 @@ impl MatrixUnit for Mfma {
             });
             b.split(sums, 32)
         };
-        b.vector(&(0..).zip(b.split(sums, 32).chunks(4)).flat_map(four_rows).collect::<Vec<_>>())
+        (0..).zip(sums.chunks(4)).flat_map(four_rows).collect()
+    }
+}
+
+impl MatrixUnit for WideMfma {
+    fn takes(&self, element: Type) -> bool {
+        self.0.takes(element)
+    }
+
+    fn warps(&self) -> u32 {
+        2
+    }
+
+    fn spreads(&self) -> [Spread; 2] {
+        [Spread::Quartered; 2]
+    }
+
+    fn row_steps(&self) -> [u32; 2] {
+        [1, 4]
+    }
+
+    fn multiply(&self, b: &Builder, [(x, element), (y, _)]: [(&[Val], Type); 2], sums: &[Val]) -> Vec<Val> {
+        let (name, words, factor, sum) = match (element, &self.0) {
+            (Type::F16, _) => ("f32.16x16x16f16", 2, F16, F32),
+            (Type::Bf16, _) => ("f32.16x16x16bf16.1k", 2, I16, F32),
+            (_, Mfma::Cdna2) => ("i32.16x16x16i8", 1, I32, I32),
+            (_, Mfma::Cdna3) => ("i32.16x16x32.i8", 2, I64, I32),
+        };
+        let add = |sums: Val, (x, y)| {
+            let operands = [elements(b, x, factor), elements(b, y, factor), sums, 0.of(I32), 0.of(I32), 0.of(I32)];
+            b.call(sums.ty, &format!("llvm.amdgcn.mfma.{name}"), &operands)
+        };
+        let steps = x.chunks(words).zip(y.chunks(words)).filter(|(x, _)| !are_zeros(x));
+        b.split(steps.fold(elements(b, sums, sum), add), 32)
     }
 }
 

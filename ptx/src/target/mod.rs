@@ -4,8 +4,10 @@ mod amdgpu;
 mod assembly;
 mod matrix_unit;
 mod mfma;
+mod mma;
 #[cfg(feature = "nvptx")]
 mod nvptx;
+mod seating;
 mod wmma;
 
 use crate::Options;
@@ -13,6 +15,8 @@ use crate::ir::{Rounding, Space};
 use crate::llvm::{Builder, I32, IntoVal, Ty, Val};
 use crate::processor::FloatAtomicAdd;
 pub use matrix_unit::{MatrixUnit, Share, Spread};
+pub use mma::MmaUnit;
+pub use seating::Seating;
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
 
@@ -24,6 +28,10 @@ pub struct KernelFacts {
     pub flushes: bool,
     /// Whether one warp of a wave may come to a matrix product while the other is elsewhere, and has work left.
     pub warps_may_multiply_apart: bool,
+    /// Whether threads may be seated to suit `mma`. That needs blocks whose rows are whole warps.
+    pub may_be_seated: bool,
+    /// Whether blocks are whole waves, whose two warps come to every product together.
+    pub multiplies_by_waves: bool,
 }
 
 /// The target for a kernel.
@@ -108,7 +116,11 @@ pub trait Target {
 
     // ---- threads
 
+    /// That of the thread which would be in this lane if they sat in order.
     fn thread_index(&self, b: &Builder, axis: u8) -> Val;
+    fn seating(&self) -> Seating {
+        self.mma_unit().filter(|unit| unit.is_seated).map_or(Seating::IN_ORDER, MmaUnit::seating)
+    }
     /// The block's index in this dispatch.
     fn block_index(&self, b: &Builder, axis: u8) -> Val;
     fn lane(&self, b: &Builder) -> Val;
@@ -203,7 +215,11 @@ pub trait Target {
     fn dot2(&self, _: &Builder, _x: Val, _y: Val, _sum: Val) -> Option<Val> {
         None
     }
+    /// For `wmma`. It spans one warp.
     fn matrix_unit(&self) -> Option<&dyn MatrixUnit> {
+        None
+    }
+    fn mma_unit(&self) -> Option<MmaUnit> {
         None
     }
     /// Each byte of `selectors`, from 0 to 7, picks a byte of the two words.

@@ -96,7 +96,8 @@ impl<'f> Launch<'f> {
             // The occupancy that a cooperative launch relies on is that of the general variant.
             small_blocks: code.gains_from_small_blocks && threads <= Variant::SMALL_BLOCK && !shape.is_cooperative,
             splits_grid: u64::from(shape.grid[0]) * u64::from(shape.block[0]) > u32::MAX.into(),
-            any_block_shape: code.abi.needs_whole_rows && !shape.block[0].is_multiple_of(WARP_SIZE),
+            any_block_shape: code.abi.needs_whole_rows && !shape.block[0].is_multiple_of(WARP_SIZE)
+                || code.abi.needs_whole_waves && !threads.is_multiple_of(2 * WARP_SIZE),
             host_atomics: false,
             stack_limit: code
                 .abi
