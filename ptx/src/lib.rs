@@ -19,6 +19,7 @@ mod isa;
 mod limits;
 mod llvm;
 mod options;
+mod parts;
 mod passes;
 mod processor;
 mod runtime;
@@ -37,8 +38,10 @@ pub use info::{
 };
 pub use isa::instruction_page;
 pub use options::Options;
+pub use parts::{Part, Parts};
 pub use passes::Familiar;
 pub use processor::{Target, UnknownTarget, WaveSize};
+pub use target::linkage::Needs;
 pub use unit::Unit;
 pub use usage::{Element, Origin, Usage};
 
@@ -48,6 +51,13 @@ pub struct Compiled {
     /// A whole LLVM module. Its one kernel has the PTX kernel's name.
     pub llvm: String,
     pub abi: abi::KernelAbi,
+}
+
+/// One kernel as LLVM IR, in the form that compiles fastest.
+#[derive(Clone, Debug)]
+pub enum Divided {
+    Whole(Compiled),
+    InParts(Parts, abi::KernelAbi),
 }
 
 /// Units that are indexed and linked, from which any number of kernels can be compiled.
@@ -86,12 +96,28 @@ impl<'a> Module<'a> {
 
     /// Translates one kernel and what it calls.
     pub fn compile(&self, kernel: &str, options: &Options) -> Result<Compiled, Error> {
+        guarded(|| self.whole(&self.program(kernel, options)?, options))
+    }
+
+    /// The same, but a large kernel comes in parts, which the module's other kernels may have too.
+    pub fn compile_divided(&self, kernel: &str, options: &Options) -> Result<Divided, Error> {
         guarded(|| {
-            let missing = || Diagnostic::new(Kind::NoSuchKernel, format!("the module has no kernel `{kernel}`"));
-            let program = Program::new(&self.linked, self.linked.kernel(kernel).ok_or_else(missing)?, options)?;
-            let (llvm, abi) = emit::emit(&self.linked, &program, options)?;
-            Ok(Compiled { llvm, abi })
+            let program = self.program(kernel, options)?;
+            if !emit::parts::is_worthwhile(&program, options) {
+                return self.whole(&program, options).map(Divided::Whole);
+            }
+            emit::parts::emit(&self.linked, &program, options).map(|(parts, abi)| Divided::InParts(parts, abi))
         })
+    }
+
+    fn program(&self, kernel: &str, options: &Options) -> Result<Program, Error> {
+        let missing = || Diagnostic::new(Kind::NoSuchKernel, format!("the module has no kernel `{kernel}`"));
+        let program = Program::new(&self.linked, self.linked.kernel(kernel).ok_or_else(missing)?, options)?;
+        emit::check_images(&self.linked, &program).map(|()| program)
+    }
+
+    fn whole(&self, program: &Program, options: &Options) -> Result<Compiled, Error> {
+        emit::emit(&self.linked, program, options).map(|(llvm, abi)| Compiled { llvm, abi })
     }
 }
 

@@ -47,6 +47,8 @@ pub(crate) struct Features {
     pub place: PlaceRegisters,
     /// Whether code reaches scratch memory through a descriptor in the first four scalar registers.
     pub has_scratch_descriptor: bool,
+    /// Whether a scratch instruction can add a constant to a register only if that is not negative.
+    pub has_unsigned_scratch_base: bool,
     /// The most bytes of scratch memory for one wave.
     pub wave_scratch: u32,
 }
@@ -104,6 +106,7 @@ const PROCESSORS: &[Features] = &[
         steady_period: 10,
         place: PlaceRegisters::HwId1,
         has_scratch_descriptor: true,
+        has_unsigned_scratch_base: false,
         wave_scratch: 8191 << 10,
     },
     Features {
@@ -124,6 +127,7 @@ const PROCESSORS: &[Features] = &[
         steady_period: 10,
         place: PlaceRegisters::HwId1,
         has_scratch_descriptor: true,
+        has_unsigned_scratch_base: false,
         wave_scratch: 8191 << 10,
     },
     Features {
@@ -144,6 +148,7 @@ const PROCESSORS: &[Features] = &[
         steady_period: 10,
         place: PlaceRegisters::HwId1,
         has_scratch_descriptor: false,
+        has_unsigned_scratch_base: true,
         wave_scratch: 32767 << 8,
     },
     Features {
@@ -164,6 +169,7 @@ const PROCESSORS: &[Features] = &[
         steady_period: 10,
         place: PlaceRegisters::HwId1,
         has_scratch_descriptor: false,
+        has_unsigned_scratch_base: false,
         wave_scratch: 262143 << 8,
     },
     Features {
@@ -185,6 +191,7 @@ const PROCESSORS: &[Features] = &[
         steady_period: 40,
         place: PlaceRegisters::HwId,
         has_scratch_descriptor: true,
+        has_unsigned_scratch_base: false,
         wave_scratch: 8191 << 10,
     },
     Features {
@@ -205,6 +212,7 @@ const PROCESSORS: &[Features] = &[
         steady_period: 40,
         place: PlaceRegisters::HwId,
         has_scratch_descriptor: true,
+        has_unsigned_scratch_base: false,
         wave_scratch: 8191 << 10,
     },
     Features {
@@ -225,6 +233,7 @@ const PROCESSORS: &[Features] = &[
         steady_period: 10,
         place: PlaceRegisters::HwIdAndXccId,
         has_scratch_descriptor: false,
+        has_unsigned_scratch_base: true,
         wave_scratch: 8191 << 10,
     },
 ];

@@ -4,12 +4,14 @@
 import argparse
 from collections.abc import Callable
 
+import cycles
 import llama
 from verdicts import Verdicts
 
 GPUS = ["gfx1100", "gfx1201", "gfx942"]
 PROGRAMS: dict[str, Callable[[str, Verdicts], None]] = {
     "llama": llama.bench,
+    "cycles": cycles.bench,
 }
 
 

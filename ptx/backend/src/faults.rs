@@ -75,7 +75,7 @@ const FAULTS: &[(RangeInclusive<u32>, Remedy)] = &[
     (OLDEST..=19, Remedy::Elsewhere),
     // An instruction that reads other lanes sinks into a branch: `target/assembly.rs` holds it.
     (OLDEST..=19, Remedy::Elsewhere),
-    // A change of the rounding mode is merged with arithmetic outside it: `target/amdgpu.rs` uses assembly.
+    // A change of the rounding mode is merged with arithmetic outside it: `target/modes.rs` uses assembly.
     (OLDEST..=ALL, Remedy::Elsewhere),
     // An `inreg` argument overwrites the descriptor of scratch memory: `target/amdgpu.rs` passes none where one exists.
     (OLDEST..=ALL, Remedy::Elsewhere),

@@ -25,6 +25,11 @@ pub(crate) enum Request<'a> {
         options: Cow<'a, ptx::Options>,
         output: Output,
     },
+    /// From one LLVM module of a kernel in parts to its object file.
+    Translate {
+        llvm: Cow<'a, str>,
+        options: Cow<'a, ptx::Options>,
+    },
     Link {
         target: ptx::Target,
         objects: Vec<ByteBuf>,
@@ -36,6 +41,8 @@ pub(crate) type Reply = Result<Product, Refusal>;
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Product {
     Kernel(Kernel),
+    /// In place of a large kernel's code object, what is yet to be translated and linked.
+    Parts(ptx::Parts, ptx::abi::KernelAbi),
     /// Assembly, an object file, or the result of linking.
     Bytes(ByteBuf),
 }

@@ -46,3 +46,11 @@ impl Resources {
         rmp_serde::from_slice::<Metadata>(note.desc).ok()?.kernels.first().copied()
     }
 }
+
+/// What the object file of a part of a kernel says of itself.
+pub(crate) fn stated_needs(object: &[u8]) -> Option<ptx::Needs> {
+    let elf = Elf::parse(object).ok()?;
+    let section =
+        elf.section_headers.iter().find(|it| elf.shdr_strtab.get_at(it.sh_name) == Some(ptx::Needs::SECTION))?;
+    ptx::Needs::read(object.get(section.file_range()?)?)
+}

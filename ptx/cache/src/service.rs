@@ -1,5 +1,7 @@
 //! The service: each step is looked up on disk, and done only if it is not there.
 
+mod parts;
+
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
@@ -83,6 +85,7 @@ pub struct Service {
     backend_id: Key,
     pool: Pool,
     delays: Delays,
+    claims: parts::Claims,
 }
 
 impl Service {
@@ -95,7 +98,7 @@ impl Service {
                 library.display()
             ))
         })?;
-        Ok(Service { config, backend_id, pool: Pool::default(), delays: Delays::default() })
+        Ok(Service { config, backend_id, pool: Pool::default(), delays: Delays::default(), claims: Default::default() })
     }
 
     pub fn cache(&self) -> Option<&DiskCache> {
@@ -130,6 +133,7 @@ impl Service {
     pub fn compile(&self, module: &Module, kernel: &str, options: &ptx::Options) -> Result<Kernel, Error> {
         let build = || match self.build(module, kernel, options, Output::CodeObject)? {
             Product::Kernel(compiled) => Ok(compiled),
+            Product::Parts(parts, abi) => parts::Build { service: self, module, kernel, options }.run(&parts, abi),
             Product::Bytes(_) => Err(wrong_answer()),
         };
         let watched = || if self.config.announces_delays { self.delays.watch(kernel, build) } else { build() };
@@ -237,7 +241,7 @@ impl Service {
 fn into_bytes(product: Product) -> Result<Vec<u8>, Error> {
     match product {
         Product::Bytes(bytes) => Ok(bytes.into_vec()),
-        Product::Kernel(_) => Err(wrong_answer()),
+        Product::Kernel(_) | Product::Parts(..) => Err(wrong_answer()),
     }
 }
 

@@ -76,9 +76,17 @@ fn answer_about(
             (Request::Module(new), _) => return Some(new),
             (_, Err(reason)) => Err(Refusal::Unavailable(reason.clone())),
             (Request::Compile { kernel, options, output }, Ok(backend)) => {
-                let translated =
-                    module.as_ref().map_err(Clone::clone).and_then(|module| module.compile(&kernel, &options));
-                translated.map_err(Refusal::BadPtx).and_then(|compiled| compile(backend, compiled, &options, output))
+                let translated = module.as_ref().map_err(Clone::clone).and_then(|module| match output {
+                    Output::CodeObject if backend.states_needs() => module.compile_divided(&kernel, &options),
+                    _ => module.compile(&kernel, &options).map(ptx::Divided::Whole),
+                });
+                translated.map_err(Refusal::BadPtx).and_then(|divided| match divided {
+                    ptx::Divided::Whole(compiled) => compile(backend, compiled, &options, output),
+                    ptx::Divided::InParts(parts, abi) => Ok(Product::Parts(parts, abi)),
+                })
+            }
+            (Request::Translate { llvm, options }, Ok(backend)) => {
+                backend.compile(&llvm, &options, backend::Output::Relocatable).map(bytes).map_err(refused)
             }
             (Request::Link { target, objects }, Ok(backend)) => {
                 let objects: Vec<_> = objects.iter().map(|object| object.as_slice()).collect();

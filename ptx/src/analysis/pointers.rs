@@ -16,7 +16,7 @@ pub struct Pointer {
     /// The variable that it was made from, if that is always the same one.
     pub variable: Option<VariableId>,
     /// Whether it may have stepped below the start of its variable.
-    may_be_below: bool,
+    pub may_be_below: bool,
 }
 
 impl Pointer {

@@ -59,7 +59,7 @@ pub fn is_in_space(e: &Emitter, i: &Instruction) -> Val {
         (Space::Shared | Space::Local, _) => e.target.is_in(e, pointer, i.form.space),
         (Space::Const, 0) => false.of(I1),
         (Space::Const, size) => is_within(e.block(Block::Device), size),
-        (Space::Param, _) => is_within(e.arguments, e.module.kernel.parameter_size.into()),
+        (Space::Param, _) => is_within(e.argument(0), e.module.kernel.parameter_size.into()),
         _ => e.not(e.or(e.target.is_in(e, pointer, Space::Shared), e.target.is_in(e, pointer, Space::Local))),
     }
 }

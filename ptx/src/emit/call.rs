@@ -1,26 +1,42 @@
 //! Calls. Each argument and result is passed by value as a whole number of words, whatever PTX declares it as.
 
 use super::emitter::{passed_type, structure};
-use super::{Emitter, rays};
+use super::{Emitter, Module, rays};
 use crate::abi::FaultKind;
 use crate::ir::{FunctionId, Instruction, Operand, OperandKind, Position, Value};
-use crate::llvm::{I1, I32, IntoVal, Ty, Val, list};
+use crate::llvm::{Builder, I1, I32, I64, IntoVal, Ty, Val, list};
 use crate::runtime;
-
-fn name(e: &Emitter, function: FunctionId) -> String {
-    format!("@\"{}.{}\"", e.module.linked.functions[function].syntax.name, function.0)
-}
+use crate::target::linkage;
 
 /// The results, then whether the thread has exited if it can.
-fn result_types(e: &Emitter, function: FunctionId) -> Vec<Ty> {
-    let results = e.module.linked.functions[function].signature.results.iter().map(|words| passed_type(*words));
-    results.chain(e.module.program.may_exit(function).then_some(I1)).collect()
+fn result_types(module: &Module, function: FunctionId) -> Vec<Ty> {
+    let results = module.linked.functions[function].signature.results.iter().map(|words| passed_type(*words));
+    results.chain(module.program.may_exit(function).then_some(I1)).collect()
 }
 
-/// The function's name with its parameters or arguments.
-fn applied(e: &Emitter, function: FunctionId, values: &[Val]) -> String {
-    let first = format!("{} {} {:#}", e.arguments.ty, e.target.uniform_parameter(), e.arguments);
-    format!("{}({})", name(e, function), list([first].into_iter().chain(values.iter().map(Val::to_string))))
+/// The address saves each use of a variable a load. It is a number, since LLVM would pass what a pointer points to, in
+/// vector registers.
+pub fn takes_device_block(module: &Module, function: FunctionId) -> bool {
+    module.program.callees_use_device_block
+        && module.linked.is_users(function)
+        && function != module.program.kernel().id
+}
+
+/// The function's result type and name, with its parameters or arguments. Before them come those that it takes of the
+/// kernel's `arguments` and the `device_block`.
+fn applied(module: &Module, function: FunctionId, arguments: Val, device_block: Option<Val>, rest: &[Val]) -> String {
+    let uniform = [(!module.is_part(function)).then_some(arguments), device_block].into_iter().flatten();
+    let uniform = uniform.map(|value| format!("{} {} {value:#}", value.ty, module.target.uniform_parameter()));
+    let (result, name) = (structure(&result_types(module, function)), module.function_name(function));
+    format!("{result} @\"{name}\"({})", list(uniform.chain(rest.iter().map(Val::to_string))))
+}
+
+/// The signature of a part.
+pub fn declared(module: &Module, function: FunctionId) -> String {
+    let (names, words) = (Builder::default(), &module.linked.functions[function].signature.parameters);
+    let parameters: Vec<_> = words.iter().map(|words| names.fresh(passed_type(*words))).collect();
+    let device_block = takes_device_block(module, function).then(|| names.fresh(I64));
+    applied(module, function, I64.undefined(), device_block, &parameters)
 }
 
 /// Puts the arguments where the body finds them, and returns the function's signature.
@@ -33,8 +49,11 @@ pub fn enter(e: &Emitter) -> String {
     }
     let is_out_of_line =
         !e.module.linked.is_users(function.id) && runtime::OUT_OF_LINE.contains(&function.name.as_str());
-    let (result, attribute) = (structure(&result_types(e, function.id)), if is_out_of_line { " noinline" } else { "" });
-    format!("internal {result} {}{attribute}", applied(e, function.id, &parameters))
+    let signature = applied(e.module, function.id, e.arguments, e.device_block, &parameters);
+    match e.module.is_part(function.id) {
+        true => linkage::definition(&signature, e.module.max_threads()),
+        false => format!("internal {signature}{}", if is_out_of_line { " noinline" } else { "" }),
+    }
 }
 
 pub fn results(e: &Emitter) -> Vec<Val> {
@@ -71,8 +90,9 @@ pub fn call(e: &Emitter, instruction: &Instruction) {
 impl Emitter<'_> {
     fn invoke(&self, function: FunctionId, arguments: &[Val]) -> Vec<Val> {
         self.module.used.borrow_mut().callees.push(function);
-        let types = result_types(self, function);
-        let call = format!("call {} {}", structure(&types), applied(self, function, arguments));
+        let types = result_types(self.module, function);
+        let device_block = self.device_block.filter(|_| takes_device_block(self.module, function));
+        let call = format!("call {}", applied(self.module, function, self.arguments, device_block, arguments));
         if types.is_empty() {
             self.line(format_args!("{call}"));
             return Vec::new();

@@ -29,7 +29,15 @@ fn source(e: &Emitter, form: &Form, bits: Val) -> Val {
     let x = Format::of(form.types[1]).value(e, bits);
     let rounds_to_zero = (!form.ty().is_float() || form.ty() == Type::F16)
         && matches!(rounding(form), Rounding::Nearest | Rounding::Zero);
-    if x.ty == F32 && !rounds_to_zero { e.flush(form, x) } else { x }
+    let is_computed_with = match form.ty() {
+        Type::F32 => form.rounding().is_some() || form.has(Mod::Sat),
+        to => !to.is_float(),
+    };
+    match x.ty == F32 && !rounds_to_zero {
+        true if is_computed_with => e.flush_input(form, x),
+        true => e.flush(form, x),
+        false => x,
+    }
 }
 
 fn between_integers(b: &Builder, form: &Form, value: Val) -> Val {

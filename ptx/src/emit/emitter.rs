@@ -18,8 +18,10 @@ pub struct Emitter<'e> {
     pub module: &'e Module<'e>,
     pub target: &'e dyn Target,
     pub function: &'e Function,
-    /// Points to the kernel's arguments. Every function is passed it.
+    /// Points to the kernel's arguments. Every function but a part is passed it.
     pub arguments: Val,
+    /// The address of the module's device block, if functions are passed that.
+    pub device_block: Option<Val>,
     /// The registers that are kept as pointers. All others are integers.
     pub pointers: Vec<Option<Pointer>>,
     /// The variables that are kept as arrays. The program's pointers to them are made up, and only give indices.
@@ -40,6 +42,8 @@ pub struct Emitter<'e> {
     pub values: RefCell<FxHashMap<RegisterId, Val>>,
     /// The address of each variable of the frame.
     pub frame: Vec<Option<Val>>,
+    /// Whether it is a function that LLVM will not inline.
+    pub stays_called: bool,
     /// The memory for `alloca`, and a slot with how much of it is taken. Only a kernel has it.
     pub arena: Option<[Val; 2]>,
     /// The address from which on shared memory is global memory, and where address 0 would be in that.

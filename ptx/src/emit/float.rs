@@ -18,6 +18,16 @@ fn format_of(ty: Ty) -> Format {
     })
 }
 
+/// The value of an `f32` constant.
+fn single(x: Val) -> Option<f32> {
+    x.constant().filter(|_| x.ty == F32).map(|bits| f32::from_bits(bits as u32))
+}
+
+/// Whether it is a constant with which LLVM may leave out an operation, and so its flush.
+fn may_be_neutral(x: Val) -> bool {
+    x.constant().is_some() && single(x).is_none_or(|x| !x.is_normal() || x.abs() == 1.0)
+}
+
 /// Whether `|x| < bound`.
 pub fn is_below(b: &Builder, x: Val, bound: f64) -> Val {
     b.compare("fcmp olt", b.fabs(x), bound)
@@ -67,7 +77,11 @@ impl Emitter<'_> {
 
     /// The same for an input or a result of arithmetic, which the hardware may flush by itself.
     pub fn flush_input(&self, form: &Form, x: Val) -> Val {
-        if self.hardware_flushes(x.ty) && x.constant().is_none() { x } else { self.flush(form, x) }
+        let is_normal_or_zero = |x: f32| !x.is_subnormal() && !x.is_nan();
+        match self.hardware_flushes(x.ty) && x.constant().is_none() || single(x).is_some_and(is_normal_or_zero) {
+            true => x,
+            false => self.flush(form, x),
+        }
     }
 
     /// An operand of a minimum or a maximum, which must ignore a signalling NaN like a quiet one.
@@ -134,7 +148,7 @@ fn fma_to_odd(e: &Emitter, inputs: &[Val]) -> Val {
 }
 
 fn compute(e: &Emitter, form: &Form, mut inputs: Vec<Val>) -> Val {
-    let has_constant = inputs.iter().any(|input| input.constant().is_some());
+    let has_constant = inputs.iter().copied().any(may_be_neutral);
     for input in &mut inputs {
         *input = e.flush_input(form, *input);
     }
@@ -148,6 +162,9 @@ fn compute(e: &Emitter, form: &Form, mut inputs: Vec<Val>) -> Val {
     }
     // Only an operation without a rounding modifier may be fused with another.
     let rounding = form.rounding().or((form.ty().element() == Type::Bf16).then_some(Rounding::Nearest));
+    if form.has(Mod::Subnormal) {
+        return e.target.with_subnormals(e, operation, rounding.unwrap_or(Rounding::Nearest), &inputs);
+    }
     let mut result = rounded(e, operation, rounding, &inputs);
     if form.has(Mod::Ftz) {
         // A tiny sum is exact. LLVM folds `x * 1` to `x` even where the hardware would flush it.
@@ -262,8 +279,9 @@ pub fn extreme_of(e: &Emitter, form: &Form, is_min: bool, bits: &[Val]) -> Val {
     let name = if is_min { "minnum" } else { "maxnum" };
     let chosen = bits[1..].iter().map(value).fold(value(&bits[0]), |a, b| e.intrinsic(name, &[a, b]));
     // Against an infinity or a NaN, LLVM takes the other operand as it is.
-    let has_constant = bits.iter().any(|bits| bits.constant().is_some());
-    let chosen = e.bits(if has_constant && e.hardware_flushes(chosen.ty) { e.flush(form, chosen) } else { chosen });
+    let is_extreme = |bits: u64| format.width() != 32 || !f32::from_bits(bits as u32).is_finite();
+    let has_extreme = bits.iter().any(|bits| bits.constant().is_some_and(is_extreme));
+    let chosen = e.bits(if has_extreme && e.hardware_flushes(chosen.ty) { e.flush(form, chosen) } else { chosen });
     let mut result = e.unsigned(e.lshr(chosen, chosen.ty.width() - format.width()), bits[0].ty);
     if form.has(Mod::Xorsign) {
         result = e.or(result, e.and(e.xor(bits[0], bits[1]), format.sign()));

@@ -6,10 +6,11 @@ use rustc_hash::FxHashMap;
 
 use super::layouts::Layouts;
 use super::pacing::Pacing;
-use super::{Emitter, Module, array, call, instruction, stack};
+use super::{Emitter, Module, array, call, instruction, parts, stack};
+use crate::Block;
 use crate::analysis::{self, Array, Quads};
 use crate::ir::{BlockId, Function, Op, Place, Position, RegisterId, Space, Terminator, Variable};
-use crate::llvm::{Builder, I32, IntoVal, Label, Val};
+use crate::llvm::{Builder, I32, I64, IntoVal, Label, Val};
 use crate::target::Seating;
 
 /// A function whose body is written. A kernel's signature must wait until all hidden arguments are known.
@@ -22,12 +23,10 @@ pub(super) struct Definition {
 }
 
 impl Definition {
-    pub fn text(self, module: &Module, argument_size: u32) -> String {
+    pub fn text(self, module: &Module) -> String {
         let signature = self.signature.unwrap_or_else(|| {
-            let bound = module.kernel.required_threads.or(module.kernel.max_threads);
-            let threads = bound.map_or(u32::MAX, |size| size.into_iter().fold(1, u32::saturating_mul));
-            let threads = threads.min(module.options.max_threads.unwrap_or(u32::MAX));
-            module.target.kernel_signature(&module.kernel.name, self.arguments, argument_size, threads)
+            let (name, size) = (&module.kernel.name, module.argument_size());
+            module.target.kernel_signature(name, self.arguments, size, module.max_threads())
         });
         let debug = self.subprogram.map(|node| format!(" !dbg !{node}")).unwrap_or_default();
         format!("\ndefine {signature} #0{debug} {{\n{}}}\n", self.body)
@@ -42,8 +41,10 @@ impl<'e> Emitter<'e> {
         if module.options.sanitize {
             arrays.fill(None);
         }
+        let arguments = module.target.pointer(Space::Param);
         let mut e = Self {
-            arguments: builder.fresh(module.target.pointer(Space::Param)),
+            arguments: if module.is_part(function.id) { arguments.undefined() } else { builder.fresh(arguments) },
+            device_block: call::takes_device_block(module, function.id).then(|| builder.fresh(I64)),
             builder,
             module,
             target: &*module.target,
@@ -62,6 +63,8 @@ impl<'e> Emitter<'e> {
             slots: Vec::new(),
             values: RefCell::default(),
             frame: Vec::new(),
+            stays_called: module.is_part(function.id)
+                || module.program.has_several_calls(function.id) && parts::large_size(function).is_some(),
             arena: None,
             overflow: None,
             subprogram: module.line_tables.as_ref().and_then(|tables| tables.subprogram(function)),
@@ -71,6 +74,8 @@ impl<'e> Emitter<'e> {
         let signature = if function.is_kernel { None } else { Some(call::enter(&e)) };
         if function.is_kernel {
             e.preload_arguments();
+            // Of several loads LLVM would make a phi, which it may fail to pass in scalar registers.
+            e.device_block = module.program.callees_use_device_block.then(|| e.bits(e.block(Block::Device)));
         }
         e.find_overflow();
         if function.is_kernel {

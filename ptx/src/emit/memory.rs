@@ -1,7 +1,7 @@
 //! `ld` and `st`
 
 use super::array::Elements;
-use super::{Emitter, atomic, rows};
+use super::{Emitter, atomic, local, rows};
 use crate::analysis::Pointer;
 use crate::ir::{Form, Instruction, Mod, Op, Place, Space, Variable};
 use crate::llvm::{I32, IntoVal, Ty, Val};
@@ -53,7 +53,7 @@ fn alignment(form: &Form, size: u32) -> u32 {
 /// under it an access that leaves its variable goes far astray.
 fn accessed(e: &Emitter, i: &Instruction) -> Val {
     const ASTRAY: u32 = 1 << 20;
-    let pointer = e.address(&i.inputs[0], i.form.space);
+    let pointer = local::field(e, i).unwrap_or_else(|| e.address(&i.inputs[0], i.form.space));
     let variable = Pointer::of(e.function, &e.pointers, &i.inputs[0]).and_then(|kind| kind.variable);
     let is_bounded =
         |it: Variable| it.space == Space::Local || matches!(it.place, Place::Shared(..)) && e.overflow.is_none();

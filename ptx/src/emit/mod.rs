@@ -25,12 +25,14 @@ mod image;
 mod instruction;
 mod integer;
 mod layouts;
+mod local;
 mod matrix;
 mod memory;
 mod opaque;
 mod operand;
 mod overflow;
 mod pacing;
+pub mod parts;
 mod rays;
 mod relayout;
 mod rows;
@@ -41,6 +43,9 @@ mod warp;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
 
 pub use self::image::refusal as image_refusal;
 use crate::abi::{Hidden, HiddenArgument, KernelAbi};
@@ -53,52 +58,16 @@ use crate::target::{self, Seating, Target};
 use crate::{Error, KernelInfo, Kind, Options};
 use debug::{LineTables, Metadata};
 use emitter::Emitter;
+use parts::Linkage;
 
 /// The LLVM module, and how to launch its kernel.
 pub fn emit(linked: &Linked, program: &Program, options: &Options) -> Result<(String, KernelAbi), Error> {
-    check_images(linked, program)?;
-    let kernel = linked.kernel_info(program.kernel().id);
     let metadata = Metadata::default();
-    let module = Module {
-        linked,
-        metadata: &metadata,
-        program,
-        options,
-        target: target::new(options, program.facts(options)),
-        line_tables: options.line_info.then(|| LineTables::new(linked, &metadata, program.kernel().position.unit)),
-        used: RefCell::new(Used { argument_size: kernel.parameter_size, ..Used::default() }),
-        kernel,
-        shared_functions: SharedFunctions::default(),
-    };
-    let define = |function| Emitter::define(&module, &passes::tune(function, &*module.target));
-    let mut definitions: Vec<_> = program.functions.iter().map(define).collect();
-    let mut defined: BTreeSet<_> = program.functions.iter().map(|function| function.id).collect();
-    while let Some(id) = module.next_callee() {
-        if defined.insert(id) {
-            definitions.push(Emitter::define(&module, &passes::routine(linked, id)?));
-        }
-    }
-    let abi = module.abi(&defined);
-    let mut text = format!("target triple = \"{}\"\n\n{}", module.target.triple(), module.shared_variables());
-    if options.sanitize {
-        // The software GPU checks alignment, and races in global memory, in a code object that has these symbols.
-        text += "@natural_alignment = weak protected addrspace(1) constant i8 0\n";
-        text += "@marks_racing_accesses = weak protected addrspace(1) constant i8 0\n";
-    }
-    for definition in definitions {
-        text += &definition.text(&module, abi.argument_size);
-    }
-    text += &module.shared_functions.text();
-    let denormals = if program.denormals == Denormals::Kept { "ieee,ieee" } else { "preserve-sign,preserve-sign" };
-    text += &format!(
-        "\nattributes #0 = {{ convergent nounwind \"denormal-fp-math-f32\"=\"{denormals}\" {} }}\n",
-        module.target.attributes()
-    );
-    text.extend(module.line_tables.as_ref().map(LineTables::text));
-    Ok((text + &metadata.text(), abi))
+    let module = Module::new(linked, program, options, &metadata, None);
+    Ok((module.write()?, module.abi()))
 }
 
-fn check_images(linked: &Linked, program: &Program) -> Result<(), Error> {
+pub fn check_images(linked: &Linked, program: &Program) -> Result<(), Error> {
     let refused = |one: &Instruction| {
         let message = format!("`{}` is not supported: {}", one.form.mnemonic, image_refusal(one)?);
         Some(linked.diagnose(one.position, Kind::Unsupported, message))
@@ -107,11 +76,15 @@ fn check_images(linked: &Linked, program: &Program) -> Result<(), Error> {
     if diagnostics.is_empty() { Ok(()) } else { Err(Error { diagnostics }) }
 }
 
-/// What the functions of one kernel have in common.
+/// What the functions of one LLVM module have in common.
 struct Module<'m> {
     linked: &'m Linked<'m>,
     program: &'m Program,
     kernel: KernelInfo,
+    /// The kernel, or the function of a part. The module has that, and what it calls outside other parts.
+    root: FunctionId,
+    /// If the kernel is in parts.
+    linkage: Option<&'m Linkage>,
     options: &'m Options,
     target: Box<dyn Target>,
     metadata: &'m Metadata,
@@ -129,13 +102,78 @@ struct Used {
     preloaded_size: u32,
     /// Each is the global variable of its index. All dynamic shared memory is one of them.
     shared: Vec<Variable>,
-    shared_numbers: rustc_hash::FxHashMap<Place, usize>,
+    shared_numbers: FxHashMap<Place, usize>,
+    /// Whether a function looks at the kernel's arguments, hidden or not.
+    has_arguments: bool,
     callees: Vec<FunctionId>,
+    defined: BTreeSet<FunctionId>,
+    /// In parts, the functions that have been given a name.
+    named: IndexSet<FunctionId>,
 }
 
-impl Module<'_> {
-    fn next_callee(&self) -> Option<FunctionId> {
-        self.used.borrow_mut().callees.pop()
+impl<'m> Module<'m> {
+    /// `part` has the root, if the kernel is in parts.
+    fn new(
+        linked: &'m Linked,
+        program: &'m Program,
+        options: &'m Options,
+        metadata: &'m Metadata,
+        part: Option<(&'m Linkage, FunctionId)>,
+    ) -> Self {
+        let kernel = linked.kernel_info(program.kernel().id);
+        Self {
+            linked,
+            metadata,
+            program,
+            options,
+            root: part.map_or(program.kernel().id, |(_, root)| root),
+            linkage: part.map(|(linkage, _)| linkage),
+            target: target::new(options, program.facts(options)),
+            line_tables: options.line_info.then(|| LineTables::new(linked, metadata, program.kernel().position.unit)),
+            used: RefCell::new(Used { argument_size: kernel.parameter_size, ..Used::default() }),
+            kernel,
+            shared_functions: SharedFunctions::default(),
+        }
+    }
+
+    fn write(&self) -> Result<String, Error> {
+        let users: FxHashMap<_, _> = self.program.functions.iter().map(|function| (function.id, function)).collect();
+        let mut definitions = Vec::new();
+        self.used.borrow_mut().callees.push(self.root);
+        while let Some(id) = self.next_undefined() {
+            definitions.push(match users.get(&id) {
+                Some(function) => Emitter::define(self, &passes::tune(function, &*self.target)),
+                None => Emitter::define(self, &passes::routine(self.linked, id)?),
+            });
+        }
+        let mut text = format!("target triple = \"{}\"\n\n{}", self.target.triple(), self.shared_variables());
+        if self.options.sanitize {
+            // The software GPU checks alignment, and races in global memory, in a code object that has these symbols.
+            text += "@natural_alignment = weak protected addrspace(1) constant i8 0\n";
+            text += "@marks_racing_accesses = weak protected addrspace(1) constant i8 0\n";
+        }
+        text.extend(definitions.into_iter().map(|definition| definition.text(self)));
+        text += &self.shared_functions.text();
+        let keeps_subnormals = self.program.denormals == Denormals::Kept;
+        let denormals = if keeps_subnormals { "ieee,ieee" } else { "preserve-sign,preserve-sign" };
+        text += &format!(
+            "\nattributes #0 = {{ convergent nounwind \"denormal-fp-math-f32\"=\"{denormals}\" {} }}\n",
+            self.target.attributes()
+        );
+        text.extend(self.line_tables.as_ref().map(LineTables::text));
+        Ok(text + &self.metadata.text())
+    }
+
+    fn next_undefined(&self) -> Option<FunctionId> {
+        let Used { callees, defined, .. } = &mut *self.used.borrow_mut();
+        std::iter::from_fn(|| callees.pop()).find(|id| (*id == self.root || !self.is_part(*id)) && defined.insert(*id))
+    }
+
+    /// The most threads that a block can have.
+    fn max_threads(&self) -> u32 {
+        let bound = self.kernel.required_threads.or(self.kernel.max_threads);
+        let threads = bound.map_or(u32::MAX, |size| size.into_iter().fold(1, u32::saturating_mul));
+        threads.min(self.options.max_threads.unwrap_or(u32::MAX))
     }
 
     /// Where a hidden argument is in the argument block.
@@ -181,12 +219,18 @@ impl Module<'_> {
         (0..).zip(&self.used.borrow().shared).map(declare).collect()
     }
 
-    fn abi(&self, defined: &BTreeSet<FunctionId>) -> KernelAbi {
+    fn argument_size(&self) -> u32 {
         let used = self.used.borrow();
+        used.argument_size.max(used.preloaded_size).max(1).next_multiple_of(8)
+    }
+
+    fn abi(&self) -> KernelAbi {
+        let used = self.used.borrow();
+        let defined = &used.defined;
         let uses =
             |names: &[&str]| names.iter().filter_map(|name| self.linked.routine(name)).any(|id| defined.contains(&id));
         KernelAbi {
-            argument_size: used.argument_size.max(used.preloaded_size).max(1).next_multiple_of(8),
+            argument_size: self.argument_size(),
             hidden: used.hidden.clone(),
             static_shared_size: self.program.static_shared_size as u32,
             local_size: self.program.local_size as u32,

@@ -87,6 +87,12 @@ impl Emitter<'_> {
         }
     }
 
+    /// A pointer to a place in the kernel's arguments.
+    pub fn argument(&self, offset: u32) -> Val {
+        self.module.used.borrow_mut().has_arguments = true;
+        self.offset(self.arguments, offset)
+    }
+
     /// A hidden argument, or the 32-bit part of one at `offset`.
     pub fn hidden(&self, kind: Hidden, ty: Ty, offset: u32) -> Val {
         let offset = self.module.hidden_offset(kind) + offset;
@@ -96,7 +102,7 @@ impl Emitter<'_> {
             }
             return self.cast("inttoptr", value, ty);
         }
-        let pointer = self.offset(self.arguments, offset);
+        let pointer = self.argument(offset);
         let range = if kind == Hidden::BlockSize { ", !range !{i32 1, i32 1025}" } else { "" };
         self.value(ty, format_args!("load {ty}, {pointer}, align {}, !invariant.load !{{}}{range}", ty.bits() / 8))
     }
@@ -111,7 +117,9 @@ impl Emitter<'_> {
 
     pub fn block(&self, block: Block) -> Val {
         let kind = if block == Block::Device { Hidden::DeviceBlock } else { Hidden::ManagedBlock };
-        self.hidden(kind, self.target.pointer(Space::Global), 0)
+        let passed = self.device_block.filter(|_| block == Block::Device);
+        let ty = self.target.pointer(Space::Global);
+        passed.map_or_else(|| self.hidden(kind, ty, 0), |address| self.cast("inttoptr", address, ty))
     }
 
     /// A pointer to a variable, in its own space.
@@ -125,7 +133,7 @@ impl Emitter<'_> {
                 self.cast("addrspacecast", self.offset(self.block(block), offset), self.target.pointer(variable.space))
             }
             Place::Image(offset) => self.offset(self.block(Block::Device), offset),
-            Place::Argument(offset) => self.offset(self.arguments, offset),
+            Place::Argument(offset) => self.argument(offset),
         }
     }
 

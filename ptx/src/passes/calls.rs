@@ -18,6 +18,14 @@ pub fn callers_first(functions: &[Function]) -> Vec<usize> {
     graph(functions).reverse_postorder(BlockId(0)).into_iter().map(|node| node.0 as usize).collect()
 }
 
+/// For each function, how many instructions call it.
+pub fn counts(functions: &[Function]) -> FxHashMap<FunctionId, usize> {
+    let mut counts = FxHashMap::default();
+    let callees = functions.iter().flat_map(Function::instructions).filter_map(Instruction::callee);
+    callees.for_each(|callee| *counts.entry(callee).or_default() += 1);
+    counts
+}
+
 /// The functions that can call themselves, directly or not.
 pub fn recursive(functions: &[Function]) -> FxHashSet<FunctionId> {
     let graph = graph(functions);

@@ -1,5 +1,7 @@
 //! Chooses how the hardware treats `f32` subnormals while a kernel runs.
 
+use std::sync::Arc;
+
 use crate::front::Linked;
 use crate::ir::{Form, Function, Instruction, Mod, Op, Rounding, Space, Type};
 
@@ -7,17 +9,38 @@ use crate::ir::{Form, Function, Instruction, Mod, Op, Rounding, Space, Type};
 pub enum Denormals {
     /// The hardware keeps them, and each `.ftz` instruction flushes for itself.
     Kept,
-    /// The hardware flushes them, as every instruction that cares asks.
+    /// The hardware flushes them. An instruction that needs them has `.subnormal`, and switches the mode for itself.
     Flushed,
 }
 
+/// It takes this many `.ftz` instructions to outweigh one that must switch the mode.
+const FLUSHES_FOR_A_SWITCH: usize = 8;
+
 impl Denormals {
-    pub fn of(linked: &Linked, functions: &[Function]) -> Self {
+    /// Also marks the instructions that must switch the mode.
+    pub fn choose(linked: &Linked, functions: &mut [Function]) -> Self {
         let all = || functions.iter().flat_map(Function::instructions);
         let asks_to_flush = |form: &Form| form.has(Mod::Ftz) && form.types.iter().any(|ty| ty.element() == Type::F32);
         let objects = |one: &Instruction| needs_subnormals(&one.form) && !linked.sources[one.position.unit].may_flush;
-        if all().any(|one| asks_to_flush(&one.form)) && !all().any(objects) { Self::Flushed } else { Self::Kept }
+        let (flushes, objections) = (all().filter(|one| asks_to_flush(&one.form)), all().filter(|one| objects(one)));
+        if flushes.count() < (FLUSHES_FOR_A_SWITCH * objections.count()).max(1)
+            || all().any(|one| objects(one) && !can_switch(&one.form))
+        {
+            return Self::Kept;
+        }
+        let blocks = functions.iter_mut().flat_map(|function| &mut function.blocks);
+        for one in blocks.flat_map(|block| &mut block.instructions).filter(|one| objects(one)) {
+            Arc::make_mut(&mut one.form).modifiers.push(Mod::Subnormal);
+        }
+        Self::Flushed
     }
+}
+
+/// Whether it becomes one instruction. NVIDIA's math library has such steps without `.ftz`, whatever the options.
+fn can_switch(form: &Form) -> bool {
+    matches!(form.op, Op::FloatAdd | Op::FloatSub | Op::FloatMul | Op::Fma)
+        && form.types[..] == [Type::F32]
+        && !form.has(Mod::Sat)
 }
 
 /// Whether the instruction, or the code that it becomes, gives another result if the hardware flushes.

@@ -44,8 +44,10 @@ fn is_spared_by_factors(product: &Instruction, grains: &Grains) -> bool {
     a.exponent + b.exponent >= FINEST || a.is_from_matrix || b.is_from_matrix
 }
 
-fn is_flushed_product(one: &Instruction) -> bool {
-    matches!(one.form.op, Op::FloatMul | Op::Fma) && one.form.has(Mod::Ftz) && is_plain(one)
+/// Whether it is a product that has the check.
+pub fn is_flushed_product(one: &Instruction) -> bool {
+    let form = &one.form;
+    matches!(form.op, Op::FloatMul | Op::Fma) && form.has(Mod::Ftz) && !form.has(Mod::Approx) && is_plain(one)
 }
 
 fn is_plain(one: &Instruction) -> bool {

@@ -7,6 +7,7 @@ mod constants;
 mod denormals;
 mod factors;
 mod familiar;
+mod fast_math;
 mod flushes;
 mod indirect_calls;
 mod lanes;
@@ -16,13 +17,14 @@ mod packing;
 mod pairing;
 mod reducible;
 mod refusals;
+mod signs;
 mod simplify;
 mod synthesize;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::divergence::{Divergence, Rows};
 use crate::front::{self, Linked, Report};
@@ -53,7 +55,10 @@ pub struct Program {
     /// What the code may assume of its blocks, and whether their threads are a multiple of 64.
     rows: Rows,
     has_whole_waves: bool,
+    /// Whether a function other than the kernel names a variable of the module's device block.
+    pub callees_use_device_block: bool,
     exiting: Reaching,
+    call_counts: FxHashMap<FunctionId, usize>,
 }
 
 impl Program {
@@ -65,6 +70,7 @@ impl Program {
                 || one.callee().is_some_and(|callee| Some(callee) == assertion)
         };
         let may_fault = functions.iter().flat_map(Function::instructions).any(faults);
+        fast_math::relax(&mut functions);
         barriers::split_counted(&mut functions);
         functions.iter_mut().for_each(reducible::make_reducible);
         let declared_size = linked.kernel_info(kernel).required_threads;
@@ -75,8 +81,10 @@ impl Program {
         let lanes = lanes::make_safe(&mut functions, lanes::Setting { wave, rows, may_fault });
         addresses::compare_with_signs(&mut functions[0]);
         functions.iter().try_for_each(check)?;
+        let callees_use_device_block = variables(&functions[1..])
+            .any(|it| matches!(it.place, Place::Block(crate::Block::Device, _) | Place::Image(_)));
         let program = Self {
-            denormals: Denormals::of(linked, &functions),
+            denormals: Denormals::choose(linked, &mut functions),
             is_recursive: !calls::recursive(&functions).is_empty(),
             static_shared_size: static_shared_size(variables(&functions)),
             local_size,
@@ -92,6 +100,8 @@ impl Program {
             has_whole_waves: declared_size.map_or(!options.any_block_shape, |size| {
                 size.into_iter().fold(1, u32::wrapping_mul).is_multiple_of(64)
             }),
+            callees_use_device_block,
+            call_counts: calls::counts(&functions),
             exiting: Reaching::new(&functions, |function| {
                 function.blocks.iter().any(|block| block.terminator == Terminator::Exit)
             }),
@@ -110,8 +120,18 @@ impl Program {
         &self.functions[0]
     }
 
+    /// Each function after those that it calls, but for recursion.
+    pub fn callees_first(&self) -> impl Iterator<Item = &Function> {
+        calls::callers_first(&self.functions).into_iter().rev().map(|index| &self.functions[index])
+    }
+
     pub fn has(&self, op: Op) -> bool {
         self.functions.iter().flat_map(Function::instructions).any(|one| one.form.op == op)
+    }
+
+    /// Whether LLVM would have to copy the function to inline it.
+    pub fn has_several_calls(&self, function: FunctionId) -> bool {
+        self.call_counts.get(&function).is_some_and(|count| *count > 1)
     }
 
     /// Whether a call of the function may end the thread.
@@ -206,6 +226,7 @@ fn prepared(linked: &Linked, id: FunctionId, report: &mut Report) -> Function {
     simplify::simplify(&mut function);
     constants::propagate(&mut function);
     flushes::mark_harmless(&mut function);
+    signs::drop_flushes(&mut function);
     addresses::compare_with_signs(&mut function);
     function
 }

@@ -15,7 +15,7 @@ pub fn is_packable(one: &Instruction) -> bool {
     matches!(form.op, Op::Fma | Op::PackedFma)
         && form.types[..] == [Type::F32]
         && form.rounding() == Some(Rounding::Nearest)
-        && !form.has(Mod::Sat)
+        && form.which(&[Mod::Sat, Mod::Subnormal]).is_none()
         && one.inputs.iter().all(|input| input.registers().count() == input.parts.len())
 }
 

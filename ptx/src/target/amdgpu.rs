@@ -3,10 +3,11 @@
 use super::assembly::{keep_converged, through_assembly};
 use super::mfma::{Mfma, WideMfma};
 use super::mma::permute;
+use super::modes::{self, Change};
 use super::wmma::Wmma;
 use super::{AXES, Approximation, Arithmetic, KernelFacts, MatrixUnit, MmaUnit, Scope, Target};
 use crate::ir::{Rounding, Space};
-use crate::llvm::{Builder, F16, F32, I1, I32, I64, IntoVal, Ty, Val, list};
+use crate::llvm::{Builder, F16, F32, I1, I32, I64, IntoVal, Ty, Val};
 use crate::processor::{Dot4, Features, FloatAtomicAdd, MatrixInstructions, PlaceRegisters, WaveSize};
 
 /// The attributes of assembly that must stay where it is, and touches no memory.
@@ -102,6 +103,16 @@ impl Target for AmdGpu {
 
     fn preloaded_words(&self) -> u32 {
         16
+    }
+
+    /// The pointer may be below its variable, and so negative. One that lies above the address cannot be, which LLVM knows.
+    fn local_offset(&self, b: &Builder, pointer: Val, offset: i64) -> Val {
+        const REACH: i64 = 4096;
+        if !self.features.has_unsigned_scratch_base || !(0..1 << 20).contains(&offset) {
+            return b.offset(pointer, offset);
+        }
+        let rise = (offset / REACH + 1) * REACH;
+        b.offset(self.hide(b, b.offset(pointer, rise)), offset - rise)
     }
 
     fn pairs_products(&self) -> bool {
@@ -284,31 +295,18 @@ impl Target for AmdGpu {
         if scope == Scope::System { FloatAtomicAdd::Absent } else { self.features.float_atomic_add }
     }
 
-    /// LLVM's own ways to change the rounding mode are miscompiled, so one piece of assembly sets it, works and resets
-    /// it. LLVM sees no hazards inside assembly, so that waits first.
     fn rounded(&self, b: &Builder, operation: Arithmetic, rounding: Rounding, operands: &[Val]) -> Val {
-        let ty = operands[0].ty;
-        let mode = match rounding {
-            Rounding::Nearest => 0,
-            Rounding::Up => 5,
-            Rounding::Down => 10,
-            Rounding::Zero => 15,
-        };
-        let set = |mode: u32| match self.features.has_round_mode_instruction {
-            false => format!("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 4), {mode}\\0As_nop 1"),
-            true => format!("s_round_mode {mode}"),
-        };
-        let wait = if self.features.has_transcendental_hazard { "s_waitcnt_depctr 0xfff\\0A" } else { "" };
-        let name = operation.name();
-        let registers = list((0..=operands.len()).map(|index| format!("${index}")));
-        let assembly = format!("{wait}{}\\0Av_{name}_{} {registers}\\0A{}", set(mode), ty.suffix(), set(0));
-        let constraints = ",v".repeat(operands.len());
-        b.value(
-            ty,
-            format_args!(
-                "call {ty} asm \"{assembly}\", \"=v{constraints}\"({}) nounwind willreturn memory(none)",
-                list(operands)
-            ),
+        modes::compute(b, self.features, operation, &[Change::rounding(rounding)], operands)
+    }
+
+    fn with_subnormals(&self, b: &Builder, operation: Arithmetic, rounding: Rounding, operands: &[Val]) -> Val {
+        let changes = [Change::KEEP_SUBNORMALS, Change::rounding(rounding)];
+        modes::compute(
+            b,
+            self.features,
+            operation,
+            &changes[..if rounding == Rounding::Nearest { 1 } else { 2 }],
+            operands,
         )
     }
 

@@ -2,9 +2,11 @@
 
 mod amdgpu;
 mod assembly;
+pub mod linkage;
 mod matrix_unit;
 mod mfma;
 mod mma;
+mod modes;
 #[cfg(feature = "nvptx")]
 mod nvptx;
 mod seating;
@@ -104,6 +106,11 @@ pub trait Target {
     fn preloaded_words(&self) -> u32 {
         0
     }
+    /// A pointer to local memory plus a constant, in a form that takes no addition for each constant. LLVM cannot see
+    /// through it.
+    fn local_offset(&self, b: &Builder, pointer: Val, offset: i64) -> Val {
+        b.offset(pointer, offset)
+    }
     /// Whether two products can issue together, if their factors lie in different register banks.
     fn pairs_products(&self) -> bool {
         false
@@ -197,6 +204,8 @@ pub trait Target {
 
     /// An operation on `f32` or `f64` scalars that rounds other than to nearest.
     fn rounded(&self, b: &Builder, operation: Arithmetic, rounding: Rounding, operands: &[Val]) -> Val;
+    /// An operation on `f32` scalars that keeps subnormals, in a kernel that flushes them.
+    fn with_subnormals(&self, b: &Builder, operation: Arithmetic, rounding: Rounding, operands: &[Val]) -> Val;
     /// It may flush subnormals. The two reciprocals also take `f64`, and then give at least 20 bits.
     fn approximate(&self, b: &Builder, function: Approximation, x: Val) -> Val;
     /// Whether the approximation of an `f32` is sure to flush a subnormal argument and a subnormal result.

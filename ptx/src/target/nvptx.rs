@@ -170,15 +170,12 @@ impl Target for Nvptx {
     }
 
     fn rounded(&self, b: &Builder, operation: Arithmetic, rounding: Rounding, operands: &[Val]) -> Val {
-        let mode = match rounding {
-            Rounding::Nearest => "rn",
-            Rounding::Up => "rp",
-            Rounding::Down => "rm",
-            Rounding::Zero => "rz",
-        };
-        let ty = operands[0].ty;
-        let flush = if self.flushes && ty == F32 { ".ftz" } else { "" };
-        Self::compute(b, &format!("{}.{mode}{flush}.{}", operation.name(), ty.suffix()), operands)
+        let flush = if self.flushes && operands[0].ty == F32 { ".ftz" } else { "" };
+        Self::compute(b, &arithmetic(operation, rounding, flush, operands[0].ty), operands)
+    }
+
+    fn with_subnormals(&self, b: &Builder, operation: Arithmetic, rounding: Rounding, operands: &[Val]) -> Val {
+        Self::compute(b, &arithmetic(operation, rounding, "", F32), operands)
     }
 
     fn approximate(&self, b: &Builder, function: Approximation, x: Val) -> Val {
@@ -208,4 +205,14 @@ impl Target for Nvptx {
         let [x_type, y_type] = [x_signed, y_signed].map(|is_signed| if is_signed { "s32" } else { "u32" });
         Some(Self::compute(b, &format!("dp4a.{x_type}.{y_type}"), &[x, y, sum]))
     }
+}
+
+fn arithmetic(operation: Arithmetic, rounding: Rounding, flush: &str, ty: Ty) -> String {
+    let mode = match rounding {
+        Rounding::Nearest => "rn",
+        Rounding::Up => "rp",
+        Rounding::Down => "rm",
+        Rounding::Zero => "rz",
+    };
+    format!("{}.{mode}{flush}.{}", operation.name(), ty.suffix())
 }

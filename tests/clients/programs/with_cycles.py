@@ -1,4 +1,4 @@
-"""Renders a scene with Cycles on the GPU and on the CPU: with_cycles.py SCENE FOLDER [OPTIX]. Both take the same samples."""
+"""Renders a scene with Cycles on the GPU and on the CPU: with_cycles.py SCENE FOLDER [OPTIX|HIP]. Both take the same samples."""
 
 import math
 import sys
@@ -128,6 +128,29 @@ def occlusion():
     links.new(nodes.new("ShaderNodeAmbientOcclusion").outputs["Color"], shader.inputs["Base Color"])
 
 
+def still_life():
+    """What most pictures have: principled materials, image and procedural textures, several lights, shadows and bounces."""
+    textures()
+    for kind, location, settings in (
+        ("monkey", (0.3, -1.4, 0.5), {"Base Color": (0.9, 0.6, 0.2, 1), "Metallic": 1, "Roughness": 0.3}),
+        ("torus", (-2.1, -1, 0.15), {"Base Color": (0.7, 0.05, 0.05, 1), "Coat Weight": 1}),
+        ("ico_sphere", (1.7, -1.5, 0.5), {"Transmission Weight": 1, "Roughness": 0.1}),
+        ("cylinder", (2.2, 1.2, 0.5), {"Base Color": (0.1, 0.2, 0.6, 1), "Sheen Weight": 0.7, "Roughness": 0.9}),
+    ):
+        shader = material(thing := add(kind, location))[2]
+        thing.scale = (0.5,) * 3
+        bpy.ops.object.shade_smooth()
+        for name, value in settings.items():
+            shader.inputs[name].default_value = value
+    nodes, links, shader = material(add("plane", (0, 2.5, 3), size=12, rotation=(math.pi / 2, 0, 0)))
+    picture = nodes.new("ShaderNodeTexImage")
+    picture.image = bpy.data.images["grid"]
+    links.new(picture.outputs["Color"], shader.inputs["Base Color"])
+    for kind, location, energy in (("POINT", (-3, -2, 2.5), 150), ("SPOT", (2, 0, 4), 300), ("SUN", (0, 0, 9), 0.5)):
+        bpy.ops.object.light_add(type=kind, location=location)
+        bpy.context.object.data.energy = energy
+
+
 def stage(back_end="CUDA"):
     bpy.ops.wm.read_factory_settings(use_empty=True)
     scene = bpy.context.scene
@@ -159,6 +182,7 @@ stage(*sys.argv[3:])
 empty = render("CPU", Path(folder, "empty"))
 globals()[name]()
 got, want = (render(device, Path(folder, f"{name}-{device}")) for device in ("GPU", "CPU"))
+got.astype(np.float32).tofile(Path(folder, f"{name}-GPU.floats"))
 # A path that rounds otherwise may go elsewhere, so a few pixels differ by their noise. The subject changes far more.
 difference, subject = (np.abs(it - want).mean() for it in (got, empty))
 alike = np.isclose(got, want, rtol=1e-2, atol=1e-3).all(2).mean()

@@ -1,0 +1,52 @@
+//! Spares the `.ftz` products of a kernel that was built for fast math their check at the edge of the normal range.
+//!
+//! The manual does not say whether a result counts as subnormal before or after it is rounded. NVIDIA's GPUs and AMD's
+//! differ in that, by the smallest normal number, and to hide it takes five more instructions for each product. A kernel
+//! that divides or takes roots approximately has given up its last bits, and gets the hardware's way.
+//!
+//! The check stays on a `mul.rn`, and where a loop may wait for a value to decay to 0.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::flushes::is_flushed_product;
+use crate::analysis::graph::Graph;
+use crate::ir::{BlockId, Function, Instruction, Mod, Op, Type};
+
+pub fn relax(functions: &mut [Function]) {
+    let is_fast = |one: &Instruction| matches!(one.form.op, Op::DivApprox | Op::SqrtApprox) && one.form.has(Mod::Ftz);
+    if !functions.iter().flat_map(Function::instructions).any(is_fast) {
+        return;
+    }
+    for function in functions {
+        let decays = decaying_registers(function);
+        for one in function.blocks.iter_mut().flat_map(|block| &mut block.instructions) {
+            let is_explicit = one.form.op == Op::FloatMul && one.form.has(Mod::Rn);
+            if is_flushed_product(one) && !is_explicit && !one.writes().any(|result| decays[result]) {
+                Arc::make_mut(&mut one.form).modifiers.push(Mod::Approx);
+            }
+        }
+    }
+}
+
+/// For each register, whether its value is made from its own of an earlier round, and leads to a comparison.
+fn decaying_registers(function: &Function) -> Vec<bool> {
+    let nodes = |one: &Instruction| one.reads().map(|register| BlockId(register.0)).collect::<SmallVec<[_; 2]>>();
+    let mut sources = Graph { successors: vec![SmallVec::new(); function.registers.len()] };
+    let mut compared = Vec::new();
+    for one in function.instructions() {
+        match one.form.op {
+            Op::Setp | Op::Set | Op::Slct | Op::Testp => compared.extend(nodes(one)),
+            op if op.is_arithmetic() && one.inputs.iter().any(|input| matches!(input.ty, Type::F32 | Type::B32)) => {
+                one.writes().for_each(|result| sources.successors[result].extend(nodes(one)));
+            }
+            _ => {}
+        }
+    }
+    let deciding = sources.reach(compared, |_| true);
+    let direct = deciding.iter().copied().filter(|node| sources.successors[*node].contains(node));
+    let mut decays = vec![false; function.registers.len()];
+    direct.chain(sources.cycles(&sources.reversed(), &deciding).into_iter().flatten()).for_each(|it| decays[it] = true);
+    decays
+}
