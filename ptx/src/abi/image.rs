@@ -57,7 +57,7 @@ pub struct Level {
     pub size: [u32; 3],
 }
 
-/// All that a lookup needs in an image of the commonest kind: one level, clamped edges, and 32-bit offsets.
+/// All that a lookup needs in an image of the commonest kind: one level, and 32-bit offsets.
 #[repr(C, align(16))]
 pub(crate) struct Shortcut {
     pub address: u64,
@@ -68,7 +68,10 @@ pub(crate) struct Shortcut {
     /// From coordinates to such positions.
     pub scales: [f32; 3],
     /// The [`Lookup::code`] for a kernel that uses 1, 2 or 4 channels, or 0 if it must take the long way.
+    /// It is shifted by [`Self::UNCLAMPED`] unless all edges are clamped.
     pub codes: [u32; 3],
+    /// A bit for each axis along which the image repeats.
+    pub wraps: u32,
 }
 
 /// A way from a [`Shortcut`] to a result.
@@ -91,6 +94,7 @@ impl Shortcut {
     pub const CHANNELS: [u32; 3] = [1, 2, 4];
     /// NVIDIA's filter weights have eight bits of fraction.
     pub const STEPS: u32 = 256;
+    pub const UNCLAMPED: u32 = 16;
     /// A position along such an axis is exact in an `f32`, with the eight bits of a filter weight.
     const LONGEST_FILTERED: u32 = 1 << 16;
 
@@ -108,20 +112,22 @@ impl Shortcut {
         let last = level.size.map(|size| size.saturating_sub(1));
         let pitches = [texel_size.into(), level.row_pitch.into(), level.slice_pitch];
         let farthest: u64 = (0..3).map(|axis| u64::from(last[axis]) * pitches[axis]).sum();
+        let is_clamped = header.address_modes.into_iter().zip(level.size).all(clamps);
         let is_plain = is_known
             && header.last_level == 0
-            && header.address_modes.into_iter().zip(level.size).all(clamps)
-            && level.size.iter().all(|&size| size > 0 && (!is_linear || size <= Self::LONGEST_FILTERED))
+            && level.size.iter().all(|&size| size > 0 && (is_clamped && !is_linear || size <= Self::LONGEST_FILTERED))
             && farthest <= u32::MAX.into();
         let is_fraction = header.kind == ChannelKind::UnsignedFraction;
         let steps = if is_linear { Self::STEPS } else { 1 };
         let code = Lookup { channel_size: header.channel_size, is_fraction, is_linear }.code();
+        let code = if is_clamped { code } else { code << Self::UNCLAMPED };
         Self {
             address: level.address,
             pitches: pitches.map(|pitch| pitch as u32),
             last: last.map(|index| index.wrapping_mul(steps)),
             scales: level.size.map(|size| steps as f32 * if has(ImageHeader::NORMALIZED) { size as f32 } else { 1.0 }),
             codes: Self::CHANNELS.map(|used| if is_plain && used <= header.channels { code } else { 0 }),
+            wraps: (0..3).map(|axis| u32::from(header.address_modes[axis] == AddressMode::Wrap) << axis).sum(),
         }
     }
 }
@@ -163,6 +169,7 @@ impl ImageHeader {
             put(start + offset_of!(Shortcut, last), &shortcut.last);
             put(start + offset_of!(Shortcut, scales), &shortcut.scales.map(f32::to_bits));
             put(start + offset_of!(Shortcut, codes), &shortcut.codes);
+            put(start + offset_of!(Shortcut, wraps), &[shortcut.wraps]);
         }
         for (level, start) in levels.iter().zip((Self::LEVELS_OFFSET..).step_by(size_of::<Level>())) {
             put(start + offset_of!(Level, address), &halves(level.address));

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::layouts::Layouts;
 use super::pacing::Pacing;
-use super::{Emitter, Module, array, call, instruction, parts, stack};
+use super::{Emitter, Module, array, call, instruction, stack};
 use crate::Block;
 use crate::analysis::{self, Array, Quads};
 use crate::ir::{BlockId, Function, Op, Place, Position, RegisterId, Space, Terminator, Variable};
@@ -63,8 +63,7 @@ impl<'e> Emitter<'e> {
             slots: Vec::new(),
             values: RefCell::default(),
             frame: Vec::new(),
-            stays_called: module.is_part(function.id)
-                || module.program.has_several_calls(function.id) && parts::large_size(function).is_some(),
+            stays_called: module.stays_called(function),
             arena: None,
             overflow: None,
             subprogram: module.line_tables.as_ref().and_then(|tables| tables.subprogram(function)),

@@ -154,10 +154,12 @@ impl<'m> Module<'m> {
         }
         text.extend(definitions.into_iter().map(|definition| definition.text(self)));
         text += &self.shared_functions.text();
+        let keeps_calls = self.linkage.is_some() || self.program.functions.iter().any(|it| self.stays_called(it));
+        let bound = if keeps_calls { self.target.register_bound(self.max_threads()) } else { "" };
         let keeps_subnormals = self.program.denormals == Denormals::Kept;
         let denormals = if keeps_subnormals { "ieee,ieee" } else { "preserve-sign,preserve-sign" };
         text += &format!(
-            "\nattributes #0 = {{ convergent nounwind \"denormal-fp-math-f32\"=\"{denormals}\" {} }}\n",
+            "\nattributes #0 = {{ convergent nounwind \"denormal-fp-math-f32\"=\"{denormals}\" {} {bound}}}\n",
             self.target.attributes()
         );
         text.extend(self.line_tables.as_ref().map(LineTables::text));

@@ -32,7 +32,7 @@ pub struct Linkage {
     parts: FxHashMap<FunctionId, (usize, String)>,
 }
 
-pub(super) fn large_size(function: &Function) -> Option<usize> {
+fn large_size(function: &Function) -> Option<usize> {
     Some(function.instructions().count()).filter(|size| *size >= LARGE_FUNCTION && !function.is_kernel)
 }
 
@@ -89,6 +89,11 @@ impl Module<'_> {
     pub(super) fn is_part(&self, function: FunctionId) -> bool {
         let is_new_part = function == self.root && function != self.program.kernel().id;
         is_new_part || self.linkage.is_some_and(|linkage| linkage.parts.contains_key(&function))
+    }
+
+    /// Whether LLVM will not inline the function.
+    pub(super) fn stays_called(&self, function: &Function) -> bool {
+        self.is_part(function.id) || self.program.has_several_calls(function.id) && large_size(function).is_some()
     }
 
     fn is_bound_to_kernel(&self) -> bool {

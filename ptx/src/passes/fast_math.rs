@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::flushes::is_flushed_product;
 use crate::analysis::graph::Graph;
-use crate::ir::{BlockId, Function, Instruction, Mod, Op, Type};
+use crate::ir::{BlockId, Function, Instruction, Mod, Op};
 
 pub fn relax(functions: &mut [Function]) {
     let is_fast = |one: &Instruction| matches!(one.form.op, Op::DivApprox | Op::SqrtApprox) && one.form.has(Mod::Ftz);
@@ -30,23 +30,29 @@ pub fn relax(functions: &mut [Function]) {
     }
 }
 
-/// For each register, whether its value is made from its own of an earlier round, and leads to a comparison.
+/// For each register, whether a loop makes its value by exact steps from that of an earlier round, and compares it.
 fn decaying_registers(function: &Function) -> Vec<bool> {
+    use Op::*;
     let nodes = |one: &Instruction| one.reads().map(|register| BlockId(register.0)).collect::<SmallVec<[_; 2]>>();
     let mut sources = Graph { successors: vec![SmallVec::new(); function.registers.len()] };
-    let mut compared = Vec::new();
-    for one in function.instructions() {
+    let (blocks, mut compared) = (Graph::of(function), Vec::new());
+    let looping = in_cycles(&blocks, &blocks.nodes().collect::<Vec<_>>());
+    for one in looping.into_iter().flat_map(|block| &function.blocks[block].instructions) {
         match one.form.op {
-            Op::Setp | Op::Set | Op::Slct | Op::Testp => compared.extend(nodes(one)),
-            op if op.is_arithmetic() && one.inputs.iter().any(|input| matches!(input.ty, Type::F32 | Type::B32)) => {
+            Setp | Set | Slct | Testp => compared.extend(nodes(one)),
+            FloatMul | Fma | FloatAdd | FloatSub | FloatAbs | FloatNeg | FloatMin | FloatMax | Mov | Selp => {
                 one.writes().for_each(|result| sources.successors[result].extend(nodes(one)));
             }
             _ => {}
         }
     }
-    let deciding = sources.reach(compared, |_| true);
-    let direct = deciding.iter().copied().filter(|node| sources.successors[*node].contains(node));
     let mut decays = vec![false; function.registers.len()];
-    direct.chain(sources.cycles(&sources.reversed(), &deciding).into_iter().flatten()).for_each(|it| decays[it] = true);
+    in_cycles(&sources, &sources.reach(compared, |_| true)).into_iter().for_each(|register| decays[register] = true);
     decays
+}
+
+/// Those of some sorted nodes that lead back to themselves.
+fn in_cycles(graph: &Graph, nodes: &[BlockId]) -> Vec<BlockId> {
+    let direct = nodes.iter().copied().filter(|node| graph.successors[*node].contains(node));
+    direct.chain(graph.cycles(&graph.reversed(), nodes).into_iter().flatten()).collect()
 }

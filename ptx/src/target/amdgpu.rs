@@ -96,6 +96,12 @@ impl Target for AmdGpu {
         )
     }
 
+    /// A function takes the highest registers that it need not save, and leaves half of those below unused. On NVIDIA's GPUs
+    /// the threads of such a block share 65,536.
+    fn register_bound(&self, max_threads: u32) -> &'static str {
+        if max_threads > 65_536 / 192 { "\"amdgpu-num-vgpr\"=\"192\"" } else { "" }
+    }
+
     fn uniform_parameter(&self) -> &'static str {
         // LLVM's callers would write the argument over the descriptor, and its callees read it from other registers.
         if self.features.has_scratch_descriptor { "" } else { "inreg" }

@@ -99,6 +99,10 @@ pub trait Target {
     fn kernel_signature(&self, name: &str, arguments: Val, size: u32, max_threads: u32) -> String;
     /// The attributes of every function.
     fn attributes(&self) -> String;
+    /// One more, which bounds the registers of a program that keeps calls and is meant for blocks of `max_threads`.
+    fn register_bound(&self, _max_threads: u32) -> &'static str {
+        ""
+    }
     /// The attribute of a parameter that all lanes agree on.
     fn uniform_parameter(&self) -> &'static str;
 
