@@ -103,7 +103,7 @@ impl<'a> Module<'a> {
     pub fn compile_divided(&self, kernel: &str, options: &Options) -> Result<Divided, Error> {
         guarded(|| {
             let program = self.program(kernel, options)?;
-            if !emit::parts::is_worthwhile(&program, options) {
+            if !emit::parts::is_worthwhile(&self.linked, &program, options) {
                 return self.whole(&program, options).map(Divided::Whole);
             }
             emit::parts::emit(&self.linked, &program, options).map(|(parts, abi)| Divided::InParts(parts, abi))

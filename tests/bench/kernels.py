@@ -21,7 +21,7 @@ from kit import twins
 from kit.programs import ZLUDA, run
 from kit.report import is_selected
 
-MEAN_LIMIT, KERNEL_LIMIT, TENSOR_LIMIT = 0.95, 1.25, 2.0
+MEAN_LIMIT, KERNEL_LIMIT, TENSOR_LIMIT = 0.90, 1.25, 2.0
 
 
 class Simd(NamedTuple):

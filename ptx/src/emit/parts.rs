@@ -21,7 +21,9 @@ use crate::{Error, Options};
 /// A function of this many instructions is worth a call, and a run of LLVM.
 const LARGE_FUNCTION: usize = 160;
 /// A kernel with fewer instructions in such functions is compiled whole, where LLVM may inline them.
-const LARGE_PROGRAM: usize = 20_000;
+const LARGE_PROGRAM: usize = 6_000;
+/// The same for a module's only kernel, whose parts are not shared, and only spread over the cores.
+const LARGE_LONE_PROGRAM: usize = 20_000;
 /// Stands for a part's name until its text is known.
 const UNNAMED: &str = "part.unnamed";
 
@@ -37,10 +39,11 @@ fn large_size(function: &Function) -> Option<usize> {
 }
 
 /// Recursion and matrix instructions bear on the stack and the registers of all functions, so those kernels stay whole.
-pub fn is_worthwhile(program: &Program, options: &Options) -> bool {
+pub fn is_worthwhile(linked: &Linked, program: &Program, options: &Options) -> bool {
     let is_plain = options.target.is_amd() && !options.line_info && !options.sanitize;
     let is_separable = !program.is_recursive && program.matrix_products == 0 && options.shared_overflow.is_none();
-    is_plain && is_separable && program.functions.iter().filter_map(large_size).sum::<usize>() >= LARGE_PROGRAM
+    let least = if linked.info.kernels.len() > 1 { LARGE_PROGRAM } else { LARGE_LONE_PROGRAM };
+    is_plain && is_separable && program.functions.iter().filter_map(large_size).sum::<usize>() >= least
 }
 
 pub fn emit(linked: &Linked, program: &Program, options: &Options) -> Result<(Parts, KernelAbi), Error> {

@@ -28,6 +28,7 @@ pub struct Settings {
     pub payload_words: u32,
     pub max_trace_depth: u32,
     pub has_any_hit: bool,
+    pub has_vectors: bool,
 }
 
 /// The unit, without its dispatchers and without comments.
@@ -38,7 +39,9 @@ pub fn definitions(settings: &Settings) -> String {
         let count = if line.contains('#') { words } else { 1 };
         text.extend((0..count).map(|word| line.trim_end().replace('#', &word.to_string()) + "\n"));
     }
-    text += &without_comments(super::vectors::definitions().as_bytes());
+    if settings.has_vectors {
+        text += &without_comments(super::vectors::definitions().as_bytes());
+    }
     let list =
         |start: &str| (0..MOST_PAYLOAD_WORDS).map(|word| format!("{start}{word}")).collect::<Vec<_>>().join(", ");
     let lists = [
@@ -65,21 +68,25 @@ pub fn definitions(settings: &Settings) -> String {
 }
 
 /// The functions that a module may call.
+#[derive(Default)]
 struct Interface {
     names: BTreeSet<String>,
     declarations: String,
+    /// Those for cooperative vectors, which few modules use.
+    vector_declarations: String,
 }
 
 static INTERFACE: LazyLock<Interface> = LazyLock::new(|| {
-    let text = definitions(&Settings::default());
-    let mut interface = Interface { names: BTreeSet::new(), declarations: String::new() };
+    let text = definitions(&Settings { has_vectors: true, ..Settings::default() });
+    let mut interface = Interface::default();
     for item in parser::parse_module(&text).items {
         if let Item::Function(function) = item
             && let (Linkage::Visible, Some(body)) = (function.linkage, function.body)
             && [PREFIX, super::PREFIX].iter().any(|prefix| function.name.starts_with(prefix))
         {
             let header = &text[start_of(".func", &text, function.at)..body.start - 1];
-            interface.declarations +=
+            let is_for_vectors = super::vectors::has(function.name.trim_start_matches(PREFIX));
+            *(if is_for_vectors { &mut interface.vector_declarations } else { &mut interface.declarations }) +=
                 &format!(".extern {};\n", header.trim_end().replace(super::threading::PREFIX, "%"));
             interface.names.insert(function.name.to_owned());
         }
@@ -87,8 +94,8 @@ static INTERFACE: LazyLock<Interface> = LazyLock::new(|| {
     interface
 });
 
-pub fn declarations() -> &'static str {
-    &INTERFACE.declarations
+pub fn declarations(has_vectors: bool) -> String {
+    [&INTERFACE.declarations, if has_vectors { &INTERFACE.vector_declarations } else { "" }].concat()
 }
 
 pub fn exists(name: &str) -> bool {

@@ -36,6 +36,7 @@ impl Plan<'_> {
             payload_words: self.payload_words,
             max_trace_depth: self.max_trace_depth,
             has_any_hit: programs.iter().any(|program| program.role == Role::AnyHit),
+            has_vectors: self.programs.values().any(|source| source.has_vectors),
         };
         let ours = intrinsics::definitions(&settings) + &dispatch::dispatchers(&programs);
         let traversal = text::without_comments(accel::traversal(self.traversal).as_bytes());
@@ -84,5 +85,16 @@ mod tests {
         let units: Vec<_> = texts.iter().map(|(name, text)| ptx::Unit { name, text }).collect();
         ptx::verify(&units).unwrap_or_else(|error| panic!("{error}"));
         assert_eq!(units[2].text.lines().nth(10), Some(".global .u32 last;"));
+    }
+
+    #[test]
+    fn only_a_pipeline_that_names_cooperative_vectors_gets_them() {
+        let program = ".visible .entry __raygen__a() { .reg .b64 at; CALL }";
+        for (call, has_vectors) in [("", false), ("call _optix_vector_load_ptr, (0, 0, at, at);", true)] {
+            let texts = units(&program.replace("CALL", call), &["__raygen__a"]);
+            let units: Vec<_> = texts.iter().map(|(name, text)| ptx::Unit { name, text }).collect();
+            ptx::verify(&units).unwrap_or_else(|error| panic!("{error}"));
+            assert_eq!(units.iter().any(|unit| unit.text.contains("matvecmul")), has_vectors);
+        }
     }
 }

@@ -11,13 +11,15 @@ use shim::prelude::*;
 
 use super::program::{Program, Role};
 use super::text::{Edits, start_of, without_comments};
-use super::{PREFIX, intrinsics, threading};
+use super::{PREFIX, intrinsics, threading, vectors};
 use crate::status::{OPTIX_ERROR_INVALID_INPUT, failure};
 
 pub struct Source {
     /// It depends on the text alone, as the programs' ids do. So the same pipeline is the same kernel in each run.
     pub name: String,
     pub text: String,
+    /// Whether it calls an intrinsic of cooperative vectors.
+    pub has_vectors: bool,
     programs: HashMap<String, Program>,
 }
 
@@ -47,9 +49,11 @@ impl Source {
                 _ => {}
             }
         }
-        let text = [&reader.edits.apply(&text), "\n", &reader.appendix, intrinsics::declarations()].concat();
+        let has_vectors = text.split(intrinsics::PREFIX).skip(1).any(vectors::has);
+        let text =
+            [&reader.edits.apply(&text), "\n", &reader.appendix, &intrinsics::declarations(has_vectors)].concat();
         ptx::verify_unlinked(ptx::Unit { name: &name, text: &text }).map_err(|error| broken(error.headline()))?;
-        Ok(Self { name, text, programs: reader.programs })
+        Ok(Self { name, text, has_vectors, programs: reader.programs })
     }
 
     pub fn program(&self, name: &str) -> Option<Program> {

@@ -92,7 +92,8 @@ impl<'a> PlainLookup<'a> {
     fn wrapped(&self, axis: usize, is_linear: Val) -> (Val, Val) {
         let (e, scale) = (self.e, self.field(offset_of!(Shortcut, scales), axis, F32));
         let shift = e.select(is_linear, float(LINEAR_SHIFT), float(-0.0));
-        let position = e.intrinsic("floor", &[e.intrinsic("fma", &[e.bitcast(self.coordinates[axis], F32), scale, shift])]);
+        let position =
+            e.intrinsic("floor", &[e.intrinsic("fma", &[e.bitcast(self.coordinates[axis], F32), scale, shift])]);
         let wraps = e.ne(e.and(self.field(offset_of!(Shortcut, wraps), 0, I32), 1 << axis), 0);
         let end = e.add(self.last(axis), e.select(e.and(wraps, is_linear), Shortcut::STEPS.of(I32), 1));
         let period = e.cast("uitofp", end, F32);
