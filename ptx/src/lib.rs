@@ -100,10 +100,16 @@ impl<'a> Module<'a> {
     }
 
     /// The same, but a large kernel comes in parts, which the module's other kernels may have too.
-    pub fn compile_divided(&self, kernel: &str, options: &Options) -> Result<Divided, Error> {
+    /// Only for such a kernel, `can_link` is asked whether the back end states [`Needs`].
+    pub fn compile_divided(
+        &self,
+        kernel: &str,
+        options: &Options,
+        can_link: impl FnOnce() -> bool,
+    ) -> Result<Divided, Error> {
         guarded(|| {
             let program = self.program(kernel, options)?;
-            if !emit::parts::is_worthwhile(&self.linked, &program, options) {
+            if !emit::parts::is_worthwhile(&self.linked, &program, options) || !can_link() {
                 return self.whole(&program, options).map(Divided::Whole);
             }
             emit::parts::emit(&self.linked, &program, options).map(|(parts, abi)| Divided::InParts(parts, abi))

@@ -22,7 +22,11 @@ fn divide(text: &[String], kernel: &str, change: impl FnOnce(&mut Options)) -> O
         ".version 8.0\n.target sm_80\n.address_size 64\n.const .u32 seed;\n.shared .u32 cell;\n.entry idle() { }\n";
     let (text, mut options) = (header.to_owned() + &text.concat(), Options::new("gfx1100".parse().unwrap()));
     change(&mut options);
-    match Module::link(&[Unit { name: "test.ptx", text: &text }]).unwrap().compile_divided(kernel, &options).unwrap() {
+    match Module::link(&[Unit { name: "test.ptx", text: &text }])
+        .unwrap()
+        .compile_divided(kernel, &options, || true)
+        .unwrap()
+    {
         Divided::Whole(_) => None,
         Divided::InParts(parts, _) => Some(parts),
     }

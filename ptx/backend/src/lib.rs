@@ -51,11 +51,6 @@ impl Backend {
         Ok(())
     }
 
-    /// Whether its object files can state [`ptx::Needs`], without which a kernel cannot be compiled in parts.
-    pub fn states_needs(&self) -> bool {
-        self.version().is_ok_and(|version| version == 22)
-    }
-
     /// Translates what [`ptx::compile`] gave for these options.
     pub fn compile(&self, llvm: &str, options: &ptx::Options, output: Output) -> Result<Vec<u8>, Error> {
         let (processor, wave64) = (options.target.processor(), options.wave_size() == ptx::WaveSize::Wave64);

@@ -77,7 +77,7 @@ fn answer_about(
             (_, Err(reason)) => Err(Refusal::Unavailable(reason.clone())),
             (Request::Compile { kernel, options, output }, Ok(backend)) => {
                 let translated = module.as_ref().map_err(Clone::clone).and_then(|module| match output {
-                    Output::CodeObject if backend.states_needs() => module.compile_divided(&kernel, &options),
+                    Output::CodeObject => module.compile_divided(&kernel, &options, || states_needs(backend, &options)),
                     _ => module.compile(&kernel, &options).map(ptx::Divided::Whole),
                 });
                 translated.map_err(Refusal::BadPtx).and_then(|divided| match divided {
@@ -109,6 +109,13 @@ fn compile(backend: &Backend, compiled: ptx::Compiled, options: &ptx::Options, o
             Ok(Product::Kernel(Kernel { code_object, abi: compiled.abi, resources }))
         }
     }
+}
+
+/// Older versions of LLVM have not been tried with kernels in parts.
+fn states_needs(backend: &Backend, options: &ptx::Options) -> bool {
+    let probe = || backend.compile(&ptx::Needs::probe(), options, backend::Output::Relocatable).ok();
+    backend.version().is_ok_and(|version| version >= 22)
+        && probe().and_then(|object| crate::resources::stated_needs(&object)).is_some_and(ptx::Needs::answers_probe)
 }
 
 fn bytes(bytes: Vec<u8>) -> Product {

@@ -5,8 +5,8 @@ use super::{Emitter, Module, rays};
 use crate::abi::FaultKind;
 use crate::ir::{FunctionId, Instruction, Operand, OperandKind, Position, Value};
 use crate::llvm::{Builder, I1, I32, I64, IntoVal, Ty, Val, list};
-use crate::runtime;
 use crate::target::linkage;
+use crate::{Block, runtime};
 
 /// The results, then whether the thread has exited if it can.
 fn result_types(module: &Module, function: FunctionId) -> Vec<Ty> {
@@ -91,7 +91,8 @@ impl Emitter<'_> {
     fn invoke(&self, function: FunctionId, arguments: &[Val]) -> Vec<Val> {
         self.module.used.borrow_mut().callees.push(function);
         let types = result_types(self.module, function);
-        let device_block = self.device_block.filter(|_| takes_device_block(self.module, function));
+        let device_block = takes_device_block(self.module, function)
+            .then(|| self.device_block.unwrap_or_else(|| self.bits(self.block(Block::Device))));
         let call = format!("call {}", applied(self.module, function, self.arguments, device_block, arguments));
         if types.is_empty() {
             self.line(format_args!("{call}"));

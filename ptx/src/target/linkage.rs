@@ -36,6 +36,19 @@ impl Needs {
         Some(Self { vgprs, agprs, sgprs, stack })
     }
 
+    /// A part with which to try whether an LLVM states them: see [`Self::answers_probe`].
+    pub fn probe() -> String {
+        let function = "define hidden i32 @probe() { %cell = alloca i32, addrspace(5)
+            %value = load volatile i32, ptr addrspace(5) %cell
+            ret i32 %value }";
+        format!("target triple = \"amdgcn-amd-amdhsa\"\n{}{function}\n", statement_of_needs("probe"))
+    }
+
+    /// A count that LLVM knows by another name is left 0.
+    pub fn answers_probe(self) -> bool {
+        self.vgprs > 0 && self.sgprs > 0 && self.stack > 0
+    }
+
     pub(crate) fn calling(self, callees: impl Iterator<Item = Self>) -> Self {
         callees.fold(self, |all, callee| Self {
             vgprs: all.vgprs.max(callee.vgprs),
