@@ -7,7 +7,8 @@ use parking_lot::RwLockReadGuard;
 use crate::code::Code;
 use crate::{AddressSpace, Allocation};
 
-const CACHED_ALLOCATIONS: usize = 8;
+const CACHED_ALLOCATIONS: usize = 64;
+const HINTS: usize = 256;
 
 /// What it finds may be used only while it is pinned.
 pub struct View<'space> {
@@ -17,13 +18,23 @@ pub struct View<'space> {
     /// The address space's count of removals when the cache was filled.
     removals: u64,
     recent: Vec<Allocation>,
+    /// For some instructions, the position in `recent` that served them last.
+    hints: [u8; HINTS],
     last_victim: usize,
     code: Option<Arc<Code>>,
 }
 
 impl<'space> View<'space> {
     pub fn new(space: &'space AddressSpace, device: usize) -> Self {
-        Self { space, device, removals: 0, recent: Vec::with_capacity(CACHED_ALLOCATIONS), last_victim: 0, code: None }
+        Self {
+            space,
+            device,
+            removals: 0,
+            recent: Vec::with_capacity(8),
+            hints: [0; HINTS],
+            last_victim: 0,
+            code: None,
+        }
     }
 
     /// Holds off removals, and forgets what earlier ones may have taken.
@@ -40,12 +51,23 @@ impl<'space> View<'space> {
     /// The allocation whose mapped range holds `address`.
     #[inline(always)]
     pub fn find(&mut self, address: u64) -> Option<&Allocation> {
-        let holds = |allocation: &Allocation| address.wrapping_sub(allocation.base) < allocation.mapped_size;
-        let position = match self.recent.iter().position(holds) {
-            Some(position) => position,
-            None => self.fetch(address)?,
-        };
+        self.find_for(0, address)
+    }
+
+    /// The same, for a `site` that tends to stay with one allocation.
+    #[inline(always)]
+    pub fn find_for(&mut self, site: usize, address: u64) -> Option<&Allocation> {
+        let mut position = usize::from(self.hints[site % HINTS]);
+        if !self.recent.get(position).is_some_and(|allocation| allocation.maps(address, 1)) {
+            position = self.search(address)?;
+            self.hints[site % HINTS] = position as u8;
+        }
         Some(&self.recent[position])
+    }
+
+    #[inline(never)]
+    fn search(&mut self, address: u64) -> Option<usize> {
+        self.recent.iter().position(|allocation| allocation.maps(address, 1)).or_else(|| self.fetch(address))
     }
 
     /// Returns the position in the cache.

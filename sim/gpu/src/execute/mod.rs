@@ -117,9 +117,9 @@ impl Executor<'_, '_> {
 
     #[inline(always)]
     fn run_steps(&mut self, block: &Block, cpu: Cpu) -> Result<()> {
-        let [needed, given] = [block.register_counts, self.wave.registers.counts];
+        let (needed, given) = (&block.register_counts, &self.wave.registers.counts);
         if needed[0] > given[0] || needed[1] > given[1] {
-            return Err(self.missing_register(needed));
+            return Err(self.missing_register(block.register_counts));
         }
         self.instructions += u64::from(block.instructions);
         self.matrix_instructions += u64::from(block.matrix_instructions);
@@ -136,7 +136,12 @@ impl Executor<'_, '_> {
                 unsafe { run_lanes(registers, kernel, call, cpu) };
                 continue;
             }
-            // Without the hint, every step would take a second indirect jump.
+            // Without the hints, every step would take a second indirect jump.
+            std::hint::cold_path();
+            if let Step::Scalar(step) = step {
+                step.alu.run(registers, &step.call);
+                continue;
+            }
             std::hint::cold_path();
             self.run_step(step, cpu)?;
         }
@@ -184,10 +189,9 @@ impl Executor<'_, '_> {
     fn run_step(&mut self, step: &Step, cpu: Cpu) -> Result<()> {
         let registers = &mut self.wave.registers;
         match step {
-            Step::Lanes { .. } => {}
-            Step::Scalar(step) => step.alu.run(registers, &step.call),
+            Step::Lanes { .. } | Step::Scalar(_) => {}
             Step::Access(step) => {
-                if !outlined!(cpu, self.try_access(step, cpu)) {
+                if !self.try_access(step, cpu) {
                     self.memory(&step.general)?;
                 }
             }

@@ -70,6 +70,33 @@ pub unsafe fn are_equal(a: &[u32; LANES], b: &[u32; LANES]) -> bool {
 }
 
 #[inline(always)]
+pub unsafe fn uniform(words: &[u32; LANES]) -> Option<u32> {
+    // SAFETY: the module's demand.
+    unsafe {
+        let first = _mm256_castsi256_si128(opaque(get(words, 0)));
+        let (wanted, mut differences) = (_mm256_broadcastd_epi32(first), _mm256_setzero_si256());
+        for at in 0..VECTORS {
+            differences = _mm256_or_si256(differences, _mm256_xor_si256(opaque(get(words, at)), wanted));
+        }
+        (_mm256_testz_si256(differences, differences) != 0).then_some(_mm_cvtsi128_si32(first) as u32)
+    }
+}
+
+#[inline(always)]
+pub unsafe fn pick_bytes(row: &Row, selectors: &Row) -> Row {
+    let mut picked = Row::splat(0);
+    // SAFETY: the module's demand.
+    unsafe {
+        let words = _mm256_broadcastsi128_si256(_mm_setr_epi32(0, 0x0404_0404, 0x0808_0808, 0x0c0c_0c0c));
+        for at in 0..VECTORS {
+            let bytes = _mm256_or_si256(_mm256_and_si256(get(&selectors.0, at), _mm256_set1_epi8(3)), words);
+            set(&mut picked.0, at, _mm256_shuffle_epi8(get(&row.0, at), bytes));
+        }
+    }
+    picked
+}
+
+#[inline(always)]
 pub unsafe fn widen_half(row: &Row, is_high: bool) -> [f32; LANES] {
     let mut values = [0.0; LANES];
     // SAFETY: the module's demand.
@@ -139,6 +166,13 @@ pub unsafe fn spread_fields(row: &Row, position: u32, bits: u32, is_signed: bool
 
 #[inline(always)]
 pub unsafe fn add_pair_products<const COUNT: usize>(sums: &mut [u32; COUNT], a: &[u32; COUNT], b: &[u32; COUNT]) {
+    if COUNT == 4 {
+        // SAFETY: the module's demand, and each array has 16 bytes.
+        unsafe {
+            let products = _mm_madd_epi16(_mm_loadu_si128(a.as_ptr().cast()), _mm_loadu_si128(b.as_ptr().cast()));
+            _mm_storeu_si128(sums.as_mut_ptr().cast(), _mm_add_epi32(_mm_loadu_si128(sums.as_ptr().cast()), products));
+        }
+    }
     for at in 0..COUNT / 8 {
         // SAFETY: the module's demand.
         unsafe {

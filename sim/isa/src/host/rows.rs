@@ -67,6 +67,21 @@ impl Cpu {
         a == b
     }
 
+    /// The value that all words have, if they are equal.
+    #[inline(always)]
+    pub fn uniform(self, words: &[u32; LANES]) -> Option<u32> {
+        if_avx2!(self, uniform(words));
+        words.iter().all(|&word| word == words[0]).then_some(words[0])
+    }
+
+    /// In each word, the bytes that the low two bits of each byte of `selectors` name.
+    #[inline(always)]
+    pub fn pick_bytes(self, row: &Row, selectors: &Row) -> Row {
+        if_avx2!(self, pick_bytes(row, selectors));
+        let pick = |lane: usize, selector: u8| row[lane].to_le_bytes()[usize::from(selector % 4)];
+        Row(for_lanes(|lane| u32::from_le_bytes(selectors[lane].to_le_bytes().map(|selector| pick(lane, selector)))))
+    }
+
     /// The `f16` in the low or the high half of each word. A NaN stays some NaN, as in the next three.
     #[inline(always)]
     pub fn widen_half(self, row: &Row, is_high: bool) -> [f32; LANES] {
@@ -107,7 +122,7 @@ impl Cpu {
     /// Adds to each sum the dot product of two pairs of `i16`.
     #[inline(always)]
     pub fn add_pair_products<const COUNT: usize>(self, sums: &mut [u32; COUNT], a: &[u32; COUNT], b: &[u32; COUNT]) {
-        if COUNT.is_multiple_of(8) {
+        if COUNT.is_multiple_of(8) || COUNT == 4 {
             if_avx2!(self, add_pair_products(sums, a, b));
         }
         for at in 0..COUNT {

@@ -90,8 +90,8 @@ pub enum Placement {
 impl Placement {
     #[inline(always)]
     pub fn merge(self, new: u32, old: u32) -> u32 {
-        let (shift, kept) = [(0, 0), (0, 0xffff_0000), (16, 0xffff)][self as usize];
-        new << shift | old & kept
+        let (is_low, is_high) = (u32::from(self == Self::Low), u32::from(self == Self::High));
+        new << (16 * is_high) | old & (0xffff_0000 * is_low + 0xffff * is_high)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Vector comparisons.
 //!
 //! The bits of a predicate say which outcomes pass: less, equal, greater and unordered. So one
-//! kernel for each type serves all its predicates.
+//! kernel for each type serves all its predicates. Only the common types of 32 bits have one for each.
 
 use super::vector::{Operations, Trait};
 use crate::float::arithmetic::class;
@@ -11,19 +11,26 @@ use crate::lanes::{Lanewise, Source, vectorized};
 pub(super) const FLOAT_PREDICATES: &str = "f lt eq le gt lg ge o u nge nlg ngt nle neq nlt t";
 const INTEGER_PREDICATES: &str = "f lt eq le gt ne ge t";
 
+/// A kernel for each of the listed predicates.
+macro_rules! each_predicate {
+    ($of:ty: $($predicate:literal)*) => { [$(vectorized(fixed::<$of, $predicate>)),*] };
+}
+
 pub(super) fn declare(ops: &mut Operations) {
-    for (predicate, name) in (0..).zip(FLOAT_PREDICATES.split(' ')) {
+    let singles = each_predicate!(f32: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+    for ((predicate, name), single) in (0..).zip(FLOAT_PREDICATES.split(' ')).zip(singles) {
         let mut add = |suffix, lanewise| both_forms(ops, &format!("{name}_{suffix}"), lanewise, &[]);
         add("f16", floats::<F16>(predicate));
-        add("f32", floats::<f32>(predicate));
+        add("f32", single);
         add("f64", floats::<f64>(predicate));
     }
-    for (predicate, name) in (0..).zip(INTEGER_PREDICATES.split(' ')) {
+    let words = each_predicate!(i32: 0 1 2 3 4 5 6 7).into_iter().zip(each_predicate!(u32: 0 1 2 3 4 5 6 7));
+    for ((predicate, name), (signed, unsigned)) in (0..).zip(INTEGER_PREDICATES.split(' ')).zip(words) {
         let mut add = |suffix, lanewise| both_forms(ops, &format!("{name}_{suffix}"), lanewise, &[]);
         add("i16", integers::<i16>(predicate));
         add("u16", integers::<u16>(predicate));
-        add("i32", integers::<i32>(predicate));
-        add("u32", integers::<u32>(predicate));
+        add("i32", signed);
+        add("u32", unsigned);
         add("i64", integers::<i64>(predicate));
         add("u64", integers::<u64>(predicate));
     }
@@ -55,6 +62,21 @@ fn floats<F: Float + Source>(predicate: u32) -> Lanewise {
 
 fn integers<T: PartialOrd + Source + 'static>(predicate: u32) -> Lanewise {
     vectorized(move |a: T, b: T| passes(outcome(a, b), predicate))
+}
+
+#[inline(always)]
+fn fixed<T: PartialOrd, const PREDICATE: u32>(a: T, b: T) -> bool {
+    let holds = match if PREDICATE < 8 { PREDICATE } else { 15 - PREDICATE } {
+        0 => false,
+        1 => a < b,
+        2 => a == b,
+        3 => a <= b,
+        4 => a > b,
+        5 => (a < b) | (a > b),
+        6 => a >= b,
+        _ => (a <= b) | (a > b),
+    };
+    holds == (PREDICATE < 8)
 }
 
 const UNORDERED: u32 = 3;

@@ -4,7 +4,8 @@ use super::vector::Operations;
 use super::vector::Trait::{HasTruthTable, NoDpp, NoVop3, ReadsAccumulator, TakesClamp, WritesAccumulator};
 use crate::bits::{low_bits, pack};
 use crate::float::F16;
-use crate::lanes::{Clamp, LaneId, Parameter, Source, serial, vectorized};
+use crate::lanes::{Clamp, LaneId, Operands, Parameter, Source, rowwise, serial, vectorized};
+use crate::registers::{LANES, Row, for_lanes};
 
 pub(super) fn declare(ops: &mut Operations) {
     moves_and_logic(ops);
@@ -171,7 +172,7 @@ fn extremes(ops: &mut Operations) {
 
 #[rustfmt::skip]
 fn bytes(ops: &mut Operations) {
-    ops.add("v_perm_b32", vectorized(permute_bytes));
+    ops.add("v_perm_b32", rowwise::<u32>(vectorized(permute_bytes), permute_plain_bytes));
     ops.add("v_lerp_u8", serial(|a: u32, b: u32, round: u32| {
         let mean = |at: u32| ((a >> at & 0xff) + (b >> at & 0xff) + (round >> at & 1)) >> 1 << at;
         mean(0) | mean(8) | mean(16) | mean(24)
@@ -305,6 +306,24 @@ fn permute_bytes(high: u32, low: u32, selectors: u32) -> u32 {
         result |= (byte & 0xff) << (8 * position);
     }
     result
+}
+
+/// It leaves the selectors that copy a sign to [`permute_bytes`].
+#[inline(always)]
+fn permute_plain_bytes(x: Operands) -> Option<Row> {
+    let selectors = x.words(2);
+    // The top bit of each byte whose low seven bits exceed a limit, or that has that bit itself.
+    let above = |word: u32, limit: u32| (((word & 0x7f7f_7f7f) + (0x7f - limit) * 0x0101_0101) | word) & 0x8080_8080;
+    let signs = for_lanes(|lane| above(selectors[lane], 7) & !above(selectors[lane], 11));
+    if !x.cpu.are_equal(&signs, &[0; LANES]) {
+        return None;
+    }
+    let (high, low) = (x.cpu.pick_bytes(x.words(0), selectors), x.cpu.pick_bytes(x.words(1), selectors));
+    let fill = |top_bits: u32| (top_bits << 1).wrapping_sub(top_bits >> 7);
+    Some(Row(for_lanes(|lane| {
+        let (selector, is_high) = (selectors[lane], fill(selectors[lane] << 5 & 0x8080_8080));
+        (high[lane] & is_high | low[lane] & !is_high) & !fill(above(selector, 7)) | fill(above(selector, 12))
+    })))
 }
 
 /// The sum of the absolute differences of four bytes.

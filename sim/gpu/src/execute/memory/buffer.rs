@@ -124,8 +124,8 @@ impl Executor<'_, '_> {
             && whole == active & cursor.in_range(size.min(4), cpu)
             && self.try_global(
                 data,
-                buffer.base + cursor.scalar_offset,
-                Filled::new(&cursor.offsets, whole, cpu),
+                (buffer.base + cursor.scalar_offset, &cursor.offsets),
+                request.pc as usize / 4,
                 whole,
                 cpu,
             )

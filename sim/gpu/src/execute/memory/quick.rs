@@ -12,6 +12,7 @@ use super::check::permits;
 use super::transfer::{read, write};
 use crate::Operation;
 use crate::execute::Executor;
+use crate::lower::Step;
 use crate::lower::access::{Access, Move, Origin};
 
 type Offsets = [u32; LANES];
@@ -47,7 +48,7 @@ impl Filled {
 
     #[inline(always)]
     fn uniform(&self, cpu: Cpu) -> Option<u32> {
-        cpu.are_equal(&self.0, &[self.0[0]; LANES]).then_some(self.0[0])
+        cpu.uniform(&self.0)
     }
 }
 
@@ -55,86 +56,109 @@ impl Executor<'_, '_> {
     /// Says whether it made the access.
     #[inline(always)]
     pub(crate) fn try_access(&mut self, step: &Access, cpu: Cpu) -> bool {
-        let registers = &self.wave.registers;
-        let active = registers.exec_half(step.data.half.into());
+        let active = self.wave.registers.exec_half(step.data.half.into());
         if active == 0 || self.common.records.is_some() {
             return active == 0;
         }
-        let row = |row: u16| Filled::new(&registers.rows[usize::from(row)], active, cpu);
-        let (mut base, mut origin) = (registers.read(step.base).wrapping_add_signed(step.offset.into()), step.origin);
-        let offsets = match step.low {
-            Some(low) => row(low),
-            None if step.data.bytes >= 4 => return self.try_uniform_scratch(step.data, base as u32, active, cpu),
-            None => Filled(Row::splat(0)),
-        };
-        if let (Origin::Flat | Origin::Wide, Some(low)) = (origin, step.low) {
-            let Some(high) = row(low + 1).uniform(cpu).map(|high| u64::from(high) << 32) else { return false };
-            match (origin, high) {
-                (Origin::Flat, LDS_APERTURE) => origin = Origin::Lds,
-                (Origin::Flat, SCRATCH_APERTURE) => origin = Origin::Scratch,
-                _ => base = base.wrapping_add(high),
+        match (step.origin, step.low) {
+            (Origin::Lds, Some(low)) => {
+                outlined!(cpu, self.try_lds(step, self.offsets(step, low, active, cpu), active, cpu))
             }
-        }
-        match origin {
-            Origin::Scratch => self.try_scratch(step.data, offsets.plus(base as u32), active, cpu),
-            _ => {
-                let span = u32::from(step.data.bytes) + step.distances.map_or(0, |[first, second]| first.max(second));
-                let place = match origin {
-                    Origin::Lds => self.place_in_lds(offsets.plus(base as u32), span, cpu),
-                    _ => self.place_in_global(step.data, base, offsets, cpu),
-                };
-                let Some((pointer, offsets)) = place else { return false };
-                let (mut data, distances) = (step.data, step.distances.unwrap_or_default());
-                for &distance in &distances[..1 + usize::from(step.distances.is_some())] {
-                    // SAFETY: all offsets have been checked for `span`, and the pinned view keeps an allocation alive.
-                    unsafe {
-                        transfer(
-                            &mut self.wave.registers.rows,
-                            data,
-                            pointer + u64::from(distance),
-                            &offsets,
-                            active,
-                            cpu,
-                        )
-                    };
-                    data.row = step.second_row;
-                }
-                true
+            (Origin::Scratch, Some(low)) => {
+                outlined!(cpu, self.try_scratch(step.data, self.offsets(step, low, active, cpu), active, cpu))
             }
+            (_, Some(low)) => outlined!(cpu, self.try_flat(step, low, active, cpu)),
+            (_, None) => outlined!(cpu, self.try_uniform_scratch(step.data, self.base(step) as u32, active, cpu)),
         }
     }
 
     #[inline(always)]
-    pub(super) fn try_global(&mut self, data: Move, base: u64, offsets: Filled, active: u32, cpu: Cpu) -> bool {
-        let Some((pointer, offsets)) = self.place_in_global(data, base, offsets, cpu) else { return false };
-        // SAFETY: all offsets have been checked, and the pinned view keeps the allocation alive.
-        unsafe { transfer(&mut self.wave.registers.rows, data, pointer, &offsets, active, cpu) };
+    fn base(&self, step: &Access) -> u64 {
+        self.wave.registers.read(step.base).wrapping_add_signed(step.offset.into())
+    }
+
+    /// The addresses in a space of 32 bits.
+    #[inline(always)]
+    fn offsets(&self, step: &Access, low: u16, active: u32, cpu: Cpu) -> Filled {
+        Filled::new(&self.wave.registers.rows[usize::from(low)], active, cpu).plus(self.base(step) as u32)
+    }
+
+    #[inline(always)]
+    fn try_flat(&mut self, step: &Access, low: u16, active: u32, cpu: Cpu) -> bool {
+        let (rows, mut base) = (&self.wave.registers.rows, self.base(step));
+        if let Origin::Flat | Origin::Wide = step.origin {
+            let Some(high) = Filled::new(&rows[usize::from(low) + 1], active, cpu).uniform(cpu) else { return false };
+            match (step.origin, u64::from(high) << 32) {
+                (Origin::Flat, LDS_APERTURE) => {
+                    return outlined!(cpu, self.try_lds(step, self.offsets(step, low, active, cpu), active, cpu));
+                }
+                (Origin::Flat, SCRATCH_APERTURE) => {
+                    return outlined!(
+                        cpu,
+                        self.try_scratch(step.data, self.offsets(step, low, active, cpu), active, cpu)
+                    );
+                }
+                (_, high) => base = base.wrapping_add(high),
+            }
+        }
+        let site = std::ptr::from_ref(step).addr() / size_of::<Step>();
+        self.try_global(step.data, (base, &rows[usize::from(low)].clone()), site, active, cpu)
+    }
+
+    #[inline(always)]
+    fn try_lds(&mut self, step: &Access, Filled(offsets): Filled, active: u32, cpu: Cpu) -> bool {
+        let (mut data, distances) = (step.data, step.distances.unwrap_or_default());
+        let span = u32::from(data.bytes) + distances[0].max(distances[1]);
+        let last = (self.common.lds.allocated_size() as u32).checked_sub(span);
+        if !last.is_some_and(|last| cpu.all_at_most(&offsets, last)) {
+            return false;
+        }
+        for &distance in &distances[..1 + usize::from(step.distances.is_some())] {
+            let base = self.common.lds.base() + u64::from(distance);
+            // SAFETY: all offsets have been checked for `span`.
+            unsafe { transfer(&mut self.wave.registers.rows, data, base, &offsets, active, cpu) };
+            data.row = step.second_row;
+        }
         true
     }
 
-    /// Gives a host address and the offsets from it, if each has `span` bytes there.
+    /// The addresses are a base and offsets. `site` is any number that stands for the instruction.
     #[inline(always)]
-    fn place_in_lds(&mut self, Filled(offsets): Filled, span: u32, cpu: Cpu) -> Option<(u64, Offsets)> {
-        let last = (self.common.lds.allocated_size() as u32).checked_sub(span)?;
-        cpu.all_at_most(&offsets, last).then(|| (self.common.lds.base(), offsets.0))
-    }
-
-    #[inline(always)]
-    fn place_in_global(&mut self, data: Move, base: u64, offsets: Filled, cpu: Cpu) -> Option<(u64, Offsets)> {
-        let (sample, operation) = (offsets.0[0], if data.is_store { Operation::Write } else { Operation::Read });
-        let address = base.wrapping_add(sample.into());
-        let found = self.view.find(address).filter(|found| permits(found, operation) && !self.is_watched)?;
+    pub(super) fn try_global(
+        &mut self,
+        data: Move,
+        (base, offsets): (u64, &Row),
+        site: usize,
+        active: u32,
+        cpu: Cpu,
+    ) -> bool {
+        let sample = offsets[active.trailing_zeros() as usize % LANES];
+        let (address, operation) =
+            (base.wrapping_add(sample.into()), if data.is_store { Operation::Write } else { Operation::Read });
+        let Some(found) =
+            self.view.find_for(site, address).filter(|found| permits(found, operation) && !self.is_watched)
+        else {
+            return false;
+        };
         // The lowest offset that is in the allocation, and where it is in it.
         let before = (address - found.base).min(sample.into());
         let (lowest, start) = (sample - before as u32, address - found.base - before);
-        let last = (found.mapped_size - start).checked_sub(data.bytes.into())?.min((u32::MAX - lowest).into());
-        let Filled(offsets) = offsets.plus(lowest.wrapping_neg());
-        cpu.all_at_most(&offsets, last as u32).then_some((found.backing + start, offsets.0))
+        let Some(last) = (found.mapped_size - start).checked_sub(data.bytes.into()) else { return false };
+        let Filled(offsets) = Filled::new(offsets, active, cpu).plus(lowest.wrapping_neg());
+        if !cpu.all_at_most(&offsets, last.min((u32::MAX - lowest).into()) as u32) {
+            return false;
+        }
+        // SAFETY: all offsets have been checked, and the pinned view keeps the allocation alive.
+        unsafe { transfer(&mut self.wave.registers.rows, data, found.backing + start, &offsets, active, cpu) };
+        true
     }
 
     /// Each word of each lane is then in one row.
     #[inline(always)]
     fn try_uniform_scratch(&mut self, data: Move, offset: u32, active: u32, cpu: Cpu) -> bool {
+        if data.bytes < 4 {
+            return outlined!(cpu, self.try_varied_scratch(data, &Row::splat(offset), active, cpu));
+        }
         let (scratch, rows) = (&mut self.wave.scratch, &mut self.wave.registers.rows);
         let end = u64::from(offset) + u64::from(data.bytes);
         if !offset.is_multiple_of(4) || end > scratch.allocated_size() {
@@ -152,12 +176,15 @@ impl Executor<'_, '_> {
 
     #[inline(always)]
     pub(super) fn try_scratch(&mut self, data: Move, offsets: Filled, active: u32, cpu: Cpu) -> bool {
-        if let Some(offset) = offsets.uniform(cpu)
-            && data.bytes >= 4
-        {
-            return self.try_uniform_scratch(data, offset, active, cpu);
+        match offsets.uniform(cpu) {
+            Some(offset) => self.try_uniform_scratch(data, offset, active, cpu),
+            None => outlined!(cpu, self.try_varied_scratch(data, &offsets.0, active, cpu)),
         }
-        let (Filled(offsets), bytes, scratch) = (offsets, u32::from(data.bytes), &mut self.wave.scratch);
+    }
+
+    #[inline(always)]
+    fn try_varied_scratch(&mut self, data: Move, offsets: &Row, active: u32, cpu: Cpu) -> bool {
+        let (bytes, scratch) = (u32::from(data.bytes), &mut self.wave.scratch);
         let (any, highest) = offsets.iter().fold((0, 0), |(any, highest), &offset| (any | offset, offset.max(highest)));
         if any & (bytes.min(4) - 1) != 0 || u64::from(highest) + u64::from(bytes) > scratch.allocated_size() {
             return false;
@@ -201,23 +228,26 @@ unsafe fn transfer(rows: &mut [Row], data: Move, base: u64, offsets: &Offsets, a
     }
 }
 
+/// The first offset, if each other is a word after the one before.
 #[inline(always)]
-fn are_consecutive(offsets: &Offsets, cpu: Cpu) -> bool {
-    cpu.are_equal(offsets, &for_lanes(|lane| offsets[0].wrapping_add(CONSECUTIVE[lane])))
-        && offsets[0] < offsets[LANES - 1]
+fn consecutive(offsets: &Offsets, cpu: Cpu) -> Option<u64> {
+    let first = cpu.uniform(&for_lanes(|lane| offsets[lane].wrapping_sub(CONSECUTIVE[lane])))?;
+    first.checked_add(CONSECUTIVE[LANES - 1]).map(|_| first.into())
 }
 
 #[inline(always)]
 unsafe fn load<const WORDS: usize>(rows: &mut [Row], base: u64, offsets: &Offsets, active: u32, cpu: Cpu) {
-    let (rows, first) = (&mut rows[..WORDS], base + u64::from(offsets[0]));
+    let rows = &mut rows[..WORDS];
     // SAFETY: that of `transfer`.
     unsafe {
-        if offsets[0] == offsets[LANES - 1] && cpu.are_equal(offsets, &[offsets[0]; LANES]) {
+        if let Some(first) = cpu.uniform(offsets).map(|offset| base + u64::from(offset)) {
             for (row, word) in rows.iter_mut().zip((first as *const [u32; WORDS]).read_unaligned()) {
                 cpu.assign(row, &Row::splat(word), active);
             }
-        } else if WORDS == 1 && are_consecutive(offsets, cpu) {
-            cpu.assign(&mut rows[0], &Row((first as *const Offsets).read_unaligned()), active);
+        } else if WORDS == 1
+            && let Some(first) = consecutive(offsets, cpu)
+        {
+            cpu.assign(&mut rows[0], &Row(((base + first) as *const Offsets).read_unaligned()), active);
         } else {
             let loaded = cpu.gather::<WORDS>(base, offsets);
             for word in 0..WORDS {
@@ -233,8 +263,11 @@ unsafe fn store<const WORDS: usize>(rows: &[Row], base: u64, offsets: &Offsets, 
     let rows = rows.first_chunk::<WORDS>().expect("the wave has the registers");
     // SAFETY: that of `transfer`.
     unsafe {
-        if WORDS == 1 && active == u32::MAX && are_consecutive(offsets, cpu) {
-            return ((base + u64::from(offsets[0])) as *mut Offsets).write_unaligned(rows[0].0);
+        if WORDS == 1
+            && active == u32::MAX
+            && let Some(first) = consecutive(offsets, cpu)
+        {
+            return ((base + first) as *mut Offsets).write_unaligned(rows[0].0);
         }
         let elements = cpu.interleave(rows);
         each_lane(active, offsets, |lane, offset| {

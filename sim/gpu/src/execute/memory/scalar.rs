@@ -27,7 +27,7 @@ impl Executor<'_, '_> {
         };
 
         let address = start & aligned;
-        let pointer = match self.view.find(address) {
+        let pointer = match self.view.find_for(pc as usize / 4, address) {
             _ if size == 0 => return Ok(()),
             Some(found) if found.maps(address, size) && !self.is_watched => found.host_address(address),
             _ => self.examine_scalar_load(
