@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::target::linkage::{self, Needs};
+use crate::target::linkage::{self, Needs, Ties};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Parts {
@@ -27,6 +27,7 @@ pub(crate) struct Call {
     pub part: usize,
     /// The result type, the name and the parameters.
     pub signature: String,
+    pub ties: Ties,
 }
 
 impl Parts {
@@ -36,7 +37,7 @@ impl Parts {
         for (part, own) in self.parts.iter().zip(own_needs) {
             needs.push(own.calling(part.callees.iter().map(|callee| needs[*callee])));
         }
-        let stand_ins = self.calls.iter().map(|call| linkage::stand_in(&call.signature, needs[call.part]));
+        let stand_ins = self.calls.iter().map(|call| linkage::stand_in(&call.signature, call.ties, needs[call.part]));
         std::iter::once(self.kernel.clone()).chain(stand_ins).collect()
     }
 }

@@ -47,13 +47,28 @@ fn kernels_share_equal_functions_whatever_their_names_and_parameters() {
 }
 
 #[test]
-fn a_function_stays_with_the_kernel_that_it_needs_and_so_do_its_callers() {
-    for need in ["mov.u32 t, %tid.x;", "mov.u32 t, %ntid.x;", "ld.shared.u32 t, [cell];", "trap;"] {
-        let functions = [large("bound", 1, need), large("caller", 2, "call (t), bound, (x);"), large("free", 3, "")];
-        let parts = divide(&[&functions[..], &[kernel("one", "", &["caller", "free"])]].concat(), "one", |_| ());
-        let titles: Vec<_> = parts.unwrap().parts.into_iter().map(|part| part.title).collect();
-        assert!(matches!(&titles[..], [only] if only.starts_with("free ")), "{need} {titles:?}");
+fn a_function_that_names_shared_memory_stays_with_the_kernel_and_so_do_its_callers() {
+    let titles: Vec<_> = with_need("ld.shared.u32 t, [cell];").parts.into_iter().map(|part| part.title).collect();
+    assert!(matches!(&titles[..], [only] if only.starts_with("free ")), "{titles:?}");
+}
+
+#[test]
+fn only_the_functions_that_lead_to_a_need_are_given_the_launch() {
+    for need in ["mov.u32 t, %tid.x;", "mov.u32 t, %ntid.x;", "trap;"] {
+        let parts = with_need(need).parts;
+        assert_eq!(parts.len(), 3);
+        for part in parts {
+            let definition = part.llvm.lines().find(|line| line.starts_with("define hidden")).unwrap();
+            let is_free = part.title.starts_with("free ");
+            assert_eq!(definition.contains("amdgpu-no-workitem-id-x"), is_free, "{definition}");
+            assert_eq!(definition.contains("ptr addrspace(4)"), !is_free, "{definition}");
+        }
     }
+}
+
+fn with_need(need: &str) -> Parts {
+    let functions = [large("needy", 1, need), large("caller", 2, "call (t), needy, (x);"), large("free", 3, "")];
+    divide(&[&functions[..], &[kernel("one", "", &["caller", "free"])]].concat(), "one", |_| ()).unwrap()
 }
 
 #[test]

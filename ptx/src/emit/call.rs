@@ -3,9 +3,9 @@
 use super::emitter::{passed_type, structure};
 use super::{Emitter, Module, rays};
 use crate::abi::FaultKind;
-use crate::ir::{FunctionId, Instruction, Operand, OperandKind, Position, Value};
+use crate::ir::{FunctionId, Instruction, Operand, OperandKind, Position, Space, Value};
 use crate::llvm::{Builder, I1, I32, I64, IntoVal, Ty, Val, list};
-use crate::target::linkage;
+use crate::target::linkage::{self, Ties};
 use crate::{Block, runtime};
 
 /// The results, then whether the thread has exited if it can.
@@ -25,7 +25,8 @@ pub fn takes_device_block(module: &Module, function: FunctionId) -> bool {
 /// The function's result type and name, with its parameters or arguments. Before them come those that it takes of the
 /// kernel's `arguments` and the `device_block`.
 fn applied(module: &Module, function: FunctionId, arguments: Val, device_block: Option<Val>, rest: &[Val]) -> String {
-    let uniform = [(!module.is_part(function)).then_some(arguments), device_block].into_iter().flatten();
+    let uniform =
+        [(module.ties(function) != Some(Ties::Free)).then_some(arguments), device_block].into_iter().flatten();
     let uniform = uniform.map(|value| format!("{} {} {value:#}", value.ty, module.target.uniform_parameter()));
     let (result, name) = (structure(&result_types(module, function)), module.function_name(function));
     format!("{result} @\"{name}\"({})", list(uniform.chain(rest.iter().map(Val::to_string))))
@@ -36,7 +37,7 @@ pub fn declared(module: &Module, function: FunctionId) -> String {
     let (names, words) = (Builder::default(), &module.linked.functions[function].signature.parameters);
     let parameters: Vec<_> = words.iter().map(|words| names.fresh(passed_type(*words))).collect();
     let device_block = takes_device_block(module, function).then(|| names.fresh(I64));
-    applied(module, function, I64.undefined(), device_block, &parameters)
+    applied(module, function, names.fresh(module.target.pointer(Space::Param)), device_block, &parameters)
 }
 
 /// Puts the arguments where the body finds them, and returns the function's signature.
@@ -50,9 +51,9 @@ pub fn enter(e: &Emitter) -> String {
     let is_out_of_line =
         !e.module.linked.is_users(function.id) && runtime::OUT_OF_LINE.contains(&function.name.as_str());
     let signature = applied(e.module, function.id, e.arguments, e.device_block, &parameters);
-    match e.module.is_part(function.id) {
-        true => linkage::definition(&signature, e.module.max_threads()),
-        false => format!("internal {signature}{}", if is_out_of_line { " noinline" } else { "" }),
+    match e.module.ties(function.id) {
+        Some(ties) => linkage::definition(&signature, ties, e.module.max_threads()),
+        None => format!("internal {signature}{}", if is_out_of_line { " noinline" } else { "" }),
     }
 }
 

@@ -18,7 +18,7 @@ pub struct Emitter<'e> {
     pub module: &'e Module<'e>,
     pub target: &'e dyn Target,
     pub function: &'e Function,
-    /// Points to the kernel's arguments. Every function but a part is passed it.
+    /// Points to the kernel's arguments. Every function but a free part is passed it.
     pub arguments: Val,
     /// The address of the module's device block, if functions are passed that.
     pub device_block: Option<Val>,

@@ -12,6 +12,7 @@ use crate::analysis::{self, Array, Quads};
 use crate::ir::{BlockId, Function, Op, Place, Position, RegisterId, Space, Terminator, Variable};
 use crate::llvm::{Builder, I32, I64, IntoVal, Label, Val};
 use crate::target::Seating;
+use crate::target::linkage::Ties;
 
 /// A function whose body is written. A kernel's signature must wait until all hidden arguments are known.
 pub(super) struct Definition {
@@ -43,7 +44,11 @@ impl<'e> Emitter<'e> {
         }
         let arguments = module.target.pointer(Space::Param);
         let mut e = Self {
-            arguments: if module.is_part(function.id) { arguments.undefined() } else { builder.fresh(arguments) },
+            arguments: if module.ties(function.id) == Some(Ties::Free) {
+                arguments.undefined()
+            } else {
+                builder.fresh(arguments)
+            },
             device_block: call::takes_device_block(module, function.id).then(|| builder.fresh(I64)),
             builder,
             module,

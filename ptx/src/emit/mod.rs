@@ -121,6 +121,8 @@ impl<'m> Module<'m> {
         part: Option<(&'m Linkage, FunctionId)>,
     ) -> Self {
         let kernel = linked.kernel_info(program.kernel().id);
+        let hidden = part.map(|(linkage, _)| linkage.hidden.clone()).unwrap_or_default();
+        let argument_size = hidden.last().map_or(kernel.parameter_size, |last| last.offset + last.kind.size());
         Self {
             linked,
             metadata,
@@ -130,7 +132,7 @@ impl<'m> Module<'m> {
             linkage: part.map(|(linkage, _)| linkage),
             target: target::new(options, program.facts(options)),
             line_tables: options.line_info.then(|| LineTables::new(linked, metadata, program.kernel().position.unit)),
-            used: RefCell::new(Used { argument_size: kernel.parameter_size, ..Used::default() }),
+            used: RefCell::new(Used { argument_size, hidden, ..Used::default() }),
             kernel,
             shared_functions: SharedFunctions::default(),
         }
@@ -168,7 +170,8 @@ impl<'m> Module<'m> {
 
     fn next_undefined(&self) -> Option<FunctionId> {
         let Used { callees, defined, .. } = &mut *self.used.borrow_mut();
-        std::iter::from_fn(|| callees.pop()).find(|id| (*id == self.root || !self.is_part(*id)) && defined.insert(*id))
+        std::iter::from_fn(|| callees.pop())
+            .find(|id| (*id == self.root || self.ties(*id).is_none()) && defined.insert(*id))
     }
 
     /// The most threads that a block can have.

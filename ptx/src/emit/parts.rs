@@ -2,20 +2,19 @@
 //!
 //! Each large function is a part, with its own copy of the small ones that it calls. A part is named by a hash of its
 //! text, so equal functions share one, and whatever in a kernel changes a function's code gives another.
-//! A function stays with the kernel if it, or one that it calls, needs the kernel's arguments, shared memory or the
-//! thread's index.
+//! A function stays with the kernel if it, or one that it calls, names shared memory.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Metadata, Module, call};
-use crate::abi::KernelAbi;
+use crate::abi::{HiddenArgument, KernelAbi};
 use crate::front::Linked;
 use crate::ir::{Function, FunctionId, Instruction};
 use crate::parts::{Call, Part, Parts};
 use crate::passes::Program;
-use crate::target::linkage;
+use crate::target::linkage::{self, Ties};
 use crate::{Error, Options};
 
 /// A function of this many instructions is worth a call, and a run of LLVM.
@@ -27,11 +26,21 @@ const LARGE_LONE_PROGRAM: usize = 20_000;
 /// Stands for a part's name until its text is known.
 const UNNAMED: &str = "part.unnamed";
 
-/// How a module calls the parts before it.
+/// What the modules so far mean for the next.
 #[derive(Default)]
 pub struct Linkage {
-    /// For each function that is a part, the index and the name of that.
-    parts: FxHashMap<FunctionId, (usize, String)>,
+    parts: FxHashMap<FunctionId, Symbol>,
+    /// That of the part that is being written.
+    root_ties: Ties,
+    /// Their places are the same in all modules.
+    pub(super) hidden: Vec<HiddenArgument>,
+}
+
+struct Symbol {
+    /// The index of the part.
+    part: usize,
+    name: String,
+    ties: Ties,
 }
 
 fn large_size(function: &Function) -> Option<usize> {
@@ -47,61 +56,70 @@ pub fn is_worthwhile(linked: &Linked, program: &Program, options: &Options) -> b
 }
 
 pub fn emit(linked: &Linked, program: &Program, options: &Options) -> Result<(Parts, KernelAbi), Error> {
+    let write = |linkage: &Linkage, root| {
+        let metadata = Metadata::default();
+        let module = Module::new(linked, program, options, &metadata, Some((linkage, root)));
+        Ok::<_, Error>((module.write()?, calls(&module, linkage), module.used.take()))
+    };
     let (mut linkage, mut parts) = (Linkage::default(), Vec::<Part>::new());
-    let (mut numbers, mut bound) = (FxHashMap::default(), FxHashSet::default());
+    let (mut numbers, mut staying, mut defined) = (FxHashMap::default(), FxHashSet::default(), BTreeSet::new());
     for function in program.callees_first() {
-        if function.instructions().filter_map(Instruction::callee).any(|callee| bound.contains(&callee)) {
-            bound.insert(function.id);
+        if function.instructions().filter_map(Instruction::callee).any(|callee| staying.contains(&callee)) {
+            staying.insert(function.id);
         } else if large_size(function).is_some() {
-            let metadata = Metadata::default();
-            let module = Module::new(linked, program, options, &metadata, Some((&linkage, function.id)));
-            let text = module.write()?;
-            if module.is_bound_to_kernel() || linkage::reads_launch_state(&text) {
-                bound.insert(function.id);
+            linkage.root_ties = Ties::Free;
+            let (mut text, calls, used) = write(&linkage, function.id)?;
+            if !used.shared.is_empty() {
+                staying.insert(function.id);
                 continue;
             }
-            let calls = calls(&module, &linkage);
+            if used.has_arguments || linkage::reads_place(&text) || calls.iter().any(|it| it.ties == Ties::ToLaunch) {
+                linkage.root_ties = Ties::ToLaunch;
+                text = write(&linkage, function.id)?.0;
+            }
+            text.extend(calls.iter().map(|call| linkage::declaration(&call.signature, call.ties)));
             let name = format!("part.{:.32}", blake3::hash(text.as_bytes()).to_hex());
-            let number = *numbers.entry(name.clone()).or_insert_with(|| {
-                let declarations: String = calls.iter().map(|call| linkage::declaration(&call.signature)).collect();
-                let llvm = text.replacen(UNNAMED, &name, 1) + &declarations + &linkage::statement_of_needs(&name);
-                let title = format!("{} as {name}", function.name);
-                parts.push(Part { title, llvm, callees: calls.iter().map(|call| call.part).collect() });
+            let part = *numbers.entry(name.clone()).or_insert_with(|| {
+                parts.push(Part {
+                    title: format!("{} as {name}", function.name),
+                    llvm: text.replacen(UNNAMED, &name, 1) + &linkage::statement_of_needs(&name),
+                    callees: calls.iter().map(|call| call.part).collect(),
+                });
                 parts.len() - 1
             });
-            linkage.parts.insert(function.id, (number, name));
+            linkage.parts.insert(function.id, Symbol { part, name, ties: linkage.root_ties });
+            linkage.hidden = used.hidden;
+            defined.extend(used.defined);
         }
     }
     let metadata = Metadata::default();
     let module = Module::new(linked, program, options, &metadata, Some((&linkage, program.kernel().id)));
     let kernel = module.write()?;
+    module.used.borrow_mut().defined.extend(defined);
     Ok((Parts { parts, kernel, calls: calls(&module, &linkage) }, module.abi()))
 }
 
 /// Of the parts that a written module calls, each once.
 fn calls(module: &Module, linkage: &Linkage) -> Vec<Call> {
-    let signature = |function: &FunctionId| {
-        let (part, name) = linkage.parts.get(function)?;
-        Some((name, Call { part: *part, signature: call::declared(module, *function) }))
+    let call = |function: &FunctionId| {
+        let &Symbol { part, ref name, ties } = linkage.parts.get(function)?;
+        Some((name, Call { part, signature: call::declared(module, *function), ties }))
     };
     let named = module.used.borrow().named.clone();
-    named.iter().filter_map(signature).collect::<BTreeMap<_, _>>().into_values().collect()
+    named.iter().filter_map(call).collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
 impl Module<'_> {
-    pub(super) fn is_part(&self, function: FunctionId) -> bool {
-        let is_new_part = function == self.root && function != self.program.kernel().id;
-        is_new_part || self.linkage.is_some_and(|linkage| linkage.parts.contains_key(&function))
+    /// Those of a function that is a part.
+    pub(super) fn ties(&self, function: FunctionId) -> Option<Ties> {
+        let linkage = self.linkage.filter(|_| function != self.program.kernel().id)?;
+        if function == self.root { Some(linkage.root_ties) } else { linkage.parts.get(&function).map(|it| it.ties) }
     }
 
     /// Whether LLVM will not inline the function.
     pub(super) fn stays_called(&self, function: &Function) -> bool {
-        self.is_part(function.id) || self.program.has_several_calls(function.id) && large_size(function).is_some()
-    }
-
-    fn is_bound_to_kernel(&self) -> bool {
-        let used = self.used.borrow();
-        used.has_arguments || !used.shared.is_empty()
+        self.ties(function.id).is_some()
+            || self.program.has_several_calls(function.id) && large_size(function).is_some()
     }
 
     /// A function's name in LLVM. In a part it tells nothing of the PTX's, which differs between equal functions.
@@ -111,7 +129,7 @@ impl Module<'_> {
         };
         let number = self.used.borrow_mut().named.insert_full(function).0;
         match linkage.parts.get(&function) {
-            Some((_, name)) => name.clone(),
+            Some(symbol) => symbol.name.clone(),
             None if function == self.root => UNNAMED.to_owned(),
             None => format!("function.{number}"),
         }

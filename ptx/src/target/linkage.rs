@@ -3,11 +3,15 @@
 //! LLVM gives a kernel the registers and the stack of what it calls, and cannot know those of another object file. So each
 //! states its own, and the kernel is compiled with weak stand-ins that take as much, which the linker then replaces.
 
-/// What the hardware hands a kernel, and callers would pass on. Such a function does without.
-const LAUNCH_STATE: [&str; 6] =
-    ["workitem-id", "workgroup-id", "cluster-id", "dispatch-id", "lds-kernel-id", "dispatch-ptr"];
-/// The same, for the arguments that HIP adds.
-const HIDDEN_ARGUMENTS: [&str; 7] = [
+use serde::{Deserialize, Serialize};
+
+use super::AXES;
+
+/// What LLVM's callers would pass on to a function that they cannot see, and none of ours uses.
+const NEVER_USED: [&str; 10] = [
+    "dispatch-id",
+    "dispatch-ptr",
+    "lds-kernel-id",
     "implicitarg-ptr",
     "queue-ptr",
     "heap-ptr",
@@ -16,6 +20,17 @@ const HIDDEN_ARGUMENTS: [&str; 7] = [
     "default-queue",
     "completion-action",
 ];
+/// The same for each axis, which only a free function does without.
+const PLACE: [&str; 3] = ["workitem-id", "workgroup-id", "cluster-id"];
+
+/// What a function is given beside its own arguments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Ties {
+    #[default]
+    Free,
+    /// The kernel's arguments, and the place of its thread and its block.
+    ToLaunch,
+}
 
 /// The registers and the bytes of stack that a function takes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -60,28 +75,25 @@ impl Needs {
 }
 
 /// Whether a module's text asks for the place of its thread or its block.
-pub fn reads_launch_state(llvm: &str) -> bool {
+pub fn reads_place(llvm: &str) -> bool {
     ["@llvm.amdgcn.workitem.id", "@llvm.amdgcn.workgroup.id"].iter().any(|name| llvm.contains(name))
 }
 
 /// The attributes that such a function has wherever it is named.
-fn attributes() -> String {
-    let has_axes = |name: &str| matches!(name, "workitem-id" | "workgroup-id" | "cluster-id");
-    let forms = |name: &&str| {
-        let axes = if has_axes(name) { &["-x", "-y", "-z"][..] } else { &[""] };
-        axes.iter().map(|axis| format!(" \"amdgpu-no-{name}{axis}\"")).collect::<String>()
-    };
-    let unused: String = LAUNCH_STATE.iter().chain(&HIDDEN_ARGUMENTS).map(forms).collect();
+fn attributes(ties: Ties) -> String {
+    let place = PLACE.iter().filter(|_| ties == Ties::Free).flat_map(|name| AXES.map(|axis| format!("{name}-{axis}")));
+    let unused: String =
+        place.chain(NEVER_USED.map(String::from)).map(|name| format!(" \"amdgpu-no-{name}\"")).collect();
     format!("norecurse{unused} \"amdgpu-agpr-alloc\"=\"0\"")
 }
 
 /// What follows `define`. The size of the largest block bounds its registers.
-pub fn definition(signature: &str, max_threads: u32) -> String {
-    format!("hidden {signature} {} \"amdgpu-flat-work-group-size\"=\"1,{}\"", attributes(), max_threads.min(1024))
+pub fn definition(signature: &str, ties: Ties, max_threads: u32) -> String {
+    format!("hidden {signature} {} \"amdgpu-flat-work-group-size\"=\"1,{}\"", attributes(ties), max_threads.min(1024))
 }
 
-pub fn declaration(signature: &str) -> String {
-    format!("declare hidden {signature} {} #0\n", attributes())
+pub fn declaration(signature: &str, ties: Ties) -> String {
+    format!("declare hidden {signature} {} #0\n", attributes(ties))
 }
 
 /// Fills [`Needs::SECTION`] from the symbols in which LLVM counts.
@@ -91,7 +103,8 @@ pub fn statement_of_needs(name: &str) -> String {
     format!("module asm \".pushsection {section},\\22\\22,@progbits\\0A.long {}\\0A.popsection\"\n", counts.join(", "))
 }
 
-pub fn stand_in(signature: &str, Needs { vgprs, agprs, sgprs, stack }: Needs) -> String {
+/// Being weak, it tells LLVM nothing else of the function.
+pub fn stand_in(signature: &str, ties: Ties, Needs { vgprs, agprs, sgprs, stack }: Needs) -> String {
     let highest = [('v', vgprs), ('a', agprs), ('s', sgprs)].into_iter().filter(|(_, count)| *count > 0);
     let clobbers: String = highest.map(|(file, count)| format!(",~{{{file}{}}}", count - 1)).collect();
     format!(
@@ -100,6 +113,6 @@ start:
   %frame = alloca [{stack} x i8], align 4, addrspace(5)
   call void asm sideeffect \"\", \"v,~{{vcc}}{clobbers}\"(ptr addrspace(5) %frame)
   unreachable\n}}\n",
-        attributes()
+        attributes(ties)
     )
 }

@@ -1,5 +1,6 @@
 // Two kernels call long functions, which are then compiled apart from them. Those have frames, read constants, take pointers
-// to and below their callers' variables, and end threads. One needs its thread's index. All must give what the host gives.
+// to and below their callers' variables, and end threads. One needs its thread's place, and one shared memory.
+// All must give what the host gives.
 #include <cstdio>
 #include <vector>
 
@@ -43,7 +44,14 @@ __device__ __noinline__ unsigned end_some(unsigned x) {
     return x;
 }
 
-__device__ __noinline__ unsigned with_index(unsigned x) { return crowd(stir<11>(x) + threadIdx.x + blockDim.x); }
+__device__ __noinline__ unsigned with_index(unsigned x) { return crowd(stir<11>(x) + threadIdx.x + 3 * threadIdx.y + 5 * blockIdx.z + blockDim.x); }
+__device__ __noinline__ unsigned through_another(unsigned x) { return with_index(stir<12>(x)) + gridDim.z; }
+
+__device__ __noinline__ unsigned through_shared(unsigned x) {
+    __shared__ volatile unsigned cells[THREADS];
+    cells[threadIdx.x] = stir<13>(x);
+    return cells[threadIdx.x];
+}
 
 BOTH unsigned start(unsigned x) {
     unsigned first[3] = {x, 5, 7};
@@ -51,7 +59,9 @@ BOTH unsigned start(unsigned x) {
     return x + first[1];
 }
 
-__global__ void one(unsigned *out) { out[threadIdx.x] = with_index(start(threadIdx.x)); }
+__global__ void one(unsigned *out) {
+    if (threadIdx.y == 1 && blockIdx.z == 2) out[threadIdx.x] = through_shared(through_another(start(threadIdx.x)));
+}
 __global__ void __launch_bounds__(384) other(double, unsigned *out) { out[threadIdx.x] = end_some(crowd(start(threadIdx.x))); }
 
 int main() {
@@ -60,11 +70,12 @@ int main() {
     cudaMalloc(&out, 8 * THREADS);
     cudaMemset(out, 0, 8 * THREADS);
     cudaMemcpyToSymbol(table, TABLE, sizeof TABLE);
-    one<<<1, THREADS>>>(out);
+    one<<<dim3(1, 1, 3), dim3(THREADS, 2)>>>(out);
     other<<<1, THREADS>>>(0, out + THREADS);
     if (cudaError_t error = cudaMemcpy(got.data(), out, 8 * THREADS, cudaMemcpyDeviceToHost)) return printf("FAIL: %s\n", cudaGetErrorName(error)), 1;
     for (unsigned thread = 0; thread < THREADS; thread++) {
-        unsigned first = crowd(stir<11>(start(thread)) + thread + THREADS), second = stir<10>(crowd(start(thread)));
+        unsigned first = stir<13>(crowd(stir<11>(stir<12>(start(thread))) + thread + 13 + THREADS) + 3);
+        unsigned second = stir<10>(crowd(start(thread)));
         if (got[thread] != first || got[THREADS + thread] != (second % 4 ? second : 0)) return printf("FAIL: thread %u\n", thread), 1;
     }
     puts("PASS");
