@@ -1,15 +1,7 @@
 //! Runs one wave until it has to stop.
 
-/// Computes in a function of its own that is compiled for the host. There, `$cpu` is a constant.
-macro_rules! outlined {
-    ($cpu:ident, $work:expr) => {
-        $cpu.run(
-            #[inline(always)]
-            |$cpu| $work,
-        )
-    };
-}
-
+#[macro_use]
+mod branching;
 mod cross_lane;
 mod matrix;
 mod memory;
@@ -128,22 +120,30 @@ impl Executor<'_, '_> {
         }
         for step in &block.steps {
             let registers = &mut self.wave.registers;
-            if let &Step::Lanes { row, slot, constant, ref call, kernel } = step {
-                if row != Splat::NONE.row {
-                    splat(registers, Splat { row, slot, constant });
-                }
-                // SAFETY: the counts of registers have been compared.
-                unsafe { run_lanes(registers, kernel, call, cpu) };
-                continue;
-            }
-            // Without the hints, every step would take a second indirect jump.
-            std::hint::cold_path();
-            if let Step::Scalar(step) = step {
-                step.alu.run(registers, &step.call);
-                continue;
-            }
-            std::hint::cold_path();
-            self.run_step(step, cpu)?;
+            in_turn!(*step, {
+                Step::Lanes { row, slot, site, constant, ref call, kernel } => {
+                    if row != Splat::NONE.row {
+                        splat(registers, Splat { row, slot, constant });
+                    }
+                    // SAFETY: the counts of registers have been compared.
+                    unsafe { run_lanes(registers, kernel, call, site, cpu) }
+                },
+                Step::Scalar { site, alu, ref call } => from_site!(site, [1 2 4], alu.run(registers, call)),
+                Step::Access(ref step) => if !self.try_access(step, cpu) { self.memory(&step.general)? },
+                Step::Splat(step) => splat(registers, step),
+                Step::Pull(ref step) => outlined!(cpu, permute::pull(registers, step, cpu)),
+                Step::PermuteRows(ref step) => outlined!(cpu, permute::permute_rows(registers, step, cpu)),
+                Step::Matrix(ref product) => matrix::multiply(registers, product, &mut self.common.matrices, cpu),
+                Step::ReadLane { vgpr, lane, slot } => {
+                    let lane = lane.map_or_else(|| registers.first_lane(), |lane| chosen_lane(registers, lane));
+                    registers.set_scalar(slot, registers.lane(vgpr, lane));
+                },
+                Step::WriteLane { vgpr, lane, value } => {
+                    registers.set_lane(vgpr, chosen_lane(registers, lane), registers.read(value) as u32)
+                },
+                Step::Other(ref step) => self.run_other(step, cpu)?,
+                _ => unreachable!("each kind of step has an arm"),
+            });
         }
         Ok(())
     }
@@ -154,16 +154,16 @@ impl Executor<'_, '_> {
         let wave = &mut *self.wave;
         *link = None;
         (wave.last_pc, wave.pc) = (block.last_pc, block.next_pc);
+        if let Exit::Branch { tested, if_zero, target } = block.exit {
+            let is_taken = (wave.registers.read(tested) == 0) == if_zero;
+            (wave.pc, *link) =
+                if is_taken { (target, Some(&block.successors[1])) } else { (wave.pc, Some(&block.successors[0])) };
+            return Ok(wave.polls.take_verdict().then_some(Stop::Waiting));
+        }
+        branching::mark::<0>();
         match &block.exit {
             Exit::Next => *link = Some(&block.successors[0]),
-            Exit::NewMode => {}
-            Exit::Branch { tested, if_zero, target } => {
-                if (wave.registers.read(*tested) == 0) == *if_zero {
-                    (wave.pc, *link) = (*target, Some(&block.successors[1]));
-                } else {
-                    *link = Some(&block.successors[0]);
-                }
-            }
+            Exit::NewMode | Exit::Branch { .. } => {}
             Exit::Jump(target) => wave.pc = wave.registers.read(*target),
             Exit::BarrierWait if !wave.has_signaled => {
                 let reason = "the wave has not signaled the barrier, and would wait for ever";
@@ -183,32 +183,6 @@ impl Executor<'_, '_> {
             Exit::Fault(kind) => return Err(self.fault((**kind).clone(), block.last_pc)),
         }
         Ok(wave.polls.take_verdict().then_some(Stop::Waiting))
-    }
-
-    #[inline(always)]
-    fn run_step(&mut self, step: &Step, cpu: Cpu) -> Result<()> {
-        let registers = &mut self.wave.registers;
-        match step {
-            Step::Lanes { .. } | Step::Scalar(_) => {}
-            Step::Access(step) => {
-                if !self.try_access(step, cpu) {
-                    self.memory(&step.general)?;
-                }
-            }
-            Step::Splat(step) => splat(registers, *step),
-            Step::ReadLane { vgpr, lane, slot } => {
-                let lane = lane.map_or_else(|| registers.first_lane(), |lane| chosen_lane(registers, lane));
-                registers.set_scalar(*slot, registers.lane(*vgpr, lane));
-            }
-            Step::WriteLane { vgpr, lane, value } => {
-                registers.set_lane(*vgpr, chosen_lane(registers, *lane), registers.read(*value) as u32);
-            }
-            Step::PermuteRows(step) => outlined!(cpu, permute::permute_rows(registers, step, cpu)),
-            Step::Pull(step) => outlined!(cpu, permute::pull(registers, step, cpu)),
-            Step::Matrix(product) => matrix::multiply(registers, product, &mut self.common.matrices, cpu),
-            Step::Other(step) => self.run_other(step, cpu)?,
-        }
-        Ok(())
     }
 
     #[inline(always)]
@@ -296,11 +270,11 @@ fn splat(registers: &mut Registers, step: Splat) {
 /// # Safety
 /// The wave has the registers that the step's block needs.
 #[inline(always)]
-unsafe fn run_lanes(registers: &mut Registers, kernel: &dyn Kernel, call: &Call, cpu: Cpu) {
+unsafe fn run_lanes(registers: &mut Registers, kernel: &dyn Kernel, call: &Call, site: u8, cpu: Cpu) {
     // SAFETY: the caller's contract, and `cpu` tells what the host has.
     unsafe {
         if cpu.has_avx2() {
-            kernel.all_lanes(registers, call)
+            from_site!(site, [1 2 4], kernel.all_lanes(registers, call))
         } else {
             kernel.each_lane(registers, call, registers.scalar(call.exec), 0)
         }

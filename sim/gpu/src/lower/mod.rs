@@ -10,6 +10,7 @@ pub mod memory;
 mod modifiers;
 pub mod permute;
 mod scalar;
+mod sites;
 mod splats;
 mod vector;
 
@@ -68,15 +69,20 @@ pub struct Block {
 /// The common kinds lie in the block itself, each in no more than a cache line.
 #[repr(u8)]
 pub enum Step {
-    /// The first three fields are a [`Splat`]. Most instructions have at most one scalar source, which so needs no step.
+    /// `row`, `slot` and `constant` are a [`Splat`]. Most instructions have at most one scalar source, which so needs no step.
     Lanes {
         row: u8,
         slot: u8,
+        site: u8,
         constant: u32,
         call: Call,
         kernel: &'static dyn Kernel,
     },
-    Scalar(ScalarStep),
+    Scalar {
+        site: u8,
+        alu: Alu,
+        call: ScalarCall,
+    },
     Access(Access),
     Splat(Splat),
     /// Without a `lane`, it reads the first active one.
@@ -140,11 +146,6 @@ pub struct Splat {
 impl Splat {
     /// No splat goes to row 0.
     pub const NONE: Self = Self { row: 0, slot: 0, constant: 0 };
-}
-
-pub struct ScalarStep {
-    pub alu: Alu,
-    pub call: ScalarCall,
 }
 
 /// How a block ends.

@@ -9,7 +9,7 @@ use isa::meaning::scalar::{Behavior, Condition, Counter, Field, Indexing, MOVE, 
 use isa::meaning::vector::{Trait, VectorOpcode};
 use isa::registers::{EXEC, M0, SINK, ScalarInput, Slots, TEMPORARY, VCC};
 
-use super::{Exit, Lowering, OtherStep, ScalarStep, Step, Target, fault, scalar_input, unsupported};
+use super::{Exit, Lowering, OtherStep, Step, Target, fault, scalar_input, sites, unsupported};
 use crate::FaultKind;
 
 /// `llvm.debugtrap`, which does nothing without a debugger.
@@ -109,7 +109,7 @@ impl Lowering {
     }
 
     fn run_alu(&mut self, alu: Alu, call: ScalarCall) {
-        self.block.steps.push(Step::Scalar(ScalarStep { alu, call }));
+        self.block.steps.push(Step::Scalar { site: sites::OF_SCALARS.of(alu), alu, call });
     }
 
     fn branch(&self, condition: Condition, target: u64) -> Exit {

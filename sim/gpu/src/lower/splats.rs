@@ -40,7 +40,7 @@ impl Step {
     fn may_write(&self, slot: u8) -> bool {
         match self {
             Self::Lanes { call, .. } => call.flags == slot,
-            Self::Scalar(step) => [step.call.output.low, step.call.output.high, SCC, EXEC, EXEC + 1].contains(&slot),
+            Self::Scalar { call, .. } => [call.output.low, call.output.high, SCC, EXEC, EXEC + 1].contains(&slot),
             Self::ReadLane { slot: written, .. } => *written == slot,
             Self::Other(step) => !matches!(**step, OtherStep::Gather(_) | OtherStep::Memory(_)),
             Self::Access(_) | Self::Splat(_) | Self::Matrix(_) => false,

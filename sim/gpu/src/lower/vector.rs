@@ -13,7 +13,7 @@ use isa::registers::{EXEC, LANES, ONE, ONES, SCC, SINK, ScalarInput, Slots, Vgpr
 use super::modifiers::{FloatKernels, KERNELS};
 use super::permute::{DPP_WRITERS, GATHERED};
 use super::splats::FIRST_SPLAT_ROW;
-use super::{Exit, INDEXING, Lowering, OtherStep, Splat, Step, scalar_input, scalar_output, unsupported};
+use super::{Exit, INDEXING, Lowering, OtherStep, Splat, Step, scalar_input, scalar_output, sites, unsupported};
 
 /// The slot for the flags of a wave64's first half.
 const EARLY_FLAGS: u8 = DPP_WRITERS + 2;
@@ -384,7 +384,7 @@ impl Lowering {
             self.block.steps.pop();
         }
         let Splat { row, slot, constant } = splat;
-        self.block.steps.push(Step::Lanes { row, slot, constant, call, kernel });
+        self.block.steps.push(Step::Lanes { row, slot, site: sites::OF_KERNELS.of(kernel), constant, call, kernel });
     }
 
     pub(super) fn release_rows(&mut self) {

@@ -213,17 +213,22 @@ unsafe fn transfer(rows: &mut [Row], data: Move, base: u64, offsets: &Offsets, a
     let rows = &mut rows[data.row.into()..];
     // SAFETY: the caller's contract. Each arm moves `data.bytes`.
     unsafe {
-        match (data.is_store, data.bytes) {
-            (false, 4) => load::<1>(rows, base, offsets, active, cpu),
-            (false, 8) => load::<2>(rows, base, offsets, active, cpu),
-            (false, 12) => load::<3>(rows, base, offsets, active, cpu),
-            (false, 16) => load::<4>(rows, base, offsets, active, cpu),
-            (true, 4) => store::<1>(rows, base, offsets, active, cpu),
-            (true, 8) => store::<2>(rows, base, offsets, active, cpu),
-            (true, 12) => store::<3>(rows, base, offsets, active, cpu),
-            (true, 16) => store::<4>(rows, base, offsets, active, cpu),
-            (false, _) => load_narrow(&mut rows[0], data, base, offsets, active, cpu),
-            (true, _) => store_narrow(&rows[0], data, base, offsets, active),
+        if data.is_store {
+            in_turn!(data.bytes, {
+                4 => store::<1>(rows, base, offsets, active, cpu),
+                16 => store::<4>(rows, base, offsets, active, cpu),
+                8 => store::<2>(rows, base, offsets, active, cpu),
+                12 => store::<3>(rows, base, offsets, active, cpu),
+                _ => store_narrow(&rows[0], data, base, offsets, active),
+            })
+        } else {
+            in_turn!(data.bytes, {
+                4 => load::<1>(rows, base, offsets, active, cpu),
+                16 => load::<4>(rows, base, offsets, active, cpu),
+                8 => load::<2>(rows, base, offsets, active, cpu),
+                12 => load::<3>(rows, base, offsets, active, cpu),
+                _ => load_narrow(&mut rows[0], data, base, offsets, active, cpu),
+            })
         }
     }
 }
