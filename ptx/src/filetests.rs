@@ -2,7 +2,7 @@
 //!
 //! | Comment | Meaning |
 //! | --- | --- |
-//! | `// test: STAGE WORD...` | `verify`, `info`, `ir`, `llvm` or `abi`; then a target, `wave64`, `line_info`, `sanitize`, `any_shape`, `host_atomics` |
+//! | `// test: STAGE WORD...` | `verify`, `info`, `outline`, `ir`, `llvm` or `abi`; then a target, `wave64`, `line_info`, `sanitize`, `any_shape`, `host_atomics` |
 //! | `// unit: NAME` | starts another unit |
 //! | `// kernel: NAME` | the checks that follow are about this kernel |
 //! | `// check: TEXT` | the output has this, after what the last check found |
@@ -61,6 +61,7 @@ fn run(words: &[&str], units: &[Unit], kernel: &str) -> Result<(String, Vec<Diag
     let module = Module::link(units)?;
     match words[0] {
         "info" => Ok((format!("{:?}", module.info()), Vec::new())),
+        "outline" => Ok((format!("{:?}", module.outline(kernel)?), Vec::new())),
         "ir" => {
             let options = options(words);
             let program = Program::new(&module.linked, module.linked.kernel(kernel).unwrap(), &options)?;

@@ -36,6 +36,8 @@ pub struct KernelInfo {
     pub max_threads: Option<[u32; 3]>,
     /// `.reqntid`
     pub required_threads: Option<[u32; 3]>,
+    /// The bytes of its body's text.
+    pub length: usize,
 }
 
 /// A kernel parameter's place in the argument block, which is its place in CUDA's parameter buffer.

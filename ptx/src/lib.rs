@@ -39,7 +39,7 @@ pub use info::{
 pub use isa::instruction_page;
 pub use options::Options;
 pub use parts::{Part, Parts};
-pub use passes::Familiar;
+pub use passes::{Familiar, Outline};
 pub use processor::{Target, UnknownTarget, WaveSize};
 pub use target::linkage::Needs;
 pub use unit::Unit;
@@ -94,6 +94,16 @@ impl<'a> Module<'a> {
         Ok(in_doubt.into_iter().filter_map(|kernel| Some((kernel, self.compile(kernel, options).err()?))).collect())
     }
 
+    /// Checks one kernel and what it calls, in a small part of the time that [`Module::compile`] and LLVM take.
+    pub fn outline(&self, kernel: &str) -> Result<Outline, Error> {
+        guarded(|| Outline::of(&self.linked, self.kernel(kernel)?, |all| emit::check_images(&self.linked, all)))
+    }
+
+    fn kernel(&self, name: &str) -> Result<ir::FunctionId, Error> {
+        let missing = || Diagnostic::new(Kind::NoSuchKernel, format!("the module has no kernel `{name}`")).into();
+        self.linked.kernel(name).ok_or_else(missing)
+    }
+
     /// Translates one kernel and what it calls.
     pub fn compile(&self, kernel: &str, options: &Options) -> Result<Compiled, Error> {
         guarded(|| self.whole(&self.program(kernel, options)?, options))
@@ -117,9 +127,8 @@ impl<'a> Module<'a> {
     }
 
     fn program(&self, kernel: &str, options: &Options) -> Result<Program, Error> {
-        let missing = || Diagnostic::new(Kind::NoSuchKernel, format!("the module has no kernel `{kernel}`"));
-        let program = Program::new(&self.linked, self.linked.kernel(kernel).ok_or_else(missing)?, options)?;
-        emit::check_images(&self.linked, &program).map(|()| program)
+        let program = Program::new(&self.linked, self.kernel(kernel)?, options)?;
+        emit::check_images(&self.linked, &program.functions).map(|()| program)
     }
 
     fn whole(&self, program: &Program, options: &Options) -> Result<Compiled, Error> {

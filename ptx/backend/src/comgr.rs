@@ -44,6 +44,7 @@ impl Engine for Comgr {
         major.ok_or_else(|| Error::Refused { log: "comgr's linker does not give its version".into() })
     }
 
+    /// clang takes no list of passes, so this is its `-O3`.
     fn optimise(&self, job: &Job, llvm: &str) -> Result<String, Error> {
         self.0.verify(job.processor, llvm)?;
         Ok(String::from_utf8_lossy(&self.run(job, llvm, &["-S", "-emit-llvm"])?).into_owned())

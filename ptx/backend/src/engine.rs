@@ -22,7 +22,7 @@ pub struct Job<'a> {
 pub trait Engine {
     /// LLVM's major version.
     fn version(&self) -> Result<u32, Error>;
-    /// Verifies IR, runs the `-O3` pipeline, and prints the result.
+    /// Verifies IR, optimises it, and prints the result.
     fn optimise(&self, job: &Job, llvm: &str) -> Result<String, Error>;
     /// Runs the code generator alone.
     fn translate(&self, job: &Job, llvm: &str, output: Output) -> Result<Vec<u8>, Error>;

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 use super::layouts::Layouts;
-use super::pacing::Pacing;
+use super::pacing::{self, Pacing};
 use super::{Emitter, Module, array, call, instruction, stack};
 use crate::Block;
 use crate::analysis::{self, Array, Quads};
@@ -76,17 +76,19 @@ impl<'e> Emitter<'e> {
         e.locate(function.position);
         e.allocate_frame();
         let signature = if function.is_kernel { None } else { Some(call::enter(&e)) };
+        let arguments = e.arguments;
         if function.is_kernel {
             e.preload_arguments();
             // Of several loads LLVM would make a phi, which it may fail to pass in scalar registers.
             e.device_block = module.program.callees_use_device_block.then(|| e.bits(e.block(Block::Device)));
+            e.arguments = pacing::arguments(&e);
         }
         e.find_overflow();
         if function.is_kernel {
             e.enter_kernel();
         }
         e.blocks();
-        Definition { signature, arguments: e.arguments, subprogram: e.subprogram, body: e.builder.finish() }
+        Definition { signature, arguments, subprogram: e.subprogram, body: e.builder.finish() }
     }
 
     fn locate(&self, position: Position) {

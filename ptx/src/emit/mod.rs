@@ -67,12 +67,12 @@ pub fn emit(linked: &Linked, program: &Program, options: &Options) -> Result<(St
     Ok((module.write()?, module.abi()))
 }
 
-pub fn check_images(linked: &Linked, program: &Program) -> Result<(), Error> {
+pub fn check_images(linked: &Linked, functions: &[Function]) -> Result<(), Error> {
     let refused = |one: &Instruction| {
         let message = format!("`{}` is not supported: {}", one.form.mnemonic, image_refusal(one)?);
         Some(linked.diagnose(one.position, Kind::Unsupported, message))
     };
-    let diagnostics: Vec<_> = program.functions.iter().flat_map(Function::instructions).filter_map(refused).collect();
+    let diagnostics: Vec<_> = functions.iter().flat_map(Function::instructions).filter_map(refused).collect();
     if diagnostics.is_empty() { Ok(()) } else { Err(Error { diagnostics }) }
 }
 

@@ -71,6 +71,13 @@ impl Pacing {
     }
 }
 
+/// LLVM knows that a kernel's arguments can always be read, and hoists every load of them out of loops and branches. Those that
+/// the scalar registers cannot hold are then spilled, and live through the whole kernel. So it is not told of so many.
+pub fn arguments(e: &Emitter) -> Val {
+    const MOST_IN_REGISTERS: u32 = 512;
+    if e.module.kernel.parameter_size > MOST_IN_REGISTERS { e.target.hide_uniform(e, e.arguments) } else { e.arguments }
+}
+
 /// At each square of an integer, LLVM looks through all the branches that lead there. Where they are many, it sees none.
 pub fn second_factor_of_square(e: &Emitter, value: Val) -> Val {
     const MANY_BLOCKS: usize = 256;

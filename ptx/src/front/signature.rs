@@ -37,7 +37,8 @@ pub(super) fn parameter_layout(declaration: &Declaration) -> Result<Layout, Flaw
 }
 
 pub(super) fn describe_kernel(syntax: &ast::Function) -> Result<KernelInfo, Flaw> {
-    let mut kernel = KernelInfo { name: syntax.name.to_owned(), ..KernelInfo::default() };
+    let length = syntax.body.map_or(0, |body| body.end - body.start);
+    let mut kernel = KernelInfo { name: syntax.name.to_owned(), length, ..KernelInfo::default() };
     if let Some(result) = syntax.signature.results.first() {
         return Err(Flaw::invalid(result.at, "a kernel has no result"));
     }

@@ -13,6 +13,7 @@ mod indirect_calls;
 mod lanes;
 mod matrix_unit;
 mod offsets;
+mod outline;
 mod packing;
 mod pairing;
 mod reducible;
@@ -34,6 +35,7 @@ use crate::{Diagnostic, Error, Kind, Options, limits};
 use calls::Reaching;
 pub use denormals::Denormals;
 pub use familiar::Familiar;
+pub use outline::Outline;
 pub use refusals::kernels_in_doubt;
 
 /// A kernel and the user's functions that it reaches, with what is true of them all.
@@ -107,12 +109,7 @@ impl Program {
             }),
             functions,
         };
-        if program.static_shared_size > limits::SHARED_SIZE {
-            let (name, size) = (&program.kernel().name, program.static_shared_size);
-            let message =
-                format!("`{name}` has {size} bytes of shared memory, and the limit is {}", limits::SHARED_SIZE);
-            return Err(linked.diagnose(program.kernel().position, Kind::Invalid, message).into());
-        }
+        check_shared_size(linked, program.kernel(), program.static_shared_size)?;
         Ok(program)
     }
 
@@ -252,6 +249,15 @@ fn gather(linked: &Linked, kernel: FunctionId) -> Result<Vec<Function>, Error> {
         functions.push(function);
     }
     report.finish().map(|()| functions)
+}
+
+fn check_shared_size(linked: &Linked, kernel: &Function, size: u64) -> Result<(), Error> {
+    if size <= limits::SHARED_SIZE {
+        return Ok(());
+    }
+    let message =
+        format!("`{}` has {size} bytes of shared memory, and the limit is {}", kernel.name, limits::SHARED_SIZE);
+    Err(linked.diagnose(kernel.position, Kind::Invalid, message).into())
 }
 
 fn static_shared_size<'v>(variables: impl Iterator<Item = &'v Variable>) -> u64 {

@@ -231,6 +231,10 @@ impl Target for AmdGpu {
         through_assembly(b, value, 'v', "")
     }
 
+    fn hide_uniform(&self, b: &Builder, pointer: Val) -> Val {
+        through_assembly(b, pointer, 's', "")
+    }
+
     fn anchor(&self, b: &Builder) {
         b.line(format_args!("call void asm sideeffect \"\", \"\"() {ONLY_IN_PLACE}"));
     }

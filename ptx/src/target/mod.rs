@@ -168,6 +168,10 @@ pub trait Target {
     fn stop(&self, b: &Builder);
     /// A copy that LLVM cannot see through: of a 32-bit value, or of the vectors of a target that packs products.
     fn hide(&self, b: &Builder, value: Val) -> Val;
+    /// The same for a pointer that all lanes share, on a target where that matters.
+    fn hide_uniform(&self, _: &Builder, pointer: Val) -> Val {
+        pointer
+    }
     /// Nothing, in a way that LLVM can neither move nor duplicate.
     fn anchor(&self, _: &Builder) {}
     /// Starts a new block, which LLVM cannot join to the one before.

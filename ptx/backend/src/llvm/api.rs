@@ -54,6 +54,5 @@ ffi::bind! {
 
     CreatePassBuilderOptions() -> Ref;
     DisposePassBuilderOptions(options: Ref);
-    PassBuilderOptionsSetSLPVectorization(options: Ref, is_on: c_int);
     RunPasses(module: Ref, passes: *const c_char, machine: Ref, options: Ref) -> Ref;
 }

@@ -2,6 +2,7 @@
 
 mod api;
 mod module;
+mod pipeline;
 
 use std::cell::Cell;
 use std::ffi::CString;

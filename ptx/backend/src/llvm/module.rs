@@ -5,6 +5,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::null_mut;
 
 use super::api::{self, Api, Ref};
+use super::pipeline::PASSES;
 use crate::engine::Job;
 use crate::error::Error;
 
@@ -60,14 +61,13 @@ impl<'a> Module<'a> {
         }
     }
 
-    /// Runs clang's `-O3` pipeline, and prints the result.
+    /// Runs [`PASSES`], and prints the result.
     pub fn optimise(self) -> Result<String, Error> {
         let api = self.api;
         // SAFETY: the objects are live, and each message goes back to its own disposer.
         unsafe {
             let options = Owned((api.CreatePassBuilderOptions)(), api.DisposePassBuilderOptions);
-            (api.PassBuilderOptionsSetSLPVectorization)(options.0, 1);
-            let error = (api.RunPasses)(self.module, c"default<O3>".as_ptr(), self.machine.0, options.0);
+            let error = (api.RunPasses)(self.module, PASSES.as_ptr(), self.machine.0, options.0);
             if !error.is_null() {
                 return Err(Error::Refused { log: take_text((api.GetErrorMessage)(error), api.DisposeErrorMessage) });
             }
