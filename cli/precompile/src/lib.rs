@@ -110,13 +110,14 @@ impl Precompiler {
     }
 
     fn run(&self, Job { module, kernel, options }: &Job) -> anyhow::Result<Outcome> {
-        let name = &module.info().kernels[*kernel].name;
-        let was_there = self.service.has_compiled(module, name, options);
-        let compiled = self.service.compile(module, name, options).and_then(|general| {
-            let small_blocks = general
-                .gains_from_small_blocks()
-                .then(|| Variant { small_blocks: true, ..Variant::default() }.options(options));
-            small_blocks.map(|options| self.service.compile(module, name, &options)).transpose()
+        let kernel = &module.info().kernels[*kernel];
+        let name = &kernel.name;
+        let compile = |variant: Variant| self.service.compile(module, name, &variant.options(options, kernel));
+        let was_there = self.service.has_compiled(module, name, &Variant::default().options(options, kernel));
+        let compiled = compile(Variant::default()).and_then(|general| {
+            let (small_blocks, large_blocks) = (general.gains_from_small_blocks(), Variant::starts_small(kernel));
+            let other = Variant { small_blocks, large_blocks, ..Variant::default() };
+            if other.is_general() { Ok(general) } else { compile(other) }
         });
         match compiled {
             Ok(_) => Ok(if was_there { Outcome::Found } else { Outcome::Compiled }),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// A hash of everything that decides a result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Key(#[serde(with = "serde_bytes")] pub [u8; 32]);
 
 impl Key {

@@ -6,6 +6,7 @@
 
 mod channel;
 mod delay;
+mod demand;
 mod disk;
 mod key;
 mod module;
@@ -19,9 +20,9 @@ pub mod worker;
 pub use disk::{DiskCache, Usage};
 pub use module::{Module, are_small};
 pub use resources::Resources;
-pub use service::{Config, Error, Kernel, Service, options_from_settings};
+pub use service::{Config, Error, Kernel, Reason, Service, options_from_settings};
 pub use sources::Source;
-pub use variant::Variant;
+pub use variant::{Variant, is_heavy};
 
 /// The hash of the compiler's source.
 const COMPILER_ID: &str = env!("COMPILER_ID");

@@ -18,12 +18,15 @@ pub(crate) enum Output {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request<'a> {
-    /// The module of the `Compile` requests that follow. Real ones reach 27 MB, so it is sent once. There is no reply.
+    /// The module of the `Compile` and `Outline` requests that follow. Real ones reach 27 MB, so it is sent once. There is no reply.
     Module(Vec<Source>),
     Compile {
         kernel: Cow<'a, str>,
         options: Cow<'a, ptx::Options>,
         output: Output,
+    },
+    Outline {
+        kernel: Cow<'a, str>,
     },
     /// From one LLVM module of a kernel in parts to its object file.
     Translate {
@@ -41,6 +44,7 @@ pub(crate) type Reply = Result<Product, Refusal>;
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Product {
     Kernel(Kernel),
+    Outline(ptx::Outline),
     /// In place of a large kernel's code object, what is yet to be translated and linked.
     Parts(ptx::Parts, ptx::abi::KernelAbi),
     /// Assembly, an object file, or the result of linking.

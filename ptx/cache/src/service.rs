@@ -1,5 +1,6 @@
 //! The service: each step is looked up on disk, and done only if it is not there.
 
+mod ahead;
 mod parts;
 
 use std::borrow::Cow;
@@ -15,11 +16,13 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::delay::Delays;
+use crate::demand::{Claim, Claims, Demand};
 use crate::key::Key;
 use crate::module::{are_small, key_of, names, units};
 use crate::pool::{Failure, Pool};
 use crate::protocol::{Output, Product, Refusal, Request};
 use crate::{DiskCache, Module, Resources, Source, channel};
+pub use ahead::Reason;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
@@ -85,7 +88,8 @@ pub struct Service {
     backend_id: Key,
     pool: Pool,
     delays: Delays,
-    claims: parts::Claims,
+    claims: Claims,
+    ahead: ahead::Ahead,
 }
 
 impl Service {
@@ -98,7 +102,8 @@ impl Service {
                 library.display()
             ))
         })?;
-        Ok(Service { config, backend_id, pool: Pool::default(), delays: Delays::default(), claims: Default::default() })
+        let (pool, delays, claims, ahead) = Default::default();
+        Ok(Service { config, backend_id, pool, delays, claims, ahead })
     }
 
     pub fn cache(&self) -> Option<&DiskCache> {
@@ -131,13 +136,48 @@ impl Service {
 
     /// Compiles one kernel and what it calls. A failure is not kept, and leaves the module's other kernels usable.
     pub fn compile(&self, module: &Module, kernel: &str, options: &ptx::Options) -> Result<Kernel, Error> {
-        let build = || match self.build(module, kernel, options, Output::CodeObject)? {
-            Product::Kernel(compiled) => Ok(compiled),
-            Product::Parts(parts, abi) => parts::Build { service: self, module, kernel, options }.run(&parts, abi),
-            Product::Bytes(_) => Err(wrong_answer()),
-        };
-        let watched = || if self.config.announces_delays { self.delays.watch(kernel, build) } else { build() };
-        self.cached(self.kernel_key(module, kernel, options), watched)
+        let key = self.kernel_key(module, kernel, options);
+        self.ahead.note_wanted(key);
+        if let Some(found) = self.cache().and_then(|cache| cache.get(key)) {
+            return Ok(found);
+        }
+        let build = || self.compile_claimed(module, kernel, options, self.claims.take(key, &Demand::wanted()));
+        if self.config.announces_delays { self.delays.watch(kernel, build) } else { build() }
+    }
+
+    fn compile_claimed(
+        &self,
+        module: &Module,
+        kernel: &str,
+        options: &ptx::Options,
+        claim: Claim,
+    ) -> Result<Kernel, Error> {
+        let demand = &claim.demand;
+        self.cached(self.kernel_key(module, kernel, options), || {
+            match self.build(module, kernel, options, Output::CodeObject, demand)? {
+                Product::Kernel(compiled) => Ok(compiled),
+                Product::Parts(parts, abi) => {
+                    parts::Build { service: self, module, kernel, options, demand }.run(&parts, abi)
+                }
+                _ => Err(wrong_answer()),
+            }
+        })
+    }
+
+    /// Checks one kernel and what it calls, and translates nothing.
+    pub fn outline(&self, module: &Module, kernel: &str) -> Result<ptx::Outline, Error> {
+        self.outline_for(module, kernel, &Demand::wanted())
+    }
+
+    fn outline_for(&self, module: &Module, kernel: &str, demand: &Demand) -> Result<ptx::Outline, Error> {
+        self.cached(Key::of(&("outline", module.key, kernel)), || {
+            let (request, blame) =
+                (Request::Outline { kernel: kernel.into() }, |text| module.error_at_kernel(kernel, text));
+            match self.ask_worker(Some(module), &request, demand, kernel, blame)? {
+                Product::Outline(outline) => Ok(outline),
+                _ => Err(wrong_answer()),
+            }
+        })
     }
 
     /// Whether [`Service::compile`] would find the kernel in the cache.
@@ -147,19 +187,19 @@ impl Service {
 
     /// The assembly of the code object that [`Service::compile`] gives.
     pub fn assembly(&self, module: &Module, kernel: &str, options: &ptx::Options) -> Result<Vec<u8>, Error> {
-        self.build(module, kernel, options, Output::Assembly).and_then(into_bytes)
+        self.build(module, kernel, options, Output::Assembly, &Demand::wanted()).and_then(into_bytes)
     }
 
     /// One kernel as an object file for [`Service::link`].
     pub fn relocatable(&self, module: &Module, kernel: &str, options: &ptx::Options) -> Result<Vec<u8>, Error> {
-        self.build(module, kernel, options, Output::Relocatable).and_then(into_bytes)
+        self.build(module, kernel, options, Output::Relocatable, &Demand::wanted()).and_then(into_bytes)
     }
 
     /// One code object with the kernels of several object files, for tools to read.
     pub fn link(&self, target: &ptx::Target, objects: Vec<Vec<u8>>) -> Result<Vec<u8>, Error> {
         let request = Request::Link { target: target.clone(), objects: objects.into_iter().map(Into::into).collect() };
         let blame = |message| ptx::Diagnostic::new(ptx::Kind::Internal, message).into();
-        self.ask_worker(None, &request, "the linked kernels", blame).and_then(into_bytes)
+        self.ask_worker(None, &request, &Demand::wanted(), "the linked kernels", blame).and_then(into_bytes)
     }
 
     fn kernel_key(&self, module: &Module, kernel: &str, options: &ptx::Options) -> Key {
@@ -195,9 +235,16 @@ impl Service {
         }
     }
 
-    fn build(&self, module: &Module, kernel: &str, options: &ptx::Options, output: Output) -> Result<Product, Error> {
+    fn build(
+        &self,
+        module: &Module,
+        kernel: &str,
+        options: &ptx::Options,
+        output: Output,
+        demand: &Demand,
+    ) -> Result<Product, Error> {
         let request = Request::Compile { kernel: kernel.into(), options: Cow::Borrowed(options), output };
-        self.ask_worker(Some(module), &request, kernel, |message| module.error_at_kernel(kernel, message))
+        self.ask_worker(Some(module), &request, demand, kernel, |message| module.error_at_kernel(kernel, message))
     }
 
     /// `subject` names the work in messages, and `blame` places a failure of the compiler in the source.
@@ -205,12 +252,14 @@ impl Service {
         &self,
         module: Option<&Module>,
         request: &Request,
+        demand: &Demand,
         subject: &str,
         blame: impl FnOnce(String) -> ptx::Error,
     ) -> Result<Product, Error> {
         let start = Instant::now();
-        let reply = self.pool.run(&self.config, module, request);
-        log::debug!("compiling {subject} took {:.0?}", start.elapsed());
+        let reply = self.pool.run(&self.config, module, request, demand);
+        let work = if matches!(request, Request::Outline { .. }) { "outlining" } else { "compiling" };
+        log::debug!("{}{work} {subject} took {:.0?}", if demand.is_wanted() { "" } else { "ahead: " }, start.elapsed());
         let message = match reply {
             Ok(Ok(product)) => return Ok(product),
             Ok(Err(Refusal::BadPtx(error))) => return Err(error.into()),
@@ -241,7 +290,7 @@ impl Service {
 fn into_bytes(product: Product) -> Result<Vec<u8>, Error> {
     match product {
         Product::Bytes(bytes) => Ok(bytes.into_vec()),
-        Product::Kernel(_) | Product::Parts(..) => Err(wrong_answer()),
+        _ => Err(wrong_answer()),
     }
 }
 

@@ -15,6 +15,8 @@ use crate::{COMPILER_ID, Kernel, Resources, Source, channel, module};
 
 /// The first argument of the `zluda` command that makes it a worker. The others go to [`serve`].
 pub const SUBCOMMAND: &str = "compile-worker";
+/// The argument that has it run only on idle cores.
+pub(crate) const LOW: &str = "low";
 
 /// A worker holds 100 MB of LLVM, which a long-running program should get back.
 const IDLE_LIMIT: Duration = Duration::from_secs(20);
@@ -24,13 +26,16 @@ const STACK_SIZE: usize = 256 << 20;
 /// Serves requests on the channel that is standard input. Returns only if it was not started by a [`crate::Service`].
 pub fn serve(arguments: &[OsString]) -> io::Result<()> {
     let misuse = || io::Error::other(format!("`{SUBCOMMAND}` is for the library's own use"));
-    let [compiler_id, scratch, location @ ..] = arguments else { return Err(misuse()) };
+    let [compiler_id, priority, scratch, location @ ..] = arguments else { return Err(misuse()) };
     let (mut incoming, replies) = channel::connect()?;
     let (compiler_id, location) = (compiler_id.clone(), Location::from_arguments(location).ok_or_else(misuse)?);
     let (sender, requests) = mpsc::channel();
     let scratch = PathBuf::from(scratch);
-    let compiler_scratch = scratch.clone();
+    let (compiler_scratch, is_low) = (scratch.clone(), priority == LOW);
     std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
+        if is_low {
+            platform::lower_priority();
+        }
         // The message of a panic goes to stderr, which the parent reads once the channel has closed.
         let _ = catch_unwind(AssertUnwindSafe(|| answer_all(&load(&compiler_id, &location), &requests, replies)));
         leave(&compiler_scratch)
@@ -84,6 +89,10 @@ fn answer_about(
                     ptx::Divided::Whole(compiled) => compile(backend, compiled, &options, output),
                     ptx::Divided::InParts(parts, abi) => Ok(Product::Parts(parts, abi)),
                 })
+            }
+            (Request::Outline { kernel }, _) => {
+                let outline = module.as_ref().map_err(Clone::clone).and_then(|module| module.outline(&kernel));
+                outline.map(Product::Outline).map_err(Refusal::BadPtx)
             }
             (Request::Translate { llvm, options }, Ok(backend)) => {
                 backend.compile(&llvm, &options, backend::Output::Relocatable).map(bytes).map_err(refused)

@@ -78,11 +78,10 @@ pub fn cuOccupancyAvailableDynamicSMemPerBlock(
     let function = current::function(handle)?;
     let (kernel, blocks) = (function.view(), positive(blocks)?);
     require(blocks <= kernel.occupancy(positive(threads)?, 0)?)?;
-    let code = kernel.code()?;
     let unit = kernel.device.shared_memory_unit();
     let room = match blocks {
         1 => kernel.device.promised_shared_memory,
-        _ => (kernel.device.shared_memory / blocks / unit * unit).saturating_sub(code.resources.lds),
+        _ => (kernel.device.shared_memory / blocks / unit * unit).saturating_sub(kernel.fixed_shared_size()?),
     };
-    out.write(room.min(kernel.max_dynamic_shared(code)) as usize)
+    out.write(room.min(kernel.max_dynamic_shared(kernel.outline()?.static_shared_size)) as usize)
 }

@@ -1,6 +1,7 @@
 //! Windows.
 
 mod library;
+mod load;
 mod process;
 mod shared_file;
 
@@ -8,6 +9,7 @@ use std::ffi::OsStr;
 use std::os::windows::ffi::OsStrExt;
 
 pub use library::*;
+pub use load::*;
 pub use process::*;
 pub use shared_file::*;
 

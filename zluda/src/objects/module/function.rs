@@ -73,6 +73,8 @@ impl Function {
     }
 
     pub fn note_requested(&self) {
-        self.is_requested.store(true, Ordering::Relaxed);
+        if !self.is_requested.swap(true, Ordering::Relaxed) {
+            self.module.program.interest.note_named(self.index);
+        }
     }
 }

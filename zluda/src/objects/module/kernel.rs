@@ -1,4 +1,4 @@
-//! A kernel on a device, with its attributes and its occupancy.
+//! A kernel on a device, with its attributes.
 
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -6,7 +6,7 @@ use cache::Variant;
 use once_cell::sync::OnceCell;
 
 use super::program::{Code, Program};
-use crate::base::limits::{DEFAULT_SHARED_LIMIT, MAX_BLOCKS_PER_MULTIPROCESSOR, MAX_THREADS};
+use crate::base::limits::{DEFAULT_SHARED_LIMIT, MAX_THREADS};
 use crate::gpu::{Gpu, driver};
 use crate::prelude::*;
 
@@ -78,6 +78,10 @@ impl<'a> KernelView<'a> {
         self.program.code(self.index, self.device, variant)
     }
 
+    pub fn outline(self) -> Result<ptx::Outline> {
+        self.program.outline(self.index)
+    }
+
     #[inline]
     fn setting(self, attribute: CUfunction_attribute) -> Option<i32> {
         self.settings.get(attribute).or_else(|| self.inherited?.get(attribute))
@@ -92,22 +96,25 @@ impl<'a> KernelView<'a> {
     }
 
     #[inline]
-    pub fn max_dynamic_shared(self, code: &Code) -> u32 {
+    pub fn max_dynamic_shared(self, static_size: u32) -> u32 {
         let chosen = self.setting(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
-        chosen.map_or(DEFAULT_SHARED_LIMIT.saturating_sub(code.abi.static_shared_size), |size| size as u32)
+        chosen.map_or(DEFAULT_SHARED_LIMIT.saturating_sub(static_size), |size| size as u32)
     }
 
+    /// Only the registers and the local memory need the kernel's code.
     pub fn attribute(self, attribute: CUfunction_attribute) -> Result<i32> {
         let value = match attribute {
-            CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => self.code().map(|_| self.max_threads())?,
-            CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES => self.code()?.abi.static_shared_size,
+            CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => self.outline().map(|_| self.max_threads())?,
+            CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES => self.outline()?.static_shared_size,
             CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES => self.program.info().constant_size as u32,
             CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES => self.code()?.resources.scratch,
             CU_FUNC_ATTRIBUTE_NUM_REGS => self.code()?.resources.vgprs.clamp(1, 255),
             // CUB picks its launch shapes by it, and the kernel is compiled for the shapes of its own PTX.
             CU_FUNC_ATTRIBUTE_PTX_VERSION => self.program.info().target,
             CU_FUNC_ATTRIBUTE_BINARY_VERSION => driver::get()?.capability.architecture(),
-            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => self.max_dynamic_shared(self.code()?),
+            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => {
+                self.max_dynamic_shared(self.outline()?.static_shared_size)
+            }
             CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => {
                 return Ok(self.setting(attribute).unwrap_or(CU_SHAREDMEM_CARVEOUT_DEFAULT));
             }
@@ -120,7 +127,7 @@ impl<'a> KernelView<'a> {
     pub fn set_attribute(self, attribute: CUfunction_attribute, value: i32) -> Result {
         let range = match attribute {
             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => {
-                0..=self.device.promised_shared_memory as i32 - self.code()?.abi.static_shared_size as i32
+                0..=self.device.promised_shared_memory as i32 - self.outline()?.static_shared_size as i32
             }
             CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => {
                 CU_SHAREDMEM_CARVEOUT_DEFAULT..=CU_SHAREDMEM_CARVEOUT_MAX_SHARED
@@ -139,19 +146,5 @@ impl<'a> KernelView<'a> {
         let slot = self.settings.slot(attribute).filter(|_| attribute != CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET);
         slot.filter(|_| range.contains(&value)).ok_or(CUDA_ERROR_INVALID_VALUE)?.store(value, Ordering::Relaxed);
         Ok(())
-    }
-
-    /// How many blocks one multiprocessor runs at once. It is 0 for a block that cannot be launched.
-    pub fn occupancy(self, threads: u32, dynamic_shared: usize) -> Result<u32> {
-        let (code, device) = (self.code()?, self.device);
-        let is_allowed = threads <= self.max_threads() && dynamic_shared <= self.max_dynamic_shared(code) as usize;
-        if !is_allowed {
-            return Ok(0);
-        }
-        let by_threads = device.threads_per_multiprocessor / threads.next_multiple_of(code.resources.wave_size);
-        let shared = (code.resources.lds + dynamic_shared as u32).next_multiple_of(device.shared_memory_unit());
-        let by_shared = device.shared_memory / shared.clamp(1, device.shared_memory);
-        let by_registers = code.hip.occupancy(threads, 0)?.max(1);
-        Ok(by_registers.min(by_threads).min(by_shared).min(MAX_BLOCKS_PER_MULTIPROCESSOR))
     }
 }

@@ -3,8 +3,10 @@
 mod beside;
 mod function;
 mod instance;
+mod interest;
 mod kernel;
 mod library;
+mod occupancy;
 mod program;
 pub mod sources;
 

@@ -9,12 +9,14 @@ use once_cell::sync::OnceCell;
 use ptx::abi::KernelAbi;
 use ptx::{Block, KernelInfo, ModuleInfo, VariableInfo};
 
+use super::interest::Interest;
 use crate::gpu::{Gpu, driver};
 use crate::objects::memory::{Backing, Listing};
 use crate::prelude::*;
 
 pub struct Program {
-    source: cache::Module,
+    source: Arc<cache::Module>,
+    pub interest: Interest,
     kernels: Vec<Compilation>,
     kernel_indices: HashMap<String, usize>,
     variable_indices: HashMap<String, usize>,
@@ -33,6 +35,7 @@ struct Variants {
 
 struct Compilation {
     name: CString,
+    outline: OnceCell<Result<ptx::Outline>>,
     /// By device ordinal, then by variant. What is wrong with the PTX is kept; other failures are tried again.
     code: Box<[Variants]>,
 }
@@ -58,12 +61,25 @@ pub fn padded_size(block: &ptx::BlockInfo) -> usize {
     (block.size + if block.align > 256 { block.align } else { 0 }) as usize
 }
 
+/// The inner error is the kernel's own, and lasts. The outer one may pass.
+fn lasting<T>(kernel: &str, result: std::result::Result<T, cache::Error>) -> Result<Result<T>> {
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(cache::Error::Ptx(error)) => {
+            let text = format!("kernel {kernel} does not compile: {}", error.headline());
+            Ok(Err(Error::new(Error::from(&error).code(), text)))
+        }
+        Err(other) => Err(other.into()),
+    }
+}
+
 impl Program {
     /// Indexes the units, and compiles nothing.
     pub fn new(source: cache::Module) -> Result<Arc<Self>> {
         let (info, device_count) = (source.info(), driver::get()?.devices.len());
         let compilation = |kernel: &KernelInfo| Compilation {
             name: CString::new(kernel.name.as_str()).unwrap_or_default(),
+            outline: OnceCell::new(),
             code: (0..device_count).map(|_| Variants::default()).collect(),
         };
         Ok(Arc::new(Self {
@@ -73,7 +89,8 @@ impl Program {
             managed: OnceCell::new(),
             managed_pointers: OnceCell::new(),
             is_broken: OnceCell::new(),
-            source,
+            interest: Interest::default(),
+            source: Arc::new(source),
         }))
     }
 
@@ -105,6 +122,13 @@ impl Program {
         Ok(&self.info().variables[*self.variable_indices.get(name).ok_or(CUDA_ERROR_NOT_FOUND)?])
     }
 
+    /// What is known of a kernel without its code.
+    pub fn outline(&self, index: usize) -> Result<ptx::Outline> {
+        let name = &self.info().kernels[index].name;
+        let find = || lasting(name, driver::get()?.compiler()?.outline(&self.source, name));
+        self.kernels[index].outline.get_or_try_init(find)?.clone()
+    }
+
     /// A kernel's code, compiled at the first call.
     #[inline(always)]
     pub fn code(&self, index: usize, device: &Gpu, variant: &Variant) -> Result<&Arc<Code>> {
@@ -124,14 +148,15 @@ impl Program {
 
     #[cold]
     fn compile(&self, index: usize, device: &Gpu, variant: Variant) -> Result<Result<Arc<Code>>> {
-        let name = &self.info().kernels[index].name;
-        let kernel = match driver::get()?.compiler()?.compile(&self.source, name, &variant.options(&device.options)) {
+        let (compiler, info) = (driver::get()?.compiler()?, &self.info().kernels[index]);
+        let (name, options) = (&info.name, variant.options(&device.options, info));
+        let (next, reason) = self.interest.after(index, &self.info().kernels);
+        if !next.is_empty() && !compiler.has_compiled(&self.source, name, &options) {
+            compiler.compile_ahead(&self.source, &next, &device.options, reason);
+        }
+        let kernel = match lasting(name, compiler.compile(&self.source, name, &options))? {
             Ok(kernel) => kernel,
-            Err(cache::Error::Ptx(error)) => {
-                let text = format!("kernel {name} does not compile: {}", error.headline());
-                return Ok(Err(Error::new(Error::from(&error).code(), text)));
-            }
-            Err(other) => return Err(other.into()),
+            Err(error) => return Ok(Err(error)),
         };
         let (code_object, argument_size) = (&kernel.code_object, kernel.abi.argument_size as usize);
         let hip = driver::get()?.loader.load(device.hip, code_object, self.kernel_name(index), argument_size)?;

@@ -119,7 +119,7 @@ impl<'a> Family<'a> {
                 let launch = Launch::borrowing(&function, shape).map_err(refusal)?;
                 let size = parameters.len().min(kernel.info().parameter_size as usize);
                 launch.in_family(self.hidden(grid_number)).enqueue(lane, &parameters[..size])?;
-                Ok(kernel.code()?.has_family)
+                Ok(launch.code()?.has_family)
             }
             DeviceWork::Copy(words) => {
                 let bytes = words[6..].iter().fold(1, |bytes: u64, &size| bytes.saturating_mul(size));

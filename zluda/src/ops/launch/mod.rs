@@ -89,12 +89,17 @@ impl<'f> Launch<'f> {
         require(is_within(shape.grid, MAX_GRID) && is_within(shape.block, MAX_BLOCK))?;
         let (kernel, threads) = (function.view(), shape.block.iter().product::<u32>());
         require(threads <= MAX_THREADS && kernel.info().required_threads.is_none_or(|size| size == shape.block))?;
-        let code = kernel.code()?;
-        require(threads <= kernel.max_threads() && shape.dynamic_shared <= kernel.max_dynamic_shared(code))?;
+        kernel.program.interest.note_launch();
+        let large_blocks = threads > Variant::SMALL_BLOCK && Variant::starts_small(kernel.info());
+        let code =
+            if large_blocks { kernel.variant(&Variant { large_blocks, ..Variant::default() }) } else { kernel.code() }?;
+        let most_shared = kernel.max_dynamic_shared(code.abi.static_shared_size);
+        require(threads <= kernel.max_threads() && shape.dynamic_shared <= most_shared)?;
         let is_large = code.resources.lds + shape.dynamic_shared > kernel.device.shared_memory;
         let variant = Variant {
             // The occupancy that a cooperative launch relies on is that of the general variant.
             small_blocks: code.gains_from_small_blocks && threads <= Variant::SMALL_BLOCK && !shape.is_cooperative,
+            large_blocks,
             splits_grid: u64::from(shape.grid[0]) * u64::from(shape.block[0]) > u32::MAX.into(),
             any_block_shape: code.abi.needs_whole_rows && !shape.block[0].is_multiple_of(WARP_SIZE)
                 || code.abi.needs_whole_waves && !threads.is_multiple_of(2 * WARP_SIZE),
@@ -234,8 +239,10 @@ impl<'f> Launch<'f> {
     /// Refuses a grid whose blocks cannot all run at once on so many multiprocessors.
     pub fn check_residence(&self, multiprocessors: u32) -> Result {
         let Shape { grid, block, dynamic_shared, .. } = self.shape;
-        let resident =
-            self.function.view().occupancy(block.iter().product(), dynamic_shared as usize)? * multiprocessors;
+        let (kernel, threads) = (self.function.view(), block.iter().product());
+        // What was promised decides. The code is asked too, since a wrong promise would end in a deadlock.
+        let (promised, code) = (kernel.occupancy(threads, dynamic_shared as usize)?, self.code()?);
+        let resident = promised.min(kernel.occupancy_of(code, threads, dynamic_shared)?) * multiprocessors;
         let fits = grid.iter().map(|&blocks| u64::from(blocks)).product::<u64>() <= resident.into();
         if fits { Ok(()) } else { Err(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE.into()) }
     }
