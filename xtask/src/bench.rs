@@ -11,6 +11,7 @@ const SCRIPTS: &[(&str, &[&str])] = &[
     ("kernels", &[]),
     ("calls", &[]),
     ("startup", &[]),
+    ("first_run", &["CLIENT_TORCH", "CLIENT_LLAMA", "CLIENT_MODEL", "CLIENT_BLENDER"]),
     ("compile_time", &[]),
 ];
 
