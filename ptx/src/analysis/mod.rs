@@ -13,6 +13,7 @@ pub mod meetings;
 mod pointers;
 mod quads;
 mod registers;
+mod sweeps;
 pub mod waits;
 
 pub use arrays::{Array, arrays};

@@ -2,6 +2,7 @@
 //!
 //! - Nothing that it reads decides whether it ends.
 //! - It is a lock-free update.
+//! - All that decides lies at addresses that move the same way in each round.
 //! - Only plain loads decide, and they move on in each round, with no fence or pause in the loop. PTX's memory model
 //!   lets such a loop see no write that comes later.
 
@@ -11,6 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::Graph;
 use super::loops::Loops;
+use super::sweeps::Rounds;
 use super::{Pointer, lock_free, pointers};
 use crate::ir::{BlockId, Function, Instruction, Mod, Op, RegisterId, Space, Special, Value};
 
@@ -166,7 +168,9 @@ impl<'f> Body<'f> {
 
         let is_likely = !plain_polls.is_empty() || watching.iter().any(stands_still);
         let is_lock_free = || exits.iter().any(|exit| self.is_in_every_round(*exit) && self.leaves_on_success(*exit));
-        ((is_likely || !watching.is_empty()) && !is_lock_free()).then_some(Wait {
+        let is_in_every_round = &|block| self.is_in_every_round(block);
+        let rounds = Rounds { function: self.whole.function, definitions: &self.definitions, is_in_every_round };
+        ((is_likely || !watching.iter().all(|site| rounds.moves_on(*site))) && !is_lock_free()).then_some(Wait {
             header: self.header,
             is_likely,
             plain_polls,
