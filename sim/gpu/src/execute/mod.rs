@@ -133,6 +133,7 @@ impl Executor<'_, '_> {
                 Step::Splat(step) => splat(registers, step),
                 Step::Pull(ref step) => outlined!(cpu, permute::pull(registers, step, cpu)),
                 Step::PermuteRows(ref step) => outlined!(cpu, permute::permute_rows(registers, step, cpu)),
+                Step::Gather(ref step) => outlined!(cpu, permute::gather(registers, step, cpu)),
                 Step::Matrix(ref product) => matrix::multiply(registers, product, &mut self.common.matrices, cpu),
                 Step::ReadLane { vgpr, lane, slot } => {
                     let lane = lane.map_or_else(|| registers.first_lane(), |lane| chosen_lane(registers, lane));
@@ -141,6 +142,7 @@ impl Executor<'_, '_> {
                 Step::WriteLane { vgpr, lane, value } => {
                     registers.set_lane(vgpr, chosen_lane(registers, lane), registers.read(value) as u32)
                 },
+                Step::ScalarLoad(ref step) => self.load_scalars(step)?,
                 Step::Other(ref step) => self.run_other(step, cpu)?,
                 _ => unreachable!("each kind of step has an arm"),
             });
@@ -189,7 +191,6 @@ impl Executor<'_, '_> {
     fn run_other(&mut self, step: &OtherStep, cpu: Cpu) -> Result<()> {
         let registers = &mut self.wave.registers;
         match step {
-            OtherStep::Gather(step) => outlined!(cpu, permute::gather(registers, step, cpu)),
             OtherStep::Push(step) => outlined!(cpu, permute::push(registers, step, cpu)),
             OtherStep::Extract { row, slot } => registers.set_scalar(*slot, registers.rows[usize::from(*row)][0]),
             OtherStep::Release => self.release(),
@@ -200,7 +201,6 @@ impl Executor<'_, '_> {
             OtherStep::Clock { output, is_steady } => self.read_clock(*output, *is_steady),
             OtherStep::System { pc, system, instruction } => self.system(*pc, *system, instruction)?,
             OtherStep::CrossLane(step) => outlined!(cpu, cross_lane::run(registers, step, self.target.machine, cpu)),
-            OtherStep::ScalarLoad(step) => self.load_scalars(step)?,
             OtherStep::Memory(step) => self.memory(step)?,
         }
         Ok(())

@@ -11,7 +11,7 @@ use isa::meaning::vector::{Element, Layout, Matrix};
 use isa::registers::{LANES, Vgpr, ZERO, row_of};
 
 use super::permute::Gather;
-use super::{Lowering, OtherStep, Step};
+use super::{Lowering, Step};
 
 /// The executor lays out each operand as items, each of which has a value for this many lanes.
 pub const ITEM: usize = 2 * LANES;
@@ -105,7 +105,7 @@ impl Lowering {
             }
             let [to, _] = self.rows(1);
             let plain = self.plain_gather(vgpr, half, to, |lane| Some(origin(lane)));
-            self.push(OtherStep::Gather(Gather { fetches_inactive: true, ..plain }));
+            self.block.steps.push(Step::Gather(Box::new(Gather { fetches_inactive: true, ..plain })));
             to
         };
         registers.map(|register| [0, 1].map(|half| row(first + Vgpr::from(register), half))).collect()

@@ -52,7 +52,7 @@ pub struct ScalarLoad {
     pub base: ScalarInput,
     pub is_buffer: bool,
     pub offset: ScalarInput,
-    pub immediate: i64,
+    pub immediate: i32,
 }
 
 impl Request {
@@ -129,14 +129,14 @@ impl Lowering {
 
     fn scalar_load(&mut self, instruction: &Memory, address: &ScalarAddress, data: Data) {
         if address.target < FIRST_TTMP {
-            self.push(OtherStep::ScalarLoad(ScalarLoad {
+            self.block.steps.push(Step::ScalarLoad(ScalarLoad {
                 pc: self.block.last_pc,
                 target: address.target,
                 data,
                 base: scalar_input(Operand::Sgpr(address.base), Type::U64, self.wave),
                 is_buffer: instruction.opcode.addressing == Addressing::Buffer,
                 offset: scalar_input(Operand::Sgpr(address.offset_register), Type::I32, self.wave),
-                immediate: address.offset.into(),
+                immediate: address.offset,
             }));
         }
     }

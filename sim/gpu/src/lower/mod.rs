@@ -98,7 +98,9 @@ pub enum Step {
     },
     PermuteRows(PermuteRows),
     Pull(Permute),
+    Gather(Box<Gather>),
     Matrix(Box<Product>),
+    ScalarLoad(ScalarLoad),
     Other(Box<OtherStep>),
 }
 
@@ -106,7 +108,6 @@ const _: () = assert!(size_of::<Step>() <= 64);
 
 #[repr(u8)]
 pub enum OtherStep {
-    Gather(Gather),
     Push(Permute),
     /// Copies the first lane of a row to a scalar slot.
     Extract {
@@ -131,7 +132,6 @@ pub enum OtherStep {
         instruction: Scalar,
     },
     CrossLane(Vector),
-    ScalarLoad(ScalarLoad),
     Memory(Box<MemoryStep>),
 }
 

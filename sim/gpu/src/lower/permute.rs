@@ -100,7 +100,13 @@ impl Lowering {
                 let source = |lane: usize| source_lane(dpp.pattern, lane as u8).map(usize::from);
                 let plain = self.plain_gather(vgpr + word, half, GATHERED + 2 * half as u16 + word, source);
                 let writers = DPP_WRITERS + half as u8;
-                self.push(OtherStep::Gather(Gather { enabled, reads_zero, fetches_inactive, writers, ..plain }));
+                self.block.steps.push(Step::Gather(Box::new(Gather {
+                    enabled,
+                    reads_zero,
+                    fetches_inactive,
+                    writers,
+                    ..plain
+                })));
             }
         }
     }
@@ -147,7 +153,7 @@ impl Lowering {
         for half in 0..self.wave.halves() {
             let origin =
                 |lane: usize| Some(half * LANES + swizzle_source(pattern, (lane % LANES) as u32) as usize % LANES);
-            self.push(OtherStep::Gather(self.plain_gather(source, half, GATHERED, origin)));
+            self.block.steps.push(Step::Gather(Box::new(self.plain_gather(source, half, GATHERED, origin))));
             self.copy_row(GATHERED, row_of(result, half) as u16, EXEC + half as u8);
         }
     }

@@ -42,8 +42,9 @@ impl Step {
             Self::Lanes { call, .. } => call.flags == slot,
             Self::Scalar { call, .. } => [call.output.low, call.output.high, SCC, EXEC, EXEC + 1].contains(&slot),
             Self::ReadLane { slot: written, .. } => *written == slot,
-            Self::Other(step) => !matches!(**step, OtherStep::Gather(_) | OtherStep::Memory(_)),
-            Self::Access(_) | Self::Splat(_) | Self::Matrix(_) => false,
+            Self::ScalarLoad(load) => (load.target..load.target + load.data.bytes.div_ceil(4)).contains(&slot),
+            Self::Other(step) => !matches!(**step, OtherStep::Memory(_)),
+            Self::Access(_) | Self::Splat(_) | Self::Gather(_) | Self::Matrix(_) => false,
             Self::WriteLane { .. } | Self::PermuteRows(_) | Self::Pull(_) => false,
         }
     }

@@ -18,4 +18,5 @@ mod random;
 mod rays;
 mod results;
 mod sanitizer;
+mod sequences;
 mod state;

@@ -83,14 +83,16 @@ pub unsafe fn uniform(words: &[u32; LANES]) -> Option<u32> {
 }
 
 #[inline(always)]
-pub unsafe fn pick_bytes(row: &Row, selectors: &Row) -> Row {
+pub unsafe fn pick_bytes(high: &Row, low: &Row, selectors: &Row) -> Row {
     let mut picked = Row::splat(0);
     // SAFETY: the module's demand.
     unsafe {
         let words = _mm256_broadcastsi128_si256(_mm_setr_epi32(0, 0x0404_0404, 0x0808_0808, 0x0c0c_0c0c));
         for at in 0..VECTORS {
             let bytes = _mm256_or_si256(_mm256_and_si256(get(&selectors.0, at), _mm256_set1_epi8(3)), words);
-            set(&mut picked.0, at, _mm256_shuffle_epi8(get(&row.0, at), bytes));
+            let (high, low) =
+                (_mm256_shuffle_epi8(get(&high.0, at), bytes), _mm256_shuffle_epi8(get(&low.0, at), bytes));
+            set(&mut picked.0, at, _mm256_blendv_epi8(low, high, _mm256_slli_epi32::<5>(get(&selectors.0, at))));
         }
     }
     picked

@@ -3,6 +3,7 @@
 use super::Cpu;
 #[cfg(target_arch = "x86_64")]
 use super::avx2;
+use crate::bits::join;
 use crate::float::{F16, Float};
 use crate::registers::{LANES, Row, for_lanes, mask_where};
 
@@ -74,11 +75,11 @@ impl Cpu {
         words.iter().all(|&word| word == words[0]).then_some(words[0])
     }
 
-    /// In each word, the bytes that the low two bits of each byte of `selectors` name.
+    /// In each lane, those of its eight bytes that the low three bits of each byte of `selectors` name.
     #[inline(always)]
-    pub fn pick_bytes(self, row: &Row, selectors: &Row) -> Row {
-        if_avx2!(self, pick_bytes(row, selectors));
-        let pick = |lane: usize, selector: u8| row[lane].to_le_bytes()[usize::from(selector % 4)];
+    pub fn pick_bytes(self, high: &Row, low: &Row, selectors: &Row) -> Row {
+        if_avx2!(self, pick_bytes(high, low, selectors));
+        let pick = |lane: usize, selector: u8| join(low[lane], high[lane]).to_le_bytes()[usize::from(selector % 8)];
         Row(for_lanes(|lane| u32::from_le_bytes(selectors[lane].to_le_bytes().map(|selector| pick(lane, selector)))))
     }
 

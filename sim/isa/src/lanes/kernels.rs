@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use super::{Call, Kernel, Lane, LaneFn, Output, Type, words_of};
-use crate::float::Env;
+use super::{Call, Kernel, Lane, LaneFn, Output, Role, Type, words_of};
+use crate::float::{Env, Float};
 use crate::host::Cpu;
 use crate::registers::{LANES, Registers, Row, for_lanes, set_bits};
 
@@ -16,6 +16,8 @@ pub(super) struct Compiled<F, Args, const AT_ONCE: u8> {
     pub function: F,
     /// What runs in the modes that do not round to nearest.
     pub directed: Option<&'static dyn Kernel>,
+    /// Whether a NaN result is the first NaN among the operands, which are all `f32`, or else the default one.
+    pub has_plain_nans: bool,
     pub arguments: PhantomData<fn(Args)>,
 }
 
@@ -70,9 +72,40 @@ impl<F: LaneFn<Args>, Args, const AT_ONCE: u8> Compiled<F, Args, AT_ONCE> {
         }
         let flags = if F::Output::HAS_FLAG { Cpu::AVX2.sign_bits(&flags) } else { 0 };
         let gave_up = if const { F::TAKES_ENV } { Cpu::AVX2.sign_bits(&gave_up) } else { 0 };
+        let results = Results { low: &low, high: &high, flags, gave_up };
         // SAFETY: the caller's contract.
-        unsafe { commit::<F::Output>(self, registers, call, Results { low: &low, high: &high, flags, gave_up }) }
+        unsafe {
+            commit::<F::Output>(registers, call, results, |registers, lanes, flags| match self.has_plain_nans {
+                true => write_nans(registers, call, lanes, const { operand_count(F::PARAMETERS) }),
+                false => self.each_lane(registers, call, lanes, flags),
+            })
+        }
     }
+}
+
+const fn operand_count(roles: &[Role]) -> usize {
+    match roles {
+        [Role::Operand(_), rest @ ..] => 1 + operand_count(rest),
+        _ => 0,
+    }
+}
+
+/// Gives `lanes` the NaNs of an operation on `f32`. Programs often compute on padding that was never written.
+///
+/// # Safety
+/// The host has AVX2.
+#[inline(never)]
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2"))]
+unsafe fn write_nans(registers: &mut Registers, call: &Call, lanes: u32, operands: usize) {
+    let mut nans = [f32::default_nan(); LANES];
+    for [row, _] in call.inputs[..operands].iter().rev() {
+        let words = &registers.rows[usize::from(*row)];
+        nans = for_lanes(
+            |lane| if f32::from_bits(words[lane]).is_nan() { f32::from_bits(words[lane]) } else { nans[lane] },
+        );
+    }
+    let quiet = Row(for_lanes(|lane| nans[lane].quieted().to_bits()));
+    Cpu::AVX2.assign(&mut registers.rows[usize::from(call.output[0])], &quiet, lanes);
 }
 
 /// What all lanes computed.
@@ -83,12 +116,17 @@ pub(super) struct Results<'a> {
     pub gave_up: u32,
 }
 
-/// Writes the active lanes, and lets `kernel` compute again those that gave up.
+/// Writes the active lanes, and passes those that gave up to `retry`, with the flags of the others.
 ///
 /// # Safety
 /// That of [`Kernel::all_lanes`].
 #[inline(always)]
-pub(super) unsafe fn commit<R: Output>(kernel: &impl Kernel, registers: &mut Registers, call: &Call, results: Results) {
+pub(super) unsafe fn commit<R: Output>(
+    registers: &mut Registers,
+    call: &Call,
+    results: Results,
+    retry: impl FnOnce(&mut Registers, u32, u32),
+) {
     let (active, rows) = (registers.scalar(call.exec), registers.rows.as_mut_ptr());
     let done = active & !results.gave_up;
     // SAFETY: the caller's contract. Lanes are independent, so those that gave up still have their sources.
@@ -105,7 +143,7 @@ pub(super) unsafe fn commit<R: Output>(kernel: &impl Kernel, registers: &mut Reg
             Cpu::AVX2.assign(&mut *rows.add(call.output[1].into()), &Row(*results.high), done);
         }
         if done != active {
-            kernel.each_lane(registers, call, active & !done, results.flags & done)
+            retry(registers, active & !done, results.flags & done)
         } else if R::HAS_FLAG {
             registers.set_scalar(call.flags, results.flags & done);
         }

@@ -124,25 +124,38 @@ pub struct Lanewise {
 
 /// Compiles `function` both lane by lane and for the host's vector unit.
 pub fn vectorized<F: LaneFn<Args>, Args: 'static>(function: F) -> Lanewise {
-    compile::<F, Args, TO_NEAREST>(function, None)
+    Compiled::<F, Args, TO_NEAREST>::new(function).describe()
 }
 
-/// The same, with a second function whose quick path also serves the modes that do not round to nearest.
+/// The same, for a function whose NaN is the first among its operands, made quiet, or else the default one.
+pub fn with_plain_nans<F: LaneFn<Args>, Args: 'static>(function: F) -> Lanewise {
+    Compiled::<F, Args, TO_NEAREST> { has_plain_nans: is_all_f32::<F, Args>(), ..Compiled::new(function) }.describe()
+}
+
+/// The same again, with a second function whose quick path also serves the modes that do not round to nearest.
 pub fn in_any_mode<F: LaneFn<Args>, Args: 'static>(function: F, directed: impl LaneFn<Args>) -> Lanewise {
-    compile::<F, Args, TO_NEAREST>(function, Some(compile::<_, Args, ALWAYS>(directed, None).kernel))
+    let directed = Some(Compiled::<_, Args, ALWAYS>::new(directed).describe().kernel);
+    Compiled::<F, Args, TO_NEAREST> { directed, has_plain_nans: is_all_f32::<F, Args>(), ..Compiled::new(function) }
+        .describe()
 }
 
 /// Compiles `function` lane by lane only, which saves build time on rare instructions.
 pub fn serial<F: LaneFn<Args>, Args: 'static>(function: F) -> Lanewise {
-    compile::<F, Args, NEVER>(function, None)
+    Compiled::<F, Args, NEVER>::new(function).describe()
 }
 
-fn compile<F: LaneFn<Args>, Args: 'static, const AT_ONCE: u8>(
-    function: F,
-    directed: Option<&'static dyn Kernel>,
-) -> Lanewise {
-    let kernel = Box::leak(Box::new(Compiled::<F, Args, AT_ONCE> { function, directed, arguments: PhantomData }));
-    Lanewise::new(kernel, F::PARAMETERS, F::Output::TYPE, F::Output::HAS_FLAG)
+fn is_all_f32<F: LaneFn<Args>, Args>() -> bool {
+    F::PARAMETERS.iter().filter_map(|role| role.operand()).chain(F::Output::TYPE).all(|of| of == Type::F32)
+}
+
+impl<F: LaneFn<Args>, Args: 'static, const AT_ONCE: u8> Compiled<F, Args, AT_ONCE> {
+    fn new(function: F) -> Self {
+        Self { function, directed: None, has_plain_nans: false, arguments: PhantomData }
+    }
+
+    fn describe(self) -> Lanewise {
+        Lanewise::new(Box::leak(Box::new(self)), F::PARAMETERS, F::Output::TYPE, F::Output::HAS_FLAG)
+    }
 }
 
 impl Lanewise {

@@ -77,6 +77,10 @@ impl<F: Fn(Operands) -> Option<Row> + Sync, R: Output> Kernel for Rowwise<F, R> 
         });
         let results = Results { low: &words, high: &words, flags: 0, gave_up: Cpu::AVX2.sign_bits(&gave_up) };
         // SAFETY: the caller's contract.
-        unsafe { commit::<R>(self, registers, call, results) }
+        unsafe {
+            commit::<R>(registers, call, results, |registers, lanes, flags| {
+                self.each_lane(registers, call, lanes, flags)
+            })
+        }
     }
 }

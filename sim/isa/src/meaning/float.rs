@@ -13,7 +13,7 @@ use crate::float::arithmetic::{
 };
 use crate::float::transcendental::{cos, estimate, exp2, log2, reciprocal_root, sin, trig_preop};
 use crate::float::{Bf16, Env, F16, Float, Mode, directed, division};
-use crate::lanes::{Lanewise, Output, Source, in_any_mode, serial, vectorized};
+use crate::lanes::{Lanewise, Output, Source, in_any_mode, serial, vectorized, with_plain_nans};
 
 pub(super) fn declare(ops: &mut Operations) {
     arithmetic(ops);
@@ -258,7 +258,7 @@ trait Function: Fn(f64) -> f64 + Copy + Sync + 'static {}
 impl<T: Fn(f64) -> f64 + Copy + Sync + 'static> Function for T {}
 
 fn unary<F: Operand>(function: impl Function) -> Lanewise {
-    vectorized(
+    with_plain_nans(
         #[inline(always)]
         move |x: F, env| apply(x, env, function),
     )
@@ -270,7 +270,7 @@ fn unary_f16(function: impl Function) -> Lanewise {
 
 /// An `f32` function that flushes denormal inputs and results, whatever the mode.
 fn flushing(function: impl Function) -> Lanewise {
-    vectorized(
+    with_plain_nans(
         #[inline(always)]
         move |x: f32, env| apply(x.flushed(), env, function).flushed(),
     )

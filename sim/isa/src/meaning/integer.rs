@@ -312,18 +312,16 @@ fn permute_bytes(high: u32, low: u32, selectors: u32) -> u32 {
 #[inline(always)]
 fn permute_plain_bytes(x: Operands) -> Option<Row> {
     let selectors = x.words(2);
-    // The top bit of each byte whose low seven bits exceed a limit, or that has that bit itself.
-    let above = |word: u32, limit: u32| (((word & 0x7f7f_7f7f) + (0x7f - limit) * 0x0101_0101) | word) & 0x8080_8080;
-    let signs = for_lanes(|lane| above(selectors[lane], 7) & !above(selectors[lane], 11));
-    if !x.cpu.are_equal(&signs, &[0; LANES]) {
-        return None;
+    let picked = x.cpu.pick_bytes(x.words(0), x.words(1), selectors);
+    if x.cpu.are_equal(&for_lanes(|lane| selectors[lane] & 0xf8f8_f8f8), &[0; LANES]) {
+        return Some(picked);
     }
-    let (high, low) = (x.cpu.pick_bytes(x.words(0), selectors), x.cpu.pick_bytes(x.words(1), selectors));
+    // The top bit of each byte that exceeds a limit.
+    let above = |word: u32, limit: u32| (((word & 0x7f7f_7f7f) + (0x7f - limit) * 0x0101_0101) | word) & 0x8080_8080;
     let fill = |top_bits: u32| (top_bits << 1).wrapping_sub(top_bits >> 7);
-    Some(Row(for_lanes(|lane| {
-        let (selector, is_high) = (selectors[lane], fill(selectors[lane] << 5 & 0x8080_8080));
-        (high[lane] & is_high | low[lane] & !is_high) & !fill(above(selector, 7)) | fill(above(selector, 12))
-    })))
+    let signs = for_lanes(|lane| above(selectors[lane], 7) & !above(selectors[lane], 11));
+    let words = for_lanes(|lane| picked[lane] & !fill(above(selectors[lane], 7)) | fill(above(selectors[lane], 12)));
+    x.cpu.are_equal(&signs, &[0; LANES]).then_some(Row(words))
 }
 
 /// The sum of the absolute differences of four bytes.

@@ -13,7 +13,7 @@ impl Executor<'_, '_> {
     pub(crate) fn load_scalars(&mut self, step: &ScalarLoad) -> Result<()> {
         let ScalarLoad { pc, target, data, .. } = *step;
         let registers = &mut self.wave.registers;
-        let offset = registers.read(step.offset).wrapping_add_signed(step.immediate);
+        let offset = registers.read(step.offset).wrapping_add_signed(step.immediate.into());
         // Hardware ignores the low bits of the address.
         let (mut size, aligned) = (u64::from(data.bytes), !(u64::from(data.bytes.min(4)) - 1));
         let start = if step.is_buffer {
