@@ -14,6 +14,7 @@ mod pool;
 mod protocol;
 mod resources;
 mod service;
+mod stack;
 mod variant;
 pub mod worker;
 

@@ -112,7 +112,8 @@ fn compile(backend: &Backend, compiled: ptx::Compiled, options: &ptx::Options, o
         Output::Assembly => translate(backend::Output::Assembly).map(bytes),
         Output::Relocatable => translate(backend::Output::Relocatable).map(bytes),
         Output::CodeObject => {
-            let code_object = translate(backend::Output::CodeObject)?;
+            let mut code_object = translate(backend::Output::CodeObject)?;
+            crate::stack::make_fixed(&mut code_object);
             let resources =
                 Resources::read(&code_object).ok_or(Refusal::Llvm("the code object describes no kernel".into()))?;
             Ok(Product::Kernel(Kernel { code_object, abi: compiled.abi, resources }))
