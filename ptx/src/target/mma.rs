@@ -2,7 +2,7 @@
 
 use super::assembly::through_assembly;
 use super::{MatrixUnit, Seating};
-use crate::llvm::{Builder, I1, I32, I64, IntoVal, Val};
+use crate::llvm::{Builder, I1, I32, IntoVal, Val};
 use crate::processor::WaveSize;
 
 /// Lanes and threads are numbered within one warp, or within the wave if the unit spans two.
@@ -49,16 +49,20 @@ impl MmaUnit {
         if first == second && first.constant().is_some() {
             return [first, second];
         }
-        // LLVM can make one instruction of a choice and the move that feeds it, but only on the side that a clear bit picks.
-        let own_or_neighbours = |own: Val, other: Val, keepers: u64| {
-            let ty = if self.wave == WaveSize::Wave64 { I64 } else { I32 };
-            let keepers = through_assembly(b, keepers.of(ty), 's', "");
+        let is_odd = b.ne(b.and(self.wave.lane(b), 1), 0);
+        let own_or_neighbours = |own: Val, other: Val, takes: Val| {
             let operands = [I32.undefined(), other, SWAP_NEIGHBOURS.of(I32), ALL.of(I32), ALL.of(I32), true.of(I1)];
-            let keeps = b.call(I1, &format!("llvm.amdgcn.inverse.ballot.{}", ty.suffix()), &[keepers]);
-            b.select(keeps, own, b.intrinsic("amdgcn.update.dpp", &operands))
+            let neighbours = b.intrinsic("amdgcn.update.dpp", &operands);
+            match self.wave {
+                // On RDNA, LLVM makes one instruction of the move and a choice of bytes, but not of it and a plain choice.
+                WaveSize::Wave32 => {
+                    let bytes = through_assembly(b, b.select(takes, 0x0706_0504.of(I32), 0x0302_0100), 'v', "");
+                    b.call(I32, "llvm.amdgcn.perm", &[neighbours, own, bytes])
+                }
+                WaveSize::Wave64 => b.select(takes, neighbours, own),
+            }
         };
-        const EVEN: u64 = 0x5555_5555_5555_5555;
-        [own_or_neighbours(first, second, EVEN), own_or_neighbours(second, first, !EVEN)]
+        [own_or_neighbours(first, second, is_odd), own_or_neighbours(second, first, b.not(is_odd))]
     }
 }
 
