@@ -184,24 +184,25 @@ impl Target for AmdGpu {
     }
 
     fn shuffle_xor(&self, b: &Builder, value: Val, mask: u32) -> Val {
+        const ROW_ROTATE: u32 = 0x120;
         const ROW_XMASK: u32 = 0x160;
         const ALL: u32 = 15;
         let mask = self.seating().map_constant(mask);
         if mask >= 32 {
             return permute(b, value, b.xor(self.wave.lane(b), mask));
         }
-        if !self.features.has_xor_permutes || mask > 16 {
-            return b.call(I32, "llvm.amdgcn.ds.swizzle", &[value, (mask << 10 | 31).of(I32)]);
-        }
-        if mask == 16 {
-            let [low, high] = [0x7654_3210u32, 0xFEDC_BA98].map(|same_places| same_places.of(I32));
-            let operands = [I32.undefined(), value, low, high, true.of(I1), false.of(I1)];
-            return keep_converged(b, b.intrinsic("amdgcn.permlanex16", &operands));
-        }
-        b.intrinsic(
-            "amdgcn.update.dpp",
-            &[0.of(I32), value, (ROW_XMASK + mask).of(I32), ALL.of(I32), ALL.of(I32), true.of(I1)],
-        )
+        let control = match (mask, self.features.has_xor_permutes) {
+            (0..16, true) => ROW_XMASK + mask,
+            (16, true) => {
+                let [low, high] = [0x7654_3210u32, 0xFEDC_BA98].map(|same_places| same_places.of(I32));
+                let operands = [I32.undefined(), value, low, high, true.of(I1), false.of(I1)];
+                return keep_converged(b, b.intrinsic("amdgcn.permlanex16", &operands));
+            }
+            (0..4, false) => (0..4).map(|lane| (lane ^ mask) << (2 * lane)).sum(),
+            (8, false) => ROW_ROTATE + 8,
+            _ => return b.call(I32, "llvm.amdgcn.ds.swizzle", &[value, (mask << 10 | 31).of(I32)]),
+        };
+        b.intrinsic("amdgcn.update.dpp", &[0.of(I32), value, control.of(I32), ALL.of(I32), ALL.of(I32), true.of(I1)])
     }
 
     fn broadcast(&self, b: &Builder, value: Val, lane: u32) -> Val {
