@@ -95,7 +95,7 @@ static INTERFACE: LazyLock<Interface> = LazyLock::new(|| {
 });
 
 pub fn declarations(has_vectors: bool) -> String {
-    [&INTERFACE.declarations, if has_vectors { &INTERFACE.vector_declarations } else { "" }].concat()
+    [INTERFACE.declarations.as_str(), if has_vectors { &INTERFACE.vector_declarations } else { "" }].concat()
 }
 
 pub fn exists(name: &str) -> bool {
