@@ -9,7 +9,7 @@ use crate::host::Cpu;
 use crate::registers::{LANES, Registers, Row, for_lanes};
 
 /// Gives `general` a quick path with results of type `R`. As in a lane function, a lane gives up with a NaN. With `None`
-/// all do.
+/// all do. Only a closure that is marked `#[inline(always)]` is sure to be compiled for the host.
 pub fn rowwise<R: Output + 'static>(
     general: Lanewise,
     function: impl Fn(Operands) -> Option<Row> + Sync + 'static,

@@ -4,7 +4,7 @@ use super::vector::Operations;
 use super::vector::Trait::{HasTruthTable, NoDpp, NoVop3, ReadsAccumulator, TakesClamp, WritesAccumulator};
 use crate::bits::{low_bits, pack};
 use crate::float::F16;
-use crate::lanes::{Clamp, LaneId, Operands, Parameter, Source, rowwise, serial, vectorized};
+use crate::lanes::{Clamp, LaneId, Lanewise, Operands, Parameter, Source, rowwise, serial, vectorized};
 use crate::registers::{LANES, Row, for_lanes};
 
 pub(super) fn declare(ops: &mut Operations) {
@@ -172,7 +172,7 @@ fn extremes(ops: &mut Operations) {
 
 #[rustfmt::skip]
 fn bytes(ops: &mut Operations) {
-    ops.add("v_perm_b32", rowwise::<u32>(vectorized(permute_bytes), permute_plain_bytes));
+    ops.add("v_perm_b32", byte_permutation());
     ops.add("v_lerp_u8", serial(|a: u32, b: u32, round: u32| {
         let mean = |at: u32| ((a >> at & 0xff) + (b >> at & 0xff) + (round >> at & 1)) >> 1 << at;
         mean(0) | mean(8) | mean(16) | mean(24)
@@ -308,20 +308,27 @@ fn permute_bytes(high: u32, low: u32, selectors: u32) -> u32 {
     result
 }
 
-/// It leaves the selectors that copy a sign to [`permute_bytes`].
-#[inline(always)]
-fn permute_plain_bytes(x: Operands) -> Option<Row> {
-    let selectors = x.words(2);
-    let picked = x.cpu.pick_bytes(x.words(0), x.words(1), selectors);
-    if x.cpu.are_equal(&for_lanes(|lane| selectors[lane] & 0xf8f8_f8f8), &[0; LANES]) {
-        return Some(picked);
-    }
-    // The top bit of each byte that exceeds a limit.
-    let above = |word: u32, limit: u32| (((word & 0x7f7f_7f7f) + (0x7f - limit) * 0x0101_0101) | word) & 0x8080_8080;
-    let fill = |top_bits: u32| (top_bits << 1).wrapping_sub(top_bits >> 7);
-    let signs = for_lanes(|lane| above(selectors[lane], 7) & !above(selectors[lane], 11));
-    let words = for_lanes(|lane| picked[lane] & !fill(above(selectors[lane], 7)) | fill(above(selectors[lane], 12)));
-    x.cpu.are_equal(&signs, &[0; LANES]).then_some(Row(words))
+/// The quick path leaves out the selectors that copy a sign.
+fn byte_permutation() -> Lanewise {
+    rowwise::<u32>(
+        vectorized(permute_bytes),
+        #[inline(always)]
+        |x: Operands| {
+            let selectors = x.words(2);
+            let picked = x.cpu.pick_bytes(x.words(0), x.words(1), selectors);
+            if x.cpu.are_equal(&for_lanes(|lane| selectors[lane] & 0xf8f8_f8f8), &[0; LANES]) {
+                return Some(picked);
+            }
+            // The top bit of each byte that exceeds a limit.
+            let above =
+                |word: u32, limit: u32| (((word & 0x7f7f_7f7f) + (0x7f - limit) * 0x0101_0101) | word) & 0x8080_8080;
+            let fill = |top_bits: u32| (top_bits << 1).wrapping_sub(top_bits >> 7);
+            let signs = for_lanes(|lane| above(selectors[lane], 7) & !above(selectors[lane], 11));
+            let words =
+                for_lanes(|lane| picked[lane] & !fill(above(selectors[lane], 7)) | fill(above(selectors[lane], 12)));
+            x.cpu.are_equal(&signs, &[0; LANES]).then_some(Row(words))
+        },
+    )
 }
 
 /// The sum of the absolute differences of four bytes.

@@ -71,10 +71,10 @@ fn mixed(ops: &mut Operations) {
 
 #[rustfmt::skip]
 fn dot_products(ops: &mut Operations) {
-    ops.add("v_dot2_f32_f16", rowwise::<f32>(vectorized(|a: [F16; 2], b: [F16; 2], c: f32, env: Env| {
+    ops.add("v_dot2_f32_f16", halfwise(vectorized(|a: [F16; 2], b: [F16; 2], c: f32, env: Env| {
         let flushes = env.mode.has(Mode::FLUSHES_SHORT_FACTORS);
         if flushes { dot2(a.map(F16::flushed), b.map(F16::flushed), c.flushed()).flushed() } else { dot2(a, b, c) }
-    }), dot2_of_rows));
+    })));
     ops.add("v_dot2_f32_bf16", serial(dot2::<Bf16, f32>));
     ops.copy("v_dot2acc_f32_f16", "v_dot2_f32_f16").with(Accumulates).with(NoVop3);
     ops.copy("v_dot2acc_f32_bf16", "v_dot2_f32_bf16").with(Accumulates);
@@ -114,18 +114,25 @@ fn dot2<Factor: Float, Sum: Float>(a: [Factor; 2], b: [Factor; 2], c: Sum) -> Su
     round_sum(a[0].widen() * b[0].widen() + a[1].widen() * b[1].widen() + c.widen())
 }
 
-#[inline(always)]
-fn dot2_of_rows(x: Operands) -> Option<Row> {
-    if x.mode.has(Mode::FLUSHES_SHORT_FACTORS) {
-        return None;
-    }
-    let (a, b, c) = (x.words(0), x.words(1), x.floats(2));
-    let (a_low, b_low) = (x.cpu.widen_half(a, false), x.cpu.widen_half(b, false));
-    let (a_high, b_high) = (x.cpu.widen_half(a, true), x.cpu.widen_half(b, true));
-    // Each product is exact in `f32`.
-    let (low, high) = (for_lanes(|lane| a_low[lane] * b_low[lane]), for_lanes(|lane| a_high[lane] * b_high[lane]));
-    let sums = for_lanes(|lane| (low[lane].widen() + high[lane].widen() + c[lane].widen()) as f32);
-    Some(Row(for_lanes(|lane| flushed(sums[lane].to_bits(), x.call.flushes[1]))))
+/// Gives the dot product of `f16` pairs a quick path.
+fn halfwise(general: Lanewise) -> Lanewise {
+    rowwise::<f32>(
+        general,
+        #[inline(always)]
+        |x: Operands| {
+            if x.mode.has(Mode::FLUSHES_SHORT_FACTORS) {
+                return None;
+            }
+            let (a, b, c) = (x.words(0), x.words(1), x.floats(2));
+            let (a_low, b_low) = (x.cpu.widen_half(a, false), x.cpu.widen_half(b, false));
+            let (a_high, b_high) = (x.cpu.widen_half(a, true), x.cpu.widen_half(b, true));
+            // Each product is exact in `f32`.
+            let (low, high) =
+                (for_lanes(|lane| a_low[lane] * b_low[lane]), for_lanes(|lane| a_high[lane] * b_high[lane]));
+            let sums = for_lanes(|lane| (low[lane].widen() + high[lane].widen() + c[lane].widen()) as f32);
+            Some(Row(for_lanes(|lane| flushed(sums[lane].to_bits(), x.call.flushes[1]))))
+        },
+    )
 }
 
 /// Gives a dot product of bytes a quick path. Without `signs`, the parameter has them.
