@@ -30,7 +30,7 @@ fn source(e: &Emitter, form: &Form, bits: Val) -> Val {
     let rounds_to_zero = (!form.ty().is_float() || form.ty() == Type::F16)
         && matches!(rounding(form), Rounding::Nearest | Rounding::Zero);
     let is_computed_with = match form.ty() {
-        Type::F32 => form.rounding().is_some() || form.has(Mod::Sat),
+        Type::F32 => form.types[1] == Type::F32 && form.rounding().is_some() || form.has(Mod::Sat),
         to => !to.is_float(),
     };
     match x.ty == F32 && !rounds_to_zero {
