@@ -59,9 +59,10 @@ impl Rounds<'_> {
         let changes = |input: &Operand| input.registers().any(|register| self.definitions.contains_key(&register));
         let mut changing = one.inputs.iter().enumerate().filter(|(_, input)| changes(input));
         let (index, input) = changing.next().filter(|_| changing.next().is_none())?;
-        let is_whole = one.form.types.iter().all(|ty| matches!(ty.bits(), 32 | 64) && ty.lanes() == 1 && !ty.is_float())
-            && one.outputs[0].parts.len() == 1
-            && one.form.which(&[Mod::Sat, Mod::Hi]).is_none();
+        let is_whole =
+            one.form.types.iter().all(|ty| matches!(ty.bits(), 32 | 64) && ty.lanes() == 1 && !ty.is_float())
+                && one.outputs[0].parts.len() == 1
+                && one.form.which(&[Mod::Sat, Mod::Hi]).is_none();
         let constant = one.inputs.get(1).and_then(Operand::immediate);
         let is_linear = match one.form.op {
             Op::Mov | Op::Cvt | Op::Cvta | Op::Add | Op::Sub => true,

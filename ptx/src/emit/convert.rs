@@ -121,7 +121,7 @@ fn between_floats(e: &Emitter, form: &Form, bits: Val) -> Val {
             e.bits(float::flush_result(e, result, doubled))
         }
         // LLVM would merge a product with the conversion, and lose the sign of a zero.
-        Type::F16 if from == Type::F32 => format.round(e, e.intrinsic("canonicalize", &[x]), rounding),
+        Type::F16 if from == Type::F32 && x.constant().is_none() => format.round(e, e.target.hide(e, x), rounding),
         _ => format.round(e, x, rounding),
     }
 }
