@@ -20,7 +20,8 @@ def with_native_code(folder, name):
 @case(each={f"{name}/{target}": (name, target) for name in ON_MATRIX_UNIT for target in INSTRUCTIONS})
 def runs_on_the_matrix_unit(folder, which):
     listing = run(ZLUDA, "compile", twins.ptx(twins.KERNELS[which[0]]), "--target", which[1], "--emit", "asm").stdout
-    assert INSTRUCTIONS[which[1]] in listing and "v_dot2" not in listing
+    instruction = "v_mfma_f32_16x16x16_f16" if which == ("mma_gemm", "gfx942") else INSTRUCTIONS[which[1]]
+    assert instruction in listing and "v_dot2" not in listing
 
 
 @case
@@ -40,6 +41,13 @@ def matrices_in_other_layouts(folder, wave):
     """Against the output of an H100."""
     program = nvcc("-arch=sm_80", twins.FOLDER / "matrix_layouts.cu")
     equal(run(ZLUDA, "run", "--", program, env={"ZLUDA_WAVE": wave}).stdout, (twins.FOLDER / "expected/matrix_layouts.txt").read_text())
+
+
+@case(each={gpu: gpu for gpu in INSTRUCTIONS})
+def threads_cannot_tell_their_seats(folder, gpu):
+    """Against the output of an H200."""
+    program = nvcc("-arch=sm_80", twins.FOLDER / "seated_threads.cu")
+    equal(run(ZLUDA, "run", "--sim-gpu", gpu, "--", program).stdout, (twins.FOLDER / "expected/seated_threads.txt").read_text())
 
 
 @case(each={"gfx1100": ("gfx1100", 0), "gfx942": ("gfx942", 3)})
