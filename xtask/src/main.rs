@@ -49,7 +49,7 @@ enum Task {
     },
     /// Runs benchmarks, each beside its baseline.
     Bench {
-        /// Only this one: kernels, calls, startup, sim, ptx_scaling or check_speed.
+        /// Only this one, such as programs, kernels or sim. docs/results/performance.md has them all.
         name: Option<String>,
         /// What the benchmark itself takes; try --help.
         #[arg(allow_hyphen_values = true)]

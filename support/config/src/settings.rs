@@ -158,7 +158,7 @@ settings! {
     SIM_HMM: bool = "0";
     /// Runs kernels without the host's AVX2 instructions.
     SIM_PORTABLE: bool = "0";
-    /// A file that gets one JSON line for each dispatch, with `kernel`, `wave_instructions` and `matrix_instructions`.
+    /// A file that gets one JSON line for each dispatch, with the kernel, what it executed and its resources.
     SIM_STATS: Option<PathBuf> = "";
     /// A file that gets one JSON line for each fault and each finding of the sanitizer.
     SIM_REPORTS: Option<PathBuf> = "";
