@@ -32,7 +32,7 @@ PR_SET_CHILD_SUBREAPER = 36
 class Row(NamedTuple):
     # It is given a folder to write in.
     command: Callable[[Path], list[object]]
-    capability: str = "8.6"
+    capability: str | None = None
     # Whether the wait is judged, and not the CPU time.
     by_clock: bool = False
 
