@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 int amd_comgr_set_data(uint64_t data, size_t size, const char *bytes) {
@@ -13,6 +14,8 @@ int amd_comgr_set_data(uint64_t data, size_t size, const char *bytes) {
     if (memmem(bytes, size, "crashes", 7)) signal(SIGSEGV, SIG_DFL), raise(SIGSEGV);
     if (memmem(bytes, size, "exits", 5)) exit(0);
     while (memmem(bytes, size, "hangs", 5)) pause();
+    // As a worker of low priority does on a busy machine.
+    while (memmem(bytes, size, "starves", 7) && getpriority(PRIO_PROCESS, 0) == 19) pause();
     int (*real)(uint64_t, size_t, const char *) = dlsym(RTLD_NEXT, "amd_comgr_set_data");
     return real(data, size, bytes);
 }

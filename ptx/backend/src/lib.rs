@@ -9,6 +9,7 @@ mod error;
 mod faults;
 mod llvm;
 mod location;
+mod pacing;
 mod phis;
 mod rewrites;
 
@@ -59,9 +60,9 @@ impl Backend {
         }
         self.check(&options.target)?;
         let remedies = faults::Remedies::for_version(self.version()?);
-        let job = Job { processor, wave64, options: &remedies.options };
+        let job = Job { processor, wave64, options: &[&remedies.options[..], &pacing::OPTIONS].concat() };
         let optimised = self.engine.optimise(&job, &remedies.add_features(llvm))?;
-        self.engine.translate(&job, &remedies.rewrite(&optimised), output)
+        self.engine.translate(&job, &remedies.rewrite(&pacing::divide_long_blocks(&optimised)), output)
     }
 
     /// Links object files into one code object.

@@ -5,14 +5,12 @@ use ptx::{KernelInfo, Outline};
 
 use crate::Kernel;
 
-/// The bytes of PTX from which a kernel takes a second or more to compile, and is likely to need many registers.
-const LONG: usize = 384 << 10;
-/// The same, in instructions.
-const MANY_INSTRUCTIONS: u32 = 12_000;
+/// The bytes of PTX from which a kernel is likely to need many registers.
+const LONG: usize = 128 << 10;
 
-/// Whether a kernel takes too long to compile for a mere question about it.
-pub fn is_heavy(kernel: &KernelInfo, outline: &Outline) -> bool {
-    kernel.length >= LONG || outline.instructions >= MANY_INSTRUCTIONS
+/// Whether a kernel takes a second or more to compile, which is too long for a mere question about it.
+pub fn is_heavy(outline: &Outline) -> bool {
+    outline.instructions >= 12_000
 }
 
 /// The default is the general form, which suits most launches. [`ptx::Options`] explains the fields.

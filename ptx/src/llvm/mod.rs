@@ -2,6 +2,7 @@
 //!
 //! Methods take `&self`, so that calls can nest as the expression that they build does.
 
+mod reuse;
 mod shared;
 mod value;
 
@@ -27,6 +28,7 @@ pub struct Builder {
     text: RefCell<String>,
     names: Cell<u32>,
     current: Cell<Label>,
+    results: RefCell<reuse::Results>,
     /// The metadata node of the debug location that instructions get.
     pub location: Cell<Option<u32>>,
 }
@@ -86,11 +88,15 @@ impl Builder {
         written.expect("a String takes any text");
     }
 
-    /// Writes one instruction that has a result.
+    /// Writes one instruction that has a result, unless the block has that result already.
     pub fn value(&self, ty: Ty, instruction: Arguments) -> Val {
-        let result = self.fresh(ty);
-        self.line(format_args!("{result:#} = {instruction}"));
-        result
+        let write = |instruction: &str| {
+            let result = self.fresh(ty);
+            self.line(format_args!("{result:#} = {instruction}"));
+            result
+        };
+        let instruction = instruction.to_string();
+        Val { ty, ..self.results.borrow_mut().get_or_write(instruction, write) }
     }
 
     /// Writes an instruction whose result is a structure, and takes that apart.
@@ -269,6 +275,7 @@ impl Builder {
     pub fn start(&self, label: Label) {
         writeln!(self.text.borrow_mut(), "b{}:", label.0).expect("a String takes any text");
         self.current.set(label);
+        self.results.take();
     }
 
     pub fn jump(&self, target: Label) {

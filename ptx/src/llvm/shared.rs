@@ -28,13 +28,14 @@ impl SharedFunctions {
     ) -> Val {
         let known = self.0.borrow().get(name).map(|function| function.0);
         let ty = known.unwrap_or_else(|| {
-            let caller = (b.text.take(), b.current.replace(Label::default()), b.location.take());
+            let caller = (b.text.take(), b.current.replace(Label::default()), b.location.take(), b.results.take());
             let parameters: Vec<_> = arguments.iter().map(|argument| b.fresh(argument.ty)).collect();
             let result = body(&parameters);
             b.line(format_args!("ret {result}"));
             let blocks = b.text.replace(caller.0);
             b.current.set(caller.1);
             b.location.set(caller.2);
+            b.results.replace(caller.3);
             let hint = if matches!(inline, Inline::Never) { " noinline" } else { "" };
             let text = format!(
                 "\ndefine internal {} @\"{name}\"({}){hint} #0 {{\nb0:\n{blocks}}}\n",

@@ -114,7 +114,7 @@ impl Service {
     fn follow(&self, guess: &Guess) -> Option<()> {
         let (module, demand) = (guess.module.upgrade()?, Demand::ahead());
         let kernel = module.info().kernels.get(guess.kernel)?;
-        if guess.reason == Reason::Sweep && is_heavy(kernel, &self.outline_for(&module, &kernel.name, &demand).ok()?) {
+        if guess.reason == Reason::Sweep && is_heavy(&self.outline_for(&module, &kernel.name, &demand).ok()?) {
             return None;
         }
         let options = Variant::default().options(&guess.options, kernel);

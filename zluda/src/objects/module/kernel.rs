@@ -73,6 +73,21 @@ impl<'a> KernelView<'a> {
         self.variant(&Variant::default())
     }
 
+    /// Whether blocks of so many threads are beyond the general variant.
+    #[inline(always)]
+    pub fn needs_large_blocks(self, threads: u32) -> bool {
+        threads > Variant::SMALL_BLOCK && Variant::starts_small(self.info())
+    }
+
+    /// The general variant, or the nearest that can run such blocks.
+    #[inline(always)]
+    pub fn code_for(self, threads: u32) -> Result<&'a Arc<Code>> {
+        match self.needs_large_blocks(threads) {
+            true => self.variant(&Variant { large_blocks: true, ..Variant::default() }),
+            false => self.code(),
+        }
+    }
+
     #[inline(always)]
     pub fn variant(self, variant: &Variant) -> Result<&'a Arc<Code>> {
         self.program.code(self.index, self.device, variant)

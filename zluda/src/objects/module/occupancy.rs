@@ -19,11 +19,11 @@ impl KernelView<'_> {
         {
             return Ok(0);
         }
-        if !cache::is_heavy(self.info(), &outline) {
-            return self.occupancy_of(self.code()?, threads, dynamic_shared as u32);
+        if !cache::is_heavy(&outline) {
+            return self.occupancy_of(self.code_for(threads)?, threads, dynamic_shared as u32);
         }
         let wave = if self.device.options.wave_size() == WaveSize::Wave64 { 64 } else { 32 };
-        let by_registers = self.fewest_resident_threads(threads).div_ceil(wave) / threads.div_ceil(wave);
+        let by_registers = self.fewest_resident_threads(threads) / wave / threads.div_ceil(wave);
         Ok(self.within_limits(
             by_registers,
             threads.next_multiple_of(wave),
@@ -40,7 +40,7 @@ impl KernelView<'_> {
     /// The most shared memory that a block takes before its dynamic part, as [`Self::occupancy`] counts it.
     pub fn fixed_shared_size(self) -> Result<u32> {
         let outline = self.outline()?;
-        Ok(if cache::is_heavy(self.info(), &outline) { outline.most_shared_size } else { self.code()?.resources.lds })
+        Ok(if cache::is_heavy(&outline) { outline.most_shared_size } else { self.code()?.resources.lds })
     }
 
     /// The registers hold the largest block that the code is compiled for. And they hold so many threads that have all
@@ -49,7 +49,11 @@ impl KernelView<'_> {
         let largest_variant = if threads <= Variant::SMALL_BLOCK { Variant::SMALL_BLOCK } else { u32::MAX };
         let required = self.info().required_threads.map(|size| size.into_iter().fold(1, u32::saturating_mul));
         let largest_block = required.unwrap_or(u32::MAX).min(self.max_threads()).min(largest_variant);
-        largest_block.max(if self.device.is_instinct() { 256 } else { 512 })
+        if self.device.is_instinct() {
+            return largest_block.max(256);
+        }
+        // HIP 6 counts two of a multiprocessor's four SIMDs, and refuses a cooperative launch by that.
+        largest_block.max(512) / if self.device.system.runtime.version.0 < 7 { 2 } else { 1 }
     }
 
     fn within_limits(self, by_registers: u32, threads: u32, shared: u32) -> u32 {

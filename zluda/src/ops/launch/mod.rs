@@ -90,16 +90,14 @@ impl<'f> Launch<'f> {
         let (kernel, threads) = (function.view(), shape.block.iter().product::<u32>());
         require(threads <= MAX_THREADS && kernel.info().required_threads.is_none_or(|size| size == shape.block))?;
         kernel.program.interest.note_launch();
-        let large_blocks = threads > Variant::SMALL_BLOCK && Variant::starts_small(kernel.info());
-        let code =
-            if large_blocks { kernel.variant(&Variant { large_blocks, ..Variant::default() }) } else { kernel.code() }?;
+        let code = kernel.code_for(threads)?;
         let most_shared = kernel.max_dynamic_shared(code.abi.static_shared_size);
         require(threads <= kernel.max_threads() && shape.dynamic_shared <= most_shared)?;
         let is_large = code.resources.lds + shape.dynamic_shared > kernel.device.shared_memory;
         let variant = Variant {
             // The occupancy that a cooperative launch relies on is that of the general variant.
             small_blocks: code.gains_from_small_blocks && threads <= Variant::SMALL_BLOCK && !shape.is_cooperative,
-            large_blocks,
+            large_blocks: kernel.needs_large_blocks(threads),
             splits_grid: u64::from(shape.grid[0]) * u64::from(shape.block[0]) > u32::MAX.into(),
             any_block_shape: code.abi.needs_whole_rows && !shape.block[0].is_multiple_of(WARP_SIZE)
                 || code.abi.needs_whole_waves && !threads.is_multiple_of(2 * WARP_SIZE),
