@@ -98,7 +98,9 @@ def compare(name: str, may_reuse: bool, verdicts: Verdicts) -> None:
     if ROWS[name].by_clock:
         # The release does one thing at a time, so what the clock shows beyond its CPU time is other work on the machine.
         wait = min(theirs.cold_wall, theirs.cold_cpu)
-        verdicts.judge(f"{name}: the wait for the first picture", ours.cold_wall / wait, FIRST_PIXEL_LIMIT, f"{ours.cold_wall:.0f} s against {wait:.0f}; {detail}")
+        verdicts.judge(
+            f"{name}: the wait for the first picture", ours.cold_wall / wait, FIRST_PIXEL_LIMIT, f"{ours.cold_wall:.0f} s against {wait:.0f}; {detail}"
+        )
     else:
         verdicts.judge(f"{name}: the CPU time of compiling", ours.compiling / theirs.compiling, CPU_LIMIT, detail)
 
