@@ -5,7 +5,6 @@
 use std::mem::offset_of;
 
 use super::descriptor::{Image, float};
-use super::sampler::{Point, Shape};
 use super::texel::highest;
 use crate::abi::{ImageHeader, Lookup, Shortcut};
 use crate::emit::Emitter;
@@ -43,9 +42,13 @@ impl<'a> PlainLookup<'a> {
         Self { words: words(&image), e, image, coordinates, is_fetch, gives_floats, used, unclamped: None }
     }
 
-    /// The four results. `read` gives them for integer coordinates in any other image.
-    pub fn or_else(&self, read: &dyn Fn() -> Val) -> Val {
-        self.first_of(&self.lookups(), &|| if self.is_fetch { read() } else { self.call_unclamped() })
+    /// The four results. `long_way` gives them for any other image.
+    pub fn or_else(&self, long_way: &dyn Fn() -> Val) -> Val {
+        let unclamped_or_long = || {
+            let words = self.e.split(self.call_unclamped(), 32);
+            self.e.choose(self.e.ne(words[4], 0), || self.e.vector(&words[..4]), long_way)
+        };
+        self.first_of(&self.lookups(), if self.is_fetch { long_way } else { &unclamped_or_long })
     }
 
     fn lookups(&self) -> Vec<Lookup> {
@@ -69,22 +72,22 @@ impl<'a> PlainLookup<'a> {
         self.e.choose(fits, || self.results(lookup), || self.first_of(others, otherwise))
     }
 
+    /// The four results, and whether it has found them. The function calls no other, for which it would need a stack.
     fn call_unclamped(&self) -> Val {
         let (e, axes, lookups) = (self.e, self.coordinates.len(), self.lookups());
-        let name = format!("unclamped.{axes}d.{}.{}", self.used, if self.gives_floats { "f" } else { "i" });
-        self.image.shared(&name, Inline::Never, self.coordinates, |image, coordinates| {
+        let name = format!("image.unclamped.{axes}d.{}.{}", self.used, if self.gives_floats { "f" } else { "i" });
+        let arguments = [&[self.image.header], self.coordinates].concat();
+        self.image.functions.call(e, &name, Inline::Never, &arguments, |parameters| {
+            let (image, coordinates) = (&Image { header: parameters[0], ..self.image }, &parameters[1..]);
             let lookup = PlainLookup { words: words(image), image: *image, coordinates, unclamped: None, ..*self };
             let is_linear = lookup.fits(lookups.iter().copied().filter(|it| it.is_linear), Shortcut::UNCLAMPED);
             let (positions, inside): (Vec<_>, Vec<_>) = (0..axes).map(|axis| lookup.wrapped(axis, is_linear)).unzip();
             let is_known = lookup.fits(lookups.iter().copied(), Shortcut::UNCLAMPED);
             let lookup = PlainLookup { unclamped: Some(positions), ..lookup };
-            let long_way = || {
-                let coordinates = super::three(coordinates).map(|value| e.bitcast(value, F32));
-                let point = Point { coordinates, offsets: [0.of(I32); 3], layer: 0.of(I32) };
-                image.sample(Shape { axes, is_cube: false }, point, float(0.0))
-            };
             let is_short = inside.into_iter().fold(is_known, |all, one| e.and(all, one));
-            e.choose(is_short, || lookup.first_of(&lookups[1..], &|| lookup.results(lookups[0])), long_way)
+            let found = || lookup.first_of(&lookups[1..], &|| lookup.results(lookups[0]));
+            let results = e.split(e.choose(is_short, found, || I32.times(4).undefined()), 32);
+            e.vector(&[results, vec![e.unsigned(is_short, I32)]].concat())
         })
     }
 
