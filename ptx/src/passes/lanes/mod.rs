@@ -11,6 +11,7 @@ mod inline;
 mod masks;
 mod merge;
 mod regions;
+mod shared_barriers;
 
 use std::sync::Arc;
 
@@ -87,6 +88,9 @@ pub fn make_safe(functions: &mut Vec<Function>, setting: Setting) -> Outcome {
     let callees = Callees::of(functions);
     let has_own_stack = gather_into_kernel(functions, &callees);
     let kernel = &mut functions[0];
+    if setting.wave == Some(WaveSize::Wave64) {
+        shared_barriers::share(kernel);
+    }
     let reads_lanes = kernel.instructions().any(hazards::reads_other_lanes);
     if reads_lanes {
         isolate_meetings(kernel);
