@@ -8,6 +8,7 @@ use crate::{dist, shell};
 /// Each script, with the variables of the large tools that it needs.
 const SCRIPTS: &[(&str, &[&str])] = &[
     ("programs", &["CLIENT_LLAMA", "CLIENT_LLAMA_HIP", "CLIENT_MODEL", "CLIENT_BLENDER", "CLANG_22", "HIP7_PATH"]),
+    ("sim_on_llama", &["CLIENT_LLAMA", "CLIENT_MODEL"]),
     ("kernels", &[]),
     ("calls", &[]),
     ("startup", &[]),
