@@ -6,6 +6,7 @@ use isa::meaning::memory::{Action, Addressing, Data, Part};
 use isa::registers::{ScalarInput, row_of};
 
 use super::memory::{MemoryStep, Request};
+use super::{Lowering, OtherStep, Step};
 
 /// A load or a store by one half of the wave.
 pub struct Access {
@@ -59,9 +60,18 @@ impl Move {
     }
 }
 
+impl Lowering {
+    pub(super) fn access(&mut self, general: MemoryStep) {
+        match Access::new(Box::new(general)) {
+            Ok(access) => self.block.steps.push(Step::Access(access)),
+            Err(general) => self.push(OtherStep::Memory(general)),
+        }
+    }
+}
+
 impl Access {
     /// Gives the step back if it has no short cut.
-    pub fn new(general: Box<MemoryStep>) -> Result<Self, Box<MemoryStep>> {
+    fn new(general: Box<MemoryStep>) -> Result<Self, Box<MemoryStep>> {
         let MemoryStep { instruction, requests: [request, next], base, part, clears_rest } = &*general;
         let (Some(mut data), Action::Load(_) | Action::Store(_)) = (Move::of(request), instruction.action) else {
             return Err(general);

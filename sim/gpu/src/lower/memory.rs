@@ -7,7 +7,6 @@ use isa::meaning::memory::{Action, Addressing, Data, Part};
 use isa::meaning::refused::GDS;
 use isa::registers::{FIRST_TTMP, ScalarInput, row_of};
 
-use super::access::Access;
 use super::{Exit, Lowering, OtherStep, Step, scalar_input, scalar_output, unsupported};
 use crate::{MemoryAccess, Operation, Space};
 
@@ -172,10 +171,7 @@ impl Lowering {
         }
         let clears_rest = self.target.machine.loads_whole_registers;
         let (part, instruction) = (part_of(instruction), instruction.clone());
-        match Access::new(Box::new(MemoryStep { instruction, requests: [request, next], base, part, clears_rest })) {
-            Ok(access) => self.block.steps.push(Step::Access(access)),
-            Err(step) => self.push(OtherStep::Memory(step)),
-        }
+        self.access(MemoryStep { instruction, requests: [request, next], base, part, clears_rest });
     }
 }
 
