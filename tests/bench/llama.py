@@ -17,7 +17,9 @@ from kit.programs import SOFTWARE_GPU, ZLUDA, build, run
 # The most for the standard deviation of the differences between the two builds' logits. The client's test explains Q4_0's.
 MODELS = {"Q8_0": 0.3, "Q4_0": 0.75, "f16": 0.3}
 # Of 32 tokens.
-SENTENCES = "Water boils at a lower temperature on a mountain than it does at the sea, because the pressure of air is lower there. That is why it takes longer to"
+SENTENCES = (
+    "Water boils at a lower temperature on a mountain than it does at the sea, because the pressure of air is lower there. That is why it takes longer to"
+)
 PROMPT, GENERATION = "a prompt of 128 tokens", "generating 2 tokens"
 # What `llama-bench` is told, and a text for which `llama-debug` takes the same way.
 WORKLOADS = {PROMPT: (["-p", 128, "-n", 0], " ".join([SENTENCES] * 4)), GENERATION: (["-p", 0, "-n", 2], "Water")}

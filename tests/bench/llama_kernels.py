@@ -55,7 +55,13 @@ def llvm(tool: str) -> Path:
 def kept_kernels(gpu: str, unit: str, pattern: str, output: Path) -> None:
     """Writes the unit's bitcode, not yet optimised."""
     ggml = source()
-    folders = [ggml / "include", ggml / "src", ggml / "src/ggml-cuda", Path(os.environ["HIP7_PATH"], "include"), Path(os.environ["CLIENT_LLAMA_HIP"], "include")]
+    folders = [
+        ggml / "include",
+        ggml / "src",
+        ggml / "src/ggml-cuda",
+        Path(os.environ["HIP7_PATH"], "include"),
+        Path(os.environ["CLIENT_LLAMA_HIP"], "include"),
+    ]
     flags = ["-x", "hip", f"--offload-arch={gpu}", "--cuda-device-only", "--no-gpu-bundle-output", "-std=c++17", "-O3", "-w", "-DNDEBUG", "-DGGML_USE_HIP"]
     flags += ["--hip-version=7.2.0", f"--rocm-device-lib-path={os.environ['HIP_DEVICE_LIB_PATH']}", "-mcode-object-version=5"]
     text = unit if unit.startswith("#") else f'#include "{unit}"'

@@ -9,10 +9,7 @@ import llama
 from verdicts import Verdicts
 
 GPUS = ["gfx1100", "gfx1201", "gfx942"]
-PROGRAMS: dict[str, Callable[[str, Verdicts], None]] = {
-    "llama": llama.bench,
-    "cycles": cycles.bench,
-}
+PROGRAMS: dict[str, Callable[[str, Verdicts], None]] = {"llama": llama.bench, "cycles": cycles.bench}
 
 
 def main() -> None:

@@ -19,5 +19,6 @@ def dist() -> Path:
         archive = source / "source.tar"
         run("git", "-C", TESTS.parent, "archive", "-o", archive, COMMIT)
         run("tar", "-xf", archive, "-C", source)
-        run("cargo", "xtask", "dist", cwd=source, env={name: None for name in os.environ if name.startswith(("CARGO_PKG", "CARGO_MANIFEST", "ZLUDA_"))}, timeout=3600)
+        of_this_build = (name for name in os.environ if name.startswith(("CARGO_PKG", "CARGO_MANIFEST", "ZLUDA_")))
+        run("cargo", "xtask", "dist", cwd=source, env=dict.fromkeys(of_this_build), timeout=3600)
     return built

@@ -2,13 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
-use super::waits::Site;
 use crate::ir::{BlockId, Function, Instruction, Mod, Op, Operand, RegisterId};
 
 /// An address is followed back through this many instructions.
 const MAX_STEPS: usize = 12;
 /// A larger factor might soon wrap round.
 const MAX_FACTOR: u64 = 1 << 16;
+
+/// A block, and an index into its instructions.
+pub type Site = (BlockId, usize);
 
 /// What is known of one loop.
 pub struct Rounds<'r> {

@@ -12,15 +12,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::Graph;
 use super::loops::Loops;
-use super::sweeps::Rounds;
+use super::sweeps::{Rounds, Site};
 use super::{Pointer, lock_free, pointers};
 use crate::ir::{BlockId, Function, Instruction, Mod, Op, RegisterId, Space, Special, Value};
 
 /// How many times the function's size its loops may add up to. Nothing is proved of outer loops past that.
 const MAX_OVERLAP: usize = 64;
-
-/// A block, and an index into its instructions.
-pub type Site = (BlockId, usize);
 
 pub struct Wait {
     pub header: BlockId,
