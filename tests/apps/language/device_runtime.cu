@@ -27,7 +27,8 @@ struct Large { double values[40]; char last; };
 __global__ void __launch_bounds__(64) reverse(int *out, Large large) {
     extern __shared__ int cells[];
     __shared__ int spare[10];
-    cells[threadIdx.x] = large.values[threadIdx.x] + large.last, spare[threadIdx.x % 10] = 0;
+    cells[threadIdx.x] = large.values[threadIdx.x] + large.last;
+    if (threadIdx.x < 10) spare[threadIdx.x] = 0;
     __syncthreads();
     out[blockIdx.y * 40 + threadIdx.x] = cells[39 - threadIdx.x] + blockIdx.y + spare[threadIdx.x % 10];
 }
