@@ -19,10 +19,10 @@ def agree(what, got, want, limit):
     assert error < limit, what
 
 
-def train(model, loss_of, inputs, limit, dtype=torch.float32, wrap=lambda model: model):
+def train(model, loss_of, inputs, limit, dtype=torch.float32, wrap=lambda model: model, on_cpu=torch.float32):
     """Two steps. The second step's gradients depend on the first's update."""
     outcomes = []
-    for own in (copy.deepcopy(model).to("cuda", dtype), model.to(dtype).float()):
+    for own in (copy.deepcopy(model).to("cuda", dtype), model.to(dtype).to(on_cpu)):
         device, history = next(own.parameters()).device, []
         optimiser, forward = torch.optim.SGD(own.parameters(), 0.001, momentum=0.9), wrap(own) if device.type == "cuda" else own
         given = [it.to(dtype).to(device, next(own.parameters()).dtype) if it.is_floating_point() else it.to(device) for it in inputs]
@@ -42,7 +42,8 @@ def resnet():
     from transformers import ResNetConfig, ResNetForImageClassification
 
     model = ResNetForImageClassification(ResNetConfig(layer_type="basic", depths=[2] * 4, hidden_sizes=[64, 128, 256, 512], num_labels=10))
-    train(model, lambda model, x, y: model(x, labels=y).loss, [torch.randn(2, 3, 64, 64), torch.tensor([3, 7])], 1e-3)
+    # In float32 the CPU's own gradients can stray from those in float64 by 5e-3, on a change of the input's last bits.
+    train(model, lambda model, x, y: model(x, labels=y).loss, [torch.randn(2, 3, 64, 64), torch.tensor([3, 7])], 1e-3, on_cpu=torch.float64)
 
 
 def lstm():
