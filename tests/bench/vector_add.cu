@@ -1,5 +1,5 @@
 // One vector addition, for nvcc and for clang with HIP. The little that it needs of HIP's headers is declared here.
-#include "../tests/kernels/portable.h"
+#include "../kernels/portable.h"
 
 #ifndef __NVCC__
 struct dim3 {
