@@ -28,7 +28,7 @@ const OPCODES: [&str; 18] = [
     "extractelement",
 ];
 /// Their results depend only on their operands and on the lanes that run, and those are the same throughout a block.
-const INTRINSICS: [&str; 5] = ["workitem.id.", "mbcnt.", "inverse.ballot.", "ds.bpermute(", "update.dpp."];
+const INTRINSICS: [&str; 4] = ["workitem.id.", "mbcnt.", "ds.bpermute(", "update.dpp."];
 const PURE_ASSEMBLY: &str = "nounwind willreturn memory(none)";
 
 /// The results in the present block, by the text of their instructions.

@@ -3,7 +3,7 @@
 //! NVIDIA's GPUs flush a product that lies between 2^-150 and 2^-151 below the smallest normal `f32`, and AMD's round it up.
 //! The check for that is needless if no result can lie there, if no use can tell that number from 0, or if a factor is an
 //! approximation, of which the last bit would decide. It is also left out where the sums of a matrix product are scaled: there
-//! it would double the kernel's time, and AMD's result is the one that PTX documents.
+//! it would double the instructions, and AMD's result is the one that PTX documents.
 
 use std::sync::Arc;
 
