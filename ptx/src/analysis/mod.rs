@@ -7,6 +7,7 @@ mod fragments;
 pub mod grains;
 pub mod graph;
 mod indices;
+pub mod ladders;
 mod lock_free;
 pub mod loops;
 pub mod meetings;

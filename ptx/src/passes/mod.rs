@@ -18,16 +18,18 @@ mod packing;
 mod pairing;
 mod reducible;
 mod refusals;
+mod rolling;
 mod signs;
 mod simplify;
 mod synthesize;
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::divergence::{Divergence, Rows};
+use crate::analysis::ladders;
 use crate::front::{self, Linked, Report};
 use crate::ir::{BlockId, Function, FunctionId, Instruction, Op, Place, Space, Terminator, Variable, verifier};
 use crate::target::{KernelFacts, Target};
@@ -144,26 +146,26 @@ impl Program {
             && !options.sanitize
             && self.kernel().instructions().any(matrix_unit::has_fitting_shape)
             && ![Op::WmmaLoad, Op::WmmaStore, Op::WmmaMma].into_iter().any(|op| self.has(op));
+        let divergence = LazyCell::new(|| Divergence::everywhere(self.kernel()));
+        let apart =
+            |counts_ends| self.matrix_products > 0 && self.warps_may_multiply_apart(divergence.as_ref(), counts_ends);
         KernelFacts {
             may_be_seated,
-            multiplies_by_waves: shares_waves
-                && may_be_seated
-                && self.has_whole_waves
-                && !self.warps_may_multiply_apart(true),
+            multiplies_by_waves: shares_waves && may_be_seated && self.has_whole_waves && !apart(true),
             flushes: self.denormals != Denormals::Kept,
-            warps_may_multiply_apart: shares_waves && self.warps_may_multiply_apart(false),
+            warps_may_multiply_apart: shares_waves && apart(false),
         }
     }
 
     /// Whether one warp may come to a matrix product while another is elsewhere. With `counts_ends`, also while another has ended.
-    fn warps_may_multiply_apart(&self, counts_ends: bool) -> bool {
+    fn warps_may_multiply_apart(&self, divergence: Option<&Divergence>, counts_ends: bool) -> bool {
         let kernel = self.kernel();
         let multiplies = |block: BlockId| kernel.blocks[block].instructions.iter().any(is_matrix_product);
         let only_ends = |block: &BlockId| {
             let block = &kernel.blocks[*block];
             block.instructions.is_empty() && matches!(block.terminator, Terminator::Return | Terminator::Exit)
         };
-        let parts_warps = |divergence: Divergence| {
+        let parts_warps = |divergence: &Divergence| {
             let ways = |block: BlockId| {
                 kernel.blocks[block]
                     .terminator
@@ -175,8 +177,7 @@ impl Program {
             divergence.forks.iter().filter(|fork| ways(fork.block) > 1).flat_map(|fork| fork.blocks()).any(multiplies)
         };
         let ends_in_call = || kernel.instructions().any(|one| self.exiting.is_called_by(one));
-        self.matrix_products > 0
-            && (counts_ends && ends_in_call() || Divergence::everywhere(kernel).is_none_or(parts_warps))
+        counts_ends && ends_in_call() || divergence.is_none_or(parts_warps)
     }
 }
 
@@ -188,9 +189,13 @@ fn is_matrix_product(one: &Instruction) -> bool {
     matches!(one.form.op, Op::Mma | Op::WmmaMma)
 }
 
-/// The passes that only make a function faster, most of them on some targets alone.
+/// The passes that only make a function faster to run or to compile, most of them on some targets alone.
 pub fn tune<'f>(function: &'f Function, target: &dyn Target) -> Cow<'f, Function> {
+    let repetitions = ladders::repetitions(function);
     let mut function = Cow::Borrowed(function);
+    if !repetitions.is_empty() {
+        rolling::roll(function.to_mut(), &repetitions);
+    }
     if function.instructions().any(offsets::has_address) {
         offsets::fold(function.to_mut());
     }
