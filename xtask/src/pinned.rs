@@ -126,7 +126,6 @@ pub const LLVM_20: Toolkit = Toolkit {
     registry: Registry::CondaForge,
     packages: &[
         "libllvm20=20.1.8",
-        "lld=20.1.8",
         "icu=78",
         "libgcc=16",
         "libiconv=1.18",

@@ -6,10 +6,9 @@ use config::paths::PINNED_LLVM;
 
 use crate::{Error, Store};
 
-/// LLVM's library and linker on conda-forge, and every library that loading them brings in.
+/// LLVM's library on conda-forge, and every library that loading it brings in.
 pub const LLVM: &[&str] = &[
     "libllvm22=22.1.6",
-    "lld=22.1.6",
     "icu=78",
     "libgcc=16",
     "libiconv=1.18",

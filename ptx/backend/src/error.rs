@@ -8,7 +8,7 @@ use config::paths::LLVM_REMEDY;
 pub enum Error {
     #[error("found no LLVM to compile kernels with, and no comgr library in {searched}; {LLVM_REMEDY}")]
     NotFound { searched: String },
-    #[error("{0} has no lib/libLLVM-N.so with a bin/ld.lld; correct or unset ZLUDA_LLVM_DIR")]
+    #[error("{0} has no lib/libLLVM-N.so; correct or unset ZLUDA_LLVM_DIR")]
     NoLlvmIn(PathBuf),
     #[error("cannot load LLVM from {path}: {cause}; {LLVM_REMEDY}")]
     Load { path: PathBuf, cause: String },
@@ -18,8 +18,6 @@ pub enum Error {
     UnsafeFor { version: u32, processor: String },
     #[error(transparent)]
     Comgr(hip_common::comgr::Error),
-    #[error("cannot link with {linker}: {cause}")]
-    Linker { linker: PathBuf, cause: std::io::Error },
     /// LLVM refused this one input, and `log` says why.
     #[error("{log}")]
     Refused { log: String },

@@ -7,6 +7,7 @@ mod comgr;
 mod engine;
 mod error;
 mod faults;
+mod link;
 mod llvm;
 mod location;
 mod pacing;
@@ -30,7 +31,7 @@ pub struct Backend {
 impl Backend {
     pub fn load(location: &Location) -> Result<Self, Error> {
         let engine: Box<dyn Engine> = match location {
-            Location::Llvm { library, linker } => Box::new(llvm::Llvm::load(library, linker)?),
+            Location::Llvm(library) => Box::new(llvm::Llvm::load(library)?),
             Location::Comgr(library) => Box::new(comgr::Comgr::load(library)?),
         };
         Ok(Backend { engine, version: OnceCell::new(), guards_scalar_reads: OnceCell::new() })

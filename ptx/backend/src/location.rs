@@ -1,6 +1,6 @@
 //! Which LLVM compiles the kernels.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use config::{Device, paths, settings};
@@ -9,7 +9,7 @@ use crate::error::Error;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Location {
-    Llvm { library: PathBuf, linker: PathBuf },
+    Llvm(PathBuf),
     Comgr(PathBuf),
 }
 
@@ -38,27 +38,27 @@ impl Location {
         };
         let (_, library) =
             prefix.join("lib").read_dir().ok()?.flatten().filter_map(|file| numbered(file.path())).max()?;
-        Some(prefix.join("bin/ld.lld")).filter(|linker| linker.is_file()).map(|linker| Self::Llvm { library, linker })
+        Some(Self::Llvm(library))
     }
 
     pub fn library(&self) -> &Path {
         match self {
-            Self::Llvm { library, .. } | Self::Comgr(library) => library,
+            Self::Llvm(library) | Self::Comgr(library) => library,
         }
     }
 
     /// For another process.
-    pub fn to_arguments(&self) -> Vec<&Path> {
+    pub fn to_arguments(&self) -> [&OsStr; 2] {
         match self {
-            Self::Llvm { library, linker } => vec![library, linker],
-            Self::Comgr(library) => vec![library],
+            Self::Llvm(library) => ["llvm".as_ref(), library.as_ref()],
+            Self::Comgr(library) => ["comgr".as_ref(), library.as_ref()],
         }
     }
 
     pub fn from_arguments(arguments: &[OsString]) -> Option<Self> {
         match arguments {
-            [library, linker] => Some(Self::Llvm { library: library.into(), linker: linker.into() }),
-            [library] => Some(Self::Comgr(library.into())),
+            [kind, library] if kind == "llvm" => Some(Self::Llvm(library.into())),
+            [kind, library] if kind == "comgr" => Some(Self::Comgr(library.into())),
             _ => None,
         }
     }

@@ -114,7 +114,7 @@ settings! {
     HIP_DIR: Option<PathBuf> = "";
     /// The folder that holds rocBLAS and ROCm's other libraries. When set, no other is searched.
     ROCM_LIBRARY_DIR: Option<PathBuf> = "";
-    /// A prefix with `lib/libLLVM-N.so` and `bin/ld.lld`, which compile kernels. By default the one that `zluda setup` fetches.
+    /// A prefix with `lib/libLLVM-N.so`, which compiles kernels. By default the one that `zluda setup` fetches.
     LLVM_DIR: Option<PathBuf> = "";
     /// A comgr library that compiles kernels instead. The one beside HIP does so if there is no other LLVM.
     COMGR: Option<PathBuf> = "";

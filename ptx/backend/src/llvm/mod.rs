@@ -1,4 +1,4 @@
-//! LLVM's own library, with lld as a program beside it.
+//! LLVM's own library.
 
 mod api;
 mod module;
@@ -6,25 +6,25 @@ mod pipeline;
 
 use std::cell::Cell;
 use std::ffi::CString;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::{fs, io};
+use std::path::Path;
+use std::rc::Rc;
 
 use api::Api;
-use module::Module;
+use module::{Machine, Module};
 
 use crate::engine::{Engine, Job, Output};
 use crate::error::Error;
 
 pub struct Llvm {
     api: Api,
-    linker: PathBuf,
     has_options: Cell<bool>,
+    /// That of the last job. It must go before the library does.
+    machine: Cell<Option<Rc<Machine>>>,
     _library: ffi::Library,
 }
 
 impl Llvm {
-    pub fn load(path: &Path, linker: &Path) -> Result<Self, Error> {
+    pub fn load(path: &Path) -> Result<Self, Error> {
         let failed = |cause| Error::Load { path: path.into(), cause };
         let library = platform::open_library(path).map_err(|error| failed(platform::load_failure(&error)))?;
         // SAFETY: the signatures are those of LLVM's C headers, and the library lives as long as the table.
@@ -37,7 +37,7 @@ impl Llvm {
             (api.InitializeAMDGPUAsmPrinter)();
             (api.InitializeAMDGPUAsmParser)();
         }
-        Ok(Llvm { api, linker: linker.into(), has_options: Cell::new(false), _library: library })
+        Ok(Llvm { api, has_options: Cell::new(false), machine: Cell::new(None), _library: library })
     }
 
     /// LLVM takes its options once in a process.
@@ -49,27 +49,10 @@ impl Llvm {
             // SAFETY: the pointers are as many C strings as the count says. LLVM copies what it keeps.
             unsafe { (self.api.ParseCommandLineOptions)(pointers.len() as _, pointers.as_ptr(), c"".as_ptr()) };
         }
-        Module::parse(&self.api, job, text)
-    }
-
-    /// The code object, or else what the linker said.
-    fn run_linker(&self, objects: &[&[u8]]) -> io::Result<Result<Vec<u8>, String>> {
-        let dir = tempfile::tempdir()?;
-        let mut linker = Command::new(&self.linker);
-        linker
-            .args(["-shared", "--no-undefined", "--threads=1", "-o", "linked"])
-            .current_dir(&dir)
-            .stdin(Stdio::null());
-        for (index, object) in objects.iter().enumerate() {
-            let name = format!("{index}.o");
-            fs::write(dir.path().join(&name), object)?;
-            linker.arg(name);
-        }
-        let done = linker.output()?;
-        Ok(match done.status.success() {
-            true => Ok(fs::read(dir.path().join("linked"))?),
-            false => Err(format!("{}ld.lld: error: {}", String::from_utf8_lossy(&done.stderr), done.status)),
-        })
+        let kept = self.machine.take().filter(|machine| machine.suits(job));
+        let machine = kept.map_or_else(|| Machine::new(&self.api, job).map(Rc::new), Ok)?;
+        self.machine.set(Some(machine.clone()));
+        Module::parse(&self.api, machine, text)
     }
 }
 
@@ -92,7 +75,6 @@ impl Engine for Llvm {
     }
 
     fn link(&self, _: &str, objects: &[&[u8]]) -> Result<Vec<u8>, Error> {
-        let linked = self.run_linker(objects).map_err(|cause| Error::Linker { linker: self.linker.clone(), cause })?;
-        linked.map_err(|log| Error::Refused { log })
+        crate::link::link(objects).map_err(|flaw| Error::Refused { log: format!("error: cannot link: {flaw}\n") })
     }
 }

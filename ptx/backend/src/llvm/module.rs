@@ -1,8 +1,9 @@
-//! One LLVM module with its context and target machine, as an owned value.
+//! One LLVM module with its context, and the target machine that compiles it, as owned values.
 
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::null_mut;
+use std::rc::Rc;
 
 use super::api::{self, Api, Ref};
 use super::pipeline::PASSES;
@@ -27,34 +28,57 @@ struct Complaints<'a> {
     log: RefCell<String>,
 }
 
+/// It builds its tables of registers and instructions once, which takes as long as a small kernel does.
+pub struct Machine {
+    handle: Owned,
+    processor: String,
+    wave64: bool,
+    /// It reads some of LLVM's options when it is made.
+    has_options: bool,
+}
+
+impl Machine {
+    pub fn new(api: &Api, job: &Job) -> Result<Self, Error> {
+        let processor = CString::new(job.processor).map_err(|error| Error::Refused { log: error.to_string() })?;
+        let features = if job.wave64 { c"+wavefrontsize64" } else { c"+wavefrontsize32" };
+        let mut target = null_mut();
+        // SAFETY: the texts are C strings, and the output is valid.
+        let handle = unsafe {
+            checked(api, |message| (api.GetTargetFromTriple)(TRIPLE.as_ptr(), &mut target, message))?;
+            let [triple, processor, features] = [TRIPLE, &processor, features].map(CStr::as_ptr);
+            let (level, relocation, model) = (api::AGGRESSIVE, api::POSITION_INDEPENDENT, api::DEFAULT_CODE_MODEL);
+            (api.CreateTargetMachine)(target, triple, processor, features, level, relocation, model)
+        };
+        let handle = Owned(handle, api.DisposeTargetMachine);
+        Ok(Self { handle, processor: job.processor.into(), wave64: job.wave64, has_options: !job.options.is_empty() })
+    }
+
+    pub fn suits(&self, job: &Job) -> bool {
+        (&*self.processor, self.wave64, self.has_options) == (job.processor, job.wave64, !job.options.is_empty())
+    }
+}
+
 pub struct Module<'a> {
     api: &'a Api,
     /// It belongs to the context.
     module: Ref,
     _context: Owned,
-    machine: Owned,
+    machine: Rc<Machine>,
     complaints: Box<Complaints<'a>>,
 }
 
 impl<'a> Module<'a> {
-    pub fn parse(api: &'a Api, job: &Job, text: &str) -> Result<Self, Error> {
-        let processor = CString::new(job.processor).map_err(|error| Error::Refused { log: error.to_string() })?;
-        let features = if job.wave64 { c"+wavefrontsize64" } else { c"+wavefrontsize32" };
+    pub fn parse(api: &'a Api, machine: Rc<Machine>, text: &str) -> Result<Self, Error> {
         let complaints = Box::new(Complaints { api, log: RefCell::default() });
-        let (mut target, mut module) = (null_mut(), null_mut());
+        let mut module = null_mut();
         // SAFETY: each call gets live objects and valid outputs. The parser takes the buffer over, and the complaints
         // outlive the context, being the later field.
         unsafe {
-            checked(api, |message| (api.GetTargetFromTriple)(TRIPLE.as_ptr(), &mut target, message))?;
-            let [triple, processor, features] = [TRIPLE, &processor, features].map(CStr::as_ptr);
-            let (level, relocation, model) = (api::AGGRESSIVE, api::POSITION_INDEPENDENT, api::DEFAULT_CODE_MODEL);
-            let machine = (api.CreateTargetMachine)(target, triple, processor, features, level, relocation, model);
-            let machine = Owned(machine, api.DisposeTargetMachine);
             let context = Owned((api.ContextCreate)(), api.ContextDispose);
             (api.ContextSetDiagnosticHandler)(context.0, complain, (&raw const *complaints).cast_mut().cast());
             let buffer = (api.CreateMemoryBufferWithMemoryRangeCopy)(text.as_ptr(), text.len(), c"kernel.ll".as_ptr());
             checked(api, |message| (api.ParseIRInContext)(context.0, buffer, &mut module, message))?;
-            let layout = Owned((api.CreateTargetDataLayout)(machine.0), api.DisposeTargetData);
+            let layout = Owned((api.CreateTargetDataLayout)(machine.handle.0), api.DisposeTargetData);
             (api.SetModuleDataLayout)(module, layout.0);
             checked(api, |message| (api.VerifyModule)(module, api::RETURN_STATUS, message))?;
             Ok(Module { api, module, _context: context, machine, complaints })
@@ -67,7 +91,7 @@ impl<'a> Module<'a> {
         // SAFETY: the objects are live, and each message goes back to its own disposer.
         unsafe {
             let options = Owned((api.CreatePassBuilderOptions)(), api.DisposePassBuilderOptions);
-            let error = (api.RunPasses)(self.module, PASSES.as_ptr(), self.machine.0, options.0);
+            let error = (api.RunPasses)(self.module, PASSES.as_ptr(), self.machine.handle.0, options.0);
             if !error.is_null() {
                 return Err(Error::Refused { log: take_text((api.GetErrorMessage)(error), api.DisposeErrorMessage) });
             }
@@ -77,7 +101,7 @@ impl<'a> Module<'a> {
 
     /// `kind` is [`api::ASSEMBLY_FILE`] or [`api::OBJECT_FILE`].
     pub fn emit(self, kind: c_int) -> Result<Vec<u8>, Error> {
-        let (api, machine, mut buffer) = (self.api, self.machine.0, null_mut());
+        let (api, machine, mut buffer) = (self.api, self.machine.handle.0, null_mut());
         // SAFETY: the objects are live, and the bytes are copied before their buffer goes.
         unsafe {
             checked(api, |message| {

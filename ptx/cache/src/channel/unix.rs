@@ -36,9 +36,6 @@ impl Channel {
 }
 
 pub fn connect() -> io::Result<(impl Read, impl Write + Send)> {
-    // The worker waits for its linker, and may have inherited the program's wish to ignore children.
-    // SAFETY: the default action needs no handler.
-    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     Ok((socket.try_clone()?, socket))
 }
