@@ -20,6 +20,8 @@ const LATEST_START: usize = 16;
 const FEWEST: usize = 12;
 /// Neighbouring rungs differ where their loads were merged by alignment.
 const LONGEST_TURN: usize = 4;
+/// The loop counts them in the bits of a word.
+pub const MOST_TURNS: u32 = u32::BITS;
 
 /// Rungs that are turns of one loop: they differ only in their own registers, and in numbers that grow evenly.
 pub struct Repetition {
@@ -212,7 +214,7 @@ impl<'f> Ladder<'f> {
         let steps_of = |rung: usize| steps(shapes.get(rung)?.as_ref()?, shapes.get(rung + length)?.as_ref()?);
         let steps: Vec<_> = (start..start + length).map(steps_of).collect::<Option<_>>()?;
         let repeats = (start..).zip(steps.iter().cycle()).take_while(|(rung, it)| steps_of(*rung).as_ref() == Some(it));
-        let turns = repeats.count() / length + 1;
+        let turns = (repeats.count() / length + 1).min(MOST_TURNS as usize);
         let end = start + turns * length;
         let walks = |(shape, steps): (&Shape, &Vec<i32>)| shape.offsets.iter().any(|index| steps[*index] != 0);
         // The turns before the last will be gone, so only the next turn may read them.
@@ -226,7 +228,7 @@ impl<'f> Ladder<'f> {
             before: self.blocks[start - 1],
             last_turn: self.blocks[end - length..end].to_vec(),
             exit: self.exit,
-            turns: turns.try_into().ok()?,
+            turns: turns as u32,
             steps: steps.concat(),
             carried: self.carried(end - 2 * length..end - length, start)?,
         })

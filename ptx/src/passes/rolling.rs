@@ -17,7 +17,9 @@ fn make_loop(function: &mut Function, repetition: &Repetition) {
     let (head, last) = (last_turn[0], last_turn[last_turn.len() - 1]);
     let position = function.blocks[head].position;
     let mut w = Writer::new(function, position);
-    let turn = w.fresh(Type::B32);
+    // It gains a bit in each turn. With a plain counter, LLVM would spend on the loop much of the time that it saves.
+    let tally = w.fresh(Type::B32);
+    let turn = w.word("popc.b32", &[&tally]);
 
     let mut steps = steps.iter().copied();
     for &block in last_turn {
@@ -34,7 +36,7 @@ fn make_loop(function: &mut Function, repetition: &Repetition) {
         w.function.blocks[block].instructions = w.take();
     }
 
-    w.copy(&turn, &word(0));
+    w.copy(&tally, &word(0));
     carry(&mut w, carried, |it| it.first);
     let entry = w.block(Terminator::Jump(head));
     lead(w.function, before, exit, entry);
@@ -42,9 +44,9 @@ fn make_loop(function: &mut Function, repetition: &Repetition) {
     let latch = w.label();
     let after = lead(w.function, last, exit, latch);
     carry(&mut w, carried, |it| it.next);
-    let next = w.word("add.u32", &[&turn, &word(1)]);
-    w.copy(&turn, &next);
-    let goes_on = w.test("setp.ne.u32", &[&turn, &word(turns)]);
+    let next = w.word("mad.lo.u32", &[&tally, &word(2), &word(1)]);
+    w.copy(&tally, &next);
+    let goes_on = w.test("setp.ne.u32", &[&tally, &word(u32::MAX >> (ladders::MOST_TURNS - turns))]);
     w.fill(latch, branch(&goes_on, [head, after]));
     function.blocks[head].keep_rolled = true;
 }

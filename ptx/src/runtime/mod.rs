@@ -7,7 +7,7 @@
 use crate::Unit;
 
 /// Long routines that are seldom run. Inlined, they would cost more time to compile than most kernels do.
-pub const OUT_OF_LINE: &[&str] = &["__assertfail", "put_assertion", "put_format", "put_text", "vprintf"];
+pub const OUT_OF_LINE: &[&str] = &["__assertfail", "put_assertion", "put_format", "put_text", "put_word", "vprintf"];
 
 /// The unit whose own shared memory is sure to be the GPU's.
 pub const OVERFLOW: &str = "runtime/overflow.ptx";
