@@ -2,7 +2,8 @@
 """What real programs spend on compiling in their first run, against the same with the release.
 
 Each program runs with an empty kernel cache and then again. The difference in CPU time is the cost of compiling: that of the
-program and of all its workers, with kernels that were compiled ahead and never launched.
+program and of all its workers, with kernels that were compiled ahead and never launched. A short program does that five
+times, and the run with the median cost counts: the difference of two runs strays by half a second.
 """
 
 import argparse
@@ -26,6 +27,7 @@ from kit.programs import DIST, TESTS, run
 PROGRAMS = TESTS / "clients/programs"
 CPU_LIMIT, FIRST_PIXEL_LIMIT = 1 / 3, 1 / 5
 CORES = 2
+ROUNDS = 5
 PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -72,7 +74,7 @@ def cpu_seconds() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
-def measure(dist: Path, row: Row) -> Cost:
+def cold_and_warm(dist: Path, row: Row) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         variables = {"ZLUDA_CACHE_DIR": Path(folder, "cache"), "ZLUDA_CC": row.capability, "ZLUDA_SIM_THREADS": 1, "BLENDER_USER_RESOURCES": folder}
 
@@ -83,6 +85,11 @@ def measure(dist: Path, row: Row) -> Cost:
             return cpu_seconds() - cpu, wall
 
         return Cost(*once(), warm_cpu=once()[0])
+
+
+def measure(dist: Path, row: Row) -> Cost:
+    costs = sorted((cold_and_warm(dist, row) for _ in range(1 if row.by_clock else ROUNDS)), key=lambda cost: cost.compiling)
+    return costs[len(costs) // 2]
 
 
 def baseline(name: str, may_reuse: bool) -> Cost:
