@@ -88,14 +88,22 @@ pub fn number(function: &Function, form: &Form, input: &Operand) -> Option<i64> 
         (OperandKind::Address(offset), &[Value::Register(base)]) => {
             (function.registers[base].bits() == 64).then_some(offset)
         }
-        (OperandKind::Address(offset), &[Value::Variable(base, _)]) => {
-            matches!(function.variables[base].place, Place::Argument(_)).then_some(offset)
+        (OperandKind::Address(offset), &[Value::Variable(base, more)]) => {
+            matches!(function.variables[base].place, Place::Argument(_)).then_some(offset.wrapping_add(more))
         }
         (OperandKind::Plain, &[Value::Immediate(bits)]) => {
             let takes_registers = matches!(form.op, Op::Mov | Op::Add | Op::Sub | Op::Setp | Op::Selp);
             (takes_registers && matches!(input.ty.element().bits(), 32 | 64)).then_some(bits as i64)
         }
         _ => None,
+    }
+}
+
+/// What an address adds its [`number`] to.
+pub fn base(address: &Operand) -> Value {
+    match address.parts[0] {
+        Value::Variable(variable, _) => Value::Variable(variable, 0),
+        register => register,
     }
 }
 
@@ -186,10 +194,12 @@ impl<'f> Ladder<'f> {
             for operand in one.outputs.iter().chain(&one.inputs) {
                 let number = number(self.function, form, operand);
                 shape.tokens.push(Token::Operand(operand.ty, operand.negated));
-                shape.tokens.extend(number.is_none().then_some(Token::Kind(operand.kind)));
-                if number.is_none() || operand.kind != OperandKind::Plain {
+                if number.is_none() {
+                    shape.tokens.push(Token::Kind(operand.kind));
                     shape.tokens.extend(operand.parts.iter().copied().map(token));
-                    shape.offsets.extend(number.map(|_| shape.numbers.len()));
+                } else if operand.kind != OperandKind::Plain {
+                    shape.tokens.push(token(base(operand)));
+                    shape.offsets.push(shape.numbers.len());
                 }
                 shape.numbers.extend(number);
             }

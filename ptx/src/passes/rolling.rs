@@ -61,7 +61,7 @@ fn vary(w: &mut Writer, input: &mut Operand, first: i64, step: i32, turn: &Opera
     let value = match input.kind {
         OperandKind::Address(_) => {
             input.kind = OperandKind::Address(first);
-            wide(w, input.parts[0])
+            wide(w, ladders::base(input))
         }
         _ if input.ty.bits() == 64 => wide(w, Value::Immediate(first as u64)),
         _ => w.word("mad.lo.s32", &[turn, &step, &word(first as u32)]),
