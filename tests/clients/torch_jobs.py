@@ -8,7 +8,7 @@ from kit.programs import ZLUDA, run, verdict
 from kit.recorded import LOOPBACK
 
 TORCH = Path(os.environ["CLIENT_TORCH"])
-JOBS = "resnet lstm transformer compiled distilgpt2 whisper ctranslate2 triton deterministic_convolution out_of_memory".split()
+JOBS = "resnet lstm transformer compiled distilgpt2 whisper ctranslate2 triton deterministic_convolution many_dimensions out_of_memory".split()
 CACHES = "PYTORCH_KERNEL_CACHE_PATH", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"
 
 

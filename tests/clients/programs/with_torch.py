@@ -138,6 +138,14 @@ def deterministic_convolution():
     train(nn.Conv2d(4, 6, 3, padding=1), lambda model, x: model(x).square().mean(), [torch.randn(2, 4, 9, 9)], 1e-4)
 
 
+def many_dimensions():
+    """No two dimensions can be merged, so the kernels' index arithmetic runs as deep as the tensor is."""
+    for rank in 5, 6, 11, 16:
+        x = torch.randn([2] * rank).permute(*range(0, rank, 2), *reversed(range(1, rank, 2)))
+        results = [[it.contiguous(), it * it.flip(0).mT, it.sum([*range(1, rank, 3)]), it.argmax(1).float()] for it in (x.cuda(), x)]
+        agree(f"{rank} dimensions", *results, 1e-6)
+
+
 def out_of_memory():
     try:
         torch.empty(1 << 42, dtype=torch.uint8, device="cuda")
