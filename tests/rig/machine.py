@@ -46,8 +46,9 @@ class Machine:
             # Under its own name, our launcher would put ours in its place.
             alias = work / "nvidia-driver.so"
             alias.symlink_to(nvidia)
+            self.env |= {"ZLUDA_HIP_DIR": BUNDLE / "nvidia", "ZLUDA_COMGR": BUNDLE / "nvidia/libamd_comgr.so.3", "RIG_NVIDIA_DRIVER": alias}
             # As many hardware queues as our driver asks of HIP.
-            self.env |= {"ZLUDA_HIP_DIR": BUNDLE / "nvidia", "RIG_NVIDIA_DRIVER": alias, "CUDA_DEVICE_MAX_CONNECTIONS": 16}
+            self.env["CUDA_DEVICE_MAX_CONNECTIONS"] = 16
         start = f"import ctypes; ctypes.CDLL({str(LIBCUDA)!r}).cuInit(0)"
         log = run([sys.executable, "-c", start], {**self.env, "ZLUDA_LOG": "info"})[1]
         hip, gpu = re.search(r"HIP \S+ from (.*)", log), re.search(r"device 0 is (.*) \((\w+)\)", log)

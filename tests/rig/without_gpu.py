@@ -54,7 +54,7 @@ def the_stand_in_has_every_function_that_the_driver_calls(folder):
 @case(each={name: name for name in ["attention", "reduce", "q4_dot"]})
 def the_nvptx_target_makes_valid_ptx(folder, name):
     command = ["compile", TESTS / f"kernels/{name}.ptx", "--kernel", name, "--target", "sm_90", "-o", folder / "code"]
-    run(bundle() / "dist/bin/zluda", *command, env={"ZLUDA_HIP_DIR": bundle() / "nvidia"})
+    run(bundle() / "dist/bin/zluda", *command, env={"ZLUDA_COMGR": bundle() / "nvidia/libamd_comgr.so.3"})
     code = (folder / "code").read_bytes()
     (folder / "new.ptx").write_bytes(code[int.from_bytes(code[24:32], "little") : -1])
     run(Path(os.environ["NVCC"]).with_name("ptxas"), "-arch=sm_90", folder / "new.ptx", "-o", folder / "cubin")

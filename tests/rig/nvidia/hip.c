@@ -174,6 +174,13 @@ int hipMemCreate(Physical *memory, size_t size, const CUmemAllocationProp *given
     return CALL(cuMemCreate, memory, size, &properties, flags);
 }
 
+int hipImportExternalMemory(CUexternalMemory *memory, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *file) { return CALL(cuImportExternalMemory, memory, file); }
+int hipDestroyExternalMemory(CUexternalMemory memory) { return CALL(cuDestroyExternalMemory, memory); }
+
+int hipExternalMemoryGetMappedBuffer(CUdeviceptr *address, CUexternalMemory memory, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *part) {
+    return CALL(cuExternalMemoryGetMappedBuffer, address, memory, part);
+}
+
 // ---- streams and events
 
 int hipStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority) { return CALL(cuStreamCreateWithPriority, stream, flags, priority); }
