@@ -7,8 +7,8 @@ use std::ops::RangeInclusive;
 
 use crate::engine::{Engine, Job, Output};
 use crate::error::Error;
-use crate::phis;
 use crate::rewrites::{self, Rewrite};
+use crate::{divisions, phis};
 
 /// The oldest LLVM on which the suites pass.
 pub const OLDEST: u32 = 19;
@@ -65,6 +65,8 @@ const FAULTS: &[(RangeInclusive<u32>, Remedy)] = &[
     // Splitting wide phis would make such inputs anew.
     (22..=ALL, Remedy::Pass(phis::weigh_inputs)),
     (22..=ALL, Remedy::Option("-amdgpu-codegenprepare-break-large-phis=0")),
+    // Assembly in another mode is scheduled into a division, which has a mode of its own.
+    (OLDEST..=ALL, Remedy::Pass(divisions::fence_changes_of_mode)),
     // The registers that are set aside for far branches can be the return address, in a function that calls none (224205).
     (OLDEST..=ALL, Remedy::Option("-amdgpu-long-branch-factor=0")),
     // Two passes that reuse address arithmetic take quadratic time. NVIDIA's compiler has run them on the PTX already.

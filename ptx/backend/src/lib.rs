@@ -4,6 +4,7 @@
 //! LLVM aborts or hangs on some input, and has global options, so all this belongs in a worker process.
 
 mod comgr;
+mod divisions;
 mod engine;
 mod error;
 mod faults;

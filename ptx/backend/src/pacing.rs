@@ -11,7 +11,7 @@ pub const OPTIONS: [&str; 2] = [
 const LONGEST_BLOCK: usize = 768;
 /// A longer one is scheduled in stretches of at most this many, which is still far more than a load takes to arrive.
 const LONGEST_STRETCH: usize = 384;
-const BARRIER: &str = "  call void @llvm.amdgcn.sched.barrier(i32 0)\n";
+pub const BARRIER: &str = "  call void @llvm.amdgcn.sched.barrier(i32 0)\n";
 
 /// Divides the long blocks of optimised IR for the schedulers, whose time is quadratic. It adds no machine instruction.
 pub fn divide_long_blocks(llvm: &str) -> String {
