@@ -1,4 +1,5 @@
 """Runs the suites on each processor that the software GPU can be, with hazards checked. A hazard fails its suite.
+What fails on one processor alone is listed in known_failures_GPU.txt, as PART/CASE.
 
 The first four parts prove the software GPU with code that clang and AMD built. The others then test our compiler on it.
 """
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kit.programs import BUILT, LIBCUDA, TESTS, ZLUDA
+from kit.report import read_list
 
 GPUS = ["gfx1030", "gfx1100", "gfx1151", "gfx1201", "gfx90a", "gfx942", "gfx950"]
 RESULTS = Path(__file__).with_name("results.json")
@@ -73,10 +75,14 @@ class Result(NamedTuple):
     is_sample: bool
 
 
+def listed_in(file: Path) -> set[str]:
+    return set(read_list(file)) if file.exists() else set()
+
+
 def run_part(gpu: str, name: str, is_sample: bool) -> Result:
     part = PARTS[name]
-    listed = TESTS / part.folder / (part.known_failures or "no list")
-    known = {line.split(": ")[0] for line in listed.read_text().splitlines()} if listed.exists() else set()
+    own = {case.removeprefix(f"{name}/") for case in listed_in(RESULTS.with_name(f"known_failures_{gpu}.txt")) if case.startswith(f"{name}/")}
+    known = own | listed_in(TESTS / part.folder / (part.known_failures or "no list"))
     with tempfile.NamedTemporaryFile("r") as reports:
         settings = {"ZLUDA_SIM_GPU": gpu, "ZLUDA_SIM_HAZARDS": "1", "ZLUDA_SIM_REPORTS": reports.name} | (
             {"ZLUDA_SIM_HIP": "7"} if name in WITH_ROCBLAS else {}
@@ -90,6 +96,7 @@ def run_part(gpu: str, name: str, is_sample: bool) -> Result:
     if not counts or counts[1] == "0" or int(counts[2]) != len(failures):
         failures["whole"] = f"it ended with {(done.stdout + done.stderr)[-400:]!r}"
     failures |= {f"hazard/{kernel}": message for kernel, message in hazards.items()}
+    failures |= {f"{case}/mended": "it is listed as failing, and passes" for case in own - set(failures) if not is_sample}
     new = [case for case in failures if case not in known]
     for case in new:
         print(f"FAIL {gpu}/{name}/{case}: {failures[case]}", flush=True)
