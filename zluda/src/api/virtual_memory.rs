@@ -126,22 +126,32 @@ pub fn cuMemSetAccess(address: CUdeviceptr, size: usize, grants: In<CUmemAccessD
     require(count > 0)?;
     for grant in grants.list(count)? {
         let device = device_only(grant.location)?;
-        let access = match grant.flags {
-            CU_MEM_ACCESS_FLAGS_PROT_NONE => hip::Access::None,
-            CU_MEM_ACCESS_FLAGS_PROT_READ => hip::Access::Read,
-            CU_MEM_ACCESS_FLAGS_PROT_READWRITE => hip::Access::ReadWrite,
-            _ => return Err(CUDA_ERROR_INVALID_VALUE.into()),
-        };
+        let access = access_of(grant.flags)?;
         for allocation in &mappings {
             if device.ordinal != allocation.device.ordinal {
                 allocation.device.share();
             }
             let mapped = allocation.mapped()?;
             mapped.hip.set_access(device.hip, access)?;
-            mapped.access.lock().insert(device.ordinal, grant.flags);
+            let mut granted = mapped.access.lock();
+            granted.insert(device.ordinal, grant.flags);
+            // HIP 6.4 copies on the GPU that owns the memory, whichever was asked to.
+            if device.system.runtime.version == (6, 4) {
+                let widest = granted.values().copied().max_by_key(|flags| flags.0).unwrap_or(grant.flags);
+                mapped.hip.set_access(allocation.device.hip, access_of(widest)?)?;
+            }
         }
     }
     Ok(())
+}
+
+fn access_of(flags: CUmemAccess_flags) -> Result<hip::Access> {
+    match flags {
+        CU_MEM_ACCESS_FLAGS_PROT_NONE => Ok(hip::Access::None),
+        CU_MEM_ACCESS_FLAGS_PROT_READ => Ok(hip::Access::Read),
+        CU_MEM_ACCESS_FLAGS_PROT_READWRITE => Ok(hip::Access::ReadWrite),
+        _ => Err(CUDA_ERROR_INVALID_VALUE.into()),
+    }
 }
 
 pub fn cuMemGetAccess(out: Out<u64>, location: In<CUmemLocation>, address: CUdeviceptr) -> Result {
