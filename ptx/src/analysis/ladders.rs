@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::definition_counts;
+use super::graph::Graph;
+use super::registers::{definition_counts, read_counts};
 use crate::ir::{
     BlockId, Form, Function, Instruction, Op, Operand, OperandKind, Place, RegisterId, Space, Terminator, Type, Value,
 };
@@ -47,17 +48,16 @@ pub fn repetitions(function: &Function) -> Vec<Repetition> {
     if !function.is_kernel || function.blocks.len() < KEPT + FEWEST {
         return Vec::new();
     }
-    let mut predecessors = vec![0u32; function.blocks.len()];
-    function.blocks.iter().flat_map(|block| block.terminator.successors()).for_each(|next| predecessors[next] += 1);
+    let predecessors = Graph::of(function).reversed().successors;
     let mut is_taken = vec![false; function.blocks.len()];
     let mut chains = Vec::new();
     for start in function.block_ids() {
         let Terminator::Branch(_, targets) = function.blocks[start].terminator else { continue };
-        let Some(exit) = targets.into_iter().find(|target| predecessors[*target] > 1) else { continue };
+        let Some(exit) = targets.into_iter().find(|target| predecessors[*target].len() > 1) else { continue };
         let mut chain = vec![start];
         while let Some(&block) = chain.last()
             && !is_taken[block]
-            && let Some(next) = next_rung(function, block, exit).filter(|next| predecessors[*next] == 1)
+            && let Some(next) = next_rung(function, block, exit).filter(|next| predecessors[*next].len() == 1)
         {
             is_taken[block] = true;
             chain.push(next);
@@ -67,9 +67,7 @@ pub fn repetitions(function: &Function) -> Vec<Repetition> {
     if chains.is_empty() {
         return Vec::new();
     }
-    let (definitions, mut reads) = (definition_counts(function), vec![0u32; function.registers.len()]);
-    let conditions = function.blocks.iter().filter_map(|block| block.terminator.condition());
-    function.instructions().flat_map(Instruction::reads).chain(conditions).for_each(|register| reads[register] += 1);
+    let (definitions, reads) = (definition_counts(function), read_counts(function));
     let is_read_only = |register: RegisterId, count| definitions[register] == 1 && reads[register] == count;
     chains.into_iter().filter_map(|(chain, exit)| Ladder::new(function, chain, exit, is_read_only).longest()).collect()
 }

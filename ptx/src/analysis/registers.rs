@@ -23,13 +23,18 @@ pub fn carried_registers(function: &Function) -> Vec<bool> {
 
 /// For each register, whether anything reads it.
 pub fn read_registers(function: &Function) -> Vec<bool> {
-    let mut is_read = vec![false; function.registers.len()];
+    read_counts(function).into_iter().map(|count| count > 0).collect()
+}
+
+/// For each register, how many places read it. Being a result is one.
+pub fn read_counts(function: &Function) -> Vec<u32> {
+    let mut counts = vec![0; function.registers.len()];
     let results = function.results.iter().flat_map(|result| result.registers());
     let conditions = function.blocks.iter().filter_map(|block| block.terminator.condition());
     for register in function.instructions().flat_map(|one| one.reads()).chain(results).chain(conditions) {
-        is_read[register] = true;
+        counts[register] += 1;
     }
-    is_read
+    counts
 }
 
 /// For each register, how many places give it a value. Being a parameter is one.
