@@ -103,7 +103,7 @@ static int start(const wchar_t *how, wchar_t *line) {
     if (HOW("as-user")) OpenProcessToken(GetCurrentProcess(), TOKEN_ALL_ACCESS, &token);
     if (!(token ? CreateProcessAsUserW(token, NULL, line, NULL, NULL, TRUE, flags, NULL, NULL, &startup, &child)
                 : CreateProcessW(NULL, line, NULL, NULL, TRUE, flags, environment, NULL, &startup, &child)))
-        return 1;
+        return fprintf(stderr, "cannot start %ls: error %lu\n", line, GetLastError()), 1;
     if (HOW("leave")) return 0;
     if (HOW("suspended") && ResumeThread(child.hThread) != 1) return 1;
     if (HOW("kill")) return watch(L"id", 0) || !TerminateProcess(child.hProcess, 1) || watch(L"id", 30000);
