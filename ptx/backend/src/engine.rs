@@ -15,7 +15,7 @@ pub struct Job<'a> {
     /// For example `gfx1100`.
     pub processor: &'a str,
     pub wave64: bool,
-    /// LLVM's own, as `llc` takes them. They are the same for all the jobs of a process, but for probes.
+    /// LLVM's own, as `llc` takes them. Each may outlast the job, but for where to start and stop.
     pub options: &'a [&'a str],
 }
 

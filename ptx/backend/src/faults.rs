@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 use crate::engine::{Engine, Job, Output};
 use crate::error::Error;
 use crate::rewrites::{self, Rewrite};
-use crate::{divisions, phis};
+use crate::{divisions, loops, phis};
 
 /// The oldest LLVM on which the suites pass.
 pub const OLDEST: u32 = 19;
@@ -24,6 +24,8 @@ enum Remedy {
     Rewrite(Rewrite),
     /// The same, for a change that must see a whole function.
     Pass(fn(&str) -> String),
+    /// The code generator is run as `stages.rs` does it.
+    Stages,
     /// The compiler never writes such IR, or a probe refuses the version. The row's comment says where.
     Elsewhere,
 }
@@ -61,6 +63,15 @@ const FAULTS: &[(RangeInclusive<u32>, Remedy)] = &[
     (20..=ALL, Remedy::Rewrite(rewrites::hide_frame_address)),
     // `x | -1` becomes `x`, where the constant is one word of a wide value and shows only in machine code (189655).
     (OLDEST..=22, Remedy::Rewrite(rewrites::hide_words_of_union)),
+    // In a loop with several back edges, a lane loses a predicate while it waits for the others.
+    (OLDEST..=ALL, Remedy::Pass(loops::unite_back_edges)),
+    // The next three were seen in 19. AMD's builds of 20 can be older than its release, and may lack the mends.
+    // A phi of one uniform value and undefined ones must become that value. That can leave another such phi, after a loop.
+    (OLDEST..=20, Remedy::Stages),
+    // A lane leaves an outer loop on a condition from any round of an inner one, and not from its last.
+    (OLDEST..=20, Remedy::Stages),
+    // A loop's exit is dropped as a short skip, and the loop never ends (120121).
+    (OLDEST..=20, Remedy::Pass(loops::hold_exits)),
     // An input of a phi that costs nothing is hoisted, and then reaches the phi on only some paths (149744, 183792).
     // Splitting wide phis would make such inputs anew.
     (22..=ALL, Remedy::Pass(phis::weigh_inputs)),
@@ -91,6 +102,7 @@ const FAULTS: &[(RangeInclusive<u32>, Remedy)] = &[
 #[derive(Default)]
 pub struct Remedies {
     pub options: Vec<&'static str>,
+    pub needs_stages: bool,
     features: Vec<&'static str>,
     rewrites: Vec<Rewrite>,
     passes: Vec<fn(&str) -> String>,
@@ -105,6 +117,7 @@ impl Remedies {
                 Remedy::Feature(feature) => remedies.features.push(feature),
                 Remedy::Rewrite(rewrite) => remedies.rewrites.push(rewrite),
                 Remedy::Pass(pass) => remedies.passes.push(pass),
+                Remedy::Stages => remedies.needs_stages = true,
                 Remedy::Elsewhere => {}
             }
         }

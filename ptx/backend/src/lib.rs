@@ -11,9 +11,11 @@ mod faults;
 mod link;
 mod llvm;
 mod location;
+mod loops;
 mod pacing;
 mod phis;
 mod rewrites;
+mod stages;
 
 use std::cell::OnceCell;
 
@@ -64,7 +66,12 @@ impl Backend {
         let remedies = faults::Remedies::for_version(self.version()?);
         let job = Job { processor, wave64, options: &[&remedies.options[..], &pacing::OPTIONS].concat() };
         let optimised = self.engine.optimise(&job, &remedies.add_features(llvm))?;
-        self.engine.translate(&job, &remedies.rewrite(&pacing::divide_long_blocks(&optimised)), output)
+        let llvm = remedies.rewrite(&pacing::divide_long_blocks(&optimised));
+        if remedies.needs_stages {
+            stages::translate(&*self.engine, &job, &llvm, output)
+        } else {
+            self.engine.translate(&job, &llvm, output)
+        }
     }
 
     /// Links object files into one code object.

@@ -1,31 +1,41 @@
-//! A change to the inputs of phis in optimised IR, as LLVM prints it.
+//! The phis of optimised IR as LLVM prints it, and a change to their inputs.
 
 use std::collections::{HashMap, HashSet};
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 
 /// `%result = phi flags type [ value, %block ], ...`
-struct Phi<'a> {
-    /// The line up to the first input.
-    head: &'a str,
+pub struct Phi<'a> {
+    pub result: &'a str,
+    /// The flags and the type.
+    kind: &'a str,
     ty: &'a str,
     inputs: &'a str,
+    metadata: &'a str,
 }
 
-const BETWEEN_INPUTS: &str = "], [ ";
+const BETWEEN_INPUTS: &str = " ], [ ";
 
 impl<'a> Phi<'a> {
-    fn parse(line: &'a str) -> Option<Self> {
-        let mut ty = line.strip_prefix("  %")?.split_once(" = ")?.1.strip_prefix("phi ")?;
+    pub fn parse(line: &'a str) -> Option<Self> {
+        let (result, instruction) = line.strip_prefix("  ")?.split_once(" = ")?;
+        let (kind, inputs) = instruction.strip_prefix("phi ")?.split_once(" [ ")?;
+        let mut ty = kind;
         while let Some(("contract" | "nnan" | "ninf" | "nsz", rest)) = ty.split_once(' ') {
             ty = rest;
         }
-        let (ty, inputs) = ty.split_once(" [ ")?;
-        Some(Self { head: &line[..line.len() - inputs.len()], ty, inputs })
+        let (inputs, metadata) = inputs.rsplit_once(" ]")?;
+        Some(Self { result, kind, ty, inputs, metadata })
     }
 
-    /// Each input's value, if that is a name, and what follows it.
-    fn inputs(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-        self.inputs.split(BETWEEN_INPUTS).map(|input| input.split_at(input.find(", ").unwrap_or(0)))
+    /// Each value, with the name of the block that it comes from.
+    pub fn edges(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        self.inputs.split(BETWEEN_INPUTS).filter_map(|input| input.rsplit_once(", %"))
+    }
+
+    /// The line of a phi that is otherwise like this one.
+    pub fn print<'b>(&self, result: &str, edges: impl IntoIterator<Item = (impl Display, &'b str)>) -> String {
+        let inputs: Vec<_> = edges.into_iter().map(|(value, from)| format!("{value}, %{from}")).collect();
+        format!("  {result} = phi {} [ {} ]{}\n", self.kind, inputs.join(BETWEEN_INPUTS), self.metadata)
     }
 }
 
@@ -33,8 +43,13 @@ fn result(line: &str) -> Option<&str> {
     Some(line.strip_prefix("  ")?.split_once(" = ")?.0)
 }
 
+/// A new name for a value or a block. Neither name has its `%`.
+pub fn derived(role: &str, name: &str) -> String {
+    format!("\"{role}.{}\"", name.trim_matches('"'))
+}
+
 fn copy_of(name: &str) -> String {
-    format!("%\"input.{}\"", name[1..].trim_matches('"'))
+    format!("%{}", derived("input", &name[1..]))
 }
 
 /// Has each result reach its phis through a selection that does nothing. The pass that structures branches takes that
@@ -45,13 +60,12 @@ pub fn weigh_inputs(llvm: &str) -> String {
         let results: HashSet<_> =
             function.lines().filter(|line| Phi::parse(line).is_none()).filter_map(result).collect();
         let phis = function.lines().filter_map(Phi::parse);
-        let inputs = phis.flat_map(|phi| phi.inputs().map(move |(value, _)| (value, phi.ty)));
+        let inputs = phis.flat_map(|phi| phi.edges().map(move |(value, _)| (value, phi.ty)));
         let types: HashMap<_, _> = inputs.filter(|(value, _)| results.contains(value)).collect();
         for line in function.lines() {
             if let Some(phi) = Phi::parse(line) {
-                let weighed =
-                    |(value, rest)| if types.contains_key(value) { copy_of(value) } else { value.into() } + rest;
-                text.extend([phi.head, &phi.inputs().map(weighed).collect::<Vec<String>>().join(BETWEEN_INPUTS), "\n"]);
+                let weighed = |value| if types.contains_key(value) { copy_of(value) } else { value.into() };
+                text += &phi.print(phi.result, phi.edges().map(|(value, from)| (weighed(value), from)));
                 continue;
             }
             text.extend([line, "\n"]);

@@ -4,7 +4,7 @@ mod api;
 mod module;
 mod pipeline;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::CString;
 use std::path::Path;
 use std::rc::Rc;
@@ -15,9 +15,14 @@ use module::{Machine, Module};
 use crate::engine::{Engine, Job, Output};
 use crate::error::Error;
 
+/// What a job's options follow. They undo where an earlier job started and stopped.
+const FIRST_WORDS: [&str; 5] =
+    ["zluda", "-amdhsa-code-object-version=5", "-start-before=", "-start-after=", "-stop-after="];
+
 pub struct Llvm {
     api: Api,
-    has_options: Cell<bool>,
+    /// Those that LLVM was last given.
+    options: RefCell<Vec<String>>,
     /// That of the last job. It must go before the library does.
     machine: Cell<Option<Rc<Machine>>>,
     _library: ffi::Library,
@@ -37,13 +42,14 @@ impl Llvm {
             (api.InitializeAMDGPUAsmPrinter)();
             (api.InitializeAMDGPUAsmParser)();
         }
-        Ok(Llvm { api, has_options: Cell::new(false), machine: Cell::new(None), _library: library })
+        Ok(Llvm { api, options: RefCell::default(), machine: Cell::new(None), _library: library })
     }
 
-    /// LLVM takes its options once in a process.
+    /// LLVM's options are the process's.
     fn parse(&self, job: &Job, text: &str) -> Result<Module<'_>, Error> {
-        if !job.options.is_empty() && !self.has_options.replace(true) {
-            let words = ["zluda", "-amdhsa-code-object-version=5"].iter().chain(job.options);
+        if *self.options.borrow() != job.options {
+            self.options.replace(job.options.iter().map(ToString::to_string).collect());
+            let words = FIRST_WORDS.iter().chain(job.options);
             let words: Vec<_> = words.filter_map(|word| CString::new(*word).ok()).collect();
             let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
             // SAFETY: the pointers are as many C strings as the count says. LLVM copies what it keeps.
