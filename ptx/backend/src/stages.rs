@@ -5,6 +5,8 @@ use crate::engine::{Engine, Job, Output};
 use crate::error::Error;
 use crate::phis::Phi;
 
+/// The first pass after branches are structured. Until a stage has run, LLVM's library knows only AMDGPU's own by name.
+const LOWERING: &str = "amdgpu-annotate-uniform";
 /// The first replaces each phi of one uniform value and undefined ones. The second gives a phi to each value that leaves a loop.
 const PASSES_OVER_PHIS: [&str; 2] = ["-start-before=amdgpu-rewrite-undef-for-phi", "-stop-after=lcssa"];
 
@@ -13,11 +15,11 @@ pub fn translate(engine: &dyn Engine, job: &Job, llvm: &str, output: Output) -> 
     let run = |llvm: &str, bounds: &[&str], output| {
         engine.translate(&Job { options: &[job.options, bounds].concat(), ..*job }, llvm, output)
     };
-    let mut llvm = module_in(&run(llvm, &["-stop-after=structurizecfg"], Output::Assembly)?)?;
+    let mut llvm = module_in(&run(llvm, &[&format!("-stop-before={LOWERING}")], Output::Assembly)?)?;
     loop {
         let next = module_in(&run(&llvm, &PASSES_OVER_PHIS, Output::Assembly)?)?;
         if phis(&next).eq(phis(&llvm)) {
-            return run(&llvm, &["-start-after=structurizecfg"], output);
+            return run(&llvm, &[&format!("-start-before={LOWERING}")], output);
         }
         llvm = next;
     }

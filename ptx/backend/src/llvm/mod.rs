@@ -17,7 +17,7 @@ use crate::error::Error;
 
 /// What a job's options follow. They undo where an earlier job started and stopped.
 const FIRST_WORDS: [&str; 5] =
-    ["zluda", "-amdhsa-code-object-version=5", "-start-before=", "-start-after=", "-stop-after="];
+    ["zluda", "-amdhsa-code-object-version=5", "-start-before=", "-stop-before=", "-stop-after="];
 
 pub struct Llvm {
     api: Api,
