@@ -21,18 +21,19 @@ CLIENTS = {
     "faiss": [],
     "lightgbm": [],
 }
+# The libraries of ROCm's that each needs.
+LIBRARIES = {"jax": ["miopen-hip", "rocblas"], "openmm": ["rocfft"], "faiss": ["rocblas"]}
 CACHES = "WARP_CACHE_PATH", "CUPY_CACHE_DIR", "PYCUDA_CACHE_DIR", "TI_OFFLINE_CACHE_FILE_PATH", "DRJIT_CACHE_DIR", "OPENMM_CACHE_DIR"
 
 
 @case(each={name: name for name in CLIENTS})
 def results(folder, name):
     variables = {"TI_SKIP_VERSION_CHECK": "ON", "CUDA_HOME": None, **dict.fromkeys(CACHES, folder)}
+    for library in LIBRARIES.get(name, []):
+        run(ZLUDA, "setup", "--library", library, timeout=3600)
     if name == "openmm":
-        run(ZLUDA, "setup", "--library", "rocfft")
         # NVRTC 13.0 does not look beside itself for its second file.
         [variables["LD_LIBRARY_PATH"]] = Path(os.environ["CLIENT"]).glob("lib/python*/site-packages/nvidia/cu13/lib")
-    if name == "faiss":
-        run(ZLUDA, "setup", "--library", "rocblas")
     if name == "pycuda":
         variables["PATH"] = f"{Path(os.environ['NVCC']).parent}:{os.environ['PATH']}"
     script = Path(__file__).with_name("programs") / f"with_{name}.py"
